@@ -1,0 +1,85 @@
+// Package rig sets up what the integration tests run against: the built
+// binaries, real daemons and the corpus of other people's files.
+package rig
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"testing"
+)
+
+// Root is the top of the checkout.
+func Root() string {
+	_, file, _, _ := runtime.Caller(0)
+	return filepath.Join(file, "..", "..", "..")
+}
+
+// Missing ends a test that lacks a daemon or the corpus. CI must have both, so there it fails.
+func Missing(t testing.TB, what string) {
+	t.Helper()
+	if os.Getenv("CI") != "" {
+		t.Fatalf("missing: %s", what)
+	}
+	t.Skipf("missing: %s", what)
+}
+
+// Corpus returns the path of a file or folder among the real samples, which are
+// kept in BERTH_CORPUS or else in a folder called shared beside the checkout.
+func Corpus(t testing.TB, name string) string {
+	t.Helper()
+	dir := os.Getenv("BERTH_CORPUS")
+	if dir == "" {
+		dir = filepath.Join(Root(), "..", "shared")
+	}
+	path := filepath.Join(dir, name)
+	if _, err := os.Stat(path); err != nil {
+		Missing(t, path)
+	}
+	return path
+}
+
+var binDir string
+
+// Main builds the commands, runs a package's tests and cleans up. Call it from TestMain.
+func Main(m *testing.M) {
+	var err error
+	if binDir, err = os.MkdirTemp("", "berth-bin"); err != nil {
+		panic(err)
+	}
+	defer os.RemoveAll(binDir)
+	build := exec.Command("go", "build", "-o", binDir, "./cmd/...")
+	build.Dir, build.Env = Root(), append(os.Environ(), "CGO_ENABLED=0")
+	if out, err := build.CombinedOutput(); err != nil {
+		panic(fmt.Sprintf("cannot build the commands: %v\n%s", err, out))
+	}
+	m.Run()
+}
+
+// Binary is the path of a command that Main built.
+func Binary(name string) string { return filepath.Join(binDir, name) }
+
+// Result is how a command ended.
+type Result struct {
+	Stdout, Stderr string
+	Code           int
+}
+
+// Run runs a built command to its end, with the given standard input.
+func Run(t testing.TB, stdin, name string, args ...string) Result {
+	t.Helper()
+	var stdout, stderr bytes.Buffer
+	cmd := exec.CommandContext(t.Context(), Binary(name), args...)
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(stdin), &stdout, &stderr
+	// The state of whoever runs the tests is not ours to read.
+	cmd.Env = append(os.Environ(), "BERTH_STATE="+filepath.Join(t.TempDir(), "state"))
+	if err := cmd.Run(); err != nil && !errors.As(err, new(*exec.ExitError)) {
+		t.Fatalf("cannot run %s: %v", name, err)
+	}
+	return Result{stdout.String(), stderr.String(), cmd.ProcessState.ExitCode()}
+}

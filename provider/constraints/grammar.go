@@ -1,0 +1,129 @@
+package constraints
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/berth-project/berth/inventory"
+)
+
+type rule struct {
+	key     Key
+	read    func(value string) (Term, error)
+	chooses bool // berth can honour it when it chooses a machine
+	juju    bool // today's Juju accepts it
+}
+
+// grammar holds every key, in the order in which they are written.
+var grammar = []rule{
+	{Arch, readArch, true, true},
+	{Cores, readCount, true, true},
+	{CPUPower, readCount, false, true},
+	{Mem, readSize, true, true},
+	{RootDisk, readSize, true, true},
+	{RootDiskSource, readName, false, true},
+	{Tags, readList, true, true},
+	{Spaces, readList, true, true},
+	{Zones, readZones, true, true},
+	{Features, readList, true, false},
+	{Pool, readName, true, false},
+	{Platform, readPlatform, true, false},
+	{Name, readName, true, false},
+	{Container, readLower, false, true},
+	{VirtType, readLower, false, true},
+	{InstanceType, readName, false, true},
+	{InstanceRole, readName, false, true},
+	{AllocatePublicIP, readBool, false, true},
+	{ImageID, readName, false, true},
+	{IPFamily, readLower, false, true},
+	{SchedulerHints, readName, false, false},
+}
+
+// aliases are the older spellings that people still type.
+var aliases = map[string]Key{"cpu-cores": Cores, "cpu": Cores, "maas-tags": Tags, "ec2-zone": Zones}
+
+func position(key Key) int {
+	return slices.IndexFunc(grammar, func(r rule) bool { return r.key == key })
+}
+
+// Chooses reports whether berth honours the key when it chooses a machine.
+func (k Key) Chooses() bool { return grammar[position(k)].chooses }
+
+// InJuju reports whether Juju accepts the key.
+func (k Key) InJuju() bool { return grammar[position(k)].juju }
+
+// maxCount is far above any machine's CPUs or cpu-power.
+const maxCount = 1 << 30
+
+var countPattern = regexp.MustCompile(`^\d+(\.\d*)?$`)
+
+// readCount rounds up, since the old cpu key took a fraction.
+func readCount(value string) (Term, error) {
+	n, err := strconv.ParseFloat(value, 64)
+	if err != nil || !countPattern.MatchString(value) {
+		return Term{}, fmt.Errorf("%q is not a number of zero or more", value)
+	}
+	if n > maxCount {
+		return Term{}, fmt.Errorf("%s is over the limit of %d", value, maxCount)
+	}
+	return Term{Number: uint64(math.Ceil(n))}, nil
+}
+
+func readSize(value string) (Term, error) {
+	size, err := inventory.ParseSize(value)
+	return Term{Number: uint64(size)}, err
+}
+
+func readArch(value string) (Term, error) {
+	arch, err := inventory.ParseArch(value)
+	if arch == inventory.PPC64 {
+		// Juju's only POWER architecture is little-endian, and it reads ppc64 as that.
+		arch = inventory.PPC64EL
+	}
+	return Term{Words: []string{string(arch)}}, err
+}
+
+func readPlatform(value string) (Term, error) {
+	platform, err := inventory.ParsePlatform(value)
+	return Term{Words: []string{string(platform)}}, err
+}
+
+func readName(value string) (Term, error) { return Term{Words: []string{value}}, nil }
+
+func readLower(value string) (Term, error) { return readName(strings.ToLower(value)) }
+
+func readBool(value string) (Term, error) {
+	yes, err := strconv.ParseBool(strings.ToLower(value))
+	if err != nil {
+		return Term{}, fmt.Errorf("%q is not true or false", value)
+	}
+	return readName(strconv.FormatBool(yes))
+}
+
+func readList(value string) (Term, error) {
+	var words []string
+	for word := range strings.SplitSeq(value, ",") {
+		word = strings.TrimSpace(word)
+		name := strings.TrimPrefix(word, "^")
+		switch {
+		case word == "":
+		case name == "" || strings.ContainsAny(name, "^="):
+			return Term{}, fmt.Errorf("%q is not a name: separate constraints with spaces, and names with commas", word)
+		case !slices.Contains(words, word):
+			words = append(words, word)
+		}
+	}
+	return Term{Words: words}, nil
+}
+
+func readZones(value string) (Term, error) {
+	if strings.Contains(value, "^") {
+		return Term{}, errors.New("a zone cannot be forbidden with ^: list the zones that will do")
+	}
+	return readList(value)
+}

@@ -1,0 +1,21 @@
+package provider
+
+import "errors"
+
+// The failures that a caller can branch on, with errors.Is.
+var (
+	// ErrNoPlacement matches every *Refusal.
+	ErrNoPlacement = errors.New("no placement exists")
+	// ErrSearchLimit means that the search found no plan, and did not show that there is none.
+	ErrSearchLimit = errors.New("the search limit came before any valid plan")
+	// ErrStale means that what a plan was made from has changed.
+	ErrStale = errors.New("the plan is stale")
+	// ErrNotFound means that a named model, host, unit or machine does not exist.
+	ErrNotFound = errors.New("not found")
+	// ErrHeld means that a model holds the machine.
+	ErrHeld = errors.New("a model holds it")
+	// ErrNoState means that the call needs somewhere to keep state, and none is configured.
+	ErrNoState = errors.New("no state is configured")
+	// ErrNewerState means that a later version of berth wrote the state.
+	ErrNewerState = errors.New("the state was written by a newer berth")
+)

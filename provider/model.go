@@ -1,0 +1,120 @@
+package provider
+
+import (
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/berth-project/berth/inventory"
+	"github.com/berth-project/berth/provider/constraints"
+)
+
+// Model is a named, lasting deployment.
+type Model struct {
+	Name     string   `json:"model"`
+	Settings Settings `json:"settings,omitzero"`
+
+	Hosts        []Host        `json:"hosts"`
+	Containers   []Container   `json:"containers"`
+	Units        []Unit        `json:"units"`
+	Applications []Application `json:"applications"`
+
+	Kubernetes bool       `json:"kubernetes,omitzero"`
+	Relations  []Relation `json:"relations,omitempty"`
+	Kept       Kept       `json:"kept,omitempty"`
+	// Retired remembers one more than the highest number that was released, by
+	// application, and for hosts under "". Numbers are not used twice.
+	Retired map[string]int `json:"retired,omitempty"`
+}
+
+// State is how far a host or container has come.
+type State string
+
+// The states.
+const (
+	Planned  State = "planned"  // only in a plan
+	Reserved State = "reserved" // held for the model, and untouched
+)
+
+// Host is a place in a model that one machine fills.
+type Host struct {
+	ID      string `json:"id"`
+	Machine string `json:"machine,omitzero"`
+	Zone    string `json:"zone,omitzero"`
+	Instance
+
+	Constraints constraints.Value `json:"constraints,omitzero"`
+	// Key is what the latest request that declared this host called it.
+	Key string `json:"key,omitzero"`
+	// Named is set if a request or an import gave the host its ID, and unset if berth made it up.
+	Named bool `json:"named,omitzero"`
+	Kept  Kept `json:"kept,omitempty"`
+}
+
+// Container is an LXD container or a VM on a host.
+type Container struct {
+	ID   string        `json:"id"`
+	Host string        `json:"host"`
+	Type ContainerType `json:"type"`
+	Instance
+}
+
+// Instance is what a deploy tool needs to use a host or a container.
+type Instance struct {
+	State      State          `json:"state,omitzero"`
+	Base       inventory.Base `json:"base,omitzero"`
+	Address    string         `json:"address,omitzero"`
+	SSHUser    string         `json:"ssh-user,omitzero"`
+	Source     string         `json:"source,omitzero"`
+	InstanceID string         `json:"instance-id,omitzero"`
+	Profiles   []string       `json:"profiles,omitempty"`
+}
+
+// Unit is one copy of an application. Machine and Zone repeat its host's.
+type Unit struct {
+	Name      string `json:"unit"`
+	Host      string `json:"host,omitzero"`
+	Container string `json:"container,omitzero"`
+	Machine   string `json:"machine,omitzero"`
+	Zone      string `json:"zone,omitzero"`
+	// OwnsHost is set if the unit's container got a host of its own (lxd:new),
+	// which must then meet all of the application's constraints.
+	OwnsHost bool `json:"owns-host,omitzero"`
+}
+
+// Application is the part of the unit's name before the slash.
+func (u *Unit) Application() string {
+	application, _, _ := strings.Cut(u.Name, "/")
+	return application
+}
+
+// Number is the part of the unit's name after the slash.
+func (u *Unit) Number() int {
+	_, digits, _ := strings.Cut(u.Name, "/")
+	n, _ := strconv.Atoi(digits)
+	return n
+}
+
+// Clone returns a model whose lists and their entries can be changed without
+// changing m. What the entries point to is shared: replace it, do not edit it.
+func (m *Model) Clone() *Model {
+	c := *m
+	c.Hosts = slices.Clone(m.Hosts)
+	c.Containers = slices.Clone(m.Containers)
+	c.Units = slices.Clone(m.Units)
+	c.Applications = slices.Clone(m.Applications)
+	c.Relations = slices.Clone(m.Relations)
+	c.Retired = maps.Clone(m.Retired)
+	return &c
+}
+
+// ModelSummary is a line in a list of models.
+type ModelSummary struct {
+	Name         string   `json:"model"`
+	Settings     Settings `json:"settings,omitzero"`
+	Applications int      `json:"applications"`
+	Hosts        int      `json:"hosts"`
+	Containers   int      `json:"containers"`
+	Units        int      `json:"units"`
+}

@@ -1,0 +1,157 @@
+package provider
+
+import (
+	"fmt"
+	"strings"
+)
+
+// Refusal is the error for a request that no placement can meet. It is data:
+// at least one of its lists says why.
+type Refusal struct {
+	Clashes   []Clash    `json:"clashes,omitempty"`
+	Unfit     []Unfit    `json:"unfit,omitempty"`
+	Shortages []Shortage `json:"shortages,omitempty"`
+	Conflict  *Conflict  `json:"conflict,omitzero"`
+	Notices   []string   `json:"notices,omitempty"`
+}
+
+// Clash is a host that no machine could fill, since what is asked of it cannot all hold.
+type Clash struct {
+	Hosts []string `json:"hosts"`
+	Asks  []Ask    `json:"asks"`
+}
+
+// Ask is a requirement and who made it.
+type Ask struct {
+	Constraint string `json:"constraint"`
+	By         string `json:"by"`
+}
+
+// Unfit is a mapped or existing host whose machine cannot take what is asked of it.
+type Unfit struct {
+	Host string `json:"host"`
+	NearMiss
+}
+
+// Shortage is a set of hosts that compete for too few machines.
+type Shortage struct {
+	// Zones are where they compete. Empty means the whole fleet.
+	Zones []string `json:"zones,omitempty"`
+	// Missing is how many more machines they need there.
+	Missing int `json:"missing"`
+	// Machines is how many free machines there fit any of them.
+	Machines int      `json:"machines"`
+	Demands  []Demand `json:"demands"`
+	// Policies are what keeps them from going elsewhere.
+	Policies []Policy `json:"policies,omitempty"`
+	// Remedies are additions that together would end this shortage.
+	Remedies []Remedy `json:"remedies"`
+}
+
+// Demand is a set of hosts that ask the same of a machine.
+type Demand struct {
+	Constraints string   `json:"constraints"`
+	Hosts       []string `json:"hosts"`
+	Units       []string `json:"units"`
+}
+
+// Remedy is some machines that the fleet lacks, and why those that it has will not do.
+type Remedy struct {
+	Count       int    `json:"count"`
+	Constraints string `json:"constraints"`
+	// Zone is where to add them. Empty means any zone.
+	Zone     string     `json:"zone,omitzero"`
+	RuledOut []RuledOut `json:"ruled-out,omitempty"`
+	Nearest  []NearMiss `json:"nearest,omitempty"`
+}
+
+// RuledOut counts the machines that one constraint turns away.
+type RuledOut struct {
+	Constraint string `json:"constraint"`
+	Machines   int    `json:"machines"`
+	// Unknown is how many of those have no known value for it.
+	Unknown int `json:"unknown,omitzero"`
+}
+
+// NearMiss is a machine and everything that it fails.
+type NearMiss struct {
+	Machine string `json:"machine"`
+	Misses  []Miss `json:"misses"`
+}
+
+// Free is the Constraint of a machine that would do, were it free.
+const Free = "free"
+
+// Miss is one way in which a machine falls short.
+type Miss struct {
+	Constraint string `json:"constraint"`
+	// Has is what the machine has instead or, for Free, why it is not.
+	Has     string `json:"has,omitzero"`
+	Unknown bool   `json:"unknown,omitzero"`
+}
+
+// Conflict is a smallest set of zone policies that cannot hold together, however many machines there are.
+type Conflict struct {
+	Policies []Policy `json:"policies"`
+	// Pinned are the hosts of those applications that are not free to be in any of their zones.
+	Pinned []Pin `json:"pinned,omitempty"`
+	// NeedsMachines is set if the search did not show that more machines would not help.
+	NeedsMachines bool `json:"needs-machines,omitzero"`
+}
+
+// Policy is one zone annotation of one application: its Spread or its Multiple.
+type Policy struct {
+	Application string   `json:"application"`
+	Spread      Spread   `json:"zone-spread,omitzero"`
+	Multiple    int      `json:"zone-multiple,omitzero"`
+	Units       int      `json:"units"`
+	Zones       []string `json:"zones"`
+	Hosts       []string `json:"hosts"` // one for each unit
+}
+
+func (p Policy) String() string {
+	if p.Multiple > 0 {
+		return fmt.Sprintf("%s (zone-multiple: %d)", p.Application, p.Multiple)
+	}
+	return fmt.Sprintf("%s (zone-spread: %s)", p.Application, p.Spread)
+}
+
+// Pin is a host that can only be in some zones.
+type Pin struct {
+	Host  string   `json:"host"`
+	Zones []string `json:"zones"`
+}
+
+// Is makes a Refusal match ErrNoPlacement.
+func (r *Refusal) Is(target error) bool { return target == ErrNoPlacement }
+
+// Error gives the first reason in one line, for logs.
+func (r *Refusal) Error() string {
+	var reason string
+	switch {
+	case len(r.Clashes) > 0:
+		reason = fmt.Sprintf("what is asked of host %s clashes", r.Clashes[0].Hosts[0])
+	case len(r.Unfit) > 0:
+		reason = fmt.Sprintf("machine %s does not fit host %s", r.Unfit[0].Machine, r.Unfit[0].Host)
+	case len(r.Shortages) > 0:
+		reason = r.Shortages[0].Remedies[0].String()
+	case r.Conflict != nil:
+		reason = "zone policies cannot hold: " + strings.Trim(fmt.Sprint(r.Conflict.Policies), "[]")
+	}
+	return ErrNoPlacement.Error() + ": " + reason
+}
+
+func (r Remedy) String() string {
+	where, machines := r.Zone, "machines"
+	if where == "" {
+		where = "the fleet"
+	}
+	if r.Count == 1 {
+		machines = "machine"
+	}
+	text := fmt.Sprintf("%s is %d %s short", where, r.Count, machines)
+	if r.Constraints != "" {
+		text += " of " + r.Constraints
+	}
+	return text
+}

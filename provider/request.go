@@ -1,0 +1,84 @@
+package provider
+
+import (
+	"encoding/json/jsontext"
+
+	"github.com/berth-project/berth/document"
+	"github.com/berth-project/berth/inventory"
+	"github.com/berth-project/berth/provider/constraints"
+)
+
+// The limits of one model.
+const (
+	MaxUnits        = 100_000
+	MaxHosts        = 100_000
+	MaxApplications = 5_000
+)
+
+// Request is a deployment to add to a model, in no particular file format.
+// The order of its entries never decides whether a placement is found.
+type Request struct {
+	Model    string
+	Settings SettingsChange
+
+	Applications []ApplicationRequest
+	Hosts        []HostSpec // a bundle's machines
+	// Base is for the applications and hosts that name none.
+	Base inventory.Base
+	// Kubernetes units need no hosts.
+	Kubernetes bool
+	Relations  []Relation
+	Kept       Kept
+
+	// MapMachines says which model hosts or inventory machines the Hosts are.
+	MapMachines MachineMap
+	// MapSpaces renames the request's spaces to the fleet's.
+	MapSpaces map[string]string
+	// Free names machines to treat as free though something else uses them. * and ? match as in a shell.
+	Free []string
+	// SearchLimit is how many steps the search may take; 0 is the default.
+	SearchLimit int64
+}
+
+// ApplicationRequest asks for an application to have some units.
+type ApplicationRequest struct {
+	Application
+	// Units is how many it should have. Units are never removed, so 0 leaves it as it is.
+	Units int
+	// To places units, by position.
+	To []Target
+	At document.Position
+}
+
+// Application is what a model remembers of an application.
+type Application struct {
+	Name        string            `json:"name"`
+	Constraints constraints.Value `json:"constraints,omitzero"`
+	Base        inventory.Base    `json:"base,omitzero"`
+	// Bindings maps endpoints to spaces; the endpoint "" is the default.
+	Bindings map[string]string  `json:"bindings,omitempty"`
+	Storage  map[string]Storage `json:"storage,omitempty"`
+	// Spread is SpreadBest if empty.
+	Spread Spread `json:"zone-spread,omitzero"`
+	// Multiple, if above 1, must divide each zone's count of units.
+	Multiple int      `json:"zone-multiple,omitzero"`
+	Profiles []string `json:"lxd-profiles,omitempty"`
+	Kept     Kept     `json:"kept,omitempty"`
+}
+
+// HostSpec declares a host that units can be placed on by its key.
+type HostSpec struct {
+	Key         string
+	Constraints constraints.Value
+	Base        inventory.Base
+	Profiles    []string
+	Kept        Kept
+	At          document.Position
+}
+
+// Relation joins two endpoints, each written application or application:endpoint.
+type Relation [2]string
+
+// Kept holds the keys of a bundle that are not berth's to judge, such as charm
+// and options, as JSON, for export. It may hold secrets.
+type Kept map[string]jsontext.Value

@@ -1,0 +1,76 @@
+package provider
+
+import (
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/berth-project/berth/document"
+)
+
+// ContainerType is the kind of a guest on a host.
+type ContainerType string
+
+// The container types.
+const (
+	LXD ContainerType = "lxd"
+	KVM ContainerType = "kvm"
+)
+
+// Target says where a unit goes: one entry of a bundle's to. The zero Target is a new host.
+type Target struct {
+	// Container, if set, puts the unit in a fresh guest on the host.
+	Container ContainerType
+	// Name is a host's key or an application. Empty means a new host.
+	Name string
+	// Unit is which of the application's units, if HasUnit.
+	Unit    int
+	HasUnit bool
+	// Zone is where the new host must be.
+	Zone string
+	At   document.Position
+}
+
+var (
+	targetPattern = regexp.MustCompile(`^(?:((?i:lx[cd]|kvm)) *: *)?(?:(?i:zone) *[:=] *([^,=^]+)|([\w][\w.-]*)(?: */ *(\d{1,9}))?)$`)
+	namePattern   = regexp.MustCompile(`^[A-Za-z0-9][\w.-]{0,252}$`)
+)
+
+// ValidName reports whether name will do for a model, an application or a host.
+func ValidName(name string) bool { return namePattern.MatchString(name) }
+
+// ParseTarget reads an entry of to: new, HOST, APP, APP/N or zone:NAME, each
+// of which may follow lxd: or kvm:. The old lxc: is taken as lxd:.
+func ParseTarget(text string) (Target, error) {
+	parts := targetPattern.FindStringSubmatch(strings.TrimSpace(text))
+	if parts == nil {
+		return Target{}, fmt.Errorf("%q is not a placement: write new, MACHINE, APP, APP/N or zone:NAME, alone or after lxd: or kvm:", text)
+	}
+	t := Target{Container: ContainerType(strings.ToLower(parts[1])), Zone: parts[2], Name: parts[3]}
+	if t.Container == "lxc" {
+		t.Container = LXD
+	}
+	if unit, err := strconv.Atoi(parts[4]); err == nil {
+		t.Unit, t.HasUnit = unit, true
+	} else if strings.EqualFold(t.Name, "new") {
+		t.Name = ""
+	}
+	return t, nil
+}
+
+func (t Target) String() string {
+	text := t.Name
+	switch {
+	case t.Zone != "":
+		text = "zone:" + t.Zone
+	case t.Name == "":
+		text = "new"
+	case t.HasUnit:
+		text += "/" + strconv.Itoa(t.Unit)
+	}
+	if t.Container != "" {
+		return string(t.Container) + ":" + text
+	}
+	return text
+}
