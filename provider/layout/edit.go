@@ -1,0 +1,130 @@
+package layout
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/berth-project/berth/document"
+	"github.com/berth-project/berth/provider"
+)
+
+// AddHosts adds empty hosts to a model. A named machine that is its host already adds nothing.
+func AddHosts(model *provider.Model, r provider.HostRequest, isMachine func(string) bool) (*Draft, error) {
+	e := newExpansion(model, provider.Request{Settings: r.Settings, Base: r.Base})
+	e.checkRequest()
+	switch {
+	case r.Count < 0 || r.Count > provider.MaxHosts:
+		e.mistakes.Add(document.Position{}, "the number of hosts must be 0 to %d", provider.MaxHosts)
+	case model.Kubernetes:
+		e.mistakes.Add(document.Position{}, "model %s is on Kubernetes, and has no hosts", model.Name)
+	}
+	if err := e.mistakes.Err(); err != nil {
+		return nil, err
+	}
+	held := map[string]bool{}
+	for _, h := range model.Hosts {
+		held[strings.ToLower(h.Machine)] = true
+	}
+	for _, name := range r.Machines {
+		if !isMachine(name) {
+			return nil, fmt.Errorf("machine %q: %w", name, provider.ErrNotFound)
+		}
+		if !held[strings.ToLower(name)] {
+			held[strings.ToLower(name)] = true
+			host := e.addHost(e.makeUpID())
+			host.Machine, host.Constraints = name, r.Constraints
+		}
+	}
+	for range r.Count {
+		e.addHost(e.makeUpID()).Constraints = r.Constraints
+	}
+	return e.finish()
+}
+
+// FindHost returns the index of the host with an ID or, failing that, a machine of that name.
+func FindHost(model *provider.Model, name string) (int, error) {
+	at, found := slices.BinarySearchFunc(model.Hosts, name, func(h provider.Host, id string) int { return CompareIDs(h.ID, id) })
+	if !found {
+		at = slices.IndexFunc(model.Hosts, func(h provider.Host) bool { return strings.EqualFold(h.Machine, name) })
+	}
+	if at < 0 {
+		return 0, fmt.Errorf("host %q of model %s: %w", name, model.Name, provider.ErrNotFound)
+	}
+	return at, nil
+}
+
+// Vacate takes a host off its machine, so that placement finds it another.
+func Vacate(model *provider.Model, r provider.ReplaceRequest, isMachine func(string) bool) (*Draft, error) {
+	at, err := FindHost(model, r.Host)
+	if err != nil {
+		return nil, err
+	}
+	if r.With != "" && !isMachine(r.With) {
+		return nil, fmt.Errorf("machine %q: %w", r.With, provider.ErrNotFound)
+	}
+	model = model.Clone()
+	host := &model.Hosts[at]
+	if strings.EqualFold(host.Machine, r.With) {
+		return &Draft{Model: model}, nil
+	}
+	afresh := func(old provider.Instance) provider.Instance {
+		return provider.Instance{State: provider.Planned, Base: old.Base, Profiles: old.Profiles}
+	}
+	host.Machine, host.Zone, host.Instance = r.With, "", afresh(host.Instance)
+	for i := range model.Containers {
+		if c := &model.Containers[i]; c.Host == host.ID {
+			c.Instance = afresh(c.Instance)
+		}
+	}
+	return &Draft{Model: model}, nil
+}
+
+// Release returns the model without some units and hosts, and without the containers that this empties.
+func Release(model *provider.Model, r provider.ReleaseRequest) (*provider.Model, error) {
+	if r.All {
+		return &provider.Model{Name: model.Name}, nil
+	}
+	model = model.Clone()
+	hosts, units := map[string]bool{}, map[string]bool{}
+	for _, name := range r.Hosts {
+		at, err := FindHost(model, name)
+		if err != nil {
+			return nil, err
+		}
+		hosts[model.Hosts[at].ID] = true
+	}
+	for _, name := range r.Units {
+		units[name] = true
+	}
+	retire := func(kind string, number int) {
+		if model.Retired == nil {
+			model.Retired = map[string]int{}
+		}
+		model.Retired[kind] = max(model.Retired[kind], number+1)
+	}
+	emptied := map[string]bool{}
+	model.Units = slices.DeleteFunc(model.Units, func(u provider.Unit) bool {
+		gone := units[u.Name] || hosts[u.Host]
+		if delete(units, u.Name); gone {
+			emptied[u.Container] = true
+			retire(u.Application(), u.Number())
+		}
+		return gone
+	})
+	if len(units) > 0 {
+		return nil, fmt.Errorf("unit %q of model %s: %w", sortedKeys(units)[0], model.Name, provider.ErrNotFound)
+	}
+	for _, u := range model.Units {
+		delete(emptied, u.Container)
+	}
+	model.Containers = slices.DeleteFunc(model.Containers, func(c provider.Container) bool { return hosts[c.Host] || emptied[c.ID] })
+	model.Hosts = slices.DeleteFunc(model.Hosts, func(h provider.Host) bool { return hosts[h.ID] })
+	for id := range hosts {
+		if number, err := strconv.ParseInt(id, 10, 32); err == nil {
+			retire("", int(number))
+		}
+	}
+	return model, nil
+}

@@ -1,0 +1,144 @@
+// Package layout works out which hosts, containers and units a model has after
+// a request. It chooses no machines: that is placement's job.
+package layout
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+
+	"github.com/berth-project/berth/document"
+	"github.com/berth-project/berth/provider"
+)
+
+// Draft is a model whose new hosts still lack machines, unless they were mapped to one.
+type Draft struct {
+	Model   *provider.Model
+	Notices []string
+	// Clashes are hosts that are asked for two bases at once.
+	Clashes     []provider.Clash
+	Differences []provider.Difference
+}
+
+// expansion is the work of one Expand.
+type expansion struct {
+	Draft
+	request  provider.Request
+	mistakes document.Mistakes
+
+	apps  map[string]*application // of the request and of the model
+	specs map[string]*provider.HostSpec
+
+	hosts     map[string]int // by ID, into Model.Hosts
+	oldHosts  int            // how many of them the model had
+	hostOf    map[string]string
+	machineOf map[string]string // keys mapped to a machine that is no host yet
+	nextHost  int
+	baseAsks  map[string]provider.Ask // by host ID, the explicit base that it took
+
+	containers    map[string]int // by ID, into Model.Containers
+	nextContainer map[string]int // by ID without its number
+}
+
+// application is what an expansion knows of one application.
+type application struct {
+	request *provider.ApplicationRequest // nil if only the model has it
+	present []int                        // its units in Model.Units, by number
+	slots   []slot
+	// placed lists its units by position: one for each slot, then any others.
+	placed []int
+	visit  visit
+}
+
+// Expand adds to a model what a request asks for and the model lacks. It does
+// not change its arguments. isMachine says whether the inventory has a machine.
+func Expand(model *provider.Model, request provider.Request, isMachine func(string) bool) (*Draft, error) {
+	e := newExpansion(model, request)
+	e.checkRequest()
+	if !e.withinLimits() {
+		return nil, e.mistakes.Err()
+	}
+	e.mapSpaces()
+	e.mergeApplications()
+	order := e.resolveTargets()
+	e.mapHosts(isMachine)
+	if err := e.mistakes.Err(); err != nil {
+		return nil, err
+	}
+	e.declareHosts()
+	for _, name := range order {
+		e.addUnits(name)
+	}
+	e.noteUnusedMappings()
+	e.assignProfiles()
+	return e.finish()
+}
+
+func newExpansion(model *provider.Model, request provider.Request) *expansion {
+	e := &expansion{
+		Model:         model.Clone(),
+		request:       request,
+		apps:          map[string]*application{},
+		specs:         map[string]*provider.HostSpec{},
+		hosts:         make(map[string]int, len(model.Hosts)),
+		oldHosts:      len(model.Hosts),
+		hostOf:        map[string]string{},
+		machineOf:     map[string]string{},
+		nextHost:      model.Retired[""],
+		baseAsks:      map[string]provider.Ask{},
+		containers:    make(map[string]int, len(model.Containers)),
+		nextContainer: map[string]int{},
+	}
+	e.request.Applications = slices.Clone(request.Applications)
+	e.request.Hosts = slices.Clone(request.Hosts)
+	e.Model.Settings = request.Settings.Apply(model.Settings)
+	for i := range model.Hosts {
+		e.hosts[model.Hosts[i].ID] = i
+		e.avoidHostID(model.Hosts[i].ID)
+	}
+	for i, c := range model.Containers {
+		e.containers[c.ID] = i
+		prefix, number := splitNumber(c.ID)
+		e.nextContainer[prefix] = max(e.nextContainer[prefix], number+1)
+	}
+	for i := range model.Applications {
+		e.apps[model.Applications[i].Name] = &application{}
+	}
+	for i := range model.Units {
+		app := e.app(model.Units[i].Application())
+		app.present = append(app.present, i)
+	}
+	return e
+}
+
+func (e *expansion) app(name string) *application {
+	if e.apps[name] == nil {
+		e.apps[name] = &application{}
+	}
+	return e.apps[name]
+}
+
+// avoidHostID keeps made-up ids above a number that is taken.
+func (e *expansion) avoidHostID(id string) {
+	if n, err := strconv.ParseInt(id, 10, 32); err == nil {
+		e.nextHost = max(e.nextHost, int(n)+1)
+	}
+}
+
+func (e *expansion) notice(format string, args ...any) {
+	e.Notices = append(e.Notices, fmt.Sprintf(format, args...))
+}
+
+func (e *expansion) finish() (*Draft, error) {
+	if len(e.Model.Hosts) > provider.MaxHosts {
+		e.mistakes.Add(document.Position{}, "the model would have %d hosts, over the limit of %d", len(e.Model.Hosts), provider.MaxHosts)
+		return nil, e.mistakes.Err()
+	}
+	Sort(e.Model)
+	return &e.Draft, nil
+}
+
+func sortedKeys[V any](m map[string]V) []string {
+	return slices.SortedFunc(maps.Keys(m), CompareIDs)
+}

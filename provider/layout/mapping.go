@@ -1,0 +1,151 @@
+package layout
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/berth-project/berth/document"
+	"github.com/berth-project/berth/document/spelling"
+	"github.com/berth-project/berth/provider"
+)
+
+// mapper decides which of the model's hosts each declared host is.
+type mapper struct {
+	*expansion
+	wanted  map[string][]string // by key, the sorted applications of the units placed there
+	carried map[string][]string // the same by host ID, for the units that are there
+	keyOf   map[string]string   // by host ID, the key that has taken it
+}
+
+// mapHosts fills in hostOf and machineOf. A key in neither becomes a new host.
+func (e *expansion) mapHosts(isMachine func(string) bool) {
+	m := mapper{e, map[string][]string{}, map[string][]string{}, map[string]string{}}
+	if len(e.specs)+len(e.request.MapMachines.Pairs) == 0 {
+		return
+	}
+	for _, name := range sortedKeys(e.apps) {
+		for _, s := range e.apps[name].slots {
+			m.wanted[s.key] = append(m.wanted[s.key], name)
+		}
+		for _, u := range e.apps[name].present {
+			host := e.Model.Units[u].Host
+			m.carried[host] = append(m.carried[host], name)
+		}
+	}
+	for key, id := range e.hostOf {
+		m.keyOf[id] = key
+	}
+	m.mapAsTold(isMachine)
+	m.mapByUnits()
+	m.mapToEmptyHosts()
+}
+
+func (m *mapper) take(key, id string) {
+	m.hostOf[key], m.keyOf[id] = id, key
+}
+
+// unmapped lists the keys that are still open.
+func (m *mapper) unmapped() []string {
+	return slices.DeleteFunc(sortedKeys(m.specs), func(key string) bool { return m.hostOf[key] != "" || m.machineOf[key] != "" })
+}
+
+func (m *mapper) mapAsTold(isMachine func(string) bool) {
+	told := m.request.MapMachines
+	if len(told.Pairs) == 0 && !told.Existing {
+		return
+	}
+	hostOn := make(map[string]string, len(m.Model.Hosts))
+	for _, h := range m.Model.Hosts {
+		hostOn[strings.ToLower(h.Machine)] = h.ID
+	}
+	keyOn := map[string]string{}
+	// assign maps key to a host or machine called name, and says which key has that already.
+	assign := func(key, name string) (rival string, found bool) {
+		machine := strings.ToLower(name)
+		id := hostOn[machine]
+		if _, isHost := m.hosts[name]; isHost {
+			id = name
+		}
+		switch {
+		case id == "" && !isMachine(name):
+			return "", false
+		case m.keyOf[id] != "" || keyOn[machine] != "":
+			return m.keyOf[id] + keyOn[machine], true
+		case id != "":
+			m.take(key, id)
+		default:
+			m.machineOf[key], keyOn[machine] = name, key
+		}
+		return "", true
+	}
+	nowhere := document.Position{}
+	for _, key := range sortedKeys(told.Pairs) {
+		name := told.Pairs[key]
+		if m.specs[key] == nil {
+			m.mistakes.Add(nowhere, "cannot map %s=%s: the bundle has no machine %s%s", key, name, key, spelling.Hint(key, sortedKeys(m.specs)))
+		} else if strings.EqualFold(name, provider.NewHost) {
+			continue
+		} else if rival, found := assign(key, name); !found {
+			m.mistakes.Add(nowhere, "cannot map %s=%s: the model has no host %s, and the inventory no such machine", key, name, name)
+		} else if rival != "" {
+			m.mistakes.Add(nowhere, "cannot map both %s and %s to %s: two hosts never share a machine", rival, key, name)
+		}
+	}
+	for _, key := range m.unmapped() {
+		if _, paired := told.Pairs[key]; told.Existing && !paired {
+			if rival, found := assign(key, key); !found || rival != "" {
+				m.notice("machine %s has no existing host of that name to map to", key)
+			}
+		}
+	}
+}
+
+func (m *mapper) wantsNew(key string) bool {
+	return m.request.MapMachines.New || strings.EqualFold(m.request.MapMachines.Pairs[key], provider.NewHost)
+}
+
+// mapToEmptyHosts gives the remaining keys the empty hosts of the same name,
+// and stops at a host of that name that carries other applications.
+func (m *mapper) mapToEmptyHosts() {
+	remembered := m.hostsByKey()
+	for _, key := range m.unmapped() {
+		unused := len(m.wanted[key]) == 0
+		// A key that places nothing leaves no units to know its host by.
+		if id := remembered[key]; id != "" && (unused || len(m.carried[id]) == 0 && !m.wantsNew(key)) && m.keyOf[id] == "" {
+			m.take(key, id)
+			continue
+		}
+		at, exists := m.hosts[key]
+		switch {
+		case !exists || m.keyOf[key] != "" || m.wantsNew(key):
+		case len(m.carried[key]) == 0 || unused && m.Model.Hosts[at].Constraints.Equal(m.specs[key].Constraints):
+			m.take(key, key)
+		case m.Model.Hosts[at].Named:
+			m.mistakes.Add(m.specs[key].At, "machine %s: the model's host %s carries only other applications (%s); "+
+				"give --map-machines %s=%s to share it, or %s=new for a host of its own",
+				key, key, strings.Join(slices.Compact(slices.Clone(m.carried[key])), ", "), key, key, key)
+		}
+	}
+}
+
+// hostsByKey finds hosts by what earlier requests called them. Where two had
+// the same key, it is the one that carries more of that key's units.
+func (m *mapper) hostsByKey() map[string]string {
+	ids := map[string]string{}
+	for i := range m.Model.Hosts {
+		h := &m.Model.Hosts[i]
+		if h.Key != "" && m.keyOf[h.ID] == "" && (ids[h.Key] == "" || m.overlap(h.Key, h.ID) >= m.overlap(h.Key, ids[h.Key])) {
+			ids[h.Key] = h.ID
+		}
+	}
+	return ids
+}
+
+// noteUnusedMappings tells the operator of a mapping that came too late to matter.
+func (e *expansion) noteUnusedMappings() {
+	for _, key := range sortedKeys(e.machineOf) {
+		if e.hostOf[key] == "" {
+			e.notice("machine %s is not put on %s: its units are in the model already, and units never move", key, e.machineOf[key])
+		}
+	}
+}

@@ -1,0 +1,193 @@
+package layout
+
+import (
+	"cmp"
+	"encoding/json/jsontext"
+	"encoding/json/v2"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/berth-project/berth/provider"
+	"github.com/berth-project/berth/provider/constraints"
+)
+
+// mapSpaces renames the request's spaces to the fleet's.
+func (e *expansion) mapSpaces() {
+	if len(e.request.MapSpaces) == 0 {
+		return
+	}
+	unused := maps.Clone(e.request.MapSpaces)
+	rename := func(space string) string {
+		delete(unused, space)
+		return cmp.Or(e.request.MapSpaces[space], space)
+	}
+	renameAll := func(v constraints.Value) constraints.Value {
+		words := slices.Clone(v.Words(constraints.Spaces))
+		if len(words) == 0 {
+			return v
+		}
+		for i, word := range words {
+			name := strings.TrimPrefix(word, "^")
+			words[i] = word[:len(word)-len(name)] + rename(name)
+		}
+		return v.With(constraints.Term{Key: constraints.Spaces, Words: words})
+	}
+	for i := range e.request.Hosts {
+		e.request.Hosts[i].Constraints = renameAll(e.request.Hosts[i].Constraints)
+	}
+	for i := range e.request.Applications {
+		r := &e.request.Applications[i]
+		r.Constraints, r.Bindings = renameAll(r.Constraints), maps.Clone(r.Bindings)
+		for endpoint, space := range r.Bindings {
+			r.Bindings[endpoint] = rename(space)
+		}
+	}
+	for _, space := range sortedKeys(unused) {
+		e.notice("space %s is mapped, but nothing asks for it", space)
+	}
+}
+
+// mergeApplications records the request's applications and relations. What a
+// request leaves out of an application stays as the model has it.
+func (e *expansion) mergeApplications() {
+	known := make(map[string]bool, len(e.Model.Applications))
+	for i := range e.Model.Applications {
+		old := &e.Model.Applications[i]
+		known[old.Name] = true
+		if r := e.apps[old.Name].request; r != nil {
+			e.mergeApplication(old, r)
+		} else if len(e.request.Applications) > 0 {
+			e.differ(old.Name, "is only in the model")
+		}
+	}
+	for _, r := range e.request.Applications {
+		if !known[r.Name] {
+			r.Base = cmp.Or(r.Base, e.request.Base)
+			e.Model.Applications = append(e.Model.Applications, r.Application)
+		}
+	}
+	Sort(e.Model)
+	e.Model.Kept = mergeKept(e.Model.Kept, e.request.Kept)
+	e.Model.Relations = append(e.Model.Relations, missingRelations(e.Model.Relations, e.request.Relations)...)
+}
+
+func (e *expansion) mergeApplication(old *provider.Application, r *provider.ApplicationRequest) {
+	for _, endpoint := range sortedKeys(r.Bindings) {
+		was, now := boundSpace(old.Bindings, endpoint), boundSpace(r.Bindings, endpoint)
+		if !strings.EqualFold(was, now) {
+			e.mistakes.Add(r.At, "application %s: endpoint %q is bound to space %s in the model and cannot move to %s, "+
+				"since its machines were chosen for the spaces that it has", r.Name, endpoint, was, now)
+		}
+	}
+	if r.Spread == "" && old.Policy() != provider.SpreadBest {
+		e.notice("application %s keeps zone-spread: %s from the model; write zone-spread: best to drop it", r.Name, old.Spread)
+	}
+	if r.Multiple == 0 && old.Multiple > 1 {
+		e.notice("application %s keeps zone-multiple: %d from the model; write zone-multiple: 1 to drop it", r.Name, old.Multiple)
+	}
+	if !r.Constraints.IsZero() {
+		old.Constraints = r.Constraints
+	}
+	if len(r.Profiles) > 0 {
+		old.Profiles = r.Profiles
+	}
+	old.Base = cmp.Or(r.Base, old.Base)
+	old.Spread = cmp.Or(r.Spread, old.Spread)
+	old.Multiple = cmp.Or(r.Multiple, old.Multiple)
+	old.Storage = overlay(old.Storage, r.Storage)
+	old.Kept = mergeKept(old.Kept, r.Kept)
+}
+
+// boundSpace is where an endpoint is, given that Juju's default space is alpha.
+func boundSpace(bindings map[string]string, endpoint string) string {
+	return cmp.Or(bindings[endpoint], bindings[""], "alpha")
+}
+
+func overlay[M ~map[string]V, V any](old, newer M) M {
+	if len(newer) == 0 {
+		return old
+	}
+	merged := make(M, len(old)+len(newer))
+	maps.Copy(merged, old)
+	maps.Copy(merged, newer)
+	return merged
+}
+
+// mergeKept merges maps such as options by key, as a second deploy with Juju would.
+func mergeKept(old, newer provider.Kept) provider.Kept {
+	merged := overlay(old, newer)
+	for key, value := range newer {
+		var was, now map[string]jsontext.Value
+		if json.Unmarshal(old[key], &was) != nil || json.Unmarshal(value, &now) != nil {
+			continue
+		}
+		if both, err := json.Marshal(overlay(was, now), json.Deterministic(true)); err == nil {
+			merged[key] = both
+		}
+	}
+	return merged
+}
+
+// missingRelations lists those wanted that are not among those had. An
+// endpoint that is left out matches any, since only the charm could tell which is meant.
+func missingRelations(had, wanted []provider.Relation) []provider.Relation {
+	type pair = [2]string
+	split := func(r provider.Relation) (apps, endpoints pair) {
+		slices.Sort(r[:])
+		apps[0], endpoints[0], _ = strings.Cut(r[0], ":")
+		apps[1], endpoints[1], _ = strings.Cut(r[1], ":")
+		if apps[0] > apps[1] {
+			return pair{apps[1], apps[0]}, pair{endpoints[1], endpoints[0]}
+		}
+		return apps, endpoints
+	}
+	between := map[pair][]pair{}
+	for _, r := range had {
+		apps, endpoints := split(r)
+		between[apps] = append(between[apps], endpoints)
+	}
+	same := func(a, b string) bool { return a == b || a == "" || b == "" }
+	var missing []provider.Relation
+	for _, r := range wanted {
+		apps, endpoints := split(r)
+		if !slices.ContainsFunc(between[apps], func(p pair) bool { return same(p[0], endpoints[0]) && same(p[1], endpoints[1]) }) {
+			missing = append(missing, r)
+		}
+	}
+	return missing
+}
+
+func (e *expansion) differ(application, format string, args ...any) {
+	e.Differences = append(e.Differences, provider.Difference{Application: application, Detail: fmt.Sprintf(format, args...)})
+}
+
+// assignProfiles gives each instance the profiles of the applications in it.
+func (e *expansion) assignProfiles() {
+	for i := range e.Model.Applications {
+		app := &e.Model.Applications[i]
+		if len(app.Profiles) == 0 {
+			continue
+		}
+		for _, u := range e.apps[app.Name].placed {
+			switch unit := &e.Model.Units[u]; {
+			case unit.Container != "":
+				addProfiles(&e.Model.Containers[e.containers[unit.Container]].Instance, app.Profiles)
+			case unit.Host != "":
+				addProfiles(&e.Model.Hosts[e.hosts[unit.Host]].Instance, app.Profiles)
+			}
+		}
+	}
+	for i := range e.Model.Containers {
+		addProfiles(&e.Model.Containers[i].Instance, e.Model.Settings.Profiles)
+	}
+}
+
+func addProfiles(instance *provider.Instance, names []string) {
+	for _, name := range names {
+		if !slices.Contains(instance.Profiles, name) {
+			instance.Profiles = append(slices.Clip(instance.Profiles), name)
+		}
+	}
+}

@@ -1,0 +1,89 @@
+package layout
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/berth-project/berth/provider"
+)
+
+// CompareIDs orders names as people do: 2 before 10, and node2 before node10.
+func CompareIDs(a, b string) int {
+	same := 0
+	for same < len(a) && same < len(b) && a[same] == b[same] {
+		same++
+	}
+	// Where they part in a number, the longer number is the larger.
+	digitsA, digitsB := leadingDigits(a[same:]), leadingDigits(b[same:])
+	inNumber := same > 0 && leadingDigits(a[same-1:same]) > 0
+	if digitsA != digitsB && (inNumber || min(digitsA, digitsB) > 0) {
+		return digitsA - digitsB
+	}
+	return strings.Compare(a[same:], b[same:])
+}
+
+func leadingDigits(s string) int {
+	n := 0
+	for n < len(s) && '0' <= s[n] && s[n] <= '9' {
+		n++
+	}
+	return n
+}
+
+// splitNumber parts "3/lxd/7" into "3/lxd/" and 7.
+func splitNumber(id string) (string, int) {
+	cut := strings.LastIndexByte(id, '/') + 1
+	n, _ := strconv.Atoi(id[cut:])
+	return id[:cut], n
+}
+
+// CompareHosts is the order of a model's hosts.
+func CompareHosts(a, b *provider.Host) int { return CompareIDs(a.ID, b.ID) }
+
+// CompareContainers is the order of a model's containers.
+func CompareContainers(a, b *provider.Container) int { return CompareIDs(a.ID, b.ID) }
+
+// CompareUnits is the order of a model's units: by application, then by number.
+func CompareUnits(a, b *provider.Unit) int {
+	return cmp.Or(CompareIDs(a.Application(), b.Application()), CompareIDs(a.Name, b.Name))
+}
+
+func compareApplications(a, b *provider.Application) int { return CompareIDs(a.Name, b.Name) }
+
+// Sort puts a model's lists in the order in which they are stored and shown.
+func Sort(m *provider.Model) {
+	sortInPlace(m.Hosts, CompareHosts)
+	sortInPlace(m.Containers, CompareContainers)
+	sortInPlace(m.Applications, compareApplications)
+	sortInPlace(m.Units, CompareUnits)
+}
+
+// sortInPlace skips the sort, which copies these large entries, when they are in order already.
+func sortInPlace[T any](list []T, compare func(a, b *T) int) {
+	for i := 1; i < len(list); i++ {
+		if compare(&list[i-1], &list[i]) > 0 {
+			slices.SortFunc(list, func(a, b T) int { return compare(&a, &b) })
+			return
+		}
+	}
+}
+
+// Zip walks two sorted lists together. An entry that only one list has is paired with nil.
+func Zip[T any](before, after []T, compare func(a, b *T) int, visit func(was, now *T)) {
+	for len(before) > 0 || len(after) > 0 {
+		order := len(after) - len(before)
+		if len(before) > 0 && len(after) > 0 {
+			order = compare(&before[0], &after[0])
+		}
+		var was, now *T
+		if order <= 0 {
+			was, before = &before[0], before[1:]
+		}
+		if order >= 0 {
+			now, after = &after[0], after[1:]
+		}
+		visit(was, now)
+	}
+}

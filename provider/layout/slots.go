@@ -1,0 +1,182 @@
+package layout
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/berth-project/berth/document/spelling"
+	"github.com/berth-project/berth/provider"
+)
+
+// slot is where a request wants one unit: on a declared host, beside another
+// unit, or else on a new host.
+type slot struct {
+	container provider.ContainerType // a fresh guest there
+	key       string                 // the declared host, also when the other unit leads to one
+	beside    *application
+	position  int // of the other unit, in beside.placed
+	zone      string
+}
+
+func (s slot) onNewHost() bool { return s.key == "" && s.beside == nil }
+
+type visit int
+
+const (
+	unvisited visit = iota
+	visiting
+	visited
+)
+
+// resolveTargets gives each application its slots, and returns the applications
+// in an order in which each comes after those that it is placed beside.
+func (e *expansion) resolveTargets() []string {
+	var order, path []string
+	var resolve func(name string)
+	resolve = func(name string) {
+		app := e.apps[name]
+		if app.visit != unvisited {
+			return
+		}
+		app.visit, path = visiting, append(path, name)
+		if app.request != nil {
+			app.slots = e.slotsOf(app.request, func(t provider.Target) bool {
+				if e.apps[t.Name].visit == visiting {
+					cycle := path[slices.Index(path, t.Name):]
+					e.mistakes.Add(t.At, "placements go round in a circle: %s to %s", strings.Join(cycle, " to "), t.Name)
+					return false
+				}
+				resolve(t.Name)
+				return true
+			})
+		}
+		app.visit, path, order = visited, path[:len(path)-1], append(order, name)
+	}
+	for _, name := range sortedKeys(e.apps) {
+		resolve(name)
+	}
+	return order
+}
+
+// slotsOf reads an application's to. ready resolves the application that a target names.
+func (e *expansion) slotsOf(r *provider.ApplicationRequest, ready func(provider.Target) bool) []slot {
+	slots := make([]slot, max(0, r.Units))
+	if e.request.Kubernetes || len(r.To) == 0 {
+		return slots
+	}
+	taken := map[string]int{} // how many units of each other application have been used in order
+	for i := range max(len(slots), len(r.To)) {
+		t := r.To[min(i, len(r.To)-1)]
+		isHost := e.namesHost(r.Name, t)
+		if i >= len(r.To) && (isHost || t.HasUnit) {
+			e.notice("application %s has more units than to entries: as in Juju, each of the last %d gets a new host", r.Name, len(slots)-i)
+			break
+		}
+		s := slot{container: t.Container, zone: t.Zone}
+		switch {
+		case t.Container != "" && t.Container != provider.LXD && t.Container != provider.KVM:
+			e.mistakes.Add(t.At, "application %s: %q is not a container type: use lxd or kvm", r.Name, t.Container)
+		case t.Name == "":
+		case isHost:
+			s.key = t.Name
+		case e.apps[t.Name] == nil:
+			e.reportUnknownTarget(r.Name, t)
+		case !ready(t):
+		case t.HasUnit:
+			s = e.besideUnit(r.Name, t)
+		default:
+			s = e.besideNext(r.Name, t, taken)
+		}
+		if i < len(slots) {
+			slots[i] = s
+		}
+	}
+	return slots
+}
+
+// namesHost reports whether a target is a host's key. A key need not be
+// declared if the model has that host or the operator maps it.
+func (e *expansion) namesHost(from string, t provider.Target) bool {
+	if t.Name == "" || t.HasUnit {
+		return false
+	}
+	// An application cannot be placed beside itself, so its own name can only mean a host.
+	isApplication := e.apps[t.Name] != nil && t.Name != from
+	if e.specs[t.Name] != nil {
+		if isApplication {
+			e.mistakes.Add(t.At, "application %s: %s is both a machine and an application; rename the machine, or write %s/0 for the unit", from, t.Name, t.Name)
+		}
+		return true
+	}
+	_, inModel := e.hosts[t.Name]
+	_, mapped := e.request.MapMachines.Pairs[t.Name]
+	if isApplication || !inModel && !mapped {
+		return false
+	}
+	e.specs[t.Name] = &provider.HostSpec{Key: t.Name, At: t.At}
+	e.avoidHostID(t.Name)
+	if !mapped {
+		e.hostOf[t.Name] = t.Name
+	}
+	return true
+}
+
+func (e *expansion) reportUnknownTarget(from string, t provider.Target) {
+	switch {
+	case t.Name == string(provider.LXD) || t.Name == string(provider.KVM):
+		e.mistakes.Add(t.At, "application %s: %s alone names an application; write %s:new for a guest on a new host", from, t.Name, t.Name)
+	case leadingDigits(t.Name) == len(t.Name):
+		e.mistakes.Add(t.At, "application %s: machine %s is not declared under machines", from, t.Name)
+	case len(e.mistakes) < maxHints:
+		hint := spelling.Hint(t.Name, append(sortedKeys(e.apps), sortedKeys(e.specs)...))
+		e.mistakes.Add(t.At, "application %s: there is no machine or application %s%s", from, t.Name, hint)
+	default:
+		e.mistakes.Add(t.At, "application %s: there is no machine or application %s", from, t.Name)
+	}
+}
+
+// maxHints bounds the mistakes that are each compared with every name.
+const maxHints = 50
+
+func besidePosition(other *application, position int, container provider.ContainerType) slot {
+	s := slot{container: container, beside: other, position: position}
+	if 0 <= position && position < len(other.slots) {
+		s.key = other.slots[position].key
+	}
+	return s
+}
+
+// besideUnit resolves APP/N: the request's Nth unit, else the model's by name, else by position.
+func (e *expansion) besideUnit(from string, t provider.Target) slot {
+	other := e.apps[t.Name]
+	if 0 <= t.Unit && t.Unit < len(other.slots) {
+		return besidePosition(other, t.Unit, t.Container)
+	}
+	at, found := slices.BinarySearchFunc(other.present, t.Unit, func(u, number int) int { return e.Model.Units[u].Number() - number })
+	switch {
+	case found:
+	case 0 <= t.Unit && t.Unit < len(other.present):
+		at = t.Unit
+		e.notice("application %s: the model has no %s/%d, so that is taken by position, as %s", from, t.Name, t.Unit, e.Model.Units[other.present[at]].Name)
+	default:
+		e.mistakes.Add(t.At, "application %s: there is no unit %s/%d; %s has %d, counted from 0",
+			from, t.Name, t.Unit, t.Name, max(len(other.slots), len(other.present)))
+		return slot{}
+	}
+	// A stand-in with one unit keeps the reference exact, however the real one pairs its own.
+	return besidePosition(&application{placed: other.present[at : at+1]}, 0, t.Container)
+}
+
+// besideNext resolves a bare APP: its units in order, and then bare new hosts, as Juju does.
+func (e *expansion) besideNext(from string, t provider.Target, taken map[string]int) slot {
+	other := e.apps[t.Name]
+	position, units := taken[t.Name], max(len(other.slots), len(other.present))
+	taken[t.Name]++
+	if position == units {
+		e.notice("application %s outnumbers the %d of %s that it is placed with: as in Juju, each further unit gets a new host and no container", from, units, t.Name)
+	}
+	if position >= units {
+		return slot{}
+	}
+	return besidePosition(other, position, t.Container)
+}

@@ -1,0 +1,137 @@
+package layout
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/berth-project/berth/inventory"
+	"github.com/berth-project/berth/provider"
+	"github.com/berth-project/berth/provider/constraints"
+)
+
+const vacant = -1
+
+// addUnits gives an application the units that it lacks.
+func (e *expansion) addUnits(name string) {
+	app := e.apps[name]
+	e.pair(name, app)
+	missing := len(app.slots) - len(app.present)
+	if missing < 0 && len(app.slots) > 0 {
+		e.differ(name, "has %d units in the model, and %d in the request", len(app.present), len(app.slots))
+		e.notice("application %s keeps its %d units, though num_units is %d: release units to remove them", name, len(app.present), len(app.slots))
+	}
+	if missing <= 0 {
+		return
+	}
+	number := e.Model.Retired[name]
+	if len(app.present) > 0 {
+		number = max(number, e.Model.Units[app.present[len(app.present)-1]].Number()+1)
+	}
+	at, _ := slices.BinarySearchFunc(e.Model.Applications, name, func(a provider.Application, name string) int { return CompareIDs(a.Name, name) })
+	e.Model.Units = slices.Grow(e.Model.Units, missing)
+	for i, s := range app.slots {
+		if app.placed[i] != vacant {
+			continue
+		}
+		unit := provider.Unit{Name: name + "/" + strconv.Itoa(number)}
+		if !e.request.Kubernetes {
+			e.house(&unit, s, app.request, e.Model.Applications[at].Base)
+		}
+		app.placed[i], number = len(e.Model.Units), number+1
+		e.Model.Units = append(e.Model.Units, unit)
+	}
+}
+
+// house finds or makes the host and container of a new unit. base is the one that the model has for its application.
+func (e *expansion) house(unit *provider.Unit, s slot, r *provider.ApplicationRequest, base inventory.Base) {
+	switch {
+	case s.beside != nil:
+		other := &e.Model.Units[s.beside.placed[s.position]]
+		unit.Host, unit.Container = other.Host, other.Container
+	case s.key != "":
+		unit.Host = e.hostFor(s.key)
+		e.askBase(&e.Model.Hosts[e.hosts[unit.Host]], e.specs[s.key].Base, "machine "+s.key)
+	default:
+		host := e.addHost(e.makeUpID())
+		unit.Host, unit.OwnsHost = host.ID, s.container != ""
+		if s.zone != "" {
+			host.Constraints = host.Constraints.With(constraints.Term{Key: constraints.Zones, Words: []string{s.zone}})
+		}
+		if s.container == "" {
+			host.Base = cmp.Or(base, host.Base)
+		}
+	}
+	if s.container != "" {
+		unit.Container = e.addContainer(unit.Host, s.container, base)
+	}
+	if unit.Container == "" && r.Base != "" {
+		e.askBase(&e.Model.Hosts[e.hosts[unit.Host]], r.Base, "application "+r.Name)
+	}
+}
+
+// pair matches the units that are present with slots, by host and not by
+// number, and leaves vacant the slots that new units must fill.
+func (e *expansion) pair(name string, app *application) {
+	app.placed = slices.Repeat([]int{vacant}, len(app.slots))
+	if len(app.present) == 0 {
+		return
+	}
+	paired := make(map[int]bool, len(app.present))
+	// match pairs each open slot with an unpaired unit that has the same non-empty trait.
+	match := func(ofSlot func(int, slot) string, ofUnit func(*provider.Unit) string) {
+		if len(paired) == min(len(app.present), len(app.slots)) {
+			return
+		}
+		units := make(map[string][]int, len(app.present)-len(paired))
+		for _, u := range app.present {
+			if trait := ofUnit(&e.Model.Units[u]); !paired[u] && trait != "" {
+				units[trait] = append(units[trait], u)
+			}
+		}
+		for i, s := range app.slots {
+			if trait := ofSlot(i, s); app.placed[i] == vacant && len(units[trait]) > 0 {
+				app.placed[i], units[trait] = units[trait][0], units[trait][1:]
+				paired[app.placed[i]] = true
+			}
+		}
+	}
+	ifNewHost := func(s slot, trait string) string {
+		if s.onNewHost() && s.zone == "" {
+			return trait
+		}
+		return ""
+	}
+	match(func(_ int, s slot) string { return e.hostWanted(s) + " " + strconv.FormatBool(s.container != "") },
+		func(u *provider.Unit) string { return u.Host + " " + strconv.FormatBool(u.Container != "") })
+	match(func(_ int, s slot) string { return e.hostWanted(s) }, func(u *provider.Unit) string { return u.Host })
+	match(func(_ int, s slot) string { return strings.ToLower(s.zone) }, func(u *provider.Unit) string { return strings.ToLower(u.Zone) })
+	match(func(i int, s slot) string { return ifNewHost(s, name+"/"+strconv.Itoa(i)) }, func(u *provider.Unit) string { return u.Name })
+	match(func(_ int, s slot) string { return ifNewHost(s, "any") }, func(*provider.Unit) string { return "any" })
+
+	// Units that are nowhere that the request names still count, and stand for its first open entries.
+	open := 0
+	for _, u := range app.present {
+		if paired[u] {
+			continue
+		}
+		for open < len(app.slots) && app.placed[open] != vacant {
+			open++
+		}
+		if open == len(app.slots) {
+			app.placed = append(app.placed, u)
+			continue
+		}
+		app.placed[open] = u
+		e.differ(name, "has %s on host %s, which its to does not name", e.Model.Units[u].Name, e.Model.Units[u].Host)
+	}
+}
+
+// hostWanted is the ID of the host that a slot names, or "" if there is none yet.
+func (e *expansion) hostWanted(s slot) string {
+	if s.beside != nil {
+		return e.Model.Units[s.beside.placed[s.position]].Host
+	}
+	return e.hostOf[s.key]
+}

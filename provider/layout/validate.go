@@ -1,0 +1,131 @@
+package layout
+
+import (
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/berth-project/berth/document"
+	"github.com/berth-project/berth/document/spelling"
+	"github.com/berth-project/berth/inventory"
+	"github.com/berth-project/berth/profiles"
+	"github.com/berth-project/berth/provider"
+)
+
+const nameRule = "use letters, digits, dots, hyphens and underscores"
+
+// checkRequest indexes the request, and reports what is wrong with its parts taken one by one.
+func (e *expansion) checkRequest() {
+	e.checkSettings()
+	e.checkBase(document.Position{}, &e.request.Base)
+	for i := range e.request.Hosts {
+		spec := &e.request.Hosts[i]
+		switch {
+		case !provider.ValidName(spec.Key) || strings.EqualFold(spec.Key, provider.NewHost):
+			e.mistakes.Add(spec.At, "%q cannot name a machine: %s, and not the word new", spec.Key, nameRule)
+		case e.specs[spec.Key] != nil:
+			e.mistakes.Add(spec.At, "machine %s is declared twice", spec.Key)
+		}
+		e.specs[spec.Key] = spec
+		e.avoidHostID(spec.Key)
+		e.checkBase(spec.At, &spec.Base)
+		e.checkProfiles(spec.At, spec.Profiles)
+	}
+	for i := range e.request.Applications {
+		e.checkApplication(&e.request.Applications[i])
+	}
+	if len(e.request.Applications) == 0 {
+		return
+	}
+	if len(e.Model.Units)+len(e.Model.Hosts) > 0 && e.Model.Kubernetes != e.request.Kubernetes {
+		e.mistakes.Add(document.Position{}, "model %s cannot hold both Kubernetes applications and ones on machines", e.Model.Name)
+	}
+	e.Model.Kubernetes = e.request.Kubernetes
+}
+
+func (e *expansion) checkSettings() {
+	settings, nowhere := e.Model.Settings, document.Position{}
+	if e.request.Settings.Profiles != nil {
+		e.checkProfiles(nowhere, settings.Profiles)
+	}
+	if !slices.Contains([]provider.Deployer{"", provider.DeployerJuju, provider.DeployerBerth}, settings.Deployer) {
+		e.mistakes.Add(nowhere, "deployer %q is not juju or berth", settings.Deployer)
+	}
+	for _, zone := range settings.Zones {
+		if zone == "" || strings.ContainsFunc(zone, unicode.IsControl) {
+			e.mistakes.Add(nowhere, "%q cannot name a zone", zone)
+		}
+	}
+}
+
+func (e *expansion) checkApplication(r *provider.ApplicationRequest) {
+	app := e.app(r.Name)
+	switch {
+	case !provider.ValidName(r.Name):
+		e.mistakes.Add(r.At, "%q cannot name an application: %s", r.Name, nameRule)
+	case app.request != nil:
+		e.mistakes.Add(r.At, "application %s is declared twice", r.Name)
+	case r.Units < 0 || r.Multiple < 0:
+		e.mistakes.Add(r.At, "application %s: its units and zone-multiple cannot be negative", r.Name)
+	case len(r.To) > r.Units:
+		e.mistakes.Add(r.To[r.Units].At, "application %s: to has %d entries, but num_units is %d", r.Name, len(r.To), r.Units)
+	}
+	app.request = r
+	if r.Spread != "" {
+		var err error
+		if r.Spread, err = provider.ParseSpread(string(r.Spread)); err != nil {
+			e.mistakes.Add(r.At, "application %s: %v", r.Name, err)
+		}
+	}
+	for name, s := range r.Storage {
+		if s.Count < 0 || s.Count > provider.MaxDisks {
+			e.mistakes.Add(r.At, "application %s: storage %s must have a count of 0 to %d", r.Name, name, provider.MaxDisks)
+		}
+	}
+	e.checkBase(r.At, &r.Base)
+	e.checkProfiles(r.At, r.Profiles)
+	if r.Units > 0 || len(app.present) > 0 {
+		return
+	}
+	if len(r.Profiles) > 0 {
+		e.mistakes.Add(r.At, "application %s has no units, so its lxd-profiles would reach no instance: put them on its principal", r.Name)
+	}
+	if r.Spread != "" || r.Multiple > 1 {
+		e.notice("application %s has no units, so its zone policy does nothing: a subordinate follows its principal", r.Name)
+	}
+}
+
+func (e *expansion) checkBase(at document.Position, base *inventory.Base) {
+	if *base == "" {
+		return
+	}
+	var err error
+	if *base, err = inventory.ParseBase(string(*base)); err != nil {
+		e.mistakes.Add(at, "%v", err)
+	}
+}
+
+func (e *expansion) checkProfiles(at document.Position, names []string) {
+	for _, name := range names {
+		if known := profiles.Names(); !slices.Contains(known, name) {
+			e.mistakes.Add(at, "there is no LXD profile %q%s; there are %s", name, spelling.Hint(name, known), strings.Join(known, ", "))
+		}
+	}
+}
+
+// withinLimits is checked before anything is made for each unit.
+func (e *expansion) withinLimits() bool {
+	if len(e.apps) > provider.MaxApplications {
+		e.mistakes.Add(document.Position{}, "the model would have %d applications, over the limit of %d", len(e.apps), provider.MaxApplications)
+		return false
+	}
+	units := len(e.Model.Units)
+	for _, r := range e.request.Applications {
+		units += max(0, min(r.Units, provider.MaxUnits+1)-len(e.apps[r.Name].present))
+		if units > provider.MaxUnits || r.Multiple > provider.MaxUnits {
+			e.mistakes.Add(r.At, "application %s takes the model over the limit of %d units", r.Name, provider.MaxUnits)
+			return false
+		}
+	}
+	return true
+}
