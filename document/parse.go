@@ -1,0 +1,82 @@
+package document
+
+import (
+	"bytes"
+	"fmt"
+)
+
+// The limits of one file.
+const (
+	// MaxDepth is how deeply lists and mappings may nest, also through aliases.
+	MaxDepth = 100
+	// MaxExpansion is how many bytes aliases may add, were they written out.
+	MaxExpansion = 64 << 20
+)
+
+var errTooDeep = fmt.Errorf("values are nested over the limit of %d levels", MaxDepth)
+
+// Load is ReadText followed by Parse.
+func Load(path string, limit int64, mistakes *Mistakes) (documents []*Node, ok bool) {
+	text, err := ReadText(path, limit)
+	if err != nil {
+		mistakes.AddError(Position{}, err)
+		return nil, false
+	}
+	return Parse(Name(path), text, mistakes)
+}
+
+// Parse reads the documents of a YAML text, or the values of a JSON one, and
+// leaves out the empty ones. Positions carry name as their file.
+//
+// What is wrong is added to mistakes. After a mistake such as a key given
+// twice, the documents are still worth reading and ok is true. After bad syntax
+// or a limit, there are none and ok is false.
+func Parse(name string, text []byte, mistakes *Mistakes) (documents []*Node, ok bool) {
+	// YAML parsers refuse some JSON, such as \/ and leading tabs, and are slower at the rest.
+	if start := bytes.TrimSpace(text); len(start) > 0 && (start[0] == '{' || start[0] == '[') {
+		if documents, found, ok := parseJSON(name, text); ok {
+			*mistakes = append(*mistakes, found...)
+			return documents, true
+		}
+	}
+	documents, err := parseYAML(name, text, mistakes)
+	mistakes.AddError(Position{File: name}, err)
+	return documents, err == nil
+}
+
+// fieldSet gathers the fields of a Map, each key once.
+type fieldSet struct {
+	fields []Field
+	lines  map[string]int // of each key, once there are too many to scan
+}
+
+func (s *fieldSet) lineOf(key string) (int, bool) {
+	if s.lines != nil {
+		line, found := s.lines[key]
+		return line, found
+	}
+	for _, field := range s.fields {
+		if field.Key == key {
+			return field.At.Line, true
+		}
+	}
+	return 0, false
+}
+
+// add keeps the first of two fields with one key, and records the second as a mistake.
+func (s *fieldSet) add(field Field, mistakes *Mistakes) {
+	if line, twice := s.lineOf(field.Key); twice {
+		mistakes.Add(field.At, "%q is given twice: first on line %d", field.Key, line)
+		return
+	}
+	s.fields = append(s.fields, field)
+	const mostScanned = 24
+	if len(s.fields) > mostScanned {
+		if s.lines == nil {
+			s.lines = map[string]int{}
+		}
+		for _, field := range s.fields[len(s.lines):] {
+			s.lines[field.Key] = field.At.Line
+		}
+	}
+}

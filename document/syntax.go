@@ -1,0 +1,58 @@
+package document
+
+import (
+	"regexp"
+	"sort"
+	"strconv"
+	"strings"
+)
+
+var syntaxErrorPattern = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)$`)
+
+// syntaxHints say what usually lies behind the parser's words.
+var syntaxHints = [][2]string{
+	{"UTF-8", "save the file as UTF-8"},
+	{"control characters", "the file must be UTF-8 text"},
+	{"cannot start any token", "indent with spaces, not tabs, and quote a value that starts with @, % or `"},
+	{"tab character", "indent with spaces, not tabs"},
+	{"expected key", "check the indentation and the quotes"},
+	{"mapping values are not allowed", "check the indentation, and quote a value that holds a colon and a space"},
+	{"unknown anchor", "an anchor must come first, and in the same file"},
+}
+
+// maxSearched is the longest text in which the line of a syntax error is searched for.
+const maxSearched = 256 << 10
+
+func syntaxMistake(name string, text []byte, err error) Mistakes {
+	parts := syntaxErrorPattern.FindStringSubmatch(err.Error())
+	line, _ := strconv.Atoi(parts[1])
+	if strings.Contains(parts[2], "max depth") {
+		return Mistakes{{Position{name, max(line, 1)}, errTooDeep.Error()}}
+	}
+	if len(text) <= maxSearched {
+		line = firstFailingLine(text, err)
+	}
+	message := "not valid YAML or JSON: " + parts[2]
+	for _, hint := range syntaxHints {
+		if strings.Contains(parts[2], hint[0]) {
+			message += " (" + hint[1] + ")"
+			break
+		}
+	}
+	return Mistakes{{Position{name, line}, message}}
+}
+
+// firstFailingLine finds the fewest lines that fail as the whole text does. The
+// parser itself names the start of the enclosing block, which may be pages above.
+func firstFailingLine(text []byte, failure error) int {
+	var ends []int
+	for i, c := range text {
+		if c == '\n' {
+			ends = append(ends, i+1)
+		}
+	}
+	return 1 + sort.Search(len(ends), func(i int) bool {
+		_, err := decodeYAML(text[:ends[i]])
+		return err != nil && err.Error() == failure.Error()
+	})
+}

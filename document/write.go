@@ -1,0 +1,106 @@
+package document
+
+import (
+	"bytes"
+	"encoding/json/jsontext"
+	"encoding/json/v2"
+	"io"
+	"regexp"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+)
+
+var writeOptions = json.JoinOptions(json.Deterministic(true), jsontext.AllowInvalidUTF8(true))
+
+// WriteJSON writes v as indented JSON, with the keys of maps in order and a final newline.
+func WriteJSON(w io.Writer, v any) error {
+	text, err := json.Marshal(v, writeOptions, jsontext.WithIndent("  "))
+	if err != nil {
+		return err
+	}
+	_, err = w.Write(append(text, '\n'))
+	return err
+}
+
+// WriteYAML writes what WriteJSON does as YAML, which readers of YAML 1.1 and 1.2 take alike.
+func WriteYAML(w io.Writer, v any) error {
+	text, err := json.Marshal(v, writeOptions)
+	if err != nil {
+		return err
+	}
+	root, err := yamlNode(jsontext.NewDecoder(bytes.NewBuffer(text)))
+	if err != nil {
+		return err
+	}
+	var out bytes.Buffer
+	encoder := yaml.NewEncoder(&out)
+	encoder.SetIndent(2)
+	if err := encoder.Encode(root); err != nil {
+		return err
+	}
+	if err := encoder.Close(); err != nil {
+		return err
+	}
+	_, err = out.WriteTo(w)
+	return err
+}
+
+// yamlNode converts the decoder's next value.
+func yamlNode(decoder *jsontext.Decoder) (*yaml.Node, error) {
+	token, err := decoder.ReadToken()
+	if err != nil {
+		return nil, err
+	}
+	y := &yaml.Node{Kind: yaml.SequenceNode}
+	switch token.Kind() {
+	case '[':
+	case '{':
+		y.Kind = yaml.MappingNode
+	case '"':
+		text := token.String()
+		return &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: text, Style: stringStyle(text)}, nil
+	case '0':
+		return &yaml.Node{Kind: yaml.ScalarNode, Value: yamlNumber(token.String())}, nil
+	default:
+		return &yaml.Node{Kind: yaml.ScalarNode, Value: token.String()}, nil
+	}
+	for decoder.PeekKind() != ']' && decoder.PeekKind() != '}' {
+		child, err := yamlNode(decoder)
+		if err != nil {
+			return nil, err
+		}
+		y.Content = append(y.Content, child)
+	}
+	_, err = decoder.ReadToken()
+	return y, err
+}
+
+// typedPattern covers YAML 1.1's numbers in any base, 60 included, its dates, and its keys << and =.
+var typedPattern = regexp.MustCompile(`^(?:[-+]?(?:[\d.][\d_:.]*(?:[eE][-+]?\d+)?|0[xbo][\da-fA-F_]+)|\d{4}-\d\d?-\d\d?(?:[Tt\s].*)?|<<|=)$`)
+
+// stringStyle quotes what only YAML 1.1 would take for another type; the encoder sees to the rest.
+func stringStyle(text string) yaml.Style {
+	_, boolean := booleans[text]
+	// The encoder's block style loses white space at the start of a text.
+	indented := strings.TrimLeft(text, " \t\r\n\u0085\u2028\u2029") != text
+	if boolean || indented || text != "" && text[0] <= '=' && typedPattern.MatchString(text) {
+		return yaml.DoubleQuotedStyle
+	}
+	return 0
+}
+
+// yamlNumber gives an exponent the point and the sign without which YAML 1.1 sees a string.
+func yamlNumber(text string) string {
+	mantissa, exponent, scientific := strings.Cut(strings.ToLower(text), "e")
+	if !scientific {
+		return text
+	}
+	if !strings.Contains(mantissa, ".") {
+		mantissa += ".0"
+	}
+	if exponent[0] != '-' && exponent[0] != '+' {
+		exponent = "+" + exponent
+	}
+	return mantissa + "e" + exponent
+}
