@@ -1,0 +1,90 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"database/sql/driver"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/stdlib"
+	"github.com/pressly/goose/v3"
+)
+
+const (
+	// writerLock is the advisory lock that writers and migrations share: "berth" in ASCII.
+	writerLock     = "422608794728"
+	connectTimeout = 10 * time.Second
+)
+
+var postgresDialect = dialect{
+	goose:      goose.DialectPostgres,
+	listTables: `SELECT tablename FROM pg_tables WHERE schemaname = current_schema()`,
+	byteOrder:  ` COLLATE "C"`,
+	numbered:   true,
+}
+
+// server is a state in PostgreSQL, under the name that errors give it.
+type server string
+
+func openPostgres(url string) (*Store, error) {
+	// A stray delimiter would pass part of the password off as the host or the database, which errors name.
+	user, rest, hasUser := strings.Cut(strings.TrimPrefix(url, "postgres://"), "@")
+	if hasUser && (strings.ContainsAny(user, "/?#") || strings.Contains(rest, "@")) {
+		return nil, errors.New("the state's URL is ambiguous: in a name or a password, write @ as %40, / as %2F, ? as %3F and # as %23")
+	}
+	config, err := pgx.ParseConfig(url)
+	if err != nil {
+		// The error quotes the URL, and can hide the password only in a well-formed one.
+		return nil, errors.New("cannot read the state's URL: check its form (postgres://USER:PASSWORD@HOST:PORT/DATABASE?OPTION=VALUE, " +
+			"with % written as %25), its options, and the files that they name")
+	}
+	if config.ConnectTimeout == 0 {
+		config.ConnectTimeout = connectTimeout
+	}
+	if config.RuntimeParams["application_name"] == "" {
+		config.RuntimeParams["application_name"] = "berth"
+	}
+	return newStore(stdlib.OpenDB(*config), server(fmt.Sprintf("database %q on %s", config.Database, config.Host))), nil
+}
+
+func (s server) String() string { return string(s) }
+
+func (server) dialect() *dialect { return &postgresDialect }
+
+func (server) busy(error) bool { return false }
+
+func (server) begin(ctx, lifetime context.Context, conn *sql.Conn, write bool) (*sql.Tx, error) {
+	if !write {
+		return conn.BeginTx(lifetime, &sql.TxOptions{Isolation: sql.LevelRepeatableRead, ReadOnly: true})
+	}
+	// A stricter level would take its snapshot before the lock is won.
+	tx, err := conn.BeginTx(lifetime, &sql.TxOptions{Isolation: sql.LevelReadCommitted})
+	if err != nil {
+		return nil, err
+	}
+	_, err = tx.ExecContext(ctx, `SELECT pg_advisory_xact_lock(`+writerLock+`),
+		CASE current_setting('synchronous_commit') WHEN 'off' THEN set_config('synchronous_commit', 'on', true) END`)
+	if err != nil {
+		_ = tx.Rollback()
+		return nil, err
+	}
+	return tx, nil
+}
+
+func (server) lockSchema(ctx context.Context, db *sql.DB) (func(), error) {
+	conn, err := db.Conn(ctx)
+	if err != nil {
+		return nil, err
+	}
+	// The lock ends with the session, and a connection that is called bad is closed.
+	unlock := func() { _ = conn.Raw(func(any) error { return driver.ErrBadConn }) }
+	if _, err := conn.ExecContext(ctx, `SELECT pg_advisory_lock(`+writerLock+`)`); err != nil {
+		unlock()
+		return nil, err
+	}
+	return unlock, nil
+}

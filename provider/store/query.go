@@ -1,0 +1,169 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/pressly/goose/v3"
+)
+
+// batchRows is how many rows one statement carries.
+const batchRows = 250
+
+// dialect is the SQL that differs between the databases.
+type dialect struct {
+	goose      goose.Dialect
+	listTables string
+	setUp      string // runs before the migrations
+	byteOrder  string // follows a column in ORDER BY, so that no locale affects the order
+	numbered   bool   // parameters are $1, $2; SQLite accepts those too, but binds them in quadratic time
+}
+
+// bind rewrites the ? parameters of a query.
+func (d *dialect) bind(query string) string {
+	if !d.numbered {
+		return query
+	}
+	var bound strings.Builder
+	for i, part := range strings.Split(query, "?") {
+		if i > 0 {
+			bound.WriteString("$" + strconv.Itoa(i))
+		}
+		bound.WriteString(part)
+	}
+	return bound.String()
+}
+
+type querier interface {
+	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
+}
+
+// eachRow reads every column as text. The slice that visit gets is reused.
+func eachRow(ctx context.Context, q querier, query string, args []any, visit func(row []string) error) error {
+	rows, err := q.QueryContext(ctx, query, args...)
+	if err != nil {
+		return err
+	}
+	defer rows.Close()
+	columns, err := rows.Columns()
+	if err != nil {
+		return err
+	}
+	row, targets := make([]string, len(columns)), make([]any, len(columns))
+	for i := range row {
+		targets[i] = &row[i]
+	}
+	for rows.Next() {
+		if err := rows.Scan(targets...); err != nil {
+			return err
+		}
+		if err := visit(row); err != nil {
+			return err
+		}
+	}
+	return rows.Err()
+}
+
+func (tx *Tx) each(query string, args []any, visit func(row []string) error) error {
+	return tx.note(eachRow(tx.ctx, tx.sql, tx.dialect.bind(query), args, visit))
+}
+
+// eachNamed runs a query that ends in IN, for the given names.
+func (tx *Tx) eachNamed(query string, names []string, visit func(row []string) error) error {
+	for batch := range slices.Chunk(names, batchRows) {
+		if err := tx.each(query+tuple(len(batch)), arguments(batch), visit); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// exec returns the number of rows that the statement changed.
+func (tx *Tx) exec(query string, args ...any) (int, error) {
+	if tx.cannotWrite != nil {
+		return 0, tx.cannotWrite
+	}
+	return tx.changed(tx.sql.ExecContext(tx.ctx, tx.dialect.bind(query), args...))
+}
+
+// execBatches runs a statement over rows of the given width, laid end to end
+// in values. statement gives its text for a number of rows.
+func (tx *Tx) execBatches(statement func(rows int) string, width int, values []string) (int, error) {
+	if tx.cannotWrite != nil {
+		return 0, tx.cannotWrite
+	}
+	total := 0
+	// Two statements serve any number of rows: one for the full batches, and one for the rest.
+	full := len(values) - len(values)%(batchRows*width)
+	for _, part := range [][]string{values[:full], values[full:]} {
+		if len(part) == 0 {
+			continue
+		}
+		n, err := tx.repeat(statement(min(batchRows, len(part)/width)), batchRows*width, part)
+		if err != nil {
+			return 0, err
+		}
+		total += n
+	}
+	return total, nil
+}
+
+func (tx *Tx) repeat(query string, size int, values []string) (int, error) {
+	prepared, err := tx.sql.PrepareContext(tx.ctx, tx.dialect.bind(query))
+	if err != nil {
+		return 0, tx.note(err)
+	}
+	defer prepared.Close()
+	total := 0
+	for batch := range slices.Chunk(values, size) {
+		n, err := tx.changed(prepared.ExecContext(tx.ctx, arguments(batch)...))
+		if err != nil {
+			return 0, err
+		}
+		total += n
+	}
+	return total, nil
+}
+
+// insert adds rows, laid end to end in values, and returns how many went in.
+func (tx *Tx) insert(table string, columns []string, values []string, onConflict string) (int, error) {
+	return tx.execBatches(func(rows int) string {
+		return `INSERT INTO ` + table + ` (` + strings.Join(columns, ", ") + `) VALUES ` + list(tuple(len(columns)), rows) + ` ` + onConflict
+	}, len(columns), values)
+}
+
+// deleteNamed returns how many of the rows there were.
+func (tx *Tx) deleteNamed(table, column string, names []string) (int, error) {
+	return tx.execBatches(func(rows int) string { return `DELETE FROM ` + table + ` WHERE ` + column + ` IN ` + tuple(rows) }, 1, names)
+}
+
+func (tx *Tx) changed(result sql.Result, err error) (int, error) {
+	if err != nil {
+		return 0, tx.note(err)
+	}
+	n, err := result.RowsAffected()
+	return int(n), tx.note(err)
+}
+
+// note remembers that a statement failed, so that the transaction cannot commit.
+func (tx *Tx) note(err error) error {
+	if tx.cannotWrite == nil {
+		tx.cannotWrite = err
+	}
+	return err
+}
+
+func tuple(n int) string { return "(" + list("?", n) + ")" }
+
+func list(item string, n int) string { return item + strings.Repeat(","+item, n-1) }
+
+func arguments(values []string) []any {
+	args := make([]any, len(values))
+	for i, value := range values {
+		args[i] = value
+	}
+	return args
+}

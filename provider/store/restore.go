@@ -1,0 +1,160 @@
+package store
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"compress/gzip"
+	"context"
+	"encoding/json/v2"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+)
+
+const (
+	// maxBackupLine is several times the size of the largest model.
+	maxBackupLine = 256 << 20
+	// flushBytes bounds the rows that a restore keeps in memory.
+	flushBytes = 4 << 20
+)
+
+// Restore replaces the whole state with a backup. If the backup is cut short,
+// damaged or newer (provider.ErrNewerState), the state stays as it was.
+func (s *Store) Restore(ctx context.Context, r io.Reader) error {
+	backup, err := openBackup(r)
+	if err == nil {
+		err = s.Update(ctx, backup.restore)
+	}
+	if err != nil {
+		return fmt.Errorf("cannot restore: %w", err)
+	}
+	return nil
+}
+
+type backupReader struct {
+	lines  *bufio.Scanner
+	header backupHeader
+	more   bool // lines stands on a line that has not been taken
+}
+
+func openBackup(r io.Reader) (*backupReader, error) {
+	unzipped, err := gzip.NewReader(r)
+	if err != nil {
+		return nil, fmt.Errorf("this is not a berth backup: %w", err)
+	}
+	b := &backupReader{lines: bufio.NewScanner(unzipped)}
+	b.lines.Buffer(make([]byte, 64<<10), maxBackupLine)
+	b.more = b.lines.Scan()
+	if err := b.take(&b.header); b.lines.Err() != nil && err != nil {
+		return nil, err
+	}
+	if b.header.Format != backupFormat {
+		return nil, errors.New("this is not a berth backup")
+	}
+	return b, cmp.Or(refuseNewer("backup format", b.header.Version, backupVersion), refuseNewer("schema", b.header.Schema, schemaVersion))
+}
+
+// take decodes the next line.
+func (b *backupReader) take(value any) error {
+	if !b.more {
+		return b.damaged(io.ErrUnexpectedEOF)
+	}
+	if err := json.Unmarshal(b.lines.Bytes(), value); err != nil {
+		return b.damaged(err)
+	}
+	b.more = b.lines.Scan()
+	return nil
+}
+
+// damaged prefers the reason why reading stopped to what that led to.
+func (b *backupReader) damaged(err error) error {
+	if errors.Is(b.lines.Err(), bufio.ErrTooLong) {
+		return fmt.Errorf("a row of the backup is over the limit of %d MiB", maxBackupLine>>20)
+	}
+	return fmt.Errorf("the backup is damaged or incomplete: %w", cmp.Or(b.lines.Err(), err))
+}
+
+func (b *backupReader) restore(tx *Tx) error {
+	for _, t := range append([]table{{Name: "reservations"}}, backedUp...) {
+		if _, err := tx.exec(`DELETE FROM ` + t.Name); err != nil {
+			return err
+		}
+	}
+	for range b.header.Tables {
+		if err := b.restoreTable(tx); err != nil {
+			return err
+		}
+	}
+	if b.more || b.lines.Err() != nil {
+		return b.damaged(errors.New("it goes on after its last table"))
+	}
+	return tx.rebuild()
+}
+
+func (b *backupReader) restoreTable(tx *Tx) error {
+	var t table
+	if err := b.take(&t); err != nil {
+		return err
+	}
+	// These names go into statements, so only our own will do.
+	if len(t.Columns) == 0 || !slices.ContainsFunc(backedUp, t.within) {
+		return b.damaged(fmt.Errorf("berth has no table %q with the columns %q", t.Name, t.Columns))
+	}
+	atRow := func() bool { return b.more && bytes.HasPrefix(b.lines.Bytes(), []byte("[")) }
+	var values, row []string
+	for atRow() {
+		values = values[:0]
+		for size := 0; atRow() && size < flushBytes; {
+			size += len(b.lines.Bytes())
+			if err := b.take(&row); err != nil {
+				return err
+			}
+			if len(row) != len(t.Columns) {
+				return b.damaged(fmt.Errorf("a row of %s has %d values for %d columns", t.Name, len(row), len(t.Columns)))
+			}
+			values = append(values, row...)
+		}
+		inserted, err := tx.insert(t.Name, t.Columns, values, `ON CONFLICT DO NOTHING`)
+		if err != nil {
+			return err
+		}
+		if inserted*len(t.Columns) != len(values) {
+			return b.damaged(fmt.Errorf("a row of %s appears twice", t.Name))
+		}
+	}
+	return nil
+}
+
+func (t table) within(known table) bool {
+	return t.Name == known.Name && !slices.ContainsFunc(t.Columns, func(c string) bool { return !slices.Contains(known.Columns, c) })
+}
+
+// rebuild shows that every restored row can be read, and makes the
+// reservations, summaries and revisions that follow from them.
+func (tx *Tx) rebuild() error {
+	if _, err := tx.Machines(); err != nil {
+		return err
+	}
+	var names []string
+	err := tx.each(`SELECT name FROM models`, nil, func(row []string) error {
+		names = append(names, row[0])
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	for _, name := range names {
+		model, _, err := tx.Model(name)
+		if err != nil {
+			return err
+		}
+		model.Name = name
+		if err := tx.PutModel(model); err != nil {
+			return err
+		}
+	}
+	tx.revisions = Revisions{newRevision(), newRevision()}
+	return nil
+}

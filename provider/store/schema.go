@@ -1,0 +1,117 @@
+package store
+
+import (
+	"context"
+	"embed"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+
+	"github.com/pressly/goose/v3"
+
+	"github.com/berth-project/berth/provider"
+)
+
+const (
+	// schemaVersion is the number of the last migration.
+	schemaVersion = 1
+	versionTable  = "berth_migrations"
+
+	selectVersion = `SELECT max(version_id) FROM ` + versionTable
+	// selectHead finds a row only in a state that is completely made.
+	selectHead = `SELECT (` + selectVersion + `), inventory, models FROM revisions`
+)
+
+//go:embed migrations/*.sql
+var migrations embed.FS
+
+type schemaState int
+
+const (
+	absent schemaState = iota
+	outdated
+	current
+)
+
+func (s *Store) ensureSchema(ctx context.Context, create bool) error {
+	state, err := s.schemaState(ctx)
+	switch {
+	case err != nil || state == current:
+		return err
+	case state == absent && !create:
+		return provider.ErrNoState
+	}
+	unlock, err := s.database.lockSchema(ctx, s.db)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	if state, err := s.schemaState(ctx); err != nil || state == current {
+		return err
+	}
+	_, err = patiently(ctx, s.database, func() (any, error) { return nil, s.migrate(ctx) })
+	return err
+}
+
+// schemaState only reads. It fails on a database that is newer or not berth's.
+func (s *Store) schemaState(ctx context.Context) (schemaState, error) {
+	return patiently(ctx, s.database, func() (schemaState, error) {
+		conn, err := s.db.Conn(ctx)
+		if err != nil {
+			return absent, err
+		}
+		defer conn.Close()
+		var version int64
+		if conn.QueryRowContext(ctx, selectHead).Scan(&version, new(int64), new(int64)) == nil && version == schemaVersion {
+			return current, nil
+		}
+
+		var tables []string
+		err = eachRow(ctx, conn, s.database.dialect().listTables, nil, func(row []string) error {
+			tables = append(tables, row[0])
+			return nil
+		})
+		if err != nil || len(tables) == 0 {
+			return absent, err
+		}
+		if !slices.Contains(tables, versionTable) {
+			return absent, fmt.Errorf("the database is not berth's: it has a table %q, and berth needs an empty one", slices.Min(tables))
+		}
+		if err := conn.QueryRowContext(ctx, selectVersion).Scan(&version); err != nil || version == 0 {
+			return absent, err
+		}
+		return outdated, refuseNewer("schema", version, schemaVersion)
+	})
+}
+
+func refuseNewer(what string, version, known int64) error {
+	if version > known {
+		return fmt.Errorf("%w (%s %d, and this one reads up to %d)", provider.ErrNewerState, what, version, known)
+	}
+	return nil
+}
+
+// migrate can be cut short anywhere and run again.
+func (s *Store) migrate(ctx context.Context) error {
+	d := s.database.dialect()
+	if d.setUp != "" {
+		if _, err := s.db.ExecContext(ctx, d.setUp); err != nil {
+			return err
+		}
+	}
+	files, err := fs.Sub(migrations, "migrations")
+	if err != nil {
+		return err
+	}
+	migrator, err := goose.NewProvider(d.goose, s.db, files, goose.WithTableName(versionTable), goose.WithDisableGlobalRegistry(true))
+	if err != nil {
+		return err
+	}
+	if _, err := migrator.Up(ctx); err != nil {
+		return errors.Join(ctx.Err(), fmt.Errorf("cannot migrate: %w", err))
+	}
+	_, err = s.db.ExecContext(ctx, d.bind(`INSERT INTO revisions (id, inventory, models) VALUES (1, ?, ?) ON CONFLICT DO NOTHING`),
+		newRevision(), newRevision())
+	return err
+}

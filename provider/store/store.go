@@ -1,0 +1,84 @@
+// Package store keeps the inventory, the models and their reservations, in
+// SQLite or in PostgreSQL, through one set of queries.
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+
+	"golang.org/x/sync/semaphore"
+
+	"github.com/berth-project/berth/provider"
+)
+
+// maxReaders bounds the connections of one Store. Further views wait.
+const maxReaders = 8
+
+// Store is an open state. It is safe for concurrent use.
+type Store struct {
+	db       *sql.DB
+	database database
+	readers  *semaphore.Weighted
+	writer   *semaphore.Weighted
+}
+
+// database is all that differs between SQLite and PostgreSQL.
+type database interface {
+	// String names the state in errors, without any password.
+	String() string
+	// begin starts a snapshot, or a writer that keeps out all other writers.
+	begin(ctx, lifetime context.Context, conn *sql.Conn, write bool) (*sql.Tx, error)
+	// busy reports whether the same call may succeed once another process is done.
+	busy(err error) bool
+	// lockSchema keeps other processes from migrating.
+	lockSchema(ctx context.Context, db *sql.DB) (unlock func(), err error)
+	dialect() *dialect
+}
+
+// Open opens a folder or a postgres:// URL, and creates or migrates the state there.
+func Open(ctx context.Context, state string) (*Store, error) { return open(ctx, state, true) }
+
+// OpenExisting is like Open, but returns provider.ErrNoState instead of creating anything.
+func OpenExisting(ctx context.Context, state string) (*Store, error) { return open(ctx, state, false) }
+
+var (
+	postgresScheme = regexp.MustCompile(`(?i)^postgres(ql)?://`)
+	// What was meant for a database must not become a folder, least of all one named after a password.
+	meantAsURL = regexp.MustCompile(`(?i)://|^[a-z][a-z0-9+.-]+:(/|.*@)|^postgres(ql)?(:|;|//)|(^|\s)(host|dbname|password)\s*=`)
+)
+
+func open(ctx context.Context, state string, create bool) (s *Store, err error) {
+	switch trimmed := strings.TrimSpace(state); {
+	case trimmed == "":
+		return nil, provider.ErrNoState
+	case postgresScheme.MatchString(trimmed):
+		s, err = openPostgres(postgresScheme.ReplaceAllString(trimmed, "postgres://"))
+	case meantAsURL.MatchString(trimmed):
+		return nil, errors.New("the state must be a folder, or a URL that starts with postgres:// or postgresql://")
+	default:
+		s, err = openSQLite(ctx, state, create)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if err := s.ensureSchema(ctx, create); err != nil {
+		return nil, errors.Join(cannotOpen(s.database, err), s.Close())
+	}
+	return s, nil
+}
+
+func cannotOpen(d database, err error) error {
+	return fmt.Errorf("cannot open the state in %s: %w", d, err)
+}
+
+func newStore(db *sql.DB, d database) *Store {
+	db.SetMaxIdleConns(maxReaders + 1)
+	return &Store{db: db, database: d, readers: semaphore.NewWeighted(maxReaders), writer: semaphore.NewWeighted(1)}
+}
+
+// Close releases the store's connections.
+func (s *Store) Close() error { return s.db.Close() }
