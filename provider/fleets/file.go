@@ -1,0 +1,190 @@
+package fleets
+
+import (
+	"bufio"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"regexp"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/berth-project/berth/document"
+	"github.com/berth-project/berth/inventory"
+	"github.com/berth-project/berth/inventory/fleetfile"
+	"github.com/berth-project/berth/provider/juju"
+	"github.com/berth-project/berth/provider/maas"
+)
+
+// The limits of one file. MAAS's output is streamed, and has maas.MaxMachineBytes instead.
+const (
+	// MaxBytes is the limit of a status, and of a fleet file in any form.
+	MaxBytes = juju.MaxStatusBytes
+	// MaxExactBytes is the limit of a fleet file in JSON as berth writes it.
+	MaxExactBytes = 256 << 20
+)
+
+// headBytes is how much of a file is looked at to tell whether to stream it.
+const headBytes = 64 << 10
+
+// maasBanner is what MAAS's command line prints above its JSON on a terminal.
+var maasBanner = regexp.MustCompile(`^\s*(?:Success\.\s*)?Machine-readable output follows:`)
+
+// file is what one path holds.
+type file struct {
+	name      string
+	machines  []inventory.Machine
+	positions []document.Position         // of the machines,
+	locate    func(int) document.Position // unless this finds them
+	hostnames map[string]string           // of the hosts that Juju enlisted over SSH, by instance id
+	notices   []string
+	mistakes  document.Mistakes
+}
+
+func readFile(path string) *file {
+	f := &file{name: document.Name(path), hostnames: map[string]string{}}
+	f.locate = func(i int) document.Position { return f.positions[i] }
+	if err := f.read(path); err != nil {
+		if cause, ok := errors.AsType[*fs.PathError](err); ok {
+			err = cause.Err
+		}
+		f.refuse("cannot read the file: %v", err)
+	}
+	f.mistakes = append(f.mistakes, inventory.ValidateAt(f.machines, f.locate)...)
+	f.checkInstanceIDs()
+	if len(f.machines) == 0 {
+		f.notices = append(f.notices, "it lists no machines")
+	}
+	f.locate = nil // it may hold the whole text
+	return f
+}
+
+func (f *file) refuse(format string, args ...any) {
+	f.mistakes.Add(document.Position{File: f.name}, format, args...)
+}
+
+func (f *file) read(path string) error {
+	source := os.Stdin
+	if path != document.Stdin {
+		var err error
+		if source, err = os.Open(path); err != nil {
+			return err
+		}
+		defer source.Close()
+	}
+	r := bufio.NewReaderSize(transform.NewReader(source, unicode.BOMOverride(transform.Nop)), headBytes)
+	head, err := r.Peek(headBytes)
+	if err != nil && err != io.EOF {
+		return err
+	}
+	// Blanking the banner in r's buffer, but for its line ends, keeps the numbers of the lines below.
+	for i, c := range maasBanner.Find(head) {
+		if c != '\n' {
+			head[i] = ' '
+		}
+	}
+	if maas.IsMachines(head) {
+		return f.readMAAS(r)
+	}
+	text, err := io.ReadAll(io.LimitReader(r, MaxExactBytes+1))
+	if err == nil {
+		f.readText(text)
+	}
+	return err
+}
+
+func (f *file) readMAAS(r io.Reader) error {
+	for m, err := range maas.Machines(f.name, r) {
+		if mistakes, ok := errors.AsType[document.Mistakes](err); ok {
+			f.mistakes = append(f.mistakes, mistakes...)
+			continue
+		} else if err != nil {
+			return err
+		}
+		machine, notices := m.Inventory()
+		f.machines, f.notices = append(f.machines, machine), append(f.notices, notices...)
+		f.positions = append(f.positions, document.Position{File: f.name, Line: m.Line})
+	}
+	return nil
+}
+
+func (f *file) readText(text []byte) {
+	if len(text) > MaxExactBytes {
+		f.refuse("the file is over the limit of %d MiB", MaxExactBytes>>20)
+		return
+	}
+	machines, locate, err := fleetfile.DecodeExact(f.name, text)
+	switch {
+	case err == nil:
+		f.machines, f.locate, f.notices = machines, locate, fleetfile.Doubts(machines)
+	case !errors.Is(err, fleetfile.ErrNotExact):
+		f.mistakes.AddError(locate(len(machines)), err)
+	case len(text) > MaxBytes:
+		f.mistakes.Add(locate(len(machines)), "the file is over the limit of %d MiB, which only a fleet file in JSON with exact keys and types may pass", MaxBytes>>20)
+	default:
+		f.readDocuments(text)
+	}
+}
+
+func (f *file) readDocuments(text []byte) {
+	if juju.IsTable(text) {
+		f.refuse("this is the table that juju status prints: run it with --format json or yaml")
+		return
+	}
+	documents, ok := document.Parse(f.name, fleetfile.Separate(text), &f.mistakes)
+	if ok && len(documents) == 0 {
+		f.refuse("the file is empty; a fleet of none is written machines: []")
+	}
+	ours := false
+	for _, doc := range documents {
+		var machines []inventory.Machine
+		var positions []document.Position
+		switch {
+		case juju.IsStatus(doc):
+			machines, positions = f.readStatus(doc)
+		case doc.Get("applications") != nil || doc.Get("services") != nil:
+			f.mistakes.Add(doc.At, "this looks like a bundle, not a list of machines")
+		default:
+			machines, positions = fleetfile.Decode(doc, &f.mistakes)
+			ours = true
+		}
+		f.machines, f.positions = append(f.machines, machines...), append(f.positions, positions...)
+		if len(f.machines) > inventory.MaxMachines {
+			return
+		}
+	}
+	if ours {
+		f.notices = append(f.notices, fleetfile.Doubts(f.machines)...)
+	}
+}
+
+func (f *file) readStatus(doc *document.Node) ([]inventory.Machine, []document.Position) {
+	status := juju.DecodeStatus(doc, &f.mistakes)
+	for _, m := range status.Machines {
+		if juju.ManualHost(m.InstanceID) != "" {
+			f.hostnames[m.InstanceID] = m.Hostname
+		}
+	}
+	machines, positions, notices := status.Inventory()
+	f.notices = append(f.notices, notices...)
+	return machines, positions
+}
+
+// checkInstanceIDs refuses one computer under two names, which could be given out twice.
+func (f *file) checkInstanceIDs() {
+	seen := map[[2]string]int{}
+	for i := range f.machines {
+		m := &f.machines[i]
+		if m.InstanceID == "" {
+			continue
+		}
+		key := [2]string{m.SourceName(), m.InstanceID}
+		if first, taken := seen[key]; !taken {
+			seen[key] = i
+		} else if other := &f.machines[first]; inventory.NameKey(other.Name) != inventory.NameKey(m.Name) {
+			f.mistakes.Add(f.locate(i), "%s: the instance-id %.60q is also that of %s", m.Label(i), m.InstanceID, other.Label(first))
+		}
+	}
+}

@@ -1,0 +1,131 @@
+// Package maas reads machines as MAAS describes them.
+package maas
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/berth-project/berth/inventory"
+)
+
+// Source is the source of machines that were read from the output of MAAS's command line.
+const Source = "maas"
+
+// Status is where a machine is in MAAS's life cycle. The numbers are the same in every version.
+type Status int
+
+// The statuses that berth acts on.
+const (
+	StatusNew               Status = 0
+	StatusReady             Status = 4
+	StatusDeployed          Status = 6
+	StatusDeploying         Status = 9
+	StatusAllocated         Status = 10
+	StatusFailedDeployment  Status = 11
+	StatusReleasing         Status = 12
+	StatusFailedReleasing   Status = 13
+	StatusDiskErasing       Status = 14
+	StatusFailedDiskErasing Status = 15
+)
+
+// Machine is the part of MAAS's machine object that berth reads. A null is a zero value.
+type Machine struct {
+	SystemID      string            `json:"system_id"`
+	Hostname      string            `json:"hostname"`
+	FQDN          string            `json:"fqdn"`
+	Status        Status            `json:"status"`
+	StatusName    string            `json:"status_name"`
+	StatusMessage string            `json:"status_message"`
+	Owner         string            `json:"owner"`
+	Locked        bool              `json:"locked"`
+	Annotations   map[string]string `json:"workload_annotations"`
+
+	Architecture string   `json:"architecture"`
+	CPUCount     int      `json:"cpu_count"`
+	MemoryMiB    uint64   `json:"memory"`
+	Zone         Named    `json:"zone"`
+	Pool         Named    `json:"pool"`
+	Pod          *Named   `json:"pod"` // the VM host that made it
+	PowerType    string   `json:"power_type"`
+	Tags         []string `json:"tag_names"`
+	OS           string   `json:"osystem"`
+	Series       string   `json:"distro_series"`
+
+	BootDisk      *BlockDevice  `json:"boot_disk"`
+	PhysicalDisks []BlockDevice `json:"physicalblockdevice_set"`
+	VirtualDisks  []BlockDevice `json:"virtualblockdevice_set"` // RAID, LVM and bcache
+	BootInterface Interface     `json:"boot_interface"`
+	Interfaces    []Interface   `json:"interface_set"`
+	IPAddresses   []string      `json:"ip_addresses"`
+
+	// Line is where Machines found the object.
+	Line int `json:"-"`
+}
+
+// Named is a zone, a pool or a VM host.
+type Named struct {
+	Name string `json:"name"`
+}
+
+// Inventory gives the machine in berth's terms. The notices name what it had to leave unknown.
+func (m *Machine) Inventory() (machine inventory.Machine, notices []string) {
+	machine = inventory.Machine{
+		Name:        cmp.Or(m.Hostname, m.SystemID),
+		Cores:       m.CPUCount,
+		Mem:         inventory.Size(m.MemoryMiB),
+		Zone:        m.Zone.Name,
+		Pool:        m.Pool.Name,
+		Spaces:      m.spaces(),
+		Address:     m.address(),
+		Platform:    m.platform(),
+		NICs:        m.nics(),
+		Source:      Source,
+		InstanceID:  m.SystemID,
+		Unavailable: m.unavailable(),
+	}
+	machine.RootDisk, machine.Disks = m.disks()
+	if len(m.Tags) > 0 {
+		machine.Tags = m.Tags
+	}
+	var err error
+	if m.Architecture != "" {
+		if machine.Arch, err = inventory.ParseArch(m.Architecture); err != nil {
+			notices = append(notices, fmt.Sprintf("machine %q: berth does not know the architecture %q", machine.Name, m.Architecture))
+		}
+	}
+	// In any other status these fields hold what was asked for, not what runs.
+	if m.Status == StatusDeployed && m.Series != "" {
+		if machine.Base, err = inventory.ParseBase(m.OS + "@" + m.Series); err != nil {
+			notices = append(notices, fmt.Sprintf("machine %q: berth does not know the image %q", machine.Name, m.OS+"/"+m.Series))
+		}
+	}
+	return machine, notices
+}
+
+func (m *Machine) unavailable() string {
+	if m.Status == StatusReady && m.Owner == "" && !m.Locked {
+		return ""
+	}
+	reason := "MAAS status " + cmp.Or(m.StatusName, fmt.Sprint(m.Status))
+	if m.Owner != "" {
+		reason += ", owner " + m.Owner
+	}
+	if m.Locked {
+		reason += ", locked"
+	}
+	return reason
+}
+
+func (m *Machine) platform() inventory.Platform {
+	switch {
+	case m.PowerType == "hmc" || m.PowerType == "hmcz":
+		return inventory.LPAR
+	// Commissioning gives this tag to every VM, whether or not MAAS made it.
+	case m.Pod != nil || slices.Contains(m.Tags, "virtual"):
+		return inventory.VM
+	case m.CPUCount > 0:
+		return inventory.Metal
+	}
+	return ""
+}
