@@ -1,0 +1,94 @@
+// Package probe describes a Linux machine from its files: /proc, /sys and a
+// few under /etc and /run. It runs no program and makes no network call.
+package probe
+
+import (
+	"cmp"
+	"io/fs"
+	"os"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/berth-project/berth/inventory"
+)
+
+// System is a machine to probe. Only Root is required.
+type System struct {
+	// Root holds the machine's files, live or captured.
+	Root fs.FS
+	// Name, Zone and Arch, where set, overrule what the files say.
+	Name, Zone string
+	Arch       inventory.Arch
+	// DefaultName is the name of a machine whose files give none.
+	DefaultName string
+	// OpenKVM tries /dev/kvm. Where it is nil, the files decide.
+	OpenKVM func() error
+	// Snap names the snap that confines the probe, so that a warning can say which plug to connect.
+	Snap string
+}
+
+// Live is the machine that this process runs on.
+func Live() System {
+	system := System{Root: os.DirFS("/"), OpenKVM: openKVM, Snap: os.Getenv("SNAP_INSTANCE_NAME")}
+	var uname unix.Utsname
+	if unix.Uname(&uname) == nil {
+		system.DefaultName = unix.ByteSliceToString(uname.Nodename[:])
+		// An architecture that berth does not know is left to the files, and so to a warning.
+		system.Arch, _ = inventory.ParseArch(unix.ByteSliceToString(uname.Machine[:]))
+	}
+	return system
+}
+
+// Probe describes the machine. It leaves out what it cannot tell, and lists
+// the reads that failed in the machine's warnings.
+func (s System) Probe() inventory.Machine {
+	r := &reader{root: s.Root, snap: s.Snap}
+	m := inventory.Machine{Name: s.Name, Zone: s.Zone, Arch: s.Arch}
+	if m.Name == "" {
+		m.Name = cmp.Or(hostname(r), s.DefaultName, "localhost")
+	}
+	if m.Zone == "" {
+		m.Zone = cloudZone(r)
+	}
+	if m.Arch == "" {
+		m.Arch = arch(r)
+	}
+	m.Base, m.InUse = base(r), jujuAgent(r)
+
+	mounts := readMounts(r)
+	online, usable := onlineCPUs(r), memTotal(r)
+	// A container shows its host's firmware, memory and disks, so those are
+	// read only on a machine that is known not to be one.
+	contained := inContainer(r, mounts)
+	switch contained {
+	case yes:
+		m.Platform, m.Disks = inventory.Container, []inventory.Size{}
+		m.Cores, m.PhysicalCores, m.Sockets = containerCPUs(r, mounts, online)
+		usable, m.MemSource = containerMemory(r, mounts, usable)
+		m.Mem = inventory.Size(usable / mib)
+	case no:
+		m.Platform, m.Hypervisor = platform(r, m.Arch)
+		m.Cores = len(online)
+		m.PhysicalCores, m.Sockets = topology(r, online)
+		m.Mem, m.MemSource = installedMemory(r, m.Arch, m.Platform, usable)
+		m.RootDisk, m.Disks = disks(r, mounts)
+	case unknown:
+		usable = 0
+		r.warn("cannot tell whether this is a container, so CPUs, memory and disks are left out")
+	}
+	m.MemUsableKiB = usable / kib
+	m.NICs = nics(r, contained == yes)
+	m.GPUs = gpus(r, contained != no)
+	m.Features = features(r, s.OpenKVM, contained != no)
+	m.Warnings = r.warnings
+	return m
+}
+
+// answer is the reply to a question that the files may not settle.
+type answer int
+
+const (
+	unknown answer = iota
+	no
+	yes
+)

@@ -1,0 +1,101 @@
+package agentcli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/berth-project/berth/agent/probe"
+	"github.com/berth-project/berth/document"
+	"github.com/berth-project/berth/inventory"
+)
+
+type fleetFile struct {
+	Machines []inventory.Machine `json:"machines"`
+}
+
+var machineWriters = map[string]func(io.Writer, inventory.Machine) error{
+	"json": func(w io.Writer, m inventory.Machine) error {
+		return document.WriteJSON(w, fleetFile{[]inventory.Machine{m}})
+	},
+	"yaml": func(w io.Writer, m inventory.Machine) error {
+		return document.WriteYAML(w, fleetFile{[]inventory.Machine{m}})
+	},
+	"table": writeMachineTable,
+}
+
+type probeOptions struct {
+	root, uname, zone, name, format string
+
+	arch  inventory.Arch
+	write func(io.Writer, inventory.Machine) error
+}
+
+func probeCommand() *cobra.Command {
+	var o probeOptions
+	cmd := &cobra.Command{
+		Use:   "probe",
+		Short: "Print this machine as a fleet file of one",
+		Long: "Print this machine's hardware, platform and zone as a fleet file of one.\n" +
+			"The probe changes nothing and makes no network call. What it cannot tell, it leaves out.",
+		Example: "  berth-agent probe --zone az1 > node01.json\n  berth-agent probe --root ./capture --uname ppc64le --format table",
+		Args:    cobra.NoArgs,
+		PreRunE: func(cmd *cobra.Command, _ []string) error { return o.check(cmd) },
+		RunE:    work(o.run),
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&o.root, "root", "", "probe the copy of a machine's files in `DIR`, not this machine")
+	flags.StringVar(&o.uname, "uname", "", "take the architecture from `MACHINE`, as uname -m prints it")
+	flags.StringVar(&o.zone, "zone", "", "the machine's zone (default: $BERTH_ZONE, else cloud-init's)")
+	flags.StringVar(&o.name, "name", "", "the machine's name (default: its host name)")
+	flags.StringVar(&o.format, "format", "json", "json, yaml or table")
+	return cmd
+}
+
+func (o *probeOptions) check(cmd *cobra.Command) (err error) {
+	if o.write = machineWriters[strings.ToLower(o.format)]; o.write == nil {
+		return fmt.Errorf("--format: %q is not a format: use json, yaml or table", o.format)
+	}
+	// An unset variable in a script must not turn into a report on the wrong machine.
+	if o.root == "" && cmd.Flags().Changed("root") {
+		return errors.New("--root: name a folder")
+	}
+	if o.uname != "" {
+		if o.arch, err = inventory.ParseArch(o.uname); err != nil {
+			return fmt.Errorf("--uname: %w", err)
+		}
+	}
+	return nil
+}
+
+func (o *probeOptions) run(cmd *cobra.Command) error {
+	system := probe.Live()
+	if o.root != "" {
+		// Unlike os.DirFS, this follows no link out of the folder and into the live machine.
+		root, err := os.OpenRoot(o.root)
+		if err != nil {
+			return fmt.Errorf("cannot probe --root: %w", err)
+		}
+		defer root.Close()
+		dir, err := filepath.Abs(o.root)
+		if err != nil {
+			return fmt.Errorf("cannot name the machine in %s: %w", o.root, err)
+		}
+		system = probe.System{Root: root.FS(), DefaultName: strings.Trim(filepath.Base(dir), "/")}
+	}
+	system.Arch = cmp.Or(o.arch, system.Arch)
+	system.Name = strings.TrimSpace(o.name)
+	system.Zone = strings.TrimSpace(cmp.Or(o.zone, os.Getenv("BERTH_ZONE")))
+
+	machine := system.Probe()
+	for _, warning := range machine.Warnings {
+		cmd.PrintErrln("warning:", warning)
+	}
+	return o.write(cmd.OutOrStdout(), machine)
+}
