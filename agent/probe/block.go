@@ -19,6 +19,8 @@ type blockDevice struct {
 	dmUUID string
 	// lower are the devices that it is made of.
 	lower []*blockDevice
+	// caches serve a bcache device, but are not where its data lives.
+	caches []*blockDevice
 	// isPart marks a partition, which does not by itself put its disk to use.
 	isPart bool
 }
@@ -91,11 +93,11 @@ func readBlockDevices(r *reader) blockDevices {
 				d.lower = append(d.lower, lower)
 			}
 		}
-		// The cache in front of a bcache device is not where its data lives.
 		if strings.HasPrefix(d.name, "bcache") && len(d.lower) > 1 {
-			d.lower = []*blockDevice{slices.MaxFunc(d.lower, func(a, b *blockDevice) int {
-				return cmp.Compare(smallest(a.disks()), smallest(b.disks()))
-			})}
+			slices.SortFunc(d.lower, func(a, b *blockDevice) int {
+				return cmp.Compare(smallest(b.disks()), smallest(a.disks()))
+			})
+			d.lower, d.caches = d.lower[:1], d.lower[1:]
 		}
 	}
 	return devices

@@ -69,6 +69,9 @@ func (u *diskUse) readStacks() {
 		if !d.isDisk && !d.isPart && !d.isMultipath() {
 			u.take(d)
 		}
+		for _, cache := range d.caches {
+			u.take(cache)
+		}
 		for _, name := range u.r.list(d.dir + "/holders") {
 			if holder := u.devices.byKey[name]; holder == nil || !holder.isPart && !holder.isMultipath() {
 				u.take(d)
