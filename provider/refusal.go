@@ -27,6 +27,9 @@ type Ask struct {
 	By         string `json:"by"`
 }
 
+// TheFleet is the By of an Ask that states what there is, not what is wanted.
+const TheFleet = "the fleet"
+
 // Unfit is a mapped or existing host whose machine cannot take what is asked of it.
 type Unfit struct {
 	Host string `json:"host"`
@@ -144,7 +147,7 @@ func (r *Refusal) Error() string {
 func (r Remedy) String() string {
 	where, machines := r.Zone, "machines"
 	if where == "" {
-		where = "the fleet"
+		where = TheFleet
 	}
 	if r.Count == 1 {
 		machines = "machine"
@@ -154,4 +157,18 @@ func (r Remedy) String() string {
 		text += " of " + r.Constraints
 	}
 	return text
+}
+
+// String completes a sentence that starts with the machine's name.
+func (m Miss) String() string {
+	key, _, _ := strings.Cut(m.Constraint, "=")
+	switch {
+	case m.Constraint == Free:
+		return "is not free (" + m.Has + ")"
+	case m.Unknown:
+		return "has unknown " + key + ", against " + m.Constraint
+	case m.Has == "":
+		return "has no " + key + ", against " + m.Constraint
+	}
+	return "has " + m.Has + ", against " + m.Constraint
 }

@@ -1,0 +1,193 @@
+package placement
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/bits-and-blooms/bitset"
+
+	"github.com/berth-project/berth/inventory"
+	"github.com/berth-project/berth/provider/constraints"
+	"github.com/berth-project/berth/provider/layout"
+	"github.com/berth-project/berth/provider/placement/search"
+)
+
+// Fleet is a snapshot of the machines and of who holds them, indexed for
+// placement. It never changes, and is safe for concurrent use.
+type Fleet struct {
+	*index
+	held    *bitset.BitSet
+	holders []*string // by machine, its model
+}
+
+// index is the part of a fleet that reservations leave alone.
+type index struct {
+	search.Machines
+	machines  []*inventory.Machine // the most wanted first
+	byName    map[string]int32     // in lower case, as are all keys below
+	zones     []string             // in order, as the fleet spells them
+	zoneIndex map[string]int
+	arch      inventory.Arch // the commonest
+	// knowsSpaces holds the sources of which any machine lists a space.
+	knowsSpaces map[string]bool
+	usable      *bitset.BitSet // nothing but a model could stand in the way
+	inUse       []int          // those that would be, were something else not using them
+
+	mu     sync.Mutex
+	labels map[constraints.Key]*labelIndex
+}
+
+// NewFleet indexes machines, which the caller must not change afterwards.
+func NewFleet(machines []inventory.Machine) *Fleet {
+	n := uint(len(machines))
+	x := &index{
+		byName: make(map[string]int32, n), knowsSpaces: map[string]bool{},
+		usable: bitset.New(n), labels: map[constraints.Key]*labelIndex{},
+	}
+	x.machines, x.Cost = rank(machines)
+	archs := map[inventory.Arch]int{}
+	for i, m := range x.machines {
+		x.byName[strings.ToLower(m.Name)] = int32(i)
+		archs[m.Arch]++
+		if len(m.Spaces) > 0 {
+			x.knowsSpaces[m.SourceName()] = true
+		}
+		switch {
+		case m.Cordoned || m.Unavailable != "":
+		case m.InUse != "":
+			x.inUse = append(x.inUse, i)
+		default:
+			x.usable.Set(uint(i))
+		}
+	}
+	delete(archs, "")
+	for _, arch := range slices.Sorted(maps.Keys(archs)) {
+		if archs[arch] > archs[x.arch] {
+			x.arch = arch
+		}
+	}
+	x.indexZones()
+	return &Fleet{index: x, held: bitset.New(n)}
+}
+
+// zoneName treats no zone as the default one.
+func zoneName(zone string) string { return cmp.Or(zone, inventory.DefaultZone) }
+
+// zoneKey is a zone's name for comparing, in which case does not count.
+func zoneKey(zone string) string { return strings.ToLower(zoneName(zone)) }
+
+func (x *index) indexZones() {
+	spelt := map[string]int32{}
+	for _, m := range x.machines {
+		spelt[m.Zone] = 0
+	}
+	if len(spelt) == 0 {
+		spelt[""] = 0
+	}
+	x.zoneIndex, x.Stray = map[string]int{}, -1
+	for _, name := range slices.SortedFunc(maps.Keys(spelt), layout.CompareIDs) {
+		zone, known := x.zoneIndex[zoneKey(name)]
+		if !known {
+			zone = len(x.zones)
+			x.zoneIndex[zoneKey(name)], x.zones = zone, append(x.zones, zoneName(name))
+			x.InZone = append(x.InZone, bitset.New(uint(len(x.machines))))
+		}
+		spelt[name] = int32(zone)
+	}
+	if zone, known := x.zoneIndex[inventory.DefaultZone]; known && len(x.zones) > 1 {
+		x.Stray = zone
+	}
+	x.Zone = make([]int32, len(x.machines))
+	for i, m := range x.machines {
+		x.Zone[i] = spelt[m.Zone]
+		x.InZone[x.Zone[i]].Set(uint(i))
+	}
+}
+
+// WithHolders returns the fleet with some machines held by other models than
+// before. holders maps a machine to its model, or to "" to free it.
+func (f *Fleet) WithHolders(holders map[string]string) *Fleet {
+	changed := &Fleet{f.index, f.held.Clone(), make([]*string, len(f.machines))}
+	copy(changed.holders, f.holders)
+	for name, model := range holders {
+		if i, known := f.find(name); known {
+			changed.held.SetTo(uint(i), model != "")
+			changed.holders[i] = &model
+		}
+	}
+	return changed
+}
+
+func (x *index) find(name string) (int, bool) {
+	i, known := x.byName[strings.ToLower(name)]
+	return int(i), known
+}
+
+func (f *Fleet) holder(i int) string {
+	if !f.held.Test(uint(i)) {
+		return ""
+	}
+	return *f.holders[i]
+}
+
+// Machine looks a machine up by its name, in any letter case.
+func (f *Fleet) Machine(name string) (inventory.Machine, bool) {
+	i, known := f.find(name)
+	if !known {
+		return inventory.Machine{}, false
+	}
+	return f.listed(i), true
+}
+
+// Has reports whether there is a machine of that name.
+func (f *Fleet) Has(name string) bool {
+	_, known := f.find(name)
+	return known
+}
+
+func (f *Fleet) listed(i int) inventory.Machine {
+	m := *f.machines[i]
+	m.Model = f.holder(i)
+	return m
+}
+
+// whyNotFree is "" for a machine that a new host may take.
+func (f *Fleet) whyNotFree(i int, freed bool) string {
+	switch m := f.machines[i]; {
+	case f.holder(i) != "":
+		return "held by model " + f.holder(i)
+	case m.Cordoned:
+		return "cordoned"
+	case m.Unavailable != "":
+		return m.Unavailable
+	case m.InUse != "" && !freed:
+		return "in use: " + m.InUse
+	}
+	return ""
+}
+
+func (x *index) zoneNames(zones []int) []string {
+	names := make([]string, len(zones))
+	for i, zone := range zones {
+		names[i] = x.zones[zone]
+	}
+	return names
+}
+
+// zonesAmong lists the fleet's zones that are among the names, or all for nil.
+func (x *index) zonesAmong(names []string) []int {
+	zones := make([]int, 0, len(x.zones))
+	for zone, name := range x.zones {
+		if names == nil || containsFold(names, name) {
+			zones = append(zones, zone)
+		}
+	}
+	return zones
+}
+
+func containsFold(list []string, word string) bool {
+	return slices.ContainsFunc(list, func(s string) bool { return strings.EqualFold(s, word) })
+}

@@ -1,0 +1,112 @@
+package placement
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/berth-project/berth/document/spelling"
+	"github.com/berth-project/berth/provider"
+	"github.com/berth-project/berth/provider/constraints"
+)
+
+func unhonoured(t constraints.Term, by string) string {
+	return fmt.Sprintf("%s (from %s) is not honoured: berth does not choose these machines by %s", t, by, t.Key)
+}
+
+// eachConstraint visits the constraints of a model, its applications and its hosts.
+func eachConstraint(model *provider.Model, visit func(t constraints.Term, by string)) {
+	each := func(v constraints.Value, kind, name string) {
+		for _, t := range v.Terms() {
+			if !t.Empty() {
+				visit(t, kind+name)
+			}
+		}
+	}
+	each(model.Settings.Constraints, "the model", "")
+	for i := range model.Applications {
+		each(model.Applications[i].Constraints, "application ", model.Applications[i].Name)
+	}
+	for i := range model.Hosts {
+		h := &model.Hosts[i]
+		each(h.Constraints, "machine ", cmp.Or(h.Key, h.ID))
+	}
+}
+
+// Unhonoured names each constraint of a model that chooses no machine, once, with all who ask for it.
+func Unhonoured(model *provider.Model) []string {
+	var terms []constraints.Term
+	askers := map[string][]string{}
+	eachConstraint(model, func(t constraints.Term, by string) {
+		if t.Key.Chooses() {
+			return
+		}
+		if askers[t.String()] == nil {
+			terms = append(terms, t)
+		}
+		askers[t.String()] = append(askers[t.String()], by)
+	})
+	var notices []string
+	for _, t := range terms {
+		notices = append(notices, unhonoured(t, someOf(askers[t.String()])))
+	}
+	return notices
+}
+
+// someOf names the first few of a list.
+func someOf(names []string) string {
+	const few = 3
+	if len(names) > few+1 {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:few], ", "), len(names)-few)
+	}
+	return strings.Join(names, ", ")
+}
+
+func (j *job) noteUnhonoured() {
+	j.notices = append(j.notices, Unhonoured(j.model)...)
+	noted := map[*app]bool{}
+	for _, sh := range j.shapes {
+		for _, t := range sh.sites[0].tenants {
+			if t.governsHost() || t.app.gains == 0 || noted[t.app] {
+				continue
+			}
+			noted[t.app] = true
+			for _, term := range t.app.Constraints.Terms() {
+				if term.Key.Chooses() && !term.Empty() && !slices.Contains(guestKeys, term.Key) {
+					j.notice("%s (from application %s) is not honoured for its units in containers: put it on their machines", term, t.app.Name)
+				}
+			}
+		}
+	}
+}
+
+// noteZones points out zones that hold no machine, since a misspelt one narrows the rest in silence.
+func (j *job) noteZones() {
+	noted := map[string]bool{}
+	note := func(t constraints.Term, by string) {
+		for _, zone := range t.Words {
+			if _, known := j.fleet.zoneIndex[zoneKey(zone)]; t.Key == constraints.Zones && !known && !noted[zone] {
+				noted[zone] = true
+				j.notice("zone %s (from %s) holds no machine%s", zone, by, spelling.Hint(zone, j.fleet.zones))
+			}
+		}
+	}
+	note(constraints.Term{Key: constraints.Zones, Words: j.model.Settings.Zones}, "the model")
+	eachConstraint(j.model, note)
+}
+
+// noteSpaceless says where bindings were waived.
+func (j *job) noteSpaceless() {
+	sources := map[string]bool{}
+	for i := range j.sites {
+		h := &j.sites[i]
+		if h.checked && !j.fleet.knowsSpaces[h.Source] && slices.ContainsFunc(h.clauses, func(c clause) bool { return c.bound }) {
+			sources[h.Source] = true
+		}
+	}
+	for _, source := range slices.Sorted(maps.Keys(sources)) {
+		j.notice("bindings are not checked on the %s machines, since none of those lists its spaces", source)
+	}
+}

@@ -1,0 +1,236 @@
+package placement
+
+import (
+	"encoding/binary"
+	"path"
+	"slices"
+
+	"github.com/bits-and-blooms/bitset"
+
+	"github.com/berth-project/berth/provider"
+	"github.com/berth-project/berth/provider/constraints"
+	"github.com/berth-project/berth/provider/placement/search"
+)
+
+// job is one placement under way.
+type job struct {
+	*survey
+	meter *search.Meter
+	// open lists the shapes that have hosts to find machines for.
+	open []*openShape
+
+	free  *bitset.BitSet
+	sieve *sieve
+	// asks holds each different list of clauses, and fits the free machines that meet it.
+	asks [][]clause
+	fits []*bitset.BitSet
+	// alike maps an ask to the first that just the same machines meet.
+	alike []int
+	// tookArch is set if some host got the fleet's commonest architecture for asking none.
+	tookArch bool
+	notices  []string
+}
+
+type openShape struct {
+	*shape
+	ask     int
+	allowed []int // the zones that its limits leave
+}
+
+// findFree works out which machines the open hosts may take.
+func (j *job) findFree(patterns []string) {
+	j.free = j.fleet.usable.Clone()
+	for _, i := range j.fleet.inUse {
+		if matchesAny(patterns, j.fleet.machines[i].Name) {
+			j.free.Set(uint(i))
+		}
+	}
+	j.free.InPlaceDifference(j.fleet.held)
+	for i := range j.sites {
+		if machine := j.sites[i].machine; machine >= 0 {
+			j.free.Clear(uint(machine))
+		}
+	}
+}
+
+func matchesAny(patterns []string, name string) bool {
+	return slices.ContainsFunc(patterns, func(pattern string) bool {
+		matched, _ := path.Match(pattern, name)
+		return matched || pattern == name
+	})
+}
+
+// findOpenShapes adds to each need what holds only for the machines that berth chooses.
+func (j *job) findOpenShapes() {
+	asks := map[string]int{}
+	for _, sh := range j.shapes {
+		if len(sh.open) == 0 {
+			continue
+		}
+		clauses := slices.Clip(sh.clauses)
+		if source := j.model.Settings.Source; source != "" {
+			clauses = append(clauses, clause{key: keySource, word: source})
+		}
+		if j.fleet.arch != "" && !slices.ContainsFunc(clauses, func(c clause) bool { return c.key == constraints.Arch || c.key == constraints.Name }) {
+			clauses, j.tookArch = append(clauses, clause{key: constraints.Arch, word: string(j.fleet.arch), lenient: true}), true
+		}
+		key := []byte(describe(clauses))
+		for _, c := range clauses {
+			key = append(key, flag(c.bound), flag(c.lenient))
+		}
+		if _, known := asks[string(key)]; !known {
+			asks[string(key)], j.asks = len(j.asks), append(j.asks, clauses)
+		}
+		j.open = append(j.open, &openShape{sh, asks[string(key)], j.fleet.zonesAmong(sh.zones)})
+	}
+}
+
+func flag(set bool) byte {
+	if set {
+		return 1
+	}
+	return 0
+}
+
+func (j *job) findFits() {
+	j.sieve = newSieve(j.fleet.index, j.asks)
+	byHash := map[uint64][]int{}
+	for ask, clauses := range j.asks {
+		fit, hash := j.sieve.fitting(j.free, clauses), uint64(0)
+		for _, word := range fit.Words() {
+			hash = hash*31 + word
+		}
+		if at := slices.IndexFunc(byHash[hash], func(other int) bool { return j.fits[other].Equal(fit) }); at >= 0 {
+			ask = byHash[hash][at]
+			fit = j.fits[ask]
+		} else {
+			byHash[hash] = append(byHash[hash], ask)
+		}
+		j.fits, j.alike = append(j.fits, fit), append(j.alike, ask)
+	}
+}
+
+// framing says how to put a job to the search.
+type framing struct {
+	// only, unless nil, leaves out all other policies, and the hosts that these do not touch.
+	only map[*app]policies
+	// unlimited ignores the machines. exact keeps apart asks that the same machines happen to meet.
+	unlimited, exact bool
+	mend             bool
+}
+
+// framed is a problem, with the way back from its numbers.
+type framed struct {
+	search.Problem
+	shapes [][]*openShape // by class
+	apps   []*app         // by rule
+	asks   []int          // by need
+}
+
+func (j *job) frame(f framing) *framed {
+	p := &framed{Problem: search.Problem{Machines: &j.fleet.Machines}}
+	ruleOf := map[*app]int{}
+	activeFor := func(a *app) policies {
+		if f.only == nil {
+			return policies{true, true}
+		}
+		return f.only[a]
+	}
+	for _, a := range j.apps {
+		if a.gains == 0 || activeFor(a) == (policies{}) {
+			continue
+		}
+		if rule, matters := j.ruleOf(a, activeFor(a), f.mend); matters {
+			ruleOf[a], p.Rules, p.apps = len(p.Rules), append(p.Rules, rule), append(p.apps, a)
+		}
+	}
+	classOf, needOf := map[string]int{}, map[int]int{}
+	var key []byte
+	var rules []int // one for each unit on the host
+	for _, sh := range j.open {
+		class := search.Class{Zones: sh.allowed}
+		rules = rules[:0]
+		for _, t := range sh.open[0].tenants {
+			if rule, has := ruleOf[t.app]; has {
+				rules = append(rules, rule)
+			}
+			if activeFor(t.app).spread {
+				j.keepFromStray(&class, t.app)
+			}
+		}
+		if f.only != nil && len(rules) == 0 {
+			continue
+		}
+		if !f.unlimited {
+			class.Need = j.needIn(p, needOf, sh.ask, f.exact)
+		}
+		key = append(binary.AppendUvarint(key[:0], uint64(class.Need)), flag(class.Reluctant))
+		for _, list := range [2][]int{class.Zones, rules} {
+			key = binary.AppendUvarint(key, uint64(len(list)))
+			for _, n := range list {
+				key = binary.AppendUvarint(key, uint64(n))
+			}
+		}
+		at, known := classOf[string(key)]
+		if !known {
+			at, classOf[string(key)] = len(p.Classes), len(p.Classes)
+			p.Classes, p.shapes = append(p.Classes, class), append(p.shapes, nil)
+			p.enrol(at, rules)
+		}
+		p.Classes[at].Size += len(sh.open)
+		p.shapes[at] = append(p.shapes[at], sh)
+	}
+	return p
+}
+
+// keepFromStray bars a class from a default zone that an application does not count, or makes it a last resort.
+func (j *job) keepFromStray(class *search.Class, a *app) {
+	at := slices.Index(class.Zones, j.fleet.Stray)
+	switch {
+	case at < 0 || a.counts(j.fleet.Stray):
+	case isStrict(a.Policy()):
+		class.Zones = slices.Delete(slices.Clone(class.Zones), at, at+1)
+	case a.Policy() == provider.SpreadBest:
+		class.Reluctant = true
+	}
+}
+
+func (j *job) needIn(p *framed, needOf map[int]int, ask int, exact bool) int {
+	if !exact {
+		ask = j.alike[ask]
+	}
+	if _, known := needOf[ask]; !known {
+		needOf[ask], p.Needs, p.asks = len(p.Needs), append(p.Needs, j.fits[ask]), append(p.asks, ask)
+	}
+	return needOf[ask]
+}
+
+// enrol makes a class a member of the rule of each of its units.
+func (p *framed) enrol(class int, rules []int) {
+	for _, rule := range rules {
+		members := &p.Rules[rule].Members
+		if last := len(*members) - 1; last >= 0 && (*members)[last].Class == class {
+			(*members)[last].Units++
+		} else {
+			*members = append(*members, search.Member{Class: class, Units: 1})
+		}
+	}
+}
+
+// deal visits each open host with its zone. Hosts of a class take the zones in
+// turn, so that an application's first units are in different ones.
+func (p *framed) deal(counts search.Counts, visit func(h *site, sh *openShape, at search.Spot)) {
+	for class, shapes := range p.shapes {
+		c, left, turn := p.Classes[class], slices.Clone(counts[class]), 0
+		for _, sh := range shapes {
+			for _, h := range sh.open {
+				for left[turn%len(left)] == 0 {
+					turn++
+				}
+				left[turn%len(left)]--
+				visit(h, sh, search.Spot{Need: c.Need, Zone: c.Zones[turn%len(left)]})
+				turn++
+			}
+		}
+	}
+}

@@ -1,0 +1,255 @@
+package search
+
+import (
+	"math/rand/v2"
+	"slices"
+)
+
+// walk is a local search: simulated annealing over moves and swaps of hosts. It
+// proves nothing, but finds solutions to large problems long before the tree does.
+// It uses whole numbers and a fixed seed, so it too is the same on any computer.
+type walk struct {
+	*tree
+	random *rand.Rand
+	// A row is a variable or, after those, a limit on some spots.
+	rows    []row
+	rowsOf  [][]term // by cell, the other rows that it counts in
+	movable []int    // classes with a choice of zone
+	matcher *network
+
+	x      values // by row
+	excess int64  // how far the rows are outside their bounds
+	price  int64
+}
+
+type row struct {
+	lo, hi, step int32
+	quad, lin    int64
+}
+
+func newWalk(t *tree) *walk {
+	w := &walk{tree: t, random: rand.New(rand.NewPCG(1, 2)), rowsOf: make([][]term, t.cellCount)}
+	for id, b := range t.root {
+		v := &t.vars[id]
+		w.rows = append(w.rows, row{b.lo, b.hi, v.step, v.quad, v.lin})
+	}
+	for _, g := range t.groups {
+		for i, cells := range g.terms {
+			for _, cell := range cells {
+				if cell.variable != g.counts[i] {
+					w.rowsOf[cell.variable] = append(w.rowsOf[cell.variable], term{g.counts[i], cell.factor})
+				}
+			}
+		}
+	}
+	for class, cells := range t.cells {
+		if slices.ContainsFunc(cells, func(cell int32) bool { return t.root[cell].lo < t.root[cell].hi }) {
+			w.movable = append(w.movable, class)
+		}
+	}
+	if t.nets[0].loans == nil {
+		w.matcher = newNetwork(t.model, networkOptions{bare: true})
+		var scarce [][]*spot
+		for _, at := range t.list {
+			if !at.plenty {
+				scarce = append(scarce, []*spot{at})
+			}
+		}
+		w.limit(scarce)
+		w.limit(byZone(slices.Concat(scarce...), len(t.Machines.InZone)))
+	}
+	return w
+}
+
+func byZone(spots []*spot, zones int) [][]*spot {
+	sets := make([][]*spot, zones)
+	for _, at := range spots {
+		sets[at.Zone] = append(sets[at.Zone], at)
+	}
+	return sets
+}
+
+// limit adds, for each of some disjoint sets of spots, a row that keeps it within its machines.
+func (w *walk) limit(sets [][]*spot) {
+	rowOf := map[Spot]int32{}
+	for _, spots := range sets {
+		demand, machines := 0, w.capacity(spots)
+		for _, at := range spots {
+			demand += at.demand
+		}
+		if demand > machines {
+			for _, at := range spots {
+				rowOf[at.Spot] = int32(len(w.rows))
+			}
+			w.rows = append(w.rows, row{hi: int32(machines), step: 1})
+		}
+	}
+	for class, c := range w.Classes {
+		for i, cell := range w.cells[class] {
+			if id, limited := rowOf[Spot{c.Need, c.Zones[i]}]; limited {
+				w.rowsOf[cell] = append(w.rowsOf[cell], term{id, 1})
+			}
+		}
+	}
+}
+
+// matchable reports whether the hosts of x can all have machines. If not, the walk learns why.
+func (w *walk) matchable(x values) bool {
+	if w.matcher == nil {
+		return true
+	}
+	for cell := range int32(w.cellCount) {
+		w.matcher.setBounds(cell, x[cell], x[cell])
+	}
+	if w.matcher.Settle() {
+		return true
+	}
+	var crowded []*spot
+	for _, v := range w.matcher.Stuck() {
+		if at := w.matcher.spotAt(v); at != nil {
+			crowded = append(crowded, at)
+		}
+	}
+	w.limit(byZone(crowded, len(w.Machines.InZone)))
+	return false
+}
+
+func (w *walk) start(x values) {
+	w.x, w.excess, w.price = make(values, len(w.rows)), 0, 0
+	for id := range w.rows {
+		w.excess += w.rows[id].distance(0)
+	}
+	for cell := range int32(w.cellCount) {
+		w.shift(cell, x[cell])
+	}
+}
+
+// distance is how far a value is from one that the row allows.
+func (r *row) distance(value int32) int64 {
+	if value < r.lo || value > r.hi || r.step == 1 {
+		return int64(max(0, r.lo-value, value-r.hi))
+	}
+	over := (value - r.lo) % r.step
+	return int64(min(over, r.step-over))
+}
+
+func (w *walk) shift(cell, by int32) {
+	w.meter.used += 2 * int64(1+len(w.rowsOf[cell]))
+	w.shiftRow(cell, by)
+	for _, t := range w.rowsOf[cell] {
+		w.shiftRow(t.variable, by*int32(t.factor))
+	}
+}
+
+func (w *walk) shiftRow(id, by int32) {
+	r, was, now := &w.rows[id], w.x[id], w.x[id]+by
+	w.x[id] = now
+	w.excess += r.distance(now) - r.distance(was)
+	w.price += int64(by) * (r.quad*int64(was+now) + r.lin)
+}
+
+// move takes one host from a cell to another of its class.
+type move struct{ from, to int32 }
+
+func (w *walk) possible(m move) bool {
+	return m.from != m.to && w.x[m.from] > w.rows[m.from].lo && w.x[m.to] < w.rows[m.to].hi
+}
+
+// propose returns a move and, half of the time, one of another class the other way.
+func (w *walk) propose(moves []move) []move {
+	w.meter.used += 8
+	cells := w.cells[w.movable[w.random.IntN(len(w.movable))]]
+	at := w.random.IntN(len(cells))
+	m := move{to: cells[w.random.IntN(len(cells))]}
+	for i := 0; i < len(cells) && !(i > 0 && w.possible(m)); i++ {
+		m.from = cells[(at+i)%len(cells)]
+	}
+	if !w.possible(m) {
+		return moves
+	}
+	moves = append(moves, m)
+	for range w.random.IntN(2) * len(cells) {
+		class := w.movable[w.random.IntN(len(w.movable))]
+		from, mayLeave := slices.BinarySearch(w.Classes[class].Zones, w.vars[m.to].zone)
+		to, mayEnter := slices.BinarySearch(w.Classes[class].Zones, w.vars[m.from].zone)
+		if !mayLeave || !mayEnter {
+			continue
+		}
+		if back := (move{w.cells[class][from], w.cells[class][to]}); back.to != m.from && w.possible(back) {
+			return append(moves, back)
+		}
+	}
+	return moves
+}
+
+// anneal tries moves for so many steps, cooling as it goes, until done says to
+// stop. energy is what it lowers; beforeRise is called ahead of each move that raises it.
+func (w *walk) anneal(steps int64, energy func() int64, done func() bool, beforeRise func()) {
+	// The chance, out of scale, of accepting each unit of a rise.
+	const scale, hot, cold = 1 << 16, 20_000, 3_000
+	steps = min(steps, w.meter.left())
+	var moves []move
+	apply := func(by int32) {
+		for _, m := range moves {
+			w.shift(m.from, -by)
+			w.shift(m.to, by)
+		}
+	}
+	for tries, end := 0, w.meter.used+steps; w.meter.used < end && len(w.movable) > 0 && !done(); tries++ {
+		if tries%4096 == 0 && w.meter.Spent() {
+			return
+		}
+		moves = w.propose(moves[:0])
+		before := energy()
+		apply(1)
+		rise := energy() - before
+		if rise <= 0 {
+			continue
+		}
+		apply(-1)
+		chance := cold + (hot-cold)*max(0, end-w.meter.used)/steps
+		for rise > 0 && w.random.Int64N(scale) < chance {
+			rise--
+		}
+		if rise == 0 {
+			beforeRise()
+			apply(1)
+		}
+	}
+}
+
+// repair looks for a solution near x, and returns nil if it finds none.
+func (w *walk) repair(x values, steps int64) values {
+	for end := w.meter.used + steps; w.meter.used < end && !w.meter.Spent(); {
+		w.start(x)
+		w.anneal(end-w.meter.used, func() int64 { return w.excess }, func() bool { return w.excess == 0 }, func() {})
+		if x = w.x[:len(w.vars)]; w.excess > 0 {
+			break
+		}
+		if w.matchable(x) {
+			return x
+		}
+	}
+	return nil
+}
+
+// polish offers the tree a cheaper solution than its best, if it finds one.
+func (w *walk) polish(steps int64) {
+	// No gain pays for breaking a rule.
+	const breach = 1 << 44
+	for range 4 {
+		w.start(w.best)
+		found, cost := w.best, w.price
+		keep := func() {
+			if w.excess == 0 && w.price < cost {
+				w.meter.used += int64(len(w.vars))
+				found, cost = slices.Clone(w.x[:len(w.vars)]), w.price
+			}
+		}
+		w.anneal(steps, func() int64 { return w.price + breach*w.excess }, func() bool { return w.price <= w.floor }, keep)
+		if keep(); w.matchable(found) {
+			w.offer(found, cost)
+			return
+		}
+	}
+}
