@@ -27,11 +27,11 @@ func DecodeExact(name string, text []byte) ([]inventory.Machine, func(int) docum
 	}{exactList{machines: make([]inventory.Machine, 0, room)}}
 	list := &file.Machines
 
-	dec := jsontext.NewDecoder(bytes.NewBuffer(text))
+	dec := jsontext.NewDecoder(bytes.NewBuffer(text), json.RejectUnknownMembers(true), json.WithUnmarshalers(rememberSizes()))
 	err := ErrNotExact
 	for dec.PeekKind() == '{' {
 		list.found = false
-		if err = json.UnmarshalDecode(dec, &file, json.RejectUnknownMembers(true)); err == nil && !list.found {
+		if err = json.UnmarshalDecode(dec, &file); err == nil && !list.found {
 			err = ErrNotExact
 		}
 		if err != nil {
@@ -42,10 +42,30 @@ func DecodeExact(name string, text []byte) ([]inventory.Machine, func(int) docum
 	if errors.Is(err, inventory.ErrTooManyMachines) {
 		return list.machines, at, inventory.ErrTooManyMachines
 	}
-	if _, end := dec.ReadToken(); err != nil || end != io.EOF {
+	if _, end := dec.ReadToken(); err != nil || !errors.Is(end, io.EOF) {
 		return list.machines, at, ErrNotExact
 	}
 	return list.machines, at, nil
+}
+
+// rememberSizes parses each spelling such as "64G" once: a fleet repeats few of them, very often.
+func rememberSizes() *json.Unmarshalers {
+	const mostRemembered = 1024
+	known := map[string]inventory.Size{}
+	return json.UnmarshalFromFunc(func(dec *jsontext.Decoder, size *inventory.Size) error {
+		if dec.PeekKind() != '"' {
+			return errors.ErrUnsupported
+		}
+		text, err := dec.ReadValue()
+		var found bool
+		if *size, found = known[string(text)]; found || err != nil {
+			return err
+		}
+		if err = json.Unmarshal(text, size); err == nil && len(known) < mostRemembered {
+			known[string(text)] = *size
+		}
+		return err
+	})
 }
 
 // exactList gathers the machines of every JSON value in a text.

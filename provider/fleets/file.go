@@ -2,6 +2,7 @@ package fleets
 
 import (
 	"bufio"
+	"bytes"
 	"errors"
 	"io"
 	"io/fs"
@@ -22,6 +23,8 @@ import (
 const (
 	// MaxBytes is the limit of a status, and of a fleet file in any form.
 	MaxBytes = juju.MaxStatusBytes
+	// MaxValues bounds the lines of such a file, and its commas: each parsed value takes memory.
+	MaxValues = 4_000_000
 	// MaxExactBytes is the limit of a fleet file in JSON as berth writes it.
 	MaxExactBytes = 256 << 20
 )
@@ -76,7 +79,7 @@ func (f *file) read(path string) error {
 	}
 	r := bufio.NewReaderSize(transform.NewReader(source, unicode.BOMOverride(transform.Nop)), headBytes)
 	head, err := r.Peek(headBytes)
-	if err != nil && err != io.EOF {
+	if err != nil && !errors.Is(err, io.EOF) {
 		return err
 	}
 	// Blanking the banner in r's buffer, but for its line ends, keeps the numbers of the lines below.
@@ -88,9 +91,12 @@ func (f *file) read(path string) error {
 	if maas.IsMachines(head) {
 		return f.readMAAS(r)
 	}
-	text, err := io.ReadAll(io.LimitReader(r, MaxExactBytes+1))
-	if err == nil {
-		f.readText(text)
+	var text bytes.Buffer
+	if info, err := source.Stat(); err == nil {
+		text.Grow(int(min(info.Size(), MaxExactBytes)) + 2*bytes.MinRead)
+	}
+	if _, err = text.ReadFrom(io.LimitReader(r, MaxExactBytes+1)); err == nil {
+		f.readText(text.Bytes())
 	}
 	return err
 }
@@ -121,8 +127,9 @@ func (f *file) readText(text []byte) {
 		f.machines, f.locate, f.notices = machines, locate, fleetfile.Doubts(machines)
 	case !errors.Is(err, fleetfile.ErrNotExact):
 		f.mistakes.AddError(locate(len(machines)), err)
-	case len(text) > MaxBytes:
-		f.mistakes.Add(locate(len(machines)), "the file is over the limit of %d MiB, which only a fleet file in JSON with exact keys and types may pass", MaxBytes>>20)
+	case len(text) > MaxBytes || bytes.Count(text, []byte{'\n'}) > MaxValues || bytes.Count(text, []byte{','}) > MaxValues:
+		f.mistakes.Add(locate(len(machines)), "the file is over the limit of %d MiB or %d lines or values, "+
+			"which only a fleet file in JSON with exact keys and types may pass", MaxBytes>>20, MaxValues)
 	default:
 		f.readDocuments(text)
 	}

@@ -50,7 +50,7 @@ func Machines(name string, r io.Reader) iter.Seq2[Machine, error] {
 				err = s.mistake(s.line(), inventory.ErrTooManyMachines)
 			}
 			if err != nil {
-				if err != io.EOF {
+				if s.failure != nil || !errors.Is(err, io.EOF) {
 					yield(Machine{}, err)
 				}
 				return
@@ -70,6 +70,7 @@ type stream struct {
 	newlines int   // in all that was read
 	read     int64 // bytes
 	limit    int64 // of read, for the machine in hand
+	failure  error // of source, which the decoder would report as bad syntax
 }
 
 func (s *stream) Read(p []byte) (int, error) {
@@ -78,6 +79,9 @@ func (s *stream) Read(p []byte) (int, error) {
 	}
 	// Short reads keep short the unread text that line must look through.
 	n, err := s.source.Read(p[:min(len(p), 32<<10)])
+	if err != io.EOF {
+		s.failure = err
+	}
 	s.read += int64(n)
 	s.newlines += newlines(p[:n])
 	return n, err
@@ -100,6 +104,10 @@ func (s *stream) next() (data jsontext.Value, err error) {
 	}
 	syntax, malformed := errors.AsType[*jsontext.SyntacticError](err)
 	switch {
+	case errors.Is(err, errTooLarge):
+		return nil, s.mistake(s.line(), errTooLarge)
+	case err != nil && s.failure != nil:
+		return nil, s.failure
 	case malformed:
 		unread := s.dec.UnreadBuffer()
 		ahead := min(max(syntax.ByteOffset-s.dec.InputOffset(), 0), int64(len(unread)))
@@ -107,9 +115,7 @@ func (s *stream) next() (data jsontext.Value, err error) {
 			err = errors.New("it ends early, so machines are missing")
 		}
 		return nil, s.mistake(s.line()+newlines(unread[:ahead]), fmt.Errorf("MAAS's output is not valid JSON: %w", err))
-	case errors.Is(err, errTooLarge):
-		return nil, s.mistake(s.line(), errTooLarge)
-	case err == io.EOF && s.dec.InputOffset() == 0:
+	case errors.Is(err, io.EOF) && s.dec.InputOffset() == 0:
 		return nil, s.mistake(1, errors.New("there is no list of machines: the input is empty"))
 	}
 	return data, err
@@ -130,7 +136,7 @@ func (s *stream) decode(data jsontext.Value) (Machine, error) {
 }
 
 func (s *stream) mistake(line int, err error) error {
-	return document.Mistakes{{Position: document.Position{File: s.name, Line: line}, Message: err.Error()}}
+	return document.Mistakes{{File: s.name, Line: line, Message: err.Error()}}
 }
 
 // IsMachines reports whether text starts as a MAAS machine or a list of them does.
