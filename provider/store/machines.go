@@ -63,7 +63,8 @@ func (tx *Tx) Machines() ([]inventory.Machine, error) {
 			return nil
 		})
 	}
-	err := tx.each(`SELECT overrides, reported FROM machines ORDER BY name`+tx.dialect.byteOrder+` LIMIT ?`, []any{count}, func(row []string) error {
+	query := `SELECT overrides, reported FROM machines ORDER BY name` + tx.dialect.byteOrder + ` LIMIT ?`
+	err := tx.each(query, []any{count}, func(row []string) error {
 		if stored = append(stored, storedRecord{row[0], row[1]}); len(stored)-done == batchRows {
 			decodeRest()
 		}

@@ -56,7 +56,7 @@ func (tx *Tx) putModel(m *provider.Model) error {
 		return err
 	}
 	revision := newRevision()
-	_, err := tx.exec(`INSERT INTO models (name, revision, summary, document) VALUES (?, ?, ?, ?)
+	err := tx.exec(`INSERT INTO models (name, revision, summary, document) VALUES (?, ?, ?, ?)
 		ON CONFLICT (name) DO UPDATE SET revision = excluded.revision, summary = excluded.summary, document = excluded.document`,
 		m.Name, revision, summary, document)
 	if err == nil {

@@ -48,7 +48,9 @@ func openPostgres(url string) (*Store, error) {
 	if config.RuntimeParams["application_name"] == "" {
 		config.RuntimeParams["application_name"] = "berth"
 	}
-	return newStore(stdlib.OpenDB(*config), server(fmt.Sprintf("database %q on %s", config.Database, config.Host))), nil
+	// A pooled connection that the server has dropped is replaced, and costs no transaction.
+	db := stdlib.OpenDB(*config, stdlib.OptionShouldPing(func(context.Context, stdlib.ShouldPingParams) bool { return true }))
+	return newStore(db, server(fmt.Sprintf("database %q on %s", config.Database, config.Host))), nil
 }
 
 func (s server) String() string { return string(s) }

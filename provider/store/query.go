@@ -81,12 +81,12 @@ func (tx *Tx) eachNamed(query string, names []string, visit func(row []string) e
 	return nil
 }
 
-// exec returns the number of rows that the statement changed.
-func (tx *Tx) exec(query string, args ...any) (int, error) {
+func (tx *Tx) exec(query string, args ...any) error {
 	if tx.cannotWrite != nil {
-		return 0, tx.cannotWrite
+		return tx.cannotWrite
 	}
-	return tx.changed(tx.sql.ExecContext(tx.ctx, tx.dialect.bind(query), args...))
+	_, err := tx.sql.ExecContext(tx.ctx, tx.dialect.bind(query), args...)
+	return tx.note(err)
 }
 
 // execBatches runs a statement over rows of the given width, laid end to end
@@ -118,8 +118,8 @@ func (tx *Tx) repeat(query string, size int, values []string) (int, error) {
 	}
 	defer prepared.Close()
 	total := 0
-	for batch := range slices.Chunk(values, size) {
-		n, err := tx.changed(prepared.ExecContext(tx.ctx, arguments(batch)...))
+	for start := 0; start < len(values); start += size {
+		n, err := tx.changed(prepared.ExecContext(tx.ctx, arguments(values[start:min(start+size, len(values))])...))
 		if err != nil {
 			return 0, err
 		}

@@ -11,6 +11,8 @@ import (
 	"fmt"
 	"io"
 	"slices"
+
+	"github.com/berth-project/berth/provider"
 )
 
 const (
@@ -53,7 +55,10 @@ func openBackup(r io.Reader) (*backupReader, error) {
 	if b.header.Format != backupFormat {
 		return nil, errors.New("this is not a berth backup")
 	}
-	return b, cmp.Or(refuseNewer("backup format", b.header.Version, backupVersion), refuseNewer("schema", b.header.Schema, schemaVersion))
+	if b.header.Version > backupVersion {
+		return nil, fmt.Errorf("%w (backup format %d)", provider.ErrNewerState, b.header.Version)
+	}
+	return b, refuseNewer(b.header.Schema)
 }
 
 // take decodes the next line.
@@ -78,7 +83,7 @@ func (b *backupReader) damaged(err error) error {
 
 func (b *backupReader) restore(tx *Tx) error {
 	for _, t := range append([]table{{Name: "reservations"}}, backedUp...) {
-		if _, err := tx.exec(`DELETE FROM ` + t.Name); err != nil {
+		if err := tx.exec(`DELETE FROM ` + t.Name); err != nil {
 			return err
 		}
 	}

@@ -81,13 +81,13 @@ func (s *Store) schemaState(ctx context.Context) (schemaState, error) {
 		if err := conn.QueryRowContext(ctx, selectVersion).Scan(&version); err != nil || version == 0 {
 			return absent, err
 		}
-		return outdated, refuseNewer("schema", version, schemaVersion)
+		return outdated, refuseNewer(version)
 	})
 }
 
-func refuseNewer(what string, version, known int64) error {
-	if version > known {
-		return fmt.Errorf("%w (%s %d, and this one reads up to %d)", provider.ErrNewerState, what, version, known)
+func refuseNewer(version int64) error {
+	if version > schemaVersion {
+		return fmt.Errorf("%w (schema %d, and this one reads up to %d)", provider.ErrNewerState, version, schemaVersion)
 	}
 	return nil
 }

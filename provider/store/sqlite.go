@@ -44,7 +44,8 @@ func openSQLite(ctx context.Context, dir string, create bool) (*Store, error) {
 	if err != nil {
 		return nil, cannotOpen(f, err)
 	}
-	db, err := f.connect(databaseFile, "mode=rw&_synchronous=full")
+	// Without a limit, the log stays as large as the largest transaction for as long as a server runs.
+	db, err := f.connect(databaseFile, "mode=rw&_synchronous=full&_pragma=journal_size_limit(16777216)")
 	if err != nil {
 		return nil, cannotOpen(f, err)
 	}

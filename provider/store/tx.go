@@ -64,7 +64,7 @@ func (s *Store) Update(ctx context.Context, write func(*Tx) error) error {
 
 func (tx *Tx) commit(before Revisions) error {
 	if tx.revisions != before {
-		if _, err := tx.exec(`UPDATE revisions SET inventory = ?, models = ?`, tx.revisions.Inventory, tx.revisions.Models); err != nil {
+		if err := tx.exec(`UPDATE revisions SET inventory = ?, models = ?`, tx.revisions.Inventory, tx.revisions.Models); err != nil {
 			return err
 		}
 	}
@@ -120,7 +120,7 @@ func (s *Store) begin(ctx, lifetime context.Context, write bool) (_ *Tx, end fun
 	var version int64
 	err = tx.sql.QueryRowContext(ctx, selectHead).Scan(&version, &tx.revisions.Inventory, &tx.revisions.Models)
 	if err == nil {
-		err = refuseNewer("schema", version, schemaVersion)
+		err = refuseNewer(version)
 	}
 	if err != nil {
 		end()
