@@ -1,5 +1,12 @@
 package inventory
 
+import (
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+)
+
 // Overrides are what an operator has set on a machine. They outlive whatever
 // its source reports. A nil field leaves the source's value.
 type Overrides struct {
@@ -32,4 +39,29 @@ func override[T any](field, value *T) {
 	if value != nil {
 		*field = *value
 	}
+}
+
+// Edit returns the overrides with some reset, by their keys in JSON, and others
+// set. It also lists the keys that this changes.
+func (o Overrides) Edit(set Overrides, reset []string) (edited Overrides, changed []string, err error) {
+	edited = o
+	fields, news := reflect.ValueOf(&edited).Elem(), reflect.ValueOf(set)
+	var keys []string
+	for i := range fields.NumField() {
+		key, _, _ := strings.Cut(fields.Type().Field(i).Tag.Get("json"), ",")
+		keys = append(keys, key)
+		was := fields.Field(i).Interface()
+		if !news.Field(i).IsNil() || slices.Contains(reset, key) {
+			fields.Field(i).Set(news.Field(i))
+		}
+		if !reflect.DeepEqual(was, fields.Field(i).Interface()) {
+			changed = append(changed, key)
+		}
+	}
+	for _, key := range reset {
+		if !slices.Contains(keys, key) {
+			return o, nil, fmt.Errorf("cannot reset %q: the keys are %s", key, strings.Join(keys, ", "))
+		}
+	}
+	return edited, changed, nil
 }

@@ -142,6 +142,9 @@ func (f *Fleet) Machine(name string) (inventory.Machine, bool) {
 	return f.listed(i), true
 }
 
+// Len is the number of machines.
+func (f *Fleet) Len() int { return len(f.machines) }
+
 // Has reports whether there is a machine of that name.
 func (f *Fleet) Has(name string) bool {
 	_, known := f.find(name)

@@ -7,9 +7,7 @@ import (
 
 	"github.com/bits-and-blooms/bitset"
 
-	"github.com/berth-project/berth/inventory"
 	"github.com/berth-project/berth/provider/constraints"
-	"github.com/berth-project/berth/provider/layout"
 )
 
 // labelIndex finds machines by their labels under one key. It is built when the key is first asked for.
@@ -170,27 +168,4 @@ func (x *index) inZones(zones []int) *bitset.BitSet {
 		set.InPlaceUnion(x.InZone[zone])
 	}
 	return set
-}
-
-// Match lists, by name, the machines that meet some constraints, and says which constraints it could not honour.
-func (f *Fleet) Match(v constraints.Value, freeOnly bool) ([]inventory.Machine, []string) {
-	var clauses []clause
-	var notices []string
-	for _, t := range v.Terms() {
-		if clauses = append(clauses, clausesOf(t)...); !t.Key.Chooses() && !t.Empty() {
-			notices = append(notices, unhonoured(t, "the query"))
-		}
-	}
-	among := f.inZones(f.zonesAmong(v.Words(constraints.Zones)))
-	if freeOnly {
-		among.InPlaceIntersection(f.usable.Difference(f.held))
-	}
-	set := newSieve(f.index, [][]clause{clauses}).fitting(among, clauses)
-	found := set.AsSlice(make([]uint, set.Count()))
-	slices.SortFunc(found, func(a, b uint) int { return layout.CompareIDs(f.machines[a].Name, f.machines[b].Name) })
-	machines := make([]inventory.Machine, len(found))
-	for i, machine := range found {
-		machines[i] = f.listed(int(machine))
-	}
-	return machines, notices
 }

@@ -1,0 +1,189 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/berth-project/berth/inventory"
+	"github.com/berth-project/berth/provider"
+	"github.com/berth-project/berth/provider/layout"
+	"github.com/berth-project/berth/provider/placement"
+)
+
+// proposal makes a plan from a snapshot. It changes nothing, and may be called again on a later one.
+type proposal func(snapshot) (*provider.Plan, error)
+
+func (propose proposal) on(snap snapshot) (*provider.Plan, error) {
+	plan, err := propose(snap)
+	if err == nil {
+		plan.Basis.Revision = snap.revision
+	}
+	return plan, err
+}
+
+func (e *Engine) snapshot(ctx context.Context, model string) (snap snapshot, err error) {
+	err = e.view(ctx, func(s *session) (err error) {
+		snap, err = s.snapshot(model)
+		return err
+	})
+	return snap, err
+}
+
+// change makes a plan and, unless it is a dry run, records it.
+//
+// Planning holds no lock, so a long search keeps nobody waiting. If the plan no
+// longer holds at commit, it is made again under the lock, where nothing can
+// overtake it: so a reservation never fails while there is room for it.
+func (e *Engine) change(ctx context.Context, model string, dryRun bool, propose proposal) (*provider.Plan, error) {
+	seen, err := e.snapshot(ctx, model)
+	if err != nil {
+		return nil, err
+	}
+	plan, err := propose.on(seen)
+	if err != nil || dryRun || len(plan.Changes) == 0 {
+		return plan, err
+	}
+	err = e.update(ctx, func(s *session) error {
+		now := seen
+		revisions, err := s.tx.Revisions()
+		if err == nil && revisions != seen.revisions {
+			if now, err = s.snapshot(model); err == nil && stillHolds(now, plan) != nil {
+				plan, err = propose.on(now)
+			}
+		}
+		if err != nil {
+			return err
+		}
+		return s.record(now, plan)
+	})
+	if err != nil {
+		return nil, err
+	}
+	return plan, nil
+}
+
+// stillHolds says why a plan cannot be carried out on a snapshot, if it cannot.
+func stillHolds(snap snapshot, plan *provider.Plan) error {
+	if snap.revision != plan.Basis.Revision {
+		return fmt.Errorf("%w: model %s has changed since it was made", provider.ErrStale, snap.model.Name)
+	}
+	if err := placement.Check(snap.fleet, snap.model, &plan.Model, plan.Basis.Freed); err != nil {
+		return fmt.Errorf("%w: %w", provider.ErrStale, err)
+	}
+	return nil
+}
+
+// Commit implements provider.Planner.
+func (e *Engine) Commit(ctx context.Context, saved *provider.Plan) (*provider.Plan, error) {
+	if saved == nil {
+		return nil, errors.New("there is no plan to commit")
+	}
+	plan := *saved
+	plan.Model = *saved.Clone()
+	layout.Sort(&plan.Model)
+	result := &plan
+	err := e.update(ctx, func(s *session) error {
+		snap, err := s.snapshot(plan.Name)
+		if err != nil {
+			return err
+		}
+		plan.Name = snap.model.Name
+		if plan.Changes = changes(snap, &plan.Model, removesModel(saved)); len(plan.Changes) == 0 {
+			result = placement.Audit(snap.fleet, snap.model)
+			result.Risks, result.Problems = nil, nil
+			return nil
+		}
+		if err := stillHolds(snap, &plan); err != nil {
+			return err
+		}
+		return s.record(snap, &plan)
+	})
+	if err != nil {
+		return nil, err
+	}
+	return result, nil
+}
+
+func removesModel(plan *provider.Plan) bool {
+	return slices.ContainsFunc(plan.Changes, func(c provider.Change) bool { return c.Action == provider.RemoveModel })
+}
+
+// changes lists all that recording a model would do. The machine that a host leaves is cordoned.
+func changes(snap snapshot, after *provider.Model, remove bool) []provider.Change {
+	if remove {
+		after = &provider.Model{Name: after.Name, Settings: snap.model.Settings}
+	}
+	list := layout.Changes(snap.model, after)
+	layout.Zip(snap.model.Hosts, after.Hosts, layout.CompareHosts, func(was, now *provider.Host) {
+		if was != nil && now != nil && was.Machine != now.Machine {
+			list = append(list, provider.Change{Action: provider.CordonMachine, Name: was.Machine})
+		}
+	})
+	if remove && snap.revision != 0 {
+		list = append(list, provider.Change{Action: provider.RemoveModel, Name: after.Name})
+	}
+	return list
+}
+
+// record stores a plan that holds on a snapshot.
+func (s *session) record(snap snapshot, plan *provider.Plan) error {
+	var taken []inventory.Machine
+	var cordoned []string
+	for _, c := range plan.Changes {
+		switch c.Action {
+		case provider.RemoveModel:
+			return s.writeModel(snap.model, nil)
+		case provider.CordonMachine:
+			cordoned = append(cordoned, c.Name)
+		case provider.AddHost, provider.MoveHost:
+			if s.engine.given != nil {
+				m, _ := snap.fleet.Machine(c.Machine)
+				m.Model, taken = "", append(taken, m)
+			}
+		}
+	}
+	if err := s.adopt(&plan.Model, taken); err != nil {
+		return err
+	}
+	if _, err := s.editMachines(provider.MachineEdit{Names: cordoned, Set: inventory.Overrides{Cordoned: new(true)}}); err != nil {
+		return err
+	}
+	reserve := func(i *provider.Instance) {
+		if i.State == provider.Planned {
+			i.State = provider.Reserved
+		}
+	}
+	for i := range plan.Hosts {
+		reserve(&plan.Hosts[i].Instance)
+	}
+	for i := range plan.Containers {
+		reserve(&plan.Containers[i].Instance)
+	}
+	plan.Basis = provider.Basis{}
+	return s.writeModel(snap.model, &plan.Model)
+}
+
+// adopt puts machines from a given fleet in the inventory. One that is there
+// already, perhaps under another name, must not be anyone's or cordoned.
+func (s *session) adopt(model *provider.Model, machines []inventory.Machine) error {
+	if len(machines) == 0 {
+		return nil
+	}
+	stored, err := s.inventory()
+	if err != nil {
+		return err
+	}
+	names := identify(stored, machines)
+	for i, name := range names {
+		switch m, known := stored.Machine(name); {
+		case known && (m.Model != "" || m.Cordoned):
+			return fmt.Errorf("%w: in the inventory, machine %s is held or cordoned", provider.ErrStale, name)
+		case name != machines[i].Name:
+			return fmt.Errorf("cannot reserve machine %s for model %s: the inventory calls it %s", machines[i].Name, model.Name, name)
+		}
+	}
+	_, err = s.addMachines(machines)
+	return err
+}

@@ -1,0 +1,79 @@
+package engine
+
+import (
+	"context"
+
+	"github.com/berth-project/berth/provider"
+	"github.com/berth-project/berth/provider/layout"
+	"github.com/berth-project/berth/provider/placement"
+)
+
+// Models implements provider.Models.
+func (e *Engine) Models(ctx context.Context) (models []provider.ModelSummary, err error) {
+	err = e.view(ctx, func(s *session) (err error) {
+		if s.tx != nil {
+			models, err = s.tx.Models()
+		}
+		return err
+	})
+	return models, err
+}
+
+// Status implements provider.Models.
+func (e *Engine) Status(ctx context.Context, model string) (*provider.Plan, error) {
+	return e.change(ctx, model, true, func(snap snapshot) (*provider.Plan, error) {
+		if err := snap.mustExist(); err != nil {
+			return nil, err
+		}
+		return placement.Audit(snap.fleet, snap.model), nil
+	})
+}
+
+// AddHosts implements provider.Models.
+func (e *Engine) AddHosts(ctx context.Context, request provider.HostRequest) (*provider.Plan, error) {
+	return e.change(ctx, request.Model, request.DryRun, func(snap snapshot) (*provider.Plan, error) {
+		draft, err := layout.AddHosts(snap.model, request, snap.fleet.Has)
+		if err != nil {
+			return nil, err
+		}
+		return placement.Place(ctx, snap.fleet, snap.model, draft, placement.Options{})
+	})
+}
+
+// Release implements provider.Models.
+func (e *Engine) Release(ctx context.Context, request provider.ReleaseRequest) (*provider.Plan, error) {
+	return e.change(ctx, request.Model, request.DryRun, func(snap snapshot) (*provider.Plan, error) {
+		if err := snap.mustExist(); err != nil {
+			return nil, err
+		}
+		model, err := layout.Release(snap.model, request)
+		if err != nil {
+			return nil, err
+		}
+		plan, err := placement.Place(ctx, snap.fleet, snap.model, &layout.Draft{Model: model}, placement.Options{})
+		if err != nil {
+			return nil, err
+		}
+		plan.Changes, plan.Notices = changes(snap, &plan.Model, request.All), nil
+		return plan, nil
+	})
+}
+
+// Replace implements provider.Models.
+func (e *Engine) Replace(ctx context.Context, request provider.ReplaceRequest) (*provider.Plan, error) {
+	return e.change(ctx, request.Model, request.DryRun, func(snap snapshot) (*provider.Plan, error) {
+		if err := snap.mustExist(); err != nil {
+			return nil, err
+		}
+		draft, err := layout.Vacate(snap.model, request, snap.fleet.Has)
+		if err != nil {
+			return nil, err
+		}
+		plan, err := placement.Place(ctx, snap.fleet, snap.model, draft, placement.Options{})
+		if err != nil {
+			return nil, err
+		}
+		plan.Changes = changes(snap, &plan.Model, false)
+		return plan, nil
+	})
+}

@@ -1,0 +1,63 @@
+package engine
+
+import (
+	"context"
+	"slices"
+
+	"github.com/berth-project/berth/provider"
+	"github.com/berth-project/berth/provider/layout"
+	"github.com/berth-project/berth/provider/placement"
+)
+
+// Needs implements provider.Planner.
+func (e *Engine) Needs(ctx context.Context, request provider.Request) (*provider.Plan, error) {
+	var model *provider.Model
+	err := e.view(ctx, func(s *session) (err error) {
+		model, _, err = s.model(request.Model)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	draft, err := layout.Expand(model, request, func(string) bool { return true })
+	if err != nil {
+		return nil, err
+	}
+	return &provider.Plan{
+		Model:   *draft.Model,
+		Changes: layout.Changes(model, draft.Model),
+		Notices: slices.Concat(draft.Notices, placement.Unhonoured(draft.Model)),
+	}, nil
+}
+
+// Plan implements provider.Planner.
+func (e *Engine) Plan(ctx context.Context, request provider.Request) (*provider.Plan, error) {
+	return withoutDifferences(e.Diff(ctx, request))
+}
+
+// Diff implements provider.Planner.
+func (e *Engine) Diff(ctx context.Context, request provider.Request) (*provider.Plan, error) {
+	return e.change(ctx, request.Model, true, placing(ctx, request))
+}
+
+// Reserve implements provider.Planner.
+func (e *Engine) Reserve(ctx context.Context, request provider.Request) (*provider.Plan, error) {
+	return withoutDifferences(e.change(ctx, request.Model, false, placing(ctx, request)))
+}
+
+func withoutDifferences(plan *provider.Plan, err error) (*provider.Plan, error) {
+	if err == nil {
+		plan.Differences = nil
+	}
+	return plan, err
+}
+
+func placing(ctx context.Context, request provider.Request) proposal {
+	return func(snap snapshot) (*provider.Plan, error) {
+		draft, err := layout.Expand(snap.model, request, snap.fleet.Has)
+		if err != nil {
+			return nil, err
+		}
+		return placement.Place(ctx, snap.fleet, snap.model, draft, placement.Options{Free: request.Free, SearchLimit: request.SearchLimit})
+	}
+}

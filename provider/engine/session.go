@@ -1,0 +1,149 @@
+package engine
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"sync"
+
+	"github.com/berth-project/berth/document"
+	"github.com/berth-project/berth/provider"
+	"github.com/berth-project/berth/provider/placement"
+	"github.com/berth-project/berth/provider/store"
+)
+
+// session is one transaction's view of the state.
+type session struct {
+	engine *Engine
+	tx     *store.Tx // nil if there is no state
+}
+
+// fleetCache keeps the indexed fleet between calls, so that a long-lived
+// provider reads the inventory again only when it has changed. Revisions are
+// never reused, so what a failed transaction left here is merely never asked for.
+type fleetCache struct {
+	mu        sync.Mutex
+	revisions store.Revisions
+	machines  *placement.Fleet // held by no model
+	held      *placement.Fleet
+}
+
+func (c *fleetCache) forget() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.machines, c.held = nil, nil
+}
+
+// fleet returns the machines to plan on, with the models that hold them.
+func (s *session) fleet() (*placement.Fleet, error) {
+	given := s.engine.given
+	if s.tx == nil {
+		return cmp.Or(given, placement.NewFleet(nil)), nil
+	}
+	if given == nil {
+		return s.inventory()
+	}
+	holders, err := s.tx.Holders()
+	if err != nil {
+		return nil, err
+	}
+	return given.WithHolders(holders), nil
+}
+
+// inventory returns the stored machines, with the models that hold them.
+func (s *session) inventory() (*placement.Fleet, error) {
+	now, err := s.tx.Revisions()
+	if err != nil {
+		return nil, err
+	}
+	c := &s.engine.cache
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.machines == nil || c.revisions.Inventory != now.Inventory {
+		machines, err := s.tx.Machines()
+		if err != nil {
+			return nil, err
+		}
+		c.machines, c.held, c.revisions.Inventory = placement.NewFleet(machines), nil, now.Inventory
+	}
+	if c.held == nil || c.revisions.Models != now.Models {
+		holders, err := s.tx.Holders()
+		if err != nil {
+			return nil, err
+		}
+		c.held, c.revisions.Models = c.machines.WithHolders(holders), now.Models
+	}
+	return c.held, nil
+}
+
+// writeModel stores a model, or deletes it if after is nil, and keeps the cache in step.
+func (s *session) writeModel(before, after *provider.Model) error {
+	was, err := s.tx.Revisions()
+	if err != nil {
+		return err
+	}
+	holders := map[string]string{}
+	for i := range before.Hosts {
+		holders[before.Hosts[i].Machine] = ""
+	}
+	if after == nil {
+		err = s.tx.DeleteModel(before.Name)
+	} else {
+		for i := range after.Hosts {
+			holders[after.Hosts[i].Machine] = after.Name
+		}
+		err = s.tx.PutModel(after)
+	}
+	if err != nil {
+		return err
+	}
+	now, err := s.tx.Revisions()
+	c := &s.engine.cache
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if err == nil && c.held != nil && c.revisions.Models == was.Models {
+		c.held, c.revisions.Models = c.held.WithHolders(holders), now.Models
+	}
+	return err
+}
+
+// model returns a model and its revision. One that does not exist is empty, at revision 0.
+func (s *session) model(name string) (*provider.Model, int64, error) {
+	name = cmp.Or(name, provider.DefaultModel)
+	if !provider.ValidName(name) {
+		return nil, 0, document.Mistakes{{Message: fmt.Sprintf("%q cannot name a model: use letters, digits, dots, hyphens and underscores", name)}}
+	}
+	if s.tx != nil {
+		if model, revision, err := s.tx.Model(name); !errors.Is(err, provider.ErrNotFound) {
+			return model, revision, err
+		}
+	}
+	return &provider.Model{Name: name}, 0, nil
+}
+
+// snapshot is what a plan is made from.
+type snapshot struct {
+	fleet     *placement.Fleet
+	model     *provider.Model
+	revision  int64 // of the model
+	revisions store.Revisions
+}
+
+func (s *session) snapshot(model string) (snap snapshot, err error) {
+	if snap.model, snap.revision, err = s.model(model); err != nil {
+		return snap, err
+	}
+	if snap.fleet, err = s.fleet(); err != nil || s.tx == nil {
+		return snap, err
+	}
+	snap.revisions, err = s.tx.Revisions()
+	return snap, err
+}
+
+// mustExist is the error for a model that has never been reserved, or nil.
+func (snap snapshot) mustExist() error {
+	if snap.revision == 0 {
+		return fmt.Errorf("model %q: %w", snap.model.Name, provider.ErrNotFound)
+	}
+	return nil
+}
