@@ -13,6 +13,7 @@ import (
 	"github.com/hashicorp/go-hclog"
 	goplugin "github.com/hashicorp/go-plugin"
 	"github.com/hashicorp/go-plugin/runner"
+	"google.golang.org/grpc"
 
 	"github.com/berth-project/berth/provider"
 )
@@ -65,6 +66,9 @@ func connect(ctx context.Context, path string, s settings) (*connection, error) 
 		Logger:           hclog.NewNullLogger(),
 		SyncStdout:       p.output,
 		SyncStderr:       p.output,
+		GRPCDialOptions: []grpc.DialOption{
+			grpc.WithStaticStreamWindowSize(windowSize), grpc.WithStaticConnWindowSize(windowSize), grpc.WithReadBufferSize(bufferSize),
+		},
 		// For a runner of our own, go-plugin makes the socket's folder private to the user.
 		RunnerFunc: func(_ hclog.Logger, template *exec.Cmd, dir string) (runner.Runner, error) {
 			socketDir = dir

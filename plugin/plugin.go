@@ -21,6 +21,12 @@ const ProtocolVersion = 1
 // MaxMessageSize is the limit on one request or one reply, in bytes.
 const MaxMessageSize = 256 << 20
 
+// gRPC's own flow-control window and buffers are so small that even a modest plan waits on them.
+const (
+	windowSize = 16 << 20
+	bufferSize = 256 << 10
+)
+
 var handshake = goplugin.HandshakeConfig{
 	ProtocolVersion:  ProtocolVersion,
 	MagicCookieKey:   "BERTH_PLUGIN",

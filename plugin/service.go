@@ -20,9 +20,12 @@ func Register(server grpc.ServiceRegistrar, p provider.Provider) {
 	pb.RegisterProviderServiceServer(server, service{provider: p})
 }
 
-// ServerOptions raise gRPC's limit of 4 MiB a request to MaxMessageSize.
+// ServerOptions suit a server to large messages. Without them, gRPC refuses a request over 4 MiB.
 func ServerOptions() []grpc.ServerOption {
-	return []grpc.ServerOption{grpc.MaxRecvMsgSize(MaxMessageSize)}
+	return []grpc.ServerOption{
+		grpc.MaxRecvMsgSize(MaxMessageSize),
+		grpc.StaticStreamWindowSize(windowSize), grpc.StaticConnWindowSize(windowSize), grpc.WriteBufferSize(bufferSize),
+	}
 }
 
 type service struct {
@@ -31,8 +34,8 @@ type service struct {
 }
 
 // answer calls a method of the provider. Whatever goes wrong in it goes in the reply.
-func answer[Reply, Request, In, Out any](ctx context.Context, request *Request, method func(context.Context, In) (Out, error)) (*Reply, error) {
-	return wire.Encode[Reply](attempt(ctx, request, method)), nil
+func answer[Reply, Request, In, Out any](ctx context.Context, request *Request, method func(context.Context, In) (Out, error)) *Reply {
+	return wire.Encode[Reply](attempt(ctx, request, method))
 }
 
 func attempt[Request, In, Out any](ctx context.Context, request *Request, method func(context.Context, In) (Out, error)) (o outcome[Out]) {
@@ -55,63 +58,63 @@ func attempt[Request, In, Out any](ctx context.Context, request *Request, method
 func (s service) Configure(ctx context.Context, request *pb.Config) (*pb.ConfigureReply, error) {
 	return answer[pb.ConfigureReply](ctx, request, func(ctx context.Context, config provider.Config) (struct{}, error) {
 		return struct{}{}, s.provider.Configure(ctx, config)
-	})
+	}), nil
 }
 
 func (s service) Models(ctx context.Context, request *pb.Empty) (*pb.ModelsReply, error) {
 	return answer[pb.ModelsReply](ctx, request, func(ctx context.Context, _ struct{}) ([]provider.ModelSummary, error) {
 		return s.provider.Models(ctx)
-	})
+	}), nil
 }
 
 func (s service) Machines(ctx context.Context, request *pb.MachineQuery) (*pb.MachinesReply, error) {
-	return answer[pb.MachinesReply](ctx, request, s.provider.Machines)
+	return answer[pb.MachinesReply](ctx, request, s.provider.Machines), nil
 }
 
 func (s service) AddMachines(ctx context.Context, request *pb.AddMachinesRequest) (*pb.ChangesReply, error) {
-	return answer[pb.ChangesReply](ctx, request, s.provider.AddMachines)
+	return answer[pb.ChangesReply](ctx, request, s.provider.AddMachines), nil
 }
 
 func (s service) EditMachines(ctx context.Context, request *pb.MachineEdit) (*pb.ChangesReply, error) {
-	return answer[pb.ChangesReply](ctx, request, s.provider.EditMachines)
+	return answer[pb.ChangesReply](ctx, request, s.provider.EditMachines), nil
 }
 
 func (s service) RemoveMachines(ctx context.Context, request *pb.RemoveMachinesRequest) (*pb.ChangesReply, error) {
-	return answer[pb.ChangesReply](ctx, request, s.provider.RemoveMachines)
+	return answer[pb.ChangesReply](ctx, request, s.provider.RemoveMachines), nil
 }
 
 func (s service) Needs(ctx context.Context, request *pb.Request) (*pb.PlanReply, error) {
-	return answer[pb.PlanReply](ctx, request, s.provider.Needs)
+	return answer[pb.PlanReply](ctx, request, s.provider.Needs), nil
 }
 
 func (s service) Plan(ctx context.Context, request *pb.Request) (*pb.PlanReply, error) {
-	return answer[pb.PlanReply](ctx, request, s.provider.Plan)
+	return answer[pb.PlanReply](ctx, request, s.provider.Plan), nil
 }
 
 func (s service) Diff(ctx context.Context, request *pb.Request) (*pb.PlanReply, error) {
-	return answer[pb.PlanReply](ctx, request, s.provider.Diff)
+	return answer[pb.PlanReply](ctx, request, s.provider.Diff), nil
 }
 
 func (s service) Reserve(ctx context.Context, request *pb.Request) (*pb.PlanReply, error) {
-	return answer[pb.PlanReply](ctx, request, s.provider.Reserve)
+	return answer[pb.PlanReply](ctx, request, s.provider.Reserve), nil
 }
 
 func (s service) Commit(ctx context.Context, request *pb.CommitRequest) (*pb.PlanReply, error) {
-	return answer[pb.PlanReply](ctx, request, s.provider.Commit)
+	return answer[pb.PlanReply](ctx, request, s.provider.Commit), nil
 }
 
 func (s service) Status(ctx context.Context, request *pb.StatusRequest) (*pb.PlanReply, error) {
-	return answer[pb.PlanReply](ctx, request, s.provider.Status)
+	return answer[pb.PlanReply](ctx, request, s.provider.Status), nil
 }
 
 func (s service) AddHosts(ctx context.Context, request *pb.HostRequest) (*pb.PlanReply, error) {
-	return answer[pb.PlanReply](ctx, request, s.provider.AddHosts)
+	return answer[pb.PlanReply](ctx, request, s.provider.AddHosts), nil
 }
 
 func (s service) Release(ctx context.Context, request *pb.ReleaseRequest) (*pb.PlanReply, error) {
-	return answer[pb.PlanReply](ctx, request, s.provider.Release)
+	return answer[pb.PlanReply](ctx, request, s.provider.Release), nil
 }
 
 func (s service) Replace(ctx context.Context, request *pb.ReplaceRequest) (*pb.PlanReply, error) {
-	return answer[pb.PlanReply](ctx, request, s.provider.Replace)
+	return answer[pb.PlanReply](ctx, request, s.provider.Replace), nil
 }

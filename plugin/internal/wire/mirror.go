@@ -12,7 +12,7 @@ import (
 // build works out how to copy between the Go type t and the wire type w.
 func build(t, w reflect.Type) mirror {
 	switch {
-	case t == w:
+	case t.AssignableTo(w):
 		return same
 	case t == reflect.TypeFor[constraints.Value]() && w.Kind() == reflect.String:
 		return constraintsText
@@ -26,8 +26,6 @@ func build(t, w reflect.Type) mirror {
 		return signed
 	case t.Kind() == reflect.Uint64 && w.Kind() == reflect.Uint64:
 		return unsigned
-	case t.Kind() == reflect.Slice && t.AssignableTo(w):
-		return same
 	case t.Kind() == reflect.Slice && w.Kind() == reflect.Slice:
 		return list(t, w)
 	case t.Kind() == reflect.Map && w.Kind() == reflect.Map && t.Key() == w.Key():
@@ -80,8 +78,12 @@ func optional(t, w reflect.Type) mirror {
 			}
 			if pointer {
 				value.Set(reflect.New(t))
+				value = value.Elem()
 			}
-			inner.decode(d, reflect.Indirect(value), wire.Elem())
+			inner.decode(d, value, wire.Elem())
+			if t.Kind() == reflect.Slice && value.IsNil() {
+				value.Set(reflect.MakeSlice(t, 0, 0))
+			}
 		},
 	}
 }
@@ -132,17 +134,12 @@ func message(t, w reflect.Type) mirror {
 	}
 }
 
-// wrapper puts a whole value in a message's only field. A wrapped list never arrives nil.
+// wrapper puts a whole value in a message's only field.
 func wrapper(t reflect.Type, field reflect.StructField) mirror {
 	inner := build(t, field.Type)
 	return mirror{
 		encode: func(value, wire reflect.Value) { inner.encode(value, wire.Field(field.Index[0])) },
-		decode: func(d *decoder, value, wire reflect.Value) {
-			inner.decode(d, value, wire.Field(field.Index[0]))
-			if t.Kind() == reflect.Slice && value.IsNil() {
-				value.Set(reflect.MakeSlice(t, 0, 0))
-			}
-		},
+		decode: func(d *decoder, value, wire reflect.Value) { inner.decode(d, value, wire.Field(field.Index[0])) },
 	}
 }
 
