@@ -18,6 +18,9 @@ import (
 // roleVariable makes the test binary play a plugin or a host instead of running tests.
 const roleVariable = "BERTH_TEST_ROLE"
 
+// Go never ends the main thread, so playHost must not be given that one.
+func init() { runtime.LockOSThread() }
+
 func TestMain(m *testing.M) {
 	switch os.Getenv(roleVariable) {
 	case "":

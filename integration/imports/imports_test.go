@@ -1,0 +1,58 @@
+// Package imports_test keeps heavy code out of the programs that must stay small.
+package imports_test
+
+import (
+	"os/exec"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/berth-project/berth/integration/rig"
+)
+
+const module = "github.com/berth-project/berth/"
+
+// Each entry stands for a package and those below it.
+var (
+	solver   = []string{module + "provider/placement"}
+	sql      = []string{"modernc.org/sqlite", "github.com/jackc/pgx"}
+	lxd      = []string{"github.com/canonical/lxd"}
+	internal = []string{module + "internal"}
+)
+
+// linked lists the packages among roots that a package links.
+func linked(t *testing.T, pkg string, roots []string) []string {
+	t.Helper()
+	list := exec.CommandContext(t.Context(), "go", "list", "-deps", module+pkg)
+	list.Dir, list.Stderr = rig.Root(), t.Output()
+	out, err := list.Output()
+	if err != nil {
+		t.Fatalf("cannot list what %s imports: %v", pkg, err)
+	}
+	return slices.DeleteFunc(strings.Fields(string(out)), func(path string) bool {
+		return !slices.ContainsFunc(roots, func(root string) bool { return strings.HasPrefix(path+"/", root+"/") })
+	})
+}
+
+func TestForbiddenImports(t *testing.T) {
+	for pkg, forbidden := range map[string][]string{
+		"plugin":              slices.Concat(solver, sql, lxd, internal),
+		"examples/deploytool": slices.Concat(solver, sql, lxd, internal),
+		"cmd/berth-agent":     slices.Concat(solver, sql),
+	} {
+		t.Run(pkg, func(t *testing.T) {
+			if found := linked(t, pkg, forbidden); len(found) > 0 {
+				t.Errorf("%s links %s", pkg, strings.Join(found, ", "))
+			}
+		})
+	}
+}
+
+// TestNamesAreCurrent keeps a renamed package from slipping past the test above.
+func TestNamesAreCurrent(t *testing.T) {
+	for _, root := range slices.Concat(solver, sql) {
+		if len(linked(t, "cmd/berth-provider", []string{root})) == 0 {
+			t.Errorf("berth-provider does not link %s: has it been renamed?", root)
+		}
+	}
+}
