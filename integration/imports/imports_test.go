@@ -2,7 +2,9 @@
 package imports_test
 
 import (
+	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -29,7 +31,16 @@ func linked(t *testing.T, pkg string, roots []string) []string {
 	if err != nil {
 		t.Fatalf("cannot list what %s imports: %v", pkg, err)
 	}
-	return slices.DeleteFunc(strings.Fields(string(out)), func(path string) bool {
+	paths := strings.Fields(string(out))
+	for _, path := range paths {
+		// go test reuses a result until something that the test itself read has changed.
+		if dir, ours := strings.CutPrefix(path, module); ours {
+			if _, err := os.ReadDir(filepath.Join(rig.Root(), dir)); err != nil {
+				t.Fatal(err)
+			}
+		}
+	}
+	return slices.DeleteFunc(paths, func(path string) bool {
 		return !slices.ContainsFunc(roots, func(root string) bool { return strings.HasPrefix(path+"/", root+"/") })
 	})
 }
