@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/berth-project/berth/document"
+	"github.com/berth-project/berth/inventory"
 )
 
 // ContainerType is the kind of a guest on a host.
@@ -34,11 +35,13 @@ type Target struct {
 
 var (
 	targetPattern = regexp.MustCompile(`^(?:((?i:lx[cd]|kvm)) *: *)?(?:(?i:zone) *[:=] *([^,=^]+)|([\w][\w.-]*)(?: */ *(\d{1,9}))?)$`)
-	namePattern   = regexp.MustCompile(`^[A-Za-z0-9][\w.-]{0,252}$`)
+	namePattern   = regexp.MustCompile(`^[A-Za-z0-9][\w.-]*$`)
 )
 
 // ValidName reports whether name will do for a model, an application or a host.
-func ValidName(name string) bool { return namePattern.MatchString(name) }
+func ValidName(name string) bool {
+	return len(name) <= inventory.MaxNameLength && namePattern.MatchString(name)
+}
 
 // ParseTarget reads an entry of to: new, HOST, APP, APP/N or zone:NAME, each
 // of which may follow lxd: or kvm:. The old lxc: is taken as lxd:.

@@ -13,6 +13,7 @@ import (
 
 	"github.com/berth-project/berth/agent/probe"
 	"github.com/berth-project/berth/document"
+	"github.com/berth-project/berth/internal/command"
 	"github.com/berth-project/berth/inventory"
 )
 
@@ -47,7 +48,7 @@ func probeCommand() *cobra.Command {
 		Example: "  berth-agent probe --zone az1 > node01.json\n  berth-agent probe --root ./capture --uname ppc64le --format table",
 		Args:    cobra.NoArgs,
 		PreRunE: func(cmd *cobra.Command, _ []string) error { return o.check(cmd) },
-		RunE:    work(o.run),
+		RunE:    command.Work(o.run),
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&o.root, "root", "", "probe the copy of a machine's files in `DIR`, not this machine")
@@ -74,7 +75,7 @@ func (o *probeOptions) check(cmd *cobra.Command) (err error) {
 	return nil
 }
 
-func (o *probeOptions) run(cmd *cobra.Command) error {
+func (o *probeOptions) run(cmd *cobra.Command, _ []string) error {
 	system := probe.Live()
 	if o.root != "" {
 		// Unlike os.DirFS, this follows no link out of the folder and into the live machine.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"reflect"
 	"slices"
 	"strings"
 
@@ -129,50 +128,4 @@ func (e *Engine) RemoveMachines(ctx context.Context, names []string) ([]provider
 		}
 		return changes, s.tx.DeleteMachines(names)
 	})
-}
-
-// addMachines records what sources report of machines, known or new.
-func (s *session) addMachines(reports []inventory.Machine) ([]provider.Change, error) {
-	fleet, err := s.inventory()
-	if err != nil {
-		return nil, err
-	}
-	names := identify(fleet, reports)
-	records, err := s.tx.Records(slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !fleet.Has(name) }))
-	if err != nil {
-		return nil, err
-	}
-	var written []store.Record
-	var changes []provider.Change
-	total := fleet.Len()
-	for i, name := range names {
-		was, known := records[name]
-		record, action := was, provider.ChangeMachine
-		if known {
-			record.Reported = reports[i]
-			record.Reported.Name = name
-			records[name] = record
-		} else {
-			record.Reported, action, total = reports[i], provider.AddMachine, total+1
-		}
-		if !known || !reflect.DeepEqual(record, was) {
-			written, changes = append(written, record), append(changes, provider.Change{Action: action, Name: name})
-		}
-	}
-	if total > inventory.MaxMachines {
-		return nil, document.Mistakes{{Message: inventory.ErrTooManyMachines.Error()}}
-	}
-	return changes, s.tx.PutRecords(written)
-}
-
-// identify gives the name under which each reported machine is, or will be, stored.
-func identify(fleet *placement.Fleet, reports []inventory.Machine) []string {
-	names := make([]string, len(reports))
-	for i := range reports {
-		names[i] = reports[i].Name
-		if m, known := fleet.Machine(names[i]); known {
-			names[i] = m.Name
-		}
-	}
-	return names
 }

@@ -170,7 +170,7 @@ func (f *file) readDocuments(text []byte) {
 func (f *file) readStatus(doc *document.Node) ([]inventory.Machine, []document.Position) {
 	status := juju.DecodeStatus(doc, &f.mistakes)
 	for _, m := range status.Machines {
-		if juju.ManualHost(m.InstanceID) != "" {
+		if inventory.ManualHost(m.InstanceID) != "" {
 			f.hostnames[m.InstanceID] = m.Hostname
 		}
 	}

@@ -1,14 +1,10 @@
 package fleets
 
 import (
-	"cmp"
 	"fmt"
-	"reflect"
 	"slices"
 
 	"github.com/berth-project/berth/inventory"
-	"github.com/berth-project/berth/provider/juju"
-	"github.com/berth-project/berth/provider/maas"
 )
 
 // entry is one file's word on a machine.
@@ -63,7 +59,7 @@ func sameMachines(entries []entry) disjointSets {
 		sets[i] = i
 		claim(i, names, inventory.NameKey(e.Name))
 		claim(i, ids, e.InstanceID)
-		claim(i, enlisted, inventory.NameKey(juju.ManualHost(e.InstanceID)))
+		claim(i, enlisted, inventory.NameKey(inventory.ManualHost(e.InstanceID)))
 	}
 	for i, e := range entries {
 		join(i, enlisted, inventory.NameKey(e.Address))
@@ -88,27 +84,18 @@ func (s disjointSets) join(a, b int) {
 	s[max(a, b)] = min(a, b)
 }
 
-// distrust is lowest for what the operator wrote or probed, and highest for Juju, which knows least.
-func distrust(e entry) int { return slices.Index([]string{maas.Source, juju.Source}, e.Source) }
-
-// combine takes each field from the most trusted entry that knows it. So a
-// machine is in use, unavailable or cordoned if any entry says so.
+// combine makes one machine of its entries, and says where they disagree.
 func combine(first entry, others []entry) (machine inventory.Machine, notices []string) {
 	if len(others) == 0 {
 		return *first.Machine, nil
 	}
 	entries := append([]entry{first}, others...)
-	slices.SortStableFunc(entries, func(a, b entry) int { return cmp.Compare(distrust(a), distrust(b)) })
-	machine = *entries[0].Machine
-	merged := reflect.ValueOf(&machine).Elem()
-	tags := slices.Clone(machine.Tags)
-	for _, e := range entries[1:] {
-		for i, value := 0, reflect.ValueOf(e.Machine).Elem(); i < merged.NumField(); i++ {
-			if merged.Field(i).IsZero() {
-				merged.Field(i).Set(value.Field(i))
-			}
-		}
-		tags = append(tags, e.Tags...)
+	reports := make([]inventory.Machine, len(entries))
+	for i, e := range entries {
+		reports[i] = *e.Machine
+	}
+	machine = inventory.Combine(reports...)
+	for _, e := range entries {
 		disagree := func(key, kept, dropped string) {
 			if dropped != "" && inventory.NameKey(dropped) != inventory.NameKey(kept) {
 				notices = append(notices, fmt.Sprintf("%s: machine %q has the %s %q here, but %q is used", e.file.name, machine.Name, key, dropped, kept))
@@ -117,15 +104,10 @@ func combine(first entry, others []entry) (machine inventory.Machine, notices []
 		disagree("name", machine.Name, e.Name)
 		disagree("zone", machine.Zone, e.Zone)
 		disagree("arch", string(machine.Arch), string(e.Arch))
-		if juju.ManualHost(e.InstanceID) == "" {
+		if inventory.ManualHost(e.InstanceID) == "" {
 			disagree("instance-id", machine.InstanceID, e.InstanceID)
 		}
 	}
-	seen := make(map[string]bool, len(tags))
-	machine.Tags = slices.DeleteFunc(tags, func(tag string) bool {
-		repeated := seen[tag]
-		seen[tag] = true
-		return repeated
-	})
+	slices.Sort(notices)
 	return machine, notices
 }

@@ -12,24 +12,16 @@ import (
 )
 
 // Source is the source of machines that berth knows only from Juju's status.
-const Source = "juju"
+const Source = inventory.JujuSource
 
 // defaultSpace holds every subnet that nobody gave a space.
 const defaultSpace = "alpha"
-
-// ManualHost gives the HOST of an instance id that reads manual:HOST, else "".
-func ManualHost(instanceID string) string {
-	if host, ok := strings.CutPrefix(instanceID, "manual:"); ok {
-		return host
-	}
-	return ""
-}
 
 // Provisioned reports whether Juju knows which computer the machine is.
 func (m *StatusMachine) Provisioned() bool { return m.name() != "" }
 
 func (m *StatusMachine) name() string {
-	return cmp.Or(m.DisplayName, ManualHost(m.InstanceID), m.Hostname, m.instanceID())
+	return cmp.Or(m.DisplayName, inventory.ManualHost(m.InstanceID), m.Hostname, m.instanceID())
 }
 
 // instanceID leaves out the ids that many machines share. A manual controller's is a bare manual:.
@@ -89,7 +81,7 @@ func (m *StatusMachine) Inventory() (machine inventory.Machine, notices []string
 	machine = inventory.Machine{
 		Name:       m.name(),
 		Spaces:     slices.DeleteFunc(slices.Clone(m.Spaces), func(space string) bool { return space == defaultSpace }),
-		Address:    cmp.Or(ManualHost(m.InstanceID), m.DNSName),
+		Address:    cmp.Or(inventory.ManualHost(m.InstanceID), m.DNSName),
 		Source:     Source,
 		InstanceID: m.instanceID(),
 	}

@@ -2,6 +2,7 @@ package placement
 
 import (
 	"cmp"
+	"iter"
 	"maps"
 	"slices"
 	"strings"
@@ -141,6 +142,9 @@ func (f *Fleet) Machine(name string) (inventory.Machine, bool) {
 	}
 	return f.listed(i), true
 }
+
+// All visits the machines, which the caller must not change, in no stated order.
+func (f *Fleet) All() iter.Seq[*inventory.Machine] { return slices.Values(f.machines) }
 
 // Len is the number of machines.
 func (f *Fleet) Len() int { return len(f.machines) }

@@ -14,15 +14,17 @@ import (
 	"github.com/berth-project/berth/provider"
 )
 
-// Record is a machine as its source reports it, and what the operator has set on it.
+// Record is a machine as its sources report it, and what the operator has set on it.
 type Record struct {
-	Reported  inventory.Machine
+	Reported inventory.Machine
+	// Reports holds each source's own word, unless Reported is just that of one.
+	Reports   []inventory.Machine
 	Overrides inventory.Overrides
 }
 
-const noOverrides = "{}"
+const noOverrides, noReports = "{}", "[]"
 
-var machineColumns = []string{"name", "overrides", "reported"}
+var machineColumns = []string{"name", "overrides", "reported", "reports"}
 
 // storedRecord is a row of the machines table.
 type storedRecord struct{ overrides, reported string }
@@ -79,17 +81,20 @@ func (tx *Tx) Machines() ([]inventory.Machine, error) {
 
 // Records returns the named machines as they are stored. Unknown names are left out.
 func (tx *Tx) Records(names []string) (map[string]Record, error) {
-	var found []string
+	var found, reports []string
 	var stored []storedRecord
-	err := tx.eachNamed(`SELECT name, overrides, reported FROM machines WHERE name IN `, storable(names), func(row []string) error {
-		found, stored = append(found, row[0]), append(stored, storedRecord{row[1], row[2]})
+	err := tx.eachNamed(`SELECT name, overrides, reported, reports FROM machines WHERE name IN `, storable(names), func(row []string) error {
+		found, stored, reports = append(found, row[0]), append(stored, storedRecord{row[1], row[2]}), append(reports, row[3])
 		return nil
 	})
 	decoded := make([]Record, len(stored))
 	if err == nil {
 		err = inParallel(len(stored), func(i int) (err error) {
 			decoded[i].Overrides, err = stored[i].decode(&decoded[i].Reported)
-			return err
+			if err != nil || reports[i] == noReports {
+				return err
+			}
+			return json.Unmarshal([]byte(reports[i]), &decoded[i].Reports)
 		})
 	}
 	if err != nil {
@@ -119,17 +124,18 @@ func (tx *Tx) PutRecords(records []Record) error {
 		record := latest[names[i]]
 		overrides, overridesErr := encode(&record.Overrides)
 		reported, reportedErr := encode(&record.Reported)
-		if err := cmp.Or(checkName(names[i]), overridesErr, reportedErr); err != nil {
+		reports, reportsErr := encode(record.Reports)
+		if err := cmp.Or(checkName(names[i]), overridesErr, reportedErr, reportsErr); err != nil {
 			return fmt.Errorf("cannot store machine %q: %w", names[i], err)
 		}
-		copy(values[i*width:], []string{names[i], overrides, reported})
+		copy(values[i*width:], []string{names[i], overrides, reported, reports})
 		return nil
 	})
 	if err != nil {
 		return err
 	}
 	_, err = tx.insert("machines", machineColumns, values,
-		`ON CONFLICT (name) DO UPDATE SET overrides = excluded.overrides, reported = excluded.reported`)
+		`ON CONFLICT (name) DO UPDATE SET overrides = excluded.overrides, reported = excluded.reported, reports = excluded.reports`)
 	if err != nil {
 		return fmt.Errorf("cannot store the machines: %w", err)
 	}

@@ -109,7 +109,9 @@ func (m *model) gatherGroups(o options) {
 }
 
 // limits reports whether a rule forbids anything.
-func (r *Rule) limits() bool { return r.Multiple > 1 || slices.Max(r.Min) > 0 || slices.Min(r.Max) < NoMax }
+func (r *Rule) limits() bool {
+	return r.Multiple > 1 || slices.Max(r.Min) > 0 || slices.Min(r.Max) < NoMax
+}
 
 // addCounts gives a group its variables, and the equations that tie them to the cells.
 func (m *model) addCounts(g *group, o options) {

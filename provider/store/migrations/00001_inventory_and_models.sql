@@ -10,7 +10,8 @@ CREATE TABLE revisions (
 CREATE TABLE machines (
     name      TEXT NOT NULL PRIMARY KEY,
     overrides TEXT NOT NULL,
-    reported  TEXT NOT NULL
+    reported  TEXT NOT NULL,
+    reports   TEXT NOT NULL DEFAULT '[]'
 );
 
 -- The document comes last, so that SQLite need not walk it to reach the rest.

@@ -1,0 +1,24 @@
+# Three zones, each with five storage machines and two smaller ones, and a spare in az1.
+machines:
+  - {name: node01, zone: az1, arch: amd64, cores: 16, mem: 64G, root-disk: 500G, disks: [4T, 4T], tags: [nvme]}
+  - {name: node02, zone: az1, arch: amd64, cores: 16, mem: 64G, root-disk: 500G, disks: [4T, 4T], tags: [nvme]}
+  - {name: node03, zone: az1, arch: amd64, cores: 16, mem: 64G, root-disk: 500G, disks: [4T, 4T], tags: [nvme]}
+  - {name: node04, zone: az1, arch: amd64, cores: 16, mem: 64G, root-disk: 500G, disks: [4T, 4T], tags: [nvme]}
+  - {name: node05, zone: az1, arch: amd64, cores: 16, mem: 64G, root-disk: 500G, disks: [4T, 4T], tags: [nvme]}
+  - {name: node06, zone: az1, arch: amd64, cores: 8, mem: 32G, root-disk: 500G, disks: [4T], tags: [nvme]}
+  - {name: node07, zone: az1, arch: amd64, cores: 4, mem: 16G, root-disk: 250G, disks: []}
+  - {name: node08, zone: az1, arch: amd64, cores: 16, mem: 64G, root-disk: 500G, disks: [4T, 4T], tags: [nvme]}
+  - {name: node09, zone: az2, arch: amd64, cores: 16, mem: 64G, root-disk: 500G, disks: [4T, 4T], tags: [nvme]}
+  - {name: node10, zone: az2, arch: amd64, cores: 16, mem: 64G, root-disk: 500G, disks: [4T, 4T], tags: [nvme]}
+  - {name: node11, zone: az2, arch: amd64, cores: 16, mem: 64G, root-disk: 500G, disks: [4T, 4T], tags: [nvme]}
+  - {name: node12, zone: az2, arch: amd64, cores: 16, mem: 64G, root-disk: 500G, disks: [4T, 4T], tags: [nvme]}
+  - {name: node13, zone: az2, arch: amd64, cores: 16, mem: 64G, root-disk: 500G, disks: [4T, 4T], tags: [nvme]}
+  - {name: node14, zone: az2, arch: amd64, cores: 8, mem: 32G, root-disk: 500G, disks: [4T], tags: [nvme]}
+  - {name: node15, zone: az2, arch: amd64, cores: 4, mem: 16G, root-disk: 250G, disks: []}
+  - {name: node16, zone: az3, arch: amd64, cores: 16, mem: 64G, root-disk: 500G, disks: [4T, 4T], tags: [nvme]}
+  - {name: node17, zone: az3, arch: amd64, cores: 16, mem: 64G, root-disk: 500G, disks: [4T, 4T], tags: [nvme]}
+  - {name: node18, zone: az3, arch: amd64, cores: 16, mem: 64G, root-disk: 500G, disks: [4T, 4T], tags: [nvme]}
+  - {name: node19, zone: az3, arch: amd64, cores: 16, mem: 64G, root-disk: 500G, disks: [4T, 4T], tags: [nvme]}
+  - {name: node20, zone: az3, arch: amd64, cores: 16, mem: 64G, root-disk: 500G, disks: [4T, 4T], tags: [nvme]}
+  - {name: node21, zone: az3, arch: amd64, cores: 8, mem: 32G, root-disk: 500G, disks: [4T], tags: [nvme]}
+  - {name: node22, zone: az3, arch: amd64, cores: 4, mem: 16G, root-disk: 250G, disks: []}

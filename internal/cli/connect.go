@@ -1,0 +1,90 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"github.com/berth-project/berth/internal/command"
+	"github.com/berth-project/berth/plugin"
+	"github.com/berth-project/berth/provider"
+	"github.com/berth-project/berth/provider/engine"
+	"github.com/berth-project/berth/provider/fleets"
+)
+
+// action is the work of a command that calls the provider.
+type action func(ctx context.Context, p provider.Provider, args []string) error
+
+// withProvider makes the RunE of an action.
+func (a *app) withProvider(run action) func(*cobra.Command, []string) error {
+	return command.Work(func(cmd *cobra.Command, args []string) (err error) {
+		config, err := a.config(cmd)
+		if err != nil {
+			return err
+		}
+		var p provider.Provider = engine.New()
+		if a.plugin != "" {
+			if p, err = plugin.Load(cmd.Context(), a.plugin); err != nil {
+				return err
+			}
+		}
+		defer func() {
+			if closing := p.Close(); closing != nil {
+				err = errors.Join(err, closing)
+			}
+		}()
+		if err := p.Configure(cmd.Context(), config); err != nil {
+			return err
+		}
+		return run(cmd.Context(), p, args)
+	})
+}
+
+func (a *app) config(cmd *cobra.Command) (config provider.Config, err error) {
+	// An unset variable in a script must not turn into the default model or state.
+	for _, name := range []string{"model", "state", "plugin"} {
+		if flag := cmd.Flag(name); flag.Changed && flag.Value.String() == "" {
+			return config, command.Usage("--%s is empty", name)
+		}
+	}
+	if len(a.fleets) > 0 {
+		var notices []string
+		if config.Fleet, notices, err = fleets.Read(a.fleets...); err != nil {
+			return config, err
+		}
+		a.notify(notices...)
+	}
+	config.State = a.stateLocation()
+	return config, nil
+}
+
+// stateLocation is "" only if the user has no home folder either.
+func (a *app) stateLocation() string {
+	for _, state := range []string{a.state, os.Getenv("BERTH_STATE")} {
+		if state != "" {
+			return state
+		}
+	}
+	if dir := os.Getenv("XDG_STATE_HOME"); dir != "" {
+		return filepath.Join(dir, "berth")
+	}
+	if home, err := os.UserHomeDir(); err == nil {
+		return filepath.Join(home, ".local", "state", "berth")
+	}
+	return ""
+}
+
+func (a *app) addFleetFlag(cmd *cobra.Command) {
+	cmd.Flags().StringArrayVar(&a.fleets, "fleet", nil,
+		"use the machines in `FILE`, not the inventory: a fleet file, MAAS's machines or Juju's status (repeatable)")
+}
+
+func (a *app) notify(notices ...string) {
+	for _, notice := range notices {
+		fmt.Fprintln(a.Err, "notice:", command.Plain(notice))
+	}
+}

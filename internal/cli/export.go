@@ -1,0 +1,54 @@
+package cli
+
+import (
+	"context"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/berth-project/berth/internal/command"
+	"github.com/berth-project/berth/provider"
+	"github.com/berth-project/berth/provider/ansible"
+	"github.com/berth-project/berth/provider/bundle"
+)
+
+// exporter writes a model out. out is the value of --out.
+type exporter func(ctx context.Context, p provider.Provider, out string) error
+
+// exportFile makes the exporter of a form that is one file.
+func (a *app) exportFile(write func(io.Writer, *provider.Model) error) exporter {
+	return func(ctx context.Context, p provider.Provider, out string) error {
+		status, err := p.Status(ctx, a.model)
+		if err != nil {
+			return err
+		}
+		return a.writeFile(out, func(w io.Writer) error { return write(w, &status.Model) })
+	}
+}
+
+func (a *app) exportCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "export",
+		Short:   "Write a model out for another tool",
+		Example: "  berth export --as bundle > model.yaml\n  berth export --as ansible --out inventory.yaml",
+		Args:    cobra.NoArgs,
+	}
+	exporters := map[string]exporter{
+		"bundle":  a.exportFile(bundle.Write),
+		"ansible": a.exportFile(ansible.Write),
+	}
+	forms := strings.Join(slices.Sorted(maps.Keys(exporters)), ", ")
+	as := cmd.Flags().String("as", "bundle", "the `FORM` to write: "+forms)
+	out := cmd.Flags().String("out", "", "write to `PATH`, not to standard output")
+	cmd.RunE = a.withProvider(func(ctx context.Context, p provider.Provider, _ []string) error {
+		export := exporters[strings.ToLower(*as)]
+		if export == nil {
+			return command.Usage("--as %q is none of %s", *as, forms)
+		}
+		return export(ctx, p, *out)
+	})
+	return cmd
+}

@@ -1,0 +1,172 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/berth-project/berth/internal/cli/view"
+	"github.com/berth-project/berth/internal/command"
+	"github.com/berth-project/berth/inventory"
+	"github.com/berth-project/berth/provider"
+	"github.com/berth-project/berth/provider/fleets"
+)
+
+func (a *app) machinesCommand() *cobra.Command {
+	cmd := a.listMachinesCommand("machines", "List, match, add and change machines")
+	cmd.AddCommand(
+		a.listMachinesCommand("list", "List the machines, or those that meet some constraints"),
+		a.showMachinesCommand(),
+		a.addMachinesCommand(),
+		a.setMachinesCommand(),
+		a.cordonCommand("cordon", "Keep machines from taking anything new", true),
+		a.cordonCommand("uncordon", "Let cordoned machines be chosen again", false),
+		a.removeMachinesCommand(),
+	)
+	return cmd
+}
+
+func (a *app) listMachinesCommand(name, short string) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     name,
+		Short:   short,
+		Example: "  berth machines --constraints 'mem=64G tags=nvme' --free\n  berth machines --format yaml > fleet.yaml",
+		Args:    cobra.NoArgs,
+	}
+	var query provider.MachineQuery
+	var wanted []string
+	a.addFleetFlag(cmd)
+	cmd.Flags().StringArrayVar(&wanted, "constraints", nil, "list only the machines that meet these `CONSTRAINTS`")
+	cmd.Flags().BoolVar(&query.FreeOnly, "free", false, "list only the machines that a plan could take")
+	cmd.RunE = a.withProvider(func(ctx context.Context, p provider.Provider, _ []string) (err error) {
+		if query.Constraints, err = parseConstraints(wanted); err != nil {
+			return err
+		}
+		return a.printMachines(ctx, p, query, (*view.Page).Machines)
+	})
+	return cmd
+}
+
+func (a *app) printMachines(ctx context.Context, p provider.Provider, query provider.MachineQuery, draw func(*view.Page, []inventory.Machine)) error {
+	list, err := p.Machines(ctx, query)
+	if err != nil {
+		return err
+	}
+	a.notify(list.Notices...)
+	return a.print(list, func(page *view.Page) { draw(page, list.Machines) })
+}
+
+func (a *app) showMachinesCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "show MACHINE...",
+		Short: "Show all that is known of some machines",
+		Args:  cobra.MinimumNArgs(1),
+		RunE: a.withProvider(func(ctx context.Context, p provider.Provider, args []string) error {
+			return a.printMachines(ctx, p, provider.MachineQuery{Names: args}, (*view.Page).MachineDetails)
+		}),
+	}
+	a.addFleetFlag(cmd)
+	return cmd
+}
+
+// changingMachines makes the RunE of a command that prints what it changed.
+func (a *app) changingMachines(change func(context.Context, provider.Provider, []string) ([]provider.Change, error)) func(*cobra.Command, []string) error {
+	return a.withProvider(func(ctx context.Context, p provider.Provider, args []string) error {
+		changes, err := change(ctx, p, args)
+		if err != nil {
+			return err
+		}
+		return a.printChanges(changes)
+	})
+}
+
+func (a *app) addMachinesCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:     "add FILE...",
+		Short:   "Add or update machines from fleet files, MAAS's machines or Juju's status",
+		Example: "  berth machines add fleet.yaml\n  ssh node01 berth-agent probe | berth machines add -",
+		Args:    cobra.MinimumNArgs(1),
+		RunE: a.changingMachines(func(ctx context.Context, p provider.Provider, paths []string) ([]provider.Change, error) {
+			machines, notices, err := fleets.Read(paths...)
+			if err != nil {
+				return nil, err
+			}
+			a.notify(notices...)
+			return p.AddMachines(ctx, machines)
+		}),
+	}
+}
+
+func (a *app) setMachinesCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "set MACHINE...",
+		Short:   "Set what you know better than a machine's source does",
+		Long:    "Set a machine's zone, tags and the like. What you set outlives what its source reports, until you reset it.",
+		Example: "  berth machines set node01 node02 --zone az1 --tags nvme,ceph\n  berth machines set node01 --reset zone",
+		Args:    cobra.MinimumNArgs(1),
+	}
+	var edit provider.MachineEdit
+	flags := cmd.Flags()
+	text := func(name, usage string, field **string) {
+		flags.Func(name, usage, func(value string) error {
+			*field = new(strings.TrimSpace(value))
+			return nil
+		})
+	}
+	text("zone", "the `ZONE` that they are in", &edit.Set.Zone)
+	text("pool", "the resource `POOL` that they are in", &edit.Set.Pool)
+	text("address", "the `ADDRESS` to reach them at", &edit.Set.Address)
+	text("ssh-user", "the `USER` to log in as", &edit.Set.SSHUser)
+	text("in-use", "the `REASON` why they are not free", &edit.Set.InUse)
+	flags.Func("tags", "all their `TAGS`, separated by commas", appendTo(&edit.Set.Tags))
+	flags.Func("spaces", "all their `SPACES`", appendTo(&edit.Set.Spaces))
+	flags.Func("features", "all their `FEATURES`, such as kvm", appendTo(&edit.Set.Features))
+	free := flags.Bool("free", false, "let them be chosen, though Juju or something else uses them")
+	flags.StringSliceVar(&edit.Reset, "reset", nil, "hand these `KEYS`, such as zone, back to the source")
+	cmd.MarkFlagsMutuallyExclusive("free", "in-use")
+	cmd.RunE = a.changingMachines(func(ctx context.Context, p provider.Provider, names []string) ([]provider.Change, error) {
+		if *free {
+			edit.Set.InUse = new("")
+		}
+		if edit.Set == (inventory.Overrides{}) && len(edit.Reset) == 0 {
+			return nil, command.Usage("give something to set, such as --zone")
+		}
+		edit.Names = names
+		return p.EditMachines(ctx, edit)
+	})
+	return cmd
+}
+
+func (a *app) cordonCommand(name, short string, cordoned bool) *cobra.Command {
+	return &cobra.Command{
+		Use:   name + " MACHINE...",
+		Short: short,
+		Args:  cobra.MinimumNArgs(1),
+		RunE: a.changingMachines(func(ctx context.Context, p provider.Provider, names []string) ([]provider.Change, error) {
+			return p.EditMachines(ctx, provider.MachineEdit{Names: names, Set: inventory.Overrides{Cordoned: &cordoned}})
+		}),
+	}
+}
+
+func (a *app) removeMachinesCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "remove MACHINE...",
+		Short: "Forget machines that no model holds",
+		Args:  cobra.MinimumNArgs(1),
+		RunE: a.changingMachines(func(ctx context.Context, p provider.Provider, names []string) ([]provider.Change, error) {
+			if !a.yes {
+				list, err := p.Machines(ctx, provider.MachineQuery{Names: names})
+				if err != nil {
+					return nil, err
+				}
+				view.NewPage(a.Err).Machines(list.Machines)
+				if err := a.confirm(ctx, fmt.Sprintf("Forget %s, and all that was set there?", view.Count(len(list.Machines), "machine"))); err != nil {
+					return nil, err
+				}
+			}
+			return p.RemoveMachines(ctx, names)
+		}),
+	}
+}

@@ -1,0 +1,130 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/berth-project/berth/internal/cli/view"
+	"github.com/berth-project/berth/internal/command"
+	"github.com/berth-project/berth/inventory"
+	"github.com/berth-project/berth/provider"
+)
+
+func (a *app) statusCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "status",
+		Short: "Show a model, and what the failure of one zone or host would cost it",
+		Args:  cobra.NoArgs,
+		RunE: a.withProvider(func(ctx context.Context, p provider.Provider, _ []string) error {
+			plan, err := p.Status(ctx, a.model)
+			if err != nil {
+				return err
+			}
+			return a.printPlan(plan, (*view.Page).Status)
+		}),
+	}
+}
+
+func (a *app) addMachineCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "add-machine [MACHINE...]",
+		Short:   "Add empty hosts to a model, ahead of any bundle",
+		Long:    "Add an empty host on each named machine or, with no names, on machines that berth chooses.",
+		Example: "  berth add-machine node03\n  berth add-machine -n 2 --constraints 'mem=64G zones=az1'",
+	}
+	var settings settingsFlags
+	var wanted []string
+	settings.add(cmd)
+	flags := cmd.Flags()
+	flags.StringArrayVar(&wanted, "constraints", nil, "`CONSTRAINTS` for these hosts")
+	count := flags.IntP("count", "n", 1, "choose `N` machines")
+	base := flags.String("base", "", "the hosts' `BASE`, such as ubuntu@24.04")
+	cmd.RunE = a.withProvider(func(ctx context.Context, p provider.Provider, args []string) (err error) {
+		request := provider.HostRequest{Model: a.model, Settings: settings.change, Count: *count, Machines: args, Base: inventory.Base(*base)}
+		if len(args) > 0 && !flags.Changed("count") {
+			request.Count = 0
+		}
+		if request.Constraints, err = parseConstraints(wanted); err != nil {
+			return err
+		}
+		plan, err := p.AddHosts(ctx, request)
+		if err != nil {
+			return err
+		}
+		return a.printPlan(plan, (*view.Page).Changed)
+	})
+	return cmd
+}
+
+func (a *app) modelsCommand() *cobra.Command {
+	list := a.withProvider(func(ctx context.Context, p provider.Provider, _ []string) error {
+		models, err := p.Models(ctx)
+		if err != nil {
+			return err
+		}
+		return a.print(map[string][]provider.ModelSummary{"models": models}, func(page *view.Page) { page.Models(models) })
+	})
+	cmd := &cobra.Command{Use: "models", Short: "List, change and destroy models", Args: cobra.NoArgs, RunE: list}
+	cmd.AddCommand(
+		&cobra.Command{Use: "list", Short: "List the models", Args: cobra.NoArgs, RunE: list},
+		a.setModelCommand(),
+		&cobra.Command{
+			Use:   "destroy NAME",
+			Short: "Release all of a model's machines, and forget it",
+			Args:  cobra.ExactArgs(1),
+			RunE: a.withProvider(func(ctx context.Context, p provider.Provider, args []string) error {
+				if err := a.nameModel(args); err != nil {
+					return err
+				}
+				return a.release(ctx, p, provider.ReleaseRequest{All: true})
+			}),
+		},
+	)
+	return cmd
+}
+
+// nameModel takes the model's name from a command's argument, if it has one.
+func (a *app) nameModel(args []string) error {
+	if len(args) == 0 {
+		return nil
+	}
+	if a.model = args[0]; a.model == "" {
+		return command.Usage("the model's name is empty")
+	}
+	return nil
+}
+
+func (a *app) setModelCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "set [NAME]",
+		Short:   "Change what a model remembers; its units stay where they are",
+		Example: "  berth models set prod --zones az1,az2,az3,az4\n  berth models set prod --constraints ''",
+		Args:    cobra.MaximumNArgs(1),
+	}
+	var settings settingsFlags
+	settings.addWithConstraints(cmd)
+	cmd.RunE = a.withProvider(func(ctx context.Context, p provider.Provider, args []string) error {
+		change, err := settings.read()
+		if err != nil {
+			return err
+		}
+		if change == (provider.SettingsChange{}) {
+			return command.Usage("give a setting to change, such as --zones")
+		}
+		if err := a.nameModel(args); err != nil {
+			return err
+		}
+		// A misspelt name must not start a new model.
+		if _, err := p.Status(ctx, a.model); err != nil {
+			return fmt.Errorf("%w; berth reserve and berth add-machine start a model", err)
+		}
+		plan, err := p.Reserve(ctx, provider.Request{Model: a.model, Settings: change})
+		if err != nil {
+			return err
+		}
+		return a.printPlan(plan, (*view.Page).Changed)
+	})
+	return cmd
+}

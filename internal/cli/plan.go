@@ -1,0 +1,74 @@
+package cli
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/berth-project/berth/internal/cli/view"
+	"github.com/berth-project/berth/provider"
+)
+
+// ask is one of the provider's calls that take a request.
+type ask func(provider.Provider, context.Context, provider.Request) (*provider.Plan, error)
+
+// requestCommand finishes a command that reads a file, asks the provider, and shows the answer.
+func (a *app) requestCommand(cmd *cobra.Command, ask ask, show func(*provider.Plan) error) *cobra.Command {
+	var flags requestFlags
+	flags.add(cmd)
+	cmd.Args = cobra.ExactArgs(1)
+	cmd.RunE = a.withProvider(func(ctx context.Context, p provider.Provider, args []string) error {
+		request, err := a.readRequest(ctx, p, args[0], &flags)
+		if err != nil {
+			return err
+		}
+		plan, err := ask(p, ctx, request)
+		if err != nil {
+			return err
+		}
+		return show(plan)
+	})
+	return cmd
+}
+
+func (a *app) needsCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "needs FILE",
+		Short:   "List the hosts, containers and units that a bundle asks for",
+		Example: "  berth needs bundle.yaml --overlay ha.yaml",
+	}
+	return a.requestCommand(cmd, provider.Provider.Needs, func(plan *provider.Plan) error {
+		return a.printPlan(plan, (*view.Page).Needs)
+	})
+}
+
+func (a *app) planCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "plan FILE",
+		Short: "Show where a bundle's units would go, and change nothing",
+		Example: "  berth plan bundle.yaml --fleet machines.json --zones az1,az2,az3\n" +
+			"  berth plan bundle.yaml --out plan.json && berth reserve plan.json",
+	}
+	a.addFleetFlag(cmd)
+	out := cmd.Flags().String("out", "", "also save the plan in `FILE`, for reserve to carry out exactly")
+	return a.requestCommand(cmd, provider.Provider.Plan, func(plan *provider.Plan) error {
+		if *out != "" {
+			if err := a.savePlan(*out, plan); err != nil || *out == "-" {
+				return err
+			}
+		}
+		return a.printPlan(plan, (*view.Page).Plan)
+	})
+}
+
+func (a *app) diffCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "diff FILE",
+		Short:   "Show what reserving a bundle would change, and what it would leave different",
+		Example: "  berth diff bundle.yaml --model prod",
+	}
+	a.addFleetFlag(cmd)
+	return a.requestCommand(cmd, provider.Provider.Diff, func(plan *provider.Plan) error {
+		return a.printPlan(plan, (*view.Page).Diff)
+	})
+}

@@ -1,0 +1,55 @@
+package cli
+
+import (
+	"bytes"
+	jsonv2 "encoding/json/v2"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/berth-project/berth/document"
+	"github.com/berth-project/berth/provider"
+)
+
+const (
+	planFileVersion = 1
+	maxPlanFile     = 256 << 20
+)
+
+// planFile is what plan --out saves.
+type planFile struct {
+	Version int            `json:"berth-plan"`
+	Plan    *provider.Plan `json:"plan"`
+}
+
+func (a *app) savePlan(path string, plan *provider.Plan) error {
+	return a.writeFile(path, func(w io.Writer) error { return document.WriteJSON(w, planFile{planFileVersion, plan}) })
+}
+
+// isSavedPlan looks only into regular files, since a pipe can be read but once.
+func isSavedPlan(path string) bool {
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+		return false
+	}
+	text, err := document.ReadText(path, maxPlanFile)
+	return err == nil && bytes.HasPrefix(bytes.TrimSpace(text), []byte("{")) && bytes.Contains(text, []byte(`"berth-plan"`))
+}
+
+func loadPlan(path string) (*provider.Plan, error) {
+	text, err := document.ReadText(path, maxPlanFile)
+	if err != nil {
+		return nil, err
+	}
+	var file planFile
+	// A key that this berth does not know is a part of the plan that it would not carry out.
+	err = jsonv2.Unmarshal(text, &file, jsonv2.RejectUnknownMembers(true))
+	switch {
+	case file.Version > planFileVersion:
+		return nil, fmt.Errorf("%s was saved by a newer berth", document.Name(path))
+	case err != nil:
+		return nil, fmt.Errorf("%s is not a whole plan from berth plan --out: %w", document.Name(path), err)
+	case file.Version < 1 || file.Plan == nil:
+		return nil, fmt.Errorf("%s is not a plan from berth plan --out", document.Name(path))
+	}
+	return file.Plan, nil
+}

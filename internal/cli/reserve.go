@@ -1,0 +1,86 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/berth-project/berth/internal/cli/view"
+	"github.com/berth-project/berth/internal/command"
+	"github.com/berth-project/berth/provider"
+)
+
+// input is what a command carries out: a bundle with its flags, or a saved plan.
+type input struct {
+	cmd   *cobra.Command
+	flags requestFlags
+	// shaping holds the flags that a saved plan has no use for.
+	shaping []*pflag.Flag
+	plan    string
+}
+
+// addInput must come before the command's other flags.
+func (a *app) addInput(cmd *cobra.Command) *input {
+	in := &input{cmd: cmd}
+	in.flags.add(cmd)
+	cmd.Flags().VisitAll(func(f *pflag.Flag) { in.shaping = append(in.shaping, f) })
+	cmd.Flags().StringVar(&in.plan, "plan", "", "carry out the plan saved in `FILE`, in place of a bundle")
+	a.addFleetFlag(cmd)
+	cmd.Args = cobra.MaximumNArgs(1)
+	return in
+}
+
+// readInput returns a saved plan, or else a request.
+func (a *app) readInput(ctx context.Context, p provider.Provider, in *input, args []string) (*provider.Plan, provider.Request, error) {
+	path := in.plan
+	switch {
+	case (path == "") == (len(args) == 0):
+		return nil, provider.Request{}, command.Usage("give one FILE: a bundle, or a saved plan")
+	case path != "":
+	case isSavedPlan(args[0]):
+		path = args[0]
+	default:
+		request, err := a.readRequest(ctx, p, args[0], &in.flags)
+		return nil, request, err
+	}
+	for _, flag := range in.shaping {
+		if flag.Changed {
+			return nil, provider.Request{}, command.Usage("--%s cannot change a saved plan: give it to berth plan", flag.Name)
+		}
+	}
+	plan, err := loadPlan(path)
+	if err == nil && cmp.Or(a.model, plan.Name) != plan.Name {
+		err = command.Usage("%s is a plan for model %s, not %s", path, plan.Name, a.model)
+	}
+	return plan, provider.Request{}, err
+}
+
+func (a *app) reserveCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "reserve FILE",
+		Short: "Plan a bundle and hold its machines for the model",
+		Long: "Plan a bundle, and record the plan and its machines in the model, all or nothing.\n" +
+			"It adds what is missing, never moves or removes a unit, and touches no machine.\n" +
+			"FILE may also be a plan saved by berth plan --out, which is carried out exactly or refused as stale.",
+		Example: "  berth reserve bundle.yaml --model prod --zones az1,az2,az3",
+	}
+	in := a.addInput(cmd)
+	cmd.RunE = a.withProvider(func(ctx context.Context, p provider.Provider, args []string) error {
+		plan, request, err := a.readInput(ctx, p, in, args)
+		if err != nil {
+			return err
+		}
+		if plan != nil {
+			plan, err = p.Commit(ctx, plan)
+		} else {
+			plan, err = p.Reserve(ctx, request)
+		}
+		if err != nil {
+			return err
+		}
+		return a.printPlan(plan, (*view.Page).Done)
+	})
+	return cmd
+}

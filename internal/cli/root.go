@@ -1,0 +1,71 @@
+// Package cli is the command line of berth. Its commands read flags and files,
+// call the provider, and hand the answer to package view.
+package cli
+
+import (
+	"context"
+	"io"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/berth-project/berth/internal/command"
+)
+
+// app is one run of the command line.
+type app struct {
+	command.Streams
+	state, plugin, model string
+	format               format
+	fleets               []string
+	yes                  bool
+}
+
+// Run runs berth with the arguments that follow its name, and returns its exit code.
+func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	a := &app{Streams: command.Streams{In: stdin, Out: stdout, Err: stderr}, format: table}
+	return command.Run(ctx, a.rootCommand(), args, a.Streams, a.explain)
+}
+
+func (a *app) rootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "berth",
+		Short: "Place a deployment on machines, across zones",
+		Long: "berth says which machine each unit of a deployment gets, or exactly why none will do.\n\n" +
+			"Exit codes: 0 done, 1 bad input or a failure, 2 usage, 3 no placement exists, 4 search limit reached.",
+	}
+	flags := root.PersistentFlags()
+	flags.StringVar(&a.state, "state", "", "keep state in `DIR`, or at a postgres:// URL (default: $BERTH_STATE, else ~/.local/state/berth)")
+	flags.StringVar(&a.plugin, "plugin", "", "go through the provider plugin at `PATH`")
+	flags.StringVarP(&a.model, "model", "m", os.Getenv("BERTH_MODEL"), "work on the model called `NAME` (default: $BERTH_MODEL, else default)")
+	flags.Var(&a.format, "format", "print results as a table, or as json or yaml")
+	flags.BoolVarP(&a.yes, "yes", "y", false, "do not ask before anything destructive")
+
+	group := func(title string, commands ...*cobra.Command) {
+		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
+		for _, c := range commands {
+			c.GroupID = title
+			root.AddCommand(c)
+		}
+	}
+	group("Plan a deployment",
+		a.needsCommand(),
+		a.planCommand(),
+		a.diffCommand(),
+		a.reserveCommand(),
+	)
+	group("Work on a model",
+		a.statusCommand(),
+		a.addMachineCommand(),
+		a.replaceCommand(),
+		a.releaseCommand(),
+		a.exportCommand(),
+		a.modelsCommand(),
+	)
+	group("Keep the inventory",
+		a.machinesCommand(),
+		a.backupCommand(),
+		a.restoreCommand(),
+	)
+	return root
+}

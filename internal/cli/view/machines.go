@@ -1,0 +1,58 @@
+package view
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/berth-project/berth/document"
+	"github.com/berth-project/berth/inventory"
+)
+
+// Machines lists machines, one to a line.
+func (p *Page) Machines(machines []inventory.Machine) {
+	if len(machines) == 0 {
+		p.Line("No machines.")
+		return
+	}
+	rows := make([][]string, len(machines))
+	for i := range machines {
+		m := &machines[i]
+		rows[i] = []string{
+			m.Name, m.Zone, string(m.Arch), unlessZero(m.Cores), unlessZero(m.Mem), unlessZero(m.RootDisk), unlessZero(len(m.Disks)),
+			strings.Join(m.Tags, ","), strings.Join(m.Features, ","), m.Source, MachineState(m),
+		}
+	}
+	p.Table([]string{"MACHINE", "ZONE", "ARCH", "CORES", "MEM", "ROOT-DISK", "DISKS", "TAGS", "FEATURES", "SOURCE", "STATE"}, rows)
+}
+
+// MachineState says whether a machine is free and, if not, why.
+func MachineState(m *inventory.Machine) string {
+	var states []string
+	if m.Model != "" {
+		states = append(states, "held by model "+m.Model)
+	}
+	if m.Cordoned {
+		states = append(states, "cordoned")
+	}
+	if m.Unavailable != "" {
+		states = append(states, m.Unavailable)
+	}
+	if m.InUse != "" && m.Model == "" {
+		states = append(states, "in use: "+m.InUse)
+	}
+	return cmp.Or(strings.Join(states, "; "), "free")
+}
+
+// MachineDetails shows every known field of some machines.
+func (p *Page) MachineDetails(machines []inventory.Machine) {
+	for i := range machines {
+		if i > 0 {
+			p.Line("")
+		}
+		var text strings.Builder
+		if err := document.WriteYAML(&text, &machines[i]); err != nil {
+			p.Line("%s: %v", machines[i].Name, err)
+		}
+		p.Line("%sstate: %s", text.String(), MachineState(&machines[i]))
+	}
+}

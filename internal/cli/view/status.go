@@ -1,0 +1,65 @@
+package view
+
+import (
+	"fmt"
+	"strconv"
+
+	"github.com/berth-project/berth/provider"
+)
+
+// Status shows a stored model, its risks and its problems.
+func (p *Page) Status(plan *provider.Plan) {
+	p.model(plan, true)
+	var rows [][]string
+	var single []string
+	for _, r := range plan.Risks {
+		switch {
+		case r.Units > 1:
+			rows = append(rows, []string{describeFailure(r), r.Application, describeLoss(r)})
+		case r.Host != "":
+			single = append(single, r.Application)
+		}
+	}
+	p.section([]string{"IF THIS FAILS", "APPLICATION", "LOSES"}, rows)
+	if len(single) > 0 {
+		p.Line("\nWith one unit each, these lose all if its host or zone fails: %s.", and(single))
+	}
+	if len(plan.Risks) == 0 && len(plan.Spreads) > 0 {
+		p.Line("\nEvery application keeps its majority if any one zone or host fails.")
+	}
+	if len(plan.Problems) > 0 {
+		p.Line("\nProblems:")
+	}
+	for _, problem := range plan.Problems {
+		p.Line("  host %s: %s %s", problem.Host, problem.Machine, problem.Miss)
+	}
+}
+
+func describeFailure(r provider.Risk) string {
+	if r.Host != "" {
+		return "host " + r.Host
+	}
+	return "zone " + r.Zone
+}
+
+func describeLoss(r provider.Risk) string {
+	if r.Loses == provider.LossAll {
+		return fmt.Sprintf("all %d units", r.Units)
+	}
+	return fmt.Sprintf("its majority (%d of %d units)", r.Lost, r.Units)
+}
+
+// Models lists models.
+func (p *Page) Models(models []provider.ModelSummary) {
+	if len(models) == 0 {
+		p.Line("No models.")
+		return
+	}
+	rows := make([][]string, len(models))
+	for i, m := range models {
+		rows[i] = []string{
+			m.Name, strconv.Itoa(m.Applications), strconv.Itoa(m.Hosts), strconv.Itoa(m.Containers), strconv.Itoa(m.Units), describeSettings(m.Settings),
+		}
+	}
+	p.Table([]string{"MODEL", "APPLICATIONS", "HOSTS", "CONTAINERS", "UNITS", "SETTINGS"}, rows)
+}
