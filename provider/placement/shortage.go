@@ -42,6 +42,8 @@ type rivals struct {
 	demandOf map[int]int // by ask
 	// confined holds the applications of hosts whose limits would let them be elsewhere.
 	confined map[*app]bool
+	// tied is set if a zone limit or a policy bears on any of them.
+	tied bool
 }
 
 func (j *job) describeShortages(p *framed, counts search.Counts, shortages []search.Shortage) []provider.Shortage {
@@ -70,10 +72,7 @@ func (j *job) describeShortages(p *framed, counts search.Counts, shortages []sea
 		}
 		slices.SortStableFunc(r.Policies, func(a, b provider.Policy) int { return b.Units - a.Units })
 		// With nothing to tie hosts to a zone, a machine would help in any.
-		anywhere := len(r.Policies) == 0 && !slices.ContainsFunc(j.open, func(sh *openShape) bool {
-			_, competes := r.demandOf[sh.ask]
-			return competes && sh.zones != nil
-		})
+		anywhere := !r.tied
 		if !anywhere {
 			r.Zones = j.fleet.zoneNames(r.zones)
 		}
@@ -104,7 +103,9 @@ func (j *job) addRival(r *rivals, h *site, sh *openShape) {
 	for _, t := range h.tenants {
 		demand.Units = append(demand.Units, t.unit.Name)
 		r.confined[t.app] = r.confined[t.app] || confined
+		r.tied = r.tied || isStrict(t.app.Policy()) || t.app.Multiple > 1
 	}
+	r.tied = r.tied || sh.zones != nil
 }
 
 // mergeLoans adds up the loans for one need, if their zones do not matter.

@@ -1,0 +1,90 @@
+package placement_test
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strconv"
+
+	"github.com/berth-project/berth/inventory"
+	"github.com/berth-project/berth/provider"
+)
+
+// shapedFleet has eight sizes of machine, over three zones.
+func shapedFleet(n int) []machine {
+	shapes := [8][2]int{{4, 16}, {8, 32}, {16, 64}, {16, 128}, {32, 128}, {32, 256}, {64, 512}, {128, 1024}}
+	machines := make([]machine, n)
+	for i := range machines {
+		machines[i] = machine{
+			Name: fmt.Sprint("node", i), Arch: inventory.AMD64, Zone: fmt.Sprint("az", i%3+1),
+			Cores: shapes[i%8][0], Mem: inventory.Size(shapes[i%8][1]) * gib, RootDisk: 2048 * gib, Tags: []string{fmt.Sprint("t", i%5)},
+		}
+	}
+	return machines
+}
+
+// unlikeFleet has no two machines with quite the same memory and disk.
+func unlikeFleet(n int) []machine {
+	r, machines := rand.New(rand.NewPCG(1, 1)), shapedFleet(n)
+	for i := range machines {
+		machines[i].Cores = 2 + r.IntN(127)
+		machines[i].Mem, machines[i].RootDisk = 8*gib+inventory.Size(r.IntN(1000*1024)), 100*gib+inventory.Size(r.IntN(4000*1024))
+	}
+	return machines
+}
+
+// manyApps asks for applications that all differ, with up to a share of the largest sizes.
+func manyApps(count, units int, spread provider.Spread, percent int) request {
+	r := rand.New(rand.NewPCG(2, 2))
+	var req request
+	for i := range count {
+		wants := fmt.Sprintf("cores=%d mem=%dG root-disk=%dG", 1+r.IntN(128*percent/100), 1+r.IntN(1000*percent/100), 1+r.IntN(2000*percent/100))
+		if i%4 == 0 {
+			wants += fmt.Sprint(" tags=t", i%5)
+		}
+		req.Applications = append(req.Applications, app(fmt.Sprint("app", i), units, wants, spread))
+	}
+	return req
+}
+
+// cloud describes a converged cloud: applications in containers on shared hosts, with no machine to spare.
+type cloud struct {
+	hosts, zones, apps, units int
+	spread                    provider.Spread
+	// shapes is how many sizes of host there are. With loose, the units' hosts are chosen with no solution in mind.
+	shapes int
+	loose  bool
+}
+
+func (c cloud) build(seed uint64) ([]machine, request) {
+	r := rand.New(rand.NewPCG(seed, 3))
+	var machines []machine
+	wants, inZone := make([]string, c.hosts), make([][]int, c.zones)
+	for i, host := range r.Perm(c.hosts) {
+		m := plain
+		m.Name, m.Zone = fmt.Sprint("node", i), fmt.Sprint("az", i%c.zones+1)
+		m.Cores, m.Mem = 8*(1+r.IntN(max(1, c.shapes))), 32*gib*inventory.Size(1+r.IntN(max(1, c.shapes)))
+		machines, inZone[i%c.zones] = append(machines, m), append(inZone[i%c.zones], host)
+		wants[host] = fmt.Sprintf("cores=%d mem=%s", m.Cores, m.Mem)
+	}
+	req := request{Hosts: hosts(wants...)}
+	everywhere := make([]string, c.hosts)
+	for host := range everywhere {
+		everywhere[host] = strconv.Itoa(host)
+	}
+	req.Applications = apps{app("compute", c.hosts, "", provider.SpreadEven, everywhere...)}
+	for i := range c.apps {
+		var to []string
+		for zones := r.Perm(c.zones); len(to) < c.units; {
+			host := pick(r, inZone[zones[len(to)%c.zones]]...)
+			if c.loose {
+				host = r.IntN(c.hosts)
+			}
+			if entry := "lxd:" + strconv.Itoa(host); !slices.Contains(to, entry) {
+				to = append(to, entry)
+			}
+		}
+		req.Applications = append(req.Applications, app(fmt.Sprint("app", i), c.units, "", c.spread, to...))
+	}
+	return machines, req
+}
