@@ -47,6 +47,19 @@ type Machine struct {
 	Cordoned bool `json:"cordoned,omitzero"`
 	// Model holds the machine. The provider fills it in when it lists machines.
 	Model string `json:"model,omitzero"`
+
+	// Capacity is set on a machine that is never given out whole, but runs instances.
+	Capacity *Capacity `json:"capacity,omitzero"`
+	// Member is set on an instance that berth made or will make, and names the machine whose Capacity it takes.
+	Member string `json:"member,omitzero"`
+}
+
+// Capacity is the room on a machine for berth's instances, once those that others made have had theirs.
+type Capacity struct {
+	Cores int  `json:"cores"` // with any overcommit
+	Mem   Size `json:"mem"`
+	Disk  Size `json:"disk"`
+	VMs   bool `json:"vms,omitzero"` // it can run VMs as well as containers
 }
 
 // NIC is a physical or paravirtual network interface.

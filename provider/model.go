@@ -26,6 +26,9 @@ type Model struct {
 	// Retired remembers one more than the highest number that was released, by
 	// application, and for hosts under "". Numbers are not used twice.
 	Retired map[string]int `json:"retired,omitempty"`
+	// Profiles are those that the model may name, if there are more than the built-in
+	// ones. The provider sets them for layout and placement; they are never stored.
+	Profiles []Profile `json:"-"`
 }
 
 // State is how far a host or container has come.
@@ -43,6 +46,8 @@ type Host struct {
 	Machine string `json:"machine,omitzero"`
 	Zone    string `json:"zone,omitzero"`
 	Instance
+	// Guest is set if the host's machine is an instance that berth makes.
+	Guest *Guest `json:"guest,omitzero"`
 
 	Constraints constraints.Value `json:"constraints,omitzero"`
 	// Key is what the latest request that declared this host called it.
@@ -50,6 +55,15 @@ type Host struct {
 	// Named is set if a request or an import gave the host its ID, and unset if berth made it up.
 	Named bool `json:"named,omitzero"`
 	Kept  Kept `json:"kept,omitempty"`
+}
+
+// Guest is an instance on a machine that has capacity.
+type Guest struct {
+	Member   string         `json:"member"`
+	Type     ContainerType  `json:"type"`
+	Cores    int            `json:"cores"`
+	Mem      inventory.Size `json:"mem"`
+	RootDisk inventory.Size `json:"root-disk"`
 }
 
 // Container is an LXD container or a VM on a host.

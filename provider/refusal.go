@@ -63,7 +63,9 @@ type Remedy struct {
 	Count       int    `json:"count"`
 	Constraints string `json:"constraints"`
 	// Zone is where to add them. Empty means any zone.
-	Zone     string     `json:"zone,omitzero"`
+	Zone string `json:"zone,omitzero"`
+	// Room is set if what lacks is room for so many instances, not whole machines.
+	Room     bool       `json:"room,omitzero"`
 	RuledOut []RuledOut `json:"ruled-out,omitempty"`
 	Nearest  []NearMiss `json:"nearest,omitempty"`
 }
@@ -82,8 +84,11 @@ type NearMiss struct {
 	Misses  []Miss `json:"misses"`
 }
 
-// Free is the Constraint of a machine that would do, were it free.
-const Free = "free"
+// The Constraints of a Miss that nobody wrote.
+const (
+	Free = "free" // the machine would do, were it free
+	Room = "room" // it would do, had it more room for instances
+)
 
 // Miss is one way in which a machine falls short.
 type Miss struct {
@@ -153,6 +158,9 @@ func (r Remedy) String() string {
 		machines = "machine"
 	}
 	text := fmt.Sprintf("%s is %d %s short", where, r.Count, machines)
+	if r.Room {
+		text = fmt.Sprintf("%s lacks room for %d %s", where, r.Count, strings.Replace(machines, "machine", "instance", 1))
+	}
 	if r.Constraints != "" {
 		text += " of " + r.Constraints
 	}
@@ -165,6 +173,8 @@ func (m Miss) String() string {
 	switch {
 	case m.Constraint == Free:
 		return "is not free (" + m.Has + ")"
+	case m.Constraint == Room:
+		return "has room for " + m.Has + " in all"
 	case m.Unknown:
 		return "has unknown " + key + ", against " + m.Constraint
 	case m.Has == "":

@@ -30,9 +30,10 @@ func schemaOf[T any]() schema {
 }
 
 var (
-	machineSchema = schemaOf[inventory.Machine]()
-	nicSchema     = schemaOf[inventory.NIC]()
-	gpuSchema     = schemaOf[inventory.GPU]()
+	machineSchema  = schemaOf[inventory.Machine]()
+	nicSchema      = schemaOf[inventory.NIC]()
+	gpuSchema      = schemaOf[inventory.GPU]()
+	capacitySchema = schemaOf[inventory.Capacity]()
 
 	separators = strings.NewReplacer("-", "", "_", "", " ", "")
 )
@@ -130,6 +131,9 @@ func (r *fieldReader) value(node *document.Node, key string, target any) {
 		r.object(node, "each of "+key, nicSchema, target)
 	case *inventory.GPU:
 		r.object(node, "each of "+key, gpuSchema, target)
+	case **inventory.Capacity:
+		*target = new(inventory.Capacity)
+		r.object(node, key, capacitySchema, *target)
 	default:
 		panic(fmt.Sprintf("fleetfile: no reader for %s, a %T", key, target))
 	}

@@ -31,6 +31,7 @@ func TestEveryFieldReadsBack(t *testing.T) {
 		NICs: []inventory.NIC{{Name: "eth0", MAC: "52:54:00:00:01:00", SpeedMbps: 1000}},
 		GPUs: []inventory.GPU{{Address: "0000:3b:00.0", Vendor: "1002", Device: "1e04"}}, Warnings: []string{"a, b: c"},
 		Source: "maas", InstanceID: "123e45", InUse: "no", Unavailable: "broken", Cordoned: true, Model: "prod",
+		Capacity: &inventory.Capacity{Cores: 256, Mem: 4096, Disk: 8192, VMs: true}, Member: "node01",
 	}
 	for field, value := range reflect.ValueOf(full).Fields() {
 		if value.IsZero() {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/berth-project/berth/document"
 	"github.com/berth-project/berth/inventory"
 	"github.com/berth-project/berth/provider"
 	"github.com/berth-project/berth/provider/layout"
@@ -78,7 +79,7 @@ func stillHolds(snap snapshot, plan *provider.Plan) error {
 // Commit implements provider.Planner.
 func (e *Engine) Commit(ctx context.Context, saved *provider.Plan) (*provider.Plan, error) {
 	if saved == nil {
-		return nil, errors.New("there is no plan to commit")
+		return nil, document.Mistakes{{Message: "there is no plan to commit"}}
 	}
 	plan := *saved
 	plan.Model = *saved.Clone()
@@ -134,12 +135,11 @@ func (s *session) record(snap snapshot, plan *provider.Plan) error {
 	for _, c := range plan.Changes {
 		switch c.Action {
 		case provider.RemoveModel:
-			return s.writeModel(snap.model, nil)
+			return errors.Join(s.writeModel(snap.model, nil), s.recordGuests(snap, nil))
 		case provider.CordonMachine:
 			cordoned = append(cordoned, c.Name)
 		case provider.AddHost, provider.MoveHost:
-			if s.engine.given != nil {
-				m, _ := snap.fleet.Machine(c.Machine)
+			if m, known := snap.fleet.Machine(c.Machine); known && s.engine.given != nil {
 				m.Model, taken = "", append(taken, m)
 			}
 		}
@@ -162,7 +162,7 @@ func (s *session) record(snap snapshot, plan *provider.Plan) error {
 		reserve(&plan.Containers[i].Instance)
 	}
 	plan.Basis = provider.Basis{}
-	return s.writeModel(snap.model, &plan.Model)
+	return errors.Join(s.writeModel(snap.model, &plan.Model), s.recordGuests(snap, plan.Hosts))
 }
 
 // adopt puts machines from a given fleet in the inventory. One that is there

@@ -72,7 +72,7 @@ func Vacate(model *provider.Model, r provider.ReplaceRequest, isMachine func(str
 	afresh := func(old provider.Instance) provider.Instance {
 		return provider.Instance{State: provider.Planned, Base: old.Base, Profiles: old.Profiles}
 	}
-	host.Machine, host.Zone, host.Instance = r.With, "", afresh(host.Instance)
+	host.Machine, host.Zone, host.Guest, host.Instance = r.With, "", nil, afresh(host.Instance)
 	for i := range model.Containers {
 		if c := &model.Containers[i]; c.Host == host.ID {
 			c.Instance = afresh(c.Instance)

@@ -37,7 +37,7 @@ func (e *expansion) declare(host *provider.Host, spec *provider.HostSpec) {
 	}
 	host.Named = host.Named || spec.Key == host.ID
 	host.Kept = mergeKept(host.Kept, spec.Kept)
-	addProfiles(&host.Instance, spec.Profiles)
+	host.AddProfiles(spec.Profiles)
 }
 
 // hostFor returns the ID of a key's host, which is made when it is first needed.

@@ -173,21 +173,18 @@ func (e *expansion) assignProfiles() {
 		for _, u := range e.apps[app.Name].placed {
 			switch unit := &e.Model.Units[u]; {
 			case unit.Container != "":
-				addProfiles(&e.Model.Containers[e.containers[unit.Container]].Instance, app.Profiles)
+				e.Model.Containers[e.containers[unit.Container]].AddProfiles(app.Profiles)
 			case unit.Host != "":
-				addProfiles(&e.Model.Hosts[e.hosts[unit.Host]].Instance, app.Profiles)
+				e.Model.Hosts[e.hosts[unit.Host]].AddProfiles(app.Profiles)
 			}
 		}
 	}
 	for i := range e.Model.Containers {
-		addProfiles(&e.Model.Containers[i].Instance, e.Model.Settings.Profiles)
+		e.Model.Containers[i].AddProfiles(e.Model.Settings.Profiles)
 	}
-}
-
-func addProfiles(instance *provider.Instance, names []string) {
-	for _, name := range names {
-		if !slices.Contains(instance.Profiles, name) {
-			instance.Profiles = append(slices.Clip(instance.Profiles), name)
+	for i := range e.Model.Hosts {
+		if h := &e.Model.Hosts[i]; h.Guest != nil {
+			h.AddProfiles(e.Model.Settings.Profiles)
 		}
 	}
 }

@@ -8,7 +8,6 @@ import (
 	"github.com/berth-project/berth/document"
 	"github.com/berth-project/berth/document/spelling"
 	"github.com/berth-project/berth/inventory"
-	"github.com/berth-project/berth/profiles"
 	"github.com/berth-project/berth/provider"
 )
 
@@ -107,7 +106,7 @@ func (e *expansion) checkBase(at document.Position, base *inventory.Base) {
 
 func (e *expansion) checkProfiles(at document.Position, names []string) {
 	for _, name := range names {
-		if known := profiles.Names(); !slices.Contains(known, name) {
+		if known := e.Model.ProfileNames(); !slices.Contains(known, name) {
 			e.mistakes.Add(at, "there is no LXD profile %q%s; there are %s", name, spelling.Hint(name, known), strings.Join(known, ", "))
 		}
 	}

@@ -10,7 +10,9 @@ import (
 // BenchmarkPlace times all from a list of machines and a request to a checked
 // plan: indexing the fleet, layout, search and the checker.
 func BenchmarkPlace(b *testing.B) {
-	even := func(units int) request { return request{Applications: apps{app("web", units, "cores=8 mem=32G", provider.SpreadEven)}} }
+	even := func(units int) request {
+		return request{Applications: apps{app("web", units, "cores=8 mem=32G", provider.SpreadEven)}}
+	}
 	short := manyApps(100, 100, provider.SpreadEven, 80)
 	short.Applications[0] = app("huge", 100, "cores=128 mem=1000G", provider.SpreadEven)
 	converged, tangle := cloud{hosts: 60, zones: 3, apps: 40, units: 3, spread: provider.SpreadDistinct}.build(1)

@@ -17,6 +17,7 @@ func Check(fleet *Fleet, before, after *provider.Model, freed []string) error {
 	s := newSurvey(fleet, before, after.Clone())
 	for i := range s.sites {
 		switch h := &s.sites[i]; {
+		case h.Guest != nil:
 		case h.taken && h.machine < 0:
 			return fmt.Errorf("host %s: the inventory has no machine %q", h.ID, h.Machine)
 		case h.taken && !strings.EqualFold(h.Zone, after.Hosts[i].Zone):
@@ -100,7 +101,7 @@ func (s *survey) check(freed []string) error {
 			return fmt.Errorf("application %s: %w", a.Name, err)
 		}
 	}
-	return nil
+	return s.checkGuests()
 }
 
 func (s *survey) checkPolicies(a *app) error {

@@ -64,6 +64,8 @@ func labels(m *inventory.Machine, key constraints.Key, one *[1]string) (list []s
 		return m.Spaces, m.Spaces != nil
 	case constraints.Features:
 		return m.Features, m.Features != nil
+	case keyGuests:
+		return guestKinds(m), true
 	case constraints.Arch:
 		one[0] = string(m.Arch)
 	case constraints.Pool:

@@ -61,7 +61,7 @@ func (j *job) conflict(whateverTheMachines bool) *provider.Conflict {
 		for _, h := range p.app.sites {
 			zones := []string{zoneName(h.Zone)}
 			if h.open {
-				zones = j.fleet.zoneNames(slices.DeleteFunc(j.fleet.zonesAmong(h.zones), func(zone int) bool { return !p.app.counts(zone) }))
+				zones = j.fleet.zoneNames(slices.DeleteFunc(j.zonesInScope(h.zones), func(zone int) bool { return !p.app.counts(zone) }))
 			}
 			if len(zones) < len(p.app.zones) && !pinned[h] {
 				pinned[h], conflict.Pinned = true, append(conflict.Pinned, provider.Pin{Host: h.ID, Zones: zones})

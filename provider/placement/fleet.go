@@ -36,6 +36,8 @@ type index struct {
 	knowsSpaces map[string]bool
 	usable      *bitset.BitSet // nothing but a model could stand in the way
 	inUse       []int          // those that would be, were something else not using them
+	sources     map[string]*source
+	room        map[int]search.Load // on each machine that has capacity
 
 	mu     sync.Mutex
 	labels map[constraints.Key]*labelIndex
@@ -57,7 +59,7 @@ func NewFleet(machines []inventory.Machine) *Fleet {
 			x.knowsSpaces[m.SourceName()] = true
 		}
 		switch {
-		case m.Cordoned || m.Unavailable != "":
+		case m.Cordoned || m.Unavailable != "" || m.Capacity != nil:
 		case m.InUse != "":
 			x.inUse = append(x.inUse, i)
 		default:
@@ -71,6 +73,7 @@ func NewFleet(machines []inventory.Machine) *Fleet {
 		}
 	}
 	x.indexZones()
+	x.indexCapacity()
 	return &Fleet{index: x, held: bitset.New(n)}
 }
 
@@ -101,10 +104,16 @@ func (x *index) indexZones() {
 	if zone, known := x.zoneIndex[inventory.DefaultZone]; known && len(x.zones) > 1 {
 		x.Stray = zone
 	}
-	x.Zone = make([]int32, len(x.machines))
+	x.Zone, x.sources = make([]int32, len(x.machines)), map[string]*source{}
 	for i, m := range x.machines {
+		src := x.sources[m.SourceName()]
+		if src == nil {
+			src = &source{zones: make([]bool, len(x.zones))}
+			x.sources[m.SourceName()] = src
+		}
 		x.Zone[i] = spelt[m.Zone]
 		x.InZone[x.Zone[i]].Set(uint(i))
+		src.zones[x.Zone[i]] = true
 	}
 }
 
@@ -170,6 +179,8 @@ func (f *Fleet) whyNotFree(i int, freed bool) string {
 		return "cordoned"
 	case m.Unavailable != "":
 		return m.Unavailable
+	case m.Capacity != nil:
+		return "it runs the instances of source " + m.SourceName()
 	case m.InUse != "" && !freed:
 		return "in use: " + m.InUse
 	}

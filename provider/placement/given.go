@@ -13,8 +13,8 @@ func (j *job) clashes() []provider.Clash {
 	var clashes []provider.Clash
 	for _, sh := range j.shapes {
 		clash := provider.Clash{Asks: sh.clash}
-		if clash.Asks == nil && len(sh.open) > 0 && len(j.fleet.zonesAmong(sh.zones)) == 0 {
-			clash.Asks = append(slices.Clip(sh.zoneLimits), provider.Ask{Constraint: zonesTerm(j.fleet.zones), By: provider.TheFleet})
+		if clash.Asks == nil && len(sh.open) > 0 && len(j.zonesInScope(sh.zones)) == 0 {
+			clash.Asks = append(slices.Clip(sh.zoneLimits), provider.Ask{Constraint: zonesTerm(j.fleet.zoneNames(j.zonesInScope(nil))), By: provider.TheFleet})
 		}
 		if clash.Asks == nil {
 			continue

@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/berth-project/berth/inventory"
-	"github.com/berth-project/berth/profiles"
 	"github.com/berth-project/berth/provider"
 	"github.com/berth-project/berth/provider/constraints"
 )
@@ -19,6 +18,8 @@ type need struct {
 	zoneLimits []provider.Ask
 	// clash holds requirements that no machine could meet together.
 	clash []provider.Ask
+	// vm is set if an instance made for the host must be a VM.
+	vm bool
 }
 
 // guestKeys are the constraints of a container's application that its host must meet too.
@@ -34,7 +35,7 @@ func (s *survey) needOf(h *site) need {
 	govern := func(v constraints.Value, by string) {
 		for _, t := range v.Terms() {
 			b.addTerm(t, by)
-			unset = unset.Without(t.Key)
+			unset, b.vm = unset.Without(t.Key), b.vm || t.Key == constraints.VirtType && slices.Contains(t.Words, constraints.VirtualMachine)
 		}
 	}
 	govern(h.Constraints, "machine "+cmp.Or(h.Key, h.ID))
@@ -53,7 +54,7 @@ func (s *survey) needOf(h *site) need {
 	b.addTerm(constraints.Term{Key: constraints.Zones, Words: settings.Zones}, "the model")
 	b.addTenants(h.tenants)
 	for _, profile := range h.profiles {
-		for _, feature := range profiles.Features(profile) {
+		for _, feature := range s.model.ProfileFeatures(profile) {
 			b.add(clause{key: constraints.Features, word: feature}, "profile "+profile)
 		}
 	}

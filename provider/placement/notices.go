@@ -36,11 +36,11 @@ func eachConstraint(model *provider.Model, visit func(t constraints.Term, by str
 }
 
 // Unhonoured names each constraint of a model that chooses no machine, once, with all who ask for it.
-func Unhonoured(model *provider.Model) []string {
+func Unhonoured(model *provider.Model, honoured ...constraints.Key) []string {
 	var terms []constraints.Term
 	askers := map[string][]string{}
 	eachConstraint(model, func(t constraints.Term, by string) {
-		if t.Key.Chooses() {
+		if t.Key.Chooses() || slices.Contains(honoured, t.Key) {
 			return
 		}
 		if askers[t.String()] == nil {
@@ -65,7 +65,11 @@ func someOf(names []string) string {
 }
 
 func (j *job) noteUnhonoured() {
-	j.notices = append(j.notices, Unhonoured(j.model)...)
+	var honoured []constraints.Key
+	if j.scope.makesGuests {
+		honoured = append(honoured, constraints.VirtType, constraints.ImageID)
+	}
+	j.notices = append(j.notices, Unhonoured(j.model, honoured...)...)
 	noted := map[*app]bool{}
 	for _, sh := range j.shapes {
 		for _, t := range sh.sites[0].tenants {

@@ -51,9 +51,15 @@ func Place(ctx context.Context, fleet *Fleet, before *provider.Model, draft *lay
 		return nil, err
 	}
 	causes := j.explainUneven(ctx, p, solution)
-	p.deal(solution.Counts, func(h *site, _ *openShape, at search.Spot) {
-		h.machine, solution.Machines[at] = solution.Machines[at][0], solution.Machines[at][1:]
-		describeHost(h.Host, fleet.machines[h.machine], fleet.zones[at.Zone])
+	named := map[string]bool{}
+	p.deal(solution.Counts, func(h *site, sh *openShape, at search.Spot) {
+		machine := solution.Machines[at][0]
+		if solution.Machines[at] = solution.Machines[at][1:]; j.scope.makesGuests {
+			j.makeGuest(h, j.guests[sh.ask], machine, named)
+		} else {
+			h.machine = machine
+			describeHost(h.Host, fleet.machines[machine], fleet.zones[at.Zone])
+		}
 	})
 	j.describeUnits()
 	j.noteSpaceless()
@@ -67,6 +73,7 @@ func Place(ctx context.Context, fleet *Fleet, before *provider.Model, draft *lay
 	if err := j.check(plan.Basis.Freed); err != nil {
 		return nil, fmt.Errorf("berth made a plan that fails its own check; please report this: %w", err)
 	}
+	plan.Profiles = nil
 	if plan.Notices = j.notices; j.tookArch {
 		plan.Arch = fleet.arch
 	}

@@ -2,6 +2,7 @@ package placement
 
 import (
 	"encoding/binary"
+	"fmt"
 	"path"
 	"slices"
 
@@ -24,6 +25,8 @@ type job struct {
 	// asks holds each different list of clauses, and fits the free machines that meet it.
 	asks [][]clause
 	fits []*bitset.BitSet
+	// guests holds, by ask, the instance to make, if the model makes them.
+	guests []provider.Guest
 	// alike maps an ask to the first that just the same machines meet.
 	alike []int
 	// tookArch is set if some host got the fleet's commonest architecture for asking none.
@@ -39,6 +42,13 @@ type openShape struct {
 
 // findFree works out which machines the open hosts may take.
 func (j *job) findFree(patterns []string) {
+	if j.scope.makesGuests {
+		j.free = j.fleet.emptySet()
+		for member := range j.fleet.room {
+			j.free.SetTo(uint(member), j.fleet.offers(member))
+		}
+		return
+	}
 	j.free = j.fleet.usable.Clone()
 	for _, i := range j.fleet.inUse {
 		if matchesAny(patterns, j.fleet.machines[i].Name) {
@@ -67,21 +77,24 @@ func (j *job) findOpenShapes() {
 		if len(sh.open) == 0 {
 			continue
 		}
-		clauses := slices.Clip(sh.clauses)
+		clauses, guest := slices.Clip(sh.clauses), provider.Guest{}
+		if j.scope.makesGuests {
+			guest, clauses = j.guestOf(&sh.need)
+		}
 		if source := j.model.Settings.Source; source != "" {
 			clauses = append(clauses, clause{key: keySource, word: source})
 		}
 		if j.fleet.arch != "" && !slices.ContainsFunc(clauses, func(c clause) bool { return c.key == constraints.Arch || c.key == constraints.Name }) {
 			clauses, j.tookArch = append(clauses, clause{key: constraints.Arch, word: string(j.fleet.arch), lenient: true}), true
 		}
-		key := []byte(describe(clauses))
+		key := fmt.Append(nil, describe(clauses), guest)
 		for _, c := range clauses {
 			key = append(key, flag(c.bound), flag(c.lenient))
 		}
 		if _, known := asks[string(key)]; !known {
-			asks[string(key)], j.asks = len(j.asks), append(j.asks, clauses)
+			asks[string(key)], j.asks, j.guests = len(j.asks), append(j.asks, clauses), append(j.guests, guest)
 		}
-		j.open = append(j.open, &openShape{sh, asks[string(key)], j.fleet.zonesAmong(sh.zones)})
+		j.open = append(j.open, &openShape{sh, asks[string(key)], j.zonesInScope(sh.zones)})
 	}
 }
 
@@ -100,7 +113,7 @@ func (j *job) findFits() {
 		for _, word := range fit.Words() {
 			hash = hash*31 + word
 		}
-		if at := slices.IndexFunc(byHash[hash], func(other int) bool { return j.fits[other].Equal(fit) }); at >= 0 {
+		if at := slices.IndexFunc(byHash[hash], func(other int) bool { return j.guests[other] == j.guests[ask] && j.fits[other].Equal(fit) }); at >= 0 {
 			ask = byHash[hash][at]
 			fit = j.fits[ask]
 		} else {
@@ -129,6 +142,9 @@ type framed struct {
 
 func (j *job) frame(f framing) *framed {
 	p := &framed{Problem: search.Problem{Machines: &j.fleet.Machines}}
+	if j.scope.makesGuests && !f.unlimited {
+		p.Packing = &search.Packing{Room: j.fleet.room}
+	}
 	ruleOf := map[*app]int{}
 	activeFor := func(a *app) policies {
 		if f.only == nil {
@@ -201,6 +217,9 @@ func (j *job) needIn(p *framed, needOf map[int]int, ask int, exact bool) int {
 	}
 	if _, known := needOf[ask]; !known {
 		needOf[ask], p.Needs, p.asks = len(p.Needs), append(p.Needs, j.fits[ask]), append(p.asks, ask)
+		if g := j.guests[ask]; p.Packing != nil {
+			p.Packing.Loads = append(p.Packing.Loads, loadOf(g.Cores, g.Mem, g.RootDisk))
+		}
 	}
 	return needOf[ask]
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 
 	"github.com/bits-and-blooms/bitset"
 
@@ -77,13 +78,13 @@ func (j *job) describeShortages(p *framed, counts search.Counts, shortages []sea
 			r.Zones = j.fleet.zoneNames(r.zones)
 		}
 		for _, loan := range mergeLoans(s.Missing, anywhere) {
-			remedy, clauses := provider.Remedy{Count: loan.Count}, j.asks[p.asks[loan.Need]]
+			remedy, ask := provider.Remedy{Count: loan.Count, Room: j.scope.makesGuests}, p.asks[loan.Need]
 			among := r.zones
-			if remedy.Constraints = j.describeAsk(clauses); !anywhere {
+			if remedy.Constraints = j.describeAsk(ask); !anywhere {
 				remedy.Zone, among = j.fleet.zones[loan.Zone], []int{loan.Zone}
 			}
 			if explained++; explained <= maxExplained {
-				j.explainRemedy(&remedy, clauses, j.fleet.inZones(among))
+				j.explainRemedy(&remedy, j.asks[ask], j.fleet.inZones(among))
 			}
 			r.Missing, r.Remedies = r.Missing+loan.Count, append(r.Remedies, remedy)
 		}
@@ -95,7 +96,7 @@ func (j *job) describeShortages(p *framed, counts search.Counts, shortages []sea
 func (j *job) addRival(r *rivals, h *site, sh *openShape) {
 	if _, known := r.demandOf[sh.ask]; !known {
 		r.demandOf[sh.ask] = len(r.Demands)
-		r.Demands = append(r.Demands, provider.Demand{Constraints: j.describeAsk(j.asks[sh.ask]), Units: []string{}})
+		r.Demands = append(r.Demands, provider.Demand{Constraints: j.describeAsk(sh.ask), Units: []string{}})
 	}
 	demand := &r.Demands[r.demandOf[sh.ask]]
 	demand.Hosts = append(demand.Hosts, h.ID)
@@ -122,14 +123,22 @@ func mergeLoans(loans []search.Loan, anywhere bool) []search.Loan {
 }
 
 // describeAsk leaves out what nobody wrote and no machine fails: the default architecture, and a base.
-func (j *job) describeAsk(clauses []clause) string {
-	return describe(slices.DeleteFunc(slices.Clone(clauses), func(c clause) bool {
-		return (c.lenient && c.key != keyDisks || c.bound && len(j.fleet.knowsSpaces) == 0) && j.sieve.meeting(&c).All()
+func (j *job) describeAsk(ask int) string {
+	text := describe(slices.DeleteFunc(slices.Clone(j.asks[ask]), func(c clause) bool {
+		return j.scope.makesGuests && c.key == constraints.Cores ||
+			(c.lenient && c.key != keyDisks || c.key == keySource || c.bound && len(j.fleet.knowsSpaces) == 0) && j.sieve.meeting(&c).All()
 	}))
+	if g := j.guests[ask]; j.scope.makesGuests {
+		return strings.TrimSpace(describeLoad(loadOf(g.Cores, g.Mem, g.RootDisk)) + " " + text)
+	}
+	return text
 }
 
 // explainRemedy says why the other machines among some will not do, and which come nearest.
 func (j *job) explainRemedy(remedy *provider.Remedy, clauses []clause, among *bitset.BitSet) {
+	if j.scope.makesGuests {
+		among = j.listRoom(remedy, clauses, among)
+	}
 	failOne, failMore := j.fleet.emptySet(), j.fleet.emptySet()
 	ruleOut := func(constraint string, failing, known *bitset.BitSet) {
 		if failing.Any() {
@@ -158,7 +167,7 @@ func (j *job) explainRemedy(remedy *provider.Remedy, clauses []clause, among *bi
 	slices.SortStableFunc(remedy.RuledOut, func(a, b provider.RuledOut) int { return b.Machines - a.Machines })
 
 	for _, set := range []*bitset.BitSet{failOne.Difference(failMore), failMore} {
-		for _, machine := range j.nearest(set.Difference(ours), clauses, maxNearest-len(remedy.Nearest)) {
+		for _, machine := range j.nearest(set.Difference(ours), clauses, max(0, maxNearest-len(remedy.Nearest))) {
 			m := j.fleet.machines[machine]
 			misses := j.fleet.misses(clauses, m)
 			if !j.free.Test(uint(machine)) {
@@ -168,13 +177,28 @@ func (j *job) explainRemedy(remedy *provider.Remedy, clauses []clause, among *bi
 		}
 	}
 	// A machine that was never given a zone is the easiest of all to mend.
-	if stray := j.fleet.Stray; stray >= 0 && remedy.Zone != "" && remedy.Zone != j.fleet.zones[stray] {
+	if stray := j.fleet.Stray; stray >= 0 && !remedy.Room && remedy.Zone != "" && remedy.Zone != j.fleet.zones[stray] {
 		if machine, found := j.sieve.fitting(j.free.Intersection(j.fleet.InZone[stray]), clauses).NextSet(0); found {
 			m := j.fleet.machines[machine]
 			miss := provider.Miss{Constraint: zonesTerm([]string{remedy.Zone}), Has: m.Zone}
 			remedy.Nearest = append(remedy.Nearest, provider.NearMiss{Machine: m.Name, Misses: []provider.Miss{miss}})
 		}
 	}
+}
+
+// listRoom says what room the suitable members among some machines have, and returns all the members.
+func (j *job) listRoom(remedy *provider.Remedy, clauses []clause, among *bitset.BitSet) *bitset.BitSet {
+	members := j.fleet.emptySet()
+	for member := range j.fleet.room {
+		members.SetTo(uint(member), among.Test(uint(member)))
+	}
+	for member := range j.sieve.fitting(members.Intersection(j.free), clauses).EachSet() {
+		if len(remedy.Nearest) < maxNearest {
+			miss := provider.Miss{Constraint: provider.Room, Has: describeLoad(j.fleet.room[int(member)])}
+			remedy.Nearest = append(remedy.Nearest, provider.NearMiss{Machine: j.fleet.machines[member].Name, Misses: []provider.Miss{miss}})
+		}
+	}
+	return members
 }
 
 // nearest picks the few machines of a set that fall short by least.

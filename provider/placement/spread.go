@@ -131,6 +131,9 @@ func (j *job) explainUneven(ctx context.Context, p *framed, solution *search.Sol
 
 // lacksMachines reports whether some zone has no machine left for one of an application's hosts.
 func (j *job) lacksMachines(p *framed, solution *search.Solution, a *app) bool {
+	if j.scope.makesGuests {
+		return false
+	}
 	spare := j.free.Clone()
 	for _, machines := range solution.Machines {
 		for _, machine := range machines {

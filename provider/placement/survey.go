@@ -18,6 +18,7 @@ type survey struct {
 	sites  []site // by host
 	apps   []*app // by name
 	shapes []*shape
+	scope  scope
 	// unitSites holds the site of each of the model's units, or -1.
 	unitSites []int
 }
@@ -89,6 +90,7 @@ func newSurvey(fleet *Fleet, before, model *provider.Model) *survey {
 		}
 	})
 	s.addTenants(before, siteOf, guests)
+	s.scope = s.scopeOf()
 	s.findShapes()
 	for _, a := range s.apps {
 		a.zones = s.zonesOf(a)
@@ -174,7 +176,7 @@ func (s *survey) zonesOf(a *app) []int {
 	if !isOwn {
 		names = inherited
 	}
-	strayNamed := containsFold(names, inventory.DefaultZone) || containsFold(s.model.Settings.Zones, inventory.DefaultZone)
+	strayNamed := len(s.zonesInScope(nil)) == 1 || containsFold(names, inventory.DefaultZone) || containsFold(s.model.Settings.Zones, inventory.DefaultZone)
 	var last *shape
 	for _, h := range a.sites {
 		if h.shape == last {
@@ -188,7 +190,7 @@ func (s *survey) zonesOf(a *app) []int {
 			}
 		}
 	}
-	return slices.DeleteFunc(s.fleet.zonesAmong(names), func(zone int) bool {
+	return slices.DeleteFunc(s.zonesInScope(names), func(zone int) bool {
 		return zone == s.fleet.Stray && !strayNamed ||
 			len(s.model.Settings.Zones) > 0 && !containsFold(s.model.Settings.Zones, s.fleet.zones[zone])
 	})
@@ -212,6 +214,9 @@ func (s *survey) zone(h *site) int {
 
 // machineOf is a host's machine. Of one that the fleet lacks, only what the model recorded is known.
 func (s *survey) machineOf(h *site) *inventory.Machine {
+	if h.machine < 0 && h.Guest != nil {
+		return new(s.fleet.GuestMachine(h.Host))
+	}
 	if h.machine < 0 {
 		return &inventory.Machine{Name: h.Machine, Zone: h.Zone, Source: h.Source}
 	}

@@ -23,6 +23,8 @@ type Problem struct {
 	Needs   []*bitset.BitSet
 	Classes []Class
 	Rules   []Rule
+	// Packing, if set, lets a machine hold several hosts.
+	Packing *Packing
 }
 
 // Machines is what the search knows of a fleet.
@@ -88,6 +90,8 @@ type Meter struct {
 	ctx   context.Context
 	used  int64
 	limit int64
+	// doubts counts the failures that were only for want of steps, and so prove nothing.
+	doubts int
 }
 
 // NewMeter allows limit steps, unless ctx ends first.

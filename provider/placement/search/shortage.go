@@ -27,7 +27,7 @@ type Loan struct {
 // borrowed machines as it can, and returns those counts and what was short.
 // ErrImpossible means that no machines would help.
 func Shortages(p *Problem, meter *Meter) (Counts, []Shortage, error) {
-	s := newSupply(p)
+	s := newSupply(p, meter)
 	m := newModel(s, meter, options{lend: true})
 	stray := func(at *spot) int64 {
 		if at.Zone == p.Machines.Stray {
@@ -53,6 +53,15 @@ func Shortages(p *Problem, meter *Meter) (Counts, []Shortage, error) {
 		t.pin(x)
 	}
 	n := t.nets[0]
+	if s.packer != nil {
+		ruled, counts := make([]bool, len(p.Classes)), m.counts(n.read())
+		for _, g := range m.groups {
+			for _, member := range g.members {
+				ruled[member.Class] = true
+			}
+		}
+		return counts, s.packer.overflow(counts, ruled), nil
+	}
 	// The widest bounds show that no other choice of zones would do, where a flow can show it.
 	shortages, closed := n.shortages(t.root)
 	if !closed {

@@ -13,7 +13,7 @@ const (
 
 // Solve finds a placement: as level as can be, and then on the cheapest machines.
 func Solve(p *Problem, meter *Meter) (*Solution, error) {
-	s := newSupply(p)
+	s := newSupply(p, meter)
 	t, proven, err := solveLevel(s, meter)
 	if err != nil {
 		return nil, err
@@ -21,26 +21,32 @@ func Solve(p *Problem, meter *Meter) (*Solution, error) {
 	if p.Needs == nil {
 		return &Solution{Counts: t.counts(t.best), Proven: proven}, nil
 	}
+	if s.packer != nil {
+		return &Solution{t.counts(t.best), t.pack(t.best), proven}, nil
+	}
 	x, machines := t.economise()
 	return &Solution{t.counts(x), machines, proven}, meter.ctx.Err()
 }
 
 // Possible returns nil if the rules that forbid something can all hold.
 func Possible(p *Problem, meter *Meter) error {
-	_, err := findAny(newModel(newSupply(p), meter, options{}), networkOptions{})
+	_, err := findAny(newModel(newSupply(p, meter), meter, options{}), networkOptions{})
 	return err
 }
 
 func findAny(m *model, o networkOptions) (*tree, error) {
+	doubts := m.meter.doubts
 	t := newTree(m, o)
-	if t == nil {
+	if t == nil && m.meter.doubts > doubts {
+		return nil, m.meter.err()
+	} else if t == nil {
 		return nil, ErrImpossible
 	}
 	_, err := t.find()
 	return t, err
 }
 
-// solveLevel returns a tree whose best is as level as it found, and all of whose solutions are just as level.
+// solveLevel returns a tree whose best is as level as it found, and, unless it packs, all of whose solutions are just as level.
 func solveLevel(s *supply, meter *Meter) (t *tree, proven bool, err error) {
 	m := newModel(s, meter, options{level: true})
 	if m.broken || !m.propagate() {
@@ -64,6 +70,10 @@ func solveLevel(s *supply, meter *Meter) (t *tree, proven bool, err error) {
 		return nil, false, err
 	}
 	x, proven := level(m, m.adopt(valid.best))
+	if s.packer != nil {
+		valid.best = valid.adopt(x)
+		return valid, proven, nil
+	}
 	m.keepLevel(x)
 	t = newTree(m, networkOptions{})
 	t.best = x
@@ -73,6 +83,9 @@ func solveLevel(s *supply, meter *Meter) (t *tree, proven bool, err error) {
 // level makes a solution as level as it can, and reports whether none is more so.
 func level(m *model, x values) (values, bool) {
 	t := newTree(m, networkOptions{costed: true})
+	if t == nil {
+		return x, false // the steps ran out while packing
+	}
 	t.relax = func() (values, int64, int64) {
 		var bound int64
 		for _, n := range t.nets {

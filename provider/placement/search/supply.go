@@ -14,7 +14,8 @@ type supply struct {
 	spots map[Spot]*spot
 	list  []*spot // in a fixed order
 	// lots holds the size of each set of machines that fit just the same scarce spots.
-	lots []int32
+	lots   []int32
+	packer *packer // nil unless machines hold several hosts
 }
 
 type spot struct {
@@ -27,7 +28,7 @@ type spot struct {
 	lots   []int32
 }
 
-func newSupply(p *Problem) *supply {
+func newSupply(p *Problem, meter *Meter) *supply {
 	s := &supply{Problem: p, spots: map[Spot]*spot{}}
 	byZone := make([][]*spot, len(p.Machines.InZone))
 	for _, c := range p.Classes {
@@ -42,6 +43,10 @@ func newSupply(p *Problem) *supply {
 		}
 	}
 	if p.Needs == nil {
+		return s
+	}
+	if p.Packing != nil {
+		s.packer = newPacker(s, meter)
 		return s
 	}
 	var scarce []*spot

@@ -12,6 +12,7 @@ type tree struct {
 	root []bounds
 	// coupled lists the classes under a rule that the first network cannot keep.
 	coupled []int
+	packs   bool
 	// relax gives a candidate, its cost, and a cost that nothing under the present bounds beats.
 	relax func() (x values, cost, bound int64)
 
@@ -27,10 +28,11 @@ type tree struct {
 
 // newTree returns a search for any solution, or nil if the model plainly has none.
 func newTree(m *model, o networkOptions) *tree {
-	if m.broken || !m.propagate() {
+	packs := m.packer != nil && o.loanCost == nil
+	if m.broken || !m.propagate() || packs && !m.packer.roomEnough() {
 		return nil
 	}
-	t := &tree{model: m, nets: []*network{newNetwork(m, o)}, bestCost: math.MaxInt64, lastFailed: -1}
+	t := &tree{model: m, nets: []*network{newNetwork(m, o)}, packs: packs, bestCost: math.MaxInt64, lastFailed: -1}
 	t.relax = func() (values, int64, int64) { return t.nets[0].read(), 0, 0 }
 	if slices.ContainsFunc(m.groups, func(g *group) bool { return !m.oneNeed(g) }) {
 		o.pooled = true
@@ -52,7 +54,7 @@ func newTree(m *model, o networkOptions) *tree {
 		}
 	}
 	for class, is := range isCoupled {
-		if is {
+		if is || packs && len(m.Needs) > 1 {
 			t.coupled = append(t.coupled, class)
 		}
 	}
@@ -72,7 +74,12 @@ func (t *tree) consistent() bool {
 		}
 	}
 	t.dirty = t.dirty[:0]
-	return !slices.ContainsFunc(t.nets, func(n *network) bool { return !n.Settle() })
+	return !slices.ContainsFunc(t.nets, func(n *network) bool { return !n.Settle() }) &&
+		(!t.packs || t.packer.pack(func(class, i int) int32 { return t.vars[t.cells[class][i]].lo }) != nil)
+}
+
+func (t *tree) pack(x values) map[Spot][]int {
+	return t.packer.pack(func(class, i int) int32 { return x[t.cells[class][i]] })
 }
 
 func (t *tree) valid(x values) bool {
@@ -82,7 +89,7 @@ func (t *tree) valid(x values) bool {
 			return false
 		}
 	}
-	return true
+	return !t.packs || t.pack(x) != nil
 }
 
 // offer keeps a solution if it is the best so far.
@@ -96,7 +103,8 @@ func (t *tree) offer(x values, cost int64) {
 // whether it has. It gives up after so many dead ends, or when the meter is spent.
 func (t *tree) explore(failures int) bool {
 	t.failuresLeft = failures
-	return t.descend(0)
+	doubts := t.meter.doubts
+	return t.descend(0) && (t.meter.doubts == doubts || t.bestCost <= t.floor)
 }
 
 func (t *tree) descend(depth int) bool {

@@ -102,7 +102,7 @@ func (w *walk) matchable(x values) bool {
 		w.matcher.setBounds(cell, x[cell], x[cell])
 	}
 	if w.matcher.Settle() {
-		return true
+		return !w.packs || w.pack(x) != nil
 	}
 	var crowded []*spot
 	for _, v := range w.matcher.Stuck() {

@@ -658,6 +658,7 @@ type Remedy struct {
 	Zone          string                 `protobuf:"bytes,3,opt,name=zone" json:"zone,omitempty"`
 	RuledOut      []*RuledOut            `protobuf:"bytes,4,rep,name=ruled_out,json=ruledOut" json:"ruled_out,omitempty"`
 	Nearest       []*NearMiss            `protobuf:"bytes,5,rep,name=nearest" json:"nearest,omitempty"`
+	Room          bool                   `protobuf:"varint,6,opt,name=room" json:"room,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -725,6 +726,13 @@ func (x *Remedy) GetNearest() []*NearMiss {
 		return x.Nearest
 	}
 	return nil
+}
+
+func (x *Remedy) GetRoom() bool {
+	if x != nil {
+		return x.Room
+	}
+	return false
 }
 
 // RuledOut counts the machines that one constraint turns away.
@@ -1144,13 +1152,14 @@ const file_berth_provider_v1_failure_proto_rawDesc = "" +
 	"\x06Demand\x12 \n" +
 	"\vconstraints\x18\x01 \x01(\tR\vconstraints\x12\x14\n" +
 	"\x05hosts\x18\x02 \x03(\tR\x05hosts\x12\x14\n" +
-	"\x05units\x18\x03 \x03(\tR\x05units\"\xc5\x01\n" +
+	"\x05units\x18\x03 \x03(\tR\x05units\"\xd9\x01\n" +
 	"\x06Remedy\x12\x14\n" +
 	"\x05count\x18\x01 \x01(\x03R\x05count\x12 \n" +
 	"\vconstraints\x18\x02 \x01(\tR\vconstraints\x12\x12\n" +
 	"\x04zone\x18\x03 \x01(\tR\x04zone\x128\n" +
 	"\truled_out\x18\x04 \x03(\v2\x1b.berth.provider.v1.RuledOutR\bruledOut\x125\n" +
-	"\anearest\x18\x05 \x03(\v2\x1b.berth.provider.v1.NearMissR\anearest\"`\n" +
+	"\anearest\x18\x05 \x03(\v2\x1b.berth.provider.v1.NearMissR\anearest\x12\x12\n" +
+	"\x04room\x18\x06 \x01(\bR\x04room\"`\n" +
 	"\bRuledOut\x12\x1e\n" +
 	"\n" +
 	"constraint\x18\x01 \x01(\tR\n" +

@@ -188,6 +188,8 @@ type Machine struct {
 	Unavailable   string                 `protobuf:"bytes,27,opt,name=unavailable" json:"unavailable,omitempty"`
 	Cordoned      bool                   `protobuf:"varint,28,opt,name=cordoned" json:"cordoned,omitempty"`
 	Model         string                 `protobuf:"bytes,29,opt,name=model" json:"model,omitempty"`
+	Capacity      *Capacity              `protobuf:"bytes,30,opt,name=capacity" json:"capacity,omitempty"`
+	Member        string                 `protobuf:"bytes,31,opt,name=member" json:"member,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -421,6 +423,20 @@ func (x *Machine) GetCordoned() bool {
 func (x *Machine) GetModel() string {
 	if x != nil {
 		return x.Model
+	}
+	return ""
+}
+
+func (x *Machine) GetCapacity() *Capacity {
+	if x != nil {
+		return x.Capacity
+	}
+	return nil
+}
+
+func (x *Machine) GetMember() string {
+	if x != nil {
+		return x.Member
 	}
 	return ""
 }
@@ -831,6 +847,75 @@ func (x *MachineEdit) GetReset_() []string {
 	return nil
 }
 
+// Capacity is the room on a machine for instances. Sizes are in MiB.
+type Capacity struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Cores         int64                  `protobuf:"varint,1,opt,name=cores" json:"cores,omitempty"`
+	Mem           uint64                 `protobuf:"varint,2,opt,name=mem" json:"mem,omitempty"`
+	Disk          uint64                 `protobuf:"varint,3,opt,name=disk" json:"disk,omitempty"`
+	Vms           bool                   `protobuf:"varint,4,opt,name=vms" json:"vms,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Capacity) Reset() {
+	*x = Capacity{}
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Capacity) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Capacity) ProtoMessage() {}
+
+func (x *Capacity) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Capacity.ProtoReflect.Descriptor instead.
+func (*Capacity) Descriptor() ([]byte, []int) {
+	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *Capacity) GetCores() int64 {
+	if x != nil {
+		return x.Cores
+	}
+	return 0
+}
+
+func (x *Capacity) GetMem() uint64 {
+	if x != nil {
+		return x.Mem
+	}
+	return 0
+}
+
+func (x *Capacity) GetDisk() uint64 {
+	if x != nil {
+		return x.Disk
+	}
+	return 0
+}
+
+func (x *Capacity) GetVms() bool {
+	if x != nil {
+		return x.Vms
+	}
+	return false
+}
+
 var File_berth_provider_v1_inventory_proto protoreflect.FileDescriptor
 
 const file_berth_provider_v1_inventory_proto_rawDesc = "" +
@@ -841,7 +926,7 @@ const file_berth_provider_v1_inventory_proto_rawDesc = "" +
 	"\x05Sizes\x12\x14\n" +
 	"\x05items\x18\x01 \x03(\x04R\x05items\"?\n" +
 	"\x05Fleet\x126\n" +
-	"\bmachines\x18\x01 \x03(\v2\x1a.berth.provider.v1.MachineR\bmachines\"\xf1\x06\n" +
+	"\bmachines\x18\x01 \x03(\v2\x1a.berth.provider.v1.MachineR\bmachines\"\xc2\a\n" +
 	"\aMachine\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
 	"\x04arch\x18\x02 \x01(\tR\x04arch\x12\x14\n" +
@@ -876,7 +961,9 @@ const file_berth_provider_v1_inventory_proto_rawDesc = "" +
 	"\x06in_use\x18\x1a \x01(\tR\x05inUse\x12 \n" +
 	"\vunavailable\x18\x1b \x01(\tR\vunavailable\x12\x1a\n" +
 	"\bcordoned\x18\x1c \x01(\bR\bcordoned\x12\x14\n" +
-	"\x05model\x18\x1d \x01(\tR\x05model\"J\n" +
+	"\x05model\x18\x1d \x01(\tR\x05model\x127\n" +
+	"\bcapacity\x18\x1e \x01(\v2\x1b.berth.provider.v1.CapacityR\bcapacity\x12\x16\n" +
+	"\x06member\x18\x1f \x01(\tR\x06member\"J\n" +
 	"\x03Nic\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x10\n" +
 	"\x03mac\x18\x02 \x01(\tR\x03mac\x12\x1d\n" +
@@ -906,7 +993,12 @@ const file_berth_provider_v1_inventory_proto_rawDesc = "" +
 	"\vMachineEdit\x12\x14\n" +
 	"\x05names\x18\x01 \x03(\tR\x05names\x12.\n" +
 	"\x03set\x18\x02 \x01(\v2\x1c.berth.provider.v1.OverridesR\x03set\x12\x14\n" +
-	"\x05reset\x18\x03 \x03(\tR\x05resetBQZHgithub.com/berth-project/berth/plugin/proto/berth/provider/v1;providerv1\x92\x03\x04\b\x02 \x03b\beditionsp\xe8\a"
+	"\x05reset\x18\x03 \x03(\tR\x05reset\"X\n" +
+	"\bCapacity\x12\x14\n" +
+	"\x05cores\x18\x01 \x01(\x03R\x05cores\x12\x10\n" +
+	"\x03mem\x18\x02 \x01(\x04R\x03mem\x12\x12\n" +
+	"\x04disk\x18\x03 \x01(\x04R\x04disk\x12\x10\n" +
+	"\x03vms\x18\x04 \x01(\bR\x03vmsBQZHgithub.com/berth-project/berth/plugin/proto/berth/provider/v1;providerv1\x92\x03\x04\b\x02 \x03b\beditionsp\xe8\a"
 
 var (
 	file_berth_provider_v1_inventory_proto_rawDescOnce sync.Once
@@ -920,7 +1012,7 @@ func file_berth_provider_v1_inventory_proto_rawDescGZIP() []byte {
 	return file_berth_provider_v1_inventory_proto_rawDescData
 }
 
-var file_berth_provider_v1_inventory_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
+var file_berth_provider_v1_inventory_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
 var file_berth_provider_v1_inventory_proto_goTypes = []any{
 	(*Strings)(nil),      // 0: berth.provider.v1.Strings
 	(*Sizes)(nil),        // 1: berth.provider.v1.Sizes
@@ -932,6 +1024,7 @@ var file_berth_provider_v1_inventory_proto_goTypes = []any{
 	(*MachineQuery)(nil), // 7: berth.provider.v1.MachineQuery
 	(*MachineList)(nil),  // 8: berth.provider.v1.MachineList
 	(*MachineEdit)(nil),  // 9: berth.provider.v1.MachineEdit
+	(*Capacity)(nil),     // 10: berth.provider.v1.Capacity
 }
 var file_berth_provider_v1_inventory_proto_depIdxs = []int32{
 	3,  // 0: berth.provider.v1.Fleet.machines:type_name -> berth.provider.v1.Machine
@@ -940,16 +1033,17 @@ var file_berth_provider_v1_inventory_proto_depIdxs = []int32{
 	0,  // 3: berth.provider.v1.Machine.features:type_name -> berth.provider.v1.Strings
 	4,  // 4: berth.provider.v1.Machine.nics:type_name -> berth.provider.v1.Nic
 	5,  // 5: berth.provider.v1.Machine.gpus:type_name -> berth.provider.v1.Gpu
-	0,  // 6: berth.provider.v1.Overrides.tags:type_name -> berth.provider.v1.Strings
-	0,  // 7: berth.provider.v1.Overrides.spaces:type_name -> berth.provider.v1.Strings
-	0,  // 8: berth.provider.v1.Overrides.features:type_name -> berth.provider.v1.Strings
-	3,  // 9: berth.provider.v1.MachineList.machines:type_name -> berth.provider.v1.Machine
-	6,  // 10: berth.provider.v1.MachineEdit.set:type_name -> berth.provider.v1.Overrides
-	11, // [11:11] is the sub-list for method output_type
-	11, // [11:11] is the sub-list for method input_type
-	11, // [11:11] is the sub-list for extension type_name
-	11, // [11:11] is the sub-list for extension extendee
-	0,  // [0:11] is the sub-list for field type_name
+	10, // 6: berth.provider.v1.Machine.capacity:type_name -> berth.provider.v1.Capacity
+	0,  // 7: berth.provider.v1.Overrides.tags:type_name -> berth.provider.v1.Strings
+	0,  // 8: berth.provider.v1.Overrides.spaces:type_name -> berth.provider.v1.Strings
+	0,  // 9: berth.provider.v1.Overrides.features:type_name -> berth.provider.v1.Strings
+	3,  // 10: berth.provider.v1.MachineList.machines:type_name -> berth.provider.v1.Machine
+	6,  // 11: berth.provider.v1.MachineEdit.set:type_name -> berth.provider.v1.Overrides
+	12, // [12:12] is the sub-list for method output_type
+	12, // [12:12] is the sub-list for method input_type
+	12, // [12:12] is the sub-list for extension type_name
+	12, // [12:12] is the sub-list for extension extendee
+	0,  // [0:12] is the sub-list for field type_name
 }
 
 func init() { file_berth_provider_v1_inventory_proto_init() }
@@ -963,7 +1057,7 @@ func file_berth_provider_v1_inventory_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_berth_provider_v1_inventory_proto_rawDesc), len(file_berth_provider_v1_inventory_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   10,
+			NumMessages:   11,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -33,8 +33,10 @@ type Model struct {
 	Kubernetes   bool                   `protobuf:"varint,7,opt,name=kubernetes" json:"kubernetes,omitempty"`
 	Relations    []*Relation            `protobuf:"bytes,8,rep,name=relations" json:"relations,omitempty"`
 	// The values of every field called kept are JSON.
-	Kept          map[string][]byte `protobuf:"bytes,9,rep,name=kept" json:"kept,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
-	Retired       map[string]int64  `protobuf:"bytes,10,rep,name=retired" json:"retired,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
+	Kept    map[string][]byte `protobuf:"bytes,9,rep,name=kept" json:"kept,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	Retired map[string]int64  `protobuf:"bytes,10,rep,name=retired" json:"retired,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
+	// The provider sets these itself, and ignores what a caller sends.
+	Profiles      []*Profile `protobuf:"bytes,11,rep,name=profiles" json:"profiles,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -139,6 +141,13 @@ func (x *Model) GetRetired() map[string]int64 {
 	return nil
 }
 
+func (x *Model) GetProfiles() []*Profile {
+	if x != nil {
+		return x.Profiles
+	}
+	return nil
+}
+
 // Settings are what a model remembers until it is told otherwise.
 type Settings struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -228,6 +237,7 @@ type Host struct {
 	Key           string                 `protobuf:"bytes,6,opt,name=key" json:"key,omitempty"`
 	Named         bool                   `protobuf:"varint,7,opt,name=named" json:"named,omitempty"`
 	Kept          map[string][]byte      `protobuf:"bytes,8,rep,name=kept" json:"kept,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	Guest         *Guest                 `protobuf:"bytes,9,opt,name=guest" json:"guest,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -314,6 +324,13 @@ func (x *Host) GetNamed() bool {
 func (x *Host) GetKept() map[string][]byte {
 	if x != nil {
 		return x.Kept
+	}
+	return nil
+}
+
+func (x *Host) GetGuest() *Guest {
+	if x != nil {
+		return x.Guest
 	}
 	return nil
 }
@@ -873,11 +890,141 @@ func (x *ModelSummary) GetUnits() int64 {
 	return 0
 }
 
+// Guest is an instance on a machine that has capacity. Sizes are in MiB.
+type Guest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Member        string                 `protobuf:"bytes,1,opt,name=member" json:"member,omitempty"`
+	Type          string                 `protobuf:"bytes,2,opt,name=type" json:"type,omitempty"`
+	Cores         int64                  `protobuf:"varint,3,opt,name=cores" json:"cores,omitempty"`
+	Mem           uint64                 `protobuf:"varint,4,opt,name=mem" json:"mem,omitempty"`
+	RootDisk      uint64                 `protobuf:"varint,5,opt,name=root_disk,json=rootDisk" json:"root_disk,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Guest) Reset() {
+	*x = Guest{}
+	mi := &file_berth_provider_v1_model_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Guest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Guest) ProtoMessage() {}
+
+func (x *Guest) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_provider_v1_model_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Guest.ProtoReflect.Descriptor instead.
+func (*Guest) Descriptor() ([]byte, []int) {
+	return file_berth_provider_v1_model_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *Guest) GetMember() string {
+	if x != nil {
+		return x.Member
+	}
+	return ""
+}
+
+func (x *Guest) GetType() string {
+	if x != nil {
+		return x.Type
+	}
+	return ""
+}
+
+func (x *Guest) GetCores() int64 {
+	if x != nil {
+		return x.Cores
+	}
+	return 0
+}
+
+func (x *Guest) GetMem() uint64 {
+	if x != nil {
+		return x.Mem
+	}
+	return 0
+}
+
+func (x *Guest) GetRootDisk() uint64 {
+	if x != nil {
+		return x.RootDisk
+	}
+	return 0
+}
+
+// Profile is what placement needs to know of an LXD profile.
+type Profile struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Name          string                 `protobuf:"bytes,1,opt,name=name" json:"name,omitempty"`
+	Features      []string               `protobuf:"bytes,2,rep,name=features" json:"features,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Profile) Reset() {
+	*x = Profile{}
+	mi := &file_berth_provider_v1_model_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Profile) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Profile) ProtoMessage() {}
+
+func (x *Profile) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_provider_v1_model_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Profile.ProtoReflect.Descriptor instead.
+func (*Profile) Descriptor() ([]byte, []int) {
+	return file_berth_provider_v1_model_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *Profile) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *Profile) GetFeatures() []string {
+	if x != nil {
+		return x.Features
+	}
+	return nil
+}
+
 var File_berth_provider_v1_model_proto protoreflect.FileDescriptor
 
 const file_berth_provider_v1_model_proto_rawDesc = "" +
 	"\n" +
-	"\x1dberth/provider/v1/model.proto\x12\x11berth.provider.v1\"\xfd\x04\n" +
+	"\x1dberth/provider/v1/model.proto\x12\x11berth.provider.v1\"\xb5\x05\n" +
 	"\x05Model\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x127\n" +
 	"\bsettings\x18\x02 \x01(\v2\x1b.berth.provider.v1.SettingsR\bsettings\x12-\n" +
@@ -893,7 +1040,8 @@ const file_berth_provider_v1_model_proto_rawDesc = "" +
 	"\trelations\x18\b \x03(\v2\x1b.berth.provider.v1.RelationR\trelations\x126\n" +
 	"\x04kept\x18\t \x03(\v2\".berth.provider.v1.Model.KeptEntryR\x04kept\x12?\n" +
 	"\aretired\x18\n" +
-	" \x03(\v2%.berth.provider.v1.Model.RetiredEntryR\aretired\x1a7\n" +
+	" \x03(\v2%.berth.provider.v1.Model.RetiredEntryR\aretired\x126\n" +
+	"\bprofiles\x18\v \x03(\v2\x1a.berth.provider.v1.ProfileR\bprofiles\x1a7\n" +
 	"\tKeptEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\fR\x05value:\x028\x01\x1a:\n" +
@@ -905,7 +1053,7 @@ const file_berth_provider_v1_model_proto_rawDesc = "" +
 	"\vconstraints\x18\x02 \x01(\tR\vconstraints\x12\x16\n" +
 	"\x06source\x18\x03 \x01(\tR\x06source\x12\x1a\n" +
 	"\bprofiles\x18\x04 \x03(\tR\bprofiles\x12\x1a\n" +
-	"\bdeployer\x18\x05 \x01(\tR\bdeployer\"\xb7\x02\n" +
+	"\bdeployer\x18\x05 \x01(\tR\bdeployer\"\xe7\x02\n" +
 	"\x04Host\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x18\n" +
 	"\amachine\x18\x02 \x01(\tR\amachine\x12\x12\n" +
@@ -914,7 +1062,8 @@ const file_berth_provider_v1_model_proto_rawDesc = "" +
 	"\vconstraints\x18\x05 \x01(\tR\vconstraints\x12\x10\n" +
 	"\x03key\x18\x06 \x01(\tR\x03key\x12\x14\n" +
 	"\x05named\x18\a \x01(\bR\x05named\x125\n" +
-	"\x04kept\x18\b \x03(\v2!.berth.provider.v1.Host.KeptEntryR\x04kept\x1a7\n" +
+	"\x04kept\x18\b \x03(\v2!.berth.provider.v1.Host.KeptEntryR\x04kept\x12.\n" +
+	"\x05guest\x18\t \x01(\v2\x18.berth.provider.v1.GuestR\x05guest\x1a7\n" +
 	"\tKeptEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\fR\x05value:\x028\x01\"|\n" +
@@ -973,7 +1122,16 @@ const file_berth_provider_v1_model_proto_rawDesc = "" +
 	"\n" +
 	"containers\x18\x05 \x01(\x03R\n" +
 	"containers\x12\x14\n" +
-	"\x05units\x18\x06 \x01(\x03R\x05unitsBQZHgithub.com/berth-project/berth/plugin/proto/berth/provider/v1;providerv1\x92\x03\x04\b\x02 \x03b\beditionsp\xe8\a"
+	"\x05units\x18\x06 \x01(\x03R\x05units\"x\n" +
+	"\x05Guest\x12\x16\n" +
+	"\x06member\x18\x01 \x01(\tR\x06member\x12\x12\n" +
+	"\x04type\x18\x02 \x01(\tR\x04type\x12\x14\n" +
+	"\x05cores\x18\x03 \x01(\x03R\x05cores\x12\x10\n" +
+	"\x03mem\x18\x04 \x01(\x04R\x03mem\x12\x1b\n" +
+	"\troot_disk\x18\x05 \x01(\x04R\brootDisk\"9\n" +
+	"\aProfile\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1a\n" +
+	"\bfeatures\x18\x02 \x03(\tR\bfeaturesBQZHgithub.com/berth-project/berth/plugin/proto/berth/provider/v1;providerv1\x92\x03\x04\b\x02 \x03b\beditionsp\xe8\a"
 
 var (
 	file_berth_provider_v1_model_proto_rawDescOnce sync.Once
@@ -987,7 +1145,7 @@ func file_berth_provider_v1_model_proto_rawDescGZIP() []byte {
 	return file_berth_provider_v1_model_proto_rawDescData
 }
 
-var file_berth_provider_v1_model_proto_msgTypes = make([]protoimpl.MessageInfo, 16)
+var file_berth_provider_v1_model_proto_msgTypes = make([]protoimpl.MessageInfo, 18)
 var file_berth_provider_v1_model_proto_goTypes = []any{
 	(*Model)(nil),        // 0: berth.provider.v1.Model
 	(*Settings)(nil),     // 1: berth.provider.v1.Settings
@@ -999,12 +1157,14 @@ var file_berth_provider_v1_model_proto_goTypes = []any{
 	(*Storage)(nil),      // 7: berth.provider.v1.Storage
 	(*Relation)(nil),     // 8: berth.provider.v1.Relation
 	(*ModelSummary)(nil), // 9: berth.provider.v1.ModelSummary
-	nil,                  // 10: berth.provider.v1.Model.KeptEntry
-	nil,                  // 11: berth.provider.v1.Model.RetiredEntry
-	nil,                  // 12: berth.provider.v1.Host.KeptEntry
-	nil,                  // 13: berth.provider.v1.Application.BindingsEntry
-	nil,                  // 14: berth.provider.v1.Application.StorageEntry
-	nil,                  // 15: berth.provider.v1.Application.KeptEntry
+	(*Guest)(nil),        // 10: berth.provider.v1.Guest
+	(*Profile)(nil),      // 11: berth.provider.v1.Profile
+	nil,                  // 12: berth.provider.v1.Model.KeptEntry
+	nil,                  // 13: berth.provider.v1.Model.RetiredEntry
+	nil,                  // 14: berth.provider.v1.Host.KeptEntry
+	nil,                  // 15: berth.provider.v1.Application.BindingsEntry
+	nil,                  // 16: berth.provider.v1.Application.StorageEntry
+	nil,                  // 17: berth.provider.v1.Application.KeptEntry
 }
 var file_berth_provider_v1_model_proto_depIdxs = []int32{
 	1,  // 0: berth.provider.v1.Model.settings:type_name -> berth.provider.v1.Settings
@@ -1013,21 +1173,23 @@ var file_berth_provider_v1_model_proto_depIdxs = []int32{
 	5,  // 3: berth.provider.v1.Model.units:type_name -> berth.provider.v1.Unit
 	6,  // 4: berth.provider.v1.Model.applications:type_name -> berth.provider.v1.Application
 	8,  // 5: berth.provider.v1.Model.relations:type_name -> berth.provider.v1.Relation
-	10, // 6: berth.provider.v1.Model.kept:type_name -> berth.provider.v1.Model.KeptEntry
-	11, // 7: berth.provider.v1.Model.retired:type_name -> berth.provider.v1.Model.RetiredEntry
-	4,  // 8: berth.provider.v1.Host.instance:type_name -> berth.provider.v1.Instance
-	12, // 9: berth.provider.v1.Host.kept:type_name -> berth.provider.v1.Host.KeptEntry
-	4,  // 10: berth.provider.v1.Container.instance:type_name -> berth.provider.v1.Instance
-	13, // 11: berth.provider.v1.Application.bindings:type_name -> berth.provider.v1.Application.BindingsEntry
-	14, // 12: berth.provider.v1.Application.storage:type_name -> berth.provider.v1.Application.StorageEntry
-	15, // 13: berth.provider.v1.Application.kept:type_name -> berth.provider.v1.Application.KeptEntry
-	1,  // 14: berth.provider.v1.ModelSummary.settings:type_name -> berth.provider.v1.Settings
-	7,  // 15: berth.provider.v1.Application.StorageEntry.value:type_name -> berth.provider.v1.Storage
-	16, // [16:16] is the sub-list for method output_type
-	16, // [16:16] is the sub-list for method input_type
-	16, // [16:16] is the sub-list for extension type_name
-	16, // [16:16] is the sub-list for extension extendee
-	0,  // [0:16] is the sub-list for field type_name
+	12, // 6: berth.provider.v1.Model.kept:type_name -> berth.provider.v1.Model.KeptEntry
+	13, // 7: berth.provider.v1.Model.retired:type_name -> berth.provider.v1.Model.RetiredEntry
+	11, // 8: berth.provider.v1.Model.profiles:type_name -> berth.provider.v1.Profile
+	4,  // 9: berth.provider.v1.Host.instance:type_name -> berth.provider.v1.Instance
+	14, // 10: berth.provider.v1.Host.kept:type_name -> berth.provider.v1.Host.KeptEntry
+	10, // 11: berth.provider.v1.Host.guest:type_name -> berth.provider.v1.Guest
+	4,  // 12: berth.provider.v1.Container.instance:type_name -> berth.provider.v1.Instance
+	15, // 13: berth.provider.v1.Application.bindings:type_name -> berth.provider.v1.Application.BindingsEntry
+	16, // 14: berth.provider.v1.Application.storage:type_name -> berth.provider.v1.Application.StorageEntry
+	17, // 15: berth.provider.v1.Application.kept:type_name -> berth.provider.v1.Application.KeptEntry
+	1,  // 16: berth.provider.v1.ModelSummary.settings:type_name -> berth.provider.v1.Settings
+	7,  // 17: berth.provider.v1.Application.StorageEntry.value:type_name -> berth.provider.v1.Storage
+	18, // [18:18] is the sub-list for method output_type
+	18, // [18:18] is the sub-list for method input_type
+	18, // [18:18] is the sub-list for extension type_name
+	18, // [18:18] is the sub-list for extension extendee
+	0,  // [0:18] is the sub-list for field type_name
 }
 
 func init() { file_berth_provider_v1_model_proto_init() }
@@ -1041,7 +1203,7 @@ func file_berth_provider_v1_model_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_berth_provider_v1_model_proto_rawDesc), len(file_berth_provider_v1_model_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   16,
+			NumMessages:   18,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
