@@ -1,0 +1,54 @@
+package bundle
+
+import (
+	"slices"
+
+	"github.com/berth-project/berth/document"
+)
+
+// otherFormat says what a document is instead, if it is no part of a bundle.
+func otherFormat(root *document.Node) string {
+	hasApplications := func(n *document.Node) bool { return n.Get(keyApplications) != nil || n.Get(keyServices) != nil }
+	isTarget := func(f document.Field) bool { return hasApplications(f.Value) || f.Value.Get("inherits") != nil }
+	machines := root.Get(keyMachines)
+	switch {
+	case root.Kind == document.List && len(root.Items) > 0 && root.Items[0].Get("system_id") != nil:
+		return "this is a list of MAAS machines; give it with --fleet"
+	case root.Kind != document.Map:
+		return "expected a mapping with applications, but found " + root.Describe()
+	case root.Get("tosca_definitions_version") != nil:
+		return "this is a TOSCA template"
+	case root.Get("model").Get("name") != nil && machines != nil:
+		return "this is the output of juju status; give it with --fleet"
+	case hasApplications(root):
+	case machines != nil && machines.Kind == document.List:
+		return "this is a fleet file; give it with --fleet"
+	case machines == nil && slices.ContainsFunc(root.Fields, isTarget):
+		return "this is a juju-deployer file, which Juju does not read either; move one target's services and relations to the top level"
+	}
+	return ""
+}
+
+// lacksSubstance says why a merged bundle deploys nothing, if that is so.
+// An application needs no charm, since berth runs none.
+func lacksSubstance(applications, machines *document.Node) string {
+	const advice = "if it is an overlay, give its bundle first and this file with --overlay"
+	saysSomething := func(app document.Field) bool {
+		return app.Value.Kind != document.Map || slices.ContainsFunc(app.Value.Fields, func(f document.Field) bool {
+			return f.Key == "charm" || slices.Contains(applicationLevel.ours, f.Key)
+		})
+	}
+	switch {
+	case !isEmpty(machines):
+	case isEmpty(applications):
+		return "it has no applications; " + advice
+	case applications.Kind == document.Map && !slices.ContainsFunc(applications.Fields, saysSomething):
+		return "no application has a charm or num_units; " + advice
+	}
+	return ""
+}
+
+// isEmpty reports whether a value is missing, null or {}.
+func isEmpty(n *document.Node) bool {
+	return n.IsNull() || n.Kind == document.Map && len(n.Fields) == 0
+}

@@ -1,0 +1,57 @@
+package bundle
+
+import (
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/berth-project/berth/document"
+)
+
+// include replaces an include-file:// or include-base64:// value by the file's content.
+func (r *reader) include(f *document.Field) {
+	scheme, path, found := strings.Cut(f.Value.Text, "://")
+	if !found || scheme != "include-file" && scheme != "include-base64" {
+		return
+	}
+	at := f.Value.At
+	content, err := r.readIncluded(path, at)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		// Bundles travel without their secrets, on which no placement depends.
+		r.notice(at, "the included file %s is missing, so an export will name it and not carry it", path)
+	case err != nil:
+		r.Add(at, "cannot include %s: %v", path, err)
+	case scheme == "include-base64":
+		f.Value = text(base64.StdEncoding.EncodeToString(content), at)
+	case !utf8.Valid(content):
+		r.Add(at, "cannot include %s: it is not UTF-8 text; use include-base64://", path)
+	default:
+		f.Value = text(string(content), at)
+	}
+}
+
+// readIncluded reads a path that starts, if it is relative, at the file that names it.
+func (r *reader) readIncluded(path string, from document.Position) ([]byte, error) {
+	if !filepath.IsAbs(path) {
+		// Not filepath.Join, which could leave the bare name that means standard input.
+		path = filepath.Dir(from.File) + string(filepath.Separator) + path
+	}
+	info, err := os.Stat(path)
+	switch {
+	case err != nil:
+		return nil, errors.Unwrap(err)
+	case !info.Mode().IsRegular():
+		return nil, errors.New("it is not a regular file")
+	case info.Size() > MaxIncluded-r.included:
+		return nil, fmt.Errorf("the included files are over the limit of %d MiB in all", MaxIncluded>>20)
+	}
+	content, err := document.ReadBytes(path, MaxIncluded-r.included)
+	r.included += int64(len(content))
+	return content, err
+}

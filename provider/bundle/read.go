@@ -1,0 +1,136 @@
+// Package bundle reads Juju bundles into requests, and writes models as bundles.
+package bundle
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/berth-project/berth/document"
+	"github.com/berth-project/berth/provider"
+	"github.com/berth-project/berth/provider/constraints"
+)
+
+// The limits of one bundle.
+const (
+	MaxFileSize  = 16 << 20 // of the bundle, and of each overlay
+	MaxIncluded  = 8 << 20  // of all included files together
+	MaxDocuments = 100      // in the bundle and its overlays together
+)
+
+// reader is the work of one Read.
+type reader struct {
+	document.Mistakes
+	request provider.Request
+
+	notices []string
+	noticed map[string]bool
+
+	constraints map[string]constraints.Value // by text: most machines repeat another's
+	included    int64
+	units       int
+	targets     int
+	uncounted   map[string]bool // applications whose num_units is a mistake
+}
+
+// Read reads a bundle, merges its later documents and the overlays into it, and
+// returns what it asks for, with notices for the operator. A path may be document.Stdin.
+//
+// The error is document.Mistakes. Even then the request is not nil: it holds
+// what could be read, and is fit for finding further mistakes but not for placing.
+func Read(path string, overlays ...string) (*provider.Request, []string, error) {
+	r := &reader{noticed: map[string]bool{}, constraints: map[string]constraints.Value{}, uncounted: map[string]bool{}}
+	if documents := r.load(path, overlays); documents != nil {
+		bundle := r.tidy(documents[0])
+		for _, overlay := range documents[1:] {
+			bundle = r.merge(bundle, r.tidy(overlay))
+		}
+		r.read(bundle)
+	}
+	return &r.request, r.notices, r.Err()
+}
+
+// load returns the base document and then the overlays, or nil unless all are usable.
+func (r *reader) load(path string, overlays []string) []*document.Node {
+	paths := append([]string{path}, overlays...)
+	if first := slices.Index(paths, document.Stdin); first >= 0 && slices.Contains(paths[first+1:], document.Stdin) {
+		r.Add(document.Position{}, "only one of the bundle and its overlays can come from standard input")
+		return nil
+	}
+	var all []*document.Node
+	usable := true
+	for i, path := range paths {
+		file := document.Position{File: document.Name(path)}
+		documents, ok := document.Load(path, MaxFileSize, &r.Mistakes)
+		switch {
+		case ok && len(documents) == 0 && i == 0:
+			r.Add(file, "not a bundle: the file is empty")
+			ok = false
+		case ok && len(documents) == 0:
+			r.notice(file, "the overlay is empty")
+		}
+		if all = append(all, documents...); len(all) > MaxDocuments {
+			r.Add(file, "the bundle and its overlays are over the limit of %d documents", MaxDocuments)
+			return nil
+		}
+		for _, root := range documents {
+			if what := otherFormat(root); what != "" {
+				r.Add(root.At, "not a bundle: %s", what)
+				ok = false
+			}
+		}
+		usable = usable && ok
+	}
+	if !usable {
+		return nil
+	}
+	return all
+}
+
+// notice tells the operator something once, at the first place where it applies.
+func (r *reader) notice(at document.Position, format string, args ...any) {
+	if text := fmt.Sprintf(format, args...); !r.noticed[text] {
+		r.noticed[text] = true
+		r.notices = append(r.notices, document.Mistake{Position: at, Message: text}.String())
+	}
+}
+
+// read fills in the request from the merged bundle.
+func (r *reader) read(bundle *document.Node) {
+	applications, machines := bundle.Get(keyApplications), bundle.Get(keyMachines)
+	if what := lacksSubstance(applications, machines); what != "" {
+		r.Add(bundle.At, "not a whole bundle: %s", what)
+		return
+	}
+	r.request.Kubernetes = r.isKubernetes(bundle)
+	r.request.Kept = keep(bundle, topLevel)
+	r.request.Base = r.base(bundle, keyDefaultBase, &r.request.Kept)
+	r.readRelations(bundle.Get(keyRelations))
+	declared := r.readMachines(machines)
+	r.readApplications(applications)
+	if !declared {
+		// Every to would seem to name a machine that is not there.
+		for i := range r.request.Applications {
+			r.request.Applications[i].To = nil
+		}
+	}
+	r.guessCounts()
+}
+
+// guessCounts gives each application whose num_units is a mistake enough units
+// for what the bundle says of it, so that the one mistake causes no others.
+func (r *reader) guessCounts() {
+	if len(r.uncounted) == 0 {
+		return
+	}
+	needed := map[string]int{}
+	for _, app := range r.request.Applications {
+		for _, target := range app.To {
+			needed[target.Name] = max(needed[target.Name], target.Unit+1)
+		}
+	}
+	for i := range r.request.Applications {
+		if app := &r.request.Applications[i]; r.uncounted[app.Name] {
+			app.Units = max(1, len(app.To), needed[app.Name])
+		}
+	}
+}
