@@ -14,7 +14,6 @@ var hardSeeds = flag.Int("hard-seeds", 0, "run this many seeds of each large, ha
 
 // TestHardClouds looks for requests that reach the search limit.
 func TestHardClouds(t *testing.T) {
-	distinct, even, best := provider.SpreadDistinct, provider.SpreadEven, provider.SpreadBest
 	clouds, seeds := []cloud{
 		{hosts: 60, zones: 3, apps: 40, units: 3, spread: distinct},
 		{hosts: 60, zones: 3, apps: 40, units: 3, spread: distinct, shapes: 3},

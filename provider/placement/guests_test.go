@@ -1,0 +1,101 @@
+package placement_test
+
+import (
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"github.com/berth-project/berth/inventory"
+	"github.com/berth-project/berth/provider"
+)
+
+func member(name, zone string, mem inventory.Size) machine {
+	return machine{Name: name, Zone: zone, Source: "lab", Cores: 4, Capacity: &inventory.Capacity{Cores: 64, Mem: mem * gib, Disk: 1024 * gib}}
+}
+
+func TestGuests(t *testing.T) {
+	members := []machine{member("a", "az1", 8), member("b", "az2", 8), with(member("c", "az2", 99), func(m *machine) { m.Unavailable = "offline" })}
+	plan := mustPlace(t, members, request{Applications: apps{app("db", 2, "mem=6G", distinct), app("web", 4, "", best)}})
+	want := provider.Guest{Member: "b", Type: provider.LXD, Cores: 1, Mem: 6 * gib, RootDisk: 4 * gib}
+	if h := plan.Hosts[1]; *h.Guest != want || h.Machine != "berth-test-1" || h.Zone != "az2" || h.Source != "lab" {
+		t.Errorf("got %+v, %+v", h, h.Guest)
+	}
+	for want, c := range map[string]struct {
+		more    []machine
+		request request
+	}{
+		"az1 lacks room for 1 instance of cores=1 mem=6G root-disk=4G": {
+			[]machine{{Name: "old", Source: "lab", Zone: "az1", Member: "a", Mem: 3 * gib}}, request{Applications: apps{app("db", 2, "mem=6G", distinct)}},
+		},
+		"the fleet lacks room for 1 instance of cores=1 mem=1G root-disk=4G":           {nil, request{Applications: apps{app("db", 2, "mem=6G", best), app("web", 5, "", best)}}},
+		"the fleet lacks room for 1 instance of cores=1 mem=1G root-disk=4G guests=vm": {nil, request{Applications: apps{app("a", 1, "virt-type=virtual-machine", best)}}},
+	} {
+		if got := mustRefuse(t, slices.Concat(members, c.more), c.request).Shortages[0].Remedies[0].String(); got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
+
+func TestCapacityIsUsedOnlyAloneOrByName(t *testing.T) {
+	machines := append(zoned(plain, 2, 2), member("a", "rack9", 8))
+	r := request{Applications: apps{app("a", 4, "", even)}}
+	if counts, _ := spreadOf(mustPlace(t, machines, r), "a"); counts != "2/2" {
+		t.Errorf("on machines, got %s", counts)
+	}
+	r.Settings.Source = new("lab")
+	if plan := mustPlace(t, machines, r); plan.Hosts[3].Guest.Member != "a" {
+		t.Errorf("on the source, got %+v", plan.Hosts)
+	}
+}
+
+func TestPackingAgainstBruteForce(t *testing.T) {
+	placed := 0
+	for seed := range uint64(*worlds / 4) {
+		r := rand.New(rand.NewPCG(seed, 4))
+		var members []machine
+		for i := range 1 + r.IntN(4) {
+			members = append(members, member(fmt.Sprint("m", i), fmt.Sprint("az", i%2), inventory.Size(4+r.IntN(10))))
+		}
+		var req request
+		for i := range 1 + r.IntN(3) {
+			req.Applications = append(req.Applications, app(fmt.Sprint("a", i), 1+r.IntN(3), fmt.Sprintf("mem=%dG", 1+r.IntN(6)), pick(r, best, even, none)))
+		}
+		_, err := place(members, req)
+		refusal, refused := errors.AsType[*provider.Refusal](err)
+		if want := packs(members, req.Applications); want != (err == nil) || !want && (!refused || len(refusal.Shortages[0].Remedies) == 0) {
+			t.Fatalf("seed %d: got %v, but packs is %v", seed, err, want)
+		}
+		if err == nil {
+			placed++
+		}
+	}
+	if placed < *worlds/16 || placed > *worlds*3/16 {
+		t.Errorf("%d were placed: the generator has gone stale", placed)
+	}
+}
+
+// packs tries every member for every unit. Member i is in zone i%2.
+func packs(members []machine, list apps) bool {
+	used := make([]uint64, len(members))
+	var try func(app, unit, lead int) bool // lead is the units in the first zone, less those in the second
+	try = func(app, unit, lead int) bool {
+		if app == len(list) {
+			return true
+		}
+		if a := list[app]; unit == a.Units {
+			return (a.Spread != even || len(members) == 1 || lead*lead <= 1) && try(app+1, 0, 0)
+		}
+		mem := list[app].Constraints.Terms()[0].Number
+		for i, m := range members {
+			used[i] += mem
+			if used[i] <= uint64(m.Capacity.Mem) && try(app, unit+1, lead+1-2*(i%2)) {
+				return true
+			}
+			used[i] -= mem
+		}
+		return false
+	}
+	return try(0, 0, 0)
+}
