@@ -35,6 +35,8 @@ type packer struct {
 	zones    [][]*spot
 	machines [][]int // by spot
 	known    map[string]map[Spot][]int
+	// patience is the steps that one hard packing may take before it is given up as doubtful.
+	patience int64
 }
 
 func newPacker(s *supply, meter *Meter) *packer {
@@ -72,33 +74,43 @@ func (p *packer) roomEnough() bool {
 	return slices.Min(left[:]) >= 0
 }
 
-// pack gives a machine to each host, or returns nil. count gives the hosts of a class in its ith zone.
-func (p *packer) pack(count func(class, i int) int32) map[Spot][]int {
+// hostsAt counts the hosts at each spot. count gives those of a class in its ith zone.
+func (p *packer) hostsAt(count func(class, i int) int32) []int {
 	hosts := make([]int, len(p.list))
 	for class, c := range p.Classes {
 		for i, zone := range c.Zones {
 			hosts[p.spots[Spot{c.Need, zone}].index] += int(count(class, i))
 		}
-		p.meter.used += int64(len(c.Zones))
+		p.meter.used += 4 * int64(len(c.Zones))
 	}
-	all := map[Spot][]int{}
+	return hosts
+}
+
+func (p *packer) key(zone int, hosts []int) string {
+	key := binary.AppendUvarint(nil, uint64(zone))
+	for _, at := range p.zones[zone] {
+		key = binary.AppendUvarint(key, uint64(hosts[at.index]))
+	}
+	return string(key)
+}
+
+// pack gives a machine to each host, or returns nil.
+func (p *packer) pack(count func(class, i int) int32) map[Spot][]int {
+	hosts, all := p.hostsAt(count), map[Spot][]int{}
 	for zone, spots := range p.zones {
-		key := binary.AppendUvarint(nil, uint64(zone))
-		for _, at := range spots {
-			key = binary.AppendUvarint(key, uint64(hosts[at.index]))
-		}
-		packed, known := p.known[string(key)]
+		key := p.key(zone, hosts)
+		packed, known := p.known[key]
 		if !known {
 			doubts := p.meter.doubts
 			if packed = p.packZone(spots, hosts); p.meter.doubts == doubts {
-				p.known[string(key)] = packed
+				p.known[key] = packed
 			}
 		}
 		if packed == nil {
 			return nil
 		}
-		for at, machines := range packed {
-			all[at] = machines
+		for _, at := range spots {
+			all[at.Spot] = packed[at.Spot]
 		}
 	}
 	return all
@@ -131,20 +143,21 @@ func (b *bins) put(at *spot, machine, hosts int) {
 	}
 }
 
-// putOnRoomiest puts one host on the machine with most room for it, and says at which spot, if any.
-func (b *bins) putOnRoomiest(spots ...*spot) (best *spot) {
-	roomiest, most := 0, 0
-	for _, at := range spots {
-		for _, machine := range b.machines[at.index] {
-			if fit := b.fit(at, machine); fit > most {
-				best, roomiest, most = at, machine, fit
-			}
+// The ways to choose among the machines that have room.
+const roomiest, tightest = 1, -1
+
+// putOne puts one host on a machine, and reports whether any had room.
+func (b *bins) putOne(way int, at *spot) bool {
+	chosen, most := 0, 0
+	for _, machine := range b.machines[at.index] {
+		if fit := b.fit(at, machine); fit > 0 && (most == 0 || way*fit > way*most) {
+			chosen, most = machine, fit
 		}
 	}
-	if best != nil {
-		b.put(best, roomiest, 1)
+	if most > 0 {
+		b.put(at, chosen, 1)
 	}
-	return best
+	return most > 0
 }
 
 // packZone spreads hosts over the machines and, only if that fails, tries every way to pack them.
@@ -152,16 +165,18 @@ func (p *packer) packZone(spots []*spot, hosts []int) map[Spot][]int {
 	b, spread := p.newBins(), true
 	for _, at := range spots {
 		for i := 0; i < hosts[at.index] && spread; i++ {
-			spread = b.putOnRoomiest(at) != nil
+			spread = b.putOne(roomiest, at)
 		}
 	}
 	if spread {
 		return b.taken
 	}
-	if b = p.newBins(); b.packTightly(spots, hosts, map[string]bool{}) {
-		return b.taken
+	b, packed := p.newBins(), false
+	p.meter.Within(p.patience, func() { packed = b.packTightly(spots, hosts, map[string]bool{}) })
+	if !packed {
+		return nil
 	}
-	return nil
+	return b.taken
 }
 
 // packTightly packs one spot after another. failed remembers the states that led nowhere.
@@ -230,64 +245,4 @@ func (b *bins) survey(spots []*spot, hosts []int) (state string, possible bool) 
 	b.meter.used += 20 * int64(len(parts))
 	slices.SortFunc(parts, slices.Compare)
 	return string(binary.AppendUvarint(slices.Concat(parts...), uint64(len(spots)))), slices.Min(left[:]) >= 0
-}
-
-// overflow packs what it can, and lists the hosts that are left over. Classes
-// that no rule holds may change zone, and counts is changed to match.
-func (p *packer) overflow(counts Counts, ruled []bool) []Shortage {
-	order := make([]int, len(p.Classes))
-	for class := range order {
-		order[class] = class
-	}
-	slices.SortStableFunc(order, func(a, b int) int {
-		return cmp.Or(p.largestFirst(p.Classes[a].Need, p.Classes[b].Need), len(p.Classes[a].Zones)-len(p.Classes[b].Zones))
-	})
-	b, missing := p.newBins(), map[Spot]int{}
-	short, roamed := make([]bool, len(p.zones)), false
-	for _, pass := range []bool{true, false} {
-		for _, class := range order {
-			if ruled[class] != pass {
-				continue
-			}
-			c := p.Classes[class]
-			spots := make([]*spot, len(c.Zones))
-			for i, zone := range c.Zones {
-				spots[i] = p.spots[Spot{c.Need, zone}]
-			}
-			for i, count := range slices.Clone(counts[class]) {
-				choices := spots
-				if ruled[class] {
-					choices = spots[i : i+1]
-				}
-				for range count {
-					if at := b.putOnRoomiest(choices...); at != nil {
-						counts[class][i]--
-						counts[class][slices.Index(spots, at)]++
-						continue
-					}
-					missing[spots[i].Spot]++
-					for _, at := range choices {
-						short[at.Zone], roamed = true, roamed || len(choices) > 1
-					}
-				}
-			}
-		}
-	}
-	var shortages []Shortage
-	for zone, spots := range p.zones {
-		if !short[zone] {
-			continue
-		}
-		// Hosts that could be in any of several zones make those one shortage.
-		if !roamed || len(shortages) == 0 {
-			shortages = append(shortages, Shortage{})
-		}
-		s := &shortages[len(shortages)-1]
-		for _, at := range spots {
-			if s.Spots, s.Machines = append(s.Spots, at.Spot), s.Machines+len(b.taken[at.Spot]); missing[at.Spot] > 0 {
-				s.Missing = append(s.Missing, Loan{at.Spot, missing[at.Spot]})
-			}
-		}
-	}
-	return shortages
 }

@@ -54,13 +54,8 @@ func Shortages(p *Problem, meter *Meter) (Counts, []Shortage, error) {
 	}
 	n := t.nets[0]
 	if s.packer != nil {
-		ruled, counts := make([]bool, len(p.Classes)), m.counts(n.read())
-		for _, g := range m.groups {
-			for _, member := range g.members {
-				ruled[member.Class] = true
-			}
-		}
-		return counts, s.packer.overflow(counts, ruled), nil
+		g := m.packGreedily(n.read())
+		return m.counts(g.x), g.shortages(), nil
 	}
 	// The widest bounds show that no other choice of zones would do, where a flow can show it.
 	shortages, closed := n.shortages(t.root)

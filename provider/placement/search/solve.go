@@ -36,6 +36,9 @@ func Possible(p *Problem, meter *Meter) error {
 
 func findAny(m *model, o networkOptions) (*tree, error) {
 	doubts := m.meter.doubts
+	if m.packer != nil {
+		m.packer.patience = NoMax // a doubt here would end the search
+	}
 	t := newTree(m, o)
 	if t == nil && m.meter.doubts > doubts {
 		return nil, m.meter.err()

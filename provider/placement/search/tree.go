@@ -112,7 +112,7 @@ func (t *tree) descend(depth int) bool {
 	if depth == 0 {
 		t.floor = bound
 	}
-	if t.valid(x) {
+	if cost < t.bestCost && t.valid(x) {
 		t.offer(x, cost)
 	}
 	if bound >= t.bestCost {
@@ -208,9 +208,17 @@ func (t *tree) pin(x values) {
 // find looks for any solution. Restarts let the tree act on what it has
 // learnt, and between them a local search gets as many steps as the tree took.
 func (t *tree) find() (values, error) {
+	if t.packs {
+		if t.packer.patience = 0; !t.valid(t.nets[0].read()) {
+			t.tryGreedy()
+		}
+	}
 	var w *walk
 	for failures := 64; ; failures += failures / 2 {
 		before := t.meter.used
+		if t.packs {
+			t.packer.patience = int64(failures) * int64(failures) * 20
+		}
 		if t.explore(failures) {
 			if t.best == nil {
 				return nil, ErrImpossible

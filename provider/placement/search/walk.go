@@ -58,6 +58,9 @@ func newWalk(t *tree) *walk {
 		w.limit(scarce)
 		w.limit(byZone(slices.Concat(scarce...), len(t.Machines.InZone)))
 	}
+	if t.packs {
+		w.limitVolumes()
+	}
 	return w
 }
 
@@ -88,6 +91,31 @@ func (w *walk) limit(sets [][]*spot) {
 		for i, cell := range w.cells[class] {
 			if id, limited := rowOf[Spot{c.Need, c.Zones[i]}]; limited {
 				w.rowsOf[cell] = append(w.rowsOf[cell], term{id, 1})
+			}
+		}
+	}
+}
+
+// limitVolumes adds a row for each resource of each zone that could run out.
+func (w *walk) limitVolumes() {
+	rooms, loads := make([]Load, len(w.Machines.InZone)), Load{}
+	for machine, room := range w.Packing.Room {
+		rooms[w.Machines.Zone[machine]].add(room, 1)
+	}
+	for _, c := range w.Classes {
+		loads.add(w.Packing.Loads[c.Need], c.Size)
+	}
+	for resource, load := range loads {
+		if load > NoMax {
+			continue
+		}
+		first := int32(len(w.rows))
+		for _, room := range rooms {
+			w.rows = append(w.rows, row{hi: int32(min(load, room[resource])), step: 1})
+		}
+		for class, c := range w.Classes {
+			for i, cell := range w.cells[class] {
+				w.rowsOf[cell] = append(w.rowsOf[cell], term{first + int32(c.Zones[i]), int(w.Packing.Loads[c.Need][resource])})
 			}
 		}
 	}
@@ -246,7 +274,7 @@ func (w *walk) polish(steps int64) {
 				found, cost = slices.Clone(w.x[:len(w.vars)]), w.price
 			}
 		}
-		w.anneal(steps, func() int64 { return w.price + breach*w.excess }, func() bool { return w.price <= w.floor }, keep)
+		w.anneal(steps, func() int64 { return w.price + breach*min(1, w.excess) }, func() bool { return w.price <= w.floor }, keep)
 		if keep(); w.matchable(found) {
 			w.offer(found, cost)
 			return
