@@ -5,7 +5,7 @@ import (
 	"strings"
 )
 
-// NewHost, on the right of a pair in a MachineMap, asks for a new host.
+// NewHost asks for a new host, on the right of a pair in a MachineMap.
 const NewHost = "new"
 
 // MachineMap says which existing hosts or machines a request's hosts are.

@@ -48,7 +48,7 @@ func ValidName(name string) bool {
 func ParseTarget(text string) (Target, error) {
 	parts := targetPattern.FindStringSubmatch(strings.TrimSpace(text))
 	if parts == nil {
-		return Target{}, fmt.Errorf("%q is not a placement: write new, MACHINE, APP, APP/N or zone:NAME, alone or after lxd: or kvm:", text)
+		return Target{}, fmt.Errorf("%q is not a placement: write new, MACHINE, APP, APP/N or zone:NAME, with lxd: or kvm: before it for a guest", text)
 	}
 	t := Target{Container: ContainerType(strings.ToLower(parts[1])), Zone: parts[2], Name: parts[3]}
 	if t.Container == "lxc" {

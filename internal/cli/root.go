@@ -23,7 +23,7 @@ type app struct {
 
 // Run runs berth with the arguments that follow its name, and returns its exit code.
 func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
-	a := &app{Streams: command.Streams{In: stdin, Out: stdout, Err: stderr}, format: table}
+	a := &app{In: stdin, Out: stdout, Err: stderr, format: table}
 	return command.Run(ctx, a.rootCommand(), args, a.Streams, a.explain)
 }
 

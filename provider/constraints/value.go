@@ -97,7 +97,8 @@ func (v Value) Words(key Key) []string {
 
 // With returns v with a term added or replaced.
 func (v Value) With(term Term) Value {
-	terms := append(v.Without(term.Key).terms, term)
+	terms := v.Without(term.Key).terms
+	terms = append(terms, term)
 	slices.SortFunc(terms, func(a, b Term) int { return position(a.Key) - position(b.Key) })
 	return Value{terms}
 }

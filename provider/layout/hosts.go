@@ -64,7 +64,7 @@ func (e *expansion) makeUpID() string {
 // addHost returns a pointer that holds until the next host is added.
 func (e *expansion) addHost(id string) *provider.Host {
 	e.hosts[id] = len(e.Model.Hosts)
-	e.Model.Hosts = append(e.Model.Hosts, provider.Host{ID: id, Instance: provider.Instance{State: provider.Planned, Base: e.request.Base}})
+	e.Model.Hosts = append(e.Model.Hosts, provider.Host{ID: id, State: provider.Planned, Base: e.request.Base})
 	return &e.Model.Hosts[len(e.Model.Hosts)-1]
 }
 
@@ -95,7 +95,7 @@ func (e *expansion) addContainer(host string, kind provider.ContainerType, base 
 	e.nextContainer[prefix]++
 	e.containers[id] = len(e.Model.Containers)
 	e.Model.Containers = append(e.Model.Containers, provider.Container{
-		ID: id, Host: host, Type: kind, Instance: provider.Instance{State: provider.Planned, Base: base},
+		ID: id, Host: host, Type: kind, State: provider.Planned, Base: base,
 	})
 	return id
 }

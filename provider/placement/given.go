@@ -63,7 +63,7 @@ func (j *job) checkGivenMachines() []provider.Unfit {
 			j.notice("host %s is on %s, of which it is unknown whether it meets %s", h.ID, h.Machine, strings.Join(unknown, " "))
 		}
 		if len(misses) > 0 {
-			unfit = append(unfit, provider.Unfit{Host: h.ID, NearMiss: provider.NearMiss{Machine: h.Machine, Misses: misses}})
+			unfit = append(unfit, provider.Unfit{Host: h.ID, Machine: h.Machine, Misses: misses})
 		} else if use := j.machineOf(h).InUse; h.taken && use != "" {
 			j.notice("host %s takes %s as told, though it is in use: %s", h.ID, h.Machine, use)
 		}

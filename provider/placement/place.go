@@ -35,7 +35,7 @@ func Place(ctx context.Context, fleet *Fleet, before *provider.Model, draft *lay
 	j.findOpenShapes()
 	j.noteUnhonoured()
 	j.noteZones()
-	if clashes, unfit := append(draft.Clashes, j.clashes()...), j.checkGivenMachines(); len(clashes)+len(unfit) > 0 {
+	if clashes, unfit := slices.Concat(draft.Clashes, j.clashes()), j.checkGivenMachines(); len(clashes)+len(unfit) > 0 {
 		return nil, &provider.Refusal{Clashes: clashes, Unfit: unfit, Notices: j.notices}
 	}
 	j.findFree(o.Free)

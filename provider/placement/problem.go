@@ -141,7 +141,7 @@ type framed struct {
 }
 
 func (j *job) frame(f framing) *framed {
-	p := &framed{Problem: search.Problem{Machines: &j.fleet.Machines}}
+	p := &framed{Machines: &j.fleet.Machines}
 	if j.scope.makesGuests && !f.unlimited {
 		p.Packing = &search.Packing{Room: j.fleet.room}
 	}

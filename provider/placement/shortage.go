@@ -50,7 +50,7 @@ type rivals struct {
 func (j *job) describeShortages(p *framed, counts search.Counts, shortages []search.Shortage) []provider.Shortage {
 	all, at := make([]*rivals, len(shortages)), map[search.Spot]*rivals{}
 	for i, s := range shortages {
-		r := &rivals{Shortage: provider.Shortage{Machines: s.Machines}, demandOf: map[int]int{}, confined: map[*app]bool{}}
+		r := &rivals{Machines: s.Machines, demandOf: map[int]int{}, confined: map[*app]bool{}}
 		for _, spot := range s.Spots {
 			at[spot], r.zones = r, append(r.zones, spot.Zone)
 		}

@@ -162,7 +162,7 @@ func (s *survey) findShapes() {
 			h.shape = &shape{need: s.needOf(h)}
 			shapes[string(key)], s.shapes = h.shape, append(s.shapes, h.shape)
 		}
-		if h.shape.sites = append(h.shape.sites, h); h.open {
+		if h.sites = append(h.sites, h); h.open {
 			h.shape.open = append(h.shape.open, h)
 		}
 	}

@@ -65,11 +65,12 @@ func (p *Page) shortage(s provider.Shortage) {
 	if len(s.Zones) > 0 {
 		where = " in " + and(s.Zones)
 	}
-	if s.Remedies[0].Room {
+	switch {
+	case s.Remedies[0].Room:
 		p.Line("  There is room%s for %d of these %s:", where, s.Machines, Count(hosts, "host"))
-	} else if s.Machines == 0 {
+	case s.Machines == 0:
 		p.Line("  No free machine%s fits %s:", where, agree(hosts, "this host", fmt.Sprintf("these %d hosts", hosts)))
-	} else {
+	default:
 		p.Line("  %d hosts compete for the %s%s that %s:", hosts, Count(s.Machines, "free machine"), where, agree(s.Machines, "fits", "fit"))
 	}
 	for _, d := range s.Demands[:min(len(s.Demands), maxReasons)] {

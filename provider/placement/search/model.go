@@ -45,7 +45,7 @@ type options struct {
 }
 
 func newModel(s *supply, meter *Meter, o options) *model {
-	m := &model{store: store{meter: meter}, supply: s, cells: make([][]int32, len(s.Classes))}
+	m := &model{meter: meter, supply: s, cells: make([][]int32, len(s.Classes))}
 	// One host in the stray zone outweighs any sum of squares.
 	units := int64(1)
 	for _, r := range s.Rules {
@@ -207,9 +207,8 @@ func impliedRules(p *Problem) []Rule {
 		s := sums[k]
 		if s == nil {
 			zones := len(r.Fixed)
-			s = &sum{classes: map[int]bool{}, Rule: Rule{
-				Fixed: make([]int, zones), Min: make([]int, zones), Max: slices.Repeat([]int{NoMax}, zones), Multiple: r.Multiple,
-			}}
+			s = &sum{classes: map[int]bool{},
+				Fixed: make([]int, zones), Min: make([]int, zones), Max: slices.Repeat([]int{NoMax}, zones), Multiple: r.Multiple}
 			sums[k], order = s, append(order, s)
 		}
 		if slices.ContainsFunc(r.Members, func(m Member) bool { return s.classes[m.Class] }) {

@@ -30,16 +30,16 @@ func Solve(p *Problem, meter *Meter) (*Solution, error) {
 
 // Possible returns nil if the rules that forbid something can all hold.
 func Possible(p *Problem, meter *Meter) error {
-	_, err := findAny(newModel(newSupply(p, meter), meter, options{}), networkOptions{})
+	_, err := findAny(newModel(newSupply(p, meter), meter, options{}))
 	return err
 }
 
-func findAny(m *model, o networkOptions) (*tree, error) {
+func findAny(m *model) (*tree, error) {
 	doubts := m.meter.doubts
 	if m.packer != nil {
 		m.packer.patience = NoMax // a doubt here would end the search
 	}
-	t := newTree(m, o)
+	t := newTree(m, networkOptions{})
 	if t == nil && m.meter.doubts > doubts {
 		return nil, m.meter.err()
 	} else if t == nil {
@@ -57,18 +57,18 @@ func solveLevel(s *supply, meter *Meter) (t *tree, proven bool, err error) {
 	}
 	mark := len(m.trail)
 	if !slices.ContainsFunc(m.groups, func(g *group) bool { return g.level }) && len(m.strayCells()) == 0 {
-		t, err = findAny(m, networkOptions{})
+		t, err = findAny(m)
 		return t, true, err
 	}
 	if err = ErrImpossible; m.demandLevel() {
-		meter.Within(meter.left()/3, func() { t, err = findAny(m, networkOptions{}) })
+		meter.Within(meter.left()/3, func() { t, err = findAny(m) })
 	}
 	if err == nil {
 		return t, true, nil
 	}
 	m.undo(mark)
 
-	valid, err := findAny(newModel(s, meter, options{}), networkOptions{})
+	valid, err := findAny(newModel(s, meter, options{}))
 	if err != nil {
 		return nil, false, err
 	}

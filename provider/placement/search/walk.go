@@ -189,7 +189,7 @@ func (w *walk) propose(moves []move) []move {
 	cells := w.cells[w.movable[w.random.IntN(len(w.movable))]]
 	at := w.random.IntN(len(cells))
 	m := move{to: cells[w.random.IntN(len(cells))]}
-	for i := 0; i < len(cells) && !(i > 0 && w.possible(m)); i++ {
+	for i := 0; i < len(cells) && (i == 0 || !w.possible(m)); i++ {
 		m.from = cells[(at+i)%len(cells)]
 	}
 	if !w.possible(m) {
