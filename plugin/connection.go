@@ -64,7 +64,10 @@ func (c *connection) Invoke(ctx context.Context, method string, request, reply a
 		return errClosed
 	}
 	defer c.calls.Done()
-	err := c.ClientConn.Invoke(ctx, method, request, reply, options...)
+	return c.explain(ctx, c.ClientConn.Invoke(ctx, method, request, reply, options...))
+}
+
+func (c *connection) explain(ctx context.Context, err error) error {
 	if code := status.Code(err); code != codes.Unavailable && code != codes.Canceled {
 		return err
 	}

@@ -183,6 +183,9 @@ func TestEveryFieldCrossesTheWire(t *testing.T) {
 					arguments = append(arguments, generate(method.Type.In(1)))
 					sent = arguments[1].Interface()
 				}
+				if method.Type.NumIn() > 2 {
+					arguments = append(arguments, reflect.ValueOf(provider.Operator{}))
+				}
 				if r.result = nil; method.Type.NumOut() > 1 {
 					r.result = generate(method.Type.Out(0)).Interface()
 				}

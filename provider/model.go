@@ -29,6 +29,21 @@ type Model struct {
 	// Profiles are those that the model may name, if there are more than the built-in
 	// ones. The provider sets them for layout and placement; they are never stored.
 	Profiles []Profile `json:"-"`
+
+	// Owner marks what the model holds in its sources. It is made at random, once.
+	Owner string `json:"owner,omitzero"`
+	// Former holds the hosts that have left the model, and whose machines their sources still hold for it.
+	Former []Host `json:"former-hosts,omitempty"`
+	// Dying is set on a destroyed model, which goes with the last of its former hosts.
+	Dying bool `json:"dying,omitzero"`
+}
+
+// Holding lists the hosts, present and former, whose machines the model holds.
+func (m *Model) Holding() []Host {
+	if len(m.Former) == 0 {
+		return m.Hosts
+	}
+	return slices.Concat(m.Hosts, m.Former)
 }
 
 // State is how far a host or container has come.
@@ -83,6 +98,10 @@ type Instance struct {
 	Source     string         `json:"source,omitzero"`
 	InstanceID string         `json:"instance-id,omitzero"`
 	Profiles   []string       `json:"profiles,omitempty"`
+	// Cause says why it has failed, or what it waits for.
+	Cause string `json:"cause,omitzero"`
+	// Owned is set from just before berth takes or makes it in its source, until the source has it back.
+	Owned bool `json:"owned,omitzero"`
 }
 
 // Unit is one copy of an application. Machine and Zone repeat its host's.
@@ -115,6 +134,7 @@ func (u *Unit) Number() int {
 func (m *Model) Clone() *Model {
 	c := *m
 	c.Hosts = slices.Clone(m.Hosts)
+	c.Former = slices.Clone(m.Former)
 	c.Containers = slices.Clone(m.Containers)
 	c.Units = slices.Clone(m.Units)
 	c.Applications = slices.Clone(m.Applications)

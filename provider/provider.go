@@ -19,6 +19,8 @@ type Provider interface {
 	Inventory
 	Planner
 	Models
+	Sources
+	Provisioner
 
 	// Configure says where state is kept, and which machines to plan on. It
 	// replaces any earlier configuration.
@@ -62,7 +64,8 @@ type Models interface {
 	Status(ctx context.Context, model string) (*Plan, error)
 	// AddHosts reserves hosts ahead of any bundle.
 	AddHosts(ctx context.Context, request HostRequest) (*Plan, error)
-	// Release gives up units, hosts or a whole model.
+	// Release gives up units, hosts or a whole model. It returns once their sources
+	// have the machines that berth took there, as Commit does for its dry run.
 	Release(ctx context.Context, request ReleaseRequest) (*Plan, error)
 	// Replace cordons a host's machine and moves the host to another.
 	Replace(ctx context.Context, request ReplaceRequest) (*Plan, error)

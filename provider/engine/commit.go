@@ -19,7 +19,9 @@ type proposal func(snapshot) (*provider.Plan, error)
 func (propose proposal) on(snap snapshot) (*provider.Plan, error) {
 	plan, err := propose(snap)
 	if err == nil {
-		plan.Basis.Revision = snap.revision
+		plan.Basis.Revision, plan.Notices = snap.revision, append(plan.Notices, ages(snap.sources, plan)...)
+	} else if refusal, ok := errors.AsType[*provider.Refusal](err); ok {
+		refusal.Notices = append(refusal.Notices, ages(snap.sources, nil)...)
 	}
 	return plan, err
 }
@@ -78,6 +80,14 @@ func stillHolds(snap snapshot, plan *provider.Plan) error {
 
 // Commit implements provider.Planner.
 func (e *Engine) Commit(ctx context.Context, saved *provider.Plan) (*provider.Plan, error) {
+	plan, err := e.commit(ctx, saved)
+	if err != nil {
+		return nil, err
+	}
+	return e.followThrough(ctx, plan)
+}
+
+func (e *Engine) commit(ctx context.Context, saved *provider.Plan) (*provider.Plan, error) {
 	if saved == nil {
 		return nil, document.Mistakes{{Message: "there is no plan to commit"}}
 	}
@@ -91,7 +101,7 @@ func (e *Engine) Commit(ctx context.Context, saved *provider.Plan) (*provider.Pl
 			return err
 		}
 		plan.Name = snap.model.Name
-		if plan.Changes = changes(snap, &plan.Model, removesModel(saved)); len(plan.Changes) == 0 {
+		if plan.Changes = changes(snap, &plan.Model, removesModel(saved), releasedMachines(saved)...); len(plan.Changes) == 0 {
 			result = placement.Audit(snap.fleet, snap.model)
 			result.Risks, result.Problems = nil, nil
 			return nil
@@ -112,7 +122,8 @@ func removesModel(plan *provider.Plan) bool {
 }
 
 // changes lists all that recording a model would do. The machine that a host leaves is cordoned.
-func changes(snap snapshot, after *provider.Model, remove bool) []provider.Change {
+// released names the machines of former hosts that are to go back.
+func changes(snap snapshot, after *provider.Model, remove bool, released ...string) []provider.Change {
 	if remove {
 		after = &provider.Model{Name: after.Name, Settings: snap.model.Settings}
 	}
@@ -122,6 +133,8 @@ func changes(snap snapshot, after *provider.Model, remove bool) []provider.Chang
 			list = append(list, provider.Change{Action: provider.CordonMachine, Name: was.Machine})
 		}
 	})
+	asked := setOf(released)
+	list = append(list, releases(snap.model, after, func(machine string) bool { return remove || asked[machine] })...)
 	if remove && snap.revision != 0 {
 		list = append(list, provider.Change{Action: provider.RemoveModel, Name: after.Name})
 	}
@@ -135,7 +148,12 @@ func (s *session) record(snap snapshot, plan *provider.Plan) error {
 	for _, c := range plan.Changes {
 		switch c.Action {
 		case provider.RemoveModel:
-			return errors.Join(s.writeModel(snap.model, nil), s.recordGuests(snap, nil))
+			rest := &provider.Model{Name: snap.model.Name}
+			carryOver(snap.model, rest, releasedMachines(plan))
+			if rest.Dying = true; len(rest.Former) == 0 {
+				rest = nil
+			}
+			return errors.Join(s.writeModel(snap.model, rest), s.recordGuests(snap, nil))
 		case provider.CordonMachine:
 			cordoned = append(cordoned, c.Name)
 		case provider.AddHost, provider.MoveHost:
@@ -150,19 +168,24 @@ func (s *session) record(snap snapshot, plan *provider.Plan) error {
 	if _, err := s.editMachines(provider.MachineEdit{Names: cordoned, Set: inventory.Overrides{Cordoned: new(true)}}); err != nil {
 		return err
 	}
+	markReserved(&plan.Model)
+	carryOver(snap.model, &plan.Model, releasedMachines(plan))
+	plan.Basis = provider.Basis{}
+	return errors.Join(s.writeModel(snap.model, &plan.Model), s.recordGuests(snap, plan.Hosts))
+}
+
+func markReserved(model *provider.Model) {
 	reserve := func(i *provider.Instance) {
 		if i.State == provider.Planned {
 			i.State = provider.Reserved
 		}
 	}
-	for i := range plan.Hosts {
-		reserve(&plan.Hosts[i].Instance)
+	for i := range model.Hosts {
+		reserve(&model.Hosts[i].Instance)
 	}
-	for i := range plan.Containers {
-		reserve(&plan.Containers[i].Instance)
+	for i := range model.Containers {
+		reserve(&model.Containers[i].Instance)
 	}
-	plan.Basis = provider.Basis{}
-	return errors.Join(s.writeModel(snap.model, &plan.Model), s.recordGuests(snap, plan.Hosts))
 }
 
 // adopt puts machines from a given fleet in the inventory. One that is there

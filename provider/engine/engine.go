@@ -18,6 +18,8 @@ import (
 type Engine struct {
 	// calls is held for reading by each call, so that the configuration changes only between them.
 	calls sync.RWMutex
+	// runs is held likewise, and first, by the calls that go on between transactions.
+	runs  sync.RWMutex
 	state string
 	given *placement.Fleet // the fleet to plan on instead of the inventory, or nil
 
@@ -45,6 +47,8 @@ func (e *Engine) Configure(ctx context.Context, config provider.Config) error {
 		}
 		given = placement.NewFleet(machines)
 	}
+	e.runs.Lock()
+	defer e.runs.Unlock()
 	e.calls.Lock()
 	defer e.calls.Unlock()
 	err := e.closeStore()
@@ -71,6 +75,8 @@ func admit(machines []inventory.Machine) ([]inventory.Machine, error) {
 
 // Close implements provider.Provider.
 func (e *Engine) Close() error {
+	e.runs.Lock()
+	defer e.runs.Unlock()
 	e.calls.Lock()
 	defer e.calls.Unlock()
 	return e.closeStore()
@@ -126,4 +132,13 @@ func (e *Engine) update(ctx context.Context, write func(*session) error) error {
 		return err
 	}
 	return s.Update(ctx, func(tx *store.Tx) error { return write(&session{engine: e, tx: tx}) })
+}
+
+// lock takes a lock that every process on the state shares. The caller holds runs.
+func (e *Engine) lock(ctx context.Context, name string) (unlock func(), err error) {
+	s, err := e.open(ctx, store.Open)
+	if err != nil {
+		return nil, err
+	}
+	return s.Lock(ctx, name)
 }

@@ -14,7 +14,7 @@ func (s *session) recordGuests(snap snapshot, hosts []provider.Host) error {
 	var gone []string
 	layout.Zip(snap.model.Hosts, hosts, layout.CompareHosts, func(was, now *provider.Host) {
 		switch {
-		case now == nil && was.Guest != nil:
+		case now == nil && was.Guest != nil && !mustGoBack(was):
 			gone = append(gone, was.Machine)
 		case now != nil && now.Guest != nil && (was == nil || was.Machine != now.Machine):
 			made = append(made, store.Record{Reported: snap.fleet.GuestMachine(now)})

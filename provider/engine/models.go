@@ -42,11 +42,12 @@ func (e *Engine) AddHosts(ctx context.Context, request provider.HostRequest) (*p
 
 // Release implements provider.Models.
 func (e *Engine) Release(ctx context.Context, request provider.ReleaseRequest) (*provider.Plan, error) {
-	return e.change(ctx, request.Model, request.DryRun, func(snap snapshot) (*provider.Plan, error) {
+	plan, err := e.change(ctx, request.Model, request.DryRun, func(snap snapshot) (*provider.Plan, error) {
 		if err := snap.mustExist(); err != nil {
 			return nil, err
 		}
-		model, err := layout.Release(snap.model, request)
+		rest, former := namedFormer(snap.model, request)
+		model, err := layout.Release(snap.model, rest)
 		if err != nil {
 			return nil, err
 		}
@@ -54,9 +55,13 @@ func (e *Engine) Release(ctx context.Context, request provider.ReleaseRequest) (
 		if err != nil {
 			return nil, err
 		}
-		plan.Changes, plan.Notices = changes(snap, &plan.Model, request.All), nil
+		plan.Changes, plan.Notices = changes(snap, &plan.Model, request.All, former...), keptNotices(snap.model, &plan.Model)
 		return plan, nil
 	})
+	if err != nil || request.DryRun {
+		return plan, err
+	}
+	return e.followThrough(ctx, plan)
 }
 
 // Replace implements provider.Models.
@@ -73,7 +78,7 @@ func (e *Engine) Replace(ctx context.Context, request provider.ReplaceRequest) (
 		if err != nil {
 			return nil, err
 		}
-		plan.Changes = changes(snap, &plan.Model, false)
+		plan.Changes, plan.Notices = changes(snap, &plan.Model, false), append(plan.Notices, keptNotices(snap.model, &plan.Model)...)
 		return plan, nil
 	})
 }

@@ -83,14 +83,14 @@ func (s *session) writeModel(before, after *provider.Model) error {
 		return err
 	}
 	holders := map[string]string{}
-	for i := range before.Hosts {
-		holders[before.Hosts[i].Machine] = ""
+	for _, h := range before.Holding() {
+		holders[h.Machine] = ""
 	}
 	if after == nil {
 		err = s.tx.DeleteModel(before.Name)
 	} else {
-		for i := range after.Hosts {
-			holders[after.Hosts[i].Machine] = after.Name
+		for _, h := range after.Holding() {
+			holders[h.Machine] = after.Name
 		}
 		err = s.tx.PutModel(after)
 	}
@@ -127,6 +127,7 @@ type snapshot struct {
 	model     *provider.Model
 	revision  int64 // of the model
 	revisions store.Revisions
+	sources   []provider.Source // those that the fleet is a copy of
 }
 
 func (s *session) snapshot(model string) (snap snapshot, err error) {
@@ -136,7 +137,9 @@ func (s *session) snapshot(model string) (snap snapshot, err error) {
 	if snap.fleet, err = s.fleet(); err != nil || s.tx == nil {
 		return snap, err
 	}
-	snap.revisions, err = s.tx.Revisions()
+	if snap.revisions, err = s.tx.Revisions(); err == nil && s.engine.given == nil {
+		snap.sources, err = s.tx.Sources()
+	}
 	return snap, err
 }
 

@@ -37,6 +37,7 @@ type table struct {
 var backedUp = []table{
 	{"machines", machineColumns},
 	{"models", []string{"name", "document"}},
+	{"sources", sourceColumns},
 }
 
 // Backup writes one snapshot of the state, in a form that either database can restore.

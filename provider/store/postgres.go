@@ -77,14 +77,14 @@ func (server) begin(ctx, lifetime context.Context, conn *sql.Conn, write bool) (
 	return tx, nil
 }
 
-func (server) lockSchema(ctx context.Context, db *sql.DB) (func(), error) {
+func (server) lock(ctx context.Context, db *sql.DB, name lockName) (func(), error) {
 	conn, err := db.Conn(ctx)
 	if err != nil {
 		return nil, err
 	}
 	// The lock ends with the session, and a connection that is called bad is closed.
 	unlock := func() { _ = conn.Raw(func(any) error { return driver.ErrBadConn }) }
-	if _, err := conn.ExecContext(ctx, `SELECT pg_advisory_lock(`+writerLock+`)`); err != nil {
+	if _, err := conn.ExecContext(ctx, `SELECT pg_advisory_lock(`+name.advisory+`)`); err != nil {
 		unlock()
 		return nil, err
 	}

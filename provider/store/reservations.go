@@ -36,8 +36,7 @@ func collectHolders(query func(visit func(row []string) error) error) (map[strin
 // reserve makes a model's reservations equal its hosts' machines, and writes only the difference.
 func (tx *Tx) reserve(m *provider.Model) error {
 	wanted := make(map[string]string, len(m.Hosts))
-	for i := range m.Hosts {
-		host := &m.Hosts[i]
+	for _, host := range m.Holding() {
 		if host.Machine == "" {
 			continue
 		}

@@ -15,7 +15,7 @@ import (
 
 const (
 	// schemaVersion is the number of the last migration.
-	schemaVersion = 1
+	schemaVersion = 2
 	versionTable  = "berth_migrations"
 
 	selectVersion = `SELECT max(version_id) FROM ` + versionTable
@@ -42,7 +42,7 @@ func (s *Store) ensureSchema(ctx context.Context, create bool) error {
 	case state == absent && !create:
 		return provider.ErrNoState
 	}
-	unlock, err := s.database.lockSchema(ctx, s.db)
+	unlock, err := s.database.lock(ctx, s.db, lockName{lockFile, writerLock})
 	if err != nil {
 		return err
 	}

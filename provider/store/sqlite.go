@@ -133,13 +133,13 @@ func (f *folder) begin(_, lifetime context.Context, conn *sql.Conn, write bool) 
 	return conn.BeginTx(lifetime, &sql.TxOptions{ReadOnly: !write})
 }
 
-// lockSchema holds a write transaction on a second, empty database: that is a
+// lock holds a write transaction on a second, empty database: that is a
 // file lock which works wherever SQLite does, and ends with its process.
-func (f *folder) lockSchema(ctx context.Context, _ *sql.DB) (func(), error) {
-	if err := f.create(lockFile); err != nil {
+func (f *folder) lock(ctx context.Context, _ *sql.DB, name lockName) (func(), error) {
+	if err := f.create(name.file); err != nil {
 		return nil, err
 	}
-	db, err := f.connect(lockFile, "mode=rw&_journal_mode=memory")
+	db, err := f.connect(name.file, "mode=rw&_journal_mode=memory")
 	if err != nil {
 		return nil, err
 	}

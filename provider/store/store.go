@@ -34,8 +34,8 @@ type database interface {
 	begin(ctx, lifetime context.Context, conn *sql.Conn, write bool) (*sql.Tx, error)
 	// busy reports whether the same call may succeed once another process is done.
 	busy(err error) bool
-	// lockSchema keeps other processes from migrating.
-	lockSchema(ctx context.Context, db *sql.DB) (unlock func(), err error)
+	// lock waits for a lock that ends with its process.
+	lock(ctx context.Context, db *sql.DB, name lockName) (unlock func(), err error)
 	dialect() *dialect
 }
 

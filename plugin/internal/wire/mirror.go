@@ -22,7 +22,7 @@ func build(t, w reflect.Type) mirror {
 		return message(t, w)
 	case t.Kind() == reflect.String && w.Kind() == reflect.String:
 		return text
-	case t.Kind() == reflect.Int && w.Kind() == reflect.Int64:
+	case (t.Kind() == reflect.Int || t.Kind() == reflect.Int64) && w.Kind() == reflect.Int64:
 		return signed
 	case t.Kind() == reflect.Uint64 && w.Kind() == reflect.Uint64:
 		return unsigned

@@ -37,6 +37,9 @@ type Model struct {
 	Retired map[string]int64  `protobuf:"bytes,10,rep,name=retired" json:"retired,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
 	// The provider sets these itself, and ignores what a caller sends.
 	Profiles      []*Profile `protobuf:"bytes,11,rep,name=profiles" json:"profiles,omitempty"`
+	Owner         string     `protobuf:"bytes,12,opt,name=owner" json:"owner,omitempty"`
+	Former        []*Host    `protobuf:"bytes,13,rep,name=former" json:"former,omitempty"`
+	Dying         bool       `protobuf:"varint,14,opt,name=dying" json:"dying,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -146,6 +149,27 @@ func (x *Model) GetProfiles() []*Profile {
 		return x.Profiles
 	}
 	return nil
+}
+
+func (x *Model) GetOwner() string {
+	if x != nil {
+		return x.Owner
+	}
+	return ""
+}
+
+func (x *Model) GetFormer() []*Host {
+	if x != nil {
+		return x.Former
+	}
+	return nil
+}
+
+func (x *Model) GetDying() bool {
+	if x != nil {
+		return x.Dying
+	}
+	return false
 }
 
 // Settings are what a model remembers until it is told otherwise.
@@ -414,6 +438,8 @@ type Instance struct {
 	Source        string                 `protobuf:"bytes,5,opt,name=source" json:"source,omitempty"`
 	InstanceId    string                 `protobuf:"bytes,6,opt,name=instance_id,json=instanceId" json:"instance_id,omitempty"`
 	Profiles      []string               `protobuf:"bytes,7,rep,name=profiles" json:"profiles,omitempty"`
+	Cause         string                 `protobuf:"bytes,8,opt,name=cause" json:"cause,omitempty"`
+	Owned         bool                   `protobuf:"varint,9,opt,name=owned" json:"owned,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -495,6 +521,20 @@ func (x *Instance) GetProfiles() []string {
 		return x.Profiles
 	}
 	return nil
+}
+
+func (x *Instance) GetCause() string {
+	if x != nil {
+		return x.Cause
+	}
+	return ""
+}
+
+func (x *Instance) GetOwned() bool {
+	if x != nil {
+		return x.Owned
+	}
+	return false
 }
 
 // Unit is one copy of an application.
@@ -1024,7 +1064,7 @@ var File_berth_provider_v1_model_proto protoreflect.FileDescriptor
 
 const file_berth_provider_v1_model_proto_rawDesc = "" +
 	"\n" +
-	"\x1dberth/provider/v1/model.proto\x12\x11berth.provider.v1\"\xb5\x05\n" +
+	"\x1dberth/provider/v1/model.proto\x12\x11berth.provider.v1\"\x92\x06\n" +
 	"\x05Model\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x127\n" +
 	"\bsettings\x18\x02 \x01(\v2\x1b.berth.provider.v1.SettingsR\bsettings\x12-\n" +
@@ -1041,7 +1081,10 @@ const file_berth_provider_v1_model_proto_rawDesc = "" +
 	"\x04kept\x18\t \x03(\v2\".berth.provider.v1.Model.KeptEntryR\x04kept\x12?\n" +
 	"\aretired\x18\n" +
 	" \x03(\v2%.berth.provider.v1.Model.RetiredEntryR\aretired\x126\n" +
-	"\bprofiles\x18\v \x03(\v2\x1a.berth.provider.v1.ProfileR\bprofiles\x1a7\n" +
+	"\bprofiles\x18\v \x03(\v2\x1a.berth.provider.v1.ProfileR\bprofiles\x12\x14\n" +
+	"\x05owner\x18\f \x01(\tR\x05owner\x12/\n" +
+	"\x06former\x18\r \x03(\v2\x17.berth.provider.v1.HostR\x06former\x12\x14\n" +
+	"\x05dying\x18\x0e \x01(\bR\x05dying\x1a7\n" +
 	"\tKeptEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\fR\x05value:\x028\x01\x1a:\n" +
@@ -1071,7 +1114,7 @@ const file_berth_provider_v1_model_proto_rawDesc = "" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04host\x18\x02 \x01(\tR\x04host\x12\x12\n" +
 	"\x04type\x18\x03 \x01(\tR\x04type\x127\n" +
-	"\binstance\x18\x04 \x01(\v2\x1b.berth.provider.v1.InstanceR\binstance\"\xbe\x01\n" +
+	"\binstance\x18\x04 \x01(\v2\x1b.berth.provider.v1.InstanceR\binstance\"\xea\x01\n" +
 	"\bInstance\x12\x14\n" +
 	"\x05state\x18\x01 \x01(\tR\x05state\x12\x12\n" +
 	"\x04base\x18\x02 \x01(\tR\x04base\x12\x18\n" +
@@ -1080,7 +1123,9 @@ const file_berth_provider_v1_model_proto_rawDesc = "" +
 	"\x06source\x18\x05 \x01(\tR\x06source\x12\x1f\n" +
 	"\vinstance_id\x18\x06 \x01(\tR\n" +
 	"instanceId\x12\x1a\n" +
-	"\bprofiles\x18\a \x03(\tR\bprofiles\"\x97\x01\n" +
+	"\bprofiles\x18\a \x03(\tR\bprofiles\x12\x14\n" +
+	"\x05cause\x18\b \x01(\tR\x05cause\x12\x14\n" +
+	"\x05owned\x18\t \x01(\bR\x05owned\"\x97\x01\n" +
 	"\x04Unit\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
 	"\x04host\x18\x02 \x01(\tR\x04host\x12\x1c\n" +
@@ -1176,20 +1221,21 @@ var file_berth_provider_v1_model_proto_depIdxs = []int32{
 	12, // 6: berth.provider.v1.Model.kept:type_name -> berth.provider.v1.Model.KeptEntry
 	13, // 7: berth.provider.v1.Model.retired:type_name -> berth.provider.v1.Model.RetiredEntry
 	11, // 8: berth.provider.v1.Model.profiles:type_name -> berth.provider.v1.Profile
-	4,  // 9: berth.provider.v1.Host.instance:type_name -> berth.provider.v1.Instance
-	14, // 10: berth.provider.v1.Host.kept:type_name -> berth.provider.v1.Host.KeptEntry
-	10, // 11: berth.provider.v1.Host.guest:type_name -> berth.provider.v1.Guest
-	4,  // 12: berth.provider.v1.Container.instance:type_name -> berth.provider.v1.Instance
-	15, // 13: berth.provider.v1.Application.bindings:type_name -> berth.provider.v1.Application.BindingsEntry
-	16, // 14: berth.provider.v1.Application.storage:type_name -> berth.provider.v1.Application.StorageEntry
-	17, // 15: berth.provider.v1.Application.kept:type_name -> berth.provider.v1.Application.KeptEntry
-	1,  // 16: berth.provider.v1.ModelSummary.settings:type_name -> berth.provider.v1.Settings
-	7,  // 17: berth.provider.v1.Application.StorageEntry.value:type_name -> berth.provider.v1.Storage
-	18, // [18:18] is the sub-list for method output_type
-	18, // [18:18] is the sub-list for method input_type
-	18, // [18:18] is the sub-list for extension type_name
-	18, // [18:18] is the sub-list for extension extendee
-	0,  // [0:18] is the sub-list for field type_name
+	2,  // 9: berth.provider.v1.Model.former:type_name -> berth.provider.v1.Host
+	4,  // 10: berth.provider.v1.Host.instance:type_name -> berth.provider.v1.Instance
+	14, // 11: berth.provider.v1.Host.kept:type_name -> berth.provider.v1.Host.KeptEntry
+	10, // 12: berth.provider.v1.Host.guest:type_name -> berth.provider.v1.Guest
+	4,  // 13: berth.provider.v1.Container.instance:type_name -> berth.provider.v1.Instance
+	15, // 14: berth.provider.v1.Application.bindings:type_name -> berth.provider.v1.Application.BindingsEntry
+	16, // 15: berth.provider.v1.Application.storage:type_name -> berth.provider.v1.Application.StorageEntry
+	17, // 16: berth.provider.v1.Application.kept:type_name -> berth.provider.v1.Application.KeptEntry
+	1,  // 17: berth.provider.v1.ModelSummary.settings:type_name -> berth.provider.v1.Settings
+	7,  // 18: berth.provider.v1.Application.StorageEntry.value:type_name -> berth.provider.v1.Storage
+	19, // [19:19] is the sub-list for method output_type
+	19, // [19:19] is the sub-list for method input_type
+	19, // [19:19] is the sub-list for extension type_name
+	19, // [19:19] is the sub-list for extension extendee
+	0,  // [0:19] is the sub-list for field type_name
 }
 
 func init() { file_berth_provider_v1_model_proto_init() }

@@ -34,6 +34,11 @@ const (
 	ProviderService_AddHosts_FullMethodName       = "/berth.provider.v1.ProviderService/AddHosts"
 	ProviderService_Release_FullMethodName        = "/berth.provider.v1.ProviderService/Release"
 	ProviderService_Replace_FullMethodName        = "/berth.provider.v1.ProviderService/Replace"
+	ProviderService_AddSource_FullMethodName      = "/berth.provider.v1.ProviderService/AddSource"
+	ProviderService_Sources_FullMethodName        = "/berth.provider.v1.ProviderService/Sources"
+	ProviderService_RefreshSources_FullMethodName = "/berth.provider.v1.ProviderService/RefreshSources"
+	ProviderService_RemoveSource_FullMethodName   = "/berth.provider.v1.ProviderService/RemoveSource"
+	ProviderService_Apply_FullMethodName          = "/berth.provider.v1.ProviderService/Apply"
 )
 
 // ProviderServiceClient is the client API for ProviderService service.
@@ -61,6 +66,11 @@ type ProviderServiceClient interface {
 	AddHosts(ctx context.Context, in *HostRequest, opts ...grpc.CallOption) (*PlanReply, error)
 	Release(ctx context.Context, in *ReleaseRequest, opts ...grpc.CallOption) (*PlanReply, error)
 	Replace(ctx context.Context, in *ReplaceRequest, opts ...grpc.CallOption) (*PlanReply, error)
+	AddSource(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[AddSourceTurn, RefreshEvent], error)
+	Sources(ctx context.Context, in *Empty, opts ...grpc.CallOption) (*SourcesReply, error)
+	RefreshSources(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[RefreshTurn, RefreshEvent], error)
+	RemoveSource(ctx context.Context, in *RemoveSourceRequest, opts ...grpc.CallOption) (*ChangesReply, error)
+	Apply(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[ApplyTurn, ApplyEvent], error)
 }
 
 type providerServiceClient struct {
@@ -221,6 +231,65 @@ func (c *providerServiceClient) Replace(ctx context.Context, in *ReplaceRequest,
 	return out, nil
 }
 
+func (c *providerServiceClient) AddSource(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[AddSourceTurn, RefreshEvent], error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	stream, err := c.cc.NewStream(ctx, &ProviderService_ServiceDesc.Streams[0], ProviderService_AddSource_FullMethodName, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	x := &grpc.GenericClientStream[AddSourceTurn, RefreshEvent]{ClientStream: stream}
+	return x, nil
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type ProviderService_AddSourceClient = grpc.BidiStreamingClient[AddSourceTurn, RefreshEvent]
+
+func (c *providerServiceClient) Sources(ctx context.Context, in *Empty, opts ...grpc.CallOption) (*SourcesReply, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(SourcesReply)
+	err := c.cc.Invoke(ctx, ProviderService_Sources_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *providerServiceClient) RefreshSources(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[RefreshTurn, RefreshEvent], error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	stream, err := c.cc.NewStream(ctx, &ProviderService_ServiceDesc.Streams[1], ProviderService_RefreshSources_FullMethodName, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	x := &grpc.GenericClientStream[RefreshTurn, RefreshEvent]{ClientStream: stream}
+	return x, nil
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type ProviderService_RefreshSourcesClient = grpc.BidiStreamingClient[RefreshTurn, RefreshEvent]
+
+func (c *providerServiceClient) RemoveSource(ctx context.Context, in *RemoveSourceRequest, opts ...grpc.CallOption) (*ChangesReply, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ChangesReply)
+	err := c.cc.Invoke(ctx, ProviderService_RemoveSource_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *providerServiceClient) Apply(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[ApplyTurn, ApplyEvent], error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	stream, err := c.cc.NewStream(ctx, &ProviderService_ServiceDesc.Streams[2], ProviderService_Apply_FullMethodName, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	x := &grpc.GenericClientStream[ApplyTurn, ApplyEvent]{ClientStream: stream}
+	return x, nil
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type ProviderService_ApplyClient = grpc.BidiStreamingClient[ApplyTurn, ApplyEvent]
+
 // ProviderServiceServer is the server API for ProviderService service.
 // All implementations must embed UnimplementedProviderServiceServer
 // for forward compatibility.
@@ -246,6 +315,11 @@ type ProviderServiceServer interface {
 	AddHosts(context.Context, *HostRequest) (*PlanReply, error)
 	Release(context.Context, *ReleaseRequest) (*PlanReply, error)
 	Replace(context.Context, *ReplaceRequest) (*PlanReply, error)
+	AddSource(grpc.BidiStreamingServer[AddSourceTurn, RefreshEvent]) error
+	Sources(context.Context, *Empty) (*SourcesReply, error)
+	RefreshSources(grpc.BidiStreamingServer[RefreshTurn, RefreshEvent]) error
+	RemoveSource(context.Context, *RemoveSourceRequest) (*ChangesReply, error)
+	Apply(grpc.BidiStreamingServer[ApplyTurn, ApplyEvent]) error
 	mustEmbedUnimplementedProviderServiceServer()
 }
 
@@ -300,6 +374,21 @@ func (UnimplementedProviderServiceServer) Release(context.Context, *ReleaseReque
 }
 func (UnimplementedProviderServiceServer) Replace(context.Context, *ReplaceRequest) (*PlanReply, error) {
 	return nil, status.Error(codes.Unimplemented, "method Replace not implemented")
+}
+func (UnimplementedProviderServiceServer) AddSource(grpc.BidiStreamingServer[AddSourceTurn, RefreshEvent]) error {
+	return status.Error(codes.Unimplemented, "method AddSource not implemented")
+}
+func (UnimplementedProviderServiceServer) Sources(context.Context, *Empty) (*SourcesReply, error) {
+	return nil, status.Error(codes.Unimplemented, "method Sources not implemented")
+}
+func (UnimplementedProviderServiceServer) RefreshSources(grpc.BidiStreamingServer[RefreshTurn, RefreshEvent]) error {
+	return status.Error(codes.Unimplemented, "method RefreshSources not implemented")
+}
+func (UnimplementedProviderServiceServer) RemoveSource(context.Context, *RemoveSourceRequest) (*ChangesReply, error) {
+	return nil, status.Error(codes.Unimplemented, "method RemoveSource not implemented")
+}
+func (UnimplementedProviderServiceServer) Apply(grpc.BidiStreamingServer[ApplyTurn, ApplyEvent]) error {
+	return status.Error(codes.Unimplemented, "method Apply not implemented")
 }
 func (UnimplementedProviderServiceServer) mustEmbedUnimplementedProviderServiceServer() {}
 func (UnimplementedProviderServiceServer) testEmbeddedByValue()                         {}
@@ -592,6 +681,63 @@ func _ProviderService_Replace_Handler(srv interface{}, ctx context.Context, dec 
 	return interceptor(ctx, in, info, handler)
 }
 
+func _ProviderService_AddSource_Handler(srv interface{}, stream grpc.ServerStream) error {
+	return srv.(ProviderServiceServer).AddSource(&grpc.GenericServerStream[AddSourceTurn, RefreshEvent]{ServerStream: stream})
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type ProviderService_AddSourceServer = grpc.BidiStreamingServer[AddSourceTurn, RefreshEvent]
+
+func _ProviderService_Sources_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(Empty)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(ProviderServiceServer).Sources(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: ProviderService_Sources_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(ProviderServiceServer).Sources(ctx, req.(*Empty))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _ProviderService_RefreshSources_Handler(srv interface{}, stream grpc.ServerStream) error {
+	return srv.(ProviderServiceServer).RefreshSources(&grpc.GenericServerStream[RefreshTurn, RefreshEvent]{ServerStream: stream})
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type ProviderService_RefreshSourcesServer = grpc.BidiStreamingServer[RefreshTurn, RefreshEvent]
+
+func _ProviderService_RemoveSource_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(RemoveSourceRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(ProviderServiceServer).RemoveSource(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: ProviderService_RemoveSource_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(ProviderServiceServer).RemoveSource(ctx, req.(*RemoveSourceRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _ProviderService_Apply_Handler(srv interface{}, stream grpc.ServerStream) error {
+	return srv.(ProviderServiceServer).Apply(&grpc.GenericServerStream[ApplyTurn, ApplyEvent]{ServerStream: stream})
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type ProviderService_ApplyServer = grpc.BidiStreamingServer[ApplyTurn, ApplyEvent]
+
 // ProviderService_ServiceDesc is the grpc.ServiceDesc for ProviderService service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -659,7 +805,34 @@ var ProviderService_ServiceDesc = grpc.ServiceDesc{
 			MethodName: "Replace",
 			Handler:    _ProviderService_Replace_Handler,
 		},
+		{
+			MethodName: "Sources",
+			Handler:    _ProviderService_Sources_Handler,
+		},
+		{
+			MethodName: "RemoveSource",
+			Handler:    _ProviderService_RemoveSource_Handler,
+		},
 	},
-	Streams:  []grpc.StreamDesc{},
+	Streams: []grpc.StreamDesc{
+		{
+			StreamName:    "AddSource",
+			Handler:       _ProviderService_AddSource_Handler,
+			ServerStreams: true,
+			ClientStreams: true,
+		},
+		{
+			StreamName:    "RefreshSources",
+			Handler:       _ProviderService_RefreshSources_Handler,
+			ServerStreams: true,
+			ClientStreams: true,
+		},
+		{
+			StreamName:    "Apply",
+			Handler:       _ProviderService_Apply_Handler,
+			ServerStreams: true,
+			ClientStreams: true,
+		},
+	},
 	Metadata: "berth/provider/v1/service.proto",
 }

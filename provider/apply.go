@@ -1,0 +1,76 @@
+package provider
+
+import "context"
+
+// Provisioner acts on machines.
+type Provisioner interface {
+	// Apply reserves, and then provisions all that the model lacks. What it cannot
+	// provision it refuses first. It is safe to repeat, and to run twice at once:
+	// a later call finishes what an earlier one left, and retries what failed.
+	Apply(ctx context.Context, request ApplyRequest, operator Operator) (*Plan, error)
+}
+
+// ApplyRequest says what to provision.
+type ApplyRequest struct {
+	// Request is reserved first. One that only names a model finishes what that model has.
+	Request Request
+	// Plan, unless nil, is committed instead, and no host of it is planned again.
+	Plan *Plan
+	// UserData is for cloud-init, on each host that this call starts.
+	UserData Secret
+	// ReleaseOnly provisions nothing: it only follows through what the model has given up.
+	ReleaseOnly bool
+}
+
+// Operator is whoever waits for a long call. Its functions are called one at
+// a time, and never after the call has returned. Either may be nil.
+type Operator struct {
+	Progress func(Progress)
+	// Confirm answers a question. Without it, the answer is no.
+	Confirm func(context.Context, Question) bool
+}
+
+// Tell reports progress.
+func (o Operator) Tell(p Progress) {
+	if o.Progress != nil {
+		o.Progress(p)
+	}
+}
+
+// Ask reports whether the operator agrees.
+func (o Operator) Ask(ctx context.Context, q Question) bool {
+	return o.Confirm != nil && o.Confirm(ctx, q)
+}
+
+// Progress is news of a long call: of one host or container if ID is set, else of the whole.
+type Progress struct {
+	ID      string `json:"id,omitzero"`
+	Machine string `json:"machine,omitzero"`
+	State   State  `json:"state,omitzero"`
+	Message string `json:"message,omitzero"`
+}
+
+// Question asks leave to depart from the plan.
+type Question struct {
+	Reasons []string `json:"reasons"`
+	Changes []Change `json:"changes"`
+}
+
+// The states of what berth provisions. Each is recorded before berth acts on it.
+const (
+	Allocating State = "allocating" // being taken from its source, or made there
+	Allocated  State = "allocated"  // taken, and not yet started
+	Deploying  State = "deploying"  // being installed or started
+	Ready      State = "ready"      // running, for the deploy tool to use
+	Failed     State = "failed"     // Cause says why; Apply tries again
+	Releasing  State = "releasing"  // being given back to its source
+	Replaced   State = "replaced"   // a former host, kept untouched until it is released
+)
+
+// The actions on a source's machines.
+const (
+	// ProvisionHost brings a host up in its source.
+	ProvisionHost Action = "provision-host"
+	// ReleaseMachine gives a machine back to its source, which may erase or delete it.
+	ReleaseMachine Action = "release-machine"
+)

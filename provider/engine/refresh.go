@@ -1,0 +1,226 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/berth-project/berth/inventory"
+	"github.com/berth-project/berth/provider"
+	"github.com/berth-project/berth/provider/store"
+)
+
+// RefreshSources implements provider.Sources.
+func (e *Engine) RefreshSources(ctx context.Context, names []string, operator provider.Operator) (*provider.Refresh, error) {
+	e.runs.RLock()
+	defer e.runs.RUnlock()
+	return e.refresh(ctx, names, operator)
+}
+
+func (e *Engine) refresh(ctx context.Context, names []string, operator provider.Operator) (*provider.Refresh, error) {
+	sources, err := e.storedSources(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range names {
+		if _, known := findSource(sources, name); !known {
+			return nil, noSource(name)
+		}
+	}
+	result := &provider.Refresh{}
+	var failures []error
+	for _, config := range sources {
+		if len(names) > 0 && !slices.ContainsFunc(names, func(name string) bool { return strings.EqualFold(name, config.Name) }) {
+			continue
+		}
+		// One source that is down must not leave the others unread.
+		if err := e.refreshSource(ctx, config, operator, result); err != nil {
+			failures = append(failures, fmt.Errorf("cannot read source %s: %w", config.Name, err))
+		}
+	}
+	if err := errors.Join(failures...); err != nil {
+		return nil, err
+	}
+	return result, nil
+}
+
+func (e *Engine) refreshSource(ctx context.Context, config provider.Source, operator provider.Operator, result *provider.Refresh) error {
+	api, err := openSource(ctx, config)
+	if err != nil {
+		return err
+	}
+	defer api.Close()
+	operator.Tell(provider.Progress{Message: "reading source " + config.Name})
+	var reports []inventory.Machine
+	began, told := time.Now(), time.Now()
+	notices, err := api.List(ctx, func(m inventory.Machine) {
+		m.Source = config.Name
+		if err := inventory.Validate([]inventory.Machine{m}); err != nil {
+			result.Notices = append(result.Notices, fmt.Sprintf("source %s: left out %v", config.Name, err))
+			return
+		}
+		if reports = append(reports, m); time.Since(told) > time.Second {
+			operator.Tell(provider.Progress{Message: fmt.Sprintf("source %s: %d machines so far", config.Name, len(reports))})
+			told = time.Now()
+		}
+	})
+	if err != nil {
+		return err
+	}
+	changes, err := e.changeMachines(ctx, func(s *session) ([]provider.Change, error) {
+		sources, err := s.sources()
+		if err != nil {
+			return nil, err
+		}
+		var known bool
+		if config, known = findSource(sources, config.Name); !known {
+			return nil, errors.New("it was removed meanwhile")
+		}
+		config.Refreshed, config.Machines = provider.Time(began.Unix()), len(reports)
+		if err := s.tx.PutSource(config); err != nil {
+			return nil, err
+		}
+		return s.replaceReports(config.Name, reports)
+	})
+	config.Key = ""
+	result.Sources, result.Changes, result.Notices = append(result.Sources, config), append(result.Changes, changes...), append(result.Notices, notices...)
+	return err
+}
+
+// machinesOf lists a source's machines by name, with the models that hold them.
+func (s *session) machinesOf(source string) ([]inventory.Machine, error) {
+	fleet, err := s.inventory()
+	if err != nil {
+		return nil, err
+	}
+	var machines []inventory.Machine
+	for m := range fleet.All() {
+		if m.Source == source {
+			listed, _ := fleet.Machine(m.Name)
+			machines = append(machines, listed)
+		}
+	}
+	slices.SortFunc(machines, func(a, b inventory.Machine) int { return strings.Compare(a.Name, b.Name) })
+	return machines, nil
+}
+
+// replaceReports makes the inventory agree with all that a source lists.
+func (s *session) replaceReports(source string, reports []inventory.Machine) ([]provider.Change, error) {
+	stored, err := s.machinesOf(source)
+	if err != nil {
+		return nil, err
+	}
+	owned, err := s.ownedMachines(stored)
+	if err != nil {
+		return nil, err
+	}
+	listed := make(map[string]*inventory.Machine, len(reports))
+	for i := range reports {
+		listed[reports[i].InstanceID] = &reports[i]
+	}
+	var gone []inventory.Machine
+	unlisted, ids := map[string]edit{}, map[string]string{}
+	for _, m := range stored {
+		switch report := listed[m.InstanceID]; {
+		case report == nil && m.Model == "":
+			gone = append(gone, m)
+			continue
+		case report == nil && m.Member != "": // an instance that is yet to be made
+		case report == nil:
+			unlisted[m.Name] = markGone(source)
+		case owned[m.Name]:
+			report.Name, report.Unavailable = m.Name, ""
+		default:
+			report.Name = m.Name
+		}
+		ids[inventory.NameKey(m.Name)] = m.InstanceID
+	}
+	for i := range reports {
+		// A machine keeps the name that it was first stored under, so its old one can come round again.
+		if id, taken := ids[inventory.NameKey(reports[i].Name)]; taken && id != reports[i].InstanceID {
+			reports[i].Name += "." + reports[i].InstanceID
+		}
+	}
+	dropped, err := s.dropReports(source, gone)
+	if err != nil {
+		return nil, err
+	}
+	marked, err := s.editReports(unlisted)
+	if err != nil {
+		return nil, err
+	}
+	added, err := s.addMachines(reports)
+	return slices.Concat(dropped, marked, added), err
+}
+
+// ownedMachines finds those of some machines that berth has taken at their source.
+func (s *session) ownedMachines(machines []inventory.Machine) (map[string]bool, error) {
+	owned, read := map[string]bool{}, map[string]bool{"": true}
+	for _, m := range machines {
+		if read[m.Model] {
+			continue
+		}
+		read[m.Model] = true
+		model, _, err := s.model(m.Model)
+		if err != nil {
+			return nil, err
+		}
+		for _, h := range model.Holding() {
+			owned[h.Machine] = h.Owned
+		}
+	}
+	return owned, nil
+}
+
+// edit changes the reports on one machine. A machine left with none is removed.
+type edit func([]inventory.Machine) []inventory.Machine
+
+func (s *session) editReports(edits map[string]edit) (changes []provider.Change, _ error) {
+	names := slices.Sorted(maps.Keys(edits))
+	records, err := s.tx.Records(names)
+	if err != nil {
+		return nil, err
+	}
+	var written []store.Record
+	var removed []string
+	for _, name := range names {
+		was, known := records[name]
+		if !known {
+			continue
+		}
+		if reports := edits[name](reportsOf(was)); len(reports) == 0 {
+			removed, changes = append(removed, name), append(changes, provider.Change{Action: provider.RemoveMachine, Name: name})
+		} else if record := withReports(was, reports); !reflect.DeepEqual(record, was) {
+			written, changes = append(written, record), append(changes, provider.Change{Action: provider.ChangeMachine, Name: name})
+		}
+	}
+	return changes, errors.Join(s.tx.PutRecords(written), s.tx.DeleteMachines(removed))
+}
+
+func (s *session) dropReports(source string, machines []inventory.Machine) ([]provider.Change, error) {
+	edits := make(map[string]edit, len(machines))
+	for _, m := range machines {
+		edits[m.Name] = func(reports []inventory.Machine) []inventory.Machine {
+			return slices.DeleteFunc(reports, func(m inventory.Machine) bool { return m.Source == source })
+		}
+	}
+	return s.editReports(edits)
+}
+
+func changeReport(source string, change func(*inventory.Machine)) edit {
+	return func(reports []inventory.Machine) []inventory.Machine {
+		if at := slices.IndexFunc(reports, func(m inventory.Machine) bool { return m.Source == source }); at >= 0 {
+			change(&reports[at])
+		}
+		return reports
+	}
+}
+
+func markGone(source string) edit {
+	return changeReport(source, func(m *inventory.Machine) { m.Unavailable = "source " + source + " no longer lists it" })
+}

@@ -1,0 +1,8 @@
+package engine
+
+import (
+	"github.com/berth-project/berth/provider/source"
+)
+
+// sourceTypes are the kinds of source, by the name that --type takes.
+var sourceTypes = map[string]source.Type{}

@@ -1,0 +1,45 @@
+package store
+
+import (
+	"cmp"
+	"encoding/json/v2"
+	"fmt"
+
+	"github.com/berth-project/berth/provider"
+)
+
+var sourceColumns = []string{"name", "document", "secret"}
+
+// Sources returns the sources with their keys, in the byte order of their names.
+func (tx *Tx) Sources() ([]provider.Source, error) {
+	var sources []provider.Source
+	err := tx.each(`SELECT document, secret FROM sources ORDER BY name`+tx.dialect.byteOrder, nil, func(row []string) error {
+		sources = append(sources, provider.Source{Key: provider.Secret(row[1])})
+		return json.Unmarshal([]byte(row[0]), &sources[len(sources)-1])
+	})
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the sources: %w", err)
+	}
+	return sources, nil
+}
+
+// PutSource adds or replaces a source, whose key must be text.
+func (tx *Tx) PutSource(source provider.Source) error {
+	document, err := encode(source)
+	if err = cmp.Or(checkName(source.Name), err); err == nil {
+		_, err = tx.insert("sources", sourceColumns, []string{source.Name, document, source.Key.Reveal()},
+			`ON CONFLICT (name) DO UPDATE SET document = excluded.document, secret = excluded.secret`)
+	}
+	if err != nil {
+		return fmt.Errorf("cannot store source %q: %w", source.Name, err)
+	}
+	return nil
+}
+
+// DeleteSource removes a source, and ignores an unknown name.
+func (tx *Tx) DeleteSource(name string) error {
+	if _, err := tx.deleteNamed("sources", "name", storable([]string{name})); err != nil {
+		return fmt.Errorf("cannot remove source %q: %w", name, err)
+	}
+	return nil
+}
