@@ -26,6 +26,8 @@ type Model struct {
 	// Retired remembers one more than the highest number that was released, by
 	// application, and for hosts under "". Numbers are not used twice.
 	Retired map[string]int `json:"retired,omitempty"`
+	// Deployment is empty until the model is imported or handed over.
+	Deployment Deployment `json:"deployment,omitzero"`
 	// Profiles are those that the model may name, if there are more than the built-in
 	// ones. The provider sets them for layout and placement; they are never stored.
 	Profiles []Profile `json:"-"`
@@ -98,6 +100,8 @@ type Instance struct {
 	Source     string         `json:"source,omitzero"`
 	InstanceID string         `json:"instance-id,omitzero"`
 	Profiles   []string       `json:"profiles,omitempty"`
+	// KnownAs is the instance id in the deploy tool that has the host, such as manual:HOST.
+	KnownAs string `json:"known-as,omitzero"`
 	// Cause says why it has failed, or what it waits for.
 	Cause string `json:"cause,omitzero"`
 	// Owned is set from just before berth takes or makes it in its source, until the source has it back.
@@ -114,6 +118,8 @@ type Unit struct {
 	// OwnsHost is set if the unit's container got a host of its own (lxd:new),
 	// which must then meet all of the application's constraints.
 	OwnsHost bool `json:"owns-host,omitzero"`
+	// Confirmed is set if an import found the unit where it is.
+	Confirmed bool `json:"confirmed,omitzero"`
 }
 
 // Application is the part of the unit's name before the slash.

@@ -61,7 +61,7 @@ func (a *app) printPlan(plan *provider.Plan, draw func(*view.Page, *provider.Pla
 	a.notify(plan.Notices...)
 	shown := *plan
 	shown.Model, shown.Basis = *plan.Clone(), provider.Basis{}
-	shown.Kept, shown.Retired = nil, nil
+	shown.Kept, shown.Retired, shown.Deployment = nil, nil, provider.Deployment{}
 	for i := range shown.Applications {
 		shown.Applications[i].Kept = nil
 	}

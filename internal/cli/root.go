@@ -59,6 +59,7 @@ func (a *app) rootCommand() *cobra.Command {
 		a.addMachineCommand(),
 		a.replaceCommand(),
 		a.releaseCommand(),
+		a.importCommand(),
 		a.exportCommand(),
 		a.modelsCommand(),
 	)

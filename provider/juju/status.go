@@ -1,4 +1,5 @@
-// Package juju reads what Juju says of a running model.
+// Package juju reads what Juju says of a running model, merges that into a
+// model of berth's, and writes what Juju needs to carry a plan out.
 package juju
 
 import (
@@ -19,6 +20,8 @@ type Status struct {
 	Model        StatusModel
 	Machines     []StatusMachine // the top-level ones
 	Applications []StatusApplication
+	MachinesOnly bool              // it is the output of juju machines, and says nothing of applications
+	Remotes      map[string]string // the URLs of the offers that it consumes, by name
 }
 
 // StatusModel names the model.
@@ -113,7 +116,13 @@ func IsTable(text []byte) bool { return tableHeading.Match(text) }
 // DecodeStatus reads a status. It skips the keys that it does not know, as each Juju adds some.
 func DecodeStatus(doc *document.Node, mistakes *document.Mistakes) *Status {
 	r := statusReader{mistakes}
+	remotes := map[string]string{}
+	for _, remote := range r.Fields(doc.Get("application-endpoints"), "application-endpoints") {
+		remotes[remote.Key] = r.text(remote.Value, "url")
+	}
 	return &Status{
+		Remotes:      remotes,
+		MachinesOnly: doc.Get("applications") == nil && doc.Get("model").Kind != document.Map,
 		Model:        r.model(doc.Get("model")),
 		Machines:     entries(r, doc, "machines", r.machine),
 		Applications: entries(r, doc, "applications", r.application),

@@ -24,6 +24,10 @@ func (m *StatusMachine) name() string {
 	return cmp.Or(m.DisplayName, inventory.ManualHost(m.InstanceID), m.Hostname, m.instanceID())
 }
 
+func (m *StatusMachine) whyNoInstance() string {
+	return cmp.Or(m.Error, m.Instance.Message, m.Instance.Current, m.Agent.Current, "unknown")
+}
+
 // instanceID leaves out the ids that many machines share. A manual controller's is a bare manual:.
 func (m *StatusMachine) instanceID() string {
 	if m.InstanceID == "pending" || m.InstanceID == "manual:" {
@@ -39,8 +43,7 @@ func (s *Status) Inventory() (machines []inventory.Machine, at []document.Positi
 	for i := range s.Machines {
 		m := &s.Machines[i]
 		if !m.Provisioned() {
-			why := cmp.Or(m.Error, m.Instance.Message, m.Instance.Current, m.Agent.Current, "unknown")
-			notices = append(notices, fmt.Sprintf("Juju's machine %.20q is left out, as it has no instance: %.200q", m.ID, why))
+			notices = append(notices, fmt.Sprintf("Juju's machine %.20q is left out, as it has no instance: %.200q", m.ID, m.whyNoInstance()))
 			continue
 		}
 		machine, doubts := m.Inventory()

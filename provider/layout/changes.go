@@ -78,7 +78,7 @@ func Changes(before, after *provider.Model) []provider.Change {
 			add(provider.RemoveUnit, was.Name, was.Machine, "")
 		}
 	})
-	for _, r := range missingRelations(before.Relations, after.Relations) {
+	for _, r := range MissingRelations(before.Relations, after.Relations) {
 		add(provider.AddRelation, r[0]+" "+r[1], "", "")
 	}
 	return changes

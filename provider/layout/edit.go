@@ -78,6 +78,11 @@ func Vacate(model *provider.Model, r provider.ReplaceRequest, isMachine func(str
 			c.Instance = afresh(c.Instance)
 		}
 	}
+	for i := range model.Units {
+		if u := &model.Units[i]; u.Host == host.ID {
+			u.Confirmed = false
+		}
+	}
 	return &Draft{Model: model}, nil
 }
 

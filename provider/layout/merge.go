@@ -70,7 +70,7 @@ func (e *expansion) mergeApplications() {
 	}
 	Sort(e.Model)
 	e.Model.Kept = mergeKept(e.Model.Kept, e.request.Kept)
-	e.Model.Relations = append(e.Model.Relations, missingRelations(e.Model.Relations, e.request.Relations)...)
+	e.Model.Relations = append(e.Model.Relations, MissingRelations(e.Model.Relations, e.request.Relations)...)
 }
 
 func (e *expansion) mergeApplication(old *provider.Application, r *provider.ApplicationRequest) {
@@ -130,9 +130,9 @@ func mergeKept(old, newer provider.Kept) provider.Kept {
 	return merged
 }
 
-// missingRelations lists those wanted that are not among those had. An
+// MissingRelations lists those wanted that are not among those had. An
 // endpoint that is left out matches any, since only the charm could tell which is meant.
-func missingRelations(had, wanted []provider.Relation) []provider.Relation {
+func MissingRelations(had, wanted []provider.Relation) []provider.Relation {
 	type pair = [2]string
 	split := func(r provider.Relation) (apps, endpoints pair) {
 		slices.Sort(r[:])

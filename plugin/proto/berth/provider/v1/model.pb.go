@@ -36,10 +36,11 @@ type Model struct {
 	Kept    map[string][]byte `protobuf:"bytes,9,rep,name=kept" json:"kept,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	Retired map[string]int64  `protobuf:"bytes,10,rep,name=retired" json:"retired,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
 	// The provider sets these itself, and ignores what a caller sends.
-	Profiles      []*Profile `protobuf:"bytes,11,rep,name=profiles" json:"profiles,omitempty"`
-	Owner         string     `protobuf:"bytes,12,opt,name=owner" json:"owner,omitempty"`
-	Former        []*Host    `protobuf:"bytes,13,rep,name=former" json:"former,omitempty"`
-	Dying         bool       `protobuf:"varint,14,opt,name=dying" json:"dying,omitempty"`
+	Profiles      []*Profile  `protobuf:"bytes,11,rep,name=profiles" json:"profiles,omitempty"`
+	Owner         string      `protobuf:"bytes,12,opt,name=owner" json:"owner,omitempty"`
+	Former        []*Host     `protobuf:"bytes,13,rep,name=former" json:"former,omitempty"`
+	Dying         bool        `protobuf:"varint,14,opt,name=dying" json:"dying,omitempty"`
+	Deployment    *Deployment `protobuf:"bytes,15,opt,name=deployment" json:"deployment,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -170,6 +171,13 @@ func (x *Model) GetDying() bool {
 		return x.Dying
 	}
 	return false
+}
+
+func (x *Model) GetDeployment() *Deployment {
+	if x != nil {
+		return x.Deployment
+	}
+	return nil
 }
 
 // Settings are what a model remembers until it is told otherwise.
@@ -440,6 +448,7 @@ type Instance struct {
 	Profiles      []string               `protobuf:"bytes,7,rep,name=profiles" json:"profiles,omitempty"`
 	Cause         string                 `protobuf:"bytes,8,opt,name=cause" json:"cause,omitempty"`
 	Owned         bool                   `protobuf:"varint,9,opt,name=owned" json:"owned,omitempty"`
+	KnownAs       string                 `protobuf:"bytes,10,opt,name=known_as,json=knownAs" json:"known_as,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -537,6 +546,13 @@ func (x *Instance) GetOwned() bool {
 	return false
 }
 
+func (x *Instance) GetKnownAs() string {
+	if x != nil {
+		return x.KnownAs
+	}
+	return ""
+}
+
 // Unit is one copy of an application.
 type Unit struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -546,6 +562,7 @@ type Unit struct {
 	Machine       string                 `protobuf:"bytes,4,opt,name=machine" json:"machine,omitempty"`
 	Zone          string                 `protobuf:"bytes,5,opt,name=zone" json:"zone,omitempty"`
 	OwnsHost      bool                   `protobuf:"varint,6,opt,name=owns_host,json=ownsHost" json:"owns_host,omitempty"`
+	Confirmed     bool                   `protobuf:"varint,7,opt,name=confirmed" json:"confirmed,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -618,6 +635,13 @@ func (x *Unit) GetZone() string {
 func (x *Unit) GetOwnsHost() bool {
 	if x != nil {
 		return x.OwnsHost
+	}
+	return false
+}
+
+func (x *Unit) GetConfirmed() bool {
+	if x != nil {
+		return x.Confirmed
 	}
 	return false
 }
@@ -1060,11 +1084,149 @@ func (x *Profile) GetFeatures() []string {
 	return nil
 }
 
+// Deployment is what a model remembers of a deploy tool's copy of it.
+type Deployment struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Name          string                 `protobuf:"bytes,1,opt,name=name" json:"name,omitempty"`
+	Applications  []*Application         `protobuf:"bytes,2,rep,name=applications" json:"applications,omitempty"`
+	Relations     []*Relation            `protobuf:"bytes,3,rep,name=relations" json:"relations,omitempty"`
+	Handed        []*Application         `protobuf:"bytes,4,rep,name=handed" json:"handed,omitempty"`
+	Machines      []*DeployedMachine     `protobuf:"bytes,5,rep,name=machines" json:"machines,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Deployment) Reset() {
+	*x = Deployment{}
+	mi := &file_berth_provider_v1_model_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Deployment) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Deployment) ProtoMessage() {}
+
+func (x *Deployment) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_provider_v1_model_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Deployment.ProtoReflect.Descriptor instead.
+func (*Deployment) Descriptor() ([]byte, []int) {
+	return file_berth_provider_v1_model_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *Deployment) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *Deployment) GetApplications() []*Application {
+	if x != nil {
+		return x.Applications
+	}
+	return nil
+}
+
+func (x *Deployment) GetRelations() []*Relation {
+	if x != nil {
+		return x.Relations
+	}
+	return nil
+}
+
+func (x *Deployment) GetHanded() []*Application {
+	if x != nil {
+		return x.Handed
+	}
+	return nil
+}
+
+func (x *Deployment) GetMachines() []*DeployedMachine {
+	if x != nil {
+		return x.Machines
+	}
+	return nil
+}
+
+// DeployedMachine is a machine that a deploy tool was given, or has.
+type DeployedMachine struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Name          string                 `protobuf:"bytes,1,opt,name=name" json:"name,omitempty"`
+	KnownAs       string                 `protobuf:"bytes,2,opt,name=known_as,json=knownAs" json:"known_as,omitempty"`
+	Host          string                 `protobuf:"bytes,3,opt,name=host" json:"host,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DeployedMachine) Reset() {
+	*x = DeployedMachine{}
+	mi := &file_berth_provider_v1_model_proto_msgTypes[13]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DeployedMachine) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DeployedMachine) ProtoMessage() {}
+
+func (x *DeployedMachine) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_provider_v1_model_proto_msgTypes[13]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DeployedMachine.ProtoReflect.Descriptor instead.
+func (*DeployedMachine) Descriptor() ([]byte, []int) {
+	return file_berth_provider_v1_model_proto_rawDescGZIP(), []int{13}
+}
+
+func (x *DeployedMachine) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *DeployedMachine) GetKnownAs() string {
+	if x != nil {
+		return x.KnownAs
+	}
+	return ""
+}
+
+func (x *DeployedMachine) GetHost() string {
+	if x != nil {
+		return x.Host
+	}
+	return ""
+}
+
 var File_berth_provider_v1_model_proto protoreflect.FileDescriptor
 
 const file_berth_provider_v1_model_proto_rawDesc = "" +
 	"\n" +
-	"\x1dberth/provider/v1/model.proto\x12\x11berth.provider.v1\"\x92\x06\n" +
+	"\x1dberth/provider/v1/model.proto\x12\x11berth.provider.v1\"\xd1\x06\n" +
 	"\x05Model\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x127\n" +
 	"\bsettings\x18\x02 \x01(\v2\x1b.berth.provider.v1.SettingsR\bsettings\x12-\n" +
@@ -1084,7 +1246,10 @@ const file_berth_provider_v1_model_proto_rawDesc = "" +
 	"\bprofiles\x18\v \x03(\v2\x1a.berth.provider.v1.ProfileR\bprofiles\x12\x14\n" +
 	"\x05owner\x18\f \x01(\tR\x05owner\x12/\n" +
 	"\x06former\x18\r \x03(\v2\x17.berth.provider.v1.HostR\x06former\x12\x14\n" +
-	"\x05dying\x18\x0e \x01(\bR\x05dying\x1a7\n" +
+	"\x05dying\x18\x0e \x01(\bR\x05dying\x12=\n" +
+	"\n" +
+	"deployment\x18\x0f \x01(\v2\x1d.berth.provider.v1.DeploymentR\n" +
+	"deployment\x1a7\n" +
 	"\tKeptEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\fR\x05value:\x028\x01\x1a:\n" +
@@ -1114,7 +1279,7 @@ const file_berth_provider_v1_model_proto_rawDesc = "" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04host\x18\x02 \x01(\tR\x04host\x12\x12\n" +
 	"\x04type\x18\x03 \x01(\tR\x04type\x127\n" +
-	"\binstance\x18\x04 \x01(\v2\x1b.berth.provider.v1.InstanceR\binstance\"\xea\x01\n" +
+	"\binstance\x18\x04 \x01(\v2\x1b.berth.provider.v1.InstanceR\binstance\"\x85\x02\n" +
 	"\bInstance\x12\x14\n" +
 	"\x05state\x18\x01 \x01(\tR\x05state\x12\x12\n" +
 	"\x04base\x18\x02 \x01(\tR\x04base\x12\x18\n" +
@@ -1125,14 +1290,17 @@ const file_berth_provider_v1_model_proto_rawDesc = "" +
 	"instanceId\x12\x1a\n" +
 	"\bprofiles\x18\a \x03(\tR\bprofiles\x12\x14\n" +
 	"\x05cause\x18\b \x01(\tR\x05cause\x12\x14\n" +
-	"\x05owned\x18\t \x01(\bR\x05owned\"\x97\x01\n" +
+	"\x05owned\x18\t \x01(\bR\x05owned\x12\x19\n" +
+	"\bknown_as\x18\n" +
+	" \x01(\tR\aknownAs\"\xb5\x01\n" +
 	"\x04Unit\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
 	"\x04host\x18\x02 \x01(\tR\x04host\x12\x1c\n" +
 	"\tcontainer\x18\x03 \x01(\tR\tcontainer\x12\x18\n" +
 	"\amachine\x18\x04 \x01(\tR\amachine\x12\x12\n" +
 	"\x04zone\x18\x05 \x01(\tR\x04zone\x12\x1b\n" +
-	"\towns_host\x18\x06 \x01(\bR\bownsHost\"\xc4\x04\n" +
+	"\towns_host\x18\x06 \x01(\bR\bownsHost\x12\x1c\n" +
+	"\tconfirmed\x18\a \x01(\bR\tconfirmed\"\xc4\x04\n" +
 	"\vApplication\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12 \n" +
 	"\vconstraints\x18\x02 \x01(\tR\vconstraints\x12\x12\n" +
@@ -1176,7 +1344,18 @@ const file_berth_provider_v1_model_proto_rawDesc = "" +
 	"\troot_disk\x18\x05 \x01(\x04R\brootDisk\"9\n" +
 	"\aProfile\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1a\n" +
-	"\bfeatures\x18\x02 \x03(\tR\bfeaturesBQZHgithub.com/berth-project/berth/plugin/proto/berth/provider/v1;providerv1\x92\x03\x04\b\x02 \x03b\beditionsp\xe8\a"
+	"\bfeatures\x18\x02 \x03(\tR\bfeatures\"\x97\x02\n" +
+	"\n" +
+	"Deployment\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12B\n" +
+	"\fapplications\x18\x02 \x03(\v2\x1e.berth.provider.v1.ApplicationR\fapplications\x129\n" +
+	"\trelations\x18\x03 \x03(\v2\x1b.berth.provider.v1.RelationR\trelations\x126\n" +
+	"\x06handed\x18\x04 \x03(\v2\x1e.berth.provider.v1.ApplicationR\x06handed\x12>\n" +
+	"\bmachines\x18\x05 \x03(\v2\".berth.provider.v1.DeployedMachineR\bmachines\"T\n" +
+	"\x0fDeployedMachine\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x19\n" +
+	"\bknown_as\x18\x02 \x01(\tR\aknownAs\x12\x12\n" +
+	"\x04host\x18\x03 \x01(\tR\x04hostBQZHgithub.com/berth-project/berth/plugin/proto/berth/provider/v1;providerv1\x92\x03\x04\b\x02 \x03b\beditionsp\xe8\a"
 
 var (
 	file_berth_provider_v1_model_proto_rawDescOnce sync.Once
@@ -1190,26 +1369,28 @@ func file_berth_provider_v1_model_proto_rawDescGZIP() []byte {
 	return file_berth_provider_v1_model_proto_rawDescData
 }
 
-var file_berth_provider_v1_model_proto_msgTypes = make([]protoimpl.MessageInfo, 18)
+var file_berth_provider_v1_model_proto_msgTypes = make([]protoimpl.MessageInfo, 20)
 var file_berth_provider_v1_model_proto_goTypes = []any{
-	(*Model)(nil),        // 0: berth.provider.v1.Model
-	(*Settings)(nil),     // 1: berth.provider.v1.Settings
-	(*Host)(nil),         // 2: berth.provider.v1.Host
-	(*Container)(nil),    // 3: berth.provider.v1.Container
-	(*Instance)(nil),     // 4: berth.provider.v1.Instance
-	(*Unit)(nil),         // 5: berth.provider.v1.Unit
-	(*Application)(nil),  // 6: berth.provider.v1.Application
-	(*Storage)(nil),      // 7: berth.provider.v1.Storage
-	(*Relation)(nil),     // 8: berth.provider.v1.Relation
-	(*ModelSummary)(nil), // 9: berth.provider.v1.ModelSummary
-	(*Guest)(nil),        // 10: berth.provider.v1.Guest
-	(*Profile)(nil),      // 11: berth.provider.v1.Profile
-	nil,                  // 12: berth.provider.v1.Model.KeptEntry
-	nil,                  // 13: berth.provider.v1.Model.RetiredEntry
-	nil,                  // 14: berth.provider.v1.Host.KeptEntry
-	nil,                  // 15: berth.provider.v1.Application.BindingsEntry
-	nil,                  // 16: berth.provider.v1.Application.StorageEntry
-	nil,                  // 17: berth.provider.v1.Application.KeptEntry
+	(*Model)(nil),           // 0: berth.provider.v1.Model
+	(*Settings)(nil),        // 1: berth.provider.v1.Settings
+	(*Host)(nil),            // 2: berth.provider.v1.Host
+	(*Container)(nil),       // 3: berth.provider.v1.Container
+	(*Instance)(nil),        // 4: berth.provider.v1.Instance
+	(*Unit)(nil),            // 5: berth.provider.v1.Unit
+	(*Application)(nil),     // 6: berth.provider.v1.Application
+	(*Storage)(nil),         // 7: berth.provider.v1.Storage
+	(*Relation)(nil),        // 8: berth.provider.v1.Relation
+	(*ModelSummary)(nil),    // 9: berth.provider.v1.ModelSummary
+	(*Guest)(nil),           // 10: berth.provider.v1.Guest
+	(*Profile)(nil),         // 11: berth.provider.v1.Profile
+	(*Deployment)(nil),      // 12: berth.provider.v1.Deployment
+	(*DeployedMachine)(nil), // 13: berth.provider.v1.DeployedMachine
+	nil,                     // 14: berth.provider.v1.Model.KeptEntry
+	nil,                     // 15: berth.provider.v1.Model.RetiredEntry
+	nil,                     // 16: berth.provider.v1.Host.KeptEntry
+	nil,                     // 17: berth.provider.v1.Application.BindingsEntry
+	nil,                     // 18: berth.provider.v1.Application.StorageEntry
+	nil,                     // 19: berth.provider.v1.Application.KeptEntry
 }
 var file_berth_provider_v1_model_proto_depIdxs = []int32{
 	1,  // 0: berth.provider.v1.Model.settings:type_name -> berth.provider.v1.Settings
@@ -1218,24 +1399,29 @@ var file_berth_provider_v1_model_proto_depIdxs = []int32{
 	5,  // 3: berth.provider.v1.Model.units:type_name -> berth.provider.v1.Unit
 	6,  // 4: berth.provider.v1.Model.applications:type_name -> berth.provider.v1.Application
 	8,  // 5: berth.provider.v1.Model.relations:type_name -> berth.provider.v1.Relation
-	12, // 6: berth.provider.v1.Model.kept:type_name -> berth.provider.v1.Model.KeptEntry
-	13, // 7: berth.provider.v1.Model.retired:type_name -> berth.provider.v1.Model.RetiredEntry
+	14, // 6: berth.provider.v1.Model.kept:type_name -> berth.provider.v1.Model.KeptEntry
+	15, // 7: berth.provider.v1.Model.retired:type_name -> berth.provider.v1.Model.RetiredEntry
 	11, // 8: berth.provider.v1.Model.profiles:type_name -> berth.provider.v1.Profile
 	2,  // 9: berth.provider.v1.Model.former:type_name -> berth.provider.v1.Host
-	4,  // 10: berth.provider.v1.Host.instance:type_name -> berth.provider.v1.Instance
-	14, // 11: berth.provider.v1.Host.kept:type_name -> berth.provider.v1.Host.KeptEntry
-	10, // 12: berth.provider.v1.Host.guest:type_name -> berth.provider.v1.Guest
-	4,  // 13: berth.provider.v1.Container.instance:type_name -> berth.provider.v1.Instance
-	15, // 14: berth.provider.v1.Application.bindings:type_name -> berth.provider.v1.Application.BindingsEntry
-	16, // 15: berth.provider.v1.Application.storage:type_name -> berth.provider.v1.Application.StorageEntry
-	17, // 16: berth.provider.v1.Application.kept:type_name -> berth.provider.v1.Application.KeptEntry
-	1,  // 17: berth.provider.v1.ModelSummary.settings:type_name -> berth.provider.v1.Settings
-	7,  // 18: berth.provider.v1.Application.StorageEntry.value:type_name -> berth.provider.v1.Storage
-	19, // [19:19] is the sub-list for method output_type
-	19, // [19:19] is the sub-list for method input_type
-	19, // [19:19] is the sub-list for extension type_name
-	19, // [19:19] is the sub-list for extension extendee
-	0,  // [0:19] is the sub-list for field type_name
+	12, // 10: berth.provider.v1.Model.deployment:type_name -> berth.provider.v1.Deployment
+	4,  // 11: berth.provider.v1.Host.instance:type_name -> berth.provider.v1.Instance
+	16, // 12: berth.provider.v1.Host.kept:type_name -> berth.provider.v1.Host.KeptEntry
+	10, // 13: berth.provider.v1.Host.guest:type_name -> berth.provider.v1.Guest
+	4,  // 14: berth.provider.v1.Container.instance:type_name -> berth.provider.v1.Instance
+	17, // 15: berth.provider.v1.Application.bindings:type_name -> berth.provider.v1.Application.BindingsEntry
+	18, // 16: berth.provider.v1.Application.storage:type_name -> berth.provider.v1.Application.StorageEntry
+	19, // 17: berth.provider.v1.Application.kept:type_name -> berth.provider.v1.Application.KeptEntry
+	1,  // 18: berth.provider.v1.ModelSummary.settings:type_name -> berth.provider.v1.Settings
+	6,  // 19: berth.provider.v1.Deployment.applications:type_name -> berth.provider.v1.Application
+	8,  // 20: berth.provider.v1.Deployment.relations:type_name -> berth.provider.v1.Relation
+	6,  // 21: berth.provider.v1.Deployment.handed:type_name -> berth.provider.v1.Application
+	13, // 22: berth.provider.v1.Deployment.machines:type_name -> berth.provider.v1.DeployedMachine
+	7,  // 23: berth.provider.v1.Application.StorageEntry.value:type_name -> berth.provider.v1.Storage
+	24, // [24:24] is the sub-list for method output_type
+	24, // [24:24] is the sub-list for method input_type
+	24, // [24:24] is the sub-list for extension type_name
+	24, // [24:24] is the sub-list for extension extendee
+	0,  // [0:24] is the sub-list for field type_name
 }
 
 func init() { file_berth_provider_v1_model_proto_init() }
@@ -1249,7 +1435,7 @@ func file_berth_provider_v1_model_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_berth_provider_v1_model_proto_rawDesc), len(file_berth_provider_v1_model_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   18,
+			NumMessages:   20,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

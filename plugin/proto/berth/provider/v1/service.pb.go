@@ -507,7 +507,7 @@ var File_berth_provider_v1_service_proto protoreflect.FileDescriptor
 
 const file_berth_provider_v1_service_proto_rawDesc = "" +
 	"\n" +
-	"\x1fberth/provider/v1/service.proto\x12\x11berth.provider.v1\x1a\x1dberth/provider/v1/apply.proto\x1a\x1fberth/provider/v1/failure.proto\x1a!berth/provider/v1/inventory.proto\x1a\x1dberth/provider/v1/model.proto\x1a\x1cberth/provider/v1/plan.proto\x1a\x1fberth/provider/v1/request.proto\"\a\n" +
+	"\x1fberth/provider/v1/service.proto\x12\x11berth.provider.v1\x1a\x1dberth/provider/v1/apply.proto\x1a\x1fberth/provider/v1/failure.proto\x1a berth/provider/v1/handover.proto\x1a!berth/provider/v1/inventory.proto\x1a\x1dberth/provider/v1/model.proto\x1a\x1cberth/provider/v1/plan.proto\x1a\x1fberth/provider/v1/request.proto\"\a\n" +
 	"\x05Empty\"L\n" +
 	"\x12AddMachinesRequest\x126\n" +
 	"\bmachines\x18\x01 \x03(\v2\x1a.berth.provider.v1.MachineR\bmachines\"-\n" +
@@ -531,7 +531,7 @@ const file_berth_provider_v1_service_proto_rawDesc = "" +
 	"\afailure\x18\x02 \x01(\v2\x1a.berth.provider.v1.FailureR\afailure\"|\n" +
 	"\vModelsReply\x127\n" +
 	"\x06result\x18\x01 \x03(\v2\x1f.berth.provider.v1.ModelSummaryR\x06result\x124\n" +
-	"\afailure\x18\x02 \x01(\v2\x1a.berth.provider.v1.FailureR\afailure2\x8a\f\n" +
+	"\afailure\x18\x02 \x01(\v2\x1a.berth.provider.v1.FailureR\afailure2\xa2\r\n" +
 	"\x0fProviderService\x12I\n" +
 	"\tConfigure\x12\x19.berth.provider.v1.Config\x1a!.berth.provider.v1.ConfigureReply\x12M\n" +
 	"\bMachines\x12\x1f.berth.provider.v1.MachineQuery\x1a .berth.provider.v1.MachinesReply\x12U\n" +
@@ -547,7 +547,9 @@ const file_berth_provider_v1_service_proto_rawDesc = "" +
 	"\x06Status\x12 .berth.provider.v1.StatusRequest\x1a\x1c.berth.provider.v1.PlanReply\x12H\n" +
 	"\bAddHosts\x12\x1e.berth.provider.v1.HostRequest\x1a\x1c.berth.provider.v1.PlanReply\x12J\n" +
 	"\aRelease\x12!.berth.provider.v1.ReleaseRequest\x1a\x1c.berth.provider.v1.PlanReply\x12J\n" +
-	"\aReplace\x12!.berth.provider.v1.ReplaceRequest\x1a\x1c.berth.provider.v1.PlanReply\x12R\n" +
+	"\aReplace\x12!.berth.provider.v1.ReplaceRequest\x1a\x1c.berth.provider.v1.PlanReply\x12H\n" +
+	"\x06Import\x12 .berth.provider.v1.ImportRequest\x1a\x1c.berth.provider.v1.PlanReply\x12L\n" +
+	"\bHandOver\x12\".berth.provider.v1.HandOverRequest\x1a\x1c.berth.provider.v1.PlanReply\x12R\n" +
 	"\tAddSource\x12 .berth.provider.v1.AddSourceTurn\x1a\x1f.berth.provider.v1.RefreshEvent(\x010\x01\x12D\n" +
 	"\aSources\x12\x18.berth.provider.v1.Empty\x1a\x1f.berth.provider.v1.SourcesReply\x12U\n" +
 	"\x0eRefreshSources\x12\x1e.berth.provider.v1.RefreshTurn\x1a\x1f.berth.provider.v1.RefreshEvent(\x010\x01\x12W\n" +
@@ -591,13 +593,15 @@ var file_berth_provider_v1_service_proto_goTypes = []any{
 	(*HostRequest)(nil),           // 20: berth.provider.v1.HostRequest
 	(*ReleaseRequest)(nil),        // 21: berth.provider.v1.ReleaseRequest
 	(*ReplaceRequest)(nil),        // 22: berth.provider.v1.ReplaceRequest
-	(*AddSourceTurn)(nil),         // 23: berth.provider.v1.AddSourceTurn
-	(*RefreshTurn)(nil),           // 24: berth.provider.v1.RefreshTurn
-	(*RemoveSourceRequest)(nil),   // 25: berth.provider.v1.RemoveSourceRequest
-	(*ApplyTurn)(nil),             // 26: berth.provider.v1.ApplyTurn
-	(*RefreshEvent)(nil),          // 27: berth.provider.v1.RefreshEvent
-	(*SourcesReply)(nil),          // 28: berth.provider.v1.SourcesReply
-	(*ApplyEvent)(nil),            // 29: berth.provider.v1.ApplyEvent
+	(*ImportRequest)(nil),         // 23: berth.provider.v1.ImportRequest
+	(*HandOverRequest)(nil),       // 24: berth.provider.v1.HandOverRequest
+	(*AddSourceTurn)(nil),         // 25: berth.provider.v1.AddSourceTurn
+	(*RefreshTurn)(nil),           // 26: berth.provider.v1.RefreshTurn
+	(*RemoveSourceRequest)(nil),   // 27: berth.provider.v1.RemoveSourceRequest
+	(*ApplyTurn)(nil),             // 28: berth.provider.v1.ApplyTurn
+	(*RefreshEvent)(nil),          // 29: berth.provider.v1.RefreshEvent
+	(*SourcesReply)(nil),          // 30: berth.provider.v1.SourcesReply
+	(*ApplyEvent)(nil),            // 31: berth.provider.v1.ApplyEvent
 }
 var file_berth_provider_v1_service_proto_depIdxs = []int32{
 	10, // 0: berth.provider.v1.AddMachinesRequest.machines:type_name -> berth.provider.v1.Machine
@@ -627,33 +631,37 @@ var file_berth_provider_v1_service_proto_depIdxs = []int32{
 	20, // 24: berth.provider.v1.ProviderService.AddHosts:input_type -> berth.provider.v1.HostRequest
 	21, // 25: berth.provider.v1.ProviderService.Release:input_type -> berth.provider.v1.ReleaseRequest
 	22, // 26: berth.provider.v1.ProviderService.Replace:input_type -> berth.provider.v1.ReplaceRequest
-	23, // 27: berth.provider.v1.ProviderService.AddSource:input_type -> berth.provider.v1.AddSourceTurn
-	0,  // 28: berth.provider.v1.ProviderService.Sources:input_type -> berth.provider.v1.Empty
-	24, // 29: berth.provider.v1.ProviderService.RefreshSources:input_type -> berth.provider.v1.RefreshTurn
-	25, // 30: berth.provider.v1.ProviderService.RemoveSource:input_type -> berth.provider.v1.RemoveSourceRequest
-	26, // 31: berth.provider.v1.ProviderService.Apply:input_type -> berth.provider.v1.ApplyTurn
-	5,  // 32: berth.provider.v1.ProviderService.Configure:output_type -> berth.provider.v1.ConfigureReply
-	6,  // 33: berth.provider.v1.ProviderService.Machines:output_type -> berth.provider.v1.MachinesReply
-	7,  // 34: berth.provider.v1.ProviderService.AddMachines:output_type -> berth.provider.v1.ChangesReply
-	7,  // 35: berth.provider.v1.ProviderService.EditMachines:output_type -> berth.provider.v1.ChangesReply
-	7,  // 36: berth.provider.v1.ProviderService.RemoveMachines:output_type -> berth.provider.v1.ChangesReply
-	8,  // 37: berth.provider.v1.ProviderService.Needs:output_type -> berth.provider.v1.PlanReply
-	8,  // 38: berth.provider.v1.ProviderService.Plan:output_type -> berth.provider.v1.PlanReply
-	8,  // 39: berth.provider.v1.ProviderService.Diff:output_type -> berth.provider.v1.PlanReply
-	8,  // 40: berth.provider.v1.ProviderService.Reserve:output_type -> berth.provider.v1.PlanReply
-	8,  // 41: berth.provider.v1.ProviderService.Commit:output_type -> berth.provider.v1.PlanReply
-	9,  // 42: berth.provider.v1.ProviderService.Models:output_type -> berth.provider.v1.ModelsReply
-	8,  // 43: berth.provider.v1.ProviderService.Status:output_type -> berth.provider.v1.PlanReply
-	8,  // 44: berth.provider.v1.ProviderService.AddHosts:output_type -> berth.provider.v1.PlanReply
-	8,  // 45: berth.provider.v1.ProviderService.Release:output_type -> berth.provider.v1.PlanReply
-	8,  // 46: berth.provider.v1.ProviderService.Replace:output_type -> berth.provider.v1.PlanReply
-	27, // 47: berth.provider.v1.ProviderService.AddSource:output_type -> berth.provider.v1.RefreshEvent
-	28, // 48: berth.provider.v1.ProviderService.Sources:output_type -> berth.provider.v1.SourcesReply
-	27, // 49: berth.provider.v1.ProviderService.RefreshSources:output_type -> berth.provider.v1.RefreshEvent
-	7,  // 50: berth.provider.v1.ProviderService.RemoveSource:output_type -> berth.provider.v1.ChangesReply
-	29, // 51: berth.provider.v1.ProviderService.Apply:output_type -> berth.provider.v1.ApplyEvent
-	32, // [32:52] is the sub-list for method output_type
-	12, // [12:32] is the sub-list for method input_type
+	23, // 27: berth.provider.v1.ProviderService.Import:input_type -> berth.provider.v1.ImportRequest
+	24, // 28: berth.provider.v1.ProviderService.HandOver:input_type -> berth.provider.v1.HandOverRequest
+	25, // 29: berth.provider.v1.ProviderService.AddSource:input_type -> berth.provider.v1.AddSourceTurn
+	0,  // 30: berth.provider.v1.ProviderService.Sources:input_type -> berth.provider.v1.Empty
+	26, // 31: berth.provider.v1.ProviderService.RefreshSources:input_type -> berth.provider.v1.RefreshTurn
+	27, // 32: berth.provider.v1.ProviderService.RemoveSource:input_type -> berth.provider.v1.RemoveSourceRequest
+	28, // 33: berth.provider.v1.ProviderService.Apply:input_type -> berth.provider.v1.ApplyTurn
+	5,  // 34: berth.provider.v1.ProviderService.Configure:output_type -> berth.provider.v1.ConfigureReply
+	6,  // 35: berth.provider.v1.ProviderService.Machines:output_type -> berth.provider.v1.MachinesReply
+	7,  // 36: berth.provider.v1.ProviderService.AddMachines:output_type -> berth.provider.v1.ChangesReply
+	7,  // 37: berth.provider.v1.ProviderService.EditMachines:output_type -> berth.provider.v1.ChangesReply
+	7,  // 38: berth.provider.v1.ProviderService.RemoveMachines:output_type -> berth.provider.v1.ChangesReply
+	8,  // 39: berth.provider.v1.ProviderService.Needs:output_type -> berth.provider.v1.PlanReply
+	8,  // 40: berth.provider.v1.ProviderService.Plan:output_type -> berth.provider.v1.PlanReply
+	8,  // 41: berth.provider.v1.ProviderService.Diff:output_type -> berth.provider.v1.PlanReply
+	8,  // 42: berth.provider.v1.ProviderService.Reserve:output_type -> berth.provider.v1.PlanReply
+	8,  // 43: berth.provider.v1.ProviderService.Commit:output_type -> berth.provider.v1.PlanReply
+	9,  // 44: berth.provider.v1.ProviderService.Models:output_type -> berth.provider.v1.ModelsReply
+	8,  // 45: berth.provider.v1.ProviderService.Status:output_type -> berth.provider.v1.PlanReply
+	8,  // 46: berth.provider.v1.ProviderService.AddHosts:output_type -> berth.provider.v1.PlanReply
+	8,  // 47: berth.provider.v1.ProviderService.Release:output_type -> berth.provider.v1.PlanReply
+	8,  // 48: berth.provider.v1.ProviderService.Replace:output_type -> berth.provider.v1.PlanReply
+	8,  // 49: berth.provider.v1.ProviderService.Import:output_type -> berth.provider.v1.PlanReply
+	8,  // 50: berth.provider.v1.ProviderService.HandOver:output_type -> berth.provider.v1.PlanReply
+	29, // 51: berth.provider.v1.ProviderService.AddSource:output_type -> berth.provider.v1.RefreshEvent
+	30, // 52: berth.provider.v1.ProviderService.Sources:output_type -> berth.provider.v1.SourcesReply
+	29, // 53: berth.provider.v1.ProviderService.RefreshSources:output_type -> berth.provider.v1.RefreshEvent
+	7,  // 54: berth.provider.v1.ProviderService.RemoveSource:output_type -> berth.provider.v1.ChangesReply
+	31, // 55: berth.provider.v1.ProviderService.Apply:output_type -> berth.provider.v1.ApplyEvent
+	34, // [34:56] is the sub-list for method output_type
+	12, // [12:34] is the sub-list for method input_type
 	12, // [12:12] is the sub-list for extension type_name
 	12, // [12:12] is the sub-list for extension extendee
 	0,  // [0:12] is the sub-list for field type_name
@@ -666,6 +674,7 @@ func file_berth_provider_v1_service_proto_init() {
 	}
 	file_berth_provider_v1_apply_proto_init()
 	file_berth_provider_v1_failure_proto_init()
+	file_berth_provider_v1_handover_proto_init()
 	file_berth_provider_v1_inventory_proto_init()
 	file_berth_provider_v1_model_proto_init()
 	file_berth_provider_v1_plan_proto_init()

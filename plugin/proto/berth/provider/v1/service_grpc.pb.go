@@ -34,6 +34,8 @@ const (
 	ProviderService_AddHosts_FullMethodName       = "/berth.provider.v1.ProviderService/AddHosts"
 	ProviderService_Release_FullMethodName        = "/berth.provider.v1.ProviderService/Release"
 	ProviderService_Replace_FullMethodName        = "/berth.provider.v1.ProviderService/Replace"
+	ProviderService_Import_FullMethodName         = "/berth.provider.v1.ProviderService/Import"
+	ProviderService_HandOver_FullMethodName       = "/berth.provider.v1.ProviderService/HandOver"
 	ProviderService_AddSource_FullMethodName      = "/berth.provider.v1.ProviderService/AddSource"
 	ProviderService_Sources_FullMethodName        = "/berth.provider.v1.ProviderService/Sources"
 	ProviderService_RefreshSources_FullMethodName = "/berth.provider.v1.ProviderService/RefreshSources"
@@ -66,6 +68,8 @@ type ProviderServiceClient interface {
 	AddHosts(ctx context.Context, in *HostRequest, opts ...grpc.CallOption) (*PlanReply, error)
 	Release(ctx context.Context, in *ReleaseRequest, opts ...grpc.CallOption) (*PlanReply, error)
 	Replace(ctx context.Context, in *ReplaceRequest, opts ...grpc.CallOption) (*PlanReply, error)
+	Import(ctx context.Context, in *ImportRequest, opts ...grpc.CallOption) (*PlanReply, error)
+	HandOver(ctx context.Context, in *HandOverRequest, opts ...grpc.CallOption) (*PlanReply, error)
 	AddSource(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[AddSourceTurn, RefreshEvent], error)
 	Sources(ctx context.Context, in *Empty, opts ...grpc.CallOption) (*SourcesReply, error)
 	RefreshSources(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[RefreshTurn, RefreshEvent], error)
@@ -231,6 +235,26 @@ func (c *providerServiceClient) Replace(ctx context.Context, in *ReplaceRequest,
 	return out, nil
 }
 
+func (c *providerServiceClient) Import(ctx context.Context, in *ImportRequest, opts ...grpc.CallOption) (*PlanReply, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(PlanReply)
+	err := c.cc.Invoke(ctx, ProviderService_Import_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *providerServiceClient) HandOver(ctx context.Context, in *HandOverRequest, opts ...grpc.CallOption) (*PlanReply, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(PlanReply)
+	err := c.cc.Invoke(ctx, ProviderService_HandOver_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *providerServiceClient) AddSource(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[AddSourceTurn, RefreshEvent], error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	stream, err := c.cc.NewStream(ctx, &ProviderService_ServiceDesc.Streams[0], ProviderService_AddSource_FullMethodName, cOpts...)
@@ -315,6 +339,8 @@ type ProviderServiceServer interface {
 	AddHosts(context.Context, *HostRequest) (*PlanReply, error)
 	Release(context.Context, *ReleaseRequest) (*PlanReply, error)
 	Replace(context.Context, *ReplaceRequest) (*PlanReply, error)
+	Import(context.Context, *ImportRequest) (*PlanReply, error)
+	HandOver(context.Context, *HandOverRequest) (*PlanReply, error)
 	AddSource(grpc.BidiStreamingServer[AddSourceTurn, RefreshEvent]) error
 	Sources(context.Context, *Empty) (*SourcesReply, error)
 	RefreshSources(grpc.BidiStreamingServer[RefreshTurn, RefreshEvent]) error
@@ -374,6 +400,12 @@ func (UnimplementedProviderServiceServer) Release(context.Context, *ReleaseReque
 }
 func (UnimplementedProviderServiceServer) Replace(context.Context, *ReplaceRequest) (*PlanReply, error) {
 	return nil, status.Error(codes.Unimplemented, "method Replace not implemented")
+}
+func (UnimplementedProviderServiceServer) Import(context.Context, *ImportRequest) (*PlanReply, error) {
+	return nil, status.Error(codes.Unimplemented, "method Import not implemented")
+}
+func (UnimplementedProviderServiceServer) HandOver(context.Context, *HandOverRequest) (*PlanReply, error) {
+	return nil, status.Error(codes.Unimplemented, "method HandOver not implemented")
 }
 func (UnimplementedProviderServiceServer) AddSource(grpc.BidiStreamingServer[AddSourceTurn, RefreshEvent]) error {
 	return status.Error(codes.Unimplemented, "method AddSource not implemented")
@@ -681,6 +713,42 @@ func _ProviderService_Replace_Handler(srv interface{}, ctx context.Context, dec 
 	return interceptor(ctx, in, info, handler)
 }
 
+func _ProviderService_Import_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ImportRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(ProviderServiceServer).Import(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: ProviderService_Import_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(ProviderServiceServer).Import(ctx, req.(*ImportRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _ProviderService_HandOver_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(HandOverRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(ProviderServiceServer).HandOver(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: ProviderService_HandOver_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(ProviderServiceServer).HandOver(ctx, req.(*HandOverRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _ProviderService_AddSource_Handler(srv interface{}, stream grpc.ServerStream) error {
 	return srv.(ProviderServiceServer).AddSource(&grpc.GenericServerStream[AddSourceTurn, RefreshEvent]{ServerStream: stream})
 }
@@ -804,6 +872,14 @@ var ProviderService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "Replace",
 			Handler:    _ProviderService_Replace_Handler,
+		},
+		{
+			MethodName: "Import",
+			Handler:    _ProviderService_Import_Handler,
+		},
+		{
+			MethodName: "HandOver",
+			Handler:    _ProviderService_HandOver_Handler,
 		},
 		{
 			MethodName: "Sources",

@@ -1,0 +1,99 @@
+package provider
+
+import (
+	"context"
+
+	"github.com/berth-project/berth/inventory"
+)
+
+// Handover exchanges a model with a deploy tool that keeps its own record of it, as Juju does.
+// A machine that the tool was given, or has, stays in use until the operator frees it.
+type Handover interface {
+	// Import brings a model and the inventory into line with what the tool runs, all
+	// or nothing. What is planned and not yet there stays. The plan's Differences say
+	// where the tool left the plan. It is ErrHeld if another model holds one of the machines.
+	Import(ctx context.Context, request ImportRequest) (*Plan, error)
+	// HandOver records that the tool is to take over a model's hosts. It is safe to repeat.
+	HandOver(ctx context.Context, request HandOverRequest) (*Plan, error)
+}
+
+// The states of what belongs to a deploy tool.
+const (
+	HandedOver State = "handed-over" // given to the tool, and not yet seen there
+	Confirmed  State = "confirmed"   // an import found it there
+)
+
+// The actions that only an import takes.
+const (
+	ChangeUnit        Action = "change-unit"
+	RemoveApplication Action = "remove-application"
+	RemoveRelation    Action = "remove-relation"
+)
+
+// WithTool reports whether a deploy tool has the instance. If so, berth neither
+// provisions it nor releases it in its source.
+func (s State) WithTool() bool { return s == HandedOver || s == Confirmed }
+
+// ImportRequest is a running model, in no particular file format.
+type ImportRequest struct {
+	Model string
+	// Running has the tool's names and numbers, and is called what the tool calls it.
+	// Its hosts name no machines: Machines does, for those that have one yet.
+	Running  Model
+	Machines []RunningMachine
+	// Undescribed names applications whose units the tool could not list.
+	Undescribed []string
+	DryRun      bool
+}
+
+// RunningMachine is what a deploy tool knows of a host's machine.
+type RunningMachine struct {
+	Host    string
+	Machine inventory.Machine
+	// Hostname is what the machine calls itself, which is the last thing that it is matched by.
+	Hostname string
+}
+
+// HandOverRequest says how a deploy tool will know a model's hosts.
+type HandOverRequest struct {
+	Model string
+	// Revision is from the Basis of the Status that was exported. It is ErrStale if the model has changed since.
+	Revision int64
+	// KnownAs holds, by host, the instance id that the tool will report.
+	KnownAs map[string]string
+}
+
+// Deployment is what a model remembers of the deploy tool's copy of it, so that
+// a change made in the tool can be told from one that is planned. It may hold secrets.
+type Deployment struct {
+	// Name, Applications and Relations are as of the last import. Name is empty until the first.
+	Name         string        `json:"name,omitzero"`
+	Applications []Application `json:"applications,omitempty"`
+	Relations    []Relation    `json:"relations,omitempty"`
+	// Handed holds the applications as they were handed over since.
+	Handed   []Application     `json:"handed,omitempty"`
+	Machines []DeployedMachine `json:"machines,omitempty"`
+}
+
+// DeployedMachine is a machine that the deploy tool was given, or has.
+type DeployedMachine struct {
+	Name    string `json:"name"`
+	KnownAs string `json:"known-as"`
+	// Host is the one that it filled; empty once an import has seen that host move off it.
+	Host string `json:"host,omitzero"`
+}
+
+// Vacated lists the machines that the deploy tool may still have, though their hosts have moved to others.
+func (m *Model) Vacated() []DeployedMachine {
+	machineOf, held := make(map[string]string, len(m.Hosts)), make(map[string]bool, len(m.Hosts))
+	for i := range m.Hosts {
+		machineOf[m.Hosts[i].ID], held[m.Hosts[i].Machine] = m.Hosts[i].Machine, true
+	}
+	var vacated []DeployedMachine
+	for _, machine := range m.Deployment.Machines {
+		if !held[machine.Name] && (machine.Host == "" || machineOf[machine.Host] != "") {
+			vacated = append(vacated, machine)
+		}
+	}
+	return vacated
+}

@@ -1,0 +1,48 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/berth-project/berth/provider"
+	"github.com/berth-project/berth/provider/juju"
+	"github.com/berth-project/berth/provider/placement"
+	"github.com/berth-project/berth/provider/store"
+)
+
+// HandOver implements provider.Handover.
+func (e *Engine) HandOver(ctx context.Context, request provider.HandOverRequest) (plan *provider.Plan, err error) {
+	err = e.update(ctx, func(s *session) error {
+		snap, err := s.snapshot(request.Model)
+		if err != nil {
+			return err
+		}
+		if err := snap.mustExist(); err != nil {
+			return err
+		}
+		model, changes, err := juju.HandOver(snap.model, request.KnownAs)
+		if err != nil {
+			return err
+		}
+		if request.Revision != snap.revision && (len(changes) > 0 || len(request.KnownAs) == 0) {
+			return fmt.Errorf("%w: model %s has changed since it was read", provider.ErrStale, model.Name)
+		}
+		machines := make([]string, len(changes))
+		for i, c := range changes {
+			machines[i] = c.Machine
+		}
+		plan = placement.Audit(snap.fleet, model)
+		plan.Changes, plan.Risks, plan.Problems = changes, nil, nil
+		err = s.editRecords(machines, func(_ string, r store.Record) store.Record {
+			return markInUse(r, "handed over to Juju from model "+model.Name)
+		})
+		if err != nil {
+			return err
+		}
+		return s.writeIfChanged(snap.model, model)
+	})
+	if err != nil {
+		return nil, err
+	}
+	return plan, nil
+}

@@ -1,0 +1,50 @@
+package juju
+
+import (
+	"slices"
+
+	"github.com/berth-project/berth/provider"
+)
+
+// relations joins the ends that each application lists for itself. Peer relations are Juju's own, and are left out.
+func (s *Status) relations() []provider.Relation {
+	ends := map[[2]string][]StatusRelation{}
+	var pairs [][2]string
+	for _, app := range s.Applications {
+		for _, end := range app.Relations {
+			pair := [2]string{app.Name, end.Application}
+			if app.Name != end.Application && ends[pair] == nil && ends[[2]string{end.Application, app.Name}] == nil {
+				pairs = append(pairs, pair)
+			}
+			ends[pair] = append(ends[pair], end)
+		}
+	}
+	var relations []provider.Relation
+	for _, pair := range pairs {
+		theirs := ends[[2]string{pair[1], pair[0]}]
+		for _, end := range ends[pair] {
+			for _, other := range otherEnds(end, ends[pair], theirs) {
+				relation := provider.Relation{pair[0] + ":" + end.Endpoint, pair[1] + other}
+				if n := len(relations); n == 0 || relations[n-1] != relation {
+					relations = append(relations, relation)
+				}
+			}
+		}
+	}
+	return relations
+}
+
+// otherEnds gives the ":endpoint" of each of theirs that one of ours is joined to.
+// Where a status leaves that open it gives "", for Juju to work out from the charms.
+func otherEnds(end StatusRelation, ours, theirs []StatusRelation) []string {
+	unlike := func(other StatusRelation) bool { return other.Interface != end.Interface }
+	ours, theirs = slices.DeleteFunc(slices.Clone(ours), unlike), slices.DeleteFunc(slices.Clone(theirs), unlike)
+	if len(theirs) == 0 || len(ours) > 1 && len(theirs) > 1 {
+		return []string{""}
+	}
+	var names []string
+	for _, other := range theirs {
+		names = append(names, ":"+other.Endpoint)
+	}
+	return names
+}
