@@ -3,6 +3,8 @@ package provider
 import (
 	"fmt"
 	"strings"
+
+	"github.com/berth-project/berth/provider/constraints"
 )
 
 // Refusal is the error for a request that no placement can meet. It is data:
@@ -176,7 +178,7 @@ func (m Miss) String() string {
 	case m.Constraint == Room:
 		return "has room for " + m.Has + " in all"
 	case m.Unknown:
-		return "has unknown " + key + ", against " + m.Constraint
+		return "has unknown " + string(constraints.Key(key).Subject()) + ", against " + m.Constraint
 	case m.Has == "":
 		return "has no " + key + ", against " + m.Constraint
 	}

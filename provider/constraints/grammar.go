@@ -22,10 +22,17 @@ type rule struct {
 // grammar holds every key, in the order in which they are written.
 var grammar = []rule{
 	{Arch, readArch, true, true},
+	{ArchIn, anyOf(Arch, readArch), true, false},
 	{Cores, readCount, true, true},
+	{MaxCores, readWhole, true, false},
+	{CoresIn, anyOf(Cores, readWhole), true, false},
 	{CPUPower, readCount, false, true},
 	{Mem, readSize, true, true},
+	{MaxMem, readSize, true, false},
+	{MemIn, anyOf(Mem, readSize), true, false},
 	{RootDisk, readSize, true, true},
+	{MaxRootDisk, readSize, true, false},
+	{RootDiskIn, anyOf(RootDisk, readSize), true, false},
 	{RootDiskSource, readName, false, true},
 	{Tags, readList, true, true},
 	{Spaces, readList, true, true},
@@ -33,6 +40,8 @@ var grammar = []rule{
 	{Features, readList, true, false},
 	{Pool, readName, true, false},
 	{Platform, readPlatform, true, false},
+	{OS, anyOf(OS, readDistribution), true, false},
+	{OSVersion, anyOf(OSVersion, readVersions), true, false},
 	{Name, readName, true, false},
 	{Container, readLower, false, true},
 	{VirtType, readLower, false, true},
@@ -72,6 +81,14 @@ func readCount(value string) (Term, error) {
 		return Term{}, fmt.Errorf("%s is over the limit of %d", value, maxCount)
 	}
 	return Term{Number: uint64(math.Ceil(n))}, nil
+}
+
+// readWhole is for the counts that rounding up would loosen.
+func readWhole(value string) (Term, error) {
+	if _, err := strconv.ParseUint(value, 10, 64); err != nil {
+		return Term{}, fmt.Errorf("%q is not a whole number", value)
+	}
+	return readCount(value)
 }
 
 func readSize(value string) (Term, error) {

@@ -3,10 +3,7 @@ package constraints
 
 import (
 	"slices"
-	"strconv"
 	"strings"
-
-	"github.com/berth-project/berth/inventory"
 )
 
 // Key names a constraint.
@@ -57,12 +54,8 @@ func (t Term) Empty() bool { return t.Number == 0 && len(t.Words) == 0 }
 
 func (t Term) String() string {
 	value := strings.ReplaceAll(strings.Join(t.Words, ","), " ", `\ `)
-	switch {
-	case t.Number == 0:
-	case t.Key == Mem || t.Key == RootDisk:
-		value = inventory.Size(t.Number).String()
-	default:
-		value = strconv.FormatUint(t.Number, 10)
+	if t.Number != 0 {
+		value = t.Key.Format(t.Number)
 	}
 	return string(t.Key) + "=" + value
 }

@@ -25,6 +25,8 @@ type clause struct {
 	word   string // or else a label
 	forbid bool
 	disks  []inventory.Size // or else spare disks, the largest first
+	// filter is set instead for an upper bound or a choice, and word is then the whole constraint.
+	filter constraints.Filter
 	// lenient lets an unknown value pass.
 	lenient bool
 	// bound marks a space from a binding, which a source that knows no spaces is excused.
@@ -41,18 +43,6 @@ const (
 
 func isNumber(key constraints.Key) bool {
 	return key == constraints.Cores || key == constraints.Mem || key == constraints.RootDisk
-}
-
-// number reads a count or a size off a machine; 0 is unknown.
-func number(m *inventory.Machine, key constraints.Key) uint64 {
-	switch key {
-	case constraints.Cores:
-		return uint64(m.Cores)
-	case constraints.Mem:
-		return uint64(m.Mem)
-	default:
-		return uint64(m.RootDisk)
-	}
 }
 
 // labels reads a name or a list off a machine. one is room for a single name.
@@ -74,7 +64,7 @@ func labels(m *inventory.Machine, key constraints.Key, one *[1]string) (list []s
 		one[0] = string(m.Platform)
 	case constraints.Name:
 		one[0] = m.Name
-	case keyBase:
+	case keyBase, constraints.OS, constraints.OSVersion:
 		one[0] = string(m.Base)
 	case keySource:
 		one[0] = m.SourceName()
@@ -88,10 +78,12 @@ func (x *index) test(c *clause, m *inventory.Machine) verdict {
 	switch {
 	case c.bound && !x.knowsSpaces[m.SourceName()]:
 		return met
+	case c.filter != nil:
+		holds, known = c.filter(m)
 	case c.key == keyDisks:
 		holds, known = hasDisks(m.Disks, c.disks), m.Disks != nil
 	case isNumber(c.key):
-		n := number(m, c.key)
+		n := c.key.Measure(m)
 		holds, known = n >= c.least, n != 0
 	default:
 		var one [1]string
@@ -131,20 +123,18 @@ func (c *clause) value() string {
 	case c.key == keyDisks:
 		return describeDisks(c.disks)
 	case isNumber(c.key):
-		return describeNumber(c.key, c.least)
+		return c.key.Format(c.least)
 	case c.forbid:
 		return "^" + c.word
 	}
 	return c.word
 }
 
-func (c *clause) String() string { return string(c.key) + "=" + c.value() }
-
-func describeNumber(key constraints.Key, n uint64) string {
-	if key == constraints.Cores {
-		return strconv.FormatUint(n, 10)
+func (c *clause) String() string {
+	if c.filter != nil {
+		return c.word
 	}
-	return inventory.Size(n).String()
+	return string(c.key) + "=" + c.value()
 }
 
 // describeDisks writes sizes like 2x4T,500G.
@@ -174,8 +164,8 @@ func (c *clause) miss(m *inventory.Machine, v verdict) provider.Miss {
 	case miss.Unknown:
 	case c.key == keyDisks:
 		miss.Has = describeDisks(m.Disks)
-	case isNumber(c.key):
-		miss.Has = describeNumber(c.key, number(m, c.key))
+	case isNumber(c.key.Subject()):
+		miss.Has = c.key.Format(c.key.Measure(m))
 	default:
 		list, _ := labels(m, c.key, new([1]string))
 		miss.Has = strings.Join(list, ",")
@@ -201,6 +191,14 @@ func clausesOf(t constraints.Term) []clause {
 		return nil
 	case isNumber(t.Key):
 		return []clause{{key: t.Key, least: t.Number}}
+	}
+	if filter := t.Filter(); filter != nil {
+		// As with a base, a machine that runs nothing yet can be given any system.
+		c := clause{key: t.Key, word: t.String(), least: t.Number, filter: filter, lenient: t.Key == constraints.OS || t.Key == constraints.OSVersion}
+		if t.Key == constraints.ArchIn {
+			c.key = constraints.Arch // so that it stands in the place of the fleet's commonest
+		}
+		return []clause{c}
 	}
 	clauses := make([]clause, len(t.Words))
 	for i, word := range t.Words {

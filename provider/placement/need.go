@@ -24,7 +24,7 @@ type need struct {
 
 // guestKeys are the constraints of a container's application that its host must meet too.
 var guestKeys = []constraints.Key{
-	constraints.Arch, constraints.Zones, constraints.Spaces, constraints.Cores, constraints.Mem, constraints.RootDisk,
+	constraints.Arch, constraints.ArchIn, constraints.Zones, constraints.Spaces, constraints.Cores, constraints.Mem, constraints.RootDisk,
 }
 
 // needOf gathers what a host, its units, its guests and the model ask for.
@@ -35,6 +35,9 @@ func (s *survey) needOf(h *site) need {
 	govern := func(v constraints.Value, by string) {
 		for _, t := range v.Terms() {
 			b.addTerm(t, by)
+			if t.Key.Subject() == constraints.Arch {
+				unset = unset.Without(constraints.Arch, constraints.ArchIn)
+			}
 			unset, b.vm = unset.Without(t.Key), b.vm || t.Key == constraints.VirtType && slices.Contains(t.Words, constraints.VirtualMachine)
 		}
 	}
@@ -61,8 +64,9 @@ func (s *survey) needOf(h *site) need {
 	if h.Base != "" {
 		b.add(clause{key: keyBase, word: string(h.Base), lenient: true}, "")
 	}
+	b.checkBounds()
 	slices.SortStableFunc(b.clauses, func(x, y clause) int {
-		return cmp.Or(slices.Index(clauseOrder, x.key)-slices.Index(clauseOrder, y.key), strings.Compare(x.word, y.word))
+		return cmp.Or(slices.Index(clauseOrder, x.key.Subject())-slices.Index(clauseOrder, y.key.Subject()), strings.Compare(x.word, y.word))
 	})
 	return b.need
 }
@@ -71,6 +75,7 @@ func (s *survey) needOf(h *site) need {
 var clauseOrder = []constraints.Key{
 	constraints.Name, constraints.Arch, constraints.Cores, constraints.Mem, constraints.RootDisk, constraints.Tags,
 	constraints.Spaces, constraints.Features, constraints.Pool, constraints.Platform, keyDisks, keyBase,
+	constraints.OS, constraints.OSVersion,
 }
 
 type needBuilder struct {
@@ -151,7 +156,7 @@ func (b *needBuilder) add(c clause, by string) {
 		old := &b.clauses[i]
 		same := strings.EqualFold(old.word, c.word)
 		switch {
-		case old.key != c.key || !same && (isList || old.forbid || c.forbid):
+		case old.key != c.key || !same && (isList || old.forbid || c.forbid || old.filter != nil || c.filter != nil):
 			continue
 		case same && old.forbid == c.forbid:
 			old.least, old.bound = max(old.least, c.least), old.bound && c.bound
@@ -163,12 +168,25 @@ func (b *needBuilder) add(c clause, by string) {
 	b.clauses, b.askers = append(b.clauses, c), append(b.askers, by)
 }
 
+// checkBounds finds a minimum that is above a maximum.
+func (b *needBuilder) checkBounds() {
+	for i := range b.clauses {
+		most := &b.clauses[i]
+		if !most.key.IsMaximum() || b.clash != nil {
+			continue
+		}
+		if j := slices.IndexFunc(b.clauses, func(c clause) bool { return c.key == most.key.Subject() && c.least > most.least }); j >= 0 {
+			b.clash = []provider.Ask{{Constraint: b.clauses[j].String(), By: b.askers[j]}, {Constraint: most.String(), By: b.askers[i]}}
+		}
+	}
+}
+
 // describe writes clauses as constraints are written.
 func describe(clauses []clause) string {
 	var text strings.Builder
 	for i := range clauses {
 		switch c := &clauses[i]; {
-		case i > 0 && clauses[i-1].key == c.key:
+		case i > 0 && clauses[i-1].key == c.key && clauses[i-1].filter == nil && c.filter == nil:
 			text.WriteString("," + c.value())
 		case i > 0:
 			text.WriteString(" " + c.String())

@@ -26,10 +26,10 @@ func (x *index) labelIndex(key constraints.Key) *labelIndex {
 	}
 	l := &labelIndex{with: map[string]*[]int32{}, known: x.emptySet()}
 	x.labels[key] = l
-	if isNumber(key) {
+	if isNumber(key.Subject()) {
 		l.numbers = make([]uint64, len(x.machines))
 		for i, m := range x.machines {
-			l.numbers[i] = number(m, key)
+			l.numbers[i] = key.Measure(m)
 			l.known.SetTo(uint(i), l.numbers[i] != 0)
 		}
 		return l
@@ -110,7 +110,7 @@ func (s *sieve) meeting(c *clause) *bitset.BitSet {
 		return set
 	}
 	set := s.emptySet()
-	if c.key == keyDisks {
+	if c.key == keyDisks || c.filter != nil {
 		for i, m := range s.machines {
 			set.SetTo(uint(i), s.test(c, m) == met)
 		}
