@@ -40,7 +40,7 @@ func (a *app) withProvider(run action) func(*cobra.Command, []string) error {
 		if err := p.Configure(cmd.Context(), config); err != nil {
 			return err
 		}
-		return run(cmd.Context(), p, args)
+		return a.writePage(cmd, p, run(cmd.Context(), p, args))
 	})
 }
 

@@ -29,14 +29,15 @@ const (
 	table format = "table"
 	json  format = "json"
 	yaml  format = "yaml"
+	html  format = "html"
 )
 
 func (f *format) String() string { return string(*f) }
 func (f *format) Type() string   { return "FORMAT" }
 
 func (f *format) Set(text string) error {
-	if *f = format(strings.ToLower(text)); !slices.Contains([]format{table, json, yaml}, *f) {
-		return errors.New("use table, json or yaml")
+	if *f = format(strings.ToLower(text)); !slices.Contains([]format{table, json, yaml, html}, *f) {
+		return errors.New("use table, json, yaml or html")
 	}
 	return nil
 }
@@ -50,6 +51,8 @@ func (a *app) print(data any, draw func(*view.Page)) error {
 		err = document.WriteJSON(out, data)
 	case yaml:
 		err = document.WriteYAML(out, data)
+	case html:
+		a.result = data
 	default:
 		draw(view.NewPage(out))
 	}

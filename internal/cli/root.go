@@ -19,6 +19,8 @@ type app struct {
 	format               format
 	fleets               []string
 	yes                  bool
+	// result is what the command printed, kept for writePage.
+	result any
 }
 
 // Run runs berth with the arguments that follow its name, and returns its exit code.
@@ -34,11 +36,12 @@ func (a *app) rootCommand() *cobra.Command {
 		Long: "berth says which machine each unit of a deployment gets, or exactly why none will do.\n\n" +
 			"Exit codes: 0 done, 1 bad input or a failure, 2 usage, 3 no placement exists, 4 search limit reached.",
 	}
+	root.PersistentPreRunE = a.checkFormat
 	flags := root.PersistentFlags()
 	flags.StringVar(&a.state, "state", "", "keep state in `DIR`, or at a postgres:// URL (default: $BERTH_STATE, else ~/.local/state/berth)")
 	flags.StringVar(&a.plugin, "plugin", "", "go through the provider plugin at `PATH`")
 	flags.StringVarP(&a.model, "model", "m", os.Getenv("BERTH_MODEL"), "work on the model called `NAME` (default: $BERTH_MODEL, else default)")
-	flags.Var(&a.format, "format", "print results as a table, or as json or yaml")
+	flags.Var(&a.format, "format", "print results as a table, as json or yaml, or as an html page")
 	flags.BoolVarP(&a.yes, "yes", "y", false, "do not ask before anything destructive")
 
 	group := func(title string, commands ...*cobra.Command) {

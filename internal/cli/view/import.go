@@ -8,7 +8,7 @@ import (
 
 // Imported shows what an import did or would do, and where Juju left the plan.
 func (p *Page) Imported(plan *provider.Plan, from string, dryRun bool) {
-	p.heading(plan)
+	p.Heading(plan)
 	if len(plan.Differences) > 0 {
 		p.Line("\nWhere %s left the plan:", from)
 	}
@@ -19,5 +19,5 @@ func (p *Page) Imported(plan *provider.Plan, from string, dryRun bool) {
 	if dryRun {
 		lead = "Would"
 	}
-	p.Line("\n%s", summarise(plan.Changes, lead))
+	p.Line("\n%s", Summarise(plan.Changes, lead))
 }

@@ -11,7 +11,8 @@ import (
 	"github.com/berth-project/berth/provider/layout"
 )
 
-func (p *Page) heading(plan *provider.Plan) {
+// Heading gives a model's size and settings.
+func (p *Page) Heading(plan *provider.Plan) {
 	p.Line("Model %s: %s, %s, %s.", plan.Name, Count(len(plan.Hosts), "host"), Count(len(plan.Containers), "container"), Count(len(plan.Units), "unit"))
 	if settings := describeSettings(plan.Settings); settings != "" {
 		p.Line("Settings: %s.", settings)
@@ -64,7 +65,7 @@ func hostsOf(plan *provider.Plan) []*provider.Host {
 
 // Needs shows what a model would have, before any machine is chosen.
 func (p *Page) Needs(plan *provider.Plan) {
-	p.heading(plan)
+	p.Heading(plan)
 	asks := map[string]string{}
 	for _, app := range plan.Applications {
 		asks[app.Name] = app.Constraints.String()
@@ -85,7 +86,7 @@ func (p *Page) section(headings []string, rows [][]string) {
 
 // model shows a model zone by zone. Where some of it is old, what is new is marked.
 func (p *Page) model(plan *provider.Plan, withState bool) {
-	p.heading(plan)
+	p.Heading(plan)
 	isNew := map[string]bool{}
 	for _, c := range plan.Changes {
 		if c.Action == provider.AddUnit || c.Action == provider.AddHost {
@@ -118,13 +119,17 @@ func (p *Page) model(plan *provider.Plan, withState bool) {
 func (p *Page) spreads(spreads []provider.ZoneSpread) {
 	var rows [][]string
 	for _, s := range spreads {
-		policy := string(s.Spread)
-		if s.Multiple > 1 {
-			policy += ", multiple of " + strconv.Itoa(s.Multiple)
-		}
-		rows = append(rows, []string{s.Application, policy, describeCounts(s.Zones), describeCounts(s.Outside), Uneven(s)})
+		rows = append(rows, []string{s.Application, Policy(s), describeCounts(s.Zones), describeCounts(s.Outside), Uneven(s)})
 	}
 	p.section([]string{"APPLICATION", "SPREAD", "UNITS BY ZONE", "ELSEWHERE", "NOTE"}, rows)
+}
+
+// Policy names an application's spread, and its multiple if it has one.
+func Policy(s provider.ZoneSpread) string {
+	if s.Multiple > 1 {
+		return fmt.Sprintf("%s, multiple of %d", s.Spread, s.Multiple)
+	}
+	return string(s.Spread)
 }
 
 func describeCounts(counts []provider.ZoneCount) string {
@@ -159,13 +164,13 @@ func Uneven(s provider.ZoneSpread) string {
 // Plan shows a model as a request would leave it.
 func (p *Page) Plan(plan *provider.Plan) {
 	p.model(plan, false)
-	p.Line("\n%s", summarise(plan.Changes, "Would"))
+	p.Line("\n%s", Summarise(plan.Changes, "Would"))
 }
 
 // Done shows a model as a request has left it.
 func (p *Page) Done(plan *provider.Plan) {
 	p.model(plan, true)
-	p.Line("\n%s", summarise(plan.Changes, "Done:"))
+	p.Line("\n%s", Summarise(plan.Changes, "Done:"))
 }
 
 // Changed shows only what a call did to a model.
@@ -197,8 +202,8 @@ func (p *Page) Changes(changes []provider.Change) {
 
 const noChanges = "No changes."
 
-// summarise counts changes by kind: "Would add 3 hosts, add 9 units."
-func summarise(changes []provider.Change, lead string) string {
+// Summarise counts changes by kind: "Would add 3 hosts, add 9 units."
+func Summarise(changes []provider.Change, lead string) string {
 	if len(changes) == 0 {
 		return noChanges
 	}

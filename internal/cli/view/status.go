@@ -15,7 +15,7 @@ func (p *Page) Status(plan *provider.Plan) {
 	for _, r := range plan.Risks {
 		switch {
 		case r.Units > 1:
-			rows = append(rows, []string{describeFailure(r), r.Application, describeLoss(r)})
+			rows = append(rows, []string{Failure(r), r.Application, Loss(r)})
 		case r.Host != "":
 			single = append(single, r.Application)
 		}
@@ -35,14 +35,19 @@ func (p *Page) Status(plan *provider.Plan) {
 	}
 }
 
-func describeFailure(r provider.Risk) string {
+// Failure names the host or zone of a risk.
+func Failure(r provider.Risk) string {
 	if r.Host != "" {
 		return "host " + r.Host
 	}
 	return "zone " + r.Zone
 }
 
-func describeLoss(r provider.Risk) string {
+// Loss says what a risk would take from its application.
+func Loss(r provider.Risk) string {
+	if r.Units == 1 {
+		return "its only unit"
+	}
 	if r.Loses == provider.LossAll {
 		return fmt.Sprintf("all %d units", r.Units)
 	}

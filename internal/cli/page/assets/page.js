@@ -1,0 +1,255 @@
+// Lays out the board that board.go describes. Its text only ever becomes text nodes.
+
+const byId = (id) => document.getElementById(id);
+const data = JSON.parse(byId("data").textContent);
+const zones = data.zones ?? [];
+const apps = data.applications ?? [];
+const board = byId("board");
+
+// A column draws this many cards at once, and more as its end comes into view.
+const BATCH = 24;
+const FIRST_COLUMNS = 6;
+// Past this many zones, an application's counts become bars.
+const MOST_COUNTS = 4;
+const TONES = { new: "good", cordoned: "warn", "near miss": "warn", unavailable: "warn", stale: "bad", unfit: "bad", short: "bad" };
+
+// The address keeps the state, so that a link shows what its sender saw.
+const state = { app: "", failed: "", find: "", marked: "" };
+let chosen = -1;
+
+function el(tag, className, ...children) {
+  const node = document.createElement(tag);
+  if (className) node.className = className;
+  node.append(...children.filter(Boolean));
+  return node;
+}
+
+const count = (n, noun) => `${n.toLocaleString("en")} ${noun}${n === 1 ? "" : "s"}`;
+const badge = (word, tone = TONES[word]) => el("span", `badge ${tone}`, word);
+const shareOf = (app, zoneName) => app.zones?.find((share) => share.zone === zoneName);
+const isMachine = (card) => card.mark !== "short";
+const guestsOf = (card) => card.guests ?? [];
+const unitsOf = (card) => (card.allUnits ??= [card, ...guestsOf(card)].flatMap((place) => place.units ?? []));
+
+// Hues run from teal to magenta, which leaves red and amber for what is wrong.
+function tint(node, app) {
+  node.style.setProperty("--hue", 165 + ((0.5 + app * 0.618) % 1) * 175);
+  return node;
+}
+
+function textOf(card) {
+  return (card.text ??= [
+    card.name, card.role, card.hardware, card.tags, card.details, card.mark, card.notes,
+    guestsOf(card).map((guest) => [guest.id, guest.details]), unitsOf(card).map((unit) => unit.name),
+  ].flat(2).join(" ").toLowerCase());
+}
+
+function matches(card, words) {
+  if (chosen >= 0 && !unitsOf(card).some((unit) => unit.app === chosen)) return false;
+  if (state.marked && !card.mark && !unitsOf(card).some((unit) => unit.new)) return false;
+  return words.every((word) => textOf(card).includes(word));
+}
+
+function drawUnit(unit, inNewCard) {
+  const node = el("span", "unit", unit.name, unit.new && !inNewCard && badge("new"));
+  if (chosen >= 0) node.classList.add(unit.app === chosen ? "chosen" : "other");
+  if (apps[unit.app].loses) node.classList.add("lost");
+  return tint(node, unit.app);
+}
+
+function drawCard(card) {
+  const units = (place) => (place.units ?? []).map((unit) => drawUnit(unit, card.mark === "new"));
+  const node = el("article", `card ${TONES[card.mark] ?? ""} ${isMachine(card) ? "" : "lacking"}`,
+    el("header", "", el("h3", "", card.name), card.mark && badge(card.mark), el("span", "role", card.role)),
+    el("p", "hardware", card.hardware && el("span", "", card.hardware), card.tags && el("span", "tags", card.tags)),
+    ...(card.notes ?? []).map((note) => el("p", "note", note)),
+    card.units && el("div", "units", ...units(card)));
+  node.title = card.details ?? "";
+  for (const guest of guestsOf(card)) {
+    const row = el("div", "guest", ...units(guest), guest.new && !guest.units && badge("new"), el("code", "", guest.id));
+    row.title = guest.details ?? "";
+    node.append(row);
+  }
+  return node;
+}
+
+// An end that is far above the view counts too: that column has yet to catch up.
+const nearEnd = new IntersectionObserver((entries) => {
+  for (const entry of entries) if (entry.isIntersecting) entry.target.click();
+}, { root: board, rootMargin: "10000000px 0px 600px" });
+
+// Column is a zone's heading, and as many of its matching cards as have been needed.
+class Column {
+  constructor(zone) {
+    this.zone = zone;
+    this.title = el("h2");
+    this.tally = el("p");
+    this.fail = el("button", "", "What if it fails?");
+    this.fail.hidden = !apps.length;
+    this.fail.onclick = () => toggle("failed", zone.name);
+    this.list = el("div", "cards");
+    this.more = el("button", "more");
+    this.more.onclick = () => this.extend(BATCH);
+    this.node = el("section", "zone", el("header", "", this.title, this.fail, this.tally), this.list, this.more);
+  }
+
+  show(words) {
+    const { name, cards, spare, short } = this.zone;
+    const down = name === state.failed;
+    this.cards = (cards ?? []).filter((card) => matches(card, words));
+    this.machines = this.cards.filter(isMachine).length;
+    let units = 0;
+    for (const card of this.cards) for (const unit of unitsOf(card)) units += chosen < 0 || unit.app === chosen;
+    const isShort = chosen < 0 ? short : shareOf(apps[chosen], name)?.short;
+    this.title.replaceChildren(name, isShort ? badge("short", apps.length ? "warn" : "bad") : "", down ? badge("down", "bad") : "");
+    this.tally.textContent = [count(this.machines, "machine"), apps.length && count(units, "unit"), spare && `${spare.toLocaleString("en")} more free`]
+      .filter(Boolean).join(" · ");
+    this.fail.ariaLabel = down ? `Bring ${name} back` : `What if ${name} fails?`;
+    this.fail.textContent = down ? "Bring it back" : "What if it fails?";
+    this.node.classList.toggle("down", down);
+    this.list.replaceChildren();
+  }
+
+  extend(by) {
+    const drawn = this.list.childElementCount;
+    for (const card of this.cards.slice(drawn, drawn + by)) this.list.append(drawCard(card));
+    const left = this.cards.length - this.list.childElementCount;
+    this.more.hidden = !left;
+    this.more.textContent = `Show more (${left.toLocaleString("en")} left)`;
+    // Observing anew reports the button again if it is still in view.
+    nearEnd.unobserve(this.more);
+    nearEnd.observe(this.more);
+  }
+}
+
+function drawApplication(app, index) {
+  const shares = app.zones ?? [];
+  const bars = shares.length > MOST_COUNTS;
+  const most = Math.max(1, ...shares.map((share) => share.units));
+  for (const share of shares) {
+    share.node = el("i", share.short && "short", !bars && String(share.units));
+    share.node.title = `${share.zone}: ${count(share.units, "unit")}`;
+    if (bars) share.node.style.setProperty("--part", share.units / most);
+  }
+  app.fate = el("small", "bad");
+  app.node = el("button", "app",
+    tint(el("span", "name", app.name), index),
+    el("span", bars ? "spread bars" : "spread", ...shares.map((share) => share.node)),
+    el("small", "", `${count(app.units, "unit")} · ${app.policy}`),
+    el("small", "warn", app.uneven), app.fate);
+  app.node.onclick = () => toggle("app", app.name);
+}
+
+function showFailure() {
+  for (const app of apps) {
+    app.loses = shareOf(app, state.failed)?.loses;
+    app.fate.textContent = app.loses ? `loses ${app.loses}` : "";
+    for (const share of app.zones ?? []) share.node.classList.toggle("down", share.zone === state.failed);
+  }
+  const verdict = byId("verdict");
+  if (!state.failed) return verdict.replaceChildren();
+  const losers = apps.filter((app) => app.loses);
+  const outcome = losers.length === 0 ? "every application keeps its majority."
+    : `${count(losers.length, "application")} of ${apps.length} would be down or without a majority.`;
+  verdict.className = losers.length ? "bad" : "good";
+  verdict.replaceChildren(
+    el("strong", "", `If ${state.failed} fails, ${outcome}`),
+    el("ul", "", ...losers.map((app) => el("li", "", el("b", "", app.name), ` loses ${app.loses}`))));
+}
+
+function show() {
+  chosen = apps.findIndex((app) => app.name === state.app);
+  if (chosen < 0) state.app = "";
+  if (!zones.some((zone) => zone.name === state.failed)) state.failed = "";
+  byId("find").value = state.find;
+  byId("marked").checked = state.marked;
+  byId("failed").value = state.failed;
+  byId("clear").hidden = !Object.values(state).some(Boolean);
+  apps.forEach((app, index) => (app.node.ariaPressed = index === chosen));
+  showFailure();
+  const words = state.find.toLowerCase().split(/\s+/).filter(Boolean);
+  const narrowed = words.length > 0 || state.marked;
+  let shown = 0, visible = 0;
+  for (const column of columns) {
+    column.show(words);
+    column.node.hidden = narrowed && !column.cards.length;
+    // Columns far to the right are drawn when they are scrolled to.
+    column.extend(column.node.hidden || visible++ >= FIRST_COLUMNS ? 0 : BATCH);
+    shown += column.machines;
+  }
+  empty.hidden = visible > 0;
+  byId("shown").textContent = (shown < total ? `${shown.toLocaleString("en")} of ` : "") + count(total, "machine");
+}
+
+function set(change) {
+  Object.assign(state, change);
+  show();
+  board.scrollTop = 0;
+  history.replaceState(null, "", `#${new URLSearchParams(Object.entries(state).filter(([, value]) => value))}`);
+}
+
+const toggle = (key, value) => set({ [key]: state[key] === value ? "" : value });
+const clear = () => set({ app: "", failed: "", find: "", marked: "" });
+
+function readAddress() {
+  const given = new URLSearchParams(location.hash.slice(1));
+  for (const key in state) state[key] = given.get(key) ?? "";
+  show();
+}
+
+// The list of applications is one stop for Tab, and the arrows move within it.
+function listApplications() {
+  apps.forEach(drawApplication);
+  const list = byId("applications");
+  list.append(...[...apps.filter((app) => app.uneven), ...apps.filter((app) => !app.uneven)].map((app) => app.node));
+  const rest = (on) => { for (const row of list.children) row.tabIndex = row === on ? 0 : -1; };
+  rest(list.firstChild);
+  list.addEventListener("focusin", (event) => rest(event.target));
+  list.onkeydown = (event) => {
+    const next = { ArrowDown: event.target.nextSibling, ArrowUp: event.target.previousSibling, Home: list.firstChild, End: list.lastChild }[event.key];
+    if (!next) return;
+    event.preventDefault();
+    next.focus();
+  };
+}
+
+function setTheme(dark) {
+  byId("theme").textContent = dark ? "Light" : "Dark";
+  byId("theme").onclick = () => {
+    document.documentElement.dataset.theme = dark ? "light" : "dark";
+    setTheme(!dark);
+  };
+}
+
+const columns = zones.map((zone) => new Column(zone));
+const total = zones.reduce((sum, zone) => sum + (zone.cards ?? []).filter(isMachine).length, 0);
+const empty = el("p", "empty", total ? "No machine matches." : "No machines.");
+board.append(...columns.map((column) => column.node), empty);
+listApplications();
+setTheme(matchMedia("(prefers-color-scheme: dark)").matches);
+
+byId("failed").append(...zones.map((zone) => new Option(zone.name, zone.name)));
+byId("failed").onchange = (event) => {
+  set({ failed: event.target.value });
+  board.querySelector(".zone.down")?.scrollIntoView({ block: "nearest", inline: "nearest" });
+};
+byId("find").oninput = (event) => set({ find: event.target.value });
+byId("marked").onchange = (event) => set({ marked: event.target.checked ? "yes" : "" });
+byId("clear").onclick = () => {
+  clear();
+  byId("find").focus();
+};
+document.querySelector(".skip").onclick = (event) => {
+  event.preventDefault();
+  board.focus();
+};
+addEventListener("keydown", (event) => {
+  if (event.key === "Escape") clear();
+  if (event.key === "/" && event.target !== byId("find")) {
+    event.preventDefault();
+    byId("find").focus();
+  }
+});
+addEventListener("beforeprint", () => columns.forEach((column) => column.extend(Infinity)));
+addEventListener("hashchange", readAddress);
+readAddress();

@@ -1,0 +1,95 @@
+// Package page draws the provider's answers as one self-contained web page.
+//
+// Go decides all that the page says. Its script only lays that out and filters
+// it, a screenful at a time, so that a large fleet opens as fast as a small one.
+package page
+
+import (
+	"crypto/sha256"
+	_ "embed"
+	"encoding/base64"
+	"fmt"
+	"html/template"
+	"io"
+	"strings"
+
+	"github.com/berth-project/berth/internal/command"
+)
+
+var (
+	//go:embed assets/page.html
+	markup string
+	//go:embed assets/page.css
+	style string
+	//go:embed assets/page.js
+	script string
+)
+
+// Page is an answer, ready to be written. It holds only what is shown, and so no option's value.
+type Page struct {
+	Kind, Title string
+	// Lead is the answer in a sentence, and Facts are lesser lines under the title.
+	Lead  string
+	Facts []string
+	// Reasons are the paragraphs of a refusal.
+	Reasons  [][]line
+	Sections []section
+	Board    board
+}
+
+// line is a line of a reason. Those of depth 0 state it, and deeper ones support it.
+type line struct {
+	Depth int
+	Text  string
+}
+
+// section is a list that the reader can fold away.
+type section struct {
+	Title string
+	Open  bool
+	Count int
+	Lines []string
+}
+
+// maxLines is how many lines of a section are written out.
+const maxLines = 200
+
+func (p *Page) addSection(title string, open bool, lines []string) {
+	count := len(lines)
+	if count > maxLines {
+		lines = append(lines[:maxLines:maxLines], fmt.Sprintf("There are %d more; --format json lists them all.", count-maxLines))
+	}
+	if count > 0 {
+		p.Sections = append(p.Sections, section{title, open, count, lines})
+	}
+}
+
+// Write writes the page as HTML.
+func (p *Page) Write(w io.Writer) error {
+	layout, err := template.New("page").Parse(markup)
+	if err != nil {
+		return err
+	}
+	var out strings.Builder
+	err = layout.Execute(&out, struct {
+		*Page
+		Policy string
+		Style  template.CSS
+		Script template.JS
+	}{
+		p, fmt.Sprintf("default-src 'none'; style-src %s; script-src %s; base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'", digest(style), digest(script)),
+		template.CSS(style), template.JS(script),
+	})
+	if err != nil {
+		return err
+	}
+	// A browser obeys the marks that reorder text, as a terminal does.
+	_, err = io.WriteString(w, command.Plain(out.String()))
+	return err
+}
+
+// digest names an inline style or script in a content security policy.
+func digest(source string) string {
+	sum := sha256.Sum256([]byte(source))
+	return "'sha256-" + base64.StdEncoding.EncodeToString(sum[:]) + "'"
+}
