@@ -1,21 +1,43 @@
-// Package profiles knows LXD profiles, and what each needs of a host.
 package profiles
 
-import (
-	"maps"
-	"slices"
+import "slices"
 
-	"github.com/berth-project/berth/inventory"
-)
-
-var builtinFeatures = map[string][]string{
-	"kvm":         {inventory.FeatureKVM},
-	"openvswitch": {inventory.FeatureOpenVSwitch},
-	"nesting":     nil,
+// Builtin lists the profiles that every berth has, by name.
+func Builtin() []Profile {
+	return []Profile{{
+		Name:        "kvm",
+		Description: "Run virtual machines inside the container",
+		// A host that has the device has loaded the module. The mode is the usual one
+		// for /dev/kvm, and spares knowing the id of the container's kvm group.
+		Devices: map[string]Device{"kvm": {"type": "unix-char", "path": kvmDevice, "mode": "0666"}},
+	}, {
+		Name:        "nesting",
+		Description: "Run containers inside the container",
+		Config:      map[string]string{"security.nesting": "true"},
+	}, {
+		Name:        "openvswitch",
+		Description: "Run Open vSwitch or OVN inside the container",
+		Config:      map[string]string{ModulesKey: "openvswitch"},
+	}}
 }
 
-// Names lists the profiles that a request may name.
-func Names() []string { return slices.Sorted(maps.Keys(builtinFeatures)) }
+// IsBuiltin reports whether a name is that of a built-in profile.
+func IsBuiltin(name string) bool {
+	return slices.ContainsFunc(Builtin(), func(p Profile) bool { return p.Name == name })
+}
 
-// Features lists what a host must have for the named profile to work there.
-func Features(name string) []string { return builtinFeatures[name] }
+// Names lists the built-in profiles.
+func Names() (names []string) {
+	for _, p := range Builtin() {
+		names = append(names, p.Name)
+	}
+	return names
+}
+
+// Features lists what a host must have for a built-in profile to work there.
+func Features(name string) []string {
+	if found, err := Find(Builtin(), name); err == nil {
+		return found[0].Features()
+	}
+	return nil
+}

@@ -68,6 +68,7 @@ func (a *app) rootCommand() *cobra.Command {
 	)
 	group("Keep the inventory",
 		a.machinesCommand(),
+		a.profilesCommand(),
 		a.backupCommand(),
 		a.restoreCommand(),
 	)

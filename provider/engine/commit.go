@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -20,6 +21,9 @@ func (propose proposal) on(snap snapshot) (*provider.Plan, error) {
 	plan, err := propose(snap)
 	if err == nil {
 		plan.Basis.Revision, plan.Notices = snap.revision, append(plan.Notices, ages(snap.sources, plan)...)
+		if err := snap.vetProfiles(plan); err != nil {
+			return nil, err
+		}
 	} else if refusal, ok := errors.AsType[*provider.Refusal](err); ok {
 		refusal.Notices = append(refusal.Notices, ages(snap.sources, nil)...)
 	}
@@ -72,7 +76,10 @@ func stillHolds(snap snapshot, plan *provider.Plan) error {
 	if snap.revision != plan.Basis.Revision {
 		return fmt.Errorf("%w: model %s has changed since it was made", provider.ErrStale, snap.model.Name)
 	}
-	if err := placement.Check(snap.fleet, snap.model, &plan.Model, plan.Basis.Freed); err != nil {
+	after := plan.Model
+	after.Profiles = snap.model.Profiles
+	_, err := layout.CheckProfiles(snap.model, &after, snap.profiles)
+	if err := cmp.Or(err, placement.Check(snap.fleet, snap.model, &after, plan.Basis.Freed)); err != nil {
 		return fmt.Errorf("%w: %w", provider.ErrStale, err)
 	}
 	return nil
@@ -103,7 +110,7 @@ func (e *Engine) commit(ctx context.Context, saved *provider.Plan) (*provider.Pl
 		plan.Name = snap.model.Name
 		if plan.Changes = changes(snap, &plan.Model, removesModel(saved), releasedMachines(saved)...); len(plan.Changes) == 0 {
 			result = placement.Audit(snap.fleet, snap.model)
-			result.Risks, result.Problems = nil, nil
+			result.Risks, result.Problems, result.Profiles = nil, nil, nil
 			return nil
 		}
 		if err := stillHolds(snap, &plan); err != nil {

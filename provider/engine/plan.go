@@ -11,23 +11,27 @@ import (
 
 // Needs implements provider.Planner.
 func (e *Engine) Needs(ctx context.Context, request provider.Request) (*provider.Plan, error) {
-	var model *provider.Model
+	var snap snapshot
 	err := e.view(ctx, func(s *session) (err error) {
-		model, _, err = s.model(request.Model)
+		snap, err = s.modelWithProfiles(request.Model)
 		return err
 	})
 	if err != nil {
 		return nil, err
 	}
-	draft, err := layout.Expand(model, request, func(string) bool { return true })
+	draft, err := layout.Expand(snap.model, request, func(string) bool { return true })
 	if err != nil {
 		return nil, err
 	}
-	return &provider.Plan{
+	plan := &provider.Plan{
 		Model:   *draft.Model,
-		Changes: layout.Changes(model, draft.Model),
+		Changes: layout.Changes(snap.model, draft.Model),
 		Notices: slices.Concat(draft.Notices, placement.Unhonoured(draft.Model)),
-	}, nil
+	}
+	if err := snap.vetProfiles(plan); err != nil {
+		return nil, err
+	}
+	return plan, nil
 }
 
 // Plan implements provider.Planner.

@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/berth-project/berth/document"
+	"github.com/berth-project/berth/profiles"
 	"github.com/berth-project/berth/provider"
 	"github.com/berth-project/berth/provider/placement"
 	"github.com/berth-project/berth/provider/store"
@@ -123,6 +124,7 @@ func (s *session) model(name string) (*provider.Model, int64, error) {
 
 // snapshot is what a plan is made from.
 type snapshot struct {
+	profiles  []profiles.Profile
 	fleet     *placement.Fleet
 	model     *provider.Model
 	revision  int64 // of the model
@@ -131,7 +133,7 @@ type snapshot struct {
 }
 
 func (s *session) snapshot(model string) (snap snapshot, err error) {
-	if snap.model, snap.revision, err = s.model(model); err != nil {
+	if snap, err = s.modelWithProfiles(model); err != nil {
 		return snap, err
 	}
 	if snap.fleet, err = s.fleet(); err != nil || s.tx == nil {

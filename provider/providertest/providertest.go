@@ -20,6 +20,7 @@ func Run(t *testing.T, open func(t *testing.T) provider.Provider) {
 		{"zones", zoneChecks},
 		{"reservations", reservationChecks},
 		{"models", modelChecks},
+		{"profiles", profileChecks},
 		{"handover", handoverChecks},
 	} {
 		t.Run(group.name, func(t *testing.T) {

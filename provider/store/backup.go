@@ -37,6 +37,7 @@ type table struct {
 var backedUp = []table{
 	{"machines", machineColumns},
 	{"models", []string{"name", "document"}},
+	{"profiles", profileColumns},
 	{"sources", sourceColumns},
 }
 

@@ -142,6 +142,9 @@ func (tx *Tx) rebuild() error {
 	if _, err := tx.Machines(); err != nil {
 		return err
 	}
+	if _, err := tx.Profiles(); err != nil {
+		return err
+	}
 	var names []string
 	err := tx.each(`SELECT name FROM models`, nil, func(row []string) error {
 		names = append(names, row[0])

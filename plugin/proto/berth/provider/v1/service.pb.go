@@ -507,7 +507,7 @@ var File_berth_provider_v1_service_proto protoreflect.FileDescriptor
 
 const file_berth_provider_v1_service_proto_rawDesc = "" +
 	"\n" +
-	"\x1fberth/provider/v1/service.proto\x12\x11berth.provider.v1\x1a\x1dberth/provider/v1/apply.proto\x1a\x1fberth/provider/v1/failure.proto\x1a berth/provider/v1/handover.proto\x1a!berth/provider/v1/inventory.proto\x1a\x1dberth/provider/v1/model.proto\x1a\x1cberth/provider/v1/plan.proto\x1a\x1fberth/provider/v1/request.proto\"\a\n" +
+	"\x1fberth/provider/v1/service.proto\x12\x11berth.provider.v1\x1a\x1dberth/provider/v1/apply.proto\x1a\x1fberth/provider/v1/failure.proto\x1a berth/provider/v1/handover.proto\x1a!berth/provider/v1/inventory.proto\x1a\x1dberth/provider/v1/model.proto\x1a\x1cberth/provider/v1/plan.proto\x1a berth/provider/v1/profiles.proto\x1a\x1fberth/provider/v1/request.proto\"\a\n" +
 	"\x05Empty\"L\n" +
 	"\x12AddMachinesRequest\x126\n" +
 	"\bmachines\x18\x01 \x03(\v2\x1a.berth.provider.v1.MachineR\bmachines\"-\n" +
@@ -531,13 +531,17 @@ const file_berth_provider_v1_service_proto_rawDesc = "" +
 	"\afailure\x18\x02 \x01(\v2\x1a.berth.provider.v1.FailureR\afailure\"|\n" +
 	"\vModelsReply\x127\n" +
 	"\x06result\x18\x01 \x03(\v2\x1f.berth.provider.v1.ModelSummaryR\x06result\x124\n" +
-	"\afailure\x18\x02 \x01(\v2\x1a.berth.provider.v1.FailureR\afailure2\xa2\r\n" +
+	"\afailure\x18\x02 \x01(\v2\x1a.berth.provider.v1.FailureR\afailure2\x99\x0f\n" +
 	"\x0fProviderService\x12I\n" +
 	"\tConfigure\x12\x19.berth.provider.v1.Config\x1a!.berth.provider.v1.ConfigureReply\x12M\n" +
 	"\bMachines\x12\x1f.berth.provider.v1.MachineQuery\x1a .berth.provider.v1.MachinesReply\x12U\n" +
 	"\vAddMachines\x12%.berth.provider.v1.AddMachinesRequest\x1a\x1f.berth.provider.v1.ChangesReply\x12O\n" +
 	"\fEditMachines\x12\x1e.berth.provider.v1.MachineEdit\x1a\x1f.berth.provider.v1.ChangesReply\x12[\n" +
-	"\x0eRemoveMachines\x12(.berth.provider.v1.RemoveMachinesRequest\x1a\x1f.berth.provider.v1.ChangesReply\x12A\n" +
+	"\x0eRemoveMachines\x12(.berth.provider.v1.RemoveMachinesRequest\x1a\x1f.berth.provider.v1.ChangesReply\x12F\n" +
+	"\bProfiles\x12\x18.berth.provider.v1.Empty\x1a .berth.provider.v1.ProfilesReply\x12P\n" +
+	"\n" +
+	"AddProfile\x12!.berth.provider.v1.ProfileRequest\x1a\x1f.berth.provider.v1.ChangesReply\x12[\n" +
+	"\x0eRemoveProfiles\x12(.berth.provider.v1.RemoveProfilesRequest\x1a\x1f.berth.provider.v1.ChangesReply\x12A\n" +
 	"\x05Needs\x12\x1a.berth.provider.v1.Request\x1a\x1c.berth.provider.v1.PlanReply\x12@\n" +
 	"\x04Plan\x12\x1a.berth.provider.v1.Request\x1a\x1c.berth.provider.v1.PlanReply\x12@\n" +
 	"\x04Diff\x12\x1a.berth.provider.v1.Request\x1a\x1c.berth.provider.v1.PlanReply\x12C\n" +
@@ -589,19 +593,22 @@ var file_berth_provider_v1_service_proto_goTypes = []any{
 	(*Config)(nil),                // 16: berth.provider.v1.Config
 	(*MachineQuery)(nil),          // 17: berth.provider.v1.MachineQuery
 	(*MachineEdit)(nil),           // 18: berth.provider.v1.MachineEdit
-	(*Request)(nil),               // 19: berth.provider.v1.Request
-	(*HostRequest)(nil),           // 20: berth.provider.v1.HostRequest
-	(*ReleaseRequest)(nil),        // 21: berth.provider.v1.ReleaseRequest
-	(*ReplaceRequest)(nil),        // 22: berth.provider.v1.ReplaceRequest
-	(*ImportRequest)(nil),         // 23: berth.provider.v1.ImportRequest
-	(*HandOverRequest)(nil),       // 24: berth.provider.v1.HandOverRequest
-	(*AddSourceTurn)(nil),         // 25: berth.provider.v1.AddSourceTurn
-	(*RefreshTurn)(nil),           // 26: berth.provider.v1.RefreshTurn
-	(*RemoveSourceRequest)(nil),   // 27: berth.provider.v1.RemoveSourceRequest
-	(*ApplyTurn)(nil),             // 28: berth.provider.v1.ApplyTurn
-	(*RefreshEvent)(nil),          // 29: berth.provider.v1.RefreshEvent
-	(*SourcesReply)(nil),          // 30: berth.provider.v1.SourcesReply
-	(*ApplyEvent)(nil),            // 31: berth.provider.v1.ApplyEvent
+	(*ProfileRequest)(nil),        // 19: berth.provider.v1.ProfileRequest
+	(*RemoveProfilesRequest)(nil), // 20: berth.provider.v1.RemoveProfilesRequest
+	(*Request)(nil),               // 21: berth.provider.v1.Request
+	(*HostRequest)(nil),           // 22: berth.provider.v1.HostRequest
+	(*ReleaseRequest)(nil),        // 23: berth.provider.v1.ReleaseRequest
+	(*ReplaceRequest)(nil),        // 24: berth.provider.v1.ReplaceRequest
+	(*ImportRequest)(nil),         // 25: berth.provider.v1.ImportRequest
+	(*HandOverRequest)(nil),       // 26: berth.provider.v1.HandOverRequest
+	(*AddSourceTurn)(nil),         // 27: berth.provider.v1.AddSourceTurn
+	(*RefreshTurn)(nil),           // 28: berth.provider.v1.RefreshTurn
+	(*RemoveSourceRequest)(nil),   // 29: berth.provider.v1.RemoveSourceRequest
+	(*ApplyTurn)(nil),             // 30: berth.provider.v1.ApplyTurn
+	(*ProfilesReply)(nil),         // 31: berth.provider.v1.ProfilesReply
+	(*RefreshEvent)(nil),          // 32: berth.provider.v1.RefreshEvent
+	(*SourcesReply)(nil),          // 33: berth.provider.v1.SourcesReply
+	(*ApplyEvent)(nil),            // 34: berth.provider.v1.ApplyEvent
 }
 var file_berth_provider_v1_service_proto_depIdxs = []int32{
 	10, // 0: berth.provider.v1.AddMachinesRequest.machines:type_name -> berth.provider.v1.Machine
@@ -621,47 +628,53 @@ var file_berth_provider_v1_service_proto_depIdxs = []int32{
 	1,  // 14: berth.provider.v1.ProviderService.AddMachines:input_type -> berth.provider.v1.AddMachinesRequest
 	18, // 15: berth.provider.v1.ProviderService.EditMachines:input_type -> berth.provider.v1.MachineEdit
 	2,  // 16: berth.provider.v1.ProviderService.RemoveMachines:input_type -> berth.provider.v1.RemoveMachinesRequest
-	19, // 17: berth.provider.v1.ProviderService.Needs:input_type -> berth.provider.v1.Request
-	19, // 18: berth.provider.v1.ProviderService.Plan:input_type -> berth.provider.v1.Request
-	19, // 19: berth.provider.v1.ProviderService.Diff:input_type -> berth.provider.v1.Request
-	19, // 20: berth.provider.v1.ProviderService.Reserve:input_type -> berth.provider.v1.Request
-	3,  // 21: berth.provider.v1.ProviderService.Commit:input_type -> berth.provider.v1.CommitRequest
-	0,  // 22: berth.provider.v1.ProviderService.Models:input_type -> berth.provider.v1.Empty
-	4,  // 23: berth.provider.v1.ProviderService.Status:input_type -> berth.provider.v1.StatusRequest
-	20, // 24: berth.provider.v1.ProviderService.AddHosts:input_type -> berth.provider.v1.HostRequest
-	21, // 25: berth.provider.v1.ProviderService.Release:input_type -> berth.provider.v1.ReleaseRequest
-	22, // 26: berth.provider.v1.ProviderService.Replace:input_type -> berth.provider.v1.ReplaceRequest
-	23, // 27: berth.provider.v1.ProviderService.Import:input_type -> berth.provider.v1.ImportRequest
-	24, // 28: berth.provider.v1.ProviderService.HandOver:input_type -> berth.provider.v1.HandOverRequest
-	25, // 29: berth.provider.v1.ProviderService.AddSource:input_type -> berth.provider.v1.AddSourceTurn
-	0,  // 30: berth.provider.v1.ProviderService.Sources:input_type -> berth.provider.v1.Empty
-	26, // 31: berth.provider.v1.ProviderService.RefreshSources:input_type -> berth.provider.v1.RefreshTurn
-	27, // 32: berth.provider.v1.ProviderService.RemoveSource:input_type -> berth.provider.v1.RemoveSourceRequest
-	28, // 33: berth.provider.v1.ProviderService.Apply:input_type -> berth.provider.v1.ApplyTurn
-	5,  // 34: berth.provider.v1.ProviderService.Configure:output_type -> berth.provider.v1.ConfigureReply
-	6,  // 35: berth.provider.v1.ProviderService.Machines:output_type -> berth.provider.v1.MachinesReply
-	7,  // 36: berth.provider.v1.ProviderService.AddMachines:output_type -> berth.provider.v1.ChangesReply
-	7,  // 37: berth.provider.v1.ProviderService.EditMachines:output_type -> berth.provider.v1.ChangesReply
-	7,  // 38: berth.provider.v1.ProviderService.RemoveMachines:output_type -> berth.provider.v1.ChangesReply
-	8,  // 39: berth.provider.v1.ProviderService.Needs:output_type -> berth.provider.v1.PlanReply
-	8,  // 40: berth.provider.v1.ProviderService.Plan:output_type -> berth.provider.v1.PlanReply
-	8,  // 41: berth.provider.v1.ProviderService.Diff:output_type -> berth.provider.v1.PlanReply
-	8,  // 42: berth.provider.v1.ProviderService.Reserve:output_type -> berth.provider.v1.PlanReply
-	8,  // 43: berth.provider.v1.ProviderService.Commit:output_type -> berth.provider.v1.PlanReply
-	9,  // 44: berth.provider.v1.ProviderService.Models:output_type -> berth.provider.v1.ModelsReply
-	8,  // 45: berth.provider.v1.ProviderService.Status:output_type -> berth.provider.v1.PlanReply
-	8,  // 46: berth.provider.v1.ProviderService.AddHosts:output_type -> berth.provider.v1.PlanReply
-	8,  // 47: berth.provider.v1.ProviderService.Release:output_type -> berth.provider.v1.PlanReply
-	8,  // 48: berth.provider.v1.ProviderService.Replace:output_type -> berth.provider.v1.PlanReply
-	8,  // 49: berth.provider.v1.ProviderService.Import:output_type -> berth.provider.v1.PlanReply
-	8,  // 50: berth.provider.v1.ProviderService.HandOver:output_type -> berth.provider.v1.PlanReply
-	29, // 51: berth.provider.v1.ProviderService.AddSource:output_type -> berth.provider.v1.RefreshEvent
-	30, // 52: berth.provider.v1.ProviderService.Sources:output_type -> berth.provider.v1.SourcesReply
-	29, // 53: berth.provider.v1.ProviderService.RefreshSources:output_type -> berth.provider.v1.RefreshEvent
-	7,  // 54: berth.provider.v1.ProviderService.RemoveSource:output_type -> berth.provider.v1.ChangesReply
-	31, // 55: berth.provider.v1.ProviderService.Apply:output_type -> berth.provider.v1.ApplyEvent
-	34, // [34:56] is the sub-list for method output_type
-	12, // [12:34] is the sub-list for method input_type
+	0,  // 17: berth.provider.v1.ProviderService.Profiles:input_type -> berth.provider.v1.Empty
+	19, // 18: berth.provider.v1.ProviderService.AddProfile:input_type -> berth.provider.v1.ProfileRequest
+	20, // 19: berth.provider.v1.ProviderService.RemoveProfiles:input_type -> berth.provider.v1.RemoveProfilesRequest
+	21, // 20: berth.provider.v1.ProviderService.Needs:input_type -> berth.provider.v1.Request
+	21, // 21: berth.provider.v1.ProviderService.Plan:input_type -> berth.provider.v1.Request
+	21, // 22: berth.provider.v1.ProviderService.Diff:input_type -> berth.provider.v1.Request
+	21, // 23: berth.provider.v1.ProviderService.Reserve:input_type -> berth.provider.v1.Request
+	3,  // 24: berth.provider.v1.ProviderService.Commit:input_type -> berth.provider.v1.CommitRequest
+	0,  // 25: berth.provider.v1.ProviderService.Models:input_type -> berth.provider.v1.Empty
+	4,  // 26: berth.provider.v1.ProviderService.Status:input_type -> berth.provider.v1.StatusRequest
+	22, // 27: berth.provider.v1.ProviderService.AddHosts:input_type -> berth.provider.v1.HostRequest
+	23, // 28: berth.provider.v1.ProviderService.Release:input_type -> berth.provider.v1.ReleaseRequest
+	24, // 29: berth.provider.v1.ProviderService.Replace:input_type -> berth.provider.v1.ReplaceRequest
+	25, // 30: berth.provider.v1.ProviderService.Import:input_type -> berth.provider.v1.ImportRequest
+	26, // 31: berth.provider.v1.ProviderService.HandOver:input_type -> berth.provider.v1.HandOverRequest
+	27, // 32: berth.provider.v1.ProviderService.AddSource:input_type -> berth.provider.v1.AddSourceTurn
+	0,  // 33: berth.provider.v1.ProviderService.Sources:input_type -> berth.provider.v1.Empty
+	28, // 34: berth.provider.v1.ProviderService.RefreshSources:input_type -> berth.provider.v1.RefreshTurn
+	29, // 35: berth.provider.v1.ProviderService.RemoveSource:input_type -> berth.provider.v1.RemoveSourceRequest
+	30, // 36: berth.provider.v1.ProviderService.Apply:input_type -> berth.provider.v1.ApplyTurn
+	5,  // 37: berth.provider.v1.ProviderService.Configure:output_type -> berth.provider.v1.ConfigureReply
+	6,  // 38: berth.provider.v1.ProviderService.Machines:output_type -> berth.provider.v1.MachinesReply
+	7,  // 39: berth.provider.v1.ProviderService.AddMachines:output_type -> berth.provider.v1.ChangesReply
+	7,  // 40: berth.provider.v1.ProviderService.EditMachines:output_type -> berth.provider.v1.ChangesReply
+	7,  // 41: berth.provider.v1.ProviderService.RemoveMachines:output_type -> berth.provider.v1.ChangesReply
+	31, // 42: berth.provider.v1.ProviderService.Profiles:output_type -> berth.provider.v1.ProfilesReply
+	7,  // 43: berth.provider.v1.ProviderService.AddProfile:output_type -> berth.provider.v1.ChangesReply
+	7,  // 44: berth.provider.v1.ProviderService.RemoveProfiles:output_type -> berth.provider.v1.ChangesReply
+	8,  // 45: berth.provider.v1.ProviderService.Needs:output_type -> berth.provider.v1.PlanReply
+	8,  // 46: berth.provider.v1.ProviderService.Plan:output_type -> berth.provider.v1.PlanReply
+	8,  // 47: berth.provider.v1.ProviderService.Diff:output_type -> berth.provider.v1.PlanReply
+	8,  // 48: berth.provider.v1.ProviderService.Reserve:output_type -> berth.provider.v1.PlanReply
+	8,  // 49: berth.provider.v1.ProviderService.Commit:output_type -> berth.provider.v1.PlanReply
+	9,  // 50: berth.provider.v1.ProviderService.Models:output_type -> berth.provider.v1.ModelsReply
+	8,  // 51: berth.provider.v1.ProviderService.Status:output_type -> berth.provider.v1.PlanReply
+	8,  // 52: berth.provider.v1.ProviderService.AddHosts:output_type -> berth.provider.v1.PlanReply
+	8,  // 53: berth.provider.v1.ProviderService.Release:output_type -> berth.provider.v1.PlanReply
+	8,  // 54: berth.provider.v1.ProviderService.Replace:output_type -> berth.provider.v1.PlanReply
+	8,  // 55: berth.provider.v1.ProviderService.Import:output_type -> berth.provider.v1.PlanReply
+	8,  // 56: berth.provider.v1.ProviderService.HandOver:output_type -> berth.provider.v1.PlanReply
+	32, // 57: berth.provider.v1.ProviderService.AddSource:output_type -> berth.provider.v1.RefreshEvent
+	33, // 58: berth.provider.v1.ProviderService.Sources:output_type -> berth.provider.v1.SourcesReply
+	32, // 59: berth.provider.v1.ProviderService.RefreshSources:output_type -> berth.provider.v1.RefreshEvent
+	7,  // 60: berth.provider.v1.ProviderService.RemoveSource:output_type -> berth.provider.v1.ChangesReply
+	34, // 61: berth.provider.v1.ProviderService.Apply:output_type -> berth.provider.v1.ApplyEvent
+	37, // [37:62] is the sub-list for method output_type
+	12, // [12:37] is the sub-list for method input_type
 	12, // [12:12] is the sub-list for extension type_name
 	12, // [12:12] is the sub-list for extension extendee
 	0,  // [0:12] is the sub-list for field type_name
@@ -678,6 +691,7 @@ func file_berth_provider_v1_service_proto_init() {
 	file_berth_provider_v1_inventory_proto_init()
 	file_berth_provider_v1_model_proto_init()
 	file_berth_provider_v1_plan_proto_init()
+	file_berth_provider_v1_profiles_proto_init()
 	file_berth_provider_v1_request_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{

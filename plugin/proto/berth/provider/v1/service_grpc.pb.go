@@ -24,6 +24,9 @@ const (
 	ProviderService_AddMachines_FullMethodName    = "/berth.provider.v1.ProviderService/AddMachines"
 	ProviderService_EditMachines_FullMethodName   = "/berth.provider.v1.ProviderService/EditMachines"
 	ProviderService_RemoveMachines_FullMethodName = "/berth.provider.v1.ProviderService/RemoveMachines"
+	ProviderService_Profiles_FullMethodName       = "/berth.provider.v1.ProviderService/Profiles"
+	ProviderService_AddProfile_FullMethodName     = "/berth.provider.v1.ProviderService/AddProfile"
+	ProviderService_RemoveProfiles_FullMethodName = "/berth.provider.v1.ProviderService/RemoveProfiles"
 	ProviderService_Needs_FullMethodName          = "/berth.provider.v1.ProviderService/Needs"
 	ProviderService_Plan_FullMethodName           = "/berth.provider.v1.ProviderService/Plan"
 	ProviderService_Diff_FullMethodName           = "/berth.provider.v1.ProviderService/Diff"
@@ -58,6 +61,9 @@ type ProviderServiceClient interface {
 	AddMachines(ctx context.Context, in *AddMachinesRequest, opts ...grpc.CallOption) (*ChangesReply, error)
 	EditMachines(ctx context.Context, in *MachineEdit, opts ...grpc.CallOption) (*ChangesReply, error)
 	RemoveMachines(ctx context.Context, in *RemoveMachinesRequest, opts ...grpc.CallOption) (*ChangesReply, error)
+	Profiles(ctx context.Context, in *Empty, opts ...grpc.CallOption) (*ProfilesReply, error)
+	AddProfile(ctx context.Context, in *ProfileRequest, opts ...grpc.CallOption) (*ChangesReply, error)
+	RemoveProfiles(ctx context.Context, in *RemoveProfilesRequest, opts ...grpc.CallOption) (*ChangesReply, error)
 	Needs(ctx context.Context, in *Request, opts ...grpc.CallOption) (*PlanReply, error)
 	Plan(ctx context.Context, in *Request, opts ...grpc.CallOption) (*PlanReply, error)
 	Diff(ctx context.Context, in *Request, opts ...grpc.CallOption) (*PlanReply, error)
@@ -129,6 +135,36 @@ func (c *providerServiceClient) RemoveMachines(ctx context.Context, in *RemoveMa
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(ChangesReply)
 	err := c.cc.Invoke(ctx, ProviderService_RemoveMachines_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *providerServiceClient) Profiles(ctx context.Context, in *Empty, opts ...grpc.CallOption) (*ProfilesReply, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ProfilesReply)
+	err := c.cc.Invoke(ctx, ProviderService_Profiles_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *providerServiceClient) AddProfile(ctx context.Context, in *ProfileRequest, opts ...grpc.CallOption) (*ChangesReply, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ChangesReply)
+	err := c.cc.Invoke(ctx, ProviderService_AddProfile_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *providerServiceClient) RemoveProfiles(ctx context.Context, in *RemoveProfilesRequest, opts ...grpc.CallOption) (*ChangesReply, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ChangesReply)
+	err := c.cc.Invoke(ctx, ProviderService_RemoveProfiles_FullMethodName, in, out, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -329,6 +365,9 @@ type ProviderServiceServer interface {
 	AddMachines(context.Context, *AddMachinesRequest) (*ChangesReply, error)
 	EditMachines(context.Context, *MachineEdit) (*ChangesReply, error)
 	RemoveMachines(context.Context, *RemoveMachinesRequest) (*ChangesReply, error)
+	Profiles(context.Context, *Empty) (*ProfilesReply, error)
+	AddProfile(context.Context, *ProfileRequest) (*ChangesReply, error)
+	RemoveProfiles(context.Context, *RemoveProfilesRequest) (*ChangesReply, error)
 	Needs(context.Context, *Request) (*PlanReply, error)
 	Plan(context.Context, *Request) (*PlanReply, error)
 	Diff(context.Context, *Request) (*PlanReply, error)
@@ -370,6 +409,15 @@ func (UnimplementedProviderServiceServer) EditMachines(context.Context, *Machine
 }
 func (UnimplementedProviderServiceServer) RemoveMachines(context.Context, *RemoveMachinesRequest) (*ChangesReply, error) {
 	return nil, status.Error(codes.Unimplemented, "method RemoveMachines not implemented")
+}
+func (UnimplementedProviderServiceServer) Profiles(context.Context, *Empty) (*ProfilesReply, error) {
+	return nil, status.Error(codes.Unimplemented, "method Profiles not implemented")
+}
+func (UnimplementedProviderServiceServer) AddProfile(context.Context, *ProfileRequest) (*ChangesReply, error) {
+	return nil, status.Error(codes.Unimplemented, "method AddProfile not implemented")
+}
+func (UnimplementedProviderServiceServer) RemoveProfiles(context.Context, *RemoveProfilesRequest) (*ChangesReply, error) {
+	return nil, status.Error(codes.Unimplemented, "method RemoveProfiles not implemented")
 }
 func (UnimplementedProviderServiceServer) Needs(context.Context, *Request) (*PlanReply, error) {
 	return nil, status.Error(codes.Unimplemented, "method Needs not implemented")
@@ -529,6 +577,60 @@ func _ProviderService_RemoveMachines_Handler(srv interface{}, ctx context.Contex
 	}
 	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
 		return srv.(ProviderServiceServer).RemoveMachines(ctx, req.(*RemoveMachinesRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _ProviderService_Profiles_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(Empty)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(ProviderServiceServer).Profiles(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: ProviderService_Profiles_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(ProviderServiceServer).Profiles(ctx, req.(*Empty))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _ProviderService_AddProfile_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ProfileRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(ProviderServiceServer).AddProfile(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: ProviderService_AddProfile_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(ProviderServiceServer).AddProfile(ctx, req.(*ProfileRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _ProviderService_RemoveProfiles_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(RemoveProfilesRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(ProviderServiceServer).RemoveProfiles(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: ProviderService_RemoveProfiles_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(ProviderServiceServer).RemoveProfiles(ctx, req.(*RemoveProfilesRequest))
 	}
 	return interceptor(ctx, in, info, handler)
 }
@@ -832,6 +934,18 @@ var ProviderService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "RemoveMachines",
 			Handler:    _ProviderService_RemoveMachines_Handler,
+		},
+		{
+			MethodName: "Profiles",
+			Handler:    _ProviderService_Profiles_Handler,
+		},
+		{
+			MethodName: "AddProfile",
+			Handler:    _ProviderService_AddProfile_Handler,
+		},
+		{
+			MethodName: "RemoveProfiles",
+			Handler:    _ProviderService_RemoveProfiles_Handler,
 		},
 		{
 			MethodName: "Needs",

@@ -1,0 +1,48 @@
+//go:build linux
+
+package rig
+
+import (
+	"fmt"
+	"strings"
+)
+
+// Listen opens the daemon's API on a loopback port of the host's network.
+func (d *LXD) Listen(port int) {
+	d.t.Helper()
+	d.Address = fmt.Sprint("127.0.0.1:", port)
+	d.LXC("config", "set", "core.https_address", d.Address)
+}
+
+// Token returns a trust token for one client. The flags are those of lxc config trust add.
+func (d *LXD) Token(flags ...string) string {
+	d.t.Helper()
+	return lastLine(d.LXC(append([]string{"config", "trust", "add", "--name", "berth"}, flags...)...))
+}
+
+func lastLine(text string) string { return text[strings.LastIndex(text, "\n")+1:] }
+
+// Cluster starts a member for each failure domain, called m1, m2 and so on. "" leaves a member without one.
+func (h *LXDHost) Cluster(domains ...string) []*LXD {
+	h.t.Helper()
+	members := make([]*LXD, len(domains))
+	for i, domain := range domains {
+		name, port := fmt.Sprint("m", i+1), 8443+i
+		if i == 0 {
+			members[0] = h.Start()
+			members[0].Listen(port)
+			members[0].LXC("cluster", "enable", name)
+		} else {
+			members[i] = h.start()
+			members[i].Address = fmt.Sprint("127.0.0.1:", port)
+			token := lastLine(members[0].LXC("cluster", "add", name))
+			preseed := fmt.Sprintf("cluster: {enabled: true, server_address: %q, cluster_token: %q}", members[i].Address, token)
+			members[i].run(preseed, "lxd", "init", "--preseed")
+		}
+		if members[i].Name = name; domain != "" {
+			shown := members[0].LXC("cluster", "show", name)
+			members[0].run(strings.Replace(shown, "failure_domain: default", "failure_domain: "+domain, 1), "lxc", "cluster", "edit", name)
+		}
+	}
+	return members
+}
