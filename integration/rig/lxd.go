@@ -46,8 +46,8 @@ func NewLXDHost(t testing.TB) *LXDHost {
 	t.Cleanup(func() { _ = os.RemoveAll(dir) })
 
 	// The shell stays as the first process, to reap the monitors that LXD disowns.
-	holder := exec.Command("sh", "-ec", `mount --make-rprivate /; mount -t proc proc /proc; mount -t sysfs sysfs /mnt
-		mount --bind /mnt/class/net /sys/class/net; mount --bind /mnt/devices/virtual/net /sys/devices/virtual/net; umount /mnt
+	holder := exec.Command("sh", "-ec", `mount --make-rprivate /; mount -t proc proc /proc
+		mount --rbind /sys/fs/cgroup /mnt; mount -t sysfs sysfs /sys; mount --move /mnt /sys/fs/cgroup
 		mount -t tmpfs run /run; ip link set lo up; lxcfs -p /run/lxcfs.pid /var/lib/lxcfs >/dev/null 2>&1 &
 		until [ -e /var/lib/lxcfs/proc/meminfo ]; do kill -0 $!; sleep 0.02; done; echo ready; exec >&-; wait`)
 	holder.SysProcAttr = &syscall.SysProcAttr{Cloneflags: syscall.CLONE_NEWNET | syscall.CLONE_NEWNS | syscall.CLONE_NEWPID, Pdeathsig: syscall.SIGKILL}
