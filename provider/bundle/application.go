@@ -36,7 +36,7 @@ func (r *reader) application(entry document.Field) provider.ApplicationRequest {
 	app.Kept = keep(body, applicationLevel)
 	if options := body.Get(keyOptions); options != nil {
 		r.Fields(options, owner+keyOptions)
-		app.Kept[keyOptions] = edit(options, r.include).JSON()
+		app.Kept[keyOptions] = document.Edit(options, r.include).JSON()
 	}
 	app.Units = r.count(app.Name, body)
 	app.Constraints = r.readConstraints(body, owner)
@@ -69,7 +69,7 @@ func (r *reader) count(name string, body *document.Node) int {
 		r.notice(value.At, "application %s: num_units has no value, which means no units", name)
 		return 0
 	}
-	units, ok := wholeNumber(value)
+	units, ok := WholeNumber(value)
 	switch {
 	case !ok:
 		r.Add(value.At, "application %s: num_units must be a whole number of 0 or more, not %s", name, value.Describe())
@@ -149,7 +149,7 @@ func (r *reader) readPolicies(app *provider.ApplicationRequest, policies []docum
 			app.Spread, err = provider.ParseSpread(f.Value.Text)
 			r.check(f.Value, owner, err)
 		case keyMultiple:
-			if multiple, ok := wholeNumber(f.Value); ok && multiple >= 1 && multiple <= provider.MaxUnits {
+			if multiple, ok := WholeNumber(f.Value); ok && multiple >= 1 && multiple <= provider.MaxUnits {
 				app.Multiple = multiple
 			} else {
 				r.Add(f.Value.At, "%szone-multiple must be a whole number from 1 to %d, not %s", owner, provider.MaxUnits, f.Value.Describe())

@@ -8,8 +8,6 @@ import (
 
 // otherFormat says what a document is instead, if it is no part of a bundle.
 func otherFormat(root *document.Node) string {
-	hasApplications := func(n *document.Node) bool { return n.Get(keyApplications) != nil || n.Get(keyServices) != nil }
-	isTarget := func(f document.Field) bool { return hasApplications(f.Value) || f.Value.Get("inherits") != nil }
 	machines := root.Get(keyMachines)
 	switch {
 	case root.Kind == document.List && len(root.Items) > 0 && root.Items[0].Get("system_id") != nil:
@@ -20,13 +18,30 @@ func otherFormat(root *document.Node) string {
 		return "this is a TOSCA template"
 	case root.Get("model").Get("name") != nil && machines != nil:
 		return "this is the output of juju status; give it with --fleet"
+	case HasTargets(root):
+		return "this is a juju-deployer file, which Juju does not read either; move one target's services and relations to the top level"
 	case hasApplications(root):
 	case machines != nil && machines.Kind == document.List:
 		return "this is a fleet file; give it with --fleet"
-	case machines == nil && slices.ContainsFunc(root.Fields, isTarget):
-		return "this is a juju-deployer file, which Juju does not read either; move one target's services and relations to the top level"
 	}
 	return ""
+}
+
+func hasApplications(n *document.Node) bool {
+	return n.Get(keyApplications) != nil || n.Get(keyServices) != nil
+}
+
+// HasTargets reports whether a document is juju-deployer's, which holds bundles by name.
+func HasTargets(root *document.Node) bool {
+	isTarget := func(f document.Field) bool {
+		return hasApplications(f.Value) || f.Value.Get("inherits") != nil || f.Key == "include-config" || f.Key == "include-configs"
+	}
+	if hasApplications(root) {
+		// A target may itself be called services, and an application may too.
+		inner := root.Get(keyServices).Get(keyServices)
+		return root.Get(keyServices).Get("inherits") != nil || !isEmpty(inner) && inner.Get("charm") == nil && inner.Get(keyUnits) == nil
+	}
+	return root.Get(keyMachines) == nil && slices.ContainsFunc(root.Fields, isTarget)
 }
 
 // lacksSubstance says why a merged bundle deploys nothing, if that is so.

@@ -5,8 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
-	"path/filepath"
 	"strings"
 	"unicode/utf8"
 
@@ -28,26 +26,20 @@ func (r *reader) include(f *document.Field) {
 	case err != nil:
 		r.Add(at, "cannot include %s: %v", path, err)
 	case scheme == "include-base64":
-		f.Value = text(base64.StdEncoding.EncodeToString(content), at)
+		f.Value = document.NewString(base64.StdEncoding.EncodeToString(content), at)
 	case !utf8.Valid(content):
 		r.Add(at, "cannot include %s: it is not UTF-8 text; use include-base64://", path)
 	default:
-		f.Value = text(string(content), at)
+		f.Value = document.NewString(string(content), at)
 	}
 }
 
 // readIncluded reads a path that starts, if it is relative, at the file that names it.
 func (r *reader) readIncluded(path string, from document.Position) ([]byte, error) {
-	if !filepath.IsAbs(path) {
-		// Not filepath.Join, which could leave the bare name that means standard input.
-		path = filepath.Dir(from.File) + string(filepath.Separator) + path
-	}
-	info, err := os.Stat(path)
+	path, info, err := document.Beside(from, path)
 	switch {
 	case err != nil:
-		return nil, errors.Unwrap(err)
-	case !info.Mode().IsRegular():
-		return nil, errors.New("it is not a regular file")
+		return nil, err
 	case info.Size() > MaxIncluded-r.included:
 		return nil, fmt.Errorf("the included files are over the limit of %d MiB in all", MaxIncluded>>20)
 	}

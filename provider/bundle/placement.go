@@ -12,15 +12,47 @@ import (
 type placement struct {
 	keys  map[string]string           // by host ID
 	units map[string][]*provider.Unit // by application, as are the rest
-	to    map[string][]string
+	to    map[string][]provider.Target
 	// offBase applications sit directly on a host of another base. They have
 	// theirs from a bundle's default, and to state it for them would be a clash.
 	offBase     map[string]bool
 	defaultBase inventory.Base
 }
 
+// Placement is where one application's units are, for the writers of other formats.
+type Placement struct {
+	// To has a target for each unit: a host by its id, or the unit whose container it shares.
+	To []provider.Target
+	// Base is the application's, unless that would clash with the base of one of its hosts.
+	Base inventory.Base
+}
+
+// Placements says where a model's units are, by application.
+func Placements(model *provider.Model) map[string]Placement {
+	p, all := placementOf(model), make(map[string]Placement, len(model.Applications))
+	for _, app := range model.Applications {
+		if p.offBase[app.Name] {
+			app.Base = ""
+		}
+		all[app.Name] = Placement{p.to[app.Name], app.Base}
+	}
+	return all
+}
+
+// entries is an application's to.
+func (p *placement) entries(name string) []string {
+	entries := make([]string, len(p.to[name]))
+	for i, target := range p.to[name] {
+		if !target.HasUnit {
+			target.Name = p.keys[target.Name]
+		}
+		entries[i] = target.String()
+	}
+	return entries
+}
+
 func placementOf(model *provider.Model) *placement {
-	p := &placement{units: map[string][]*provider.Unit{}, to: map[string][]string{}, offBase: map[string]bool{}}
+	p := &placement{units: map[string][]*provider.Unit{}, to: map[string][]provider.Target{}, offBase: map[string]bool{}}
 	for i := range model.Units {
 		unit := &model.Units[i]
 		p.units[unit.Application()] = append(p.units[unit.Application()], unit)
@@ -98,12 +130,12 @@ func (p *placement) placeUnits(model *provider.Model) {
 		for position, unit := range p.units[name] {
 			target, made := makers[unit.Container]
 			if !made || target.Name == name {
-				target = provider.Target{Container: types[unit.Container], Name: p.keys[unit.Host]}
+				target = provider.Target{Container: types[unit.Container], Name: unit.Host}
 			}
 			if !made && unit.Container != "" {
 				makers[unit.Container] = provider.Target{Name: name, Unit: position, HasUnit: true}
 			}
-			p.to[name] = append(p.to[name], target.String())
+			p.to[name] = append(p.to[name], target)
 		}
 	}
 }

@@ -38,8 +38,45 @@ type reader struct {
 // The error is document.Mistakes. Even then the request is not nil: it holds
 // what could be read, and is fit for finding further mistakes but not for placing.
 func Read(path string, overlays ...string) (*provider.Request, []string, error) {
-	r := &reader{noticed: map[string]bool{}, constraints: map[string]constraints.Value{}, uncounted: map[string]bool{}}
-	if documents := r.load(path, overlays); documents != nil {
+	files, err := Load(path, overlays...)
+	if err != nil {
+		return &provider.Request{}, nil, err
+	}
+	return ReadFiles(files)
+}
+
+// File is a parsed file, which need not turn out to be a bundle.
+type File struct {
+	Name      string
+	Documents []*document.Node
+	// Mistakes are in its syntax. If Broken, they left no documents to read.
+	Mistakes document.Mistakes
+	Broken   bool
+}
+
+// Load parses a file and its overlays. It reads each once, as pipes require.
+func Load(path string, overlays ...string) ([]File, error) {
+	paths := append([]string{path}, overlays...)
+	if first := slices.Index(paths, document.Stdin); first >= 0 && slices.Contains(paths[first+1:], document.Stdin) {
+		return nil, document.Mistakes{{Message: "only one of the bundle and its overlays can come from standard input"}}
+	}
+	files, count := make([]File, len(paths)), 0
+	for i, path := range paths {
+		file := &files[i]
+		documents, ok := document.Load(path, MaxFileSize, &file.Mistakes)
+		file.Name, file.Documents, file.Broken = document.Name(path), documents, !ok
+		if count += len(documents); count > MaxDocuments {
+			file.Mistakes.Add(document.Position{File: file.Name}, "the bundle and its overlays are over the limit of %d documents", MaxDocuments)
+			return nil, file.Mistakes
+		}
+	}
+	return files, nil
+}
+
+// ReadFiles is Read for files that are loaded already.
+func ReadFiles(files []File) (*provider.Request, []string, error) {
+	r := newReader()
+	if documents := r.documents(files); documents != nil {
 		bundle := r.tidy(documents[0])
 		for _, overlay := range documents[1:] {
 			bundle = r.merge(bundle, r.tidy(overlay))
@@ -49,18 +86,25 @@ func Read(path string, overlays ...string) (*provider.Request, []string, error) 
 	return &r.request, r.notices, r.Err()
 }
 
-// load returns the base document and then the overlays, or nil unless all are usable.
-func (r *reader) load(path string, overlays []string) []*document.Node {
-	paths := append([]string{path}, overlays...)
-	if first := slices.Index(paths, document.Stdin); first >= 0 && slices.Contains(paths[first+1:], document.Stdin) {
-		r.Add(document.Position{}, "only one of the bundle and its overlays can come from standard input")
-		return nil
-	}
+// ReadDialect reads a document that is a bundle but for some spellings and
+// defaults. translate mends those, once the keys are spelt as usual and services are applications.
+func ReadDialect(root *document.Node, translate func(*document.Node) *document.Node) (*provider.Request, []string, error) {
+	r := newReader()
+	r.read(translate(r.tidy(root)))
+	return &r.request, r.notices, r.Err()
+}
+
+func newReader() *reader {
+	return &reader{noticed: map[string]bool{}, constraints: map[string]constraints.Value{}, uncounted: map[string]bool{}}
+}
+
+// documents returns the base document and then the overlays, or nil unless all are usable.
+func (r *reader) documents(files []File) []*document.Node {
 	var all []*document.Node
 	usable := true
-	for i, path := range paths {
-		file := document.Position{File: document.Name(path)}
-		documents, ok := document.Load(path, MaxFileSize, &r.Mistakes)
+	for i, f := range files {
+		file, documents, ok := document.Position{File: f.Name}, f.Documents, !f.Broken
+		r.Mistakes = append(r.Mistakes, f.Mistakes...)
 		switch {
 		case ok && len(documents) == 0 && i == 0:
 			r.Add(file, "not a bundle: the file is empty")
@@ -68,10 +112,7 @@ func (r *reader) load(path string, overlays []string) []*document.Node {
 		case ok && len(documents) == 0:
 			r.notice(file, "the overlay is empty")
 		}
-		if all = append(all, documents...); len(all) > MaxDocuments {
-			r.Add(file, "the bundle and its overlays are over the limit of %d documents", MaxDocuments)
-			return nil
-		}
+		all = append(all, documents...)
 		for _, root := range documents {
 			if what := otherFormat(root); what != "" {
 				r.Add(root.At, "not a bundle: %s", what)

@@ -11,7 +11,7 @@ import (
 // be merged by key. Juju skips a key that it does not know; here a slip that
 // would change the placement is a mistake.
 func (r *reader) tidy(root *document.Node) *document.Node {
-	root = without(root, func(f document.Field) bool { return isAnchorHome(root, f) })
+	root = document.Without(root, func(f document.Field) bool { return isAnchorHome(root, f) })
 	if base := root.Get(keyBase); base != nil {
 		r.notice(base.At, "a top-level base does nothing, here or in Juju: write default-base")
 	}
@@ -20,12 +20,12 @@ func (r *reader) tidy(root *document.Node) *document.Node {
 	}
 	r.refusePolicies(root.Get(keyAnnotations), "the bundle's annotations")
 	root = r.respell(root, topLevel, "")
-	return edit(root, func(f *document.Field) {
+	return document.Edit(root, func(f *document.Field) {
 		switch f.Key {
 		case keyApplications:
-			f.Value = edit(f.Value, r.tidyApplication)
+			f.Value = document.Edit(f.Value, r.tidyApplication)
 		case keyMachines:
-			f.Value = edit(f.Value, r.tidyMachine)
+			f.Value = document.Edit(f.Value, r.tidyMachine)
 		}
 	})
 }
@@ -43,7 +43,7 @@ func isAnchorHome(root *document.Node, f document.Field) bool {
 func (r *reader) tidyApplication(app *document.Field) {
 	app.Key = strings.TrimSpace(app.Key)
 	owner := "application " + app.Key + ": "
-	app.Value = edit(r.respell(r.oneCount(app.Value, owner), applicationLevel, owner), func(f *document.Field) {
+	app.Value = document.Edit(r.respell(r.oneCount(app.Value, owner), applicationLevel, owner), func(f *document.Field) {
 		switch f.Key {
 		case keyAnnotations:
 			f.Value = r.tidyAnnotations(f.Value, owner)
@@ -65,13 +65,13 @@ func (r *reader) oneCount(app *document.Node, owner string) *document.Node {
 	} else if !scale.IsNull() && scale.Text != "0" {
 		r.Add(scale.At, "%sgive num_units or scale, not both", owner)
 	}
-	return without(app, func(f document.Field) bool { return f.Key == spare })
+	return document.Without(app, func(f document.Field) bool { return f.Key == spare })
 }
 
 func (r *reader) tidyMachine(machine *document.Field) {
 	machine.Key = strings.TrimSpace(machine.Key)
 	owner := "machine " + machine.Key + ": "
-	machine.Value = edit(r.respell(machine.Value, machineLevel, owner), func(f *document.Field) {
+	machine.Value = document.Edit(r.respell(machine.Value, machineLevel, owner), func(f *document.Field) {
 		if f.Key == keyAnnotations {
 			f.Value = r.tidyAnnotations(f.Value, owner)
 		}
@@ -88,7 +88,7 @@ var synonyms = map[string]string{keyServices: keyApplications, keyScale: keyUnit
 // respell gives a mapping's keys their usual spelling. owner starts each message.
 func (r *reader) respell(n *document.Node, v vocabulary, owner string) *document.Node {
 	seen := map[string]document.Field{}
-	return filter(n, func(f *document.Field) bool {
+	return document.Filter(n, func(f *document.Field) bool {
 		written := *f
 		key, known := v.spelt(f.Key)
 		if !known {

@@ -35,7 +35,7 @@ func (r *reader) validName(entry document.Field, what string) bool {
 	valid := provider.ValidName(entry.Key)
 	if !valid {
 		r.Add(entry.At, "%s cannot name %s: use up to 253 letters, digits, dots, hyphens and underscores",
-			text(entry.Key, entry.At).Describe(), what)
+			document.NewString(entry.Key, entry.At).Describe(), what)
 	}
 	return valid
 }
@@ -59,7 +59,7 @@ func keep(body *document.Node, v vocabulary) provider.Kept {
 
 func asText(n *document.Node) *document.Node {
 	if n.Kind == document.Bool || n.Kind == document.Number {
-		return text(n.Text, n.At)
+		return document.NewString(n.Text, n.At)
 	}
 	return n
 }
@@ -124,8 +124,8 @@ func (r *reader) readConstraints(body *document.Node, owner string) constraints.
 // A leading zero is refused before a second digit, where Juju would read octal.
 var wholePattern = regexp.MustCompile(`^\+?(0*\d|[1-9]\d*)(\.0*)?$`)
 
-// wholeNumber reads a count, quoted or not. One past any limit comes back as math.MaxInt32.
-func wholeNumber(value *document.Node) (int, bool) {
+// WholeNumber reads a count, quoted or not. One past any limit comes back as math.MaxInt32.
+func WholeNumber(value *document.Node) (int, bool) {
 	parts := wholePattern.FindStringSubmatch(strings.TrimSpace(value.Text))
 	if parts == nil {
 		return 0, false
@@ -170,7 +170,7 @@ func (r *reader) base(body *document.Node, key string, kept *provider.Kept) inve
 		if base == "" {
 			r.notice(node.At, "series %s is not one that berth knows, so no machine is checked for it: write %s instead", series, key)
 		}
-		set(kept, keySeries, text(series, node.At).JSON())
+		set(kept, keySeries, document.NewString(series, node.At).JSON())
 	case !r.check(node, "", err):
 	case base == "":
 		return ofSeries

@@ -94,7 +94,7 @@ func applicationBody(app *provider.Application, p *placement, onKubernetes bool)
 		body.add(keyScale, len(units))
 	} else if len(units) > 0 {
 		body.add(keyUnits, len(units))
-		body.add(keyTo, p.to[app.Name])
+		body.add(keyTo, p.entries(app.Name))
 	}
 	if !app.Constraints.IsZero() {
 		body.add(keyConstraints, app.Constraints)
@@ -178,7 +178,7 @@ func (o *object) addAnnotations(kept provider.Kept, ours map[string]string) erro
 	}
 	for key, value := range ours {
 		if value != "" {
-			set(&all, key, text(value, document.Position{}).JSON())
+			set(&all, key, document.NewString(value, document.Position{}).JSON())
 		}
 	}
 	if len(all) > 0 {
