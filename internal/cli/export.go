@@ -13,6 +13,7 @@ import (
 	"github.com/berth-project/berth/provider"
 	"github.com/berth-project/berth/provider/ansible"
 	"github.com/berth-project/berth/provider/bundle"
+	"github.com/berth-project/berth/provider/tosca"
 )
 
 // exporter writes a model out. out is the value of --out.
@@ -39,6 +40,7 @@ func (a *app) exportCommand() *cobra.Command {
 	exporters := map[string]exporter{
 		"bundle":  a.exportFile(bundle.Write),
 		"ansible": a.exportFile(ansible.Write),
+		"tosca":   a.exportFile(tosca.Write),
 	}
 	forms := strings.Join(slices.Sorted(maps.Keys(exporters)), ", ")
 	as := cmd.Flags().String("as", "bundle", "the `FORM` to write: "+forms)

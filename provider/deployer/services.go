@@ -1,0 +1,141 @@
+package deployer
+
+import (
+	"cmp"
+	"strconv"
+	"strings"
+
+	"github.com/berth-project/berth/document"
+	"github.com/berth-project/berth/provider/bundle"
+)
+
+// translation turns one target into a bundle.
+type translation struct {
+	*reader
+	series   string
+	machines []document.Field
+	declared map[string]bool
+	// units counts each service's. One whose num_units is a mistake is left out.
+	units map[string]int
+	// guessed are the services that get one unit though they might be subordinates, and
+	// recognised those that are taken for subordinates by the name of their charm.
+	guessed, recognised []string
+	overridden          map[string]bool
+}
+
+func (r *reader) translate(target, overrides *document.Node) *document.Node {
+	t := &translation{reader: r, declared: map[string]bool{}, units: map[string]int{}, overridden: map[string]bool{}}
+	if series := target.Get("series"); series != nil {
+		t.series = series.Text
+	}
+	if machines := target.Get("machines"); machines != nil {
+		for _, f := range machines.Fields {
+			t.declared[f.Key] = true
+		}
+	}
+	wanted := r.Fields(overrides, "overrides")
+	services := document.Edit(target.Get("applications"), func(f *document.Field) { t.service(f, wanted) })
+	services = document.Edit(services, t.place)
+	target = document.With(target, "applications", services)
+	if t.machines != nil {
+		target = document.With(target, "machines", document.Merge(target.Get("machines"), &document.Node{Kind: document.Map, Fields: t.machines}, nil))
+	}
+
+	file := document.Position{File: target.At.File}
+	if t.recognised != nil {
+		r.notice(file, "these have the names of subordinate charms, and so no units: %s", someOf(t.recognised))
+	}
+	if t.guessed != nil {
+		r.notice(file, "these have no num_units, and so one unit on a new host; write num_units: 0 for any that is a subordinate: %s", someOf(t.guessed))
+	}
+	var unmatched []string
+	for _, f := range wanted {
+		if !t.overridden[f.Key] {
+			unmatched = append(unmatched, f.Key)
+		}
+	}
+	if unmatched != nil {
+		r.notice(overrides.At, "overrides only set charms' options, and no service is known to have these, so an export will lack them: %s", someOf(unmatched))
+	}
+	return target
+}
+
+// service spells out juju-deployer's defaults.
+func (t *translation) service(f *document.Field, overrides []document.Field) {
+	if f.Value.IsNull() {
+		f.Value = &document.Node{Kind: document.Map, At: f.At}
+	}
+	if f.Value.Kind != document.Map {
+		return
+	}
+	body := f.Value
+	if body.Get("charm").IsNull() {
+		body = document.With(body, "charm", cmp.Or(body.Get("charm_url"), document.NewString(f.Key, f.At)))
+	}
+	if body.Get("to").IsNull() {
+		body = document.With(body, "to", body.Get("force-machine"))
+	}
+	body = document.Without(body, func(f document.Field) bool { return f.Key == "force-machine" || f.Key == "charm_url" })
+	if limits := body.Get("constraints"); limits != nil && limits.Kind == document.Map {
+		body = document.With(body, "constraints", t.constraints(limits))
+	}
+	charm := t.charmOf(body)
+	f.Value = t.override(t.count(f.Key, body, charm), charm, overrides)
+}
+
+func (t *translation) constraints(limits *document.Node) *document.Node {
+	var terms []string
+	for _, f := range limits.Fields {
+		var values []string
+		for _, value := range oneOrMore(f.Value) {
+			values = append(values, strings.ReplaceAll(t.Text(value, "constraint "+f.Key), " ", `\ `))
+		}
+		terms = append(terms, f.Key+"="+strings.Join(values, ","))
+	}
+	return document.NewString(strings.Join(terms, " "), limits.At)
+}
+
+// count gives a service one unit unless it says otherwise, and a subordinate none whatever it says.
+func (t *translation) count(name string, body *document.Node, c charm) *document.Node {
+	written, placed := body.Get("num_units"), len(oneOrMore(body.Get("to"))) > 0
+	units := 1
+	switch {
+	case c.subordinate:
+		units = 0
+	case !c.found && !placed && isSubordinateName(c.name):
+		units, t.recognised = 0, append(t.recognised, name)
+	case !written.IsNull():
+		if n, ok := bundle.WholeNumber(written); ok {
+			t.units[name] = n
+		}
+		return body
+	case body.Get("options").Get("num_units") != nil:
+		return body // for the bundle's reader to refuse
+	case !c.found && !placed && body.Get("constraints").IsNull():
+		t.guessed = append(t.guessed, name)
+	}
+	t.units[name] = units
+	return document.With(body, "num_units", document.NewString(strconv.Itoa(units), body.At))
+}
+
+// override sets the options that a service is known to have.
+func (t *translation) override(body *document.Node, c charm, overrides []document.Field) *document.Node {
+	options := body.Get("options")
+	if len(overrides) == 0 || !options.IsNull() && options.Kind != document.Map {
+		return body
+	}
+	has := map[string]bool{}
+	for _, known := range []*document.Node{options, c.options} {
+		for _, f := range t.Fields(known, "options") {
+			has[f.Key] = true
+		}
+	}
+	set := document.Without(&document.Node{Kind: document.Map, Fields: overrides, At: body.At}, func(f document.Field) bool { return !has[f.Key] })
+	for _, f := range set.Fields {
+		t.overridden[f.Key] = true
+	}
+	if len(set.Fields) == 0 {
+		return body
+	}
+	return document.With(body, "options", document.Merge(options, set, nil))
+}

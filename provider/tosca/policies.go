@@ -1,0 +1,207 @@
+package tosca
+
+import (
+	"cmp"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/berth-project/berth/document"
+	"github.com/berth-project/berth/document/spelling"
+	"github.com/berth-project/berth/provider"
+	"github.com/berth-project/berth/provider/constraints"
+)
+
+// The rules of a placement policy.
+const (
+	affinity     = "affinity"
+	antiAffinity = "anti-affinity"
+)
+
+// policy is a policy that bears on placement.
+type policy struct {
+	name, owner string
+	at          document.Position
+	body        *document.Node
+	lineage     lineage
+	properties  properties
+	targets     []*node
+
+	rule   string
+	strict bool
+	// zoned is the application that its spread needs, if it has several targets.
+	zoned *node
+}
+
+var (
+	policyKeys     = []string{"type", "description", "metadata", "properties", "targets", "triggers"}
+	ruleProperties = []string{"policy", "strict"}
+	zoneProperties = []string{"zones", "zone_spread", "zone_multiple", "lxd_profiles", "constraints"}
+	// placementPattern finds the types that speak of placement, whatever they are derived from.
+	placementPattern = regexp.MustCompile(`(?i)placement|affinity|locat|zone`)
+)
+
+func (r *reader) declarePolicies(section *document.Node) []*policy {
+	var policies []*policy
+	for _, f := range r.entries(section, "policies") {
+		p := &policy{name: f.Key, owner: "policy " + f.Key, at: f.At, body: f.Value}
+		p.lineage = r.typeOf(policyTypes, f, p.owner)
+		p.properties = r.propertiesOf(p.body, p.lineage, p.owner)
+		if p.isPlacement() || p.lineage.is(typeScaling) || p.properties["min_instances"] != nil || p.properties["default_instances"] != nil {
+			r.checkKeys(p.body, p.owner, policyKeys)
+			policies = append(policies, p)
+		}
+	}
+	return policies
+}
+
+func (p *policy) isPlacement() bool {
+	return slices.ContainsFunc(p.lineage, func(d *definition) bool { return placementPattern.MatchString(d.name) })
+}
+
+// readPolicies gives nodes what policies add to them, before they have instances.
+func (r *reader) readPolicies(policies []*policy) {
+	scaledBy := map[*node]*policy{}
+	for _, p := range policies {
+		r.findTargets(p)
+		if p.isPlacement() {
+			r.readPlacement(p)
+			continue
+		}
+		count, counted := r.scale(p.properties, nil, p.owner, p.at)
+		for _, n := range p.targets {
+			if other := scaledBy[n]; counted && other != nil && n.count != count {
+				r.Add(p.at, "%s gives %s %d instances, but %s gives it %d", p.owner, n.Name, count, other.owner, n.count)
+			} else if counted && !n.counted {
+				n.count, n.counted, scaledBy[n] = count, true, p
+			}
+		}
+	}
+}
+
+func (r *reader) findTargets(p *policy) {
+	// Tacker's scaling policy has its targets among its properties.
+	written := cmp.Or(p.body.Get("targets"), p.properties["targets"])
+	seen, seenGroups := map[*node]bool{}, map[string]bool{}
+	for names := r.words(written, nil, p.owner+": targets"); len(names) > 0; names = names[1:] {
+		switch n, group := r.named[names[0]], r.groups[names[0]]; {
+		case n == nil && group == nil:
+			r.Add(written.At, "%s: there is no node or group %s%s", p.owner, names[0], hint(r, names[0], r.named))
+		case n == nil && !seenGroups[names[0]]:
+			seenGroups[names[0]] = true
+			names = append(names, r.words(cmp.Or(group.Get("members"), group.Get("targets")), nil, "group "+names[0]+": members")...)
+		case n == nil || seen[n]:
+		case n.role == compute || n.role == software:
+			seen[n], p.targets = true, append(p.targets, n)
+		case p.isPlacement():
+			r.Add(written.At, "%s: its target %s has no machine", p.owner, n.Name)
+		}
+	}
+	if written.IsNull() && p.isPlacement() {
+		r.Add(p.at, "%s has no targets", p.owner)
+	}
+}
+
+func (r *reader) readPlacement(p *policy) {
+	known := ruleProperties
+	switch {
+	case p.lineage.is(typeZones):
+		known = slices.Concat(ruleProperties, zoneProperties)
+		r.readZones(p)
+	case p.lineage.is(typeAntilocate):
+		p.rule = antiAffinity
+	case p.lineage.is(typeColocate), p.lineage.is(typeTacker):
+		p.rule = affinity
+	case p.properties["policy"] != nil:
+	case p.lineage[0].name == typePlacement && len(p.properties) == 0:
+		r.notice(p.at, "%s does nothing: a bare %s says neither together nor apart", p.owner, typePlacement)
+	default:
+		r.Add(p.at, "%s: berth does not know what type %s asks for: use %s, with policy: affinity or anti-affinity, or with zones",
+			p.owner, p.lineage[0].name, typeZones)
+		return
+	}
+	for name := range maps.Keys(p.properties) {
+		if !slices.Contains(known, name) {
+			r.Add(p.properties[name].At, "%s: berth cannot honour %s%s", p.owner, name, spelling.Hint(name, known))
+		}
+	}
+	p.strict = !isFalse(r.evaluate(p.properties["strict"], nil))
+	if text := r.text(p.properties["policy"], nil, p.owner+": policy"); text != "" {
+		rule, soft := strings.CutPrefix(strings.ReplaceAll(strings.ToLower(text), "_", "-"), "soft-")
+		if p.rule, p.strict = rule, p.strict && !soft; rule != affinity && rule != antiAffinity {
+			r.Add(p.properties["policy"].At, "%s: policy must be affinity or anti-affinity, not %q", p.owner, text)
+		}
+	}
+}
+
+func (r *reader) readZones(p *policy) {
+	check := func(name string, err error) {
+		if err != nil {
+			r.Add(p.properties[name].At, "%s: %v", p.owner, err)
+		}
+	}
+	limits := r.constraints(p.properties["constraints"], nil, p.owner)
+	zones, err := parseTerm(constraints.Zones, r.words(p.properties["zones"], nil, p.owner+": zones")...)
+	check("zones", err)
+	limits, err = tighten(limits, zones)
+	check("constraints", err)
+	profiles := r.words(p.properties["lxd_profiles"], nil, p.owner+": lxd_profiles")
+	for _, n := range p.targets {
+		r.limit(&n.Constraints, limits, p.owner+", on "+n.Name, p.at)
+		n.Profiles = union(n.Profiles, profiles)
+	}
+
+	var spread provider.Spread
+	if text := r.text(p.properties["zone_spread"], nil, p.owner+": zone_spread"); text != "" {
+		spread, err = provider.ParseSpread(text)
+		check("zone_spread", err)
+	}
+	multiple, given := r.number(p.properties["zone_multiple"], nil, p.owner+": zone_multiple")
+	if given && multiple == 0 {
+		r.Add(p.properties["zone_multiple"].At, "%s: zone_multiple must be 1 or more", p.owner)
+	}
+	if spread == "" && multiple == 0 {
+		return
+	}
+	if len(p.targets) == 1 {
+		if n := p.targets[0]; (spread == "" || n.Spread == "") && (multiple == 0 || n.Multiple == 0) {
+			n.Spread, n.Multiple = cmp.Or(spread, n.Spread), cmp.Or(multiple, n.Multiple)
+			return
+		}
+	}
+	// Units are counted by application, so targets that count together need one of their own.
+	p.zoned = &node{Name: p.name, Spread: spread, Multiple: multiple, at: p.at, owner: p.owner, role: software}
+	if zones, set := limits.Get(constraints.Zones); set {
+		p.zoned.Constraints = p.zoned.Constraints.With(zones)
+	}
+	if r.named[p.name] != nil {
+		r.Add(p.at, "%s becomes an application, so it cannot have the name of a node", p.owner)
+	}
+}
+
+// applyPolicies does what needs the instances. Hosts are merged first, so that the order of policies does not matter.
+func (r *reader) applyPolicies(policies []*policy) {
+	for _, p := range policies {
+		if p.rule == affinity {
+			r.keepTogether(p)
+		}
+	}
+	for _, p := range policies {
+		if p.rule == antiAffinity {
+			r.checkApart(p)
+		}
+		if p.zoned == nil {
+			continue
+		}
+		for _, n := range p.targets {
+			if !r.room(p.zoned, 0, len(n.instances)) {
+				return
+			}
+			for _, unit := range n.instances {
+				p.zoned.instances = append(p.zoned.instances, instance{host: unit.host})
+			}
+		}
+		r.ofPolicies = append(r.ofPolicies, p.zoned)
+	}
+}

@@ -1,0 +1,185 @@
+package tosca
+
+import (
+	_ "embed"
+	"errors"
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+
+	"github.com/berth-project/berth/document"
+	"github.com/berth-project/berth/inventory"
+	"github.com/berth-project/berth/provider"
+	"github.com/berth-project/berth/provider/bundle"
+	"github.com/berth-project/berth/provider/constraints"
+)
+
+const writtenVersion = "tosca_simple_yaml_1_3"
+
+// definitions are berth's own types. A template carries them, so that other tools can read it.
+//
+//go:embed definitions.yaml
+var definitions string
+
+// shownKeys are the constraints that the standard's capabilities can say.
+var shownKeys = []constraints.Key{constraints.Arch, constraints.Cores, constraints.Mem, constraints.RootDisk}
+
+type mapping = map[string]any
+
+// template is a node, a relationship or a policy as it is written.
+type template struct {
+	Type         string    `json:"type"`
+	Targets      []string  `json:"targets,omitempty"`
+	Properties   any       `json:"properties,omitempty"`
+	Capabilities mapping   `json:"capabilities,omitempty"`
+	Requirements []mapping `json:"requirements,omitempty"`
+}
+
+type nodeProperties struct {
+	ID          string            `json:"id,omitzero"`
+	Base        inventory.Base    `json:"base,omitzero"`
+	Constraints constraints.Value `json:"constraints,omitzero"`
+	Bindings    map[string]string `json:"bindings,omitempty"`
+	Storage     map[string]string `json:"storage,omitempty"`
+}
+
+type policyProperties struct {
+	Spread   provider.Spread `json:"zone_spread,omitzero"`
+	Multiple int             `json:"zone_multiple,omitzero"`
+	Profiles []string        `json:"lxd_profiles,omitempty"`
+}
+
+type topology struct {
+	Nodes    map[string]template   `json:"node_templates"`
+	Policies []map[string]template `json:"policies,omitempty"`
+}
+
+// Write writes a model as a template that gives an empty model the same hosts,
+// containers and units. Charms, options and relations are left out.
+func Write(w io.Writer, model *provider.Model) error {
+	if model.Kubernetes {
+		return errors.New("cannot write a Kubernetes model as TOSCA: its units have no hosts")
+	}
+	t := topology{Nodes: map[string]template{}}
+	for i := range model.Applications {
+		t.Nodes[model.Applications[i].Name] = template{}
+	}
+	nodeOf := t.addHosts(model)
+	placed := bundle.Placements(model)
+	for i := range model.Applications {
+		t.addApplication(&model.Applications[i], placed[model.Applications[i].Name], nodeOf)
+	}
+	if _, err := fmt.Fprintf(w, "%s: %s\n\n%s\n", keyVersion, writtenVersion, definitions); err != nil {
+		return err
+	}
+	return document.WriteYAML(w, mapping{"topology_template": t})
+}
+
+// addHosts returns the name of each host's node, by its id.
+func (t *topology) addHosts(model *provider.Model) map[string]string {
+	asks := make(map[string]constraints.Value, len(model.Applications))
+	for _, app := range model.Applications {
+		asks[app.Name] = app.Constraints
+	}
+	tenants := map[string][]*provider.Unit{}
+	for i := range model.Units {
+		tenants[model.Units[i].Host] = append(tenants[model.Units[i].Host], &model.Units[i])
+	}
+	nodeOf := make(map[string]string, len(model.Hosts))
+	for i := range model.Hosts {
+		host := &model.Hosts[i]
+		own, shown := host.Constraints, constraints.Value{}
+		for _, unit := range tenants[host.ID] {
+			// A clash is for placement to report, when the template is read.
+			if ask := asks[unit.Application()]; unit.OwnsHost {
+				own, _ = tighten(own, ask.Terms()...)
+			} else if unit.Container == "" {
+				shown, _ = tighten(shown, onlyShown(ask)...)
+			}
+		}
+		shown, _ = tighten(shown, onlyShown(own)...)
+		name := "host-" + host.ID
+		for _, taken := t.Nodes[name]; taken; _, taken = t.Nodes[name] {
+			name += "-host"
+		}
+		properties := nodeProperties{ID: host.ID, Constraints: own}
+		node := template{Type: typeHost, Properties: &properties, Capabilities: capabilitiesFor(shown, host.Base, &properties)}
+		nodeOf[host.ID], t.Nodes[name] = name, node
+		t.addPolicy(name, policyProperties{Profiles: host.Profiles})
+	}
+	return nodeOf
+}
+
+func onlyShown(v constraints.Value) (terms []constraints.Term) {
+	for _, key := range shownKeys {
+		if term, _ := v.Get(key); !term.Empty() {
+			terms = append(terms, term)
+		}
+	}
+	return terms
+}
+
+// capabilitiesFor says a host's needs in the standard's words. A base that those would change goes in properties.
+func capabilitiesFor(v constraints.Value, base inventory.Base, properties *nodeProperties) mapping {
+	host, system := mapping{}, mapping{}
+	for name, q := range quantities {
+		switch term, _ := v.Get(q.least); {
+		case term.Empty():
+		case q.step == 1:
+			host[name] = term.Number
+		case term.Number%uint64(inventory.GiB) == 0:
+			host[name] = strconv.FormatUint(term.Number/uint64(inventory.GiB), 10) + " GiB"
+		default:
+			host[name] = strconv.FormatUint(term.Number, 10) + " MiB"
+		}
+	}
+	if arch := v.Words(constraints.Arch); arch != nil {
+		system["architecture"] = arch[0]
+	}
+	name, version, _ := strings.Cut(string(base), "@")
+	asked, err := constraints.Parse("os=" + name + " os-version=" + version)
+	_, ownOS := properties.Constraints.Get(constraints.OS)
+	_, ownVersion := properties.Constraints.Get(constraints.OSVersion)
+	if _, again := takeBase(asked); err != nil || again != base || ownOS || ownVersion {
+		properties.Base = base
+	} else if base != "" {
+		system["type"], system["distribution"], system["version"] = "linux", name, version
+	}
+	capabilities := mapping{}
+	for name, values := range map[string]mapping{capabilityHost: host, capabilityOS: system} {
+		if len(values) > 0 {
+			capabilities[name] = mapping{"properties": values}
+		}
+	}
+	return capabilities
+}
+
+func (t *topology) addApplication(app *provider.Application, placed bundle.Placement, nodeOf map[string]string) {
+	properties := nodeProperties{Base: placed.Base, Constraints: app.Constraints, Bindings: app.Bindings}
+	for name, storage := range app.Storage {
+		put(&properties.Storage, name, storage.String())
+	}
+	node := template{Type: typeApplication, Properties: properties}
+	for _, target := range placed.To {
+		var on any = nodeOf[target.Name]
+		if target.HasUnit {
+			on = mapping{"node": target.Name, "relationship": template{Type: typePlacedOn, Properties: mapping{"unit": target.Unit}}}
+		} else if target.Container != "" {
+			on = mapping{"node": on, "relationship": template{Type: typePlacedOn, Properties: mapping{"container": target.Container}}}
+		}
+		node.Requirements = append(node.Requirements, mapping{"host": on})
+	}
+	t.Nodes[app.Name] = node
+	policy := policyProperties{Spread: app.Spread, Multiple: app.Multiple}
+	if len(placed.To) > 0 {
+		policy.Profiles = app.Profiles
+	}
+	t.addPolicy(app.Name, policy)
+}
+
+func (t *topology) addPolicy(target string, p policyProperties) {
+	if p.Spread != "" || p.Multiple > 0 || len(p.Profiles) > 0 {
+		t.Policies = append(t.Policies, map[string]template{target + "-placement": {Type: typeZones, Targets: []string{target}, Properties: p}})
+	}
+}
