@@ -120,7 +120,7 @@ func mergeKept(old, newer provider.Kept) provider.Kept {
 	merged := overlay(old, newer)
 	for key, value := range newer {
 		var was, now map[string]jsontext.Value
-		if json.Unmarshal(old[key], &was) != nil || json.Unmarshal(value, &now) != nil {
+		if json.Unmarshal(old[key], &was) != nil || was == nil || json.Unmarshal(value, &now) != nil {
 			continue
 		}
 		if both, err := json.Marshal(overlay(was, now), json.Deterministic(true)); err == nil {
