@@ -26,6 +26,9 @@ func (propose proposal) on(snap snapshot) (*provider.Plan, error) {
 		}
 	} else if refusal, ok := errors.AsType[*provider.Refusal](err); ok {
 		refusal.Notices = append(refusal.Notices, ages(snap.sources, nil)...)
+		if snap.fleet.Len() == 0 {
+			refusal.Notices = append(refusal.Notices, "there are no machines at all: add some to the inventory, or plan on a fleet file")
+		}
 	}
 	return plan, err
 }

@@ -1,0 +1,93 @@
+package engine
+
+import (
+	"testing"
+
+	"github.com/berth-project/berth/inventory"
+	"github.com/berth-project/berth/provider"
+	"github.com/berth-project/berth/provider/store/storetest"
+)
+
+// twoEngines share a state with machines a and b, as two processes would.
+func twoEngines(t *testing.T) (*Engine, *Engine) {
+	config := provider.Config{State: t.TempDir()}
+	engines := []*Engine{New(), New()}
+	for _, e := range engines {
+		storetest.Check(t, e.Configure(t.Context(), config))
+		t.Cleanup(func() { storetest.Check(t, e.Close()) })
+	}
+	_, err := engines[0].AddMachines(t.Context(), []inventory.Machine{{Name: "a"}, {Name: "b"}})
+	storetest.Check(t, err)
+	return engines[0], engines[1]
+}
+
+func oneUnit(model string) provider.Request {
+	return provider.Request{Model: model, Applications: []provider.ApplicationRequest{{Application: provider.Application{Name: "web"}, Units: 1}}}
+}
+
+// TestOvertaken lets a rival act between a plan and its commit.
+func TestOvertaken(t *testing.T) {
+	takes := func(model string, machines ...string) func(*Engine) error {
+		return func(rival *Engine) error {
+			_, err := rival.AddHosts(t.Context(), provider.HostRequest{Model: model, Machines: machines})
+			return err
+		}
+	}
+	cordons := func(rival *Engine) error {
+		_, err := rival.EditMachines(t.Context(), provider.MachineEdit{Names: []string{"a"}, Set: inventory.Overrides{Cordoned: new(true)}})
+		return err
+	}
+	cases := map[string]struct {
+		rival   func(*Engine) error
+		plans   int
+		machine string // none for a refusal
+	}{
+		"another machine is taken": {takes("other", "b"), 1, "a"},
+		"its machine is taken":     {takes("other", "a"), 2, "b"},
+		"its machine is cordoned":  {cordons, 2, "b"},
+		"its model is changed":     {takes("ours", "b"), 2, "a"},
+		"every machine is taken":   {takes("other", "a", "b"), 2, ""},
+	}
+	for name, c := range cases {
+		t.Run(name, func(t *testing.T) {
+			e, rival := twoEngines(t)
+			plans := 0
+			_, err := e.change(t.Context(), "ours", false, func(snap snapshot) (*provider.Plan, error) {
+				if plans++; plans == 1 {
+					storetest.Check(t, c.rival(rival))
+				}
+				return placing(t.Context(), oneUnit("ours"))(snap)
+			})
+			storetest.Equal(t, plans, c.plans)
+			status, statusErr := rival.Status(t.Context(), "ours")
+			if c.machine == "" {
+				storetest.Is(t, err, provider.ErrNoPlacement)
+				storetest.Is(t, statusErr, provider.ErrNotFound)
+				return
+			}
+			storetest.Check(t, err)
+			storetest.Check(t, statusErr)
+			storetest.Equal(t, status.Units[0].Machine, c.machine)
+		})
+	}
+}
+
+func TestCacheFollowsAnotherProcess(t *testing.T) {
+	e, other := twoEngines(t)
+	wouldTake := func(machine string) {
+		t.Helper()
+		plan, err := e.Plan(t.Context(), oneUnit("ours"))
+		storetest.Check(t, err)
+		storetest.Equal(t, plan.Units[0].Machine, machine)
+	}
+	wouldTake("a")
+	_, err := other.Reserve(t.Context(), oneUnit("other"))
+	storetest.Check(t, err)
+	wouldTake("b")
+	_, err = other.Release(t.Context(), provider.ReleaseRequest{Model: "other", All: true})
+	storetest.Check(t, err)
+	wouldTake("a")
+	_, err = other.RemoveMachines(t.Context(), []string{"a"})
+	storetest.Check(t, err)
+	wouldTake("b")
+}
