@@ -142,6 +142,12 @@ func (a *app) writeFile(path string, write func(io.Writer) error) error {
 		}
 		return errors.Join(write(file), file.Close())
 	}
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		path = target
+	}
+	if a.isStateFile(path) {
+		return fmt.Errorf("cannot write %s: it is part of the state", path)
+	}
 	file, err := os.CreateTemp(filepath.Dir(path), ".berth-*")
 	if err != nil {
 		return fmt.Errorf("cannot write %s: %w", path, errors.Unwrap(err))
@@ -151,4 +157,11 @@ func (a *app) writeFile(path string, write func(io.Writer) error) error {
 		return fmt.Errorf("cannot write %s: %w", path, err)
 	}
 	return os.Rename(file.Name(), path)
+}
+
+// isStateFile reports whether path is the state's database or one of its logs.
+func (a *app) isStateFile(path string) bool {
+	folder, _ := os.Stat(filepath.Dir(path))
+	state, _ := os.Stat(a.stateLocation())
+	return os.SameFile(folder, state) && slices.Contains([]string{"berth.db", "berth.db-wal", "berth.db-shm"}, filepath.Base(path))
 }

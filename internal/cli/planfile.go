@@ -23,6 +23,9 @@ type planFile struct {
 }
 
 func (a *app) savePlan(path string, plan *provider.Plan) error {
+	if len(a.fleets) > 0 {
+		a.notify("the saved plan only names its machines: give reserve the same --fleet")
+	}
 	return a.writeFile(path, func(w io.Writer) error { return document.WriteJSON(w, planFile{planFileVersion, plan}) })
 }
 
@@ -46,7 +49,7 @@ func loadPlan(path string) (*provider.Plan, error) {
 	switch {
 	case file.Version > planFileVersion:
 		return nil, fmt.Errorf("%s was saved by a newer berth", document.Name(path))
-	case err != nil:
+	case err != nil && file.Version > 0:
 		return nil, fmt.Errorf("%s is not a whole plan from berth plan --out: %w", document.Name(path), err)
 	case file.Version < 1 || file.Plan == nil:
 		return nil, fmt.Errorf("%s is not a plan from berth plan --out", document.Name(path))
