@@ -3,7 +3,6 @@
 package store_test
 
 import (
-	"fmt"
 	"strings"
 	"testing"
 
@@ -18,22 +17,10 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-// databases starts one server, and makes a database in it for each state. They
-// sort by a language's rules, as most people's do.
-func databases(t testing.TB) storetest.NewState {
-	server, made := rig.Postgres(t), 0
-	return func(t testing.TB) string {
-		made++
-		name := fmt.Sprint("state", made)
-		storetest.Exec(t, server, `CREATE DATABASE `+name+` TEMPLATE template0 LOCALE_PROVIDER icu ICU_LOCALE 'en'`)
-		return strings.Replace(server, "/postgres?", "/"+name+"?", 1)
-	}
-}
-
-func BenchmarkPostgres(b *testing.B) { storetest.Benchmark(b, databases(b)) }
+func BenchmarkPostgres(b *testing.B) { storetest.Benchmark(b, rig.Databases(b)) }
 
 func TestPostgres(t *testing.T) {
-	newState := databases(t)
+	newState := rig.Databases(t)
 	storetest.Run(t, newState)
 
 	t.Run("BackupMovesStateBothWays", func(t *testing.T) {

@@ -1,0 +1,44 @@
+package rig
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+// File writes text to a file that lasts as long as the test, and returns its path.
+func File(t testing.TB, text string) string {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), "input.yaml")
+	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
+
+// Fleet writes a fleet file of machines n0, n1 and so on. They take the zones
+// z0 to z2 in turn, and eight shapes, from 4 CPUs and 16 GiB to 128 and 1 TiB.
+func Fleet(t testing.TB, machines int) string {
+	t.Helper()
+	shapes := [][2]int{{4, 16}, {8, 32}, {16, 64}, {16, 128}, {32, 128}, {32, 256}, {64, 512}, {128, 1024}}
+	var text strings.Builder
+	text.WriteString("machines:\n")
+	for i := range machines {
+		shape := shapes[i%len(shapes)]
+		fmt.Fprintf(&text, "  - {name: n%d, zone: z%d, arch: amd64, cores: %d, mem: %dG}\n", i, i%3, shape[0], shape[1])
+	}
+	return File(t, text.String())
+}
+
+// Bundle writes a bundle of applications called name-a0, name-a1 and so on, each with so many evenly spread units.
+func Bundle(t testing.TB, name string, applications, units int, constraints string) string {
+	t.Helper()
+	var text strings.Builder
+	text.WriteString("applications:\n")
+	for i := range applications {
+		fmt.Fprintf(&text, "  %s-a%d: {charm: ubuntu, num_units: %d, constraints: %q, annotations: {zone-spread: even}}\n", name, i, units, constraints)
+	}
+	return File(t, text.String())
+}
