@@ -51,6 +51,8 @@ func transportError(ctx context.Context, err error) error {
 		return context.DeadlineExceeded
 	case code == codes.ResourceExhausted:
 		return fmt.Errorf("the request or its reply is too large (the limit is %d MiB): %w", MaxMessageSize>>20, err)
+	case code == codes.PermissionDenied || code == codes.Unauthenticated:
+		return fmt.Errorf("the server refused the call: %s", status.Convert(err).Message())
 	case code == codes.Unimplemented:
 		return fmt.Errorf("the provider is too old for this call: %w", err)
 	default:

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/hashicorp/go-hclog"
@@ -26,7 +27,7 @@ func Serve(p provider.Provider) {
 		Plugins:         pluginSet(p),
 		Logger:          hclog.New(&hclog.LoggerOptions{Level: hclog.Error, Output: stderr}),
 		GRPCServer: func(options []grpc.ServerOption) *grpc.Server {
-			server := grpc.NewServer(append(options, ServerOptions()...)...)
+			server := grpc.NewServer(slices.Concat(options, ServerOptions(), configureAlone())...)
 			if os.Getenv(lifelineVariable) != "" {
 				go stopWithHost(server)
 			}

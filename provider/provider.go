@@ -84,6 +84,9 @@ type Config struct {
 	// Fleet, unless nil, is planned on instead of the stored inventory.
 	// Reserving from it adds the chosen machines to the inventory.
 	Fleet []inventory.Machine
+	// Server, in place of State, is a berth server's address, or several with commas
+	// between them. Credentials is the file that 'berth credentials issue' wrote.
+	Server, Credentials string
 }
 
 // MachineQuery selects machines. The zero query selects them all.

@@ -4,8 +4,9 @@ package main
 import (
 	"github.com/berth-project/berth/plugin"
 	"github.com/berth-project/berth/provider/engine"
+	"github.com/berth-project/berth/provider/remote"
 )
 
 func main() {
-	plugin.Serve(engine.New())
+	plugin.Serve(remote.NewSwitch(engine.New()))
 }

@@ -77,7 +77,7 @@ func Run(t testing.TB, stdin, name string, args ...string) Result {
 	cmd := exec.CommandContext(t.Context(), Binary(name), args...)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(stdin), &stdout, &stderr
 	// The state of whoever runs the tests is not ours to read.
-	cmd.Env = append(os.Environ(), "BERTH_STATE="+filepath.Join(t.TempDir(), "state"))
+	cmd.Env = append(os.Environ(), "BERTH_SERVER=", "BERTH_STATE="+filepath.Join(t.TempDir(), "state"))
 	if err := cmd.Run(); err != nil && !errors.As(err, new(*exec.ExitError)) {
 		t.Fatalf("cannot run %s: %v", name, err)
 	}

@@ -78,17 +78,12 @@ func (o *probeOptions) check(cmd *cobra.Command) (err error) {
 func (o *probeOptions) run(cmd *cobra.Command, _ []string) error {
 	system := probe.Live()
 	if o.root != "" {
-		// Unlike os.DirFS, this follows no link out of the folder and into the live machine.
-		root, err := os.OpenRoot(o.root)
+		copied, files, err := captured(o.root)
 		if err != nil {
-			return fmt.Errorf("cannot probe --root: %w", err)
+			return err
 		}
-		defer root.Close()
-		dir, err := filepath.Abs(o.root)
-		if err != nil {
-			return fmt.Errorf("cannot name the machine in %s: %w", o.root, err)
-		}
-		system = probe.System{Root: root.FS(), DefaultName: strings.Trim(filepath.Base(dir), "/")}
+		defer files.Close()
+		system = copied
 	}
 	system.Arch = cmp.Or(o.arch, system.Arch)
 	system.Name = strings.TrimSpace(o.name)
@@ -99,4 +94,18 @@ func (o *probeOptions) run(cmd *cobra.Command, _ []string) error {
 		cmd.PrintErrln("warning:", warning)
 	}
 	return o.write(cmd.OutOrStdout(), machine)
+}
+
+// captured is the machine whose files are in a folder.
+func captured(dir string) (probe.System, io.Closer, error) {
+	path, err := filepath.Abs(dir)
+	if err != nil {
+		return probe.System{}, nil, fmt.Errorf("cannot name the machine in %s: %w", dir, err)
+	}
+	// Unlike os.DirFS, this follows no link out of the folder and into the live machine.
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return probe.System{}, nil, fmt.Errorf("cannot probe --root: %w", err)
+	}
+	return probe.System{Root: root.FS(), DefaultName: strings.Trim(filepath.Base(path), "/")}, root, nil
 }

@@ -13,6 +13,6 @@ import (
 // Run runs berth-agent with the arguments that follow its name, and returns its exit code.
 func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	root := &cobra.Command{Use: "berth-agent", Short: "Describe this machine to berth"}
-	root.AddCommand(probeCommand(), profileCommand())
-	return command.Run(ctx, root, args, command.Streams{In: stdin, Out: stdout, Err: stderr}, nil)
+	root.AddCommand(probeCommand(), joinCommand(), runCommand(), statusCommand(), setCommand(), leaveCommand(), profileCommand())
+	return command.Run(ctx, root, args, command.Streams{In: stdin, Out: stdout, Err: stderr}, explain)
 }

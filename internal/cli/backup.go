@@ -20,11 +20,11 @@ func (a *app) backupCommand() *cobra.Command {
 		Short: "Save the whole state in one file",
 		Args:  cobra.ExactArgs(1),
 		RunE: command.Work(func(cmd *cobra.Command, args []string) error {
-			config, err := a.config(cmd)
+			state, err := a.ownState(cmd)
 			if err != nil {
 				return err
 			}
-			s, err := store.OpenExisting(cmd.Context(), config.State)
+			s, err := store.OpenExisting(cmd.Context(), state)
 			if err != nil {
 				return fmt.Errorf("cannot back up: %w", err)
 			}
@@ -39,7 +39,7 @@ func (a *app) restoreCommand() *cobra.Command {
 		Short: "Replace the whole state with a backup",
 		Args:  cobra.ExactArgs(1),
 		RunE: command.Work(func(cmd *cobra.Command, args []string) error {
-			config, err := a.config(cmd)
+			state, err := a.ownState(cmd)
 			if err != nil {
 				return err
 			}
@@ -54,7 +54,7 @@ func (a *app) restoreCommand() *cobra.Command {
 			} else if !a.yes {
 				return command.Usage("a backup on standard input needs --yes")
 			}
-			s, err := store.Open(cmd.Context(), config.State)
+			s, err := store.Open(cmd.Context(), state)
 			if err != nil {
 				return err
 			}

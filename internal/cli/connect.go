@@ -14,6 +14,7 @@ import (
 	"github.com/berth-project/berth/provider"
 	"github.com/berth-project/berth/provider/engine"
 	"github.com/berth-project/berth/provider/fleets"
+	"github.com/berth-project/berth/provider/remote"
 )
 
 // action is the work of a command that calls the provider.
@@ -26,7 +27,7 @@ func (a *app) withProvider(run action) func(*cobra.Command, []string) error {
 		if err != nil {
 			return err
 		}
-		var p provider.Provider = engine.New()
+		var p provider.Provider = remote.NewSwitch(engine.New())
 		if a.plugin != "" {
 			if p, err = plugin.Load(cmd.Context(), a.plugin); err != nil {
 				return err
@@ -40,13 +41,13 @@ func (a *app) withProvider(run action) func(*cobra.Command, []string) error {
 		if err := p.Configure(cmd.Context(), config); err != nil {
 			return err
 		}
-		return a.writePage(cmd, p, run(cmd.Context(), p, args))
+		return a.writePage(cmd, p, run(authored(cmd), p, args))
 	})
 }
 
 func (a *app) config(cmd *cobra.Command) (config provider.Config, err error) {
 	// An unset variable in a script must not turn into the default model or state.
-	for _, name := range []string{"model", "state", "plugin"} {
+	for _, name := range []string{"model", "state", "plugin", "server", "credentials"} {
 		if flag := cmd.Flag(name); flag.Changed && flag.Value.String() == "" {
 			return config, command.Usage("--%s is empty", name)
 		}
@@ -58,8 +59,8 @@ func (a *app) config(cmd *cobra.Command) (config provider.Config, err error) {
 		}
 		a.notify(notices...)
 	}
-	config.State = a.stateLocation()
-	return config, nil
+	err = a.locate(&config)
+	return config, err
 }
 
 // stateLocation is "" only if the user has no home folder either.

@@ -16,6 +16,7 @@ import (
 type app struct {
 	command.Streams
 	state, plugin, model string
+	server, credentials  string
 	format               format
 	fleets               []string
 	yes                  bool
@@ -39,6 +40,8 @@ func (a *app) rootCommand() *cobra.Command {
 	root.PersistentPreRunE = a.checkFormat
 	flags := root.PersistentFlags()
 	flags.StringVar(&a.state, "state", "", "keep state in `DIR`, or at a postgres:// URL (default: $BERTH_STATE, else ~/.local/state/berth)")
+	flags.StringVar(&a.server, "server", "", "use the server at `URL`, or any of several with commas, not a state (default: $BERTH_SERVER)")
+	flags.StringVar(&a.credentials, "credentials", "", "show the server the credentials in `FILE` (default: $BERTH_CREDENTIALS, else ~/.config/berth/credentials.json)")
 	flags.StringVar(&a.plugin, "plugin", "", "go through the provider plugin at `PATH`")
 	flags.StringVarP(&a.model, "model", "m", os.Getenv("BERTH_MODEL"), "work on the model called `NAME` (default: $BERTH_MODEL, else default)")
 	flags.Var(&a.format, "format", "print results as a table, as json or yaml, or as an html page")
@@ -71,6 +74,12 @@ func (a *app) rootCommand() *cobra.Command {
 		a.profilesCommand(),
 		a.backupCommand(),
 		a.restoreCommand(),
+	)
+	group("Run a server",
+		a.serveCommand(),
+		a.tokenCommand(),
+		a.credentialsCommand(),
+		a.logCommand(),
 	)
 	return root
 }

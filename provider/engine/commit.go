@@ -167,7 +167,7 @@ func (s *session) record(snap snapshot, plan *provider.Plan) error {
 		case provider.CordonMachine:
 			cordoned = append(cordoned, c.Name)
 		case provider.AddHost, provider.MoveHost:
-			if m, known := snap.fleet.Machine(c.Machine); known && s.engine.given != nil {
+			if m, known := snap.fleet.Machine(c.Machine); known && s.given != nil {
 				m.Model, taken = "", append(taken, m)
 			}
 		}

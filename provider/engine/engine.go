@@ -39,13 +39,16 @@ func (e *Engine) Configure(ctx context.Context, config provider.Config) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
+	if config.Server != "" {
+		return errors.New("an engine cannot use a server: package remote can")
+	}
 	var given *placement.Fleet
 	if config.Fleet != nil {
-		machines, err := admit(config.Fleet)
+		checked, err := NewGiven(config.Fleet)
 		if err != nil {
 			return err
 		}
-		given = placement.NewFleet(machines)
+		given = checked.fleet
 	}
 	e.runs.Lock()
 	defer e.runs.Unlock()
@@ -116,11 +119,11 @@ func (e *Engine) view(ctx context.Context, read func(*session) error) error {
 	}
 	s, err := e.open(ctx, store.OpenExisting)
 	if errors.Is(err, provider.ErrNoState) {
-		return read(&session{engine: e})
+		return read(&session{engine: e, given: e.givenTo(ctx)})
 	} else if err != nil {
 		return err
 	}
-	return s.View(ctx, func(tx *store.Tx) error { return read(&session{engine: e, tx: tx}) })
+	return s.View(ctx, func(tx *store.Tx) error { return read(&session{engine: e, given: e.givenTo(ctx), tx: tx}) })
 }
 
 // update calls write in a transaction, while no other writer runs.
@@ -131,7 +134,7 @@ func (e *Engine) update(ctx context.Context, write func(*session) error) error {
 	if err != nil {
 		return err
 	}
-	return s.Update(ctx, func(tx *store.Tx) error { return write(&session{engine: e, tx: tx}) })
+	return s.Update(ctx, func(tx *store.Tx) error { return write(&session{engine: e, given: e.givenTo(ctx), tx: tx}) })
 }
 
 // lock takes a lock that every process on the state shares. The caller holds runs.

@@ -16,7 +16,8 @@ import (
 // session is one transaction's view of the state.
 type session struct {
 	engine *Engine
-	tx     *store.Tx // nil if there is no state
+	given  *placement.Fleet // to plan on instead of the inventory, or nil
+	tx     *store.Tx        // nil if there is no state
 }
 
 // fleetCache keeps the indexed fleet between calls, so that a long-lived
@@ -37,7 +38,7 @@ func (c *fleetCache) forget() {
 
 // fleet returns the machines to plan on, with the models that hold them.
 func (s *session) fleet() (*placement.Fleet, error) {
-	given := s.engine.given
+	given := s.given
 	if s.tx == nil {
 		return cmp.Or(given, placement.NewFleet(nil)), nil
 	}
@@ -139,7 +140,7 @@ func (s *session) snapshot(model string) (snap snapshot, err error) {
 	if snap.fleet, err = s.fleet(); err != nil || s.tx == nil {
 		return snap, err
 	}
-	if snap.revisions, err = s.tx.Revisions(); err == nil && s.engine.given == nil {
+	if snap.revisions, err = s.tx.Revisions(); err == nil && s.given == nil {
 		snap.sources, err = s.tx.Sources()
 	}
 	return snap, err

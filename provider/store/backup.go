@@ -37,6 +37,11 @@ type table struct {
 var backedUp = []table{
 	{"machines", machineColumns},
 	{"models", []string{"name", "document"}},
+	{"authority", shelfColumns},
+	{"tokens", shelfColumns},
+	{"operators", shelfColumns},
+	{"agents", agentColumns},
+	{"changes", []string{"id", "document"}},
 	{"profiles", profileColumns},
 	{"sources", sourceColumns},
 }
@@ -60,7 +65,7 @@ func (tx *Tx) backUp(w io.Writer) error {
 		if err := json.MarshalEncode(lines, t); err != nil {
 			return err
 		}
-		query := `SELECT ` + strings.Join(t.Columns, ", ") + ` FROM ` + t.Name + ` ORDER BY ` + t.Columns[0] + tx.dialect.byteOrder
+		query := `SELECT ` + strings.Join(t.Columns, ", ") + ` FROM ` + t.Name + ` ORDER BY CAST(` + t.Columns[0] + ` AS TEXT)` + tx.dialect.byteOrder
 		if err := tx.each(query, nil, func(row []string) error { return json.MarshalEncode(lines, row) }); err != nil {
 			return err
 		}

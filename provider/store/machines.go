@@ -163,5 +163,5 @@ func (tx *Tx) DeleteMachines(names []string) error {
 	if deleted > 0 {
 		tx.revisions.Inventory = newRevision()
 	}
-	return nil
+	return tx.DeleteAgents(names)
 }

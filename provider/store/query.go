@@ -85,6 +85,7 @@ func (tx *Tx) exec(query string, args ...any) error {
 	if tx.cannotWrite != nil {
 		return tx.cannotWrite
 	}
+	tx.ran(query, args)
 	_, err := tx.sql.ExecContext(tx.ctx, tx.dialect.bind(query), args...)
 	return tx.note(err)
 }
@@ -130,6 +131,9 @@ func (tx *Tx) repeat(query string, size int, values []string) (int, error) {
 
 // insert adds rows, laid end to end in values, and returns how many went in.
 func (tx *Tx) insert(table string, columns []string, values []string, onConflict string) (int, error) {
+	if len(values) > 0 {
+		tx.wrote(table, false, len(columns), values)
+	}
 	return tx.execBatches(func(rows int) string {
 		return `INSERT INTO ` + table + ` (` + strings.Join(columns, ", ") + `) VALUES ` + list(tuple(len(columns)), rows) + ` ` + onConflict
 	}, len(columns), values)
@@ -137,7 +141,11 @@ func (tx *Tx) insert(table string, columns []string, values []string, onConflict
 
 // deleteNamed returns how many of the rows there were.
 func (tx *Tx) deleteNamed(table, column string, names []string) (int, error) {
-	return tx.execBatches(func(rows int) string { return `DELETE FROM ` + table + ` WHERE ` + column + ` IN ` + tuple(rows) }, 1, names)
+	deleted, err := tx.execBatches(func(rows int) string { return `DELETE FROM ` + table + ` WHERE ` + column + ` IN ` + tuple(rows) }, 1, names)
+	if deleted > 0 {
+		tx.wrote(table, true, 1, names)
+	}
+	return deleted, err
 }
 
 func (tx *Tx) changed(result sql.Result, err error) (int, error) {

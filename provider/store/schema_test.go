@@ -29,7 +29,7 @@ func TestSchemaVersionIsTheLastMigration(t *testing.T) {
 }
 
 func TestEveryTableIsBackedUpOrRebuilt(t *testing.T) {
-	known := []string{"sqlite_sequence", versionTable, "revisions", "reservations"}
+	known := []string{"sqlite_sequence", versionTable, "revisions", "reservations", "servers", "presence"}
 	for _, table := range backedUp {
 		known = append(known, table.Name)
 	}

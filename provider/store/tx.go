@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"time"
+
+	"github.com/berth-project/berth/provider/access"
 )
 
 // commitGrace is how long a commit may outlast its context. One that was cut
@@ -22,6 +24,7 @@ type Tx struct {
 	sql       *sql.Tx
 	dialect   *dialect
 	revisions Revisions
+	writes    []access.Write // for the log of changes
 	// cannotWrite is set in a view, and after a statement has failed: SQLite may
 	// then have rolled back by itself, and would commit the next one alone.
 	cannotWrite error
@@ -55,7 +58,7 @@ func (s *Store) Update(ctx context.Context, write func(*Tx) error) error {
 		if err := write(tx); err != nil {
 			return err
 		}
-		if err := tx.commit(before); err != nil {
+		if err := tx.commitLogged(before); err != nil {
 			return fmt.Errorf("cannot save the state in %s: %w", s.database, err)
 		}
 		return nil

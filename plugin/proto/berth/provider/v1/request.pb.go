@@ -26,7 +26,10 @@ type Config struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	State string                 `protobuf:"bytes,1,opt,name=state" json:"state,omitempty"`
 	// If set, even to no machines, it is planned on instead of the stored inventory.
-	Fleet         *Fleet `protobuf:"bytes,2,opt,name=fleet" json:"fleet,omitempty"`
+	Fleet *Fleet `protobuf:"bytes,2,opt,name=fleet" json:"fleet,omitempty"`
+	// In place of state: the address of a berth server, and the path of a credentials file.
+	Server        string `protobuf:"bytes,10,opt,name=server" json:"server,omitempty"`
+	Credentials   string `protobuf:"bytes,11,opt,name=credentials" json:"credentials,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -73,6 +76,20 @@ func (x *Config) GetFleet() *Fleet {
 		return x.Fleet
 	}
 	return nil
+}
+
+func (x *Config) GetServer() string {
+	if x != nil {
+		return x.Server
+	}
+	return ""
+}
+
+func (x *Config) GetCredentials() string {
+	if x != nil {
+		return x.Credentials
+	}
+	return ""
 }
 
 // Request is a deployment to add to a model.
@@ -828,10 +845,13 @@ var File_berth_provider_v1_request_proto protoreflect.FileDescriptor
 
 const file_berth_provider_v1_request_proto_rawDesc = "" +
 	"\n" +
-	"\x1fberth/provider/v1/request.proto\x12\x11berth.provider.v1\x1a\x1fberth/provider/v1/failure.proto\x1a!berth/provider/v1/inventory.proto\x1a\x1dberth/provider/v1/model.proto\"N\n" +
+	"\x1fberth/provider/v1/request.proto\x12\x11berth.provider.v1\x1a\x1fberth/provider/v1/failure.proto\x1a!berth/provider/v1/inventory.proto\x1a\x1dberth/provider/v1/model.proto\"\x88\x01\n" +
 	"\x06Config\x12\x14\n" +
 	"\x05state\x18\x01 \x01(\tR\x05state\x12.\n" +
-	"\x05fleet\x18\x02 \x01(\v2\x18.berth.provider.v1.FleetR\x05fleet\"\xbf\x05\n" +
+	"\x05fleet\x18\x02 \x01(\v2\x18.berth.provider.v1.FleetR\x05fleet\x12\x16\n" +
+	"\x06server\x18\n" +
+	" \x01(\tR\x06server\x12 \n" +
+	"\vcredentials\x18\v \x01(\tR\vcredentials\"\xbf\x05\n" +
 	"\aRequest\x12\x14\n" +
 	"\x05model\x18\x01 \x01(\tR\x05model\x12=\n" +
 	"\bsettings\x18\x02 \x01(\v2!.berth.provider.v1.SettingsChangeR\bsettings\x12I\n" +

@@ -1,0 +1,94 @@
+// Package api is the protocol between an agent and a server: lines of JSON over
+// TLS, chosen by ALPN. It costs a server one goroutine for each agent.
+//
+// A connection is either one Join or Leave and its answer, or a stream that
+// starts with a Hello. No message names a machine to act on: the certificate does.
+// Both sides ignore fields that they do not know, so a field may be added freely.
+package api
+
+import (
+	"time"
+
+	"github.com/berth-project/berth/inventory"
+	"github.com/berth-project/berth/trust"
+)
+
+// Protocol is the ALPN name. Its number changes when old and new can no longer work together.
+const Protocol = "berth-agent/1"
+
+// FromAgent is a message to a server. An empty one is a heartbeat. The server
+// answers each with one FromServer that has Ack or Refusal, once all in it is stored.
+type FromAgent struct {
+	Join  *Join  `json:"join,omitzero"`
+	Leave bool   `json:"leave,omitzero"`
+	Hello *Hello `json:"hello,omitzero"`
+	// Report is the whole machine. Join and Hello need one.
+	Report  *inventory.Machine `json:"report,omitzero"`
+	Outcome *Outcome           `json:"outcome,omitzero"`
+	// Renew asks for a new certificate for the same key.
+	Renew bool `json:"renew,omitzero"`
+}
+
+// Join trades a token for a certificate.
+type Join struct {
+	Secret  trust.Secret `json:"secret"`
+	Request []byte       `json:"request"`
+	// Addresses are the machine's names and IP addresses, by which the inventory may know it already.
+	Addresses []string `json:"addresses,omitempty"`
+}
+
+// Hello opens a stream.
+type Hello struct {
+	// Run is random for each process, and tells a reconnection from a second holder of the key.
+	Run string `json:"run"`
+}
+
+// FromServer is an answer, or orders, which come at any time.
+type FromServer struct {
+	Ack     bool     `json:"ack,omitzero"`
+	Refusal *Refusal `json:"refusal,omitzero"`
+	// Welcome comes with the answer to Join and Hello.
+	Welcome *Welcome `json:"welcome,omitzero"`
+	// Certificate comes with the answer to Join and Renew, and Authority with that to Join.
+	Certificate string  `json:"certificate,omitzero"`
+	Authority   string  `json:"authority,omitzero"`
+	Orders      *Orders `json:"orders,omitzero"`
+}
+
+// Welcome tells an agent who it is.
+type Welcome struct {
+	Machine     string   `json:"machine"`
+	Servers     []string `json:"servers"`
+	HeartbeatMS int64    `json:"heartbeat-ms"`
+}
+
+// Heartbeat is how often the server wants to hear from the agent.
+func (w *Welcome) Heartbeat() time.Duration { return time.Duration(w.HeartbeatMS) * time.Millisecond }
+
+// Patience is how many heartbeats of silence end a connection, on either side.
+const Patience = 3
+
+// Refusal is a server's last word on a connection.
+type Refusal struct {
+	Code    Code   `json:"code"`
+	Message string `json:"message"`
+}
+
+func (r *Refusal) Error() string { return r.Message }
+
+// Code is the kind of a refusal.
+type Code string
+
+// The codes.
+const (
+	BadToken  Code = "bad-token"
+	BadReport Code = "bad-report"
+	Denied    Code = "denied"
+	// Removed means that the key belongs to no machine any more.
+	Removed Code = "removed"
+	// Unavailable means that the same message may succeed later, or at another server.
+	Unavailable Code = "unavailable"
+)
+
+// ErrRemoved is the refusal of an agent whose machine is gone.
+var ErrRemoved = &Refusal{Removed, "this machine was removed from the inventory, or another agent took its place: join again with a new token"}

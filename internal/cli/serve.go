@@ -1,0 +1,47 @@
+package cli
+
+import (
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/berth-project/berth/internal/command"
+	"github.com/berth-project/berth/internal/server"
+)
+
+func (a *app) serveCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "serve",
+		Short: "Serve the state to agents and to other operators",
+		Long: "Serve the state over TLS until stopped. The first start makes a certificate authority, which is kept in the state.\n" +
+			"By default only this machine can connect. Commands on the same state keep working beside the server.",
+		Example: "  berth serve --listen :7441\n  berth serve --state postgres://db/berth --listen :7441 --advertise berth1.example,berth2.example",
+		Args:    cobra.NoArgs,
+	}
+	var config server.Config
+	flags := cmd.Flags()
+	flags.StringVar(&config.Listen, "listen", server.DefaultListen, "listen at `ADDRESS`; :7441 is every interface")
+	flags.StringSliceVar(&config.Advertise, "advertise", nil, "the `ADDRESSES` that tokens hold (default: those listened at)")
+	flags.StringVar(&config.Monitor, "monitor", "", "serve /healthz and /metrics at `ADDRESS`, over plain HTTP")
+	flags.DurationVar(&config.StaleAfter, "stale-after", server.DefaultStaleAfter, "how long an agent may be silent; it sends six heartbeats in that time")
+	flags.DurationVar(&config.CertificateLife, "certificate-life", server.DefaultCertificateLife, "how long an agent's certificate lasts")
+	logger := command.LogFlags(cmd)
+	cmd.RunE = command.Work(func(cmd *cobra.Command, _ []string) (err error) {
+		switch {
+		case config.StaleAfter < 500*time.Millisecond:
+			return command.Usage("--stale-after must be at least 500ms")
+		case config.CertificateLife < 2*config.StaleAfter:
+			return command.Usage("--certificate-life must be at least twice --stale-after")
+		}
+		if config.State, err = a.ownState(cmd); err != nil {
+			return err
+		}
+		config.Log = logger(a.Err)
+		s, err := server.Listen(cmd.Context(), config)
+		if err != nil {
+			return err
+		}
+		return s.Serve(cmd.Context())
+	})
+	return cmd
+}

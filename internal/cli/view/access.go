@@ -1,0 +1,46 @@
+package view
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/berth-project/berth/provider/access"
+)
+
+func moment(t time.Time) string { return t.UTC().Format(time.RFC3339) }
+
+// list draws a row for each item, or says that there are none.
+func list[T any](p *Page, what string, items []T, headings []string, row func(T) []string) {
+	if len(items) == 0 {
+		p.Line("No %s.", what)
+		return
+	}
+	rows := make([][]string, len(items))
+	for i, item := range items {
+		rows[i] = row(item)
+	}
+	p.Table(headings, rows)
+}
+
+// Tokens lists tokens.
+func (p *Page) Tokens(tokens []access.Token) {
+	list(p, "tokens", tokens, []string{"ID", "STATE", "USED", "EXPIRES", "MACHINE", "ZONE", "TAGS"}, func(t access.Token) []string {
+		return []string{
+			t.ID, cmp.Or(t.Spent(time.Now()), "valid"), fmt.Sprintf("%d of %d", t.Used, t.Uses), moment(t.Expires), t.Machine, t.Zone, strings.Join(t.Tags, ","),
+		}
+	})
+}
+
+// Operators lists who may use a server.
+func (p *Page) Operators(operators []access.Operator) {
+	list(p, "operators", operators, []string{"OPERATOR", "EXPIRES"}, func(o access.Operator) []string { return []string{o.Name, moment(o.Expires)} })
+}
+
+// Log lists who changed what.
+func (p *Page) Log(entries []access.Entry) {
+	list(p, "changes", entries, []string{"TIME", "WHO", "CALL", "WHAT"}, func(e access.Entry) []string {
+		return []string{moment(e.Time), e.Who, e.Call, e.Summary()}
+	})
+}

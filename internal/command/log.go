@@ -1,0 +1,30 @@
+package command
+
+import (
+	"errors"
+	"io"
+	"log/slog"
+	"strings"
+
+	"github.com/spf13/cobra"
+)
+
+// LogFlags adds a daemon's logging flags, and returns what makes its logger once they are read.
+func LogFlags(cmd *cobra.Command) func(io.Writer) *slog.Logger {
+	var level slog.Level
+	asJSON := false
+	cmd.Flags().TextVar(&level, "log-level", slog.LevelInfo, "log from this `LEVEL` up: debug, info, warn or error")
+	cmd.Flags().Func("log-format", "log in this `FORMAT`: text (the default) or json", func(text string) error {
+		if asJSON = strings.EqualFold(text, "json"); !asJSON && !strings.EqualFold(text, "text") {
+			return errors.New("use text or json")
+		}
+		return nil
+	})
+	return func(w io.Writer) *slog.Logger {
+		options := &slog.HandlerOptions{Level: level}
+		if asJSON {
+			return slog.New(slog.NewJSONHandler(w, options))
+		}
+		return slog.New(slog.NewTextHandler(w, options))
+	}
+}

@@ -1,0 +1,67 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+)
+
+const monitorTimeout = 5 * time.Second
+
+type metrics struct {
+	registry                     *prometheus.Registry
+	heartbeats, reports, changes prometheus.Counter
+	refusals                     *prometheus.CounterVec
+	calls                        *prometheus.HistogramVec
+}
+
+func newMetrics(s *Server) *metrics {
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	add := promauto.With(registry)
+	gauge := func(name, help string, read func() int) {
+		add.NewGaugeFunc(prometheus.GaugeOpts{Name: name, Help: help}, func() float64 { return float64(read()) })
+	}
+	counter := func(name, help string) prometheus.Counter {
+		return add.NewCounter(prometheus.CounterOpts{Name: name, Help: help})
+	}
+	gauge("berth_agents", "Machines that have an agent.", func() int { return s.census.Load().Agents })
+	gauge("berth_agents_stale", "Machines whose agent no server hears.", func() int { return s.census.Load().Stale })
+	gauge("berth_agents_connected", "Agents connected to this server.", s.roster.size)
+	return &metrics{
+		registry:   registry,
+		heartbeats: counter("berth_heartbeats_total", "Heartbeats received."),
+		reports:    counter("berth_reports_total", "Valid reports received, with or without news."),
+		changes:    counter("berth_changes_total", "Transactions entered in the log of changes."),
+		refusals:   add.NewCounterVec(prometheus.CounterOpts{Name: "berth_refusals_total", Help: "Connections and calls turned away."}, []string{"reason"}),
+		calls:      add.NewHistogramVec(prometheus.HistogramOpts{Name: "berth_call_seconds", Help: "How long operators' calls took."}, []string{"call"}),
+	}
+}
+
+// serveMonitor serves health and metrics, which name no machine and no person.
+func (s *Server) serveMonitor(ctx context.Context) error {
+	routes := http.NewServeMux()
+	routes.Handle("GET /metrics", promhttp.HandlerFor(s.metrics.registry, promhttp.HandlerOpts{}))
+	routes.HandleFunc("GET /healthz", func(w http.ResponseWriter, r *http.Request) {
+		ctx, cancel := context.WithTimeout(r.Context(), monitorTimeout)
+		defer cancel()
+		if _, err := s.engine.Log(ctx, 0); err != nil {
+			http.Error(w, "cannot read the state", http.StatusServiceUnavailable)
+			return
+		}
+		fmt.Fprintln(w, "ok")
+	})
+	web := &http.Server{Handler: routes, ReadTimeout: monitorTimeout, WriteTimeout: 2 * monitorTimeout, IdleTimeout: time.Minute}
+	defer context.AfterFunc(ctx, func() { _ = web.Close() })()
+	if err := web.Serve(s.monitor); !errors.Is(err, http.ErrServerClosed) {
+		return err
+	}
+	return nil
+}

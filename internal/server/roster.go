@@ -1,0 +1,150 @@
+package server
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/berth-project/berth/agent/api"
+	"github.com/berth-project/berth/provider/engine"
+	"github.com/berth-project/berth/trust"
+)
+
+// dispatchInterval is how soon a change to the state, by any process, reaches the agents that it concerns.
+const dispatchInterval = 250 * time.Millisecond
+
+// stream is a connected agent.
+type stream struct {
+	conn    *api.ServerConn
+	hangUp  func()
+	who     trust.Peer
+	id, run string
+	heard   atomic.Bool // since the last round
+
+	// These are under the roster's lock.
+	machine string          // once it is welcome
+	since   int64           // the roster's generation at that time
+	ordered *string         // the digest of its latest orders
+	unsent  *api.FromServer // the next to push
+	pushing bool
+}
+
+// roster holds the streams, by agent, and what the state wants of them.
+type roster struct {
+	mu       sync.Mutex
+	streams  map[string]*stream
+	dispatch *engine.Dispatch
+	// generation counts the reads of the state that have begun.
+	generation int64
+}
+
+// enter adds a stream. It replaces one from the same process, but leaves a
+// second holder of the key outside for as long as the first is connected.
+func (r *roster) enter(st *stream) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if old := r.streams[st.id]; old != nil {
+		if old.run != st.run {
+			return &api.Refusal{Code: api.Unavailable, Message: "another agent is connected as this machine: " +
+				"if this host is a copy of it, run 'berth-agent leave --local', and join again"}
+		}
+		old.hangUp()
+	}
+	if r.streams == nil {
+		r.streams = map[string]*stream{}
+	}
+	r.streams[st.id] = st
+	return nil
+}
+
+func (r *roster) leave(st *stream) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.streams[st.id] == st {
+		delete(r.streams, st.id)
+	}
+}
+
+func (r *roster) size() int {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return len(r.streams)
+}
+
+// heard lists the connected agents, each with whether it has spoken since the last call.
+func (r *roster) heard() map[string]bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	heard := make(map[string]bool, len(r.streams))
+	for id, st := range r.streams {
+		if st.machine != "" {
+			heard[id] = st.heard.Swap(false)
+		}
+	}
+	return heard
+}
+
+// welcome sends a stream its first orders.
+func (r *roster) welcome(st *stream, machine string, senders *sync.WaitGroup) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	st.machine, st.since = machine, r.generation
+	r.order(st, senders)
+}
+
+// dispatch sends agents the orders that have changed, and ends the streams of those that are locked out.
+func (s *Server) dispatch(ctx context.Context) error {
+	r := &s.roster
+	r.mu.Lock()
+	r.generation++
+	last, generation := r.dispatch, r.generation
+	r.mu.Unlock()
+	next, err := s.engine.Dispatch(ctx, last)
+	if err != nil {
+		return err
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.dispatch = next
+	for id, st := range r.streams {
+		switch {
+		case st.machine == "":
+		case next == last && st.since < generation-1:
+		case next.Machines[id] != "":
+			r.order(st, &s.visits)
+		case st.since < generation:
+			// One that was welcomed after this read began may have joined after it too, and waits for the next.
+			st.hangUp()
+		}
+	}
+	return nil
+}
+
+// order pushes a stream's orders if they are new. An agent that is slow to read holds up nobody else.
+func (r *roster) order(st *stream, senders *sync.WaitGroup) {
+	orders := r.dispatch.Orders[st.machine]
+	digest := orders.Digest()
+	if st.ordered != nil && *st.ordered == digest {
+		return
+	}
+	st.ordered, st.unsent = &digest, &api.FromServer{Orders: &orders}
+	if st.pushing {
+		return
+	}
+	st.pushing = true
+	senders.Go(func() {
+		for {
+			r.mu.Lock()
+			message := st.unsent
+			st.unsent, st.pushing = nil, message != nil
+			r.mu.Unlock()
+			if message == nil {
+				return
+			}
+			if st.conn.Send(*message) != nil {
+				st.hangUp()
+			}
+		}
+	})
+}

@@ -1,0 +1,210 @@
+// Package server offers one state over the network: the provider to operators,
+// and the agents' protocol to agents, on one TLS port.
+package server
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"errors"
+	"log/slog"
+	"net"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	"google.golang.org/grpc"
+
+	"github.com/berth-project/berth/agent/api"
+	"github.com/berth-project/berth/provider"
+	"github.com/berth-project/berth/provider/access"
+	"github.com/berth-project/berth/provider/engine"
+	"github.com/berth-project/berth/provider/store"
+	"github.com/berth-project/berth/trust"
+)
+
+// The defaults of Config.
+const (
+	DefaultListen          = "127.0.0.1:" + trust.DefaultPort
+	DefaultStaleAfter      = 2 * time.Minute
+	DefaultCertificateLife = 90 * 24 * time.Hour
+)
+
+const (
+	// heartbeats is how many an agent misses before it is stale: enough to give
+	// up on one server, after api.Patience of them, and reach another.
+	heartbeats = 6
+	// rounds is how many times in StaleAfter the server looks for silent agents.
+	rounds = 2 * heartbeats
+	// drainTimeout is how long calls in flight may go on after a request to stop.
+	drainTimeout = 10 * time.Second
+)
+
+// Config sets up a server. Only State and Log are required.
+type Config struct {
+	State  string
+	Listen string
+	// Advertise lists the addresses that tokens hold. By default they follow from Listen.
+	Advertise []string
+	// Monitor, if set, is where /healthz and /metrics are served, over plain HTTP.
+	Monitor         string
+	StaleAfter      time.Duration
+	CertificateLife time.Duration
+	Log             *slog.Logger
+}
+
+// Server is a server that listens, and has announced itself in its state.
+type Server struct {
+	config    Config
+	log       *slog.Logger
+	engine    *engine.Engine
+	authority *trust.Authority
+	tls       *tls.Config
+	grpc      *grpc.Server
+	listener  net.Listener
+	monitor   net.Listener // or nil
+	metrics   *metrics
+
+	watch  *engine.Watch
+	census atomic.Pointer[engine.Census]
+	words  *batcher[engine.Word, string]
+	joins  *batcher[engine.Applicant, engine.Admission]
+	roster roster
+
+	// visits are the connections that speak the agents' protocol. They end with visiting.
+	visits   sync.WaitGroup
+	visiting context.Context
+}
+
+// Listen opens the state and the ports. The caller must then call Serve.
+func Listen(ctx context.Context, config Config) (_ *Server, err error) {
+	config.StaleAfter = cmp.Or(config.StaleAfter, DefaultStaleAfter)
+	config.CertificateLife = cmp.Or(config.CertificateLife, DefaultCertificateLife)
+	s := &Server{config: config, log: config.Log, engine: engine.New()}
+	defer func() {
+		if err != nil {
+			err = errors.Join(err, s.close())
+		}
+	}()
+	if s.listener, err = listen(cmp.Or(config.Listen, DefaultListen)); err != nil {
+		return nil, err
+	}
+	if config.Monitor != "" {
+		if s.monitor, err = net.Listen("tcp", config.Monitor); err != nil {
+			return nil, err
+		}
+	}
+	if s.config.Advertise, err = advertise(config.Advertise, s.listener.Addr().(*net.TCPAddr)); err != nil {
+		return nil, err
+	}
+	if err := s.engine.Configure(ctx, provider.Config{State: config.State}); err != nil {
+		return nil, err
+	}
+	if s.authority, err = s.engine.Authority(ctx); err != nil {
+		return nil, err
+	}
+	if s.tls, err = s.authority.ServerConfig(api.Protocol, "h2"); err != nil {
+		return nil, err
+	}
+	s.metrics = newMetrics(s)
+	s.words, s.joins = newBatcher(s.engine.Hear), newBatcher(s.engine.Join)
+	s.watch = s.engine.NewWatch(s.config.Advertise, rounds)
+	s.grpc = s.operatorService()
+	if err := s.dispatch(ctx); err != nil {
+		return nil, err
+	}
+	return s, s.round(ctx)
+}
+
+// Address is where the server listens.
+func (s *Server) Address() string { return s.listener.Addr().String() }
+
+// Serve runs until the context ends, lets calls in flight finish, and closes the state.
+func (s *Server) Serve(ctx context.Context) error {
+	group, running := errgroup.WithContext(ctx)
+	s.visiting = running
+	started := []any{"listen", s.Address(), "advertise", s.config.Advertise, "authority", s.authority.Pin()}
+	if s.monitor != nil {
+		started = append(started, "monitor", s.monitor.Addr().String())
+		group.Go(func() error { return s.serveMonitor(running) })
+	}
+	s.log.Info("serving", started...)
+	if s.listener.Addr().(*net.TCPAddr).IP.IsLoopback() {
+		s.log.Info("only this machine can connect; give --listen :" + trust.DefaultPort + " to let others")
+	}
+	group.Go(func() error { return s.words.run(s.authored(running, "agents", "Report")) })
+	group.Go(func() error { return s.joins.run(s.authored(running, "agents", "Join")) })
+	group.Go(func() error { return s.repeat(running, s.config.StaleAfter/rounds, s.round) })
+	group.Go(func() error { return s.repeat(running, dispatchInterval, s.dispatch) })
+	group.Go(func() error {
+		if err := s.grpc.Serve(s.listener); !errors.Is(err, grpc.ErrServerStopped) {
+			return err
+		}
+		return nil
+	})
+
+	<-running.Done()
+	s.log.Info("stopping")
+	impatient := time.AfterFunc(drainTimeout, s.grpc.Stop)
+	s.grpc.GracefulStop()
+	impatient.Stop()
+	err := group.Wait()
+	s.visits.Wait()
+	last, cancel := context.WithTimeout(context.WithoutCancel(ctx), drainTimeout)
+	defer cancel()
+	if err := s.watch.Stop(last); err != nil {
+		s.log.Warn("cannot record the stop", "error", err)
+	}
+	return errors.Join(err, s.close())
+}
+
+func (s *Server) close() error {
+	for _, listener := range []net.Listener{s.listener, s.monitor} {
+		if listener != nil {
+			_ = listener.Close() // it may be closed already
+		}
+	}
+	return s.engine.Close()
+}
+
+// repeat does some work at intervals. It logs a failure once, however long that lasts.
+func (s *Server) repeat(ctx context.Context, interval time.Duration, work func(context.Context) error) error {
+	for failing := false; ; {
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-time.After(interval):
+		}
+		bounded, cancel := context.WithTimeout(ctx, api.Timeout)
+		err := work(bounded)
+		cancel()
+		if err != nil && !failing && ctx.Err() == nil {
+			s.log.Error("cannot use the state", "error", err)
+		} else if err == nil && failing {
+			s.log.Info("the state can be used again")
+		}
+		failing = err != nil
+	}
+}
+
+// round looks for silent agents.
+func (s *Server) round(ctx context.Context) error {
+	census, err := s.watch.Round(ctx, s.roster.heard())
+	if err != nil {
+		return err
+	}
+	s.census.Store(&census)
+	for _, machine := range census.Silenced {
+		s.log.Warn("machine is stale", "machine", machine)
+	}
+	return nil
+}
+
+// authored has the changes under a context entered in the state's log, and in the server's.
+func (s *Server) authored(ctx context.Context, who, call string) context.Context {
+	return store.WithAuthor(ctx, store.Author{Who: who, Call: call, Logged: func(entry access.Entry) {
+		s.metrics.changes.Inc()
+		s.log.Info("change", "who", who, "call", call, "what", entry.Summary())
+	}})
+}

@@ -1,0 +1,101 @@
+package store
+
+import (
+	"context"
+	"encoding/json/v2"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/berth-project/berth/provider/access"
+)
+
+const (
+	// keptChanges is how many entries the log holds before it drops the oldest.
+	keptChanges = 100_000
+	// loggedNames is how many names of one kind an entry holds.
+	loggedNames = 100
+)
+
+// Author is who makes the changes under a context, and through which call.
+type Author struct {
+	Who, Call string
+	// Logged, if set, hears of each entry once it is committed.
+	Logged func(access.Entry)
+}
+
+type authorKey struct{}
+
+// WithAuthor has every transaction under the context that writes anything add
+// an entry to the log of changes, which is committed with it or not at all.
+func WithAuthor(ctx context.Context, author Author) context.Context {
+	return context.WithValue(ctx, authorKey{}, author)
+}
+
+// wrote notes rows for the log by their keys, which are every width'th value. No other value is logged.
+func (tx *Tx) wrote(table string, removed bool, width int, values []string) {
+	at := slices.IndexFunc(tx.writes, func(w access.Write) bool { return w.Kind == table && w.Removed == removed })
+	if at < 0 {
+		at, tx.writes = len(tx.writes), append(tx.writes, access.Write{Kind: table, Removed: removed})
+	}
+	w := &tx.writes[at]
+	for row := range slices.Chunk(values, width) {
+		if len(w.Names) == loggedNames {
+			w.More++
+		} else if !slices.Contains(w.Names, row[0]) {
+			w.Names = append(w.Names, row[0])
+		}
+	}
+}
+
+// ran notes a statement that was written out in full. Only an insert that starts with a name says which row it wrote.
+func (tx *Tx) ran(query string, args []any) {
+	switch words := strings.Fields(query); {
+	case words[0] == "UPDATE":
+		tx.wrote(words[1], false, 1, nil)
+	case words[0] == "DELETE":
+		tx.wrote(words[2], true, 1, nil)
+	case words[0] == "INSERT" && words[3] == "(name," && len(args) > 0:
+		tx.wrote(words[2], false, 1, []string{fmt.Sprint(args[0])})
+	case words[0] == "INSERT":
+		tx.wrote(words[2], false, 1, nil)
+	}
+}
+
+// commitLogged commits, with an entry in the log if there is an author and anything was written.
+func (tx *Tx) commitLogged(before Revisions) error {
+	author, known := tx.ctx.Value(authorKey{}).(Author)
+	if !known || len(tx.writes) == 0 {
+		return tx.commit(before)
+	}
+	entry := access.Entry{Time: time.Now().UTC().Truncate(time.Millisecond), Who: author.Who, Call: author.Call, What: slices.Clone(tx.writes)}
+	document, err := encode(entry)
+	if err == nil {
+		err = tx.exec(`INSERT INTO changes (id, document) VALUES ((SELECT coalesce(max(id), 0) + 1 FROM changes), ?)`, document)
+	}
+	if err == nil {
+		err = tx.exec(`DELETE FROM changes WHERE id <= (SELECT max(id) FROM changes) - ?`, keptChanges)
+	}
+	if err == nil {
+		err = tx.commit(before)
+	}
+	if err == nil && author.Logged != nil {
+		author.Logged(entry)
+	}
+	return err
+}
+
+// Changes returns the latest entries of the log, oldest first.
+func (tx *Tx) Changes(limit int) ([]access.Entry, error) {
+	entries := []access.Entry{}
+	err := tx.each(`SELECT document FROM changes ORDER BY id DESC LIMIT ?`, []any{max(limit, 0)}, func(row []string) error {
+		entries = append(entries, access.Entry{})
+		return json.Unmarshal([]byte(row[0]), &entries[len(entries)-1])
+	})
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the log of changes: %w", err)
+	}
+	slices.Reverse(entries)
+	return entries, nil
+}

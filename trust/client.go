@@ -1,0 +1,141 @@
+package trust
+
+import (
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"net"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+const (
+	// ServerName is in every server's certificate. The authority is private to one
+	// state, so it alone says who is a server, at whatever address.
+	ServerName = "berth-server"
+	// DefaultPort is where a server listens unless told otherwise.
+	DefaultPort = "7441"
+
+	dialTimeout = 15 * time.Second
+	// headStart is how long one address has to answer before the next is tried beside it.
+	headStart = 300 * time.Millisecond
+)
+
+// ErrOtherAuthority means that a server is not the one that a token or a certificate came from.
+var ErrOtherAuthority = errors.New("the server has another certificate authority than the one expected, so nothing was sent to it")
+
+// Pinned trusts only the servers of the authority with this digest, and shows no certificate.
+func Pinned(pin, protocol string) *tls.Config {
+	return &tls.Config{
+		MinVersion: tls.VersionTLS13, ServerName: ServerName, NextProtos: []string{protocol},
+		// The root is known only by its digest, so the chain is checked below, within the handshake.
+		InsecureSkipVerify: true,
+		VerifyConnection: func(state tls.ConnectionState) error {
+			chain := state.PeerCertificates
+			at := slices.IndexFunc(chain, func(c *x509.Certificate) bool { return Digest(c.Raw) == pin })
+			if at < 0 {
+				return ErrOtherAuthority
+			}
+			roots := x509.NewCertPool()
+			roots.AddCert(chain[at])
+			_, err := chain[0].Verify(x509.VerifyOptions{Roots: roots, DNSName: ServerName})
+			return err
+		},
+	}
+}
+
+// ClientConfig trusts only the servers of the identity's authority, and shows them its certificate.
+func (i Identity) ClientConfig(protocol string) (*tls.Config, error) {
+	pair, err := tls.X509KeyPair([]byte(i.Certificate), []byte(i.Key))
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the certificate and its key: %w", err)
+	}
+	if time.Now().After(pair.Leaf.NotAfter) {
+		return nil, fmt.Errorf("the certificate expired at %s", pair.Leaf.NotAfter.Format(time.RFC3339))
+	}
+	config := Pinned(i.Pin(), protocol)
+	config.Certificates = []tls.Certificate{pair}
+	return config, nil
+}
+
+// ParseAddress reads HOST, HOST:PORT or https://HOST:PORT, and gives HOST:PORT.
+func ParseAddress(text string) (string, error) {
+	host := strings.TrimSuffix(strings.TrimPrefix(strings.ToLower(strings.TrimSpace(text)), "https://"), "/")
+	if ip := net.ParseIP(host); ip != nil {
+		return net.JoinHostPort(host, DefaultPort), nil
+	}
+	u, err := url.Parse("https://" + host)
+	if err != nil || u.Host != host || u.Hostname() == "" || strings.HasSuffix(host, ":") {
+		return "", fmt.Errorf("%q is not a server's address: write HOST, HOST:PORT or https://HOST:PORT", text)
+	}
+	if u.Port() == "" {
+		return net.JoinHostPort(u.Hostname(), DefaultPort), nil
+	}
+	if port, err := strconv.ParseUint(u.Port(), 10, 16); err != nil || port == 0 {
+		return "", fmt.Errorf("%q is not a server's address: a port is 1 to 65535", text)
+	}
+	return host, nil
+}
+
+// ParseAddresses is ParseAddress for a list.
+func ParseAddresses(texts []string) (addresses []string, err error) {
+	addresses = make([]string, len(texts))
+	for i, text := range texts {
+		if addresses[i], err = ParseAddress(text); err != nil {
+			return nil, err
+		}
+	}
+	return addresses, nil
+}
+
+// Dial connects to whichever of some servers first completes a handshake. Earlier ones get a head start.
+func Dial(ctx context.Context, addresses []string, config *tls.Config) (*tls.Conn, error) {
+	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
+	defer cancel()
+	type result struct {
+		conn net.Conn
+		err  error
+	}
+	results := make(chan result)
+	var winner *tls.Conn
+	var failures []error
+	for running := 0; running > 0 || len(addresses) > 0; {
+		var next <-chan time.Time
+		if len(addresses) > 0 {
+			address := addresses[0]
+			addresses, running, next = addresses[1:], running+1, time.After(headStart)
+			go func() {
+				conn, err := (&tls.Dialer{Config: config}).DialContext(ctx, "tcp", address)
+				if err != nil {
+					err = fmt.Errorf("cannot connect to %s: %w", address, err)
+				}
+				results <- result{conn, err}
+			}()
+		}
+		select {
+		case <-next:
+		case r := <-results:
+			switch running--; {
+			case r.err != nil:
+				failures = append(failures, r.err)
+			case winner == nil:
+				winner, addresses = r.conn.(*tls.Conn), nil
+				cancel()
+			default:
+				_ = r.conn.Close()
+			}
+		}
+	}
+	if winner != nil {
+		return winner, nil
+	}
+	if failures == nil {
+		return nil, errors.New("no server's address is known")
+	}
+	return nil, errors.Join(failures...)
+}
