@@ -129,7 +129,7 @@ func readList(value string) (Term, error) {
 		name := strings.TrimPrefix(word, "^")
 		switch {
 		case word == "":
-		case name == "" || strings.ContainsAny(name, "^="):
+		case name == "" || strings.ContainsAny(name, `^=\`):
 			return Term{}, fmt.Errorf("%q is not a name: separate constraints with spaces, and names with commas", word)
 		case !slices.Contains(words, word):
 			words = append(words, word)

@@ -84,6 +84,10 @@ func parseTerm(word string) (Term, error) {
 	if strings.HasSuffix(value, `\`) {
 		return Term{}, errors.New("a value cannot end in a backslash")
 	}
+	// Otherwise pool=a,mem=8G would be read as a pool, and lose its mem.
+	if _, rest, _ := strings.Cut(value, ","); key != SchedulerHints && strings.Contains(rest, "=") {
+		return Term{}, errors.New("separate constraints with spaces, not commas")
+	}
 	term, err := grammar[at].read(value)
 	term.Key = key
 	return term, err
