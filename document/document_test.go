@@ -60,6 +60,7 @@ func TestParseMistakes(t *testing.T) {
 		"a:\n  <<: 3":               `f:2: what << merges must be a mapping`,
 		"a: &a\n  b: *a":            "f:2: the alias *a is inside its own anchor",
 		"a: 1\nb: *c\nd: 1\n":       "f:2: not valid YAML or JSON: unknown anchor",
+		"a:\u00a01\nb: 2\n":         "line 1 has a no-break space",
 		"a:\n\tb: 1\n":              "not tabs",
 		"a: 1\nb: caf\xe9 noir\n":   "f:2: not valid YAML or JSON: invalid trailing UTF-8 octet (save the file as UTF-8)",
 		`{"a": [1, 2`:               "f:1: not valid YAML or JSON",

@@ -1,6 +1,8 @@
 package document
 
 import (
+	"bytes"
+	"fmt"
 	"regexp"
 	"sort"
 	"strconv"
@@ -33,13 +35,26 @@ func syntaxMistake(name string, text []byte, err error) Mistakes {
 		line = firstFailingLine(text, err)
 	}
 	message := "not valid YAML or JSON: " + parts[2]
-	for _, hint := range syntaxHints {
-		if strings.Contains(parts[2], hint[0]) {
-			message += " (" + hint[1] + ")"
-			break
-		}
+	if hint := syntaxHint(parts[2], text, line); hint != "" {
+		message += " (" + hint + ")"
 	}
 	return Mistakes{{Position{name, line}, message}}
+}
+
+func syntaxHint(problem string, text []byte, line int) string {
+	// The parser may notice only on the next line, and the eye not at all.
+	lines := bytes.SplitN(text, []byte("\n"), line+1)
+	for i := max(0, line-2); i < min(line, len(lines)); i++ {
+		if bytes.ContainsRune(lines[i], '\u00a0') {
+			return fmt.Sprintf("line %d has a no-break space: type a plain one", i+1)
+		}
+	}
+	for _, hint := range syntaxHints {
+		if strings.Contains(problem, hint[0]) {
+			return hint[1]
+		}
+	}
+	return ""
 }
 
 // firstFailingLine finds the fewest lines that fail as the whole text does. The
