@@ -9,7 +9,7 @@ import (
 func TestParseSize(t *testing.T) {
 	for text, want := range map[string]Size{
 		"0": 0, "512": 512, "512M": 512, "1.5G": 1536, "0.1G": 103, ".5g": 512,
-		"4GB": 4 * GiB, " 4 GiB ": 4 * GiB, "4Gi": 4 * GiB, "2T": 2 * TiB, "1024P": MaxSize,
+		"4GB": 4 * GiB, "4 GiB\r\n": 4 * GiB, "4Gi": 4 * GiB, "2T": 2 * TiB, "1024P": MaxSize,
 	} {
 		got, err := ParseSize(text)
 		if again, _ := ParseSize(got.String()); err != nil || got != want || again != want {
@@ -35,7 +35,7 @@ func TestSizeFromJSON(t *testing.T) {
 
 func TestParseArch(t *testing.T) {
 	for text, want := range map[string]Arch{
-		"amd64/generic": AMD64, " X86_64 ": AMD64, "aarch64": ARM64, "ppc64le": PPC64EL, "ppc64": PPC64, "s390x": S390X,
+		"amd64/generic": AMD64, "X86_64\n": AMD64, "aarch64": ARM64, "ppc64le": PPC64EL, "ppc64": PPC64, "s390x": S390X,
 		"": "", "sparc": "",
 	} {
 		if got, err := ParseArch(text); got != want || (err != nil) != (want == "") {

@@ -43,7 +43,7 @@ func TestParseStorage(t *testing.T) {
 
 func TestParseSpread(t *testing.T) {
 	checkParser(t, ParseSpread, map[string]string{
-		" Even ": "even", "distinct": "distinct", "best": "best", "none": "none", "": "refused", "evenly": "refused",
+		"Even\n": "even", "distinct": "distinct", "best": "best", "none": "none", "": "refused", "evenly": "refused",
 	})
 }
 

@@ -90,7 +90,7 @@ func (r *reader) profiles(value *document.Node, owner string) []string {
 	}
 	var names []string
 	for _, item := range items {
-		for _, name := range strings.Fields(strings.ReplaceAll(strings.ToLower(r.Text(item, owner+keyProfiles)), ",", " ")) {
+		for name := range strings.FieldsSeq(strings.ReplaceAll(strings.ToLower(r.Text(item, owner+keyProfiles)), ",", " ")) {
 			if !slices.Contains(names, name) {
 				names = append(names, name)
 			}
