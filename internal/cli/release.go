@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -15,7 +16,8 @@ func (a *app) releaseCommand() *cobra.Command {
 		Use:   "release [HOST|UNIT...]",
 		Short: "Give up hosts, units or, with no names, the whole model",
 		Long: "Give up hosts, units or, with no names, the whole model. It shows what would go, and asks.\n" +
-			"A host takes its units and containers with it. A unit leaves its host in the model, to be filled again.",
+			"A host takes its units and containers with it. A unit leaves its host in the model, to be filled again.\n" +
+			"A machine that berth allocated goes back to its source, which may erase it; the command waits for that.",
 		Example: "  berth release ceph-osd/4\n  berth release 7 8\n  berth release --model staging",
 	}
 	var request provider.ReleaseRequest
@@ -63,15 +65,27 @@ func (a *app) replaceCommand() *cobra.Command {
 
 // carryOut shows a destructive change and asks, unless --yes. What it then does is just what it showed.
 func (a *app) carryOut(ctx context.Context, p provider.Provider, question string, change func(dryRun bool) (*provider.Plan, error)) error {
-	plan, err := change(!a.yes)
+	plan, err := change(true)
 	if err == nil && !a.yes && len(plan.Changes) > 0 {
 		a.notify(plan.Notices...)
 		plan.Notices = nil
 		page := view.NewPage(a.Err)
 		page.Line("In model %s:", plan.Name)
 		page.Changes(plan.Changes)
-		if err = a.confirm(ctx, question); err == nil {
+		if givesBack(plan) {
+			page.Line("Disks may be erased, and what is on the released machines lost.")
+		}
+		err = a.confirm(ctx, question)
+	}
+	if err == nil && len(plan.Changes) > 0 {
+		if givesBack(plan) {
+			plan, err = a.giveBack(ctx, p, plan)
+		} else {
 			plan, err = p.Commit(ctx, plan)
+		}
+		// Nothing was shown, so nothing binds.
+		if a.yes && errors.Is(err, provider.ErrStale) {
+			plan, err = change(false)
 		}
 	}
 	if err != nil {

@@ -59,6 +59,7 @@ func (a *app) rootCommand() *cobra.Command {
 		a.planCommand(),
 		a.diffCommand(),
 		a.reserveCommand(),
+		a.applyCommand(),
 	)
 	group("Work on a model",
 		a.statusCommand(),
@@ -71,6 +72,7 @@ func (a *app) rootCommand() *cobra.Command {
 	)
 	group("Keep the inventory",
 		a.machinesCommand(),
+		a.sourcesCommand(),
 		a.profilesCommand(),
 		a.backupCommand(),
 		a.restoreCommand(),

@@ -70,24 +70,30 @@ func (r *run) begin(ctx context.Context, plan *provider.Plan) error {
 		added[c.Name] = added[c.Name] || c.Action == provider.AddHost
 	}
 	// Hosts that another call has reserved since were not vetted, and are not this one's to provision.
-	vetted := make(map[string]bool, len(plan.Hosts))
+	vetted := make(map[string]*provider.Host, len(plan.Hosts))
 	for i := range plan.Hosts {
-		vetted[plan.Hosts[i].ID] = !r.request.ReleaseOnly
+		vetted[plan.Hosts[i].ID] = &plan.Hosts[i]
 	}
 	r.model, r.tasks = &plan.Model, nil
 	return r.editModel(ctx, func(s *session, model *provider.Model) (err error) {
 		if r.sources, err = s.sources(); err != nil {
 			return err
 		}
-		for _, h := range model.Hosts {
-			_, reachable := findSource(r.sources, h.Source)
-			switch {
-			case !vetted[h.ID]:
-			case r.provisions(model, &h):
-				r.addTask(&task{host: h})
+		for i := range model.Hosts {
+			h := &model.Hosts[i]
+			if vetted[h.ID] == nil || r.request.ReleaseOnly {
+				continue
+			}
+			// A source may have been added since the machine was reserved from a file.
+			if planned := vetted[h.ID]; planned.Machine == h.Machine && !h.Owned {
+				h.Source = planned.Source
+			}
+			switch _, reachable := findSource(r.sources, h.Source); {
+			case r.provisions(model, h):
+				r.addTask(&task{host: *h})
 			// A host that was in the model before may be Juju's by now, as it is meant to be.
 			case reachable && added[h.ID]:
-				r.addTask(&task{host: h, forJuju: true})
+				r.addTask(&task{host: *h, forJuju: true})
 			}
 		}
 		if model.Owner == "" && slices.ContainsFunc(r.tasks, func(t *task) bool { return !t.forJuju }) {

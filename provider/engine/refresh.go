@@ -8,6 +8,8 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/berth-project/berth/inventory"
@@ -55,21 +57,19 @@ func (e *Engine) refreshSource(ctx context.Context, config provider.Source, oper
 		return err
 	}
 	defer api.Close()
-	operator.Tell(provider.Progress{Message: "reading source " + config.Name})
 	var reports []inventory.Machine
-	began, told := time.Now(), time.Now()
+	var count atomic.Int64
+	began, hush := time.Now(), narrate(operator, config.Name, &count)
 	notices, err := api.List(ctx, func(m inventory.Machine) {
 		m.Source = config.Name
 		if err := inventory.Validate([]inventory.Machine{m}); err != nil {
 			result.Notices = append(result.Notices, fmt.Sprintf("source %s: left out %v", config.Name, err))
 			return
 		}
-		if reports = append(reports, m); time.Since(told) > time.Second {
-			operator.Tell(provider.Progress{Message: fmt.Sprintf("source %s: %d machines so far", config.Name, len(reports))})
-			told = time.Now()
-		}
+		reports = append(reports, m)
+		count.Add(1)
 	})
-	if err != nil {
+	if hush(); err != nil {
 		return err
 	}
 	changes, err := e.changeMachines(ctx, func(s *session) ([]provider.Change, error) {
@@ -85,10 +85,53 @@ func (e *Engine) refreshSource(ctx context.Context, config provider.Source, oper
 		if err := s.tx.PutSource(config); err != nil {
 			return nil, err
 		}
+		if err := s.adoptDump(config.Name, sources, reports); err != nil {
+			return nil, err
+		}
 		return s.replaceReports(config.Name, reports)
 	})
 	config.Key = ""
 	result.Sources, result.Changes, result.Notices = append(result.Sources, config), append(result.Changes, changes...), append(result.Notices, notices...)
+	return err
+}
+
+// narrate tells how a source's list is coming on, until hush is called.
+func narrate(operator provider.Operator, source string, count *atomic.Int64) (hush func()) {
+	var narrator sync.WaitGroup
+	began, ended := time.Now(), make(chan struct{})
+	operator.Tell(provider.Progress{Message: "reading source " + source})
+	narrator.Go(func() {
+		for pause := time.Second; ; pause = min(2*pause, longestPoll) {
+			select {
+			case <-ended:
+				return
+			case <-time.After(pause):
+				operator.Tell(provider.Progress{Message: fmt.Sprintf("source %s: %d machines after %s", source, count.Load(), time.Since(began).Round(time.Second))})
+			}
+		}
+	})
+	return func() {
+		close(ended)
+		narrator.Wait()
+	}
+}
+
+// adoptDump makes a source's own the machines that were known only from a file of its output.
+func (s *session) adoptDump(source string, sources []provider.Source, reports []inventory.Machine) error {
+	fleet, err := s.inventory()
+	if err != nil {
+		return err
+	}
+	listed, edits := make(map[string]bool, len(reports)), map[string]edit{}
+	for i := range reports {
+		listed[reports[i].InstanceID] = true
+	}
+	for m := range fleet.All() {
+		if _, reachable := findSource(sources, m.Source); !reachable && m.Controlled() && listed[m.InstanceID] {
+			edits[m.Name] = changeReport(m.Source, func(m *inventory.Machine) { m.Source = source })
+		}
+	}
+	_, err = s.editReports(edits)
 	return err
 }
 

@@ -142,7 +142,7 @@ func (r *run) giveUp(lost []*task, reason error) {
 		switch {
 		case t.leaving:
 		case t.seen.Phase == source.Held && t.host.Owned && t.next != done:
-			t.leaving, t.next = true, release
+			t.leaving, t.next = true, look
 		case t.next == wait && t.seen.Phase == source.Releasing:
 			t.leaving = true
 		case slices.Contains(lost, t):

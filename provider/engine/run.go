@@ -82,7 +82,7 @@ func (r *run) close() {
 }
 
 func (r *run) order(model *provider.Model, h *provider.Host) source.Order {
-	return source.Order{Model: model.Name, Owner: model.Owner, Host: *h}
+	return source.Order{Model: model.Name, Owner: model.Owner, Host: *h, Whole: model}
 }
 
 func (r *run) tell(p provider.Progress) {
@@ -109,8 +109,16 @@ func (r *run) report(t *task) {
 // bringUpHosts takes every host as far as it will go, and gives back those that the model has given up.
 func (r *run) bringUpHosts(ctx context.Context, plan *provider.Plan) error {
 	err := r.begin(ctx, plan)
-	for pause := firstPoll; err == nil && r.next() != done; {
+	for pause, last := firstPoll, look; err == nil && r.next() != done; {
 		next := r.next()
+		// Holding the rest may have taken long, and an admin's key can deploy over anyone's machine.
+		if next == start && last != look {
+			next = look
+			for _, t := range r.needing(start) {
+				t.next = look
+			}
+		}
+		last = next
 		switch tasks := r.needing(next); next {
 		case look:
 			r.observe(ctx, tasks)

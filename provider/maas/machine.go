@@ -1,4 +1,4 @@
-// Package maas reads machines as MAAS describes them.
+// Package maas is MAAS as a source: its machines, a client of its API, and the driver on that.
 package maas
 
 import (
@@ -40,6 +40,7 @@ type Machine struct {
 	Owner         string            `json:"owner"`
 	Locked        bool              `json:"locked"`
 	Annotations   map[string]string `json:"workload_annotations"`
+	OwnerData     map[string]string `json:"owner_data"` // the same, and all that MAAS 2.9 has
 
 	Architecture string   `json:"architecture"`
 	CPUCount     int      `json:"cpu_count"`

@@ -60,6 +60,8 @@ type Order struct {
 	// It is empty until the model is first applied.
 	Owner string
 	Host  provider.Host
+	// Whole is the model as last stored, which must not be changed.
+	Whole *provider.Model
 	// UserData is for cloud-init. It is set for Acquire and Start, and may be empty.
 	UserData provider.Secret
 }

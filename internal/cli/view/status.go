@@ -10,6 +10,7 @@ import (
 // Status shows a stored model, its risks and its problems.
 func (p *Page) Status(plan *provider.Plan) {
 	p.model(plan, true)
+	p.causes(plan)
 	var rows [][]string
 	var single []string
 	for _, r := range plan.Risks {

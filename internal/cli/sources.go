@@ -1,0 +1,152 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/berth-project/berth/document"
+	"github.com/berth-project/berth/internal/cli/view"
+	"github.com/berth-project/berth/internal/command"
+	"github.com/berth-project/berth/provider"
+)
+
+const (
+	keyVariable = "BERTH_SOURCE_KEY"
+	maxKeyFile  = 1 << 20
+)
+
+func (a *app) sourcesCommand() *cobra.Command {
+	list := a.withProvider(func(ctx context.Context, p provider.Provider, _ []string) error {
+		sources, err := p.Sources(ctx)
+		if err != nil {
+			return err
+		}
+		return a.print(map[string][]provider.Source{"sources": sources}, func(page *view.Page) { page.Sources(sources) })
+	})
+	cmd := &cobra.Command{Use: "sources", Short: "List, add, read again and remove the APIs that machines come from", Args: cobra.NoArgs, RunE: list}
+	cmd.AddCommand(
+		&cobra.Command{Use: "list", Short: "List the sources, and when each was last read", Args: cobra.NoArgs, RunE: list},
+		a.addSourceCommand(),
+		&cobra.Command{
+			Use:   "refresh [NAME...]",
+			Short: "Read the machines of some sources again, or of all",
+			RunE: a.withProvider(func(ctx context.Context, p provider.Provider, args []string) error {
+				return a.printRefresh(p.RefreshSources(ctx, args, a.operator()))
+			}),
+		},
+		&cobra.Command{
+			Use:   "remove NAME",
+			Short: "Forget a source, its key and its machines, unless a model holds one",
+			Args:  cobra.ExactArgs(1),
+			RunE: a.withProvider(func(ctx context.Context, p provider.Provider, args []string) error {
+				changes, err := p.RemoveSource(ctx, args[0])
+				if err != nil {
+					return err
+				}
+				return a.print(map[string][]provider.Change{"changes": changes}, func(page *view.Page) { page.Summary(changes) })
+			}),
+		},
+	)
+	return cmd
+}
+
+func (a *app) addSourceCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "add NAME --type TYPE --url URL",
+		Short: "Add a source, check its key, and read its machines",
+		Long: "Add a source, check its key, and read its machines. Adding it again replaces its settings and key.\n" +
+			"The key comes from --key-file, else from $" + keyVariable + ", else from a prompt.",
+		Example: "  berth sources add dc1 --type maas --url http://maas.example:5240/MAAS --key-file maas.key",
+		Args:    cobra.ExactArgs(1),
+	}
+	var source provider.Source
+	var pools []string
+	flags := cmd.Flags()
+	flags.StringVar(&source.Type, "type", "", "the source's `TYPE`, such as maas")
+	flags.StringVar(&source.URL, "url", "", "the `URL` of its API")
+	keyFile := flags.String("key-file", "", "read its key from `FILE`, or from standard input for -")
+	caFile := flags.String("ca-file", "", "trust the certificates in `FILE`, instead of the system's")
+	flags.StringArrayVar(&pools, "pools", nil, "take machines only from these `POOLS`, separated by commas")
+	cmd.RunE = a.withProvider(func(ctx context.Context, p provider.Provider, args []string) (err error) {
+		if source.Type == "" || source.URL == "" {
+			return command.Usage("give the source's --type and --url")
+		}
+		source.Name, source.Pools = args[0], provider.SplitList(strings.Join(pools, ","))
+		if *caFile != "" {
+			ca, err := document.ReadText(*caFile, maxKeyFile)
+			if err != nil {
+				return err
+			}
+			source.CA = string(ca)
+		}
+		// A local socket needs no key.
+		if *keyFile != "" || !strings.HasPrefix(source.URL, "unix:") {
+			if source.Key, err = a.readKey(ctx, *keyFile); err != nil {
+				return err
+			}
+		}
+		return a.printRefresh(p.AddSource(ctx, source, a.operator()))
+	})
+	return cmd
+}
+
+func (a *app) readKey(ctx context.Context, path string) (provider.Secret, error) {
+	key, err := []byte(os.Getenv(keyVariable)), error(nil)
+	switch terminal, _ := a.In.(*os.File); {
+	case strings.Count(path, ":") == 2 && !strings.ContainsRune(path, os.PathSeparator):
+		// The error for a missing file would print it.
+		if _, err := os.Stat(path); err != nil {
+			return "", command.Usage("--key-file takes a file's name, and this looks like the key itself")
+		}
+		fallthrough
+	case path != "":
+		key, err = document.ReadText(path, maxKeyFile)
+	case len(key) > 0:
+	case terminal != nil && term.IsTerminal(int(terminal.Fd())):
+		key, err = a.promptKey(ctx, int(terminal.Fd()))
+	default:
+		err = errors.New("give the source's key with --key-file, or in $" + keyVariable)
+	}
+	return provider.Secret(strings.TrimSpace(string(key))), err
+}
+
+func (a *app) promptKey(ctx context.Context, terminal int) ([]byte, error) {
+	echoing, err := term.GetState(terminal)
+	if err != nil {
+		return nil, err
+	}
+	fmt.Fprint(a.Err, "Key: ")
+	defer fmt.Fprintln(a.Err)
+	// A read cannot be cancelled. If it is left waiting, the process is about to end.
+	var key []byte
+	read := make(chan error, 1)
+	go func() {
+		var err error
+		key, err = term.ReadPassword(terminal)
+		read <- err
+	}()
+	select {
+	case err := <-read:
+		return key, err
+	case <-ctx.Done():
+		return nil, errors.Join(ctx.Err(), term.Restore(terminal, echoing))
+	}
+}
+
+func (a *app) printRefresh(refresh *provider.Refresh, err error) error {
+	if err != nil {
+		return err
+	}
+	a.notify(refresh.Notices...)
+	return a.print(refresh, func(page *view.Page) {
+		page.Sources(refresh.Sources)
+		page.Line("")
+		page.Summary(refresh.Changes)
+	})
+}

@@ -1,0 +1,60 @@
+package view
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/berth-project/berth/provider"
+)
+
+// Sources lists sources.
+func (p *Page) Sources(sources []provider.Source) {
+	if len(sources) == 0 {
+		p.Line("No sources.")
+		return
+	}
+	rows := make([][]string, len(sources))
+	for i, s := range sources {
+		read := "never"
+		if s.Refreshed != 0 {
+			read = humanize.Time(s.Refreshed.Std())
+		}
+		rows[i] = []string{s.Name, s.Type, s.URL, strings.Join(s.Pools, ","), strconv.Itoa(s.Machines), read}
+	}
+	p.Table([]string{"SOURCE", "TYPE", "URL", "POOLS", "MACHINES", "READ"}, rows)
+}
+
+// Summary counts changes, where there may be too many to list.
+func (p *Page) Summary(changes []provider.Change) { p.Line("%s", Summarise(changes, "Done:")) }
+
+// Progress shows a piece of news on a line of its own.
+func (p *Page) Progress(news provider.Progress) {
+	subject := news.ID
+	if news.Machine != "" {
+		subject = "host " + news.ID + " (" + news.Machine + ")"
+	}
+	p.Line("%s", strings.Join(slices.DeleteFunc([]string{subject, string(news.State), news.Message}, func(s string) bool { return s == "" }), ": "))
+}
+
+// causes shows why hosts and containers have failed or wait, and what the model has yet to give back.
+func (p *Page) causes(plan *provider.Plan) {
+	var rows [][]string
+	add := func(id, machine string, i *provider.Instance) {
+		if i.Cause != "" {
+			rows = append(rows, []string{id, machine, string(i.State), i.Cause})
+		}
+	}
+	for _, h := range plan.Hosts {
+		add(h.ID, h.Machine, &h.Instance)
+	}
+	for _, c := range plan.Containers {
+		add(c.ID, "", &c.Instance)
+	}
+	for _, h := range plan.Former {
+		add(h.ID+" (former)", h.Machine, &h.Instance)
+	}
+	p.section([]string{"HOST", "MACHINE", "STATE", "CAUSE"}, rows)
+}
