@@ -32,7 +32,7 @@ type zone struct {
 // card is a machine, or some machines that the fleet lacks.
 type card struct {
 	Name     string `json:"name"`
-	Role     string `json:"role,omitzero"` // its host, or that it is free
+	Role     string `json:"role,omitzero"` // its model and host, or that it is free
 	Hardware string `json:"hardware,omitzero"`
 	Tags     string `json:"tags,omitzero"`
 	// Details is searched, and shown when the card is pointed at.
@@ -41,6 +41,8 @@ type card struct {
 	Notes   []string `json:"notes,omitempty"`
 	Units   []unit   `json:"units,omitempty"`
 	Guests  []*guest `json:"guests,omitempty"`
+	// Gains counts its new units and containers.
+	Gains int `json:"gains,omitzero"`
 }
 
 // guest is a container on a card.
@@ -60,7 +62,7 @@ type unit struct {
 
 type application struct {
 	Name   string `json:"name"`
-	Policy string `json:"policy"`
+	Policy string `json:"policy,omitzero"` // unless it is the default
 	Units  int    `json:"units"`
 	Uneven string `json:"uneven,omitzero"`
 	// Zones are those that it has, or should have, units in.
@@ -82,6 +84,7 @@ type mark string
 const (
 	markShort       mark = "short"
 	markUnfit       mark = "unfit"
+	markFailed      mark = "failed"
 	markStale       mark = "stale"
 	markUnavailable mark = "unavailable"
 	markNearMiss    mark = "near miss"
@@ -90,7 +93,7 @@ const (
 )
 
 // urgency is the order of cards in a column.
-var urgency = []mark{markShort, markUnfit, markStale, markUnavailable, markNearMiss, markCordoned, markNew, ""}
+var urgency = []mark{markShort, markUnfit, markFailed, markStale, markUnavailable, markNearMiss, markCordoned, markNew, ""}
 
 func (m mark) compare(other mark) int {
 	return slices.Index(urgency, m) - slices.Index(urgency, other)
@@ -150,11 +153,14 @@ func (b *board) addFleet(machines []inventory.Machine) map[string]*card {
 	for i := range machines {
 		m := &machines[i]
 		c := b.addMachine(m)
-		if cards[m.Name] = c; isFree(m) {
+		switch cards[m.Name] = c; {
+		case isFree(m):
 			c.Role = view.MachineState(m)
-		} else if m.Model != "" || m.InUse != "" {
-			// The card's mark has said the rest.
-			c.flag("", view.MachineState(&inventory.Machine{Model: m.Model, InUse: m.InUse}))
+		case m.Model != "":
+			c.Role = "model " + m.Model
+		case m.InUse != "":
+			c.Role = "in use"
+			c.flag("", m.InUse)
 		}
 	}
 	return cards
@@ -163,7 +169,9 @@ func (b *board) addFleet(machines []inventory.Machine) map[string]*card {
 func (b *board) sort() {
 	slices.SortFunc(b.Zones, func(x, y *zone) int { return layout.CompareIDs(x.Name, y.Name) })
 	for _, z := range b.Zones {
-		slices.SortStableFunc(z.Cards, func(x, y *card) int { return cmp.Or(x.Mark.compare(y.Mark), layout.CompareIDs(x.Name, y.Name)) })
+		slices.SortStableFunc(z.Cards, func(x, y *card) int {
+			return cmp.Or(x.Mark.compare(y.Mark), min(y.Gains, 1)-min(x.Gains, 1), layout.CompareIDs(x.Name, y.Name))
+		})
 	}
 }
 

@@ -20,7 +20,7 @@ func (b *board) addModel(plan *provider.Plan, prefix string, cards map[string]*c
 		if c == nil {
 			continue
 		}
-		hosts[h.ID], c.Role = c, "host "+h.ID
+		hosts[h.ID], c.Role = c, join(c.Role, "host "+h.ID)
 		c.Details = join(c.Details, strings.Join(h.Profiles, " "))
 		if isNew[h.ID] {
 			c.flag(markNew)
@@ -28,6 +28,7 @@ func (b *board) addModel(plan *provider.Plan, prefix string, cards map[string]*c
 		if h.State != provider.Planned && h.State != provider.Reserved {
 			c.Role = join(c.Role, string(h.State))
 		}
+		c.flagInstance("", &h.Instance)
 	}
 	for _, problem := range plan.Problems {
 		if c := hosts[problem.Host]; c != nil {
@@ -40,6 +41,10 @@ func (b *board) addModel(plan *provider.Plan, prefix string, cards map[string]*c
 		if c := hosts[container.Host]; c != nil {
 			g := &guest{ID: container.ID, New: isNew[container.ID], Details: join(string(container.State), container.Address, strings.Join(container.Profiles, " "))}
 			guests[g.ID], c.Guests = g, append(c.Guests, g)
+			c.flagInstance(g.ID+": ", &container.Instance)
+			if g.New {
+				c.Gains++
+			}
 		}
 	}
 	applications, listed := b.describeApplications(plan), map[string]int{}
@@ -58,6 +63,18 @@ func (b *board) addModel(plan *provider.Plan, prefix string, cards map[string]*c
 			list = &g.Units
 		}
 		*list = append(*list, unit{Name: u.Name, Application: listed[name], New: isNew[u.Name]})
+		if isNew[u.Name] {
+			c.Gains++
+		}
+	}
+}
+
+// flagInstance notes, after prefix, why a host or a container has failed or what it waits for.
+func (c *card) flagInstance(prefix string, instance *provider.Instance) {
+	if instance.State == provider.Failed {
+		c.flag(markFailed, prefix+cmp.Or(instance.Cause, string(instance.State)))
+	} else if instance.Cause != "" {
+		c.flag("", prefix+instance.Cause)
 	}
 }
 
@@ -85,7 +102,10 @@ func (b *board) describeApplications(plan *provider.Plan) map[string]*applicatio
 	}
 	applications := make(map[string]*application, len(plan.Spreads))
 	for _, s := range plan.Spreads {
-		a := &application{Policy: view.Policy(s), Uneven: view.Uneven(s)}
+		a := &application{Uneven: view.Uneven(s)}
+		if policy := view.Policy(s); policy != string(provider.SpreadBest) {
+			a.Policy = policy
+		}
 		for _, count := range slices.Concat(s.Zones, s.Outside) {
 			key := zoneKey(count.Zone)
 			part := &share{Zone: count.Zone, Units: count.Units, Short: slices.Contains(s.Short, count.Zone), Loses: losses[[2]string{s.Application, key}]}

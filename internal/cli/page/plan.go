@@ -77,16 +77,16 @@ func (b *board) addHosts(hosts []provider.Host, fleet []inventory.Machine) map[s
 
 // addFindings lists what has no place on a card, or should not have to be looked for there.
 func (p *Page) addFindings(plan *provider.Plan) {
-	var problems, changes, differences, risks, hostless []string
+	var problems, changes, differences, risks, singles, hostless []string
 	for _, z := range p.Board.Zones {
 		for _, c := range z.Cards {
-			if c.Mark == markStale || c.Mark == markUnavailable {
+			if c.Mark == markFailed || c.Mark == markStale || c.Mark == markUnavailable {
 				problems = append(problems, fmt.Sprintf("%s (%s): %s", c.Name, c.Role, strings.Join(c.Notes, "; ")))
 			}
 		}
 	}
 	for _, c := range plan.Changes {
-		if !strings.HasPrefix(string(c.Action), "add-") {
+		if !strings.HasPrefix(string(c.Action), "add-") && c.Action != provider.ProvisionHost {
 			changes = append(changes, join(string(c.Action)+" "+c.Name, c.Detail))
 		}
 	}
@@ -94,8 +94,11 @@ func (p *Page) addFindings(plan *provider.Plan) {
 		differences = append(differences, d.Application+" "+d.Detail)
 	}
 	for _, r := range plan.Risks {
+		text := fmt.Sprintf("If %s fails, %s loses %s.", view.Failure(r), r.Application, view.Loss(r))
 		if r.Units > 1 {
-			risks = append(risks, fmt.Sprintf("If %s fails, %s loses %s.", view.Failure(r), r.Application, view.Loss(r)))
+			risks = append(risks, text)
+		} else if r.Host != "" {
+			singles = append(singles, text)
 		}
 	}
 	for i := range plan.Units {
@@ -108,6 +111,7 @@ func (p *Page) addFindings(plan *provider.Plan) {
 	p.addSection("Other changes", len(changes) <= few, changes)
 	p.addSection("Left as it is", len(differences) <= few, differences)
 	p.addSection("Risks", len(risks) <= few, risks)
+	p.addSection("Applications of one unit", false, singles)
 	p.addSection("Units that need no host", len(plan.Hosts) == 0, hostless)
 	p.addSection("Notices", false, plan.Notices)
 }

@@ -9,9 +9,9 @@ const board = byId("board");
 // A column draws this many cards at once, and more as its end comes into view.
 const BATCH = 24;
 const FIRST_COLUMNS = 6;
-// Past this many zones, an application's counts become bars.
-const MOST_COUNTS = 4;
-const TONES = { new: "good", cordoned: "warn", "near miss": "warn", unavailable: "warn", stale: "bad", unfit: "bad", short: "bad" };
+// So many zones fit side by side. With more, an application's counts become bars.
+const FEW_ZONES = 4;
+const TONES = { new: "good", cordoned: "warn", "near miss": "warn", unavailable: "warn", stale: "bad", failed: "bad", unfit: "bad", short: "bad" };
 
 // The address keeps the state, so that a link shows what its sender saw.
 const state = { app: "", failed: "", find: "", marked: "" };
@@ -33,7 +33,7 @@ const unitsOf = (card) => (card.allUnits ??= [card, ...guestsOf(card)].flatMap((
 
 // Hues run from teal to magenta, which leaves red and amber for what is wrong.
 function tint(node, app) {
-  node.style.setProperty("--hue", 165 + ((0.5 + app * 0.618) % 1) * 175);
+  node.style.setProperty("--hue", 165 + ((0.36 + app * 0.618) % 1) * 175);
   return node;
 }
 
@@ -46,7 +46,7 @@ function textOf(card) {
 
 function matches(card, words) {
   if (chosen >= 0 && !unitsOf(card).some((unit) => unit.app === chosen)) return false;
-  if (state.marked && !card.mark && !unitsOf(card).some((unit) => unit.new)) return false;
+  if (state.marked && !card.mark && !card.gains) return false;
   return words.every((word) => textOf(card).includes(word));
 }
 
@@ -66,7 +66,8 @@ function drawCard(card) {
     card.units && el("div", "units", ...units(card)));
   node.title = card.details ?? "";
   for (const guest of guestsOf(card)) {
-    const row = el("div", "guest", ...units(guest), guest.new && !guest.units && badge("new"), el("code", "", guest.id));
+    const row = el("div", "guest", ...units(guest), !guest.units && el("small", "", "no unit"),
+      !guest.units && guest.new && badge("new"), el("code", "", guest.id));
     row.title = guest.details ?? "";
     node.append(row);
   }
@@ -107,6 +108,9 @@ class Column {
     this.fail.ariaLabel = down ? `Bring ${name} back` : `What if ${name} fails?`;
     this.fail.textContent = down ? "Bring it back" : "What if it fails?";
     this.node.classList.toggle("down", down);
+    // Among many zones, empty ones would push an application's machines out of sight.
+    const needless = chosen >= 0 && zones.length > FEW_ZONES && !isShort && !down;
+    this.node.hidden = !this.cards.length && (words.length > 0 || Boolean(state.marked) || needless);
     this.list.replaceChildren();
   }
 
@@ -124,7 +128,7 @@ class Column {
 
 function drawApplication(app, index) {
   const shares = app.zones ?? [];
-  const bars = shares.length > MOST_COUNTS;
+  const bars = shares.length > FEW_ZONES;
   const most = Math.max(1, ...shares.map((share) => share.units));
   for (const share of shares) {
     share.node = el("i", share.short && "short", !bars && String(share.units));
@@ -135,7 +139,7 @@ function drawApplication(app, index) {
   app.node = el("button", "app",
     tint(el("span", "name", app.name), index),
     el("span", bars ? "spread bars" : "spread", ...shares.map((share) => share.node)),
-    el("small", "", `${count(app.units, "unit")} · ${app.policy}`),
+    el("small", "", [bars && count(app.units, "unit"), app.policy].filter(Boolean).join(" · ")),
     el("small", "warn", app.uneven), app.fate);
   app.node.onclick = () => toggle("app", app.name);
 }
@@ -168,11 +172,9 @@ function show() {
   apps.forEach((app, index) => (app.node.ariaPressed = index === chosen));
   showFailure();
   const words = state.find.toLowerCase().split(/\s+/).filter(Boolean);
-  const narrowed = words.length > 0 || state.marked;
   let shown = 0, visible = 0;
   for (const column of columns) {
     column.show(words);
-    column.node.hidden = narrowed && !column.cards.length;
     // Columns far to the right are drawn when they are scrolled to.
     column.extend(column.node.hidden || visible++ >= FIRST_COLUMNS ? 0 : BATCH);
     shown += column.machines;
@@ -191,10 +193,18 @@ function set(change) {
 const toggle = (key, value) => set({ [key]: state[key] === value ? "" : value });
 const clear = () => set({ app: "", failed: "", find: "", marked: "" });
 
+// reveal scrolls sideways to the zone that has failed, or else to one that lacks machines.
+function reveal() {
+  const column = columns.find(({ zone }) => zone.name === state.failed) ?? columns.find(({ cards }) => !cards.every(isMachine));
+  const box = column?.node.getBoundingClientRect(), view = board.getBoundingClientRect();
+  if (box && (box.left < view.left || box.right > view.right)) board.scrollLeft += (box.left + box.right - view.left - view.right) / 2;
+}
+
 function readAddress() {
   const given = new URLSearchParams(location.hash.slice(1));
   for (const key in state) state[key] = given.get(key) ?? "";
   show();
+  reveal();
 }
 
 // The list of applications is one stop for Tab, and the arrows move within it.
@@ -231,7 +241,7 @@ setTheme(matchMedia("(prefers-color-scheme: dark)").matches);
 byId("failed").append(...zones.map((zone) => new Option(zone.name, zone.name)));
 byId("failed").onchange = (event) => {
   set({ failed: event.target.value });
-  board.querySelector(".zone.down")?.scrollIntoView({ block: "nearest", inline: "nearest" });
+  reveal();
 };
 byId("find").oninput = (event) => set({ find: event.target.value });
 byId("marked").onchange = (event) => set({ marked: event.target.checked ? "yes" : "" });

@@ -1,0 +1,199 @@
+//go:build integration
+
+package html_test
+
+import (
+	"bufio"
+	"encoding/json/jsontext"
+	"encoding/json/v2"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/berth-project/berth/integration/rig"
+)
+
+type params = map[string]any
+
+// browser is one tab of a headless Chromium, driven over a pipe so that it opens no port.
+type browser struct {
+	t        testing.TB
+	commands *os.File
+	replies  *os.File
+	reader   *bufio.Reader
+	session  string
+	lastID   int
+	loaded   bool
+}
+
+type message struct {
+	ID     int            `json:"id"`
+	Method string         `json:"method"`
+	Params jsontext.Value `json:"params"`
+	Result jsontext.Value `json:"result"`
+	Error  jsontext.Value `json:"error"`
+}
+
+func must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// newBrowser starts Chromium. Any script error, broken policy or request beyond a file fails the test.
+func newBrowser(t testing.TB) *browser {
+	t.Helper()
+	path, err := exec.LookPath("chromium")
+	if err != nil {
+		rig.Missing(t, "chromium")
+	}
+	cmd := exec.Command(path, "--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking",
+		"--disable-component-update", "--disable-sync", "--host-resolver-rules=MAP * ~NOTFOUND", "--remote-debugging-pipe", "--user-data-dir="+t.TempDir())
+	if os.Geteuid() == 0 {
+		cmd.Args = append(cmd.Args, "--no-sandbox")
+	}
+	theirIn, commands, err := os.Pipe()
+	must(t, err)
+	replies, theirOut, err := os.Pipe()
+	must(t, err)
+	// Wait lasts until all of Chromium's processes have let go of the log, and so of the profile.
+	var log strings.Builder
+	cmd.ExtraFiles, cmd.Stderr = []*os.File{theirIn, theirOut}, &log
+	must(t, cmd.Start())
+	theirIn.Close()
+	theirOut.Close()
+	t.Cleanup(func() {
+		// Chromium ends when its pipe closes.
+		commands.Close()
+		replies.Close()
+		defer time.AfterFunc(10*time.Second, func() { _ = cmd.Process.Kill() }).Stop()
+		if err := cmd.Wait(); err != nil {
+			t.Logf("chromium: %v\n%s", err, &log)
+		}
+	})
+	b := &browser{t: t, commands: commands, replies: replies, reader: bufio.NewReader(replies)}
+	var tab struct {
+		Target  string `json:"targetId"`
+		Session string `json:"sessionId"`
+	}
+	must(t, json.Unmarshal(b.call("Target.createTarget", params{"url": "about:blank"}), &tab))
+	must(t, json.Unmarshal(b.call("Target.attachToTarget", params{"targetId": tab.Target, "flatten": true}), &tab))
+	b.session = tab.Session
+	for _, domain := range []string{"Page", "Runtime", "Log", "Network"} {
+		b.call(domain+".enable", nil)
+	}
+	b.call("Emulation.setDeviceMetricsOverride", params{"width": 1440, "height": 900, "deviceScaleFactor": 1, "mobile": false})
+	return b
+}
+
+func (b *browser) receive() (m message) {
+	b.t.Helper()
+	must(b.t, b.replies.SetReadDeadline(time.Now().Add(time.Minute)))
+	text, err := b.reader.ReadBytes(0)
+	must(b.t, err)
+	must(b.t, json.Unmarshal(text[:len(text)-1], &m))
+	switch m.Method {
+	case "Page.loadEventFired":
+		b.loaded = true
+	case "Runtime.exceptionThrown", "Log.entryAdded":
+		b.t.Errorf("%s: %s", m.Method, m.Params)
+	case "Network.requestWillBeSent":
+		if !strings.Contains(string(m.Params), `"request":{"url":"file:`) {
+			b.t.Errorf("the page made a request: %s", m.Params)
+		}
+	}
+	return m
+}
+
+func (b *browser) call(method string, with params) jsontext.Value {
+	b.t.Helper()
+	b.lastID++
+	request := params{"id": b.lastID, "method": method, "params": with}
+	if b.session != "" {
+		request["sessionId"] = b.session
+	}
+	text, err := json.Marshal(request)
+	must(b.t, err)
+	_, err = b.commands.Write(append(text, 0))
+	must(b.t, err)
+	for {
+		if m := b.receive(); m.Error != nil {
+			b.t.Fatalf("%s: %s", method, m.Error)
+		} else if m.ID == b.lastID {
+			return m.Result
+		}
+	}
+}
+
+// open shows a page from a file of its own, and waits until it is painted.
+func (b *browser) open(html, fragment string) {
+	b.t.Helper()
+	path := filepath.Join(b.t.TempDir(), "page.html")
+	must(b.t, os.WriteFile(path, []byte(html), 0o600))
+	b.loaded = false
+	b.call("Page.navigate", params{"url": "file://" + path + fragment})
+	for !b.loaded {
+		b.receive()
+	}
+	b.do("")
+}
+
+// eval gives the value of a script's expression, as text.
+func (b *browser) eval(expression string) string {
+	b.t.Helper()
+	var reply struct {
+		Result struct {
+			Value string `json:"value"`
+		} `json:"result"`
+		Exception jsontext.Value `json:"exceptionDetails"`
+	}
+	must(b.t, json.Unmarshal(b.call("Runtime.evaluate", params{"expression": "(async () => String(await (" + expression + ")))()", "awaitPromise": true}), &reply))
+	if reply.Exception != nil {
+		b.t.Fatalf("%s: %s", expression, reply.Exception)
+	}
+	return reply.Result.Value
+}
+
+// do runs a statement, and waits for the frame that shows it.
+func (b *browser) do(statement string) {
+	b.t.Helper()
+	b.eval("new Promise((done) => { " + statement + "; requestAnimationFrame(() => setTimeout(done)) })")
+}
+
+func (b *browser) click(selector string) {
+	b.t.Helper()
+	b.do("document.querySelector(`" + selector + "`).click()")
+}
+
+// press presses keys, given by their names in the DOM.
+func (b *browser) press(keys ...string) {
+	b.t.Helper()
+	for _, key := range keys {
+		event := params{"type": "keyDown", "key": key, "windowsVirtualKeyCode": map[string]int{"Tab": 9, "Enter": 13, "Escape": 27, "ArrowDown": 40}[key]}
+		if len(key) == 1 {
+			event["text"] = key
+		} else if key == "Enter" {
+			event["text"] = "\r"
+		}
+		b.call("Input.dispatchKeyEvent", event)
+		b.call("Input.dispatchKeyEvent", params{"type": "keyUp", "key": key})
+	}
+}
+
+// texts gives the words of each visible element that a selector matches, with | between elements.
+func (b *browser) texts(selector string) string {
+	b.t.Helper()
+	return b.eval("[...document.querySelectorAll(`" + selector + "`)].filter((e) => e.checkVisibility())" +
+		`.map((e) => e.innerText.trim().replace(/\s+/g, " ")).join("|")`)
+}
+
+func (b *browser) want(selector, want string) {
+	b.t.Helper()
+	if got := b.texts(selector); got != want {
+		b.t.Errorf("%s shows\n%q, want\n%q", selector, got, want)
+	}
+}

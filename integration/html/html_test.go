@@ -1,0 +1,241 @@
+//go:build integration
+
+// Package html_test opens the pages that berth writes in a real browser.
+package html_test
+
+import (
+	"encoding/json/v2"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/berth-project/berth/integration/rig"
+	"github.com/berth-project/berth/provider"
+)
+
+func TestMain(m *testing.M) { rig.Main(m) }
+
+var (
+	cephBundle = filepath.Join(rig.Root(), "examples/ceph/bundle.yaml")
+	cephFleet  = filepath.Join(rig.Root(), "examples/ceph/fleet.yaml")
+)
+
+// berth runs a command that must end with the given code, and returns its output.
+func berth(t testing.TB, code int, args ...string) string {
+	t.Helper()
+	result := rig.Run(t, "", "berth", args...)
+	if result.Code != code {
+		t.Fatalf("berth %v ended with %d, want %d:\n%s", args, result.Code, code, result.Stderr)
+	}
+	return result.Stdout
+}
+
+func draw(t testing.TB, args ...string) string {
+	t.Helper()
+	return berth(t, 0, append(args, "--format=html")...)
+}
+
+func file(t testing.TB, text string) string {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), "input.yaml")
+	must(t, os.WriteFile(path, []byte(text), 0o600))
+	return path
+}
+
+func edited(t testing.TB, path string, pairs ...string) string {
+	t.Helper()
+	text, err := os.ReadFile(path)
+	must(t, err)
+	return file(t, strings.NewReplacer(pairs...).Replace(string(text)))
+}
+
+func TestCephPlan(t *testing.T) {
+	page := draw(t, "plan", cephBundle, "--fleet", cephFleet)
+	if strings.Contains(page, "nvme1n1") {
+		t.Error("the page holds an option's value")
+	}
+	if page != draw(t, "plan", cephBundle, "--fleet", cephFleet, "--plugin", rig.Binary("berth-provider")) {
+		t.Error("the page differs through the plugin")
+	}
+	b := newBrowser(t)
+	b.open(page, "")
+	b.want(".zone h2", "az1|az2|az3")
+	b.want(".app", "ceph-mon 1 1 1 distinct|ceph-osd 5 5 5 even")
+	b.want(".zone:first-child .card:last-child", "node07 host 15 4 cores · 16G · 250G root ceph-mon/0 15/lxd/0")
+	b.want(".badge", "")
+
+	// The link that skips, then the applications as one stop, then the tools.
+	b.press("Tab", "Tab", "ArrowDown", "Enter")
+	b.want("#shown", "15 of 18 machines")
+	b.press("Tab", "o", "s", "d", "/", "1", "4")
+	b.want(".card h3", "node20")
+	b.press("Escape", "Tab", "Tab", "ArrowDown")
+	b.want("#shown", "18 machines")
+	b.want("#verdict", "If az1 fails, every application keeps its majority.")
+	b.press("/", "x", "x")
+	b.want("#board", "No machine matches.")
+
+	b.open(page, "#app=ceph-mon&failed=az2")
+	b.want(".card h3", "node07|node15|node22")
+	b.want(".zone.down .unit", "ceph-mon/1")
+}
+
+func TestLightAndDark(t *testing.T) {
+	b := newBrowser(t)
+	page := draw(t, "machines", "--fleet", cephFleet)
+	const isDark = `parseInt(getComputedStyle(document.body).backgroundColor.slice(4)) < 128`
+	for scheme, want := range map[string]string{"light": "false true", "dark": "true false"} {
+		b.call("Emulation.setEmulatedMedia", params{"features": []params{{"name": "prefers-color-scheme", "value": scheme}}})
+		b.open(page, "")
+		before := b.eval(isDark)
+		b.click("#theme")
+		if got := before + " " + b.eval(isDark); got != want {
+			t.Errorf("on a %s system, dark before and after the button: %s, want %s", scheme, got, want)
+		}
+	}
+}
+
+func TestAModelThatChanges(t *testing.T) {
+	state := "--state=" + t.TempDir()
+	berth(t, 0, state, "machines", "add", cephFleet)
+	b := newBrowser(t)
+	b.open(draw(t, state, "reserve", cephBundle), "")
+	if lead := b.texts(".lead"); !strings.HasPrefix(lead, "Done:") {
+		t.Errorf("reserve says %q", lead)
+	}
+	berth(t, 0, state, "machines", "set", "node10", "--tags", "hdd")
+	more := edited(t, cephBundle, "num_units: 15", "num_units: 16", "\nrelations:", "  rgw: {num_units: 2, to: [\"lxd:15\", \"lxd:15\"]}\nrelations:")
+	for _, command := range []string{"plan", "diff"} {
+		b.open(draw(t, state, command, more), "")
+		b.click("#marked")
+		b.want(".card header", "node08 new host 33|node07 host 15|node10 stale host 22")
+		b.want(".unit:has(.badge)", "rgw/0new|rgw/1new")
+		b.want(".app:has(.warn:not(:empty)) .name", "rgw")
+		b.want(".zone h2", "az1|az2short")
+		b.click(".zone header button")
+		b.want("#verdict li", "rgw loses all 2 units")
+	}
+	b.open(draw(t, state, "machines"), "#app=ceph-osd&marked=yes")
+	b.want(".card", "node10 stale model default · host 22 16 cores · 64G · 500G root · 2 disks hdd has hdd, against tags=nvme ceph-osd/4")
+}
+
+func TestRefusal(t *testing.T) {
+	b := newBrowser(t)
+	b.open(berth(t, 3, "plan", cephBundle, "--fleet", edited(t, cephFleet, "  - {name: node13", "#"), "--format=html"), "")
+	b.want("h1, .depth0", "No placement exists.|az2 is 1 machine short of mem=64G tags=nvme.")
+	b.want(".zone h2", "az1|az2short|az3")
+	b.want(".card:has(.badge) header", "1 more machine short|node14 near miss free|node15 near miss free")
+
+	b.open(berth(t, 3, "plan", cephBundle, "--format=html"), "")
+	b.want("h1, #shown", "No placement exists.|0 machines")
+}
+
+func TestACommandWithNoPageChangesNothing(t *testing.T) {
+	state := filepath.Join(t.TempDir(), "state")
+	if out := berth(t, 2, "--state", state, "machines", "add", cephFleet, "--format=html"); out != "" {
+		t.Errorf("it printed %q", out)
+	}
+	if _, err := os.Stat(state); err == nil {
+		t.Error("it made the state")
+	}
+}
+
+func TestNamesStayText(t *testing.T) {
+	const name, zone, note = `</script><i>a&amp;`, `<i>"z'`, `<!--<script> {{.}}`
+	fleet, err := json.Marshal(params{"machines": []params{{"name": name, "zone": zone, "in-use": note}}})
+	must(t, err)
+	b := newBrowser(t)
+	b.open(draw(t, "machines", "--fleet", file(t, string(fleet))), "")
+	b.want(".zone h2, .card h3, .note", zone+"|"+name+"|"+note)
+	b.open(berth(t, 3, "plan", file(t, "applications: {db: {num_units: 1}}"), "--fleet", file(t, string(fleet)), "--format=html"), "")
+	if reason := b.texts(".reason"); !strings.Contains(reason, name) || !strings.Contains(reason, note) {
+		t.Errorf("the reason is %q", reason)
+	}
+}
+
+func TestImportedCloud(t *testing.T) {
+	state := "--state=" + t.TempDir()
+	berth(t, 0, state, "import", rig.Corpus(t, "juju/status/maas-openstack-2.9.json"))
+	var status provider.Plan
+	must(t, json.Unmarshal([]byte(berth(t, 0, state, "status", "--format=json")), &status))
+	b := newBrowser(t)
+	b.open(draw(t, state, "status"), "")
+	b.want(".zone h2", "AZ1|AZ2|AZ3|default")
+	if got := b.eval(`[".card", ".guest", ".unit"].map((kind) => document.querySelectorAll(kind).length)`); got != "45,74,199" {
+		t.Errorf("machines, containers and units: %s, want 45,74,199", got)
+	}
+	for i, zone := range []string{"AZ1", "AZ2", "AZ3", "default"} {
+		var losers []string
+		for _, risk := range status.Risks {
+			if risk.Zone == zone {
+				losers = append(losers, risk.Application)
+			}
+		}
+		b.click(fmt.Sprintf(".zone:nth-child(%d) header button", i+1))
+		b.want("#verdict b", strings.Join(losers, "|"))
+	}
+}
+
+// largePlan is the page of 5,000 machines, with 10,000 units on them.
+func largePlan(t testing.TB, zones int) string {
+	fleet := []byte("machines:\n")
+	for i := range 5000 {
+		fleet = fmt.Appendf(fleet, "- {name: node%d, zone: az%d, cores: 32, mem: 128G, tags: [nvme]}\n", i, i%zones+1)
+	}
+	return draw(t, "plan", "--fleet", file(t, string(fleet)), file(t, `applications:
+  compute: {num_units: 5000}
+  exporter: {num_units: 2000, to: ["lxd:compute"]}
+  osd: {num_units: 3000, to: [compute]}`))
+}
+
+func TestALargeFleetIsDrawnAsItIsScrolledTo(t *testing.T) {
+	b := newBrowser(t)
+	for _, zones := range []int{1, 20} {
+		b.open(largePlan(t, zones), "")
+		b.want("#shown", "5,000 machines")
+		if b.eval(`document.querySelectorAll(".card").length < 500`) != "true" {
+			t.Errorf("%d zones: cards far out of view were drawn", zones)
+		}
+		b.do(`board.scrollTop = board.scrollHeight`)
+		b.do(`board.scrollLeft = board.scrollWidth`)
+		// This never ends if the last column fails to fill the view.
+		b.eval(`new Promise(function wait(done) {
+			const last = [...board.querySelectorAll(".zone")].at(-1).querySelector(".card:last-child");
+			last?.getBoundingClientRect().top > innerHeight ? done() : setTimeout(wait, 10, done);
+		})`)
+		b.press(strings.Split("/node4999", "")...)
+		b.want(".card h3", "node4999")
+	}
+	b.do(`location.hash = "failed=az17"`)
+	b.do("")
+	if b.eval(`board.querySelector(".down").getBoundingClientRect().right <= innerWidth`) != "true" {
+		t.Error("the failed zone is out of sight")
+	}
+}
+
+// BenchmarkPage times each step up to the frame that shows it.
+func BenchmarkPage(b *testing.B) {
+	for _, zones := range []int{1, 3, 20} {
+		page := largePlan(b, zones)
+		for _, step := range [][2]string{
+			{"load", ""},
+			{"application", `document.querySelector(".app:last-child").click()`},
+			{"failure", `document.querySelector(".zone header button").click()`},
+			{"find", `const box = document.querySelector("#find"); box.value = box.value ? "" : "node4"; box.dispatchEvent(new Event("input"))`},
+		} {
+			b.Run(fmt.Sprintf("zones=%d/%s", zones, step[0]), func(b *testing.B) {
+				tab := newBrowser(b)
+				tab.open(page, "")
+				for b.Loop() {
+					if step[0] == "load" {
+						tab.open(page, "")
+					} else {
+						tab.do(step[1])
+					}
+				}
+			})
+		}
+	}
+}

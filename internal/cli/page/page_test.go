@@ -1,0 +1,120 @@
+package page
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/berth-project/berth/inventory"
+	"github.com/berth-project/berth/provider"
+)
+
+// outline gives a line for each card, column by column.
+func outline(p *Page) []string {
+	var lines []string
+	for _, z := range p.Board.Zones {
+		for _, c := range z.Cards {
+			lines = append(lines, join(z.Name, c.Name, c.Role, string(c.Mark), strings.Join(c.Notes, "; ")))
+		}
+	}
+	return lines
+}
+
+func wantLines(t *testing.T, got []string, want ...string) {
+	t.Helper()
+	if !slices.Equal(got, want) {
+		t.Errorf("got\n%s\nwant\n%s", strings.Join(got, "\n"), strings.Join(want, "\n"))
+	}
+}
+
+// database is a model with a host, and a unit of db, on each of some machines.
+func database(fleet []inventory.Machine) *provider.Plan {
+	plan := &provider.Plan{Model: provider.Model{Name: "prod", Applications: []provider.Application{{Name: "db"}}}}
+	for i, m := range fleet {
+		id := fmt.Sprint(i)
+		plan.Hosts = append(plan.Hosts, provider.Host{ID: id, Machine: m.Name, Zone: m.Zone})
+		plan.Units = append(plan.Units, provider.Unit{Name: "db/" + id, Host: id})
+	}
+	return plan
+}
+
+func TestWhatNeedsAttentionComesFirst(t *testing.T) {
+	fleet := []inventory.Machine{
+		{Name: "n10"}, {Name: "n9"}, {Name: "o-gains"}, {Name: "p-new"}, {Name: "q-cordoned", Cordoned: true},
+		{Name: "r-silent", Unavailable: "no report"}, {Name: "s-shrunk"}, {Name: "t-failed"}, {Name: "z-gone"},
+	}
+	plan := database(fleet)
+	plan.Changes = []provider.Change{{Action: provider.AddUnit, Name: "db/2"}, {Action: provider.AddHost, Name: "3"}}
+	plan.Problems = []provider.Problem{{Host: "6", Machine: "s-shrunk", Miss: provider.Miss{Constraint: "mem=8G", Has: "4G"}}}
+	plan.Hosts[7].State, plan.Hosts[7].Cause = provider.Failed, "no power"
+	p := Status(plan, fleet[:8])
+	wantLines(t, outline(p),
+		"default · t-failed · host 7 · failed · failed · no power",
+		"default · s-shrunk · host 6 · stale · has 4G, against mem=8G",
+		"default · r-silent · host 5 · unavailable · no report",
+		"default · q-cordoned · host 4 · cordoned",
+		"default · p-new · host 3 · new",
+		"default · o-gains · host 2",
+		"default · n9 · host 1",
+		"default · n10 · host 0",
+		"default · z-gone · host 8 · not in the fleet",
+	)
+	if got := p.Sections[0]; got.Title != "Problems" || got.Count != 3 {
+		t.Errorf("the first section is %+v, want 3 problems", got)
+	}
+}
+
+func TestAPlanGetsTheAuditsRisks(t *testing.T) {
+	fleet := []inventory.Machine{{Name: "a", Zone: "az1"}, {Name: "b", Zone: "AZ1"}, {Name: "c", Zone: "az2"}, {Name: "spare", Zone: "az2"}}
+	plan := database(fleet[:3])
+	plan.Spreads = []provider.ZoneSpread{{Application: "db", Zones: []provider.ZoneCount{{Zone: "az1", Units: 2}, {Zone: "az2", Units: 1}, {Zone: "az3"}}}}
+	p := Plan(plan, fleet)
+	var got []string
+	for i, part := range p.Board.Applications[0].Zones {
+		z := p.Board.Zones[i]
+		got = append(got, join(part.Zone, fmt.Sprintf("%d drawn, %d spare", len(z.Cards), z.Spare), part.Loses))
+	}
+	wantLines(t, got, "az1 · 2 drawn, 0 spare · its majority (2 of 3 units)", "az2 · 1 drawn, 1 spare", "az3 · 0 drawn, 0 spare")
+}
+
+func TestMachinesTellsModelsApart(t *testing.T) {
+	fleet := []inventory.Machine{{Name: "a", Model: "prod"}, {Name: "b", Model: "test"}, {Name: "c", InUse: "a controller"}, {Name: "d"}}
+	prod, test := database(fleet[:1]), database(fleet[1:2])
+	test.Name = "test"
+	p := Machines(&provider.MachineList{Machines: fleet}, []*provider.Plan{prod, test})
+	wantLines(t, outline(p),
+		"default · a · model prod · host 0", "default · b · model test · host 0", "default · c · in use · a controller", "default · d · free")
+	wantLines(t, []string{p.Board.Applications[0].Name, p.Board.Applications[1].Name}, "prod:db", "test:db")
+}
+
+func TestRefusalMarksWhatItNames(t *testing.T) {
+	small := []provider.Miss{{Constraint: "mem=8G", Has: "4G"}}
+	p := Refusal(&provider.Refusal{
+		Unfit: []provider.Unfit{{Host: "0", NearMiss: provider.NearMiss{Machine: "c", Misses: small}}},
+		Shortages: []provider.Shortage{{Remedies: []provider.Remedy{
+			{Count: 2, Constraints: "mem=8G", Nearest: []provider.NearMiss{{Machine: "b", Misses: small}}},
+		}}},
+	}, []inventory.Machine{{Name: "a", Zone: "1"}, {Name: "b", Zone: "1"}, {Name: "c", Zone: "1"}})
+	wantLines(t, outline(p),
+		anyZone+" · 2 more machines · short",
+		"1 · c · free · unfit · has 4G, against mem=8G", "1 · b · free · near miss · has 4G, against mem=8G", "1 · a · free")
+	if want := []line{{0, "Host 0 cannot be on c, which:"}, {1, "has 4G, against mem=8G"}}; !slices.Equal(p.Reasons[0], want) {
+		t.Errorf("the first reason is %v, want %v", p.Reasons[0], want)
+	}
+}
+
+func TestUsersTextIsNotMarkup(t *testing.T) {
+	const name = "</script><b id=x>\u202e"
+	var out strings.Builder
+	if err := Machines(&provider.MachineList{Machines: []inventory.Machine{{Name: name}}, Notices: []string{name}}, nil).Write(&out); err != nil {
+		t.Fatal(err)
+	}
+	if html := out.String(); strings.Contains(html, "<b id") || strings.Contains(html, "\u202e") || strings.Count(html, "b id=x") != 2 {
+		t.Errorf("want the name twice, escaped and without the mark that reverses text, in\n%s", html)
+	}
+}
+
+func TestSizesNeverRoundUp(t *testing.T) {
+	wantLines(t, []string{roughly(512), roughly(64*inventory.GiB - 1), roughly(2 * inventory.TiB)}, "512M", "63.9G", "2T")
+}
