@@ -1,0 +1,85 @@
+//go:build integration && linux
+
+package reserve_test
+
+import (
+	"io"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"regexp"
+	"syscall"
+	"testing"
+
+	"github.com/berth-project/berth/integration/rig"
+	"github.com/berth-project/berth/provider/store/storetest"
+)
+
+// smallDisk mounts a tmpfs that any user can write to.
+func smallDisk(t *testing.T, size string) string {
+	t.Helper()
+	dir, err := os.MkdirTemp("", "berth-disk")
+	storetest.Check(t, err)
+	t.Cleanup(func() { _ = os.Remove(dir) })
+	if err := syscall.Mount("tmpfs", dir, "tmpfs", 0, "size="+size); err != nil {
+		rig.Missing(t, "the right to mount a tmpfs: "+err.Error())
+	}
+	t.Cleanup(func() { storetest.Check(t, syscall.Unmount(dir, syscall.MNT_DETACH)) })
+	return dir
+}
+
+// leaveRoom fills a disk with one file, but for so many bytes.
+func leaveRoom(t *testing.T, disk string, room int64) {
+	t.Helper()
+	ballast, err := os.OpenFile(filepath.Join(disk, "ballast"), os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o600)
+	storetest.Check(t, err)
+	defer ballast.Close()
+	_, err = io.Copy(ballast, rand.NewChaCha8([32]byte{}))
+	storetest.Is(t, err, syscall.ENOSPC)
+	info, err := ballast.Stat()
+	storetest.Check(t, err)
+	storetest.Check(t, ballast.Truncate(max(0, info.Size()-room)))
+}
+
+func TestFullDisk(t *testing.T) {
+	t.Run("sqlite", func(t *testing.T) {
+		disk := smallDisk(t, "8m")
+		reserveAsRoomGrows(t, state(filepath.Join(disk, "state")), disk)
+	})
+	t.Run("postgres", func(t *testing.T) {
+		disk := smallDisk(t, "96m")
+		t.TempDir() // settles the test's own folders, so that only the server's goes on the disk
+		t.Setenv("TMPDIR", disk)
+		reserveAsRoomGrows(t, state(rig.Postgres(t)), disk)
+	})
+}
+
+// reserveAsRoomGrows starts with no room at all, so that the disk fills at a later write each time.
+func reserveAsRoomGrows(t *testing.T, s state, disk string) {
+	const units, step = 1500, 32 << 10
+	bundle := rig.Bundle(t, "web", 1, units, "")
+	s.run(t, "machines", "add", rig.Fleet(t, units+3))
+	s.run(t, "reserve", rig.Bundle(t, "db", 1, 3, ""), "--model", "bystander")
+	saysWhy := regexp.MustCompile(`disk is full|disk I/O error|No space left`)
+
+	for room := int64(0); room < 100*step; room += step {
+		leaveRoom(t, disk, room)
+		result := s.try(t, "reserve", bundle)
+		if result.Code != 0 && (result.Code != 1 || result.Stdout != "" || !saysWhy.MatchString(result.Stderr)) {
+			t.Errorf("with %d bytes free: %+v", room, result)
+		}
+		leaveRoom(t, disk, 1<<20)
+		want := map[string]int{"bystander": 3}
+		if result.Code == 0 {
+			want["default"] = units
+		}
+		storetest.Equal(t, s.audit(t), want)
+		if result.Code == 0 {
+			if t.Logf("it failed %d times, then fitted", room/step); room < 2*step {
+				t.Errorf("%d bytes were enough, so the disk never filled during a write", room)
+			}
+			return
+		}
+	}
+	t.Error("the reservation never fitted")
+}
