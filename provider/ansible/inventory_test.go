@@ -16,10 +16,10 @@ func TestWrite(t *testing.T) {
 		"an empty model": {provider.Model{}, "all: {}\n"},
 		"a container stands for its unit once it has an address": {
 			provider.Model{
-				Hosts: []provider.Host{{ID: "0", Machine: "node01", Zone: "az1", Instance: provider.Instance{Address: "192.0.2.1", SSHUser: "ops"}}},
+				Hosts: []provider.Host{{ID: "0", Machine: "node01", Zone: "az1", Address: "192.0.2.1", SSHUser: "ops"}},
 				Containers: []provider.Container{
 					{ID: "0/lxd/0", Host: "0"},
-					{ID: "0/lxd/1", Host: "0", Instance: provider.Instance{Address: "192.0.2.2"}},
+					{ID: "0/lxd/1", Host: "0", Address: "192.0.2.2"},
 				},
 				Units: []provider.Unit{{Name: "ceph-mon/0", Host: "0", Container: "0/lxd/0"}, {Name: "vault/0", Host: "0", Container: "0/lxd/1"}},
 			}, `all:
@@ -51,7 +51,7 @@ func TestWrite(t *testing.T) {
 `},
 		"names stay apart, and text is no range or template": {
 			provider.Model{
-				Hosts: []provider.Host{{ID: "0", Machine: "n[1:9]", Instance: provider.Instance{Address: "{{ 1 + 1 }}"}}},
+				Hosts: []provider.Host{{ID: "0", Machine: "n[1:9]", Address: "{{ 1 + 1 }}"}},
 				Units: []provider.Unit{{Name: "a-b/0", Host: "0"}, {Name: "a.b/0", Host: "0"}, {Name: "all/0", Host: "0"}, {Name: "pod/0"}},
 			}, `all:
   hosts:

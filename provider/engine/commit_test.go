@@ -22,7 +22,7 @@ func twoEngines(t *testing.T) (*Engine, *Engine) {
 }
 
 func oneUnit(model string) provider.Request {
-	return provider.Request{Model: model, Applications: []provider.ApplicationRequest{{Application: provider.Application{Name: "web"}, Units: 1}}}
+	return provider.Request{Model: model, Applications: []provider.ApplicationRequest{{Name: "web", Units: 1}}}
 }
 
 // TestOvertaken lets a rival act between a plan and its commit.

@@ -42,11 +42,9 @@ func TestPages(t *testing.T) {
 		"a plan goes zone by zone, and marks what is new": {
 			func(p *Page) {
 				p.Plan(&provider.Plan{
-					Model: provider.Model{
-						Name:  "prod",
-						Hosts: []provider.Host{{ID: "0", Machine: "a", Zone: "az10"}, {ID: "1", Machine: "b", Zone: "az2"}},
-						Units: []provider.Unit{{Name: "web/0", Host: "0"}, {Name: "web/1", Host: "1"}},
-					},
+					Name:    "prod",
+					Hosts:   []provider.Host{{ID: "0", Machine: "a", Zone: "az10"}, {ID: "1", Machine: "b", Zone: "az2"}},
+					Units:   []provider.Unit{{Name: "web/0", Host: "0"}, {Name: "web/1", Host: "1"}},
 					Changes: []provider.Change{{Action: provider.AddHost, Name: "1"}, {Action: provider.AddUnit, Name: "web/1"}},
 				})
 			},
