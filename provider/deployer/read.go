@@ -33,7 +33,8 @@ type reader struct {
 	notices []string
 
 	includes document.Includes
-	loaded   map[*document.Node]bool
+	// loaded holds the files that have been met: false for one whose includes are still being read.
+	loaded map[*document.Node]bool
 	// targets holds each one's definitions, of which the later win.
 	targets map[string][]*document.Node
 }
@@ -64,10 +65,8 @@ func Read(documents []*document.Node, options Options) (*provider.Request, []str
 
 // load gathers the targets of a file, and then those of the files that it includes, which therefore win.
 func (r *reader) load(root *document.Node) {
-	if r.loaded[root] {
-		return
-	}
-	r.loaded[root] = true
+	r.loaded[root] = false
+	defer func() { r.loaded[root] = true }()
 	var paths []*document.Node
 	for _, f := range r.Fields(root, "a juju-deployer file") {
 		if f.Key == "include-config" || f.Key == "include-configs" {
@@ -78,10 +77,14 @@ func (r *reader) load(root *document.Node) {
 	}
 	for _, path := range paths {
 		included, err := r.includes.Load(path.At, r.Text(path, "include-config"), &r.Mistakes)
-		if err != nil {
+		switch finished, met := r.loaded[included]; {
+		case err != nil:
 			r.Add(path.At, "cannot include %s: %v", path.Text, err)
+		case !met:
+			r.load(included)
+		case !finished:
+			r.Add(path.At, "cannot include %s: the files include each other", path.Text)
 		}
-		r.load(included)
 	}
 }
 

@@ -92,8 +92,8 @@ func readOther(format Format, files []bundle.File, o Options) (request *provider
 	for _, root := range documents[1:] {
 		if format == TOSCA {
 			mistakes.Add(root.At, "a TOSCA template is one YAML document, and here a second starts")
-		} else if Detect(root) == TOSCA || root.Get("applications") != nil || root.Get("services") != nil && Detect(root) == Bundle {
-			mistakes.Add(root.At, "this is %s, and only another with targets can be merged into %s", Detect(root), format)
+		} else if isOverlay := root.Get("applications") != nil || root.Get("services") != nil; isOverlay && Detect(root) != Deployer {
+			mistakes.Add(root.At, "this is a bundle's overlay: to merge it into %s, put its content under the name of a target", format)
 			broken = true
 		}
 	}

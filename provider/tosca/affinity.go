@@ -2,6 +2,7 @@ package tosca
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/berth-project/berth/provider/constraints"
 )
@@ -25,16 +26,10 @@ func (r *reader) keepTogether(p *policy) {
 		return
 	}
 	// A declared host outlives those that were made for software, and names decide the rest.
+	slices.SortFunc(hosts, func(a, b *host) int { return cmp.Or(cmp.Compare(a.of.role, b.of.role), cmp.Compare(a.Key, b.Key)) })
 	first := hosts[0]
-	for _, h := range hosts {
-		if isCompute := h.of.role == compute; isCompute && first.of.role != compute || h.of.role == first.of.role && h.Key < first.Key {
-			first = h
-		}
-	}
-	for _, h := range hosts {
-		if h != first {
-			r.merge(first, h, p)
-		}
+	for _, h := range hosts[1:] {
+		r.merge(first, h, p)
 	}
 	r.notice(p.at, "%s puts %d hosts on one machine, as host %s", p.owner, len(hosts), first.Key)
 }

@@ -126,7 +126,7 @@ func (r *reader) readNodes() {
 		}
 	}
 	for _, n := range bystanders {
-		if n.capabilities[capabilityHost] != nil || n.capabilities[capabilityOS] != nil || len(n.Storage) > 0 {
+		if len(n.capabilities[capabilityHost])+len(n.capabilities[capabilityOS])+len(n.Storage) > 0 {
 			r.Add(n.at, "%s asks things of a machine, but has no host, and its type is not derived from tosca.nodes.Compute", n.owner)
 		}
 		r.notice(n.at, "%s (%s) takes no machine, and has no say in which are chosen", n.owner, n.lineage[0].name)

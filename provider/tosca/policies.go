@@ -2,7 +2,6 @@ package tosca
 
 import (
 	"cmp"
-	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -114,14 +113,16 @@ func (r *reader) readPlacement(p *policy) {
 	case p.lineage.is(typeColocate), p.lineage.is(typeTacker):
 		p.rule = affinity
 	case p.properties["policy"] != nil:
-	case p.lineage[0].name == typePlacement && len(p.properties) == 0:
-		r.notice(p.at, "%s does nothing: a bare %s says neither together nor apart", p.owner, typePlacement)
+	case p.lineage[0].name == typePlacement: // any property that it has is refused below
+		if len(p.properties) == 0 {
+			r.notice(p.at, "%s does nothing: a bare %s says neither together nor apart", p.owner, typePlacement)
+		}
 	default:
 		r.Add(p.at, "%s: berth does not know what type %s asks for: use %s, with policy: affinity or anti-affinity, or with zones",
 			p.owner, p.lineage[0].name, typeZones)
 		return
 	}
-	for name := range maps.Keys(p.properties) {
+	for name := range p.properties {
 		if !slices.Contains(known, name) {
 			r.Add(p.properties[name].At, "%s: berth cannot honour %s%s", p.owner, name, spelling.Hint(name, known))
 		}

@@ -145,9 +145,11 @@ func (r *reader) index(n *document.Node, what string) map[string]*document.Node 
 	return index
 }
 
-// hint is spelling.Hint for the first few mistakes, since each compares a word with every name.
+// maxHints bounds the mistakes that each compare a word with every name.
+const maxHints = 50
+
 func hint[V any](r *reader, word string, known map[string]V) string {
-	if len(r.Mistakes) > 50 {
+	if len(r.Mistakes) > maxHints {
 		return ""
 	}
 	return spelling.Hint(word, sortedKeys(known))

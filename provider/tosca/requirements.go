@@ -114,14 +114,14 @@ func (r *reader) readRequirements(n *node) {
 	}
 	for _, q := range r.requirementsOf(n) {
 		l, _ := r.relationship(q)
-		target := q.get("node")
+		target := r.named[r.Text(q.get("node"), n.owner+": "+q.name)]
 		switch {
 		case r.isHosting(q) && n.role == compute:
 			r.Add(q.at, "%s: a Compute node is a machine of its own, and cannot have a host", n.owner)
 		case r.isHosting(q):
 			n.role = software
 			n.hostedOn = append(n.hostedOn, r.readHosting(n, q))
-		case q.name == "local_storage" || l.is(typeAttachesTo) || target != nil && r.named[target.Text] != nil && r.named[target.Text].role == volume && q.name != "dependency":
+		case q.name == "local_storage" || l.is(typeAttachesTo) || target != nil && target.role == volume && q.name != "dependency":
 			r.attach(n, q)
 		}
 	}

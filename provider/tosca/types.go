@@ -134,8 +134,16 @@ func (r *reader) readImport(entry *document.Node, prefix string) {
 		r.Add(entry.At, "cannot import %s: berth never fetches from a repository (%s): save the file beside this one", path, repository.Text)
 		return
 	}
-	root, err := r.includes.Load(entry.At, path, &r.Mistakes)
+	var found document.Mistakes
+	root, err := r.includes.Load(entry.At, path, &found)
+	if err == nil {
+		// Imports are other people's files, and Tacker's has a key twice.
+		for _, mistake := range found {
+			r.notice(mistake.Position, "%s; this is passed over", mistake.Message)
+		}
+	}
 	if err != nil {
+		r.Mistakes = append(r.Mistakes, found...)
 		r.Add(entry.At, "cannot import %s: %v", path, err)
 	} else if key := (importKey{root, prefix}); !r.imported[key] && r.Fields(root, "an imported file") != nil {
 		r.imported[key] = true
@@ -198,9 +206,12 @@ func (r *reader) typeOf(section string, entry document.Field, owner string) line
 }
 
 func (r *reader) typeHint(section, name string) string {
+	if len(r.Mistakes) > maxHints {
+		return ""
+	}
 	known := maps.Clone(builtIn[section])
 	for key := range r.types {
-		if key.section == section && len(r.Mistakes) < 50 {
+		if key.section == section {
 			known[key.name] = ""
 		}
 	}
