@@ -11,8 +11,8 @@ import (
 const (
 	// conflictSteps is the least that explaining a refusal may take.
 	conflictSteps = 10_000_000
-	// subsetWork bounds the hunt for a smaller conflict, in shapes and applications looked at.
-	subsetWork = 2_000_000
+	// subsetSteps bounds the hunt for a conflict that is smaller than a minimal one.
+	subsetSteps = 50_000_000
 )
 
 // policy is one annotation that can refuse a plan: an application's multiple, or else its spread.
@@ -52,7 +52,8 @@ func (j *job) describePolicy(p policy) provider.Policy {
 func (j *job) conflict(whateverTheMachines bool) *provider.Conflict {
 	core := j.hardPolicies()
 	if whateverTheMachines {
-		core = j.smallerConflict(core, j.minimalConflict(nil, core, false))
+		minimal := j.minimalConflict(nil, core, false)
+		j.meter.Within(subsetSteps, func() { core = j.smallerConflict(core, minimal) })
 	}
 	conflict := &provider.Conflict{NeedsMachines: !whateverTheMachines}
 	pinned := map[*site]bool{}
@@ -73,6 +74,8 @@ func (j *job) conflict(whateverTheMachines bool) *provider.Conflict {
 
 // impossible reports whether some policies were shown not to hold together, with endless machines.
 func (j *job) impossible(list []policy) bool {
+	// Setting a problem up costs about as much as this many steps.
+	j.meter.Add(2000 + 50*(len(j.open)+len(j.apps)) + 1500*len(list))
 	only := map[*app]policies{}
 	for _, p := range list {
 		only[p.app] = policies{only[p.app].spread || !p.multiple, only[p.app].multiple || p.multiple}
@@ -83,6 +86,9 @@ func (j *job) impossible(list []policy) bool {
 // minimalConflict returns some of the candidates that conflict together with
 // those given, and of which none can be left out. It halves them, as in QuickXplain.
 func (j *job) minimalConflict(given, candidates []policy, givenGrew bool) []policy {
+	if j.meter.Spent() {
+		return candidates
+	}
 	if givenGrew && j.impossible(given) {
 		return nil
 	}
@@ -94,18 +100,17 @@ func (j *job) minimalConflict(given, candidates []policy, givenGrew bool) []poli
 	return slices.Concat(j.minimalConflict(slices.Concat(given, second), first, len(second) > 0), second)
 }
 
-// smallerConflict tries the sets that are smaller than a known conflict, as far as its work allows.
+// smallerConflict tries the sets that are smaller than a known conflict, as far as the steps allow.
 func (j *job) smallerConflict(all, known []policy) []policy {
-	work := subsetWork
 	var extend func(set, rest []policy, size int) []policy
 	extend = func(set, rest []policy, size int) []policy {
 		if len(set) == size {
-			if work -= len(j.open) + len(j.apps) + 100; j.impossible(set) {
+			if j.impossible(set) {
 				return set
 			}
 			return nil
 		}
-		for i := 0; i < len(rest) && work > 0 && !j.meter.Spent(); i++ {
+		for i := 0; i < len(rest) && !j.meter.Spent(); i++ {
 			if found := extend(append(set, rest[i]), rest[i+1:], size); found != nil {
 				return found
 			}

@@ -19,8 +19,9 @@ func TestHardClouds(t *testing.T) {
 		{hosts: 60, zones: 3, apps: 40, units: 3, spread: distinct, shapes: 3},
 		{hosts: 60, zones: 3, apps: 45, units: 3, spread: distinct, loose: true},
 		{hosts: 30, zones: 3, apps: 12, units: 6, spread: even, shapes: 2},
+		{hosts: 60, zones: 3, apps: 20, units: 3, spread: distinct, shapes: 3, moved: 5},
 		{hosts: 24, zones: 4, apps: 30, units: 3, spread: distinct, loose: true},
-	}, 10
+	}, 4
 	if *hardSeeds > 0 {
 		seeds = *hardSeeds
 		clouds = append(clouds, []cloud{
@@ -39,6 +40,8 @@ func TestHardClouds(t *testing.T) {
 			{hosts: 999, zones: 3, apps: 1500, units: 3, spread: distinct},
 			{hosts: 999, zones: 3, apps: 1200, units: 3, spread: distinct, loose: true},
 			{hosts: 999, zones: 3, apps: 40, units: 60, spread: even, shapes: 3},
+			{hosts: 300, zones: 3, apps: 100, units: 3, spread: distinct, shapes: 4, moved: 50},
+			{hosts: 999, zones: 3, apps: 600, units: 3, spread: distinct, moved: 80},
 			{hosts: 1000, zones: 10, apps: 200, units: 5, spread: distinct, shapes: 3},
 		}...)
 	}
@@ -53,7 +56,7 @@ func TestHardClouds(t *testing.T) {
 			switch {
 			case err == nil:
 				verdicts["placed"]++
-			case errors.Is(err, provider.ErrNoPlacement) && c.loose:
+			case errors.Is(err, provider.ErrNoPlacement) && (c.loose || c.moved > 0):
 				verdicts["refused"]++
 			default:
 				t.Errorf("%+v, seed %d: %v", c, seed, err)

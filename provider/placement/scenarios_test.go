@@ -54,6 +54,8 @@ type cloud struct {
 	// shapes is how many sizes of host there are. With loose, the units' hosts are chosen with no solution in mind.
 	shapes int
 	loose  bool
+	// moved is how many of the first zone's machines are then put in the second.
+	moved int
 }
 
 func (c cloud) build(seed uint64) ([]machine, request) {
@@ -73,6 +75,9 @@ func (c cloud) build(seed uint64) ([]machine, request) {
 		everywhere[host] = strconv.Itoa(host)
 	}
 	req.Applications = apps{app("compute", c.hosts, "", provider.SpreadEven, everywhere...)}
+	for i := range c.moved {
+		machines[i*c.zones].Zone, req.Applications[0].Spread = "az2", provider.SpreadNone
+	}
 	for i := range c.apps {
 		var to []string
 		for zones := r.Perm(c.zones); len(to) < c.units; {

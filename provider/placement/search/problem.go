@@ -4,7 +4,8 @@
 // With the counts fixed, what remains is a matching, and so is most of choosing
 // them: a flow network decides any request whose zone rules nest. Rules that
 // overlap make it graph colouring. For those, a complete search branches on the
-// counts, with the flow as its bound, and takes turns with a local search.
+// counts, with the flow as its bound. It takes turns with a local search, which
+// finds solutions sooner, and a linear relaxation, which refutes sooner.
 package search
 
 import (
@@ -97,8 +98,8 @@ type Meter struct {
 // NewMeter allows limit steps, unless ctx ends first.
 func NewMeter(ctx context.Context, limit int64) *Meter { return &Meter{ctx: ctx, limit: limit} }
 
-// Used is the number of steps taken.
-func (m *Meter) Used() int64 { return m.used }
+// Add counts work that was done outside the search.
+func (m *Meter) Add(steps int) { m.used += int64(steps) }
 
 // Spent reports whether the work must stop.
 func (m *Meter) Spent() bool { return m.used >= m.limit || m.ctx.Err() != nil }

@@ -124,6 +124,11 @@ func (t *tree) descend(depth int) bool {
 	if x[id] > split {
 		sides[0], sides[1] = sides[1], sides[0]
 	}
+	return t.trySides(sides, class, bound, func() bool { return t.descend(depth + 1) })
+}
+
+// trySides goes on within each of two bounds, unless their common bound on cost shows that to be useless.
+func (t *tree) trySides(sides [2]bounds, class int, bound int64, onward func() bool) bool {
 	mark := len(t.trail)
 	for _, side := range sides {
 		if bound >= t.bestCost || t.bestCost <= t.floor {
@@ -133,8 +138,8 @@ func (t *tree) descend(depth int) bool {
 			return false
 		}
 		finished := true
-		if t.narrow(id, int(side.lo), int(side.hi)) && t.consistent() {
-			finished = t.descend(depth + 1)
+		if t.narrow(side.variable, int(side.lo), int(side.hi)) && t.consistent() {
+			finished = onward()
 		} else if t.failuresLeft--; class >= 0 {
 			t.failures[class]++
 			t.lastFailed = class
@@ -206,7 +211,7 @@ func (t *tree) pin(x values) {
 }
 
 // find looks for any solution. Restarts let the tree act on what it has
-// learnt, and between them a local search gets as many steps as the tree took.
+// learnt. Between them the walk and the fractions get their turns, in steps that grow with the tree's.
 func (t *tree) find() (values, error) {
 	if t.packs {
 		if t.packer.patience = 0; !t.valid(t.nets[0].read()) {
@@ -214,26 +219,34 @@ func (t *tree) find() (values, error) {
 		}
 	}
 	var w *walk
+	var f *fraction
+	var steps int64
 	for failures := 64; ; failures += failures / 2 {
-		before := t.meter.used
+		before, doubts := t.meter.used, t.meter.doubts
 		if t.packs {
 			t.packer.patience = int64(failures) * int64(failures) * 20
 		}
-		if t.explore(failures) {
-			if t.best == nil {
-				return nil, ErrImpossible
+		finished := t.explore(failures)
+		steps = max(steps*3/2, t.meter.used-before)
+		if !finished && !t.meter.Spent() {
+			if t.consistent(); w == nil {
+				w, f = newWalk(t), newFraction(t)
 			}
-			return t.best, nil
+			t.best = w.repair(t.nets[0].read(), 2*steps)
+			finished = t.best != nil || f.refute(steps)
 		}
-		if t.meter.Spent() {
+		if !finished && !t.meter.Spent() {
+			t.failuresLeft = math.MaxInt
+			t.meter.Within(2*steps, func() { finished = f.dive(steps/32+1) && t.meter.doubts == doubts })
+			t.consistent()
+		}
+		switch {
+		case t.best != nil:
+			return t.best, nil
+		case finished:
+			return nil, ErrImpossible
+		case t.meter.Spent():
 			return nil, t.meter.err()
-		}
-		t.consistent()
-		if w == nil {
-			w = newWalk(t)
-		}
-		if t.best = w.repair(t.nets[0].read(), t.meter.used-before); t.best != nil {
-			return t.best, nil
 		}
 	}
 }

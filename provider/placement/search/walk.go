@@ -15,6 +15,7 @@ type walk struct {
 	rows    []row
 	rowsOf  [][]term // by cell, the other rows that it counts in
 	movable []int    // classes with a choice of zone
+	byNeed  [][]int  // those of them that have each need
 	matcher *network
 
 	x      values // by row
@@ -25,13 +26,18 @@ type walk struct {
 type row struct {
 	lo, hi, step int32
 	quad, lin    int64
+	// weight is what each unit outside the bounds counts.
+	weight int64
 }
 
+// crowding weighs a host with no machine. A broken rule shows in two zones' rows, and this in only one.
+const crowding = 3
+
 func newWalk(t *tree) *walk {
-	w := &walk{tree: t, random: rand.New(rand.NewPCG(1, 2)), rowsOf: make([][]term, t.cellCount)}
+	w := &walk{tree: t, random: rand.New(rand.NewPCG(1, 2)), rowsOf: make([][]term, t.cellCount), byNeed: make([][]int, max(1, len(t.Needs)))}
 	for id, b := range t.root {
 		v := &t.vars[id]
-		w.rows = append(w.rows, row{b.lo, b.hi, v.step, v.quad, v.lin})
+		w.rows = append(w.rows, row{b.lo, b.hi, v.step, v.quad, v.lin, 1})
 	}
 	for _, g := range t.groups {
 		for i, cells := range g.terms {
@@ -44,7 +50,8 @@ func newWalk(t *tree) *walk {
 	}
 	for class, cells := range t.cells {
 		if slices.ContainsFunc(cells, func(cell int32) bool { return t.root[cell].lo < t.root[cell].hi }) {
-			w.movable = append(w.movable, class)
+			need := t.Classes[class].Need
+			w.movable, w.byNeed[need] = append(w.movable, class), append(w.byNeed[need], class)
 		}
 	}
 	if t.nets[0].loans == nil {
@@ -56,6 +63,7 @@ func newWalk(t *tree) *walk {
 			}
 		}
 		w.limit(scarce)
+		w.limitNested(slices.Concat(scarce...))
 		w.limit(byZone(slices.Concat(scarce...), len(t.Machines.InZone)))
 	}
 	if t.packs {
@@ -84,7 +92,7 @@ func (w *walk) limit(sets [][]*spot) {
 			for _, at := range spots {
 				rowOf[at.Spot] = int32(len(w.rows))
 			}
-			w.rows = append(w.rows, row{hi: int32(machines), step: 1})
+			w.rows = append(w.rows, row{hi: int32(machines), step: 1, weight: crowding})
 		}
 	}
 	for class, c := range w.Classes {
@@ -92,6 +100,23 @@ func (w *walk) limit(sets [][]*spot) {
 			if id, limited := rowOf[Spot{c.Need, c.Zones[i]}]; limited {
 				w.rowsOf[cell] = append(w.rowsOf[cell], term{id, 1})
 			}
+		}
+	}
+}
+
+// limitNested limits each spot together with those that can use only its machines.
+// Needs that are minimums nest in this way, so it spares the walk learning them one by one.
+func (w *walk) limitNested(scarce []*spot) {
+	const most = 300 // the work grows as the square
+	if len(scarce) > most {
+		return
+	}
+	for _, outer := range scarce {
+		nested := slices.DeleteFunc(slices.Clone(scarce), func(at *spot) bool {
+			return at.Zone != outer.Zone || w.capacity([]*spot{outer, at}) > outer.machines
+		})
+		if len(nested) > 1 {
+			w.limit([][]*spot{nested})
 		}
 	}
 }
@@ -111,7 +136,7 @@ func (w *walk) limitVolumes() {
 		}
 		first := int32(len(w.rows))
 		for _, room := range rooms {
-			w.rows = append(w.rows, row{hi: int32(min(load, room[resource])), step: 1})
+			w.rows = append(w.rows, row{hi: int32(min(load, room[resource])), step: 1, weight: 1})
 		}
 		for class, c := range w.Classes {
 			for i, cell := range w.cells[class] {
@@ -145,7 +170,7 @@ func (w *walk) matchable(x values) bool {
 func (w *walk) start(x values) {
 	w.x, w.excess, w.price = make(values, len(w.rows)), 0, 0
 	for id := range w.rows {
-		w.excess += w.rows[id].distance(0)
+		w.excess += w.rows[id].weight * w.rows[id].distance(0)
 	}
 	for cell := range int32(w.cellCount) {
 		w.shift(cell, x[cell])
@@ -172,7 +197,7 @@ func (w *walk) shift(cell, by int32) {
 func (w *walk) shiftRow(id, by int32) {
 	r, was, now := &w.rows[id], w.x[id], w.x[id]+by
 	w.x[id] = now
-	w.excess += r.distance(now) - r.distance(was)
+	w.excess += r.weight * (r.distance(now) - r.distance(was))
 	w.price += int64(by) * (r.quad*int64(was+now) + r.lin)
 }
 
@@ -183,10 +208,12 @@ func (w *walk) possible(m move) bool {
 	return m.from != m.to && w.x[m.from] > w.rows[m.from].lo && w.x[m.to] < w.rows[m.to].hi
 }
 
-// propose returns a move and, half of the time, one of another class the other way.
+// propose returns a move and, mostly, one of another class the other way. On a
+// full fleet, only a class of the same need is sure to have a machine to swap.
 func (w *walk) propose(moves []move) []move {
 	w.meter.used += 8
-	cells := w.cells[w.movable[w.random.IntN(len(w.movable))]]
+	first := w.movable[w.random.IntN(len(w.movable))]
+	cells := w.cells[first]
 	at := w.random.IntN(len(cells))
 	m := move{to: cells[w.random.IntN(len(cells))]}
 	for i := 0; i < len(cells) && (i == 0 || !w.possible(m)); i++ {
@@ -196,8 +223,10 @@ func (w *walk) propose(moves []move) []move {
 		return moves
 	}
 	moves = append(moves, m)
-	for range w.random.IntN(2) * len(cells) {
-		class := w.movable[w.random.IntN(len(w.movable))]
+	alike := w.byNeed[w.Classes[first].Need]
+	partners := [][]int{nil, w.movable, alike, alike}[w.random.IntN(4)]
+	for range min(len(partners), 2*len(cells)) {
+		class := partners[w.random.IntN(len(partners))]
 		from, mayLeave := slices.BinarySearch(w.Classes[class].Zones, w.vars[m.to].zone)
 		to, mayEnter := slices.BinarySearch(w.Classes[class].Zones, w.vars[m.from].zone)
 		if !mayLeave || !mayEnter {
@@ -210,12 +239,11 @@ func (w *walk) propose(moves []move) []move {
 	return moves
 }
 
-// anneal tries moves for so many steps, cooling as it goes, until done says to
-// stop. energy is what it lowers; beforeRise is called ahead of each move that raises it.
-func (w *walk) anneal(steps int64, energy func() int64, done func() bool, beforeRise func()) {
+// anneal tries moves until step end, cooling over the last so many steps, or until done
+// says to stop. energy is what it lowers; beforeRise is called ahead of each move that raises it.
+func (w *walk) anneal(end, steps int64, energy func() int64, done func() bool, beforeRise func()) {
 	// The chance, out of scale, of accepting each unit of a rise.
-	const scale, hot, cold = 1 << 16, 20_000, 3_000
-	steps = min(steps, w.meter.left())
+	const scale, hot, cold = 1 << 16, 20_000, 200
 	var moves []move
 	apply := func(by int32) {
 		for _, m := range moves {
@@ -223,7 +251,7 @@ func (w *walk) anneal(steps int64, energy func() int64, done func() bool, before
 			w.shift(m.to, by)
 		}
 	}
-	for tries, end := 0, w.meter.used+steps; w.meter.used < end && len(w.movable) > 0 && !done(); tries++ {
+	for tries := 0; w.meter.used < end && len(w.movable) > 0 && !done(); tries++ {
 		if tries%4096 == 0 && w.meter.Spent() {
 			return
 		}
@@ -235,7 +263,8 @@ func (w *walk) anneal(steps int64, energy func() int64, done func() bool, before
 			continue
 		}
 		apply(-1)
-		chance := cold + (hot-cold)*max(0, end-w.meter.used)/steps
+		left := max(0, end-w.meter.used)
+		chance := cold + (hot-cold)*left/steps*left/steps
 		for rise > 0 && w.random.Int64N(scale) < chance {
 			rise--
 		}
@@ -248,9 +277,10 @@ func (w *walk) anneal(steps int64, energy func() int64, done func() bool, before
 
 // repair looks for a solution near x, and returns nil if it finds none.
 func (w *walk) repair(x values, steps int64) values {
+	steps = min(steps, w.meter.left())
 	for end := w.meter.used + steps; w.meter.used < end && !w.meter.Spent(); {
 		w.start(x)
-		w.anneal(end-w.meter.used, func() int64 { return w.excess }, func() bool { return w.excess == 0 }, func() {})
+		w.anneal(end, steps, func() int64 { return w.excess }, func() bool { return w.excess == 0 }, func() {})
 		if x = w.x[:len(w.vars)]; w.excess > 0 {
 			break
 		}
@@ -274,7 +304,7 @@ func (w *walk) polish(steps int64) {
 				found, cost = slices.Clone(w.x[:len(w.vars)]), w.price
 			}
 		}
-		w.anneal(steps, func() int64 { return w.price + breach*min(1, w.excess) }, func() bool { return w.price <= w.floor }, keep)
+		w.anneal(w.meter.used+steps, steps, func() int64 { return w.price + breach*min(1, w.excess) }, func() bool { return w.price <= w.floor }, keep)
 		if keep(); w.matchable(found) {
 			w.offer(found, cost)
 			return
