@@ -32,7 +32,7 @@ func (b *board) addModel(plan *provider.Plan, prefix string, cards map[string]*c
 	}
 	for _, problem := range plan.Problems {
 		if c := hosts[problem.Host]; c != nil {
-			c.flag(markStale, problem.Miss.String())
+			c.flag(markStale, problem.String())
 		}
 	}
 	guests := make(map[string]*guest, len(plan.Containers))

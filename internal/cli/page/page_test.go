@@ -30,7 +30,7 @@ func wantLines(t *testing.T, got []string, want ...string) {
 
 // database is a model with a host, and a unit of db, on each of some machines.
 func database(fleet []inventory.Machine) *provider.Plan {
-	plan := &provider.Plan{Model: provider.Model{Name: "prod", Applications: []provider.Application{{Name: "db"}}}}
+	plan := &provider.Plan{Name: "prod", Applications: []provider.Application{{Name: "db"}}}
 	for i, m := range fleet {
 		id := fmt.Sprint(i)
 		plan.Hosts = append(plan.Hosts, provider.Host{ID: id, Machine: m.Name, Zone: m.Zone})
@@ -46,7 +46,7 @@ func TestWhatNeedsAttentionComesFirst(t *testing.T) {
 	}
 	plan := database(fleet)
 	plan.Changes = []provider.Change{{Action: provider.AddUnit, Name: "db/2"}, {Action: provider.AddHost, Name: "3"}}
-	plan.Problems = []provider.Problem{{Host: "6", Machine: "s-shrunk", Miss: provider.Miss{Constraint: "mem=8G", Has: "4G"}}}
+	plan.Problems = []provider.Problem{{Host: "6", Machine: "s-shrunk", Constraint: "mem=8G", Has: "4G"}}
 	plan.Hosts[7].State, plan.Hosts[7].Cause = provider.Failed, "no power"
 	p := Status(plan, fleet[:8])
 	wantLines(t, outline(p),
@@ -91,7 +91,7 @@ func TestMachinesTellsModelsApart(t *testing.T) {
 func TestRefusalMarksWhatItNames(t *testing.T) {
 	small := []provider.Miss{{Constraint: "mem=8G", Has: "4G"}}
 	p := Refusal(&provider.Refusal{
-		Unfit: []provider.Unfit{{Host: "0", NearMiss: provider.NearMiss{Machine: "c", Misses: small}}},
+		Unfit: []provider.Unfit{{Host: "0", Machine: "c", Misses: small}},
 		Shortages: []provider.Shortage{{Remedies: []provider.Remedy{
 			{Count: 2, Constraints: "mem=8G", Nearest: []provider.NearMiss{{Machine: "b", Misses: small}}},
 		}}},
