@@ -65,11 +65,11 @@ func (a *Agent) Run(ctx context.Context) {
 		// Never above a heartbeat, so that all are back before a restarted server counts them as stale.
 		limit := min(r.retry, r.heartbeat)
 		r.retry = min(2*r.retry, lastRetry)
-		for wait := limit/10 + rand.N(limit*9/10); wait > 0 && r.stamp() == seen; wait -= firstRetry / 4 {
+		for wait := limit/10 + rand.N(limit*9/10); wait > 0 && r.stamp() == seen; wait -= firstRetry / 2 {
 			select {
 			case <-ctx.Done():
 				return
-			case <-time.After(min(wait, firstRetry/4)):
+			case <-time.After(min(wait, firstRetry/2)):
 			}
 		}
 	}

@@ -19,6 +19,12 @@ func (m *Machine) Controlled() bool {
 	return !slices.Contains([]string{ManualSource, AgentSource, JujuSource}, m.SourceName())
 }
 
+// StalePrefix starts Unavailable on a machine whose agent is no longer heard.
+const StalePrefix = "stale: "
+
+// Stale reports whether the machine's agent is no longer heard.
+func (m *Machine) Stale() bool { return strings.HasPrefix(m.Unavailable, StalePrefix) }
+
 // ManualHost gives the HOST of an instance id that reads manual:HOST, as Juju's for an enlisted machine does.
 func ManualHost(instanceID string) string {
 	host, found := strings.CutPrefix(instanceID, "manual:")
@@ -44,10 +50,18 @@ func Combine(reports ...Machine) Machine {
 		return reports[0]
 	}
 	reports = slices.Clone(reports)
+	// Where MAAS has wiped a machine, its agent went with the system that it told of.
+	if slices.ContainsFunc(reports, func(m Machine) bool { return m.Controlled() && m.Base == "" && m.Member == "" }) {
+		reports = slices.DeleteFunc(reports, func(m Machine) bool { return m.Source == AgentSource && m.Stale() })
+	}
 	slices.SortStableFunc(reports, func(a, b Machine) int { return distrust(&a) - distrust(&b) })
 	machine := reports[0]
 	if machine.Source == AgentSource {
 		machine.Source = ""
+		// An agent knows only the address by which it reaches the server, which may not be the one to reach it by.
+		if slices.ContainsFunc(reports[1:], func(m Machine) bool { return m.Address != "" && m.Source != JujuSource }) {
+			machine.Address, reports[0].Address = "", ""
+		}
 	}
 	source, merged := machine.Source, reflect.ValueOf(&machine).Elem()
 	var tags []string

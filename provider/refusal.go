@@ -88,8 +88,9 @@ type NearMiss struct {
 
 // The Constraints of a Miss that nobody wrote.
 const (
-	Free = "free" // the machine would do, were it free
-	Room = "room" // it would do, had it more room for instances
+	Reporting = "reporting" // the machine's agent is no longer heard
+	Free      = "free"      // the machine would do, were it free
+	Room      = "room"      // it would do, had it more room for instances
 )
 
 // Miss is one way in which a machine falls short.
@@ -173,6 +174,8 @@ func (r Remedy) String() string {
 func (m Miss) String() string {
 	key, _, _ := strings.Cut(m.Constraint, "=")
 	switch {
+	case m.Constraint == Reporting:
+		return "is " + m.Has
 	case m.Constraint == Free:
 		return "is not free (" + m.Has + ")"
 	case m.Constraint == Room:

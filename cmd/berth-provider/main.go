@@ -5,8 +5,11 @@ import (
 	"github.com/berth-project/berth/plugin"
 	"github.com/berth-project/berth/provider/engine"
 	"github.com/berth-project/berth/provider/remote"
+	"github.com/berth-project/berth/provider/store"
 )
 
 func main() {
-	plugin.Serve(remote.NewSwitch(engine.New()))
+	local := engine.New()
+	local.Author = new(store.LocalAuthor("berth-provider"))
+	plugin.Serve(remote.NewSwitch(local))
 }

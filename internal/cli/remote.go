@@ -5,9 +5,7 @@ import (
 	"context"
 	"errors"
 	"os"
-	"os/user"
 	"path/filepath"
-	"strconv"
 
 	"github.com/spf13/cobra"
 
@@ -47,11 +45,7 @@ func (a *app) ownState(cmd *cobra.Command) (string, error) {
 
 // authored has what a command changes in a local state entered in the log, under the user's name.
 func authored(cmd *cobra.Command) context.Context {
-	who := "uid " + strconv.Itoa(os.Getuid())
-	if account, err := user.Current(); err == nil {
-		who = account.Username
-	}
-	return store.WithAuthor(cmd.Context(), store.Author{Who: who + " (local)", Call: cmd.CommandPath()})
+	return store.WithAuthor(cmd.Context(), store.LocalAuthor(cmd.CommandPath()))
 }
 
 // withControl calls the access control of the state or the server that the flags name.

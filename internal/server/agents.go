@@ -19,6 +19,9 @@ const (
 	pace  = 100 * time.Millisecond
 )
 
+// maxStrangers is how many connections without a certificate are read at once, which bounds their memory.
+const maxStrangers = 256
+
 // visit serves one connection in the agents' protocol.
 func (s *Server) visit(secure *tls.Conn, who trust.Peer) {
 	conn := api.NewServerConn(secure)
@@ -36,6 +39,14 @@ func (s *Server) visit(secure *tls.Conn, who trust.Peer) {
 }
 
 func (s *Server) converse(ctx context.Context, conn *api.ServerConn, who trust.Peer, hangUp func()) error {
+	if who.Role != trust.Agent {
+		waiting, cancel := context.WithTimeout(ctx, api.Timeout)
+		defer cancel()
+		if err := s.strangers.Acquire(waiting, 1); err != nil {
+			return &api.Refusal{Code: api.Unavailable, Message: "too many hosts are joining at once: try again"}
+		}
+		defer s.strangers.Release(1)
+	}
 	first, err := conn.Receive(api.Timeout)
 	switch {
 	case err != nil:

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+	"golang.org/x/sync/semaphore"
 	"google.golang.org/grpc"
 
 	"github.com/berth-project/berth/agent/api"
@@ -66,11 +67,12 @@ type Server struct {
 	monitor   net.Listener // or nil
 	metrics   *metrics
 
-	watch  *engine.Watch
-	census atomic.Pointer[engine.Census]
-	words  *batcher[engine.Word, string]
-	joins  *batcher[engine.Applicant, engine.Admission]
-	roster roster
+	watch     *engine.Watch
+	census    atomic.Pointer[engine.Census]
+	words     *batcher[engine.Word, string]
+	joins     *batcher[engine.Applicant, engine.Admission]
+	roster    roster
+	strangers *semaphore.Weighted
 
 	// visits are the connections that speak the agents' protocol. They end with visiting.
 	visits   sync.WaitGroup
@@ -81,7 +83,7 @@ type Server struct {
 func Listen(ctx context.Context, config Config) (_ *Server, err error) {
 	config.StaleAfter = cmp.Or(config.StaleAfter, DefaultStaleAfter)
 	config.CertificateLife = cmp.Or(config.CertificateLife, DefaultCertificateLife)
-	s := &Server{config: config, log: config.Log, engine: engine.New()}
+	s := &Server{config: config, log: config.Log, engine: engine.New(), strangers: semaphore.NewWeighted(maxStrangers)}
 	defer func() {
 		if err != nil {
 			err = errors.Join(err, s.close())

@@ -11,15 +11,17 @@ import (
 
 	agentapi "github.com/berth-project/berth/agent/api"
 	"github.com/berth-project/berth/inventory"
+	"github.com/berth-project/berth/provider"
 	"github.com/berth-project/berth/provider/access"
+	"github.com/berth-project/berth/provider/placement"
 	"github.com/berth-project/berth/provider/store"
 	"github.com/berth-project/berth/trust"
 )
 
 // Why a machine with an agent is unavailable.
 const (
-	staleReason = "stale: its agent is silent"
-	leftReason  = "stale: its agent has left"
+	staleReason = inventory.StalePrefix + "its agent is silent"
+	leftReason  = inventory.StalePrefix + "its agent has left"
 )
 
 // AgentReport is a report that has been checked, and holds only what an agent may say.
@@ -30,8 +32,15 @@ type AgentReport struct {
 
 // AdmitReport checks what an agent says of its machine.
 func AdmitReport(m inventory.Machine) (*AgentReport, error) {
-	// These are for sources and operators to say.
-	m.Source, m.InstanceID, m.Pool, m.Spaces, m.SSHUser, m.Unavailable, m.Cordoned = inventory.AgentSource, "", "", nil, "", "", false
+	// Any field that is not here is for sources and operators to say, and is dropped.
+	m = inventory.Machine{
+		Source: inventory.AgentSource,
+		Name:   m.Name, Zone: m.Zone, Tags: m.Tags, Address: m.Address, Base: m.Base, InUse: m.InUse, Warnings: m.Warnings,
+		Arch: m.Arch, Platform: m.Platform, Hypervisor: m.Hypervisor, Features: m.Features,
+		Cores: m.Cores, PhysicalCores: m.PhysicalCores, Sockets: m.Sockets,
+		Mem: m.Mem, MemUsableKiB: m.MemUsableKiB, MemSource: m.MemSource,
+		RootDisk: m.RootDisk, Disks: m.Disks, NICs: m.NICs, GPUs: m.GPUs,
+	}
 	admitted, err := admit([]inventory.Machine{m})
 	if err != nil {
 		return nil, err
@@ -151,6 +160,17 @@ func agentsWord(r store.Record) (own inventory.Machine, others []inventory.Machi
 		}
 	}
 	return own, others
+}
+
+// withStale adds to a status the hosts whose agents are no longer heard.
+func withStale(status *provider.Plan, fleet *placement.Fleet) *provider.Plan {
+	for i := range status.Hosts {
+		h := &status.Hosts[i]
+		if m, _ := fleet.Machine(h.Machine); m.Stale() {
+			status.Problems = append(status.Problems, provider.Problem{Host: h.ID, Machine: h.Machine, Constraint: provider.Reporting, Has: m.Unavailable})
+		}
+	}
+	return status
 }
 
 // Leave locks an agent out, and forgets what it reported. A machine that nothing

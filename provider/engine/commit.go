@@ -208,7 +208,10 @@ func (s *session) adopt(model *provider.Model, machines []inventory.Machine) err
 	if err != nil {
 		return err
 	}
-	names := identify(stored, machines)
+	names, err := s.identify(stored, machines)
+	if err != nil {
+		return err
+	}
 	for i, name := range names {
 		switch m, known := stored.Machine(name); {
 		case known && (m.Model != "" || m.Cordoned):

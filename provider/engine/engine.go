@@ -23,6 +23,9 @@ type Engine struct {
 	state string
 	given *placement.Fleet // the fleet to plan on instead of the inventory, or nil
 
+	// Author, if set before the first call, is who the log of changes names for all of them.
+	Author *store.Author
+
 	opening sync.Mutex
 	store   *store.Store // nil until the state is first needed, and exists
 
@@ -133,6 +136,9 @@ func (e *Engine) update(ctx context.Context, write func(*session) error) error {
 	s, err := e.open(ctx, store.Open)
 	if err != nil {
 		return err
+	}
+	if e.Author != nil {
+		ctx = store.WithAuthor(ctx, *e.Author)
 	}
 	return s.Update(ctx, func(tx *store.Tx) error { return write(&session{engine: e, given: e.givenTo(ctx), tx: tx}) })
 }

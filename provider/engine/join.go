@@ -88,6 +88,7 @@ func (d *door) admit(a Applicant) (Admission, error) {
 			if agent.Machine == "" {
 				return refuse(agentapi.Denied, "%v", inventory.ErrTooManyMachines)
 			}
+			d.tx.Touch()
 		}
 		agent.Terms = renewed(agent.Terms, token.Terms)
 		token.Used++

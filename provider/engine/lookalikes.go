@@ -43,6 +43,37 @@ func (s *session) lookalikes(fleet *placement.Fleet, withAgent bool) (*lookalike
 	return l, nil
 }
 
+// identify is the function of that name, but a machine that seems new may turn out to be one that an agent has joined.
+func (s *session) identify(fleet *placement.Fleet, reports []inventory.Machine) ([]string, error) {
+	names := identify(fleet, reports)
+	if !slices.ContainsFunc(names, func(name string) bool { return !fleet.Has(name) }) {
+		return names, nil
+	}
+	joined, err := s.lookalikes(fleet, true)
+	if err != nil || len(joined.byClue) == 0 {
+		return names, err
+	}
+	for _, name := range names {
+		joined.take(name)
+	}
+	claims := map[string][]int{}
+	for i, name := range names {
+		if fleet.Has(name) {
+			continue
+		}
+		// A machine that a source controls is known by its id there.
+		if m, found := fleet.Machine(joined.find(&reports[i], nil)); found && (!m.Controlled() || !reports[i].Controlled()) {
+			claims[m.Name] = append(claims[m.Name], i)
+		}
+	}
+	for name, claimants := range claims {
+		if len(claimants) == 1 {
+			names[claimants[0]] = name
+		}
+	}
+	return names, nil
+}
+
 // hostLabel gives the first part of a name like node01.example.
 func hostLabel(name string) (label string, qualified bool) {
 	if _, err := netip.ParseAddr(name); err == nil {

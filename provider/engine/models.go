@@ -25,7 +25,7 @@ func (e *Engine) Status(ctx context.Context, model string) (*provider.Plan, erro
 		if err := snap.mustExist(); err != nil {
 			return nil, err
 		}
-		return placement.Audit(snap.fleet, snap.model), nil
+		return withStale(placement.Audit(snap.fleet, snap.model), snap.fleet), nil
 	})
 }
 

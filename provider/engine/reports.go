@@ -18,7 +18,10 @@ func (s *session) addMachines(reports []inventory.Machine) ([]provider.Change, e
 	if err != nil {
 		return nil, err
 	}
-	names := identify(fleet, reports)
+	names, err := s.identify(fleet, reports)
+	if err != nil {
+		return nil, err
+	}
 	records, err := s.tx.Records(slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !fleet.Has(name) }))
 	if err != nil {
 		return nil, err

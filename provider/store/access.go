@@ -152,6 +152,9 @@ func (tx *Tx) PutAgents(agents []access.Agent) error {
 	return nil
 }
 
+// Touch gives the inventory a new revision, so that servers look again at whose agent is whose.
+func (tx *Tx) Touch() { tx.revisions.Inventory = newRevision() }
+
 // DeleteAgents locks out the agents of some machines.
 func (tx *Tx) DeleteAgents(machines []string) error {
 	if _, err := tx.deleteNamed("agents", "machine", machines); err != nil {

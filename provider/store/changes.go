@@ -4,7 +4,10 @@ import (
 	"context"
 	"encoding/json/v2"
 	"fmt"
+	"os"
+	"os/user"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -23,6 +26,15 @@ type Author struct {
 	Who, Call string
 	// Logged, if set, hears of each entry once it is committed.
 	Logged func(access.Entry)
+}
+
+// LocalAuthor is the user that this process runs as.
+func LocalAuthor(call string) Author {
+	who := "uid " + strconv.Itoa(os.Getuid())
+	if account, err := user.Current(); err == nil {
+		who = account.Username
+	}
+	return Author{Who: who + " (local)", Call: call}
 }
 
 type authorKey struct{}
