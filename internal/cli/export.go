@@ -34,17 +34,18 @@ func (a *app) exportCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "export",
 		Short:   "Write a model out for another tool",
-		Example: "  berth export --as bundle > model.yaml\n  berth export --as ansible --out inventory.yaml",
+		Example: "  berth export --as bundle > model.yaml\n  berth export --as ansible --out inventory.yaml\n  berth export --as juju --out handover",
 		Args:    cobra.NoArgs,
 	}
 	exporters := map[string]exporter{
 		"bundle":  a.exportFile(bundle.Write),
 		"ansible": a.exportFile(ansible.Write),
 		"tosca":   a.exportFile(tosca.Write),
+		"juju":    a.exportJuju,
 	}
 	forms := strings.Join(slices.Sorted(maps.Keys(exporters)), ", ")
 	as := cmd.Flags().String("as", "bundle", "the `FORM` to write: "+forms)
-	out := cmd.Flags().String("out", "", "write to `PATH`, not to standard output")
+	out := cmd.Flags().String("out", "", "write to `PATH`, not to standard output; for juju, a folder")
 	cmd.RunE = a.withProvider(func(ctx context.Context, p provider.Provider, _ []string) error {
 		export := exporters[strings.ToLower(*as)]
 		if export == nil {
