@@ -1,10 +1,13 @@
 package document
 
 import (
+	"bufio"
 	"bytes"
+	"cmp"
 	"encoding/json/jsontext"
 	"encoding/json/v2"
 	"io"
+	"math"
 	"regexp"
 	"strings"
 
@@ -29,21 +32,81 @@ func WriteYAML(w io.Writer, v any) error {
 	if err != nil {
 		return err
 	}
-	root, err := yamlNode(jsontext.NewDecoder(bytes.NewBuffer(text)))
-	if err != nil {
+	decoder, out := jsontext.NewDecoder(bytes.NewBuffer(text)), bufio.NewWriter(w)
+	if decoder.PeekKind() == '{' && string(text) != "{}" {
+		err = writeFields(out, decoder)
+	} else {
+		var root *yaml.Node
+		if root, err = yamlNode(decoder); err == nil {
+			err = emit(out, root, false)
+		}
+	}
+	return cmp.Or(err, out.Flush())
+}
+
+// writeFields writes an object a field at a time, and its lists in pieces,
+// since the encoder holds kilobytes for each value of what it is given.
+func writeFields(w io.Writer, decoder *jsontext.Decoder) error {
+	const piece = 32
+	if _, err := decoder.ReadToken(); err != nil {
 		return err
 	}
+	for decoder.PeekKind() == '"' {
+		key, err := yamlNode(decoder)
+		if err != nil {
+			return err
+		}
+		field := &yaml.Node{Kind: yaml.MappingNode, Content: []*yaml.Node{key, nil}}
+		if decoder.PeekKind() != '[' || !shortKey.MatchString(key.Value) {
+			if field.Content[1], err = yamlNode(decoder); err == nil {
+				err = emit(w, field, false)
+			}
+		} else {
+			_, err = decoder.ReadToken()
+			for continued := false; err == nil && (!continued || decoder.PeekKind() != ']'); continued = true {
+				field.Content[1] = &yaml.Node{Kind: yaml.SequenceNode}
+				err = cmp.Or(readItems(decoder, field.Content[1], piece), emit(w, field, continued))
+			}
+			if err == nil {
+				_, err = decoder.ReadToken()
+			}
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// shortKey matches keys that take one line to themselves above a list.
+var shortKey = regexp.MustCompile(`^[\w-]{1,32}$`)
+
+// emit writes a node, without its first line if it continues a list.
+func emit(w io.Writer, node *yaml.Node, continued bool) error {
 	var out bytes.Buffer
 	encoder := yaml.NewEncoder(&out)
 	encoder.SetIndent(2)
-	if err := encoder.Encode(root); err != nil {
+	if err := cmp.Or(encoder.Encode(node), encoder.Close()); err != nil {
 		return err
 	}
-	if err := encoder.Close(); err != nil {
-		return err
+	text := out.Bytes()
+	if continued {
+		_, text, _ = bytes.Cut(text, []byte("\n"))
 	}
-	_, err = out.WriteTo(w)
+	_, err := w.Write(text)
 	return err
+}
+
+// readItems adds up to so many of the decoder's next values to a list or a mapping.
+func readItems(decoder *jsontext.Decoder, y *yaml.Node, most int) error {
+	for len(y.Content) < most && decoder.PeekKind() != ']' && decoder.PeekKind() != '}' {
+		child, err := yamlNode(decoder)
+		if err != nil {
+			return err
+		}
+		y.Content = append(y.Content, child)
+	}
+	return nil
 }
 
 // yamlNode converts the decoder's next value.
@@ -65,12 +128,8 @@ func yamlNode(decoder *jsontext.Decoder) (*yaml.Node, error) {
 	default:
 		return &yaml.Node{Kind: yaml.ScalarNode, Value: token.String()}, nil
 	}
-	for decoder.PeekKind() != ']' && decoder.PeekKind() != '}' {
-		child, err := yamlNode(decoder)
-		if err != nil {
-			return nil, err
-		}
-		y.Content = append(y.Content, child)
+	if err := readItems(decoder, y, math.MaxInt); err != nil {
+		return nil, err
 	}
 	_, err = decoder.ReadToken()
 	return y, err
