@@ -25,14 +25,15 @@ var sizeUnits = map[string]int64{
 }
 
 var (
-	sizePattern  = regexp.MustCompile(`^(\d{1,20}(?:\.\d{0,20})?|\.\d{1,20})[\s\p{Zs}]*([A-Za-z]+)$`)
+	sizePattern  = regexp.MustCompile(`^(\d+\.?\d*|\.\d+)[\s\p{Zs}]*([A-Za-z]+)$`)
 	countPattern = regexp.MustCompile(`^\+?(\d{1,9})(\.0*)?$`)
 )
 
 // parseSize reads a scalar-unit.size as bytes. It is exact, so that a strict bound stays strict.
 func parseSize(text string) (uint64, error) {
 	parts := sizePattern.FindStringSubmatch(text)
-	if parts == nil || sizeUnits[strings.ToLower(parts[2])] == 0 {
+	const longest = 40
+	if parts == nil || len(parts[1]) > longest || sizeUnits[strings.ToLower(parts[2])] == 0 {
 		return 0, fmt.Errorf("%q is not a size: write a number and one of B, kB, MB, GB, TB, KiB, MiB, GiB and TiB", text)
 	}
 	size, _ := new(big.Rat).SetString(parts[1])

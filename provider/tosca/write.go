@@ -1,7 +1,9 @@
 package tosca
 
 import (
-	_ "embed"
+	"bytes"
+	"cmp"
+	_ "embed" // for the definitions
 	"errors"
 	"fmt"
 	"io"
@@ -51,8 +53,9 @@ type policyProperties struct {
 }
 
 type topology struct {
-	Nodes    map[string]template   `json:"node_templates"`
-	Policies []map[string]template `json:"policies,omitempty"`
+	nodes    map[string]template
+	order    []string // of the nodes
+	policies []map[string]template
 }
 
 // Write writes a model as a template that gives an empty model the same hosts,
@@ -61,19 +64,45 @@ func Write(w io.Writer, model *provider.Model) error {
 	if model.Kubernetes {
 		return errors.New("cannot write a Kubernetes model as TOSCA: its units have no hosts")
 	}
-	t := topology{Nodes: map[string]template{}}
+	t := topology{nodes: map[string]template{}}
 	for i := range model.Applications {
-		t.Nodes[model.Applications[i].Name] = template{}
+		t.nodes[model.Applications[i].Name] = template{}
 	}
 	nodeOf := t.addHosts(model)
 	placed := bundle.Placements(model)
 	for i := range model.Applications {
 		t.addApplication(&model.Applications[i], placed[model.Applications[i].Name], nodeOf)
 	}
-	if _, err := fmt.Fprintf(w, "%s: %s\n\n%s\n", keyVersion, writtenVersion, definitions); err != nil {
-		return err
+	return t.write(w)
+}
+
+// write encodes one entry at a time, since the YAML encoder holds on to all that it has been given.
+func (t *topology) write(w io.Writer) error {
+	var out, entry bytes.Buffer
+	var failure error
+	add := func(v any) {
+		entry.Reset()
+		failure = cmp.Or(failure, document.WriteYAML(&entry, v))
+		for line := range bytes.Lines(entry.Bytes()) {
+			out.WriteString("    ")
+			out.Write(line)
+		}
 	}
-	return document.WriteYAML(w, mapping{"topology_template": t})
+	fmt.Fprintf(&out, "%s: %s\n\n%s\ntopology_template:\n  node_templates:\n", keyVersion, writtenVersion, definitions)
+	for _, name := range t.order {
+		add(map[string]template{name: t.nodes[name]})
+	}
+	if len(t.policies) > 0 {
+		out.WriteString("  policies:\n")
+	}
+	for i := range t.policies {
+		add(t.policies[i : i+1])
+	}
+	if failure != nil {
+		return failure
+	}
+	_, err := out.WriteTo(w)
+	return err
 }
 
 // addHosts returns the name of each host's node, by its id.
@@ -100,12 +129,12 @@ func (t *topology) addHosts(model *provider.Model) map[string]string {
 		}
 		shown, _ = tighten(shown, onlyShown(own)...)
 		name := "host-" + host.ID
-		for _, taken := t.Nodes[name]; taken; _, taken = t.Nodes[name] {
+		for _, taken := t.nodes[name]; taken; _, taken = t.nodes[name] {
 			name += "-host"
 		}
 		properties := nodeProperties{ID: host.ID, Constraints: own}
 		node := template{Type: typeHost, Properties: &properties, Capabilities: capabilitiesFor(shown, host.Base, &properties)}
-		nodeOf[host.ID], t.Nodes[name] = name, node
+		nodeOf[host.ID], t.nodes[name], t.order = name, node, append(t.order, name)
 		t.addPolicy(name, policyProperties{Profiles: host.Profiles})
 	}
 	return nodeOf
@@ -170,7 +199,7 @@ func (t *topology) addApplication(app *provider.Application, placed bundle.Place
 		}
 		node.Requirements = append(node.Requirements, mapping{"host": on})
 	}
-	t.Nodes[app.Name] = node
+	t.nodes[app.Name], t.order = node, append(t.order, app.Name)
 	policy := policyProperties{Spread: app.Spread, Multiple: app.Multiple}
 	if len(placed.To) > 0 {
 		policy.Profiles = app.Profiles
@@ -180,6 +209,6 @@ func (t *topology) addApplication(app *provider.Application, placed bundle.Place
 
 func (t *topology) addPolicy(target string, p policyProperties) {
 	if p.Spread != "" || p.Multiple > 0 || len(p.Profiles) > 0 {
-		t.Policies = append(t.Policies, map[string]template{target + "-placement": {Type: typeZones, Targets: []string{target}, Properties: p}})
+		t.policies = append(t.policies, map[string]template{target + "-placement": {Type: typeZones, Targets: []string{target}, Properties: p}})
 	}
 }
