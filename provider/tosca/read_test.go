@@ -188,7 +188,7 @@ func TestHosting(t *testing.T) {
 		example{nodes: hosted("a", "DBMS", "servre") + server("server", "host", ""), want: "!did you mean server?"},
 		example{nodes: "a: {type: DBMS, requirements: [hots: s]}, s: {type: Compute}", want: "!did you mean host?"},
 		example{nodes: "a: {type: DBMS, directives: [substitute]}", want: "!in another template"},
-		example{nodes: "a: {type: Compute, capabilites: {}}", want: "!did you mean capabilities?"},
+		example{nodes: "a: {type: Compute, capabilitiez: {}}", want: "!did you mean capabilities?"},
 		example{nodes: "a: {type: my.Server}", want: "!type my.Server is neither standard nor defined"},
 		example{nodes: "a: {type: Compute, properties: {flavor: big}}", want: "!by flavor"},
 		example{nodes: "a: {type: Compute}, lb: {type: LoadBalancer}", want: "a() a/0@a", notice: "lb (tosca.nodes.LoadBalancer) takes no machine"},
@@ -242,7 +242,7 @@ func TestPolicies(t *testing.T) {
 			want: "a(cores=2 zones=z1,z2) b(cores=4 zones=z1,z2) a/0@a b/0@b p/0@a p/1@b a{zones=z1,z2} b{zones=z1,z2} p{zones=z1,z2 distinct}"},
 		example{nodes: sharing, rest: policy(ours, "a", "zone_spread: even, zone_multiple: 3, lxd_profiles: [kvm], constraints: tags=nvme"),
 			want: "s([kvm]) a/0@s b/0@s a{tags=nvme even xxx [kvm]}"},
-		example{nodes: servers, rest: policy(ours, "g", "zone_spred: even"), want: "!did you mean zone_spread?"},
+		example{nodes: servers, rest: policy(ours, "g", "zone_spreads: even"), want: "!did you mean zone_spread?"},
 		example{nodes: "a: {type: Compute}, " + server("b", "scalable", "default_instances: 1"), rest: policy("tosca.policies.Scaling", "g", "min_instances: 1, default_instances: 2"),
 			want: "a-0() a-1() b() a/0@a-0 a/1@a-1 b/0@b"},
 	)
