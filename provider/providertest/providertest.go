@@ -20,6 +20,8 @@ func Run(t *testing.T, open func(t *testing.T) provider.Provider) {
 		{"zones", zoneChecks},
 		{"reservations", reservationChecks},
 		{"models", modelChecks},
+		{"sources", sourceChecks},
+		{"apply", applyChecks},
 		{"profiles", profileChecks},
 		{"handover", handoverChecks},
 	} {
