@@ -25,6 +25,8 @@ type Request struct {
 	Hosts        []HostSpec // a bundle's machines
 	// Base is for the applications and hosts that name none.
 	Base inventory.Base
+	// Deployer, if set, is that of a model that this request starts, unless Settings names one.
+	Deployer Deployer
 	// Kubernetes units need no hosts.
 	Kubernetes bool
 	Relations  []Relation

@@ -58,17 +58,26 @@ func (k Key) Format(n uint64) string {
 // Filter says whether a machine meets a term, and whether enough is known of it to tell.
 type Filter func(*inventory.Machine) (holds, known bool)
 
+// Numbers lists the counts or sizes that a term names: its one, or its choices.
+func (t Term) Numbers() []uint64 {
+	if len(t.Words) == 0 {
+		return []uint64{t.Number}
+	}
+	numbers := make([]uint64, len(t.Words))
+	for i, word := range t.Words {
+		one, _ := grammar[position(t.Key.Subject())].read(word) // Parse has checked it
+		numbers[i] = one.Number
+	}
+	return numbers
+}
+
 // Filter returns the test of an upper bound or a choice, and nil for any other term.
 func (t Term) Filter() Filter {
 	switch t.Key {
 	case MaxCores, MaxMem, MaxRootDisk:
 		return func(m *inventory.Machine) (bool, bool) { return t.Key.Measure(m) <= t.Number, t.Key.Measure(m) != 0 }
 	case CoresIn, MemIn, RootDiskIn:
-		numbers := make([]uint64, len(t.Words))
-		for i, word := range t.Words {
-			one, _ := grammar[position(t.Key.Subject())].read(word) // Parse has checked it
-			numbers[i] = one.Number
-		}
+		numbers := t.Numbers()
 		return func(m *inventory.Machine) (bool, bool) {
 			return slices.Contains(numbers, t.Key.Measure(m)), t.Key.Measure(m) != 0
 		}

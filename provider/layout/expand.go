@@ -92,7 +92,10 @@ func newExpansion(model *provider.Model, request provider.Request) *expansion {
 	}
 	e.request.Applications = slices.Clone(request.Applications)
 	e.request.Hosts = slices.Clone(request.Hosts)
-	e.Model.Settings = request.Settings.Apply(model.Settings)
+	if len(model.Applications) == 0 && model.Settings.Deployer == "" {
+		e.Model.Settings.Deployer = request.Deployer
+	}
+	e.Model.Settings = request.Settings.Apply(e.Model.Settings)
 	for i := range model.Hosts {
 		e.hosts[model.Hosts[i].ID] = i
 		e.avoidHostID(model.Hosts[i].ID)

@@ -1,7 +1,6 @@
 package placement
 
 import (
-	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -74,15 +73,9 @@ func (s *survey) guestOf(n *need) (provider.Guest, []clause) {
 	var clauses []clause
 	for _, c := range n.clauses {
 		switch {
-		case c.key == constraints.Cores:
-			guest.Cores, clauses = int(c.least), append(clauses, c)
-		case c.key == constraints.Mem:
-			guest.Mem = inventory.Size(c.least)
-		case c.key == constraints.RootDisk:
-			guest.RootDisk = inventory.Size(c.least)
 		case c.key == constraints.Platform:
 			kind = c.word
-		case c.key != keyBase && c.key != keyDisks && !isNumber(c.key):
+		case c.key == constraints.Cores || !isNumber(c.key.Subject()) && !c.lenient:
 			clauses = append(clauses, c)
 		}
 	}
@@ -96,8 +89,32 @@ func (s *survey) guestOf(n *need) (provider.Guest, []clause) {
 	if kind != string(inventory.Container) {
 		guest.Type, clauses = provider.KVM, append(clauses, clause{key: keyGuests, word: kind})
 	}
-	guest.Cores, guest.Mem, guest.RootDisk = cmp.Or(guest.Cores, defaultCores), cmp.Or(guest.Mem, defaultMem), cmp.Or(guest.RootDisk, defaultRootDisk)
+	guest.Cores = int(s.sizeOf(n, constraints.Cores, defaultCores))
+	guest.Mem = inventory.Size(s.sizeOf(n, constraints.Mem, uint64(defaultMem)))
+	guest.RootDisk = inventory.Size(s.sizeOf(n, constraints.RootDisk, uint64(defaultRootDisk)))
 	return guest, clauses
+}
+
+// sizeOf is an instance's cores, memory or disk: the minimum that was asked,
+// else the default, else the least named number that meets every bound and choice.
+func (s *survey) sizeOf(n *need, key constraints.Key, first uint64) uint64 {
+	var bearing []clause
+	var named []uint64
+	for _, c := range n.clauses {
+		switch {
+		case c.key == key:
+			bearing, first = append(bearing, c), c.least
+		case c.key.Subject() == key:
+			bearing, named = append(bearing, c), append(named, constraints.MustParse(c.word).Terms()[0].Numbers()...)
+		}
+	}
+	slices.Sort(named)
+	for _, size := range append([]uint64{first}, named...) {
+		if s.fleet.misses(bearing, &inventory.Machine{Cores: int(size), Mem: inventory.Size(size), RootDisk: inventory.Size(size)}) == nil {
+			return size
+		}
+	}
+	return first
 }
 
 // offers reports whether a machine will take new instances.

@@ -99,3 +99,10 @@ func packs(members []machine, list apps) bool {
 	}
 	return try(0, 0, 0)
 }
+
+func TestBoundsAndChoicesSizeTheGuest(t *testing.T) {
+	plan := mustPlace(t, []machine{member("a", "az1", 64)}, request{Applications: apps{app("a", 1, "max-cores=2 mem=3G mem-in=2G,8G,4G max-root-disk=2G", best)}})
+	if g := plan.Hosts[0].Guest; g.Cores != 1 || g.Mem != 4*gib || g.RootDisk != 2*gib {
+		t.Errorf("got %+v", g)
+	}
+}

@@ -100,7 +100,10 @@ func readOther(format Format, files []bundle.File, o Options) (request *provider
 	switch {
 	case broken:
 	case format == TOSCA:
-		request, notices, err = tosca.Read(documents[0], o.Inputs)
+		// A template names no charms, so Juju could not finish it.
+		if request, notices, err = tosca.Read(documents[0], o.Inputs); request != nil {
+			request.Deployer = provider.DeployerBerth
+		}
 	default:
 		request, notices, err = deployer.Read(documents, o.Options)
 	}

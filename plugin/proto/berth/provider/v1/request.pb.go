@@ -94,19 +94,21 @@ func (x *Config) GetCredentials() string {
 
 // Request is a deployment to add to a model.
 type Request struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Model         string                 `protobuf:"bytes,1,opt,name=model" json:"model,omitempty"`
-	Settings      *SettingsChange        `protobuf:"bytes,2,opt,name=settings" json:"settings,omitempty"`
-	Applications  []*ApplicationRequest  `protobuf:"bytes,3,rep,name=applications" json:"applications,omitempty"`
-	Hosts         []*HostSpec            `protobuf:"bytes,4,rep,name=hosts" json:"hosts,omitempty"`
-	Base          string                 `protobuf:"bytes,5,opt,name=base" json:"base,omitempty"`
-	Kubernetes    bool                   `protobuf:"varint,6,opt,name=kubernetes" json:"kubernetes,omitempty"`
-	Relations     []*Relation            `protobuf:"bytes,7,rep,name=relations" json:"relations,omitempty"`
-	Kept          map[string][]byte      `protobuf:"bytes,8,rep,name=kept" json:"kept,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
-	MapMachines   *MachineMap            `protobuf:"bytes,9,opt,name=map_machines,json=mapMachines" json:"map_machines,omitempty"`
-	MapSpaces     map[string]string      `protobuf:"bytes,10,rep,name=map_spaces,json=mapSpaces" json:"map_spaces,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
-	Free          []string               `protobuf:"bytes,11,rep,name=free" json:"free,omitempty"`
-	SearchLimit   int64                  `protobuf:"varint,12,opt,name=search_limit,json=searchLimit" json:"search_limit,omitempty"`
+	state        protoimpl.MessageState `protogen:"open.v1"`
+	Model        string                 `protobuf:"bytes,1,opt,name=model" json:"model,omitempty"`
+	Settings     *SettingsChange        `protobuf:"bytes,2,opt,name=settings" json:"settings,omitempty"`
+	Applications []*ApplicationRequest  `protobuf:"bytes,3,rep,name=applications" json:"applications,omitempty"`
+	Hosts        []*HostSpec            `protobuf:"bytes,4,rep,name=hosts" json:"hosts,omitempty"`
+	Base         string                 `protobuf:"bytes,5,opt,name=base" json:"base,omitempty"`
+	Kubernetes   bool                   `protobuf:"varint,6,opt,name=kubernetes" json:"kubernetes,omitempty"`
+	Relations    []*Relation            `protobuf:"bytes,7,rep,name=relations" json:"relations,omitempty"`
+	Kept         map[string][]byte      `protobuf:"bytes,8,rep,name=kept" json:"kept,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	MapMachines  *MachineMap            `protobuf:"bytes,9,opt,name=map_machines,json=mapMachines" json:"map_machines,omitempty"`
+	MapSpaces    map[string]string      `protobuf:"bytes,10,rep,name=map_spaces,json=mapSpaces" json:"map_spaces,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	Free         []string               `protobuf:"bytes,11,rep,name=free" json:"free,omitempty"`
+	SearchLimit  int64                  `protobuf:"varint,12,opt,name=search_limit,json=searchLimit" json:"search_limit,omitempty"`
+	// The deployer of a model that this request starts, unless settings names one.
+	Deployer      string `protobuf:"bytes,13,opt,name=deployer" json:"deployer,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -223,6 +225,13 @@ func (x *Request) GetSearchLimit() int64 {
 		return x.SearchLimit
 	}
 	return 0
+}
+
+func (x *Request) GetDeployer() string {
+	if x != nil {
+		return x.Deployer
+	}
+	return ""
 }
 
 // SettingsChange replaces the settings that are set in it.
@@ -851,7 +860,7 @@ const file_berth_provider_v1_request_proto_rawDesc = "" +
 	"\x05fleet\x18\x02 \x01(\v2\x18.berth.provider.v1.FleetR\x05fleet\x12\x16\n" +
 	"\x06server\x18\n" +
 	" \x01(\tR\x06server\x12 \n" +
-	"\vcredentials\x18\v \x01(\tR\vcredentials\"\xbf\x05\n" +
+	"\vcredentials\x18\v \x01(\tR\vcredentials\"\xdb\x05\n" +
 	"\aRequest\x12\x14\n" +
 	"\x05model\x18\x01 \x01(\tR\x05model\x12=\n" +
 	"\bsettings\x18\x02 \x01(\v2!.berth.provider.v1.SettingsChangeR\bsettings\x12I\n" +
@@ -868,7 +877,8 @@ const file_berth_provider_v1_request_proto_rawDesc = "" +
 	"map_spaces\x18\n" +
 	" \x03(\v2).berth.provider.v1.Request.MapSpacesEntryR\tmapSpaces\x12\x12\n" +
 	"\x04free\x18\v \x03(\tR\x04free\x12!\n" +
-	"\fsearch_limit\x18\f \x01(\x03R\vsearchLimit\x1a7\n" +
+	"\fsearch_limit\x18\f \x01(\x03R\vsearchLimit\x12\x1a\n" +
+	"\bdeployer\x18\r \x01(\tR\bdeployer\x1a7\n" +
 	"\tKeptEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\fR\x05value:\x028\x01\x1a<\n" +
