@@ -79,9 +79,13 @@ func (m *Machine) Free() {
 
 // advance moves a machine on, as time would between two reads.
 func (m *Machine) advance() {
-	if m.reads--; m.reads >= 0 {
-		return
+	if m.reads--; m.reads < 0 {
+		m.Finish()
 	}
+}
+
+// Finish ends a deployment, an erasure or a release at once.
+func (m *Machine) Finish() {
 	switch m.Status {
 	case maas.StatusDeploying:
 		m.Status, m.StatusMessage, m.IPAddresses = maas.StatusDeployed, "Deployed", []string{fmt.Sprintf("192.0.2.%d", 1+m.number%250)}
