@@ -78,7 +78,7 @@ func (s *session) importModel(request *provider.ImportRequest) (*provider.Plan, 
 		return nil, err
 	}
 	result := placement.Audit(fleet, &plan.Model)
-	result.Changes, result.Differences, result.Notices = append(plan.Changes, added...), plan.Differences, plan.Notices
+	result.Changes, result.Differences, result.Notices = slices.Concat(plan.Changes, added), plan.Differences, plan.Notices
 	return result, s.writeIfChanged(model, &result.Model)
 }
 

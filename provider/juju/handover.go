@@ -35,6 +35,6 @@ func HandOver(model *provider.Model, knownAs map[string]string) (*provider.Model
 		}
 	}
 	earlier := slices.DeleteFunc(slices.Clone(model.Deployment.Machines), func(m provider.DeployedMachine) bool { return handed[m.Name] })
-	model.Deployment.Machines, model.Deployment.Handed = append(earlier, machines...), model.Applications
+	model.Deployment.Machines, model.Deployment.Handed = slices.Concat(earlier, machines), model.Applications
 	return model, changes, nil
 }

@@ -124,24 +124,24 @@ func (m *merger) fillGaps(undescribed []string) {
 		}
 	}
 	listed := make(map[string]int, len(m.running.Units)+len(m.running.Containers))
-	for i, c := range m.running.Containers {
-		listed[c.ID] = i
-	}
-	for _, c := range m.old.Containers {
-		if at, found := listed[c.ID]; blank[c.Host] && c.State == provider.Confirmed && found {
-			m.running.Containers[at] = c
-		} else if blank[c.Host] && c.State == provider.Confirmed {
-			m.running.Containers = append(m.running.Containers, c)
-		}
-	}
 	for i, u := range m.running.Units {
 		listed[u.Name] = i
 	}
 	for _, u := range m.old.Units {
 		if at, found := listed[u.Name]; u.Confirmed && found && m.running.Units[at].Host == "" {
-			m.running.Units[at] = u
+			m.running.Units[at], blank[u.Container] = u, true
 		} else if u.Confirmed && !found && slices.Contains(undescribed, u.Application()) {
-			m.running.Units = append(m.running.Units, u)
+			m.running.Units, blank[u.Container] = append(m.running.Units, u), true
+		}
+	}
+	for i, c := range m.running.Containers {
+		listed[c.ID] = i
+	}
+	for _, c := range m.old.Containers {
+		if at, found := listed[c.ID]; c.State == provider.Confirmed && found && blank[c.Host] {
+			m.running.Containers[at] = c
+		} else if c.State == provider.Confirmed && !found && (blank[c.Host] || blank[c.ID]) {
+			m.running.Containers = append(m.running.Containers, c)
 		}
 	}
 }

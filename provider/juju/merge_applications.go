@@ -206,5 +206,5 @@ func (m *merger) mergeRelations(undescribed []string) {
 		a, _ := applicationsOf(r)
 		m.differ(a, "has the relation %s %s, which was not planned", r[0], r[1])
 	}
-	m.Relations, m.Deployment.Relations = append(kept, added...), theirs
+	m.Relations, m.Deployment.Relations = slices.Concat(kept, added), theirs
 }

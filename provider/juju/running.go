@@ -147,7 +147,7 @@ func (r *running) addApplication(a *StatusApplication) {
 		r.notice("Juju could not describe application %s: %.200q", a.Name, a.Error)
 		r.Undescribed = append(r.Undescribed, a.Name)
 	}
-	app := provider.Application{Name: a.Name, Base: knownBase(a.Base), Bindings: essentialBindings(a.Bindings), Kept: a.kept()}
+	app := provider.Application{Name: a.Name, Base: knownBase(a.Base), Bindings: essentialBindings(a.Bindings), Kept: r.kept(a)}
 	r.Running.Applications = append(r.Running.Applications, app)
 	for _, u := range a.Units {
 		unit := provider.Unit{Name: u.Name}
@@ -171,14 +171,18 @@ func (r *running) addApplication(a *StatusApplication) {
 }
 
 // kept gives what a bundle would say of the application's charm.
-func (a *StatusApplication) kept() provider.Kept {
+func (r *running) kept(a *StatusApplication) provider.Kept {
 	kept := provider.Kept{}
 	charm := a.Charm
 	// A URL of the old charm store, or of a local charm, holds its own revision.
 	if a.CharmOrigin == "charmhub" {
 		charm = cmp.Or(a.CharmName, charm)
+		revision, err := strconv.Atoi(strings.TrimSuffix(a.CharmRev, ".0"))
+		switch {
+		case err != nil && a.CharmRev != "":
+			r.mistakes.Add(a.At, "application %s: charm-rev %.40q is not a whole number", a.Name, a.CharmRev)
 		// Juju refuses a revision without a channel.
-		if revision, err := strconv.Atoi(a.CharmRev); err == nil && revision >= 0 && a.CharmChannel != "" {
+		case err == nil && revision >= 0 && a.CharmChannel != "":
 			kept[keyRevision] = encode(revision)
 		}
 	}

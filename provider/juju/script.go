@@ -162,7 +162,7 @@ func (s *script) deploy(part *provider.Model, file string) {
 	if s.files[file] == nil {
 		s.files[file] = s.bundleOf(part)
 	}
-	args := []string{file}
+	args := []string{file, strings.Join(sortedKeys(byName(part.Applications)), " ")}
 	// Juju refuses a bundle that asks for trust unless the command line gives it too.
 	if slices.ContainsFunc(part.Applications, func(a provider.Application) bool { return decode[bool](a.Kept[keyTrust]) }) {
 		args = append(args, "--trust")

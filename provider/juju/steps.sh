@@ -87,6 +87,7 @@ look() {
 				if (said[n, "machine-status", "current"] == "provisioning error") state = "error"
 				reason = said[n, "machine-status", "message"]
 				if (reason == "") reason = said[n, "juju-status", "message"]
+				sub(/^[|>][-+]? /, "", reason)
 				if (said[n, "juju-status", "life"] !~ /dying|dead/) print "machine", n, id[n], state, reason
 			}
 			for (unit in units) { split(unit, part, "/"); print "unit", part[1], part[2], units[unit] }
@@ -209,12 +210,13 @@ map() {
 	mapping=${mapping:+$mapping,}$1=$number
 }
 
-# deploy FILE [FLAG...]. It is not done twice, since that would also refresh the charms.
+# deploy FILE APPLICATIONS [FLAG...]. It is not done twice, since that would also refresh the charms.
 deploy() {
 	file=$here/$1
-	shift
+	lacking=$(ask '$1 == "application" && index(" " a " ", " " $2 " ") { n++ } END { print split(a, all, " ") - n }' "$2")
+	shift 2
 	stamp="deployed $(cksum <"$file")"
-	if ! grep -qsxF "$stamp" "$journal"; then
+	if [ "$lacking" -gt 0 ] || ! grep -qsxF "$stamp" "$journal"; then
 		run deploy "$file" ${mapping:+"--map-machines=$mapping"} "$@" || stop "Juju did not deploy $file"
 		note "$stamp"
 		look

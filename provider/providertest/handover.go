@@ -10,7 +10,7 @@ func running(machines ...string) provider.ImportRequest {
 	r := provider.ImportRequest{Running: provider.Model{Name: "tool:prod", Applications: []provider.Application{{Name: "web"}}}}
 	for i, name := range machines {
 		id := string(rune('7' + i))
-		r.Running.Hosts = append(r.Running.Hosts, provider.Host{ID: id, Instance: provider.Instance{KnownAs: "manual:" + name}})
+		r.Running.Hosts = append(r.Running.Hosts, provider.Host{ID: id, KnownAs: "manual:" + name})
 		r.Running.Units = append(r.Running.Units, provider.Unit{Name: "web/" + id, Host: id})
 		r.Machines = append(r.Machines, provider.RunningMachine{Host: id, Machine: inventory.Machine{Name: name, Source: inventory.JujuSource, InstanceID: "manual:" + name}})
 	}

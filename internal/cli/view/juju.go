@@ -9,6 +9,13 @@ import (
 // Imported shows what an import did or would do, and where Juju left the plan.
 func (p *Page) Imported(plan *provider.Plan, from string, dryRun bool) {
 	p.Heading(plan)
+	var rows [][]string
+	for _, c := range plan.Changes {
+		if c.Action == provider.ChangeHost {
+			rows = append(rows, []string{c.Name, c.Machine, c.Detail})
+		}
+	}
+	p.section([]string{"HOST", "MACHINE", "CHANGE"}, rows)
 	if len(plan.Differences) > 0 {
 		p.Line("\nWhere %s left the plan:", from)
 	}
