@@ -52,9 +52,9 @@ func (m *merger) mergeApplications() {
 			}
 		}
 	}
-	m.Kept = union(m.running.Kept, m.old.Kept)
-	if saas := union(decode[provider.Kept](m.old.Kept[keySaas]), decode[provider.Kept](m.running.Kept[keySaas])); len(saas) > 0 {
-		m.Kept = union(m.Kept, provider.Kept{keySaas: encode(saas)})
+	m.Kept = layout.Overlay(m.running.Kept, m.old.Kept)
+	if saas := layout.Overlay(decode[provider.Kept](m.old.Kept[keySaas]), decode[provider.Kept](m.running.Kept[keySaas])); len(saas) > 0 {
+		m.Kept = layout.Overlay(m.Kept, provider.Kept{keySaas: encode(saas)})
 	}
 }
 
@@ -62,7 +62,7 @@ func (m *merger) mergeApplications() {
 func (m *merger) assumeSent(believed, handed, theirs *provider.Application) {
 	if sent := changedOptions(believed, handed); len(sent) > 0 && theirs.Kept[keyOptions] == nil {
 		m.notice("a status shows no options, so those last exported for %s are taken as set: %s", believed.Name, list(sortedKeys(sent)))
-		believed.Kept = union(believed.Kept, provider.Kept{keyOptions: encode(union(optionsOf(believed), sent))})
+		believed.Kept = layout.Overlay(believed.Kept, provider.Kept{keyOptions: encode(layout.Overlay(optionsOf(believed), sent))})
 	}
 	if theirs.Constraints.IsZero() && !believed.Constraints.IsZero() {
 		believed.Constraints = handed.Constraints
@@ -80,11 +80,11 @@ func (m *merger) mergeApplication(ours, believed, theirs *provider.Application) 
 		believed.Constraints = theirs.Constraints
 	}
 	usual := map[string]string{"": defaultSpace}
-	if theirs.Bindings != nil && !maps.Equal(theirs.Bindings, union(usual, essentialBindings(ours.Bindings))) {
+	if theirs.Bindings != nil && !maps.Equal(theirs.Bindings, layout.Overlay(usual, essentialBindings(ours.Bindings))) {
 		m.differ(ours.Name, "is bound to other spaces than planned")
 		ours.Bindings = theirs.Bindings
 	}
-	ours.Base, ours.Storage = cmp.Or(theirs.Base, ours.Base), union(theirs.Storage, ours.Storage)
+	ours.Base, ours.Storage = cmp.Or(theirs.Base, ours.Base), layout.Overlay(theirs.Storage, ours.Storage)
 	ours.Spread, ours.Multiple = cmp.Or(ours.Spread, theirs.Spread), cmp.Or(ours.Multiple, theirs.Multiple)
 
 	options, believedOptions, changed := mergeKept(optionsOf(ours), optionsOf(believed), optionsOf(theirs), func(_ string, a, b jsontext.Value) bool { return sameJSON(a, b) })
@@ -97,8 +97,8 @@ func (m *merger) mergeApplication(ours, believed, theirs *provider.Application) 
 		m.differ(ours.Name, "has another %s", list(changed))
 	}
 	if theirs.Kept[keyOptions] != nil {
-		ours.Kept = union(ours.Kept, provider.Kept{keyOptions: encode(options)})
-		believed.Kept = union(believed.Kept, provider.Kept{keyOptions: encode(believedOptions)})
+		ours.Kept = layout.Overlay(ours.Kept, provider.Kept{keyOptions: encode(options)})
+		believed.Kept = layout.Overlay(believed.Kept, provider.Kept{keyOptions: encode(believedOptions)})
 	}
 }
 
@@ -119,7 +119,7 @@ func mergeKept(ours, believed, theirs provider.Kept, same func(key string, a, b 
 			}
 		}
 	}
-	return union(ours, taken), union(believed, learnt), overwritten
+	return layout.Overlay(ours, taken), layout.Overlay(believed, learnt), overwritten
 }
 
 // sameSetting knows the ways in which Juju respells what a bundle said.

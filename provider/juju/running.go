@@ -5,7 +5,6 @@ import (
 	"encoding/json/jsontext"
 	"encoding/json/v2"
 	"fmt"
-	"maps"
 	"regexp"
 	"strconv"
 	"strings"
@@ -228,7 +227,7 @@ func (r *running) addExported(exported *provider.Request) {
 		}
 		delete(unmatched, app.Name)
 		full := from.Application
-		full.Base, full.Kept = cmp.Or(app.Base, full.Base, exported.Base), union(full.Kept, app.Kept)
+		full.Base, full.Kept = cmp.Or(app.Base, full.Base, exported.Base), layout.Overlay(full.Kept, app.Kept)
 		if full.Bindings = app.Bindings; app.Bindings == nil {
 			full.Bindings = essentialBindings(from.Bindings)
 		}
@@ -239,19 +238,8 @@ func (r *running) addExported(exported *provider.Request) {
 			r.mistakes.Add(app.At, "application %s is not in the status: give the export-bundle of the same model, taken at the same time", app.Name)
 		}
 	}
-	r.Running.Kept = union(r.Running.Kept, exported.Kept)
+	r.Running.Kept = layout.Overlay(r.Running.Kept, exported.Kept)
 	r.Running.Relations = append(layout.MissingRelations(exported.Relations, r.Running.Relations), exported.Relations...)
-}
-
-// union gives the entries of both maps, and the later one's where they differ.
-func union[M ~map[string]V, V any](earlier, later M) M {
-	if len(later) == 0 {
-		return earlier
-	}
-	both := make(M, len(earlier)+len(later))
-	maps.Copy(both, earlier)
-	maps.Copy(both, later)
-	return both
 }
 
 // encode is for strings, numbers and maps of valid JSON, which cannot fail.

@@ -96,7 +96,7 @@ func (e *expansion) mergeApplication(old *provider.Application, r *provider.Appl
 	old.Base = cmp.Or(r.Base, old.Base)
 	old.Spread = cmp.Or(r.Spread, old.Spread)
 	old.Multiple = cmp.Or(r.Multiple, old.Multiple)
-	old.Storage = overlay(old.Storage, r.Storage)
+	old.Storage = Overlay(old.Storage, r.Storage)
 	old.Kept = mergeKept(old.Kept, r.Kept)
 }
 
@@ -105,7 +105,8 @@ func boundSpace(bindings map[string]string, endpoint string) string {
 	return cmp.Or(bindings[endpoint], bindings[""], "alpha")
 }
 
-func overlay[M ~map[string]V, V any](old, newer M) M {
+// Overlay gives the entries of both maps, and the newer one's where they differ. It changes neither.
+func Overlay[M ~map[string]V, V any](old, newer M) M {
 	if len(newer) == 0 {
 		return old
 	}
@@ -117,13 +118,13 @@ func overlay[M ~map[string]V, V any](old, newer M) M {
 
 // mergeKept merges maps such as options by key, as a second deploy with Juju would.
 func mergeKept(old, newer provider.Kept) provider.Kept {
-	merged := overlay(old, newer)
+	merged := Overlay(old, newer)
 	for key, value := range newer {
 		var was, now map[string]jsontext.Value
 		if json.Unmarshal(old[key], &was) != nil || was == nil || json.Unmarshal(value, &now) != nil {
 			continue
 		}
-		if both, err := json.Marshal(overlay(was, now), json.Deterministic(true)); err == nil {
+		if both, err := json.Marshal(Overlay(was, now), json.Deterministic(true)); err == nil {
 			merged[key] = both
 		}
 	}
