@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/berth-project/berth/agent/api"
+	"github.com/berth-project/berth/agent/lxd"
 	"github.com/berth-project/berth/agent/probe"
 	"github.com/berth-project/berth/inventory"
 	"github.com/berth-project/berth/trust"
@@ -26,9 +27,13 @@ const DefaultDir = "/var/lib/berth-agent"
 type Agent struct {
 	Dir    string
 	System probe.System
+	// LXD finds the machine's LXD. Without it, the agent knows of none.
+	LXD lxd.Finder
 	// Log and ProbeInterval are for Run.
 	Log           *slog.Logger
 	ProbeInterval time.Duration
+
+	lxd lxd.Reporter
 }
 
 // Settings are what the operator has said of the machine, on the machine.
@@ -44,6 +49,13 @@ func (a *Agent) describe(settings Settings) inventory.Machine {
 	system.Name, system.Zone = settings.Name, settings.Zone
 	m := system.Probe()
 	m.Tags = settings.Tags
+	return m
+}
+
+// report is describe, and also asks the machine's LXD.
+func (a *Agent) report(ctx context.Context, settings Settings) inventory.Machine {
+	m := a.describe(settings)
+	a.lxd.Describe(ctx, a.LXD, &m, settings.Zone != "")
 	return m
 }
 
@@ -93,7 +105,7 @@ func (a *Agent) Join(ctx context.Context, token api.Token, change func(*Settings
 	err = a.edit(func(m *membership) error {
 		settings := m.Settings
 		change(&settings)
-		report := a.describe(settings)
+		report := a.report(ctx, settings)
 		if err := inventory.Validate([]inventory.Machine{report}); err != nil {
 			return err
 		}

@@ -121,7 +121,7 @@ type link struct {
 }
 
 func (l *link) open(ctx context.Context) error {
-	report := l.describe(l.member.Settings)
+	report := l.report(ctx, l.member.Settings)
 	l.reported = addressed(report, l.conn)
 	reply, err := exchange(ctx, l.conn, api.FromAgent{Hello: &api.Hello{Run: l.id}, Report: l.reported, Renew: l.renewalDue()})
 	if err != nil {
@@ -195,9 +195,9 @@ func (l *link) hold(ctx context.Context) error {
 		case <-heartbeats:
 			err = l.conn.Send(api.FromAgent{Renew: l.renewalDue()})
 		case <-probes:
-			err = l.reportChange()
+			err = l.reportChange(ctx)
 		case <-files:
-			err = l.reload()
+			err = l.reload(ctx)
 		}
 		if err != nil {
 			return err
@@ -223,8 +223,8 @@ func (l *link) read(ctx context.Context, messages chan<- api.FromServer) error {
 }
 
 // reportChange needs no record of what was acknowledged: a report that is lost ends the stream, and the next starts with one.
-func (l *link) reportChange() error {
-	report := addressed(l.describe(l.member.Settings), l.conn)
+func (l *link) reportChange(ctx context.Context) error {
+	report := addressed(l.report(ctx, l.member.Settings), l.conn)
 	if reflect.DeepEqual(report, l.reported) {
 		return nil
 	}
@@ -233,7 +233,7 @@ func (l *link) reportChange() error {
 	return l.conn.Send(api.FromAgent{Report: report})
 }
 
-func (l *link) reload() error {
+func (l *link) reload(ctx context.Context) error {
 	stamp := l.stamp()
 	if stamp == l.seen {
 		return nil
@@ -243,5 +243,5 @@ func (l *link) reload() error {
 		return cmp.Or(err, errRejoined)
 	}
 	l.member, l.seen = m, stamp
-	return l.reportChange()
+	return l.reportChange(ctx)
 }

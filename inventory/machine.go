@@ -48,6 +48,8 @@ type Machine struct {
 	// Model holds the machine. The provider fills it in when it lists machines.
 	Model string `json:"model,omitzero"`
 
+	// LXD is set if the machine is known to run LXD.
+	LXD *LXD `json:"lxd,omitzero"`
 	// Capacity is set on a machine that is never given out whole, but runs instances.
 	Capacity *Capacity `json:"capacity,omitzero"`
 	// Member is set on an instance that berth made or will make, and names the machine whose Capacity it takes.

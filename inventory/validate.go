@@ -123,6 +123,7 @@ func (m *Machine) faults() faults {
 	f.name("source", m.Source)
 	f.name("instance-id", m.InstanceID)
 	f.name("model", m.Model)
+	m.LXD.check(&f)
 	f.argument("address", m.Address)
 	f.argument("ssh-user", m.SSHUser)
 	f.text("in-use", m.InUse, MaxNoteLength)

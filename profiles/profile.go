@@ -24,7 +24,7 @@ type Profile struct {
 	Devices     map[string]Device `json:"devices,omitempty"`
 	// Owner tells the profile from a namesake that another berth keeps on the same LXD.
 	// The provider sets it, and it outlives changes to the profile.
-	Owner string `json:"-"`
+	Owner string `json:"owner,omitzero"`
 }
 
 // Device holds a device's options, its type among them.

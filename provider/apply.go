@@ -1,6 +1,9 @@
 package provider
 
-import "context"
+import (
+	"context"
+	"slices"
+)
 
 // Provisioner acts on machines.
 type Provisioner interface {
@@ -18,6 +21,8 @@ type ApplyRequest struct {
 	Plan *Plan
 	// UserData is for cloud-init, on each host that this call starts.
 	UserData Secret
+	// SSHKeys are public keys, as authorized_keys has them, for each LXD instance that this call makes.
+	SSHKeys []string
 	// ReleaseOnly provisions nothing: it only follows through what the model has given up.
 	ReleaseOnly bool
 }
@@ -74,3 +79,8 @@ const (
 	// ReleaseMachine gives a machine back to its source, which may erase or delete it.
 	ReleaseMachine Action = "release-machine"
 )
+
+// Destroys reports whether the plan gives a machine back or deletes an instance.
+func (p *Plan) Destroys() bool {
+	return slices.ContainsFunc(p.Changes, func(c Change) bool { return c.Action == ReleaseMachine || c.Action == DeleteInstance })
+}

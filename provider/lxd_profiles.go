@@ -29,3 +29,13 @@ const (
 	ChangeProfile Action = "change-profile"
 	RemoveProfile Action = "remove-profile"
 )
+
+// The actions on an LXD.
+const (
+	// PutProfile creates, updates or repairs a profile in a source, or on a machine.
+	PutProfile     Action = "put-profile"
+	AttachProfiles Action = "attach-profiles"
+	// ProvisionContainer and DeleteInstance make and delete a container through its host's agent.
+	ProvisionContainer Action = "provision-container"
+	DeleteInstance     Action = "delete-instance"
+)

@@ -10,8 +10,9 @@ import (
 // take. A server sends them whole on each new stream, and whenever they change.
 type Orders struct {
 	// Model holds the machine, as the host with the id Host.
-	Model string `json:"model,omitzero"`
-	Host  string `json:"host,omitzero"`
+	Model string     `json:"model,omitzero"`
+	Host  string     `json:"host,omitzero"`
+	LXD   *LXDOrders `json:"lxd,omitzero"`
 }
 
 // Digest is equal for equal orders, and empty for none.
@@ -27,6 +28,7 @@ func (o Orders) Digest() string {
 // Outcome is how far an agent got with its orders.
 type Outcome struct {
 	// Orders is the digest of the orders that this answers.
-	Orders string `json:"orders,omitzero"`
-	Error  string `json:"error,omitzero"`
+	Orders string      `json:"orders,omitzero"`
+	Error  string      `json:"error,omitzero"`
+	LXD    *LXDOutcome `json:"lxd,omitzero"`
 }

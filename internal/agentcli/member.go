@@ -18,6 +18,7 @@ import (
 	"github.com/berth-project/berth/agent/probe"
 	"github.com/berth-project/berth/document"
 	"github.com/berth-project/berth/internal/command"
+	"github.com/berth-project/berth/profiles/daemon"
 )
 
 const (
@@ -44,7 +45,7 @@ func withAgent(cmd *cobra.Command, work func(*agent.Agent) error) *cobra.Command
 				return command.Usage("--%s is empty", name)
 			}
 		}
-		a := &agent.Agent{Dir: cmp.Or(*dir, os.Getenv("BERTH_AGENT_DIR"), agent.DefaultDir), System: probe.Live()}
+		a := &agent.Agent{Dir: cmp.Or(*dir, os.Getenv("BERTH_AGENT_DIR"), agent.DefaultDir), System: probe.Live(), LXD: daemon.LocalSocket}
 		if *root != "" {
 			system, files, err := captured(*root)
 			if err != nil {
@@ -139,7 +140,7 @@ func runCommand() *cobra.Command {
 		Short: "Keep the server told of this machine",
 		Long:  "Report to the server until stopped. On a host that has not joined, wait until it has.",
 	}
-	interval := cmd.Flags().Duration("probe-interval", agent.DefaultProbeInterval, "look for changes in the hardware this often")
+	interval := cmd.Flags().Duration("probe-interval", agent.DefaultProbeInterval, "look for changes in the hardware and in LXD's profiles this often")
 	logger := command.LogFlags(cmd)
 	return withAgent(cmd, func(a *agent.Agent) error {
 		if *interval < 100*time.Millisecond {

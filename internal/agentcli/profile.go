@@ -71,10 +71,7 @@ func (o *profileOptions) run(cmd *cobra.Command, args []string) (err error) {
 		return err
 	}
 	writeOutcome(cmd.OutOrStdout(), outcome)
-	if failures := outcome.Failures(); len(failures) > 0 {
-		return errors.New(strings.Join(failures, "\n"))
-	}
-	return nil
+	return outcome.Err()
 }
 
 // writeOutcome lists what went well.

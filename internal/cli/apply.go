@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"errors"
-	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -21,11 +20,13 @@ func (a *app) applyCommand() *cobra.Command {
 		Short: "Reserve a bundle's machines, and provision them",
 		Long: "Reserve as berth reserve does, then provision all that the model lacks. What it cannot provision, it says first.\n" +
 			"With --deployer berth it allocates and deploys MAAS machines; with juju it leaves them Ready, for Juju to take.\n" +
+			"It makes the hosts that are LXD instances and puts profiles in place; with --deployer berth it makes containers too.\n" +
 			"With no FILE it finishes what the model has: what was reserved, was cut short or failed.",
 		Example: "  berth apply bundle.yaml --deployer berth --user-data cloud-init.yaml\n  berth apply plan.json\n  berth apply --model prod",
 	}
 	in := a.addInput(cmd)
 	userData := cmd.Flags().String("user-data", "", "give the cloud-init user data in `FILE` to each host that this starts")
+	sshKeys := cmd.Flags().StringArray("ssh-key", nil, "let the public keys in `FILE` into each LXD instance that this makes (repeatable; default: ~/.ssh/id_*.pub)")
 	cmd.RunE = a.withProvider(func(ctx context.Context, p provider.Provider, args []string) (err error) {
 		var request provider.ApplyRequest
 		if len(args) > 0 || cmd.Flags().Changed("plan") {
@@ -35,6 +36,9 @@ func (a *app) applyCommand() *cobra.Command {
 		}
 		if err == nil && cmd.Flags().Changed("user-data") {
 			request.UserData, err = readUserData(*userData)
+		}
+		if err == nil {
+			request.SSHKeys, err = readSSHKeys(*sshKeys)
 		}
 		if err != nil {
 			return err
@@ -85,10 +89,6 @@ func (a *app) operator() provider.Operator {
 			return a.confirm(ctx, "Change the plan so?") == nil
 		},
 	}
-}
-
-func givesBack(plan *provider.Plan) bool {
-	return slices.ContainsFunc(plan.Changes, func(c provider.Change) bool { return c.Action == provider.ReleaseMachine })
 }
 
 // giveBack commits a release, and shows its progress until the sources have their machines.

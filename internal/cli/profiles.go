@@ -48,10 +48,10 @@ func (a *app) showProfileCommand() *cobra.Command {
 			if err == nil {
 				all, err = profiles.Find(all, names...)
 			}
-			switch {
-			case err != nil:
+			if err != nil {
 				return err
-			case a.format == json:
+			}
+			if all[0].Owner = ""; a.format == json {
 				return document.WriteJSON(a.Out, all[0])
 			}
 			return document.WriteYAML(a.Out, all[0])

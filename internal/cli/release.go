@@ -72,13 +72,13 @@ func (a *app) carryOut(ctx context.Context, p provider.Provider, question string
 		page := view.NewPage(a.Err)
 		page.Line("In model %s:", plan.Name)
 		page.Changes(plan.Changes)
-		if givesBack(plan) {
+		if plan.Destroys() {
 			page.Line("Disks may be erased, and what is on the released machines lost.")
 		}
 		err = a.confirm(ctx, question)
 	}
 	if err == nil && len(plan.Changes) > 0 {
-		if givesBack(plan) {
+		if plan.Destroys() {
 			plan, err = a.giveBack(ctx, p, plan)
 		} else {
 			plan, err = p.Commit(ctx, plan)

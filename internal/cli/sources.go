@@ -14,6 +14,7 @@ import (
 	"github.com/berth-project/berth/internal/cli/view"
 	"github.com/berth-project/berth/internal/command"
 	"github.com/berth-project/berth/provider"
+	"github.com/berth-project/berth/provider/lxd"
 )
 
 const (
@@ -62,17 +63,30 @@ func (a *app) addSourceCommand() *cobra.Command {
 		Short: "Add a source, check its key, and read its machines",
 		Long: "Add a source, check its key, and read its machines. Adding it again replaces its settings and key.\n" +
 			"The key comes from --key-file, else from $" + keyVariable + ", else from a prompt.",
-		Example: "  berth sources add dc1 --type maas --url http://maas.example:5240/MAAS --key-file maas.key",
-		Args:    cobra.ExactArgs(1),
+		Example: "  berth sources add dc1 --type maas --url http://maas.example:5240/MAAS --key-file maas.key\n" +
+			"  berth sources add lab --type lxd --url unix:///var/snap/lxd/common/lxd/unix.socket\n" +
+			"  berth sources add edge --type lxd --url https://lxd.example:8443 --key-file trust.token --project ceph",
+		Args: cobra.ExactArgs(1),
 	}
 	var source provider.Source
 	var pools []string
 	flags := cmd.Flags()
-	flags.StringVar(&source.Type, "type", "", "the source's `TYPE`, such as maas")
+	flags.StringVar(&source.Type, "type", "", "the source's `TYPE`: maas or lxd")
 	flags.StringVar(&source.URL, "url", "", "the `URL` of its API")
 	keyFile := flags.String("key-file", "", "read its key from `FILE`, or from standard input for -")
 	caFile := flags.String("ca-file", "", "trust the certificates in `FILE`, instead of the system's")
 	flags.StringArrayVar(&pools, "pools", nil, "take machines only from these `POOLS`, separated by commas")
+	option := func(name, usage string) {
+		flags.Func(name, usage, func(value string) error {
+			if source.Options == nil {
+				source.Options = map[string]string{}
+			}
+			source.Options[name] = value
+			return nil
+		})
+	}
+	option(lxd.ProjectOption, "for LXD, make instances in this `PROJECT` (default: default)")
+	option(lxd.OvercommitOption, "for LXD, give instances up to `N` cores in all for each CPU (default: 16)")
 	cmd.RunE = a.withProvider(func(ctx context.Context, p provider.Provider, args []string) (err error) {
 		if source.Type == "" || source.URL == "" {
 			return command.Usage("give the source's --type and --url")

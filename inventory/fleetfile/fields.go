@@ -33,6 +33,7 @@ var (
 	machineSchema  = schemaOf[inventory.Machine]()
 	nicSchema      = schemaOf[inventory.NIC]()
 	gpuSchema      = schemaOf[inventory.GPU]()
+	lxdSchema      = schemaOf[inventory.LXD]()
 	capacitySchema = schemaOf[inventory.Capacity]()
 
 	separators = strings.NewReplacer("-", "", "_", "", " ", "")
@@ -131,6 +132,9 @@ func (r *fieldReader) value(node *document.Node, key string, target any) {
 		r.object(node, "each of "+key, nicSchema, target)
 	case *inventory.GPU:
 		r.object(node, "each of "+key, gpuSchema, target)
+	case **inventory.LXD:
+		*target = new(inventory.LXD)
+		r.object(node, key, lxdSchema, *target)
 	case **inventory.Capacity:
 		*target = new(inventory.Capacity)
 		r.object(node, key, capacitySchema, *target)

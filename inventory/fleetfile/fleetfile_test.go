@@ -32,6 +32,7 @@ func TestEveryFieldReadsBack(t *testing.T) {
 		GPUs: []inventory.GPU{{Address: "0000:3b:00.0", Vendor: "1002", Device: "1e04"}}, Warnings: []string{"a, b: c"},
 		Source: "maas", InstanceID: "123e45", InUse: "no", Unavailable: "broken", Cordoned: true, Model: "prod",
 		Capacity: &inventory.Capacity{Cores: 256, Mem: 4096, Disk: 8192, VMs: true}, Member: "node01",
+		LXD: &inventory.LXD{ID: "ab12/m1", Version: "5.21", Pools: []string{"default"}, VMs: true, Member: "m1", FailureDomain: "az1"},
 	}
 	for field, value := range reflect.ValueOf(full).Fields() {
 		if value.IsZero() {

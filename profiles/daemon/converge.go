@@ -15,7 +15,7 @@ import (
 
 // Converge carries out an order. What fails for one profile or instance is in
 // the outcome, and holds up no other. If all is as ordered, nothing is written.
-// It does not wait for addresses: Address does that.
+// It does not wait for addresses: FindAddresses does that.
 func (d *Daemon) Converge(ctx context.Context, o order.Order) (*order.Outcome, error) {
 	v, err := d.settled(ctx, namesOf(o.Instances))
 	if err != nil {
@@ -145,32 +145,6 @@ func (d *Daemon) step(ctx context.Context, v *view, want *order.Instance, own []
 		}
 	}
 	return s, nil
-}
-
-// Vet says what would stand in the way of an order, and changes nothing.
-func (d *Daemon) Vet(ctx context.Context, o order.Order) error {
-	v, err := d.look(ctx, namesOf(o.Instances)...)
-	if err != nil {
-		return err
-	}
-	var errs []error
-	for i := range o.Profiles {
-		errs = append(errs, mayKeep(v.profiles[o.Profiles[i].Name], &o.Profiles[i], o.Instances))
-	}
-	for i := range o.Instances {
-		switch want := &o.Instances[i]; {
-		case want.Goal != order.Make && want.Goal != order.Run:
-		case v.instances[want.Name] == nil:
-			own, err := profiles.Find(o.Profiles, want.Profiles...)
-			if err == nil {
-				_, err = d.creation(ctx, v, want, own)
-			}
-			errs = append(errs, err)
-		case v.status(want).State == order.Foreign:
-			errs = append(errs, errors.New(v.status(want).Error))
-		}
-	}
-	return errors.Join(errs...)
 }
 
 // pause waits, unless ctx ends first: the next request then reports that.

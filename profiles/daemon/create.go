@@ -131,21 +131,15 @@ func RunsVMs(server *api.Server) bool {
 func (d *Daemon) image(ctx context.Context, want *order.Instance, kind api.InstanceType) (api.InstanceSource, error) {
 	base := cmp.Or(want.Base, DefaultBase)
 	name := cmp.Or(want.Image, string(base))
-	client, source := d.Client(ctx), api.InstanceSource{Type: api.SourceTypeImage}
-	alias, _, err := client.GetImageAlias(name)
-	if err == nil {
-		name = alias.Target
-	} else if !notFound(err) {
-		return source, fmt.Errorf("cannot look for image %s: %w", name, cause(err))
-	}
-	image, _, err := client.GetImage(name)
+	source := api.InstanceSource{Type: api.SourceTypeImage}
+	image, err := d.localImage(ctx, name)
 	release, isUbuntu := strings.CutPrefix(string(base), "ubuntu@")
 	switch {
-	case err != nil && !notFound(err):
+	case err != nil:
 		return source, fmt.Errorf("cannot look for image %s: %w", name, cause(err))
-	case err == nil && image.Type == string(kind):
+	case image != nil && image.Type == string(kind):
 		source.Fingerprint = image.Fingerprint
-	case err == nil && want.Image != "":
+	case image != nil && want.Image != "":
 		return source, fmt.Errorf("image %s is for a %s, not a %s", want.Image, image.Type, kind)
 	case want.Image != "":
 		return source, fmt.Errorf("LXD's project %s has no image %s: image-id= takes an alias or a fingerprint from lxc image list", d.Project, want.Image)
@@ -156,4 +150,23 @@ func (d *Daemon) image(ctx context.Context, want *order.Instance, kind api.Insta
 		source.Server, source.Protocol = ubuntuImages, "simplestreams" //nolint:staticcheck // what replaces them is in no LTS release
 	}
 	return source, nil
+}
+
+// localImage finds an image by alias or fingerprint. It returns nil if there is none.
+func (d *Daemon) localImage(ctx context.Context, name string) (*api.Image, error) {
+	if image, seen := d.images.Load(name); seen {
+		return image.(*api.Image), nil
+	}
+	client, fingerprint := d.Client(ctx), name
+	if alias, _, err := client.GetImageAlias(name); err == nil {
+		fingerprint = alias.Target
+	} else if !notFound(err) {
+		return nil, err
+	}
+	image, _, err := client.GetImage(fingerprint)
+	if err != nil && !notFound(err) {
+		return nil, err
+	}
+	d.images.Store(name, image)
+	return image, nil
 }

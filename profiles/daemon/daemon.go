@@ -15,6 +15,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"time"
 
 	lxd "github.com/canonical/lxd/client"
@@ -61,13 +62,14 @@ func LocalSocket() string {
 	return ""
 }
 
-// Daemon is one project of an LXD server or cluster. It is safe for concurrent use.
+// Daemon is one project of an LXD server or cluster. It is safe for concurrent use, and is meant for one run.
 type Daemon struct {
 	// Server is what the daemon said of itself on connecting.
 	Server  *api.Server
 	Project string
 	client  *lxd.ProtocolLXD
 	turn    chan struct{} // held while profiles are written
+	images  sync.Map      // by the name asked for, so that all instances of one run get the same
 }
 
 // Connect reaches a daemon. Whether it trusts us is in Server.Auth.

@@ -12,6 +12,9 @@ import (
 
 	"github.com/canonical/lxd/shared"
 	"github.com/canonical/lxd/shared/api"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/berth-project/berth/profiles/order"
 )
 
 // How long after its start an instance may take to get an address.
@@ -53,9 +56,25 @@ func (d *Daemon) delete(ctx context.Context, instance *api.Instance) (err error)
 	return nil
 }
 
-// Address returns the address of a running instance, and waits for one if it has
-// only just started. It returns "" if the instance has no network, or gets no address in time.
-func (d *Daemon) Address(ctx context.Context, name string) (string, error) {
+// FindAddresses fills in the addresses of the wanted instances that run, and waits for those that have
+// only just started. One that has no network, or gets no address in time, is left without.
+func (d *Daemon) FindAddresses(ctx context.Context, statuses []order.Status, wanted func(index int) bool) {
+	var group errgroup.Group
+	group.SetLimit(8 * AtOnce) // they mostly wait
+	for i := range statuses {
+		if s := &statuses[i]; s.State == order.Running && wanted(i) {
+			group.Go(func() (err error) {
+				if s.Address, err = d.address(ctx, s.Name); err != nil {
+					s.Error = cmp.Or(s.Error, err.Error())
+				}
+				return nil
+			})
+		}
+	}
+	_ = group.Wait()
+}
+
+func (d *Daemon) address(ctx context.Context, name string) (string, error) {
 	client := d.Client(ctx)
 	instance, _, err := client.GetInstance(name)
 	if err != nil {
@@ -76,13 +95,21 @@ func (d *Daemon) Address(ctx context.Context, name string) (string, error) {
 		if err != nil {
 			return "", fmt.Errorf("cannot read the state of instance %s: %w", name, cause(err))
 		}
-		v4, v6 := addressOn(nics, state, "inet"), addressOn(nics, state, "inet6")
 		// On a network with both, the IPv6 address comes first and is less often routed.
-		if v4 != "" || state.StatusCode == api.Stopped || time.Now().After(deadline) {
-			return cmp.Or(v4, v6), nil
+		if addressOn(nics, state, "inet") != "" || state.StatusCode == api.Stopped || time.Now().After(deadline) {
+			return Address(instance, state), nil
 		}
 		pause(ctx, gap)
 	}
+}
+
+// Address is where to reach an instance, or "". state may be nil.
+func Address(instance *api.Instance, state *api.InstanceState) string {
+	if state == nil {
+		return ""
+	}
+	nics := interfaces(instance)
+	return cmp.Or(addressOn(nics, state, "inet"), addressOn(nics, state, "inet6"))
 }
 
 // interfaces lists the MAC addresses of the interfaces that LXD gave an instance, as against bridges made inside it.

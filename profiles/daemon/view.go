@@ -122,8 +122,6 @@ func (v *view) status(want *order.Instance) order.Status {
 		s.State, s.Error = order.Unknown, fmt.Sprintf("instance %s is on member %s, which does not answer", want.Name, instance.Location)
 	case instance != nil && want.Owner != "" && Owner(instance) != want.Owner:
 		s.State, s.Error = order.Foreign, fmt.Sprintf("LXD has an instance called %s that this model did not create; berth leaves it alone", want.Name)
-	case v.busy[want.Name] != nil:
-		s.State = order.Busy
 	case instance == nil:
 		s.State = order.Absent
 	case instance.StatusCode == api.Error:
@@ -143,9 +141,9 @@ func (v *view) status(want *order.Instance) order.Status {
 	return s
 }
 
-// Observe says where some instances stand, and changes nothing. It leaves out their addresses.
+// Observe says where some instances stand, once LXD has finished with them. It leaves out their addresses.
 func (d *Daemon) Observe(ctx context.Context, wanted []order.Instance) ([]order.Status, error) {
-	v, err := d.look(ctx, namesOf(wanted)...)
+	v, err := d.settled(ctx, namesOf(wanted))
 	if err != nil {
 		return nil, err
 	}

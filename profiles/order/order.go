@@ -3,6 +3,7 @@
 package order
 
 import (
+	"errors"
 	"strings"
 
 	"github.com/berth-project/berth/inventory"
@@ -11,8 +12,8 @@ import (
 
 // Order is what berth wants of one project of a daemon. What it does not name is left alone.
 type Order struct {
-	Profiles  []profiles.Profile
-	Instances []Instance
+	Profiles  []profiles.Profile `json:"profiles,omitempty"`
+	Instances []Instance         `json:"instances,omitempty"`
 }
 
 // Goal is what to do about an instance.
@@ -28,25 +29,35 @@ const (
 
 // Instance is a container or a VM.
 type Instance struct {
-	Name string
-	Goal Goal
+	Name string `json:"name"`
+	Goal Goal   `json:"goal"`
 	// Owner is the mark of the model that makes the instance. It is empty for one that others made.
-	Owner string
+	Owner string `json:"owner,omitzero"`
 	// Profiles name some of the order's.
-	Profiles []string
+	Profiles []string `json:"profiles,omitempty"`
 
 	// The rest is used only to create the instance. A zero size sets no limit.
-	Description   string
-	VM            bool
-	Member        string // of a cluster
-	Cores         int
-	Mem, RootDisk inventory.Size
-	Pool          string
+	Description string         `json:"description,omitzero"`
+	VM          bool           `json:"vm,omitzero"`
+	Member      string         `json:"member,omitzero"` // of a cluster
+	Cores       int            `json:"cores,omitzero"`
+	Mem         inventory.Size `json:"mem,omitzero"`
+	RootDisk    inventory.Size `json:"root-disk,omitzero"`
+	Pool        string         `json:"pool,omitzero"`
 	// Image is the alias or fingerprint of one that the daemon has. Without it, Base chooses.
-	Image    string
-	Base     inventory.Base
-	SSHKeys  []string
-	UserData string
+	Image   string         `json:"image,omitzero"`
+	Base    inventory.Base `json:"base,omitzero"`
+	SSHKeys []string       `json:"ssh-keys,omitempty"`
+	// UserData may hold secrets, so it is neither stored nor sent.
+	UserData string `json:"-"`
+}
+
+// SSHUser is who gets the keys of an instance that berth makes, or "" if that is not known.
+func (i *Instance) SSHUser() string {
+	if i.Owner != "" && (i.Base == "" || strings.HasPrefix(string(i.Base), "ubuntu@")) {
+		return "ubuntu"
+	}
+	return ""
 }
 
 // Outcome is where things stand once an order has been carried out, in the order's sequence.
@@ -82,7 +93,6 @@ type State string
 const (
 	Absent    State = "absent"
 	Foreign   State = "foreign" // another's instance has the name
-	Busy      State = "busy"    // LXD is at work on it
 	Unstarted State = "unstarted"
 	Running   State = "running"
 	Stopped   State = "stopped" // or frozen, after it had run
@@ -129,4 +139,12 @@ func (o *Outcome) Failures() []string {
 		add(i.Error)
 	}
 	return failures
+}
+
+// Err joins the failures, or is nil if there are none.
+func (o *Outcome) Err() error {
+	if failures := o.Failures(); len(failures) > 0 {
+		return errors.New(strings.Join(failures, "\n"))
+	}
+	return nil
 }

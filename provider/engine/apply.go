@@ -47,6 +47,13 @@ func (r *run) reserve(ctx context.Context) (*provider.Plan, error) {
 			}
 			return placing(ctx, request)(snap)
 		}))
+		if attempt == 1 {
+			if renewed, err := r.renewCapacity(ctx, plan, err); err != nil {
+				return nil, err
+			} else if renewed {
+				continue
+			}
+		}
 		if err == nil {
 			err = r.vet(ctx, plan)
 		}
@@ -64,6 +71,13 @@ func (r *run) reserve(ctx context.Context) (*provider.Plan, error) {
 // vet says all that stands in the way of provisioning a plan.
 func (r *run) vet(ctx context.Context, plan *provider.Plan) (err error) {
 	if r.sources, err = r.engine.storedSources(ctx); err != nil || r.request.ReleaseOnly {
+		return err
+	}
+	err = r.engine.view(ctx, func(s *session) (err error) {
+		r.profiles, err = s.profiles()
+		return err
+	})
+	if err != nil {
 		return err
 	}
 	var mistakes document.Mistakes
@@ -86,7 +100,7 @@ func (r *run) vet(ctx context.Context, plan *provider.Plan) (err error) {
 	for _, reason := range reasons {
 		mistakes.Add(document.Position{}, "cannot provision %s: %s", some("host", hosts[reason]), reason)
 	}
-	mistakes.AddError(document.Position{}, r.vetGuests(&plan.Model))
+	mistakes.AddError(document.Position{}, r.vetContainers(ctx, &plan.Model))
 	return mistakes.Err()
 }
 
@@ -151,12 +165,15 @@ func (r *run) finish(ctx context.Context, plan *provider.Plan) (*provider.Plan, 
 			return nil, err
 		}
 	}
+	if err := r.awaitAgents(ctx, plan.Name); err != nil {
+		return nil, err
+	}
 	snap, err := r.engine.snapshot(ctx, plan.Name)
 	if err != nil {
 		return nil, err
 	}
 	result := placement.Audit(snap.fleet, snap.model)
-	result.Arch, result.Risks, result.Problems = plan.Arch, nil, nil
+	result.Arch, result.Risks, result.Problems, result.Profiles = plan.Arch, nil, nil, nil
 	result.Changes, result.Notices = append(slices.Clip(plan.Changes), r.changes...), append(slices.Clip(plan.Notices), r.notices...)
 	return result, nil
 }

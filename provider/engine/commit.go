@@ -143,6 +143,7 @@ func changes(snap snapshot, after *provider.Model, remove bool, released ...stri
 			list = append(list, provider.Change{Action: provider.CordonMachine, Name: was.Machine})
 		}
 	})
+	list = append(list, containerDeletions(snap.model, after)...)
 	asked := setOf(released)
 	list = append(list, releases(snap.model, after, func(machine string) bool { return remove || asked[machine] })...)
 	if remove && snap.revision != 0 {
@@ -163,7 +164,7 @@ func (s *session) record(snap snapshot, plan *provider.Plan) error {
 			if rest.Dying = true; len(rest.Former) == 0 {
 				rest = nil
 			}
-			return errors.Join(s.writeModel(snap.model, rest), s.recordGuests(snap, nil))
+			return errors.Join(s.writeModel(snap.model, rest), s.recordGuests(snap, nil), s.refurnish(snap.model, &provider.Model{}, plan.Changes))
 		case provider.CordonMachine:
 			cordoned = append(cordoned, c.Name)
 		case provider.AddHost, provider.MoveHost:
@@ -181,7 +182,7 @@ func (s *session) record(snap snapshot, plan *provider.Plan) error {
 	markReserved(&plan.Model)
 	carryOver(snap.model, &plan.Model, releasedMachines(plan))
 	plan.Basis = provider.Basis{}
-	return errors.Join(s.writeModel(snap.model, &plan.Model), s.recordGuests(snap, plan.Hosts))
+	return errors.Join(s.writeModel(snap.model, &plan.Model), s.recordGuests(snap, plan.Hosts), s.refurnish(snap.model, &plan.Model, plan.Changes))
 }
 
 func markReserved(model *provider.Model) {

@@ -23,9 +23,11 @@ func mustGoBack(h *provider.Host) bool { return h.Owned && slices.Contains(provi
 // releases lists the machines that a change gives back: those of the hosts that it removes, and the former ones that it asks for.
 func releases(before, after *provider.Model, asked func(machine string) bool) (list []provider.Change) {
 	add := func(h *provider.Host) {
-		list = append(list, provider.Change{
-			Action: provider.ReleaseMachine, Name: h.ID, Machine: h.Machine, Detail: "back to source " + h.Source + ", which may erase its disks",
-		})
+		detail := "back to source " + h.Source + ", which may erase its disks"
+		if h.Guest != nil {
+			detail = "deleted from source " + h.Source + ", with its data"
+		}
+		list = append(list, provider.Change{Action: provider.ReleaseMachine, Name: h.ID, Machine: h.Machine, Detail: detail})
 	}
 	layout.Zip(before.Hosts, after.Hosts, layout.CompareHosts, func(was, now *provider.Host) {
 		if now == nil && mustGoBack(was) {
@@ -110,7 +112,7 @@ func keptNotices(before, after *provider.Model) (notices []string) {
 
 // followThrough waits until the sources have the machines that a recorded plan gives back.
 func (e *Engine) followThrough(ctx context.Context, plan *provider.Plan) (*provider.Plan, error) {
-	if len(releasedMachines(plan)) == 0 {
+	if !plan.Destroys() {
 		return plan, nil
 	}
 	e.runs.RLock()

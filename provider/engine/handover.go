@@ -32,7 +32,7 @@ func (e *Engine) HandOver(ctx context.Context, request provider.HandOverRequest)
 			machines[i] = c.Machine
 		}
 		plan = placement.Audit(snap.fleet, model)
-		plan.Changes, plan.Risks, plan.Problems = changes, nil, nil
+		plan.Changes, plan.Risks, plan.Problems, plan.Profiles = changes, nil, nil, nil
 		err = s.editRecords(machines, func(_ string, r store.Record) store.Record {
 			return markInUse(r, "handed over to Juju from model "+model.Name)
 		})

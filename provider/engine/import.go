@@ -79,7 +79,7 @@ func (s *session) importModel(request *provider.ImportRequest) (*provider.Plan, 
 	}
 	result := placement.Audit(fleet, &plan.Model)
 	result.Changes, result.Differences, result.Notices = slices.Concat(plan.Changes, added), plan.Differences, plan.Notices
-	return result, s.writeIfChanged(model, &result.Model)
+	return result, errors.Join(s.writeIfChanged(model, &result.Model), s.refurnish(model, &result.Model, nil))
 }
 
 // writeIfChanged spares the revision, so that a repeat makes no saved plan stale.

@@ -96,12 +96,18 @@ func (r *run) begin(ctx context.Context, plan *provider.Plan) error {
 				r.addTask(&task{host: *h, forJuju: true})
 			}
 		}
-		if model.Owner == "" && slices.ContainsFunc(r.tasks, func(t *task) bool { return !t.forJuju }) {
-			model.Owner = fmt.Sprintf("berth-%.64s-%s", model.Name, strings.ToLower(rand.Text()))
+		if slices.ContainsFunc(r.tasks, func(t *task) bool { return !t.forJuju }) {
+			ensureOwner(model)
 		}
 		r.reconcile(model)
 		return nil
 	})
+}
+
+func ensureOwner(model *provider.Model) {
+	if model.Owner == "" {
+		model.Owner = fmt.Sprintf("berth-%.64s-%s", model.Name, strings.ToLower(rand.Text()))
+	}
 }
 
 func (r *run) addTask(t *task) {

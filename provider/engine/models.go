@@ -21,12 +21,19 @@ func (e *Engine) Models(ctx context.Context) (models []provider.ModelSummary, er
 
 // Status implements provider.Models.
 func (e *Engine) Status(ctx context.Context, model string) (*provider.Plan, error) {
-	return e.change(ctx, model, true, func(snap snapshot) (*provider.Plan, error) {
+	plan, err := e.change(ctx, model, true, func(snap snapshot) (*provider.Plan, error) {
 		if err := snap.mustExist(); err != nil {
 			return nil, err
 		}
 		return withStale(placement.Audit(snap.fleet, snap.model), snap.fleet), nil
 	})
+	if err == nil {
+		err = e.showInstances(ctx, &plan.Model)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return plan, nil
 }
 
 // AddHosts implements provider.Models.

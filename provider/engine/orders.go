@@ -44,19 +44,26 @@ func (e *Engine) Dispatch(ctx context.Context, last *Dispatch) (next *Dispatch, 
 
 // orders derives every machine's orders from the models. It runs again whenever the models' revision changes.
 func (s *session) orders() (map[string]agentapi.Orders, error) {
-	summaries, err := s.tx.Models()
-	if err != nil {
+	orders := map[string]agentapi.Orders{}
+	if err := s.eachModel(func(model *provider.Model) { addOrders(orders, model) }); err != nil {
 		return nil, err
 	}
-	orders := map[string]agentapi.Orders{}
+	return orders, s.addFurnishings(orders)
+}
+
+func (s *session) eachModel(visit func(*provider.Model)) error {
+	summaries, err := s.tx.Models()
+	if err != nil {
+		return err
+	}
 	for _, summary := range summaries {
 		model, _, err := s.tx.Model(summary.Name)
 		if err != nil {
-			return nil, err
+			return err
 		}
-		addOrders(orders, model)
+		visit(model)
 	}
-	return orders, nil
+	return nil
 }
 
 // addOrders adds what a model wants of its machines.

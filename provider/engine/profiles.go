@@ -77,6 +77,7 @@ func (e *Engine) AddProfile(ctx context.Context, request provider.ProfileRequest
 		case all[at].Digest() == p.Digest() && all[at].Description == p.Description:
 			return nil, nil
 		default:
+			p.Owner = all[at].Owner
 			all[at], change.Action = p, provider.ChangeProfile
 			if change.Detail, err = s.vetReplacement(p.Name, all); err != nil {
 				return nil, err
@@ -103,22 +104,13 @@ func (s *session) vetReplacement(name string, all []profiles.Profile) (string, e
 }
 
 // profileUsers returns the models that name any of some profiles.
-func (s *session) profileUsers(names []string) ([]*provider.Model, error) {
-	summaries, err := s.tx.Models()
-	if err != nil {
-		return nil, err
-	}
-	var users []*provider.Model
-	for _, summary := range summaries {
-		model, _, err := s.tx.Model(summary.Name)
-		if err != nil {
-			return nil, err
-		}
+func (s *session) profileUsers(names []string) (users []*provider.Model, err error) {
+	err = s.eachModel(func(model *provider.Model) {
 		if slices.ContainsFunc(layout.NamedProfiles(model), func(name string) bool { return slices.Contains(names, name) }) {
 			users = append(users, model)
 		}
-	}
-	return users, nil
+	})
+	return users, err
 }
 
 // RemoveProfiles implements provider.LXDProfiles.

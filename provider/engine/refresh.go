@@ -57,6 +57,9 @@ func (e *Engine) refreshSource(ctx context.Context, config provider.Source, oper
 		return err
 	}
 	defer api.Close()
+	if err := e.recognize(ctx, api.Driver); err != nil {
+		return err
+	}
 	var reports []inventory.Machine
 	var count atomic.Int64
 	began, hush := time.Now(), narrate(operator, config.Name, &count)

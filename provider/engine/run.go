@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/berth-project/berth/profiles"
 	"github.com/berth-project/berth/provider"
 	"github.com/berth-project/berth/provider/source"
 )
@@ -29,6 +30,10 @@ type run struct {
 	request  provider.ApplyRequest
 	operator provider.Operator
 	telling  sync.Mutex
+
+	profiles []profiles.Profile
+	drawing  sync.Mutex
+	drawn    *blueprint
 
 	sources []provider.Source
 	opened  map[string]api
@@ -82,7 +87,11 @@ func (r *run) close() {
 }
 
 func (r *run) order(model *provider.Model, h *provider.Host) source.Order {
-	return source.Order{Model: model.Name, Owner: model.Owner, Host: *h, Whole: model}
+	o := source.Order{Model: model.Name, Owner: model.Owner, Host: *h, Whole: model}
+	if config, _ := findSource(r.sources, h.Source); sourceTypes[config.Type].Capacity {
+		o.Instance, o.Profiles = r.blueprint(model).host(h), r.profiles
+	}
+	return o
 }
 
 func (r *run) tell(p provider.Progress) {

@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/berth-project/berth/document"
+	"github.com/berth-project/berth/inventory"
 	"github.com/berth-project/berth/profiles"
 	"github.com/berth-project/berth/provider"
 	"github.com/berth-project/berth/provider/placement"
@@ -66,6 +67,7 @@ func (s *session) inventory() (*placement.Fleet, error) {
 		if err != nil {
 			return nil, err
 		}
+		inventory.LinkMembers(machines)
 		c.machines, c.held, c.revisions.Inventory = placement.NewFleet(machines), nil, now.Inventory
 	}
 	if c.held == nil || c.revisions.Models != now.Models {

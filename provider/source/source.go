@@ -15,6 +15,8 @@ import (
 	"context"
 
 	"github.com/berth-project/berth/inventory"
+	"github.com/berth-project/berth/profiles"
+	"github.com/berth-project/berth/profiles/order"
 	"github.com/berth-project/berth/provider"
 )
 
@@ -27,6 +29,8 @@ type Type struct {
 	Open func(ctx context.Context, config provider.Source) (Driver, error)
 	// ForJuju is set if Juju cannot make these hosts itself, so that berth does whoever deploys.
 	ForJuju bool
+	// Capacity is set if it offers room for instances. Its driver is then a Maker.
+	Capacity bool
 	// AtOnce is how many calls to Acquire, Start or Release may run together.
 	AtOnce int
 }
@@ -62,6 +66,9 @@ type Order struct {
 	Host  provider.Host
 	// Whole is the model as last stored, which must not be changed.
 	Whole *provider.Model
+	// Instance is the host as LXD would have it, and Profiles are all that it can name. They are set for a Maker.
+	Instance order.Instance
+	Profiles []profiles.Profile
 	// UserData is for cloud-init. It is set for Acquire and Start, and may be empty.
 	UserData provider.Secret
 }

@@ -43,6 +43,7 @@ var backedUp = []table{
 	{"agents", agentColumns},
 	{"changes", []string{"id", "document"}},
 	{"profiles", profileColumns},
+	{"furnishings", shelfColumns},
 	{"sources", sourceColumns},
 }
 

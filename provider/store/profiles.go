@@ -8,14 +8,14 @@ import (
 	"github.com/berth-project/berth/profiles"
 )
 
-var profileColumns = []string{"name", "owner", "document"}
+var profileColumns = []string{"name", "document"}
 
 // Profiles returns the operator's LXD profiles, in the byte order of their names.
 func (tx *Tx) Profiles() ([]profiles.Profile, error) {
 	var list []profiles.Profile
-	err := tx.each(`SELECT owner, document FROM profiles ORDER BY name`+tx.dialect.byteOrder, nil, func(row []string) error {
-		list = append(list, profiles.Profile{Owner: row[0]})
-		return json.Unmarshal([]byte(row[1]), &list[len(list)-1])
+	err := tx.each(`SELECT document FROM profiles ORDER BY name`+tx.dialect.byteOrder, nil, func(row []string) error {
+		list = append(list, profiles.Profile{})
+		return json.Unmarshal([]byte(row[0]), &list[len(list)-1])
 	})
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the profiles: %w", err)
@@ -23,11 +23,11 @@ func (tx *Tx) Profiles() ([]profiles.Profile, error) {
 	return list, nil
 }
 
-// PutProfile adds a profile, or replaces all of one but its owner. Models rest on profiles, so it changes their revision.
+// PutProfile adds or replaces a profile. Models rest on profiles, so it changes their revision.
 func (tx *Tx) PutProfile(p profiles.Profile) error {
 	document, err := encode(p)
 	if err = cmp.Or(checkName(p.Name), err); err == nil {
-		_, err = tx.insert("profiles", profileColumns, []string{p.Name, p.Owner, document}, `ON CONFLICT (name) DO UPDATE SET document = excluded.document`)
+		_, err = tx.insert("profiles", profileColumns, []string{p.Name, document}, `ON CONFLICT (name) DO UPDATE SET document = excluded.document`)
 	}
 	if err != nil {
 		return fmt.Errorf("cannot store profile %q: %w", p.Name, err)

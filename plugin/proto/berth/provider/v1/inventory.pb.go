@@ -190,6 +190,7 @@ type Machine struct {
 	Model         string                 `protobuf:"bytes,29,opt,name=model" json:"model,omitempty"`
 	Capacity      *Capacity              `protobuf:"bytes,30,opt,name=capacity" json:"capacity,omitempty"`
 	Member        string                 `protobuf:"bytes,31,opt,name=member" json:"member,omitempty"`
+	Lxd           *Lxd                   `protobuf:"bytes,32,opt,name=lxd" json:"lxd,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -439,6 +440,13 @@ func (x *Machine) GetMember() string {
 		return x.Member
 	}
 	return ""
+}
+
+func (x *Machine) GetLxd() *Lxd {
+	if x != nil {
+		return x.Lxd
+	}
+	return nil
 }
 
 // Nic is a network interface.
@@ -916,6 +924,91 @@ func (x *Capacity) GetVms() bool {
 	return false
 }
 
+// Lxd is the LXD daemon on a machine.
+type Lxd struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Id            string                 `protobuf:"bytes,1,opt,name=id" json:"id,omitempty"`
+	Version       string                 `protobuf:"bytes,2,opt,name=version" json:"version,omitempty"`
+	Pools         []string               `protobuf:"bytes,3,rep,name=pools" json:"pools,omitempty"`
+	Vms           bool                   `protobuf:"varint,4,opt,name=vms" json:"vms,omitempty"`
+	Member        string                 `protobuf:"bytes,5,opt,name=member" json:"member,omitempty"`
+	FailureDomain string                 `protobuf:"bytes,6,opt,name=failure_domain,json=failureDomain" json:"failure_domain,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Lxd) Reset() {
+	*x = Lxd{}
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Lxd) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Lxd) ProtoMessage() {}
+
+func (x *Lxd) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Lxd.ProtoReflect.Descriptor instead.
+func (*Lxd) Descriptor() ([]byte, []int) {
+	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *Lxd) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *Lxd) GetVersion() string {
+	if x != nil {
+		return x.Version
+	}
+	return ""
+}
+
+func (x *Lxd) GetPools() []string {
+	if x != nil {
+		return x.Pools
+	}
+	return nil
+}
+
+func (x *Lxd) GetVms() bool {
+	if x != nil {
+		return x.Vms
+	}
+	return false
+}
+
+func (x *Lxd) GetMember() string {
+	if x != nil {
+		return x.Member
+	}
+	return ""
+}
+
+func (x *Lxd) GetFailureDomain() string {
+	if x != nil {
+		return x.FailureDomain
+	}
+	return ""
+}
+
 var File_berth_provider_v1_inventory_proto protoreflect.FileDescriptor
 
 const file_berth_provider_v1_inventory_proto_rawDesc = "" +
@@ -926,7 +1019,7 @@ const file_berth_provider_v1_inventory_proto_rawDesc = "" +
 	"\x05Sizes\x12\x14\n" +
 	"\x05items\x18\x01 \x03(\x04R\x05items\"?\n" +
 	"\x05Fleet\x126\n" +
-	"\bmachines\x18\x01 \x03(\v2\x1a.berth.provider.v1.MachineR\bmachines\"\xc2\a\n" +
+	"\bmachines\x18\x01 \x03(\v2\x1a.berth.provider.v1.MachineR\bmachines\"\xec\a\n" +
 	"\aMachine\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
 	"\x04arch\x18\x02 \x01(\tR\x04arch\x12\x14\n" +
@@ -963,7 +1056,8 @@ const file_berth_provider_v1_inventory_proto_rawDesc = "" +
 	"\bcordoned\x18\x1c \x01(\bR\bcordoned\x12\x14\n" +
 	"\x05model\x18\x1d \x01(\tR\x05model\x127\n" +
 	"\bcapacity\x18\x1e \x01(\v2\x1b.berth.provider.v1.CapacityR\bcapacity\x12\x16\n" +
-	"\x06member\x18\x1f \x01(\tR\x06member\"J\n" +
+	"\x06member\x18\x1f \x01(\tR\x06member\x12(\n" +
+	"\x03lxd\x18  \x01(\v2\x16.berth.provider.v1.LxdR\x03lxd\"J\n" +
 	"\x03Nic\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x10\n" +
 	"\x03mac\x18\x02 \x01(\tR\x03mac\x12\x1d\n" +
@@ -998,7 +1092,14 @@ const file_berth_provider_v1_inventory_proto_rawDesc = "" +
 	"\x05cores\x18\x01 \x01(\x03R\x05cores\x12\x10\n" +
 	"\x03mem\x18\x02 \x01(\x04R\x03mem\x12\x12\n" +
 	"\x04disk\x18\x03 \x01(\x04R\x04disk\x12\x10\n" +
-	"\x03vms\x18\x04 \x01(\bR\x03vmsBQZHgithub.com/berth-project/berth/plugin/proto/berth/provider/v1;providerv1\x92\x03\x04\b\x02 \x03b\beditionsp\xe8\a"
+	"\x03vms\x18\x04 \x01(\bR\x03vms\"\x96\x01\n" +
+	"\x03Lxd\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\x12\x18\n" +
+	"\aversion\x18\x02 \x01(\tR\aversion\x12\x14\n" +
+	"\x05pools\x18\x03 \x03(\tR\x05pools\x12\x10\n" +
+	"\x03vms\x18\x04 \x01(\bR\x03vms\x12\x16\n" +
+	"\x06member\x18\x05 \x01(\tR\x06member\x12%\n" +
+	"\x0efailure_domain\x18\x06 \x01(\tR\rfailureDomainBQZHgithub.com/berth-project/berth/plugin/proto/berth/provider/v1;providerv1\x92\x03\x04\b\x02 \x03b\beditionsp\xe8\a"
 
 var (
 	file_berth_provider_v1_inventory_proto_rawDescOnce sync.Once
@@ -1012,7 +1113,7 @@ func file_berth_provider_v1_inventory_proto_rawDescGZIP() []byte {
 	return file_berth_provider_v1_inventory_proto_rawDescData
 }
 
-var file_berth_provider_v1_inventory_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
+var file_berth_provider_v1_inventory_proto_msgTypes = make([]protoimpl.MessageInfo, 12)
 var file_berth_provider_v1_inventory_proto_goTypes = []any{
 	(*Strings)(nil),      // 0: berth.provider.v1.Strings
 	(*Sizes)(nil),        // 1: berth.provider.v1.Sizes
@@ -1025,6 +1126,7 @@ var file_berth_provider_v1_inventory_proto_goTypes = []any{
 	(*MachineList)(nil),  // 8: berth.provider.v1.MachineList
 	(*MachineEdit)(nil),  // 9: berth.provider.v1.MachineEdit
 	(*Capacity)(nil),     // 10: berth.provider.v1.Capacity
+	(*Lxd)(nil),          // 11: berth.provider.v1.Lxd
 }
 var file_berth_provider_v1_inventory_proto_depIdxs = []int32{
 	3,  // 0: berth.provider.v1.Fleet.machines:type_name -> berth.provider.v1.Machine
@@ -1034,16 +1136,17 @@ var file_berth_provider_v1_inventory_proto_depIdxs = []int32{
 	4,  // 4: berth.provider.v1.Machine.nics:type_name -> berth.provider.v1.Nic
 	5,  // 5: berth.provider.v1.Machine.gpus:type_name -> berth.provider.v1.Gpu
 	10, // 6: berth.provider.v1.Machine.capacity:type_name -> berth.provider.v1.Capacity
-	0,  // 7: berth.provider.v1.Overrides.tags:type_name -> berth.provider.v1.Strings
-	0,  // 8: berth.provider.v1.Overrides.spaces:type_name -> berth.provider.v1.Strings
-	0,  // 9: berth.provider.v1.Overrides.features:type_name -> berth.provider.v1.Strings
-	3,  // 10: berth.provider.v1.MachineList.machines:type_name -> berth.provider.v1.Machine
-	6,  // 11: berth.provider.v1.MachineEdit.set:type_name -> berth.provider.v1.Overrides
-	12, // [12:12] is the sub-list for method output_type
-	12, // [12:12] is the sub-list for method input_type
-	12, // [12:12] is the sub-list for extension type_name
-	12, // [12:12] is the sub-list for extension extendee
-	0,  // [0:12] is the sub-list for field type_name
+	11, // 7: berth.provider.v1.Machine.lxd:type_name -> berth.provider.v1.Lxd
+	0,  // 8: berth.provider.v1.Overrides.tags:type_name -> berth.provider.v1.Strings
+	0,  // 9: berth.provider.v1.Overrides.spaces:type_name -> berth.provider.v1.Strings
+	0,  // 10: berth.provider.v1.Overrides.features:type_name -> berth.provider.v1.Strings
+	3,  // 11: berth.provider.v1.MachineList.machines:type_name -> berth.provider.v1.Machine
+	6,  // 12: berth.provider.v1.MachineEdit.set:type_name -> berth.provider.v1.Overrides
+	13, // [13:13] is the sub-list for method output_type
+	13, // [13:13] is the sub-list for method input_type
+	13, // [13:13] is the sub-list for extension type_name
+	13, // [13:13] is the sub-list for extension extendee
+	0,  // [0:13] is the sub-list for field type_name
 }
 
 func init() { file_berth_provider_v1_inventory_proto_init() }
@@ -1057,7 +1160,7 @@ func file_berth_provider_v1_inventory_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_berth_provider_v1_inventory_proto_rawDesc), len(file_berth_provider_v1_inventory_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   11,
+			NumMessages:   12,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

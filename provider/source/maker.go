@@ -1,0 +1,17 @@
+package source
+
+import (
+	"context"
+
+	"github.com/berth-project/berth/profiles/order"
+)
+
+// Maker is the driver of a source whose machines are LXD instances.
+type Maker interface {
+	Driver
+	// Recognize gives the marks of this state's models, before List. The inventory
+	// has their instances already, so List neither visits them nor counts them as taking room.
+	Recognize(owners map[string]bool)
+	// Keep repairs profiles and attaches them. It also looks for the addresses of the named instances.
+	Keep(ctx context.Context, o order.Order, addressless map[string]bool) (*order.Outcome, error)
+}

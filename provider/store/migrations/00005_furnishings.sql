@@ -1,0 +1,5 @@
+-- +goose Up
+CREATE TABLE furnishings (
+    name     TEXT NOT NULL PRIMARY KEY,
+    document TEXT NOT NULL
+);
