@@ -142,7 +142,7 @@ func (a *Agent) Join(ctx context.Context, token api.Token, change func(*Settings
 			return errors.New("the server's answer is incomplete")
 		}
 		machine = reply.Welcome.Machine
-		m.Machine, m.Servers, m.Learnt, m.Settings, m.Marks, m.Removed = machine, token.Servers, reply.Welcome.Servers, settings, marks, false
+		m.Machine, m.Servers, m.Learnt, m.Settings, m.Marks, m.Removed = machine, token.Servers, reply.Servers, settings, marks, false
 		return nil
 	})
 	if err != nil {

@@ -133,7 +133,7 @@ func (l *link) open(ctx context.Context) error {
 	l.heartbeat, l.retry, l.complaint = reply.Welcome.Heartbeat(), firstRetry, ""
 	l.Log.Info("connected", "server", l.conn.RemoteAddr().String(), "machine", reply.Welcome.Machine)
 	l.keep(func(m *membership) {
-		m.Learnt, m.Removed, m.Marks = reply.Welcome.Servers, false, m.Marks.renewed(l.marks(&report))
+		m.Removed, m.Marks = false, m.Marks.renewed(l.marks(&report))
 	})
 	l.take(reply)
 	return nil
@@ -154,6 +154,9 @@ func (l *link) renewalDue() bool {
 }
 
 func (l *link) take(message api.FromServer) {
+	if message.Servers != nil {
+		l.keep(func(m *membership) { m.Learnt = message.Servers })
+	}
 	if message.Certificate != "" {
 		l.keep(func(m *membership) { m.Certificate = message.Certificate })
 		l.Log.Info("certificate renewed")

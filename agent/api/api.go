@@ -49,6 +49,8 @@ type FromServer struct {
 	Refusal *Refusal `json:"refusal,omitzero"`
 	// Welcome comes with the answer to Join and Hello.
 	Welcome *Welcome `json:"welcome,omitzero"`
+	// Servers are the addresses of all the servers. They come with Welcome, and with the next answer after they change.
+	Servers []string `json:"servers,omitempty"`
 	// Certificate comes with the answer to Join and Renew, and Authority with that to Join.
 	Certificate string  `json:"certificate,omitzero"`
 	Authority   string  `json:"authority,omitzero"`
@@ -57,9 +59,8 @@ type FromServer struct {
 
 // Welcome tells an agent who it is.
 type Welcome struct {
-	Machine     string   `json:"machine"`
-	Servers     []string `json:"servers"`
-	HeartbeatMS int64    `json:"heartbeat-ms"`
+	Machine     string `json:"machine"`
+	HeartbeatMS int64  `json:"heartbeat-ms"`
 }
 
 // Heartbeat is how often the server wants to hear from the agent.

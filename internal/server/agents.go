@@ -5,6 +5,7 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/berth-project/berth/agent/api"
@@ -74,12 +75,17 @@ func (s *Server) converse(ctx context.Context, conn *api.ServerConn, who trust.P
 // follow answers a stream's messages, the first of which has been read.
 func (s *Server) follow(ctx context.Context, st *stream, message api.FromAgent) error {
 	heartbeat := s.config.StaleAfter / heartbeats
+	var told []string
 	for due := time.Now(); ; {
 		reply, err := s.answer(ctx, st, message)
-		if err == nil {
-			err = st.conn.Send(reply)
-		}
 		if err != nil {
+			return err
+		}
+		// An agent must know of a new server before it loses this one.
+		if servers := s.census.Load().Addresses; !slices.Equal(servers, told) {
+			reply.Servers, told = servers, servers
+		}
+		if err := st.conn.Send(reply); err != nil {
 			return err
 		}
 		st.heard.Store(true)
@@ -153,7 +159,10 @@ func (s *Server) join(ctx context.Context, conn *api.ServerConn, message api.Fro
 		return err
 	}
 	s.log.Info("agent joined", "machine", admission.Machine, "from", conn.RemoteAddr().String())
-	return conn.Send(api.FromServer{Ack: true, Welcome: s.welcome(admission.Machine), Certificate: certificate, Authority: s.authority.Certificate()})
+	return conn.Send(api.FromServer{
+		Ack: true, Welcome: s.welcome(admission.Machine), Servers: s.census.Load().Addresses,
+		Certificate: certificate, Authority: s.authority.Certificate(),
+	})
 }
 
 func (s *Server) admit(m *inventory.Machine) (*engine.AgentReport, error) {
@@ -170,7 +179,7 @@ func (s *Server) expiry() time.Time {
 }
 
 func (s *Server) welcome(machine string) *api.Welcome {
-	return &api.Welcome{Machine: machine, Servers: s.census.Load().Addresses, HeartbeatMS: (s.config.StaleAfter / heartbeats).Milliseconds()}
+	return &api.Welcome{Machine: machine, HeartbeatMS: (s.config.StaleAfter / heartbeats).Milliseconds()}
 }
 
 // unavailable logs a failure of the state, of which an agent learns no details.

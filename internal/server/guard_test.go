@@ -1,0 +1,193 @@
+package server
+
+import (
+	"context"
+	"crypto/tls"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/credentials"
+	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/types/known/emptypb"
+
+	"github.com/berth-project/berth/agent/api"
+	"github.com/berth-project/berth/inventory"
+	"github.com/berth-project/berth/provider"
+	"github.com/berth-project/berth/provider/access"
+	"github.com/berth-project/berth/provider/remote"
+	"github.com/berth-project/berth/trust"
+)
+
+// addLaterService stands for the calls that the server will gain.
+func addLaterService(s *Server) {
+	s.grpc.RegisterService(&grpc.ServiceDesc{ServiceName: "later.Service", Streams: []grpc.StreamDesc{{
+		StreamName: "Stream", ClientStreams: true, ServerStreams: true,
+		Handler: func(_ any, stream grpc.ServerStream) error {
+			if _, err := s.engine.AddMachines(stream.Context(), []inventory.Machine{{Name: "streamed"}}); err != nil {
+				return err
+			}
+			return stream.SendMsg(&emptypb.Empty{})
+		},
+	}}}, nil)
+}
+
+func (s *site) call(config *tls.Config, methods ...string) (found []codes.Code) {
+	s.Helper()
+	conn, err := grpc.NewClient("passthrough:///"+s.Address(), grpc.WithTransportCredentials(credentials.NewTLS(config)), grpc.WithNoProxy())
+	ok(s.T, err)
+	defer conn.Close()
+	for _, method := range methods {
+		found = append(found, status.Code(conn.Invoke(s.Context(), method, &emptypb.Empty{}, &emptypb.Empty{})))
+	}
+	return slices.Compact(found)
+}
+
+func secure(t *testing.T, identity trust.Identity, protocol string) *tls.Config {
+	t.Helper()
+	config, err := identity.ClientConfig(protocol)
+	ok(t, err)
+	return config
+}
+
+func operator(t *testing.T, config provider.Config) trust.Identity {
+	t.Helper()
+	identity, err := remote.ReadCredentials(config.Credentials)
+	ok(t, err)
+	return identity
+}
+
+func TestOnlyOperatorsCallAnyMethod(t *testing.T) {
+	t.Parallel()
+	s := serve(t, Config{}, addLaterService)
+	var methods []string
+	for service, info := range s.grpc.GetServiceInfo() {
+		for _, method := range info.Methods {
+			methods = append(methods, "/"+service+"/"+method.Name)
+		}
+	}
+	same(t, len(methods) > 20, true)
+	same(t, s.call(trust.Pinned(s.authority.Pin(), "h2"), methods...), []codes.Code{codes.Unauthenticated})
+	// Its name is an operator's, which must not count.
+	ops := secure(t, operator(t, s.credentials("ops")), "h2")
+	same(t, s.call(secure(t, s.joined("ops").identity(), "h2"), methods...), []codes.Code{codes.PermissionDenied})
+
+	foreign := operator(t, serve(t, Config{}).credentials("ops"))
+	foreign.Authority = s.authority.Certificate()
+	if got := s.call(secure(t, foreign, "h2"), methods[0])[0]; got != codes.Unauthenticated && got != codes.Unavailable {
+		t.Errorf("another authority's operator got %v", got)
+	}
+	same(t, s.machines(), []string{"ops"})
+
+	same(t, s.call(ops, "/later.Service/Stream"), []codes.Code{codes.OK})
+	log, err := s.local.Log(t.Context(), 1)
+	ok(t, err)
+	same(t, []string{log[0].Who, log[0].Call, log[0].Summary()}, []string{"ops", "Stream", "wrote machines streamed"})
+
+	ok(t, s.local.RevokeOperator(t.Context(), "ops"))
+	s.credentials("ops")
+	same(t, s.call(ops, methods...), []codes.Code{codes.PermissionDenied})
+}
+
+func TestRevocationReachesAnOpenConnection(t *testing.T) {
+	t.Parallel()
+	s := serve(t, Config{})
+	client := s.dial(s.credentials("ops"))
+	ok(t, errorOf(client.NewToken(t.Context(), access.TokenRequest{})))
+	ok(t, client.RevokeOperator(t.Context(), "ops"))
+	says(t, errorOf(client.Models(t.Context())), "revoked")
+}
+
+func TestAClientConfiguresOnlyItself(t *testing.T) {
+	t.Parallel()
+	s := serve(t, Config{})
+	s.add(inventory.Machine{Name: "stored"})
+	config := s.credentials("ops")
+	plain := s.dial(config)
+	config.Fleet = []inventory.Machine{{Name: "given"}}
+	given := s.dial(config)
+	says(t, plain.Configure(t.Context(), provider.Config{State: t.TempDir()}), "cannot be configured")
+	for want, client := range map[string]*remote.Client{"stored": plain, "given": given} {
+		list, err := client.Machines(t.Context(), provider.MachineQuery{})
+		ok(t, err)
+		same(t, list.Machines, []inventory.Machine{{Name: want}})
+	}
+
+	s.stop()
+	serve(t, Config{State: s.config.State, Listen: s.Address()})
+	eventually(t, "the client hears that its fleet is gone", func() bool {
+		_, err := given.Machines(t.Context(), provider.MachineQuery{})
+		says(t, err, "")
+		return strings.Contains(err.Error(), "the fleet was lost")
+	})
+}
+
+// say sends one message in the agents' protocol, and returns the answer.
+func (s *site) say(config *tls.Config, message api.FromAgent) api.FromServer {
+	s.Helper()
+	raw, err := trust.Dial(context.Background(), []string{s.Address()}, config)
+	ok(s.T, err)
+	s.Cleanup(func() { _ = raw.Close() })
+	conn := api.NewAgentConn(raw)
+	_ = conn.Send(message) // a server that has read enough hangs up
+	reply, err := conn.Receive(api.Timeout)
+	ok(s.T, err)
+	return reply
+}
+
+func hello(m inventory.Machine) api.FromAgent {
+	return api.FromAgent{Hello: &api.Hello{Run: "test"}, Report: &m}
+}
+
+func TestOnlyAgentsReport(t *testing.T) {
+	t.Parallel()
+	s := serve(t, Config{})
+	s.joined("node")
+	for _, config := range []*tls.Config{trust.Pinned(s.authority.Pin(), api.Protocol), secure(t, operator(t, s.credentials("node")), api.Protocol)} {
+		same(t, s.say(config, hello(inventory.Machine{Name: "node", Cores: 99})).Refusal.Code, api.Denied)
+		same(t, s.say(config, api.FromAgent{Leave: true}).Refusal.Code, api.Denied)
+	}
+	same(t, s.machine("node").Cores, 4)
+}
+
+func TestAnAgentWritesOnlyItsOwnHardware(t *testing.T) {
+	t.Parallel()
+	s := serve(t, Config{})
+	s.joined("neighbour")
+	before, config := s.machine("neighbour"), secure(t, s.joined("node").identity(), api.Protocol)
+	reply := s.say(config, hello(inventory.Machine{
+		Name: "neighbour", Cores: 99, Source: "maas", InstanceID: "abc", Model: "prod", Pool: "p", Spaces: []string{"oam"},
+		SSHUser: "root", Unavailable: "no", Cordoned: true, Member: "neighbour", Capacity: &inventory.Capacity{Cores: 1},
+	}))
+	same(t, reply.Welcome.Machine, "node")
+	same(t, s.machine("neighbour"), before)
+	same(t, *s.machine("node"), inventory.Machine{Name: "node", Cores: 99})
+
+	twin := hello(inventory.Machine{Name: "node", Cores: 1})
+	twin.Hello.Run = "another process"
+	says(t, s.say(config, twin).Refusal, "another agent is connected")
+}
+
+func TestBadReportsAreRefused(t *testing.T) {
+	t.Parallel()
+	s := serve(t, Config{})
+	config := secure(t, s.joined("node").identity(), api.Protocol)
+	before := s.machine("node")
+	for want, m := range map[string]inventory.Machine{
+		"over the limit of 1 MiB": {Name: "node", Warnings: slices.Repeat([]string{strings.Repeat("x", 4000)}, 270)},
+		"cores is 1000000":        {Name: "node", Cores: 1_000_000},
+		"cores is -1":             {Name: "node", Cores: -1},
+		"mem is 2P":               {Name: "node", Mem: 2 * inventory.PiB},
+		"not an architecture":     {Name: "node", Arch: "z80"},
+		"control character":       {Name: "node", Tags: []string{"\x1b[2J"}},
+		"start with a dash":       {Name: "node", Address: "-v"},
+	} {
+		says(t, s.say(config, hello(m)).Refusal, want)
+	}
+	if !reflect.DeepEqual(s.machine("node"), before) {
+		t.Errorf("the machine is now %+v", s.machine("node"))
+	}
+}
