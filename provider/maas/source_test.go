@@ -54,7 +54,7 @@ func TestConnectNamesTheCause(t *testing.T) {
 		"clock ahead":   {provider.Source{URL: behind.URL}, "clock"},
 		"unknown CA":    {provider.Source{URL: secure}, "--ca-file"},
 		"not a CA":      {provider.Source{URL: secure, CA: "text"}, "no certificate"},
-		"misspelt pool": {provider.Source{URL: fake.URL, Pools: []string{"defualt"}}, "default"},
+		"misspelt pool": {provider.Source{URL: fake.URL, Pools: []string{"defauld"}}, "default"},
 		"echoes the key": {provider.Source{URL: serve(t, func(w http.ResponseWriter, r *http.Request) {
 			http.Error(w, r.Header.Get("Authorization"), http.StatusBadRequest)
 		})}, provider.Redacted},

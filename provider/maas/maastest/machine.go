@@ -31,10 +31,10 @@ type Machine struct {
 // Ready returns a free amd64 machine, whose system id is "id-" and its name.
 func Ready(name, zone string, cores int, memMiB uint64) Machine {
 	disk := maas.BlockDevice{ID: 1, Bytes: 500e9}
-	return Machine{Machine: maas.Machine{
+	return Machine{
 		SystemID: "id-" + name, Hostname: name, Status: maas.StatusReady, Architecture: "amd64/generic", CPUCount: cores, MemoryMiB: memMiB,
 		Zone: maas.Named{Name: zone}, Pool: maas.Named{Name: "default"}, BootDisk: &disk, PhysicalDisks: []maas.BlockDevice{disk},
-	}}
+	}
 }
 
 // Fleet returns n like machines, node0 and on, dealt over the zones az1 to az3.
