@@ -19,7 +19,7 @@ type ApplyRequest struct {
 	Request Request
 	// Plan, unless nil, is committed instead, and no host of it is planned again.
 	Plan *Plan
-	// UserData is for cloud-init, on each host that this call starts.
+	// UserData is for cloud-init, on each host that is started. The model remembers it until it is given again.
 	UserData Secret
 	// SSHKeys are public keys, as authorized_keys has them, for each LXD instance that this call makes.
 	SSHKeys []string

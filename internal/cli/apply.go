@@ -25,7 +25,7 @@ func (a *app) applyCommand() *cobra.Command {
 		Example: "  berth apply bundle.yaml --deployer berth --user-data cloud-init.yaml\n  berth apply plan.json\n  berth apply --model prod",
 	}
 	in := a.addInput(cmd)
-	userData := cmd.Flags().String("user-data", "", "give the cloud-init user data in `FILE` to each host that this starts")
+	userData := cmd.Flags().String("user-data", "", "give the cloud-init user data in `FILE` to each host that is started (remembered)")
 	sshKeys := cmd.Flags().StringArray("ssh-key", nil, "let the public keys in `FILE` into each LXD instance that this makes (repeatable; default: ~/.ssh/id_*.pub)")
 	cmd.RunE = a.withProvider(func(ctx context.Context, p provider.Provider, args []string) (err error) {
 		var request provider.ApplyRequest

@@ -21,6 +21,9 @@ func (e *Engine) Apply(ctx context.Context, request provider.ApplyRequest, opera
 	r := newRun(e, request, operator)
 	defer r.close()
 	plan, err := r.reserve(ctx)
+	if err == nil {
+		err = r.rememberUserData(ctx, plan.Name)
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -268,6 +268,17 @@ func TestInterruptedApplySaysSo(t *testing.T) {
 	s.has("node0", "node1", "node2")
 }
 
+func TestUserDataLastsAsLongAsTheModel(t *testing.T) {
+	s := newSite(t, 3, "berth")
+	_, err := s.e.Apply(t.Context(), provider.ApplyRequest{Request: units(1), UserData: "\x1f\x8b\x00"}, agreeable)
+	storetest.Check(t, err)
+	storetest.Check(t, s.apply())
+	storetest.Equal(t, s.Machine("id-node2").UserData, "\x1f\x8b\x00")
+	storetest.Check(t, s.destroy())
+	storetest.Check(t, s.apply())
+	storetest.Equal(t, s.Machine("id-node2").UserData, "")
+}
+
 func TestReadyHostIsLeftAloneUnlessItIsGone(t *testing.T) {
 	s := newSite(t, 6, "berth")
 	storetest.Check(t, s.apply())

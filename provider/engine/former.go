@@ -75,9 +75,7 @@ func carryOver(before, after *provider.Model, released []string) {
 	after.Dying = before.Dying && len(after.Hosts)+len(after.Applications) == 0
 	layout.Zip(before.Hosts, after.Hosts, layout.CompareHosts, func(was, now *provider.Host) {
 		if was != nil && mustGoBack(was) && (now == nil || now.Machine != was.Machine) {
-			h := *was
-			h.State, h.Cause, h.Kept = provider.Replaced, fmt.Sprintf("still held in source %s; berth release %s gives it back", h.Source, h.Machine), nil
-			after.Former = append(after.Former, h)
+			after.Former = append(after.Former, setAside(*was))
 		}
 	})
 	asked := setOf(released)
@@ -86,6 +84,29 @@ func carryOver(before, after *provider.Model, released []string) {
 			h.State, h.Cause = provider.Releasing, underWay
 		}
 	}
+}
+
+func setAside(h provider.Host) provider.Host {
+	h.State, h.Cause, h.Kept = provider.Replaced, fmt.Sprintf("still held in source %s; berth release %s gives it back", h.Source, h.Machine), nil
+	return h
+}
+
+// keepDropped sets aside the machines that berth took, and that a deploy tool has since removed from the model.
+func keepDropped(before, after *provider.Model) {
+	held := heldBy(after)
+	for _, h := range before.Hosts {
+		if h.Owned && !held[h.Machine] {
+			after.Former = append(after.Former, setAside(h))
+		}
+	}
+}
+
+func heldBy(model *provider.Model) map[string]bool {
+	held := map[string]bool{}
+	for _, h := range model.Holding() {
+		held[h.Machine] = true
+	}
+	return held
 }
 
 func setOf(names []string) map[string]bool {

@@ -24,3 +24,18 @@ func (r *run) furnishHosts(ctx context.Context) error {
 
 // userData is the one place where a host's cloud-init user data is made.
 func (r *run) userData(*provider.Host) provider.Secret { return r.request.UserData }
+
+// rememberUserData stores what the request brings, or else takes what was stored:
+// a run that finishes another's work must start its hosts alike.
+func (r *run) rememberUserData(ctx context.Context, model string) error {
+	return r.engine.update(ctx, func(s *session) (err error) {
+		if r.request.UserData == "" {
+			r.request.UserData, err = s.tx.UserData(model)
+			return err
+		}
+		if _, revision, err := s.model(model); err != nil || revision == 0 {
+			return err
+		}
+		return s.tx.PutUserData(model, r.request.UserData)
+	})
+}

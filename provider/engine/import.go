@@ -77,6 +77,7 @@ func (s *session) importModel(request *provider.ImportRequest) (*provider.Plan, 
 	if fleet, err = s.inventory(); err != nil {
 		return nil, err
 	}
+	keepDropped(model, &plan.Model)
 	result := placement.Audit(fleet, &plan.Model)
 	result.Changes, result.Differences, result.Notices = slices.Concat(plan.Changes, added), plan.Differences, plan.Notices
 	return result, errors.Join(s.writeIfChanged(model, &result.Model), s.refurnish(model, &result.Model, nil))

@@ -51,10 +51,7 @@ func (r *run) editModel(ctx context.Context, change func(*session, *provider.Mod
 
 // guestsLeft lists the instances that a run has deleted, or will never make.
 func guestsLeft(before, after *provider.Model) (machines []string) {
-	held := map[string]bool{}
-	for _, h := range after.Holding() {
-		held[h.Machine] = true
-	}
+	held := heldBy(after)
 	for _, h := range before.Holding() {
 		if h.Guest != nil && !held[h.Machine] {
 			machines = append(machines, h.Machine)
@@ -92,7 +89,8 @@ func (r *run) begin(ctx context.Context, plan *provider.Plan) error {
 			case r.provisions(model, h):
 				r.addTask(&task{host: *h})
 			// A host that was in the model before may be Juju's by now, as it is meant to be.
-			case reachable && added[h.ID]:
+			// One with a cause is left from a check that did not pass.
+			case reachable && (added[h.ID] || h.Cause != ""):
 				r.addTask(&task{host: *h, forJuju: true})
 			}
 		}

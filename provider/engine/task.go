@@ -67,7 +67,7 @@ func (t *task) see(s source.Sighting) {
 	case s.Phase == source.Lost:
 		h.Owned, t.next = false, replan
 	case t.forJuju:
-		t.next = done
+		t.move(provider.Reserved, "", done)
 	case s.Phase == source.Free && !t.acquired:
 		t.next = acquire
 	case s.Phase == source.Held && !t.started:

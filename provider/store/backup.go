@@ -45,6 +45,7 @@ var backedUp = []table{
 	{"profiles", profileColumns},
 	{"furnishings", shelfColumns},
 	{"sources", sourceColumns},
+	{"user_data", userDataColumns},
 }
 
 // Backup writes one snapshot of the state, in a form that either database can restore.

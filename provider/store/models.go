@@ -72,6 +72,9 @@ func (tx *Tx) DeleteModel(name string) error {
 	if err == nil {
 		_, err = tx.deleteNamed("reservations", "model", names)
 	}
+	if err == nil {
+		_, err = tx.deleteNamed("user_data", "model", names)
+	}
 	if err != nil {
 		return fmt.Errorf("cannot remove model %q: %w", name, err)
 	}

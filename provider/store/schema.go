@@ -15,7 +15,7 @@ import (
 
 const (
 	// schemaVersion is the number of the last migration.
-	schemaVersion = 5
+	schemaVersion = 6
 	versionTable  = "berth_migrations"
 
 	selectVersion = `SELECT max(version_id) FROM ` + versionTable

@@ -1,0 +1,49 @@
+package engine
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/berth-project/berth/inventory"
+	"github.com/berth-project/berth/provider"
+	"github.com/berth-project/berth/provider/maas/maastest"
+	"github.com/berth-project/berth/provider/store/storetest"
+)
+
+func TestApplyForJujuChecksAgainWhatDidNotPass(t *testing.T) {
+	s := newSite(t, 3, "berth")
+	request := provider.ApplyRequest{Request: units(3)}
+	request.Request.Settings.Deployer = nil
+	s.Edit("id-node1", theirs)
+	for range 2 {
+		_, err := s.e.Apply(t.Context(), request, agreeable)
+		storetest.Is(t, err, provider.ErrNoPlacement)
+	}
+	s.Edit("id-node1", (*maastest.Machine).Free)
+	_, err := s.e.Apply(t.Context(), request, agreeable)
+	storetest.Check(t, err)
+	storetest.Equal(t, s.hostOn("node1").State, provider.Reserved)
+	storetest.Equal(t, s.Held("berth"), map[string]string{})
+}
+
+func TestHostsThatJujuHasAreNeitherReleasedNorLost(t *testing.T) {
+	s := newSite(t, 3, "berth")
+	storetest.Check(t, s.apply())
+	running := provider.ImportRequest{Running: provider.Model{Name: "live"}}
+	for _, h := range s.status().Hosts {
+		running.Running.Hosts = append(running.Running.Hosts, provider.Host{ID: h.ID})
+		machine := inventory.Machine{Name: h.Machine, InstanceID: h.InstanceID, Source: inventory.JujuSource}
+		running.Machines = append(running.Machines, provider.RunningMachine{Host: h.ID, Machine: machine})
+	}
+	for _, hosts := range []int{3, 2} {
+		running.Running.Hosts, running.Machines = running.Running.Hosts[:hosts], running.Machines[:hosts]
+		_, err := s.e.Import(t.Context(), running)
+		storetest.Check(t, err)
+	}
+	storetest.Equal(t, s.hostOn("node2").State, provider.Replaced)
+	plan, err := s.e.Release(t.Context(), provider.ReleaseRequest{All: true})
+	storetest.Check(t, err)
+	storetest.Equal(t, s.Held("berth"), map[string]string{"node0": "Deployed", "node1": "Deployed"})
+	storetest.Equal(t, strings.Count(fmt.Sprint(plan.Notices), "berth leaves"), 2)
+}
