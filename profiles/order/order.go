@@ -52,9 +52,9 @@ type Instance struct {
 	UserData string `json:"-"`
 }
 
-// SSHUser is who gets the keys of an instance that berth makes, or "" if that is not known.
-func (i *Instance) SSHUser() string {
-	if i.Owner != "" && (i.Base == "" || strings.HasPrefix(string(i.Base), "ubuntu@")) {
+// SSHUser is who gets the keys of an instance that berth makes on a base, or "" if that is not known.
+func SSHUser(base inventory.Base) string {
+	if base == "" || strings.HasPrefix(string(base), "ubuntu@") {
 		return "ubuntu"
 	}
 	return ""

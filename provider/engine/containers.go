@@ -29,7 +29,7 @@ func (r *run) vetContainers(ctx context.Context, model *provider.Model) error {
 		h := &model.Hosts[i]
 		list := slices.DeleteFunc(containers[h.ID], func(c *provider.Container) bool { return !makes(model, c) || c.State == provider.Ready })
 		if len(list) > 0 && !r.willJoin(model, h) {
-			unmade[h.Machine], errands[h.Machine] = list, &errand{stage: noAgent, why: h.Machine + " has no agent (berth enlist adds one)"}
+			unmade[h.Machine], errands[h.Machine] = list, &errand{stage: noAgent, why: fmt.Sprintf(lacksAgent, h.Machine)}
 		}
 	}
 	if len(unmade) == 0 {
@@ -100,7 +100,7 @@ func (r *run) orderContainers(s *session, model *provider.Model) error {
 			if ensureOwner(model); c.InstanceID == "" {
 				c.InstanceID = nameContainer(model.Name, c.ID, taken)
 			}
-			c.State, c.Cause, c.Owned = provider.Deploying, underWay, true
+			c.State, c.Cause, c.Owned, c.SSHUser = provider.Deploying, underWay, true, order.SSHUser(c.Base)
 		}
 	}
 	b := newBlueprint(model, r.request.SSHKeys)
@@ -110,12 +110,6 @@ func (r *run) orderContainers(s *session, model *provider.Model) error {
 		if f := b.furnishing(h, was, r.profiles); had || len(f.Order.Profiles)+len(f.Order.Instances) > 0 {
 			if err := s.tx.PutFurnishing(h.Machine, f); err != nil {
 				return err
-			}
-		}
-		for _, c := range b.containers[h.ID] {
-			if c.State == provider.Deploying {
-				want := b.container(c)
-				c.SSHUser = want.SSHUser()
 			}
 		}
 	}

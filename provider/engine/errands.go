@@ -22,6 +22,8 @@ type errand struct {
 	stage  stage
 }
 
+const lacksAgent = "%s has no agent (berth enlist adds one)"
+
 type stage int
 
 const (
@@ -64,7 +66,7 @@ func (s *session) hear(errands map[string]*errand) error {
 		at := func(stage stage, why string) { e.stage, e.why = stage, fmt.Sprintf(why, machine) }
 		switch said := agent.Outcome.LXD; {
 		case !joined:
-			at(noAgent, "%s has no agent (berth enlist adds one)")
+			at(noAgent, lacksAgent)
 		case agent.Stale:
 			at(cutOff, "the agent of %s is silent")
 		case !serving:

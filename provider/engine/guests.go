@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"github.com/berth-project/berth/profiles/order"
 	"github.com/berth-project/berth/provider"
 	"github.com/berth-project/berth/provider/layout"
 	"github.com/berth-project/berth/provider/store"
@@ -17,7 +18,9 @@ func (s *session) recordGuests(snap snapshot, hosts []provider.Host) error {
 		case now == nil && was.Guest != nil && !mustGoBack(was):
 			gone = append(gone, was.Machine)
 		case now != nil && now.Guest != nil && (was == nil || was.Machine != now.Machine):
-			made = append(made, store.Record{Reported: snap.fleet.GuestMachine(now)})
+			m := snap.fleet.GuestMachine(now)
+			m.SSHUser = order.SSHUser(now.Base)
+			made = append(made, store.Record{Reported: m})
 		}
 	})
 	if len(gone) > 0 {

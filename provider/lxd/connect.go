@@ -155,7 +155,7 @@ func redeem(ctx context.Context, config *provider.Source, text string) error {
 		err = client.CreateCertificate(api.CertificatesPost{Type: api.CertificateTypeClient, Password: text}) //nolint:staticcheck // LXD 5.0 takes it nowhere else
 	}
 	if err != nil {
-		return fmt.Errorf("LXD refused the token, which serves once and may expire: %w", err)
+		return fmt.Errorf("LXD refused the token, which serves once, may expire, and in a cluster may work only at the member that made it: %w", err)
 	}
 	return nil
 }

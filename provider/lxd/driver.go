@@ -118,7 +118,7 @@ func (d *driver) Observe(ctx context.Context, orders []source.Order) ([]source.S
 }
 
 func sighting(o source.Order, s order.Status) source.Sighting {
-	seen, ours := source.Sighting{Detail: s.Remark(), InstanceID: s.Name, Address: s.Address, SSHUser: o.Instance.SSHUser()}, o.Host.Guest != nil
+	seen, ours := source.Sighting{Detail: s.Remark(), InstanceID: s.Name, Address: s.Address}, o.Host.Guest != nil
 	switch {
 	case s.State == order.Absent:
 		if seen.Detail = "LXD has no instance " + s.Name; !ours {
