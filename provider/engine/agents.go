@@ -39,7 +39,7 @@ func AdmitReport(m inventory.Machine) (*AgentReport, error) {
 		Arch: m.Arch, Platform: m.Platform, Hypervisor: m.Hypervisor, Features: m.Features,
 		Cores: m.Cores, PhysicalCores: m.PhysicalCores, Sockets: m.Sockets,
 		Mem: m.Mem, MemUsableKiB: m.MemUsableKiB, MemSource: m.MemSource,
-		RootDisk: m.RootDisk, Disks: m.Disks, NICs: m.NICs, GPUs: m.GPUs,
+		RootDisk: m.RootDisk, Disks: m.Disks, NICs: m.NICs, GPUs: m.GPUs, LXD: m.LXD,
 	}
 	admitted, err := admit([]inventory.Machine{m})
 	if err != nil {
