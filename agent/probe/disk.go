@@ -85,7 +85,14 @@ func (u *diskUse) readStacks() {
 			u.pools[pool] = append(u.pools[pool], u.take(d)...)
 		case "ceph_bluestore", "LVM2_member", "linux_raid_member", "bcache":
 			u.take(d)
+		case "btrfs":
+			if inMountedBtrfs(u.r, d, udev) {
+				u.take(d)
+			}
 		}
+	}
+	if u.r.snap != "" {
+		return
 	}
 	// The mount table names only one device of a Btrfs file system.
 	for _, id := range u.r.list("sys/fs/btrfs") {

@@ -29,7 +29,7 @@ func memTotal(r *reader) uint64 {
 // installedMemory returns the memory that is fitted, and where that was read.
 // A source counts only if all of it could be read and it holds at least the usable memory.
 func installedMemory(r *reader, arch inventory.Arch, platform inventory.Platform, usable uint64) (inventory.Size, string) {
-	metal := platform == inventory.Metal
+	metal, anyFailed := platform == inventory.Metal, r.watch()
 	sound := func(read func() uint64) uint64 {
 		failed := r.watch()
 		if size := read(); !failed() && size >= usable && size < maxMemory {
@@ -61,6 +61,7 @@ func installedMemory(r *reader, arch inventory.Arch, platform inventory.Platform
 	// A guest's modules can be what it may grow to, not what it has.
 	case modules > 0 && (size == 0 || modules <= size+firmwareShare(size)):
 		size, source = modules, "smbios"
+	case size == 0 && r.snap != "" && anyFailed(): // a plug will give the true figure, so none is guessed
 	case size == 0 && usable > 0:
 		// The kernel keeps about 2% for its tables, and a fixed part that weighs more on a small machine.
 		size, source = roundest(usable, usable+min(usable/8, usable/40+320*mib)), "estimate"

@@ -29,7 +29,7 @@ type System struct {
 
 // Live is the machine that this process runs on.
 func Live() System {
-	system := System{Root: os.DirFS("/"), OpenKVM: openKVM, Snap: os.Getenv("SNAP_INSTANCE_NAME")}
+	system := System{Root: os.DirFS("/"), OpenKVM: openKVM, Snap: OwnSnap()}
 	var uname unix.Utsname
 	if unix.Uname(&uname) == nil {
 		system.DefaultName = unix.ByteSliceToString(uname.Nodename[:])
@@ -56,6 +56,9 @@ func (s System) Probe() inventory.Machine {
 	m.Base, m.InUse = base(r), jujuAgent(r)
 
 	mounts := readMounts(r)
+	if s.Snap != "" {
+		mounts = mounts.outsideSnap()
+	}
 	online, usable := onlineCPUs(r), memTotal(r)
 	// A container shows its host's firmware, memory and disks, so those are
 	// read only on a machine that is known not to be one.

@@ -62,14 +62,13 @@ func powerArch(r *reader, cpu string) inventory.Arch {
 }
 
 func base(r *reader) inventory.Base {
-	// Inside a snap, /etc/os-release describes the snap's own base.
-	files := []string{"etc/os-release", "usr/lib/os-release"}
+	var id, version string
 	if r.snap != "" {
-		files = []string{"var/lib/snapd/hostfs/etc/os-release"}
+		id, version = snapRelease(r)
+	} else {
+		release := r.text("etc/os-release", "usr/lib/os-release")
+		id, version = releaseValue(release, "ID"), releaseValue(release, "VERSION_ID")
 	}
-	release := r.text(files...)
-	value := func(key string) string { return strings.Trim(field(release, key, "="), `"'`) }
-	id, version := value("ID"), value("VERSION_ID")
 	if id == "" || version == "" {
 		return ""
 	}
@@ -80,8 +79,13 @@ func base(r *reader) inventory.Base {
 	return base
 }
 
+func releaseValue(release, key string) string { return strings.Trim(field(release, key, "="), `"'`) }
+
 // jujuAgent says which Juju machine agent is installed, if any.
 func jujuAgent(r *reader) string {
+	if r.snap != "" {
+		return snapJujuAgent(r)
+	}
 	for _, place := range []struct{ dir, prefix string }{
 		{"etc/systemd/system", "jujud-machine-"},
 		{"var/lib/juju/agents", "machine-"},
