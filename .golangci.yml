@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [integration]
+  build-tags: [integration, dist, vm]
 linters:
   default: standard
   enable: [bodyclose, errorlint, gocritic, misspell, modernize, nilerr, nolintlint, revive, rowserrcheck, sqlclosecheck, unconvert, unparam]

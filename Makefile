@@ -4,10 +4,22 @@ export CGO_ENABLED := 0
 
 LINT := go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 
-.PHONY: build demo test test-race test-integration lint generate bench
+PREFIX ?= $(HOME)/.local
+DIST ?= dist
+# Go's names for the architectures to build. By default dist builds all, and snap this machine's.
+ARCHES ?=
+RELEASE := go run -trimpath ./release
+
+.PHONY: build install snap dist demo test test-race test-integration test-dist test-vm lint generate bench
 
 build:
 	go build -trimpath -o bin/ ./cmd/...
+
+install:
+	$(RELEASE) install "$(DESTDIR)$(patsubst ~/%,$(HOME)/%,$(PREFIX))"
+
+snap dist:
+	$(RELEASE) $@ "$(DIST)" $(ARCHES)
 
 demo: build
 	bin/berth plan examples/ceph/bundle.yaml --fleet examples/ceph/fleet.yaml --model demo
@@ -22,8 +34,15 @@ test-race:
 test-integration:
 	go test -tags integration -count=1 -timeout 15m ./integration/...
 
+# These take minutes; docs/install.md says what they need.
+test-dist:
+	go test -tags integration,dist -count=1 -timeout 60m -v -run EveryArchitecture ./integration/release
+
+test-vm:
+	go test -tags vm -count=1 -timeout 60m -v ./integration/vm
+
 lint:
-	go vet -tags integration ./...
+	go vet -tags integration,dist,vm ./...
 	$(LINT) run
 
 generate:

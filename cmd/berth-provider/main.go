@@ -2,6 +2,11 @@
 package main
 
 import (
+	"fmt"
+	"os"
+	"slices"
+
+	"github.com/berth-project/berth/internal/version"
 	"github.com/berth-project/berth/plugin"
 	"github.com/berth-project/berth/provider/engine"
 	"github.com/berth-project/berth/provider/remote"
@@ -9,6 +14,10 @@ import (
 )
 
 func main() {
+	if slices.Equal(os.Args[1:], []string{"--version"}) {
+		fmt.Println("berth-provider version", version.Current())
+		return
+	}
 	local := engine.New()
 	local.Author = new(store.LocalAuthor("berth-provider"))
 	plugin.Serve(remote.NewSwitch(local))

@@ -30,7 +30,7 @@ var errNotJoined = errors.New("not joined")
 
 // withAgent gives a command the flags that say which agent it means, and its work.
 func withAgent(cmd *cobra.Command, work func(*agent.Agent) error) *cobra.Command {
-	dir := cmd.Flags().String("dir", "", "keep the identity in `DIR` (default: $BERTH_AGENT_DIR, else "+agent.DefaultDir+")")
+	dir := cmd.Flags().String("dir", "", "keep the identity in `DIR` (default: $BERTH_AGENT_DIR, else "+cmp.Or(snapDir(), agent.DefaultDir)+")")
 	root := cmd.Flags().String("root", "", "describe the machine whose files are in `DIR`, not this one")
 	// Cobra would quote an argument, which may be a token.
 	cmd.Args = func(_ *cobra.Command, args []string) error {
@@ -45,7 +45,7 @@ func withAgent(cmd *cobra.Command, work func(*agent.Agent) error) *cobra.Command
 				return command.Usage("--%s is empty", name)
 			}
 		}
-		a := &agent.Agent{Dir: cmp.Or(*dir, os.Getenv("BERTH_AGENT_DIR"), agent.DefaultDir), System: probe.Live(), LXD: daemon.LocalSocket}
+		a := &agent.Agent{Dir: cmp.Or(*dir, os.Getenv("BERTH_AGENT_DIR"), snapDir(), agent.DefaultDir), System: probe.Live(), LXD: daemon.LocalSocket}
 		if *root != "" {
 			system, files, err := captured(*root)
 			if err != nil {
@@ -71,12 +71,7 @@ func settingsFlags(cmd *cobra.Command) func(*agent.Settings) {
 			s.Zone = strings.TrimSpace(os.Getenv("BERTH_ZONE"))
 		}
 		if flags.Changed("tags") {
-			s.Tags = nil
-			for tag := range strings.SplitSeq(strings.Join(*tags, ","), ",") {
-				if tag = strings.TrimSpace(tag); tag != "" {
-					s.Tags = append(s.Tags, tag)
-				}
-			}
+			s.Tags = agent.SplitTags(*tags)
 		}
 	}
 }
@@ -92,7 +87,7 @@ func joinCommand() *cobra.Command {
 	file := cmd.Flags().String("token-file", "-", "read the token from `FILE`")
 	name := cmd.Flags().String("name", "", "the `NAME` to ask for (default: the host name)")
 	change := settingsFlags(cmd)
-	return withAgent(cmd, func(a *agent.Agent) error {
+	return withSettings(cmd, func(a *agent.Agent) error {
 		token, err := readToken(cmd, *file)
 		if err != nil {
 			return err
@@ -131,7 +126,7 @@ func readToken(cmd *cobra.Command, path string) (api.Token, error) {
 func setCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "set", Short: "Change the zone or tags that this machine reports"}
 	change := settingsFlags(cmd)
-	return withAgent(cmd, func(a *agent.Agent) error { return a.Configure(change) })
+	return withSettings(cmd, func(a *agent.Agent) error { return a.Configure(change) })
 }
 
 func runCommand() *cobra.Command {
@@ -185,7 +180,7 @@ func leaveCommand() *cobra.Command {
 			"A machine that a model holds, or that another source tells of, stays in the inventory.",
 	}
 	local := cmd.Flags().Bool("local", false, "only delete the identity, and tell no server")
-	return withAgent(cmd, func(a *agent.Agent) error {
+	return withSettings(cmd, func(a *agent.Agent) error {
 		machine, err := a.Leave(cmd.Context(), *local)
 		if err == nil && machine != "" {
 			cmd.PrintErrf("This host is no longer machine %s.\n", command.Plain(machine))

@@ -12,7 +12,14 @@ import (
 
 // Run runs berth-agent with the arguments that follow its name, and returns its exit code.
 func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	return command.Run(ctx, Command(), args, command.Streams{In: stdin, Out: stdout, Err: stderr}, explain)
+}
+
+// Command is the tree of commands.
+func Command() *cobra.Command {
 	root := &cobra.Command{Use: "berth-agent", Short: "Describe this machine to berth"}
 	root.AddCommand(probeCommand(), joinCommand(), runCommand(), statusCommand(), setCommand(), leaveCommand(), profileCommand())
-	return command.Run(ctx, root, args, command.Streams{In: stdin, Out: stdout, Err: stderr}, explain)
+	root.AddCommand(snapConfigureCommand())
+	command.AddVersion(root)
+	return root
 }

@@ -30,6 +30,9 @@ func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	return command.Run(ctx, a.rootCommand(), args, a.Streams, a.explain)
 }
 
+// Command is the tree of commands, for making man pages and completions.
+func Command() *cobra.Command { return (&app{format: table}).rootCommand() }
+
 func (a *app) rootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "berth",
@@ -83,5 +86,6 @@ func (a *app) rootCommand() *cobra.Command {
 		a.credentialsCommand(),
 		a.logCommand(),
 	)
+	command.AddVersion(root)
 	return root
 }

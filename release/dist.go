@@ -1,0 +1,120 @@
+package main
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"io/fs"
+	"log"
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+const sumsFile = "SHA256SUMS"
+
+// dist builds a release in a folder, in place of any earlier one.
+func dist(scratch, dir string, architectures []string) error {
+	var builds []*build
+	loose := tree{}
+	for _, arch := range architectures {
+		b, err := compile(scratch, "linux", arch, programs...)
+		if err != nil {
+			return err
+		}
+		builds = append(builds, b)
+		for _, program := range programs {
+			if err := loose.copy(b.looseName(program), b.path(program)); err != nil {
+				return err
+			}
+		}
+	}
+	common, err := commonFiles(builds[0])
+	if err != nil {
+		return err
+	}
+	for _, b := range builds {
+		common[b.looseName(agentProgram)] = loose[b.looseName(agentProgram)]
+	}
+
+	if err := remove(dir, "berth*-linux-*", "berth_*.tar.gz", "berth-agent_*.snap", sumsFile); err != nil {
+		return err
+	}
+	if err := loose.write(dir); err != nil {
+		return err
+	}
+	made := slices.Collect(maps.Keys(loose))
+	_, noSnap := exec.LookPath("snap")
+	for _, b := range builds {
+		files := maps.Clone(common)
+		for _, program := range programs {
+			files[program] = loose[b.looseName(program)]
+		}
+		name := fmt.Sprintf("berth_%s_%s.tar.gz", b.version, b.arch)
+		log.Printf("packing %s", name)
+		if err := files.archive(filepath.Join(dir, name), "berth-"+b.version, b.committed); err != nil {
+			return err
+		}
+		if made = append(made, name); noSnap == nil {
+			if name, err = packSnap(b, dir); err != nil {
+				return err
+			}
+			made = append(made, name)
+		}
+	}
+	if noSnap != nil {
+		log.Printf("this release has no snaps: %v", errNoSnap)
+	}
+	return writeSums(dir, made)
+}
+
+// commonFiles are the manual, the examples and the licence.
+func commonFiles(b *build) (tree, error) {
+	files, err := manual(b)
+	if err != nil {
+		return nil, err
+	}
+	for _, top := range []string{"LICENSE", "docs", "examples"} {
+		err := filepath.WalkDir(top, func(path string, entry fs.DirEntry, err error) error {
+			if err != nil || !entry.Type().IsRegular() {
+				return err
+			}
+			return files.copy(path, path)
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	return files, nil
+}
+
+// remove deletes the files of a folder that match some patterns.
+func remove(dir string, patterns ...string) error {
+	for _, pattern := range patterns {
+		names, err := fs.Glob(os.DirFS(dir), pattern)
+		if err != nil {
+			return err
+		}
+		for _, name := range names {
+			if err := os.Remove(filepath.Join(dir, name)); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// writeSums lists some files of a folder as sha256sum does.
+func writeSums(dir string, names []string) error {
+	var sums strings.Builder
+	for _, name := range slices.Sorted(slices.Values(names)) {
+		content, err := os.ReadFile(filepath.Join(dir, name))
+		if err != nil {
+			return err
+		}
+		fmt.Fprintf(&sums, "%x  %s\n", sha256.Sum256(content), name)
+	}
+	return os.WriteFile(filepath.Join(dir, sumsFile), []byte(sums.String()), 0o644)
+}
