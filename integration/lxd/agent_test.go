@@ -83,7 +83,9 @@ func TestAgentMakesContainers(t *testing.T) {
 	t.Log("the agent repairs a profile by itself, and leaves a stopped container stopped")
 	first, second := plan.Containers[0].InstanceID, plan.Containers[1].InstanceID
 	lxd.LXC("stop", "--force", second)
+	_ = syscall.Kill(agent.Pid, syscall.SIGSTOP) // or its repair could cross with the edit, and fail that
 	lxd.LXC("profile", "device", "remove", "kvm", "kvm")
+	_ = syscall.Kill(agent.Pid, syscall.SIGCONT)
 	rig.Eventually(t, "the profile is whole", func() bool { return strings.Contains(lxd.LXC("profile", "show", "kvm"), "/dev/kvm") })
 	h.statusSays(second + " is stopped")
 

@@ -78,6 +78,7 @@ func TestCluster(t *testing.T) {
 	o.run(0, "release", "--model", "a", "--yes")
 	first.LXC("config", "set", "cluster.offline_threshold=11")
 	members[2].Kill()
+	mentions(t, o.run(3, "apply", distinct, "--model", "c", small).Stderr, "m3")
 	rig.Eventually(t, "LXD sees it", func() bool { return strings.Contains(first.LXC("cluster", "show", "m3"), "status: Offline") })
 	had := slices.Sorted(maps.Keys(first.Instances("default")))
 	mentions(t, o.run(3, "apply", distinct, "--model", "c", small).Stderr, "offline")

@@ -152,6 +152,18 @@ func TestKVMContainer(t *testing.T) {
 		exported = append(exported, text...)
 	}
 	mentions(t, string(exported), "ssh:ubuntu@"+h.Address)
+
+	t.Log("Juju never deletes a host that it got by ssh, so the instance stays berth's")
+	o.run(0, "import", write(t, "status.yaml", "model: {name: default, type: iaas}\nmachines: {'0': {instance-id: 'manual:"+h.Address+"'}}\n"+
+		"applications: {web: {charm: web, units: {web/0: {machine: '0'}}}}"))
+	o.run(0, "sources", "refresh")
+	if got := o.plan("apply").Hosts; len(got) != 1 || got[0].Machine != h.Machine || got[0].State != provider.Confirmed {
+		t.Errorf("the hosts are %+v", got)
+	}
+	o.run(0, "release", "--yes")
+	if exactly(t, lxd.Instances("default"), provider.Plan{}); len(o.machines()) != 1 {
+		t.Errorf("the inventory has %+v", o.machines())
+	}
 }
 
 func TestOpenStackSurvivesKills(t *testing.T) {

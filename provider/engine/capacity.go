@@ -18,8 +18,14 @@ func (e *Engine) recognize(ctx context.Context, driver source.Driver) error {
 		return nil
 	}
 	return e.view(ctx, func(s *session) error {
-		owners := map[string]bool{}
-		err := s.eachModel(func(model *provider.Model) { owners[model.Owner] = model.Owner != "" })
+		owners := map[string]string{}
+		err := s.eachModel(func(model *provider.Model) {
+			for _, h := range model.Holding() {
+				if h.Guest != nil {
+					owners[h.Machine] = model.Owner
+				}
+			}
+		})
 		maker.Recognize(owners)
 		return err
 	})
@@ -85,6 +91,9 @@ func (r *run) keepSource(ctx context.Context, name string, statuses map[place]or
 			continue
 		}
 		want := r.blueprint(r.model).host(h)
+		if h.Guest == nil && len(want.Profiles) == 0 {
+			continue
+		}
 		o.Instances, places, worn = append(o.Instances, want), append(places, place{id: h.ID, machine: h.Machine}), append(worn, want.Profiles)
 		addressless[want.Name] = h.Address == ""
 	}

@@ -18,7 +18,10 @@ var provisionable = []provider.State{
 	provider.Planned, provider.Reserved, provider.Allocating, provider.Allocated, provider.Deploying, provider.Ready, provider.Failed, provider.Releasing,
 }
 
-func mustGoBack(h *provider.Host) bool { return h.Owned && slices.Contains(provisionable, h.State) }
+// mustGoBack holds for an instance that berth made even once it is handed over, since no deploy tool would delete it.
+func mustGoBack(h *provider.Host) bool {
+	return h.Owned && (h.Guest != nil || slices.Contains(provisionable, h.State))
+}
 
 // releases lists the machines that a change gives back: those of the hosts that it removes, and the former ones that it asks for.
 func releases(before, after *provider.Model, asked func(machine string) bool) (list []provider.Change) {
@@ -126,6 +129,11 @@ func keptNotices(before, after *provider.Model) (notices []string) {
 			notices = append(notices, fmt.Sprintf("host %s is %s, so berth leaves %s as it is in source %s", was.ID, was.State, was.Machine, was.Source))
 		case now != nil:
 			notices = append(notices, fmt.Sprintf("%s stays held in source %s with its disks untouched, until berth release %[1]s", was.Machine, was.Source))
+		}
+	})
+	layout.Zip(before.Containers, after.Containers, layout.CompareContainers, func(was, now *provider.Container) {
+		if was != nil && now != nil && was.Owned && !now.Owned {
+			notices = append(notices, fmt.Sprintf("container %s stays on the old machine as LXD instance %s, until lxc delete", was.ID, was.InstanceID))
 		}
 	})
 	return notices

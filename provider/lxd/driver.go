@@ -21,7 +21,7 @@ import (
 type driver struct {
 	config provider.Source
 	daemon *daemon.Daemon
-	owners map[string]bool
+	owners map[string]string // by instance
 
 	reading sync.Mutex
 	vetter  *daemon.Vetter
@@ -41,7 +41,7 @@ func open(ctx context.Context, config provider.Source) (source.Driver, error) {
 // Close has nothing to do: LXD's client keeps no connection open.
 func (d *driver) Close() {}
 
-func (d *driver) Recognize(owners map[string]bool) { d.owners = owners }
+func (d *driver) Recognize(owners map[string]string) { d.owners = owners }
 
 // member finds a cluster's member by its name in the inventory, which gets a suffix if another machine had it first.
 func (d *driver) member(ctx context.Context, name string) (found api.ClusterMember, err error) {

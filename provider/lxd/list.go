@@ -72,7 +72,8 @@ func (d *driver) inProject(instance *api.InstanceFull) bool {
 
 // ours reports whether the inventory counts an instance already.
 func (d *driver) ours(instance *api.InstanceFull) bool {
-	return d.inProject(instance) && d.owners[daemon.Owner(&instance.Instance)]
+	owner := d.owners[instance.Name]
+	return d.inProject(instance) && owner != "" && owner == daemon.Owner(&instance.Instance)
 }
 
 func (d *driver) servers(client lxd.InstanceServer) ([]*server, error) {

@@ -78,7 +78,7 @@ func TestCapacity(t *testing.T) {
 		"a stopped VM":                 {vm, "dir", inventory.Capacity{Cores: 63, Mem: 59 * g, Disk: 86 * g}},
 		"on a pool that is shared":     {running("", "1", "1GiB", "17GiB"), "ceph", inventory.Capacity{Cores: 63, Mem: 60 * g, Disk: 40 * g}},
 	} {
-		d := &driver{owners: map[string]bool{"us": true}, daemon: &daemon.Daemon{Server: &api.Server{}}}
+		d := &driver{owners: map[string]string{"c": "us"}, daemon: &daemon.Daemon{Server: &api.Server{}}}
 		d.daemon.Server.Environment.StorageSupportedDrivers = []api.ServerStorageDriverInfo{{Name: "dir"}, {Name: "ceph", Remote: true}}
 		servers := []*server{{instances: []*api.InstanceFull{c.instance}}, {}}
 		for _, s := range servers {
