@@ -6,6 +6,7 @@ import (
 	"errors"
 	"net"
 	"path"
+	"runtime"
 	"sync/atomic"
 	"time"
 
@@ -31,7 +32,7 @@ const strangerTimeout = 5 * time.Second
 // operatorService makes the gRPC server. Its guards name no method, so they cover whatever is registered.
 func (s *Server) operatorService() *grpc.Server {
 	server := grpc.NewServer(append(plugin.ServerOptions(),
-		grpc.Creds(doorway{credentials.NewTLS(s.tls), s}),
+		grpc.Creds(doorway{credentials.NewTLS(s.tls), s, make(chan struct{}, runtime.GOMAXPROCS(0))}),
 		grpc.ConnectionTimeout(api.Timeout),
 		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: remote.PingInterval / 2}),
 		grpc.InTapHandle(s.screen),
@@ -55,11 +56,14 @@ func (s *Server) operatorService() *grpc.Server {
 type doorway struct {
 	credentials.TransportCredentials
 	server *Server
+	turns  chan struct{}
 }
 
 func (d doorway) ServerHandshake(raw net.Conn) (net.Conn, credentials.AuthInfo, error) {
-	s, conn := d.server, tls.Server(raw, d.server.tls)
-	if err := conn.HandshakeContext(s.visiting); err != nil {
+	s, gated := d.server, &gatedConn{Conn: raw, turns: d.turns}
+	conn := tls.Server(gated, s.tls)
+	err := conn.HandshakeContext(s.visiting)
+	if gated.open(); err != nil {
 		s.metrics.refusals.WithLabelValues("handshake").Inc()
 		s.log.Debug("handshake failed", "from", raw.RemoteAddr().String(), "error", err)
 		return nil, nil, err
