@@ -37,12 +37,9 @@ func (a *Agent) marks(m *inventory.Machine) marks {
 	// A container shows its host's firmware, and may move to another host.
 	if m.Platform != inventory.Container && m.Platform != "" {
 		firmware := read("sys/class/dmi/id/product_uuid") + read("proc/device-tree/ibm,partition-uuid") + read("proc/device-tree/vm,uuid")
-		for line := range strings.Lines(read("proc/sysinfo")) {
-			if uuid, ok := strings.CutPrefix(line, "vm00 uuid:"); ok {
-				firmware += strings.TrimSpace(uuid)
-			}
-		}
-		found.Firmware = digest(firmware)
+		_, guest, _ := strings.Cut(read("proc/sysinfo"), "vm00 uuid:")
+		guest, _, _ = strings.Cut(guest, "\n")
+		found.Firmware = digest(firmware + strings.TrimSpace(guest))
 	}
 	for _, nic := range m.NICs {
 		if nic.MAC != "" {

@@ -133,7 +133,7 @@ func issueCredentials(ctx context.Context, c access.Control, request access.Oper
 
 func (a *app) logCommand() *cobra.Command {
 	var limit int
-	latest := func(c access.Control, ctx context.Context) ([]access.Entry, error) { return c.Log(ctx, limit) } //nolint:revive // as a method expression has it
+	latest := func(c access.Control, ctx context.Context) ([]access.Entry, error) { return c.Log(ctx, limit) }
 	cmd := listCommand(a, "changes", latest, (*view.Page).Log)
 	cmd.Use, cmd.Short = "log", "Show who changed what"
 	cmd.Flags().IntVarP(&limit, "limit", "n", 50, "show the last `N` changes")

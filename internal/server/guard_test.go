@@ -191,3 +191,20 @@ func TestBadReportsAreRefused(t *testing.T) {
 		t.Errorf("the machine is now %+v", s.machine("node"))
 	}
 }
+
+// A field that a machine gains is dropped from reports until AdmitReport lists it. This makes that a choice.
+func TestEveryFieldIsReportedOrWithheld(t *testing.T) {
+	t.Parallel()
+	withheld := []string{"Pool", "Spaces", "SSHUser", "Source", "InstanceID", "Unavailable", "Cordoned", "Model", "Capacity", "Member"}
+	s := serve(t, Config{})
+	s.say(secure(t, s.joined("node").identity(), api.Protocol), hello(inventory.Machine{
+		Name: "node", Arch: inventory.S390X, Cores: 1, Mem: 1, RootDisk: 1, Disks: []inventory.Size{1}, Zone: "z", Tags: []string{"t"},
+		Features: []string{"kvm"}, Base: "ubuntu@24.04", Address: "a", Platform: inventory.VM, Hypervisor: "h", PhysicalCores: 1, Sockets: 1,
+		MemUsableKiB: 1, MemSource: "m", NICs: cards("1"), GPUs: []inventory.GPU{{}}, Warnings: []string{"w"}, InUse: "u", LXD: &inventory.LXD{},
+	}))
+	for field, value := range reflect.ValueOf(*s.machine("node")).Fields() {
+		if value.IsZero() != slices.Contains(withheld, field.Name) {
+			t.Errorf("%s is %v", field.Name, value)
+		}
+	}
+}

@@ -135,8 +135,8 @@ func (s *Server) Serve(ctx context.Context) error {
 	if s.listener.Addr().(*net.TCPAddr).IP.IsLoopback() {
 		s.log.Info("only this machine can connect; give --listen :" + trust.DefaultPort + " to let others")
 	}
-	group.Go(func() error { return s.words.run(s.authored(running, "agents", "Report")) })
-	group.Go(func() error { return s.joins.run(s.authored(running, "agents", "Join")) })
+	group.Go(func() error { return s.words.run(s.authored(running, "the agents", "Report")) })
+	group.Go(func() error { return s.joins.run(s.authored(running, "the agents", "Join")) })
 	group.Go(func() error { return s.repeat(running, s.config.StaleAfter/rounds, s.round) })
 	group.Go(func() error { return s.repeat(running, dispatchInterval, s.dispatch) })
 	group.Go(func() error {

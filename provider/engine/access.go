@@ -95,9 +95,10 @@ func (s *session) newToken(request access.TokenRequest) (*access.Grant, error) {
 	if err != nil {
 		return nil, err
 	}
-	token := store.Token{Digest: trust.Digest([]byte(secret)), Token: access.Token{
-		Terms: request.Terms, Uses: cmp.Or(request.Uses, 1), Created: now, Expires: now.Add(cmp.Or(request.TTL, access.DefaultTokenLife)),
-	}}
+	token := store.Token{
+		Digest: trust.Digest([]byte(secret)),
+		Terms:  request.Terms, Uses: cmp.Or(request.Uses, 1), Created: now, Expires: now.Add(cmp.Or(request.TTL, access.DefaultTokenLife)),
+	}
 	token.ID = token.Digest[:tokenIDLength]
 	return &access.Grant{ID: token.ID, Text: text}, store.Tokens.Put(s.tx, token.ID, token)
 }

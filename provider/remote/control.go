@@ -51,7 +51,7 @@ func method[In, Out any](name string, call func(context.Context, In) (Out, error
 		return wrapperspb.Bytes(reply), err
 	}
 	info := &grpc.UnaryServerInfo{FullMethod: "/" + controlService + "/" + name}
-	return grpc.MethodDesc{MethodName: name, Handler: func(_ any, ctx context.Context, decode func(any) error, intercept grpc.UnaryServerInterceptor) (any, error) { //nolint:revive // gRPC puts the context second
+	return grpc.MethodDesc{MethodName: name, Handler: func(_ any, ctx context.Context, decode func(any) error, intercept grpc.UnaryServerInterceptor) (any, error) {
 		request := new(wrapperspb.BytesValue)
 		if err := decode(request); err != nil {
 			return nil, err

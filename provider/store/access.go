@@ -49,7 +49,7 @@ func (s Shelf[T]) All(tx *Tx) (map[string]T, error) { return s.read(tx, "") }
 
 // Get returns one document, if it is there.
 func (s Shelf[T]) Get(tx *Tx, name string) (document T, found bool, err error) {
-	if checkName(name) != nil {
+	if len(storable([]string{name})) == 0 {
 		return document, false, nil
 	}
 	documents, err := s.read(tx, ` WHERE name = ?`, name)
