@@ -86,6 +86,16 @@ func Vacate(model *provider.Model, r provider.ReplaceRequest, isMachine func(str
 	return &Draft{Model: model}, nil
 }
 
+// hintUnit adds to err what to release, if name is an application or a container.
+func hintUnit(model *provider.Model, name string, err error) error {
+	for _, u := range model.Units {
+		if name != "" && (u.Application() == name || u.Container == name) {
+			return fmt.Errorf("%w; an application or a container is released by its units, such as %s", err, u.Name)
+		}
+	}
+	return err
+}
+
 // Release returns the model without some units and hosts, and without the containers that this empties.
 func Release(model *provider.Model, r provider.ReleaseRequest) (*provider.Model, error) {
 	if r.All {
@@ -96,7 +106,7 @@ func Release(model *provider.Model, r provider.ReleaseRequest) (*provider.Model,
 	for _, name := range r.Hosts {
 		at, err := FindHost(model, name)
 		if err != nil {
-			return nil, err
+			return nil, hintUnit(model, name, err)
 		}
 		hosts[model.Hosts[at].ID] = true
 	}
@@ -119,7 +129,8 @@ func Release(model *provider.Model, r provider.ReleaseRequest) (*provider.Model,
 		return gone
 	})
 	if len(units) > 0 {
-		return nil, fmt.Errorf("unit %q of model %s: %w", sortedKeys(units)[0], model.Name, provider.ErrNotFound)
+		name := sortedKeys(units)[0]
+		return nil, hintUnit(model, name, fmt.Errorf("unit %q of model %s: %w", name, model.Name, provider.ErrNotFound))
 	}
 	for _, u := range model.Units {
 		delete(emptied, u.Container)

@@ -27,6 +27,9 @@ type expansion struct {
 	request  provider.Request
 	mistakes document.Mistakes
 
+	hintedOverlay bool
+	oldRelations  []provider.Relation
+
 	apps  map[string]*application // of the request and of the model
 	specs map[string]*provider.HostSpec
 
@@ -71,6 +74,7 @@ func Expand(model *provider.Model, request provider.Request, isMachine func(stri
 		e.addUnits(name)
 	}
 	e.noteUnusedMappings()
+	e.noteLooseRelations()
 	e.assignProfiles()
 	return e.finish()
 }
@@ -79,6 +83,7 @@ func newExpansion(model *provider.Model, request provider.Request) *expansion {
 	e := &expansion{
 		Model:         model.Clone(),
 		request:       request,
+		oldRelations:  model.Relations,
 		apps:          map[string]*application{},
 		specs:         map[string]*provider.HostSpec{},
 		hosts:         make(map[string]int, len(model.Hosts)),

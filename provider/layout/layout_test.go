@@ -65,6 +65,7 @@ func sketch(m *provider.Model) string {
 func TestSteps(t *testing.T) {
 	const (
 		three = "machines: {0: , 1: , 2: }, apps: {a: {n: 3, to: [0, 1, 2]}}"
+		mixed = "apps: {a: {n: 2, to: [new, lxd:new]}}"
 		aOn0  = "machines: {0: }, apps: {a: {n: 1, to: [0]}}"
 		bOn0  = "machines: {0: }, apps: {b: {n: 1, to: [0]}}"
 	)
@@ -84,6 +85,11 @@ func TestSteps(t *testing.T) {
 		"fewer removes none":          {[]string{"apps: {a: {n: 2}}", "apps: {a: {n: 1}}"}, "a/0@0 a/1@1"},
 		"refill":                      {[]string{three, "release a/0", three}, "a/1@1 a/2@2 a/3@0"},
 		"refill beside a loose unit":  {[]string{"machines: {0: }, apps: {a: {n: 2, to: [0]}}", "release a/0", "machines: {0: }, apps: {a: {n: 2, to: [0]}}"}, "a/1@1 a/2@0"},
+		"refill of a container":       {[]string{mixed, "release 1", mixed, "release 0", mixed}, "a/2@2/lxd/0 a/3@3"},
+		"no units and a to":           {[]string{three, strings.Replace(three, "n: 3", "n: 0", 1)}, "a/0@0 a/1@1 a/2@2"},
+		"fewer units than to":         {[]string{three, strings.Replace(three, "n: 3", "n: 2", 1)}, "a/0@0 a/1@1 a/2@2"},
+		"an overlay alone":            {[]string{"apps: {a: {n: 1, to: [lxd:0]}}"}, "!if this file is an overlay"},
+		"release of an application":   {[]string{aOn0, "release a"}, "!by its units, such as a/0"},
 		"numbers are not reused":      {[]string{"apps: {a: {n: 2}}", "release 1", "apps: {a: {n: 2}}"}, "a/0@0 a/2@2"},
 		"renamed machines":            {[]string{aOn0, "machines: {db: }, apps: {a: {n: 1, to: [db]}, b: {n: 1, to: [lxd:db]}}"}, "a/0@0 b/0@0/lxd/0"},
 		"a made-up id is no claim":    {[]string{"apps: {a: {n: 1}}", bOn0}, "a/0@0 b/0@1"},
@@ -125,6 +131,21 @@ func TestSteps(t *testing.T) {
 				}
 			}
 		})
+	}
+}
+
+func TestNotices(t *testing.T) {
+	first, err := step(t, &provider.Model{}, "apps: {a: {n: 1}}")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for line, want := range map[string]string{
+		"apps: {a: {n: 1, constraints: mem=8G}}":                                              "a has new constraints",
+		"apps: {b: {n: 1}}, saas: {far: {url: u}}, relations: [[b, a], [b, far], [b:x, c:y]]": "nor in the model (c)",
+	} {
+		if draft, err := step(t, first.Model, line); err != nil || len(draft.Notices) != 1 || !strings.Contains(draft.Notices[0], want) {
+			t.Errorf("%s: got %+v, %v, want a notice with %q", line, draft, err, want)
+		}
 	}
 }
 

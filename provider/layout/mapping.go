@@ -107,15 +107,19 @@ func (m *mapper) wantsNew(key string) bool {
 // mapToEmptyHosts gives the remaining keys the empty hosts of the same name,
 // and stops at a host of that name that carries other applications.
 func (m *mapper) mapToEmptyHosts() {
-	remembered := m.hostsByKey()
+	remembered, isExport := m.hostsByKey(), m.keysAreIDs()
 	for _, key := range m.unmapped() {
 		unused := len(m.wanted[key]) == 0
+		at, exists := m.hosts[key]
+		id := remembered[key]
+		if isExport && exists {
+			id = key
+		}
 		// A key that places nothing leaves no units to know its host by.
-		if id := remembered[key]; id != "" && (unused || len(m.carried[id]) == 0 && !m.wantsNew(key)) && m.keyOf[id] == "" {
+		if id != "" && (unused || len(m.carried[id]) == 0 && !m.wantsNew(key)) && m.keyOf[id] == "" {
 			m.take(key, id)
 			continue
 		}
-		at, exists := m.hosts[key]
 		switch {
 		case !exists || m.keyOf[key] != "" || m.wantsNew(key):
 		case len(m.carried[key]) == 0 || unused && m.Model.Hosts[at].Constraints.Equal(m.specs[key].Constraints):
@@ -126,6 +130,15 @@ func (m *mapper) mapToEmptyHosts() {
 				key, key, strings.Join(slices.Compact(slices.Clone(m.carried[key])), ", "), key, key, key)
 		}
 	}
+}
+
+// keysAreIDs reports whether the request declares every host under its id, as an
+// export does. What earlier requests called the hosts would then only mislead.
+func (m *mapper) keysAreIDs() bool {
+	return !slices.ContainsFunc(m.Model.Hosts, func(h provider.Host) bool {
+		spec := m.specs[h.ID]
+		return spec == nil || m.keyOf[h.ID] != h.ID && (len(m.carried[h.ID]) > 0 || !h.Constraints.Equal(spec.Constraints))
+	})
 }
 
 // hostsByKey finds hosts by what earlier requests called them. Where two had

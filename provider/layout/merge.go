@@ -77,8 +77,12 @@ func (e *expansion) mergeApplication(old *provider.Application, r *provider.Appl
 	for _, endpoint := range sortedKeys(r.Bindings) {
 		was, now := boundSpace(old.Bindings, endpoint), boundSpace(r.Bindings, endpoint)
 		if !strings.EqualFold(was, now) {
-			e.mistakes.Add(r.At, "application %s: endpoint %q is bound to space %s in the model and cannot move to %s, "+
-				"since its machines were chosen for the spaces that it has", r.Name, endpoint, was, now)
+			what := fmt.Sprintf("endpoint %q", endpoint)
+			if endpoint == "" {
+				what = "the default endpoint"
+			}
+			e.mistakes.Add(r.At, "application %s: %s is bound to space %s in the model and cannot move to %s, "+
+				"since its machines were chosen for the spaces that it has", r.Name, what, was, now)
 		}
 	}
 	if r.Spread == "" && old.Policy() != provider.SpreadBest {
@@ -88,6 +92,9 @@ func (e *expansion) mergeApplication(old *provider.Application, r *provider.Appl
 		e.notice("application %s keeps zone-multiple: %d from the model; write zone-multiple: 1 to drop it", r.Name, old.Multiple)
 	}
 	if !r.Constraints.IsZero() {
+		if !r.Constraints.Equal(old.Constraints) && len(e.apps[r.Name].present) > 0 {
+			e.notice("application %s has new constraints: its units stay where they are, and a host of theirs must meet them only to gain another unit", r.Name)
+		}
 		old.Constraints = r.Constraints
 	}
 	if len(r.Profiles) > 0 {
@@ -158,6 +165,23 @@ func MissingRelations(had, wanted []provider.Relation) []provider.Relation {
 		}
 	}
 	return missing
+}
+
+// noteLooseRelations is often the only sign that a file is an overlay, and not the whole deployment.
+func (e *expansion) noteLooseRelations() {
+	var remote map[string]jsontext.Value
+	_ = json.Unmarshal(e.Model.Kept["saas"], &remote) // there may be none
+	unknown := map[string]bool{}
+	for _, relation := range MissingRelations(e.oldRelations, e.request.Relations) {
+		for _, endpoint := range relation {
+			if name, _, _ := strings.Cut(endpoint, ":"); e.apps[name] == nil && remote[name] == nil {
+				unknown[name] = true
+			}
+		}
+	}
+	if names := sortedKeys(unknown); len(names) > 0 {
+		e.notice("relations name applications that are neither in the bundle nor in the model (%.200s)%s", strings.Join(names, ", "), e.overlayHint(true))
+	}
 }
 
 func (e *expansion) differ(application, format string, args ...any) {

@@ -60,7 +60,7 @@ func (e *expansion) resolveTargets() []string {
 
 // slotsOf reads an application's to. ready resolves the application that a target names.
 func (e *expansion) slotsOf(r *provider.ApplicationRequest, ready func(provider.Target) bool) []slot {
-	slots := make([]slot, max(0, r.Units))
+	slots := make([]slot, max(r.Units, min(len(r.To), len(e.apps[r.Name].present))))
 	if e.request.Kubernetes || len(r.To) == 0 {
 		return slots
 	}
@@ -126,13 +126,22 @@ func (e *expansion) reportUnknownTarget(from string, t provider.Target) {
 	case t.Name == string(provider.LXD) || t.Name == string(provider.KVM):
 		e.mistakes.Add(t.At, "application %s: %s alone names an application; write %s:new for a guest on a new host", from, t.Name, t.Name)
 	case leadingDigits(t.Name) == len(t.Name):
-		e.mistakes.Add(t.At, "application %s: machine %s is not declared under machines", from, t.Name)
+		e.mistakes.Add(t.At, "application %s: machine %s is not declared under machines%s", from, t.Name, e.overlayHint(len(e.request.Hosts) == 0))
 	case len(e.mistakes) < maxHints:
 		hint := spelling.Hint(t.Name, append(sortedKeys(e.apps), sortedKeys(e.specs)...))
-		e.mistakes.Add(t.At, "application %s: there is no machine or application %s%s", from, t.Name, hint)
+		e.mistakes.Add(t.At, "application %s: there is no machine or application %s%s%s", from, t.Name, hint, e.overlayHint(hint == ""))
 	default:
 		e.mistakes.Add(t.At, "application %s: there is no machine or application %s", from, t.Name)
 	}
+}
+
+// overlayHint ends the first message about what an overlay's bundle would have supplied.
+func (e *expansion) overlayHint(likely bool) string {
+	if !likely || e.hintedOverlay || e.oldHosts > 0 {
+		return ""
+	}
+	e.hintedOverlay = true
+	return "; if this file is an overlay, give its bundle first and this file with --overlay"
 }
 
 // maxHints bounds the mistakes that are each compared with every name.

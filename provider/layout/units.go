@@ -18,9 +18,9 @@ func (e *expansion) addUnits(name string) {
 	app := e.apps[name]
 	e.pair(name, app)
 	missing := len(app.slots) - len(app.present)
-	if missing < 0 && len(app.slots) > 0 {
-		e.differ(name, "has %d units in the model, and %d in the request", len(app.present), len(app.slots))
-		e.notice("application %s keeps its %d units, though num_units is %d: release units to remove them", name, len(app.present), len(app.slots))
+	if r := app.request; r != nil && 0 < r.Units && r.Units < len(app.present) {
+		e.differ(name, "has %d units in the model, and %d in the request", len(app.present), r.Units)
+		e.notice("application %s keeps its %d units, though num_units is %d: release units to remove them", name, len(app.present), r.Units)
 	}
 	if missing <= 0 {
 		return
@@ -107,7 +107,10 @@ func (e *expansion) pair(name string, app *application) {
 		func(u *provider.Unit) string { return u.Host + " " + strconv.FormatBool(u.Container != "") })
 	match(func(_ int, s slot) string { return e.hostWanted(s) }, func(u *provider.Unit) string { return u.Host })
 	match(func(_ int, s slot) string { return strings.ToLower(s.zone) }, func(u *provider.Unit) string { return strings.ToLower(u.Zone) })
-	match(func(i int, s slot) string { return ifNewHost(s, name+"/"+strconv.Itoa(i)) }, func(u *provider.Unit) string { return u.Name })
+	match(func(i int, s slot) string { return ifNewHost(s, name+"/"+strconv.Itoa(i)+string(s.container)) },
+		func(u *provider.Unit) string { return u.Name + e.containerType(u) })
+	match(func(_ int, s slot) string { return ifNewHost(s, "in "+string(s.container)) },
+		func(u *provider.Unit) string { return "in " + e.containerType(u) })
 	match(func(_ int, s slot) string { return ifNewHost(s, "any") }, func(*provider.Unit) string { return "any" })
 
 	// Units that are nowhere that the request names still count, and stand for its first open entries.
@@ -126,6 +129,14 @@ func (e *expansion) pair(name string, app *application) {
 		app.placed[open] = u
 		e.differ(name, "has %s on host %s, which its to does not name", e.Model.Units[u].Name, e.Model.Units[u].Host)
 	}
+}
+
+// containerType is empty for a unit that is directly on its host.
+func (e *expansion) containerType(u *provider.Unit) string {
+	if at, inContainer := e.containers[u.Container]; inContainer {
+		return string(e.Model.Containers[at].Type)
+	}
+	return ""
 }
 
 // hostWanted is the ID of the host that a slot names, or "" if there is none yet.

@@ -66,7 +66,8 @@ func (e *expansion) checkApplication(r *provider.ApplicationRequest) {
 		e.mistakes.Add(r.At, "application %s is declared twice", r.Name)
 	case r.Units < 0 || r.Multiple < 0:
 		e.mistakes.Add(r.At, "application %s: its units and zone-multiple cannot be negative", r.Name)
-	case len(r.To) > r.Units:
+	// With no unit to add, a lowered num_units need not have its to shortened too.
+	case len(r.To) > max(r.Units, len(app.present)):
 		e.mistakes.Add(r.To[r.Units].At, "application %s: to has %d entries, but num_units is %d", r.Name, len(r.To), r.Units)
 	}
 	app.request = r
