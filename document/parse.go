@@ -11,6 +11,8 @@ const (
 	MaxDepth = 100
 	// MaxExpansion is how many bytes aliases may add, were they written out.
 	MaxExpansion = 64 << 20
+	// MaxValues bounds its lines, and its commas: each parsed value takes memory.
+	MaxValues = 4_000_000
 )
 
 var errTooDeep = fmt.Errorf("values are nested over the limit of %d levels", MaxDepth)
@@ -32,6 +34,10 @@ func Load(path string, limit int64, mistakes *Mistakes) (documents []*Node, ok b
 // twice, the documents are still worth reading and ok is true. After bad syntax
 // or a limit, there are none and ok is false.
 func Parse(name string, text []byte, mistakes *Mistakes) (documents []*Node, ok bool) {
+	if bytes.Count(text, []byte{'\n'}) > MaxValues || bytes.Count(text, []byte{','}) > MaxValues {
+		mistakes.Add(Position{File: name}, "the file is over the limit of %d lines or values", MaxValues)
+		return nil, false
+	}
 	// YAML parsers refuse some JSON, such as \/ and leading tabs, and are slower at the rest.
 	if start := bytes.TrimSpace(text); len(start) > 0 && (start[0] == '{' || start[0] == '[') {
 		if documents, found, ok := parseJSON(name, text); ok {

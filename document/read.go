@@ -27,7 +27,7 @@ func Name(path string) string {
 func ReadText(path string, limit int64) ([]byte, error) {
 	data, err := ReadBytes(path, limit)
 	if err == nil {
-		data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+		data, _, err = transform.Bytes(decoder(), data)
 	}
 	if err != nil {
 		return nil, Mistakes{{Position{File: Name(path)}, err.Error()}}
@@ -35,24 +35,48 @@ func ReadText(path string, limit int64) ([]byte, error) {
 	return data, nil
 }
 
+// Stream is ReadText for a file too large to hold: read is given its text, and
+// its size if that is known. The error does not name the file.
+func Stream(path string, read func(text io.Reader, size int64) error) error {
+	return withFile(path, func(file *os.File) error {
+		var size int64
+		if info, err := file.Stat(); err == nil {
+			size = info.Size()
+		}
+		return read(transform.NewReader(file, decoder()), size)
+	})
+}
+
+func decoder() transform.Transformer { return unicode.BOMOverride(transform.Nop) }
+
 // ReadBytes is ReadText without the decoding. Its error does not name the file.
 func ReadBytes(path string, limit int64) ([]byte, error) {
-	file := os.Stdin
-	if path != Stdin {
-		var err error
-		if file, err = os.Open(path); err != nil {
-			return nil, unreadable(err)
-		}
-		defer file.Close()
-	}
-	data, err := io.ReadAll(io.LimitReader(file, limit+1))
+	var data []byte
+	err := withFile(path, func(file *os.File) (err error) {
+		data, err = io.ReadAll(io.LimitReader(file, limit+1))
+		return err
+	})
 	if err != nil {
-		return nil, unreadable(err)
+		return nil, err
 	}
 	if int64(len(data)) > limit {
 		return nil, fmt.Errorf("the file is over the limit of %g MiB", float64(limit)/(1<<20))
 	}
 	return data, nil
+}
+
+func withFile(path string, read func(*os.File) error) (err error) {
+	file := os.Stdin
+	if path != Stdin {
+		if file, err = os.Open(path); err != nil {
+			return unreadable(err)
+		}
+		defer file.Close()
+	}
+	if err := read(file); err != nil {
+		return unreadable(err)
+	}
+	return nil
 }
 
 func unreadable(err error) error {

@@ -22,6 +22,19 @@ var syntaxHints = [][2]string{
 	{"unknown anchor", "an anchor must come first, and in the same file"},
 }
 
+type foreign struct {
+	pattern *regexp.Regexp
+	advice  string
+}
+
+// foreignSyntax is what comes along when a file is copied from a page or a program.
+func foreignSyntax() []foreign {
+	return []foreign{
+		{regexp.MustCompile("(?m)^(```|~~~)"), "a Markdown fence: remove those lines"},
+		{regexp.MustCompile(`(?m)^(//|/\*)|[{\[,][ \t]*//[^\n]*\z|(^|[{\[,])[ \t]*// [^\n]*\n[^\n]*\z`), "a comment that YAML and JSON do not allow: start it with #"},
+	}
+}
+
 // maxSearched is the longest text in which the line of a syntax error is searched for.
 const maxSearched = 256 << 10
 
@@ -47,6 +60,13 @@ func syntaxHint(problem string, text []byte, line int) string {
 	for i := max(0, line-2); i < min(line, len(lines)); i++ {
 		if bytes.ContainsRune(lines[i], '\u00a0') {
 			return fmt.Sprintf("line %d has a no-break space: type a plain one", i+1)
+		}
+	}
+	// These pass for text, so the parser may fail far below them.
+	before := bytes.Join(lines[:min(line, len(lines))], []byte("\n"))
+	for _, foreign := range foreignSyntax() {
+		if at := foreign.pattern.FindIndex(before); at != nil {
+			return fmt.Sprintf("line %d has %s", 1+bytes.Count(before[:at[0]], []byte("\n")), foreign.advice)
 		}
 	}
 	for _, hint := range syntaxHints {

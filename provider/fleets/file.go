@@ -5,12 +5,7 @@ import (
 	"bytes"
 	"errors"
 	"io"
-	"io/fs"
-	"os"
 	"regexp"
-
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/berth-project/berth/document"
 	"github.com/berth-project/berth/inventory"
@@ -23,8 +18,6 @@ import (
 const (
 	// MaxBytes is the limit of a status, and of a fleet file in any form.
 	MaxBytes = juju.MaxStatusBytes
-	// MaxValues bounds the lines of such a file, and its commas: each parsed value takes memory.
-	MaxValues = 4_000_000
 	// MaxExactBytes is the limit of a fleet file in JSON as berth writes it.
 	MaxExactBytes = 256 << 20
 )
@@ -49,11 +42,8 @@ type file struct {
 func readFile(path string) *file {
 	f := &file{name: document.Name(path), hostnames: map[string]string{}}
 	f.locate = func(i int) document.Position { return f.positions[i] }
-	if err := f.read(path); err != nil {
-		if cause, ok := errors.AsType[*fs.PathError](err); ok {
-			err = cause.Err
-		}
-		f.refuse("cannot read the file: %v", err)
+	if err := document.Stream(path, f.read); err != nil {
+		f.refuse("%v", err)
 	}
 	f.mistakes = append(f.mistakes, inventory.ValidateAt(f.machines, f.locate)...)
 	f.checkInstanceIDs()
@@ -68,16 +58,8 @@ func (f *file) refuse(format string, args ...any) {
 	f.mistakes.Add(document.Position{File: f.name}, format, args...)
 }
 
-func (f *file) read(path string) error {
-	source := os.Stdin
-	if path != document.Stdin {
-		var err error
-		if source, err = os.Open(path); err != nil {
-			return err
-		}
-		defer source.Close()
-	}
-	r := bufio.NewReaderSize(transform.NewReader(source, unicode.BOMOverride(transform.Nop)), headBytes)
+func (f *file) read(source io.Reader, size int64) error {
+	r := bufio.NewReaderSize(source, headBytes)
 	head, err := r.Peek(headBytes)
 	if err != nil && !errors.Is(err, io.EOF) {
 		return err
@@ -92,9 +74,7 @@ func (f *file) read(path string) error {
 		return f.readMAAS(r)
 	}
 	var text bytes.Buffer
-	if info, err := source.Stat(); err == nil {
-		text.Grow(int(min(info.Size(), MaxExactBytes)) + 2*bytes.MinRead)
-	}
+	text.Grow(int(min(size, MaxExactBytes)) + 2*bytes.MinRead)
 	if _, err = text.ReadFrom(io.LimitReader(r, MaxExactBytes+1)); err == nil {
 		f.readText(text.Bytes())
 	}
@@ -127,9 +107,9 @@ func (f *file) readText(text []byte) {
 		f.machines, f.locate, f.notices = machines, locate, fleetfile.Doubts(machines)
 	case !errors.Is(err, fleetfile.ErrNotExact):
 		f.mistakes.AddError(locate(len(machines)), err)
-	case len(text) > MaxBytes || bytes.Count(text, []byte{'\n'}) > MaxValues || bytes.Count(text, []byte{','}) > MaxValues:
-		f.mistakes.Add(locate(len(machines)), "the file is over the limit of %d MiB or %d lines or values, "+
-			"which only a fleet file in JSON with exact keys and types may pass", MaxBytes>>20, MaxValues)
+	case len(text) > MaxBytes:
+		f.mistakes.Add(locate(len(machines)), "the file is over the limit of %d MiB, "+
+			"which only a fleet file in JSON with exact keys and types may pass", MaxBytes>>20)
 	default:
 		f.readDocuments(text)
 	}

@@ -57,7 +57,7 @@ func (f *file) listedMistakes() document.Mistakes {
 	return listed
 }
 
-// likeZones names zones that differ only in letter case: a spread would count them as two.
+// likeZones names zones that differ only in letter case, which placement takes for one zone.
 func likeZones(machines []inventory.Machine) (notices []string) {
 	seen, first := map[string]bool{}, map[string]string{}
 	for i := range machines {
@@ -67,7 +67,7 @@ func likeZones(machines []inventory.Machine) (notices []string) {
 		}
 		seen[zone] = true
 		if other, alike := first[strings.ToLower(zone)]; alike {
-			notices = append(notices, fmt.Sprintf("the zones %q and %q differ only in letter case, and count as two", other, zone))
+			notices = append(notices, fmt.Sprintf("the zones %q and %q differ only in letter case, and count as one", other, zone))
 		} else {
 			first[strings.ToLower(zone)] = zone
 		}

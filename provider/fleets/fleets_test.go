@@ -112,7 +112,7 @@ func TestAllMistakesAtOnce(t *testing.T) {
 func TestLimits(t *testing.T) {
 	for want, text := range map[string]string{
 		"over the limit of 250000 machines": `{"machines": [` + strings.Repeat("{},", inventory.MaxMachines) + "{}]}",
-		"4000000 lines or values":           "machines: [" + strings.Repeat("1,", MaxValues+1) + "]",
+		"4000000 lines or values":           "machines: [" + strings.Repeat("1,", document.MaxValues+1) + "]",
 		"not listed: the limit is 1000":     "machines: [" + strings.Repeat("{},", 2*MaxMistakes) + "]",
 	} {
 		if _, _, err := Read(save(t, text)...); err == nil || !strings.Contains(err.Error(), want) {
@@ -154,7 +154,7 @@ func TestDoubts(t *testing.T) {
 	_, notices, err := Read(save(t, "machines: [{name: a, mem: 64, zone: az1}, {name: b, disks: [500], zone: AZ1}]")...)
 	want := []string{
 		`f1: machine "a" has only 64M in mem: a bare number counts MiB, so write 64G if that was meant (2 machines have such sizes)`,
-		`the zones "az1" and "AZ1" differ only in letter case, and count as two`,
+		`the zones "az1" and "AZ1" differ only in letter case, and count as one`,
 	}
 	if err != nil || !slices.Equal(notices, want) {
 		t.Errorf("got %q, %v", notices, err)
