@@ -115,6 +115,10 @@ func (m *Machine) faults() faults {
 	f.name("name", m.Name)
 	f.name("arch", string(m.Arch))
 	f.name("zone", m.Zone)
+	// No list of zones could name it. A space is no fault: MAAS allows them.
+	if strings.Contains(m.Zone, ",") {
+		f.add("zone %.*q has a comma, but a machine is in one zone", MaxNameLength, m.Zone)
+	}
 	f.name("pool", m.Pool)
 	f.name("base", string(m.Base))
 	f.name("platform", string(m.Platform))

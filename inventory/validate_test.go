@@ -17,6 +17,7 @@ func TestValidate(t *testing.T) {
 		`zone "az\x1b[2J" has a control character`:               {{Name: "a", Zone: "az\x1b[2J"}},
 		`tags "\xff" has a control character, or is not UTF-8`:   {{Name: "a", Tags: []string{"\xff"}}},
 		`a NIC's name "e\n" has a control`:                       {{Name: "a", NICs: []NIC{{Name: "e\n"}}}},
+		`zone "a b,c" has a comma`:                               {{Name: "a", Zone: "a b,c"}},
 		`cores is -1`:                                            {{Name: "a", Cores: -1}},
 		`mem is 64P, over the limit of 1P`:                       {{Name: "a", Mem: 64 << 30}},
 		`disks has 4097 entries`:                                 {{Name: "a", Disks: make([]Size, MaxListLength+1)}},

@@ -29,6 +29,9 @@ func ParseMachineMap(text string) (MachineMap, error) {
 		case NewHost:
 			m.New = true
 		default:
+			if !strings.Contains(item, "=") {
+				return m, fmt.Errorf("%q is not existing, new or a pair FROM=TO", item)
+			}
 			pairs = append(pairs, item)
 		}
 	}

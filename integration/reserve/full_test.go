@@ -60,7 +60,7 @@ func reserveAsRoomGrows(t *testing.T, s state, disk string) {
 	bundle := rig.Bundle(t, "web", 1, units, "")
 	s.run(t, "machines", "add", rig.Fleet(t, units+3))
 	s.run(t, "reserve", rig.Bundle(t, "db", 1, 3, ""), "--model", "bystander")
-	saysWhy := regexp.MustCompile(`disk is full|disk I/O error|No space left`)
+	saysWhy := regexp.MustCompile(`disk is full|No space left`)
 
 	for room := int64(0); room < 100*step; room += step {
 		leaveRoom(t, disk, room)

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"fmt"
 	"io"
 	"maps"
 	"slices"
@@ -30,6 +31,14 @@ func (a *app) exportFile(write func(io.Writer, *provider.Model) error) exporter 
 	}
 }
 
+// writeBundle refuses an empty model, since neither berth nor Juju reads an empty bundle.
+func writeBundle(w io.Writer, model *provider.Model) error {
+	if len(model.Hosts)+len(model.Applications) == 0 {
+		return fmt.Errorf("model %s has no hosts or applications to export", model.Name)
+	}
+	return bundle.Write(w, model)
+}
+
 func (a *app) exportCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "export",
@@ -38,7 +47,7 @@ func (a *app) exportCommand() *cobra.Command {
 		Args:    cobra.NoArgs,
 	}
 	exporters := map[string]exporter{
-		"bundle":  a.exportFile(bundle.Write),
+		"bundle":  a.exportFile(writeBundle),
 		"ansible": a.exportFile(ansible.Write),
 		"tosca":   a.exportFile(tosca.Write),
 		"juju":    a.exportJuju,

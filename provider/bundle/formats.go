@@ -14,6 +14,8 @@ func otherFormat(root *document.Node) string {
 		return "this is a list of MAAS machines; give it with --fleet"
 	case root.Kind != document.Map:
 		return "expected a mapping with applications, but found " + root.Describe()
+	case isSavedPlan(root):
+		return "this is a saved plan; carry it out with berth reserve"
 	case root.Get("tosca_definitions_version") != nil:
 		return "this is a TOSCA template"
 	case root.Get("model").Get("name") != nil && machines != nil:
@@ -26,6 +28,8 @@ func otherFormat(root *document.Node) string {
 	}
 	return ""
 }
+
+func isSavedPlan(root *document.Node) bool { return root.Get("berth-plan") != nil }
 
 func hasApplications(n *document.Node) bool {
 	return n.Get(keyApplications) != nil || n.Get(keyServices) != nil
@@ -41,7 +45,7 @@ func HasTargets(root *document.Node) bool {
 		inner := root.Get(keyServices).Get(keyServices)
 		return root.Get(keyServices).Get("inherits") != nil || !isEmpty(inner) && inner.Get("charm") == nil && inner.Get(keyUnits) == nil
 	}
-	return root.Get(keyMachines) == nil && slices.ContainsFunc(root.Fields, isTarget)
+	return root.Get(keyMachines) == nil && !isSavedPlan(root) && slices.ContainsFunc(root.Fields, isTarget)
 }
 
 // lacksSubstance says why a merged bundle deploys nothing, if that is so.

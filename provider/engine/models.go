@@ -39,6 +39,9 @@ func (e *Engine) Status(ctx context.Context, model string) (*provider.Plan, erro
 // AddHosts implements provider.Models.
 func (e *Engine) AddHosts(ctx context.Context, request provider.HostRequest) (*provider.Plan, error) {
 	return e.change(ctx, request.Model, request.DryRun, func(snap snapshot) (*provider.Plan, error) {
+		if err := snap.checkSource(request.Settings); err != nil {
+			return nil, err
+		}
 		draft, err := layout.AddHosts(snap.model, request, snap.fleet.Has)
 		if err != nil {
 			return nil, err

@@ -1,9 +1,13 @@
 package engine
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"slices"
+	"strings"
 
+	"github.com/berth-project/berth/document"
 	"github.com/berth-project/berth/provider"
 	"github.com/berth-project/berth/provider/layout"
 	"github.com/berth-project/berth/provider/placement"
@@ -56,8 +60,28 @@ func withoutDifferences(plan *provider.Plan, err error) (*provider.Plan, error) 
 	return plan, err
 }
 
+// checkSource refuses a source that is not there, which would otherwise pass for a shortage.
+func (snap snapshot) checkSource(change provider.SettingsChange) error {
+	if change.Source == nil || *change.Source == "" {
+		return nil
+	}
+	names := snap.fleet.Sources()
+	for _, source := range snap.sources {
+		names = append(names, source.Name)
+	}
+	if slices.ContainsFunc(names, func(name string) bool { return strings.EqualFold(name, *change.Source) }) {
+		return nil
+	}
+	slices.Sort(names)
+	known := cmp.Or(strings.Join(slices.Compact(names), ", "), "none")
+	return document.Mistakes{{Message: fmt.Sprintf("there is no source %q; the sources are: %s", *change.Source, known)}}
+}
+
 func placing(ctx context.Context, request provider.Request) proposal {
 	return func(snap snapshot) (*provider.Plan, error) {
+		if err := snap.checkSource(request.Settings); err != nil {
+			return nil, err
+		}
 		draft, err := layout.Expand(snap.model, request, snap.fleet.Has)
 		if err != nil {
 			return nil, err

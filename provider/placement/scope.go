@@ -1,6 +1,7 @@
 package placement
 
 import (
+	"maps"
 	"slices"
 	"strings"
 )
@@ -10,6 +11,9 @@ type source struct {
 	zones       []bool // whether it has a machine in each
 	hasCapacity bool
 }
+
+// Sources names the sources of the fleet's machines, in order.
+func (f *Fleet) Sources() []string { return slices.Sorted(maps.Keys(f.sources)) }
 
 // scope is the part of the fleet that a model draws on.
 type scope struct {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"fmt"
 	"io/fs"
 	"net/url"
 	"os"
@@ -123,6 +124,14 @@ func (*folder) dialect() *dialect { return &sqliteDialect }
 func (*folder) busy(err error) bool {
 	failure, ok := errors.AsType[*sqlite.Error](err)
 	return ok && failure.Code()&0xff == sqlite3.SQLITE_BUSY
+}
+
+// plainly names a full disk where SQLite, unable to grow the index of its log, says only "disk I/O error".
+func plainly(err error) error {
+	if failure, ok := errors.AsType[*sqlite.Error](err); ok && failure.Code() == sqlite3.SQLITE_IOERR_SHMSIZE {
+		return fmt.Errorf("the disk is full, or over its quota: %w", err)
+	}
+	return err
 }
 
 func (f *folder) begin(_, lifetime context.Context, conn *sql.Conn, write bool) (*sql.Tx, error) {

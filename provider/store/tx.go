@@ -105,7 +105,7 @@ func (s *Store) transact(ctx context.Context, write bool, body func(*Tx) error) 
 }
 
 func (s *Store) cannotUse(err error) error {
-	return fmt.Errorf("cannot use the state in %s: %w", s.database, err)
+	return fmt.Errorf("cannot use the state in %s: %w", s.database, plainly(err))
 }
 
 func (s *Store) begin(ctx, lifetime context.Context, write bool) (_ *Tx, end func(), _ error) {

@@ -126,7 +126,7 @@ func (p *Page) conflict(c *provider.Conflict) {
 	if c.NeedsMachines {
 		p.Line("%s on the free machines:", subject)
 	} else {
-		p.Line("%s, however many machines its zones have:", subject)
+		p.Line("%s, however many machines %s zones have:", subject, agree(len(c.Policies), "its", "their"))
 	}
 	for _, policy := range c.Policies {
 		p.Line("  %s: %s on %s, over %s (%s)", policy, Count(policy.Units, "unit"), hostList(policy.Hosts), Count(len(policy.Zones), "zone"), and(policy.Zones))
