@@ -24,7 +24,7 @@ func (find Finder) connect(ctx context.Context) (*daemon.Daemon, error) {
 	if find == nil || find() == "" {
 		return nil, errMissing
 	}
-	return daemon.Connect(ctx, daemon.Endpoint{URL: daemon.UnixScheme + find()})
+	return Connect(ctx, find(), "")
 }
 
 // Reporter adds the machine's LXD to its reports.

@@ -12,8 +12,11 @@ import (
 
 func inContainer(r *reader, mounts mountTable) answer {
 	failed := r.watch()
-	// Only root may read the environment of init.
-	environ := "\x00" + r.optional().text("proc/1/environ")
+	// Only root may read the environment of init. A snap's every try would go in the kernel's audit log.
+	environ := ""
+	if r.snap == "" {
+		environ = "\x00" + r.optional().text("proc/1/environ")
+	}
 	manager := r.text("run/systemd/container")
 	switch {
 	case manager == "wsl": // systemd's name for what is a virtual machine

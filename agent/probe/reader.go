@@ -63,7 +63,10 @@ func (r *reader) check(name string, err error) bool {
 		hint = fmt.Sprintf(" (try: snap connect %s:%s)", r.snap, plug)
 	}
 	r.failures++
-	r.warn("cannot read /%s: %v%s", name, err, hint)
+	// One plug mends many reads, and is asked for once.
+	if hint == "" || !slices.ContainsFunc(r.warnings, func(w string) bool { return strings.HasSuffix(w, hint) }) {
+		r.warn("cannot read /%s: %v%s", name, err, hint)
+	}
 	return false
 }
 

@@ -34,9 +34,12 @@ func TestASnapDescribesTheMachineAndNotItsBase(t *testing.T) {
 }
 
 func TestASnapGuessesNoMemoryThatAPlugWouldTell(t *testing.T) {
-	m := inSnap(confined.with(files{"sys/firmware/memmap": denied}))
+	m := inSnap(confined.with(files{"sys/firmware/memmap": denied, "sys/block": denied, instanceDataFile: denied}))
 	equal(t, "mem", m.Mem, 0)
-	warns(t, m, "snap connect berth-agent:hardware-observe")
+	equal(t, "warnings", m.Warnings, []string{
+		"a snap cannot read cloud-init's zone (try: snap set berth-agent zone=ZONE)",
+		"cannot read /sys/firmware/memmap: permission denied (try: snap connect berth-agent:hardware-observe)",
+	})
 	equal(t, "mem where no plug would help", inSnap(confined).Mem, 8*inventory.GiB)
 }
 

@@ -14,6 +14,10 @@ const instanceDataFile = "run/cloud-init/instance-data.json"
 
 // cloudZone returns the availability zone that cloud-init recorded at boot.
 func cloudZone(r *reader) string {
+	if r.snap != "" && r.exists(instanceDataFile) {
+		r.warn("a snap cannot read cloud-init's zone (try: snap set %s zone=ZONE)", r.snap)
+		return ""
+	}
 	raw := r.bytes(instanceDataFile)
 	if raw == nil {
 		return ""

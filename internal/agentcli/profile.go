@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/berth-project/berth/agent/lxd"
 	"github.com/berth-project/berth/internal/command"
 	"github.com/berth-project/berth/profiles"
 	"github.com/berth-project/berth/profiles/daemon"
@@ -62,11 +63,11 @@ func (o *profileOptions) run(cmd *cobra.Command, args []string) (err error) {
 	if socket == "" {
 		return errors.New("this machine has no LXD socket in the usual places: give --lxd-socket")
 	}
-	lxd, err := daemon.Connect(cmd.Context(), daemon.Endpoint{URL: daemon.UnixScheme + socket, Project: o.project})
+	local, err := lxd.Connect(cmd.Context(), socket, o.project)
 	if err != nil {
 		return err
 	}
-	outcome, err := lxd.Converge(cmd.Context(), wanted)
+	outcome, err := local.Converge(cmd.Context(), wanted)
 	if err != nil {
 		return err
 	}
