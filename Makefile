@@ -36,7 +36,7 @@ test-integration:
 
 # These take minutes; docs/install.md says what they need.
 test-dist:
-	go test -tags integration,dist -count=1 -timeout 60m -v -run EveryArchitecture ./integration/release
+	go test -tags integration,dist -count=1 -timeout 60m -v ./integration/release
 
 test-vm:
 	go test -tags vm -count=1 -timeout 60m -v ./integration/vm
