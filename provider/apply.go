@@ -25,6 +25,8 @@ type ApplyRequest struct {
 	SSHKeys []string
 	// ReleaseOnly provisions nothing: it only follows through what the model has given up.
 	ReleaseOnly bool
+	// Join adds to the user data of each machine that this call deploys a script that installs the agent and joins.
+	Join bool
 }
 
 // Operator is whoever waits for a long call. Its functions are called one at

@@ -27,8 +27,9 @@ func (a *app) applyCommand() *cobra.Command {
 	in := a.addInput(cmd)
 	userData := cmd.Flags().String("user-data", "", "give the cloud-init user data in `FILE` to each host that is started (remembered)")
 	sshKeys := cmd.Flags().StringArray("ssh-key", nil, "let the public keys in `FILE` into each LXD instance that this makes (repeatable; default: ~/.ssh/id_*.pub)")
+	join := cmd.Flags().Bool("join", false, "have each MAAS machine that this deploys install the agent and join the server, through its user data")
 	cmd.RunE = a.withProvider(func(ctx context.Context, p provider.Provider, args []string) (err error) {
-		var request provider.ApplyRequest
+		request := provider.ApplyRequest{Join: *join}
 		if len(args) > 0 || cmd.Flags().Changed("plan") {
 			request.Plan, request.Request, err = a.readInput(ctx, p, in, args)
 		} else {

@@ -75,6 +75,7 @@ func (a *app) rootCommand() *cobra.Command {
 	)
 	group("Keep the inventory",
 		a.machinesCommand(),
+		a.enlistCommand(),
 		a.sourcesCommand(),
 		a.profilesCommand(),
 		a.backupCommand(),

@@ -25,6 +25,7 @@ func (a *app) serveCommand() *cobra.Command {
 	flags.StringVar(&config.Monitor, "monitor", "", "serve /healthz and /metrics at `ADDRESS`, over plain HTTP")
 	flags.DurationVar(&config.StaleAfter, "stale-after", server.DefaultStaleAfter, "how long an agent may be silent; it sends six heartbeats in that time")
 	flags.DurationVar(&config.CertificateLife, "certificate-life", server.DefaultCertificateLife, "how long an agent's certificate lasts")
+	flags.StringVar(&config.Agent, "agent", "", "offer machines that join by themselves the agent in this file or folder at `PATH` (default: beside berth, or in dist)")
 	logger := command.LogFlags(cmd)
 	cmd.RunE = command.Work(func(cmd *cobra.Command, _ []string) (err error) {
 		switch {

@@ -78,6 +78,11 @@ func (d doorway) ServerHandshake(raw net.Conn) (net.Conn, credentials.AuthInfo, 
 		s.visits.Go(func() { s.visit(conn, who) })
 		return nil, nil, credentials.ErrConnDispatched
 	}
+	// wget names no protocol.
+	if state.NegotiatedProtocol == downloadProtocol || state.NegotiatedProtocol == "" {
+		s.visits.Go(func() { s.downloads.serve(s.visiting, conn) })
+		return nil, nil, credentials.ErrConnDispatched
+	}
 	if who.Role != trust.Operator {
 		time.AfterFunc(strangerTimeout, func() { _ = raw.Close() })
 	}

@@ -49,7 +49,9 @@ type Config struct {
 	// Advertise lists the addresses that tokens hold. By default they follow from Listen.
 	Advertise []string
 	// Monitor, if set, is where /healthz and /metrics are served, over plain HTTP.
-	Monitor         string
+	Monitor string
+	// Agent is the file or folder of the agents to serve. By default they are looked for beside the program.
+	Agent           string
 	StaleAfter      time.Duration
 	CertificateLife time.Duration
 	Log             *slog.Logger
@@ -66,6 +68,7 @@ type Server struct {
 	listener  net.Listener
 	monitor   net.Listener // or nil
 	metrics   *metrics
+	downloads *downloads
 
 	watch     *engine.Watch
 	census    atomic.Pointer[engine.Census]
@@ -106,12 +109,16 @@ func Listen(ctx context.Context, config Config) (_ *Server, err error) {
 	if s.authority, err = s.engine.Authority(ctx); err != nil {
 		return nil, err
 	}
-	if s.tls, err = s.authority.ServerConfig(api.Protocol, "h2"); err != nil {
+	if s.tls, err = s.authority.ServerConfig(api.Protocol, "h2", downloadProtocol); err != nil {
+		return nil, err
+	}
+	if s.downloads, err = newDownloads(config.Agent); err != nil {
 		return nil, err
 	}
 	s.metrics = newMetrics(s)
 	s.words, s.joins = newBatcher(s.engine.Hear), newBatcher(s.engine.Join)
 	s.watch = s.engine.NewWatch(s.config.Advertise, rounds)
+	s.watch.Offer(s.downloads.digests)
 	s.grpc = s.operatorService()
 	if err := s.dispatch(ctx); err != nil {
 		return nil, err
@@ -167,6 +174,7 @@ func (s *Server) close() error {
 			_ = listener.Close() // it may be closed already
 		}
 	}
+	s.downloads.close()
 	return s.engine.Close()
 }
 

@@ -32,15 +32,8 @@ type AgentReport struct {
 
 // AdmitReport checks what an agent says of its machine.
 func AdmitReport(m inventory.Machine) (*AgentReport, error) {
-	// Any field that is not here is for sources and operators to say, and is dropped.
-	m = inventory.Machine{
-		Source: inventory.AgentSource,
-		Name:   m.Name, Zone: m.Zone, Tags: m.Tags, Address: m.Address, Base: m.Base, InUse: m.InUse, Warnings: m.Warnings,
-		Arch: m.Arch, Platform: m.Platform, Hypervisor: m.Hypervisor, Features: m.Features,
-		Cores: m.Cores, PhysicalCores: m.PhysicalCores, Sockets: m.Sockets,
-		Mem: m.Mem, MemUsableKiB: m.MemUsableKiB, MemSource: m.MemSource,
-		RootDisk: m.RootDisk, Disks: m.Disks, NICs: m.NICs, GPUs: m.GPUs, LXD: m.LXD,
-	}
+	m = m.SelfReported()
+	m.Source = inventory.AgentSource
 	admitted, err := admit([]inventory.Machine{m})
 	if err != nil {
 		return nil, err

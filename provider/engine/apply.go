@@ -94,6 +94,9 @@ func (r *run) vet(ctx context.Context, plan *provider.Plan) (err error) {
 		if err == nil {
 			err = api.Vet(ctx, r.order(&plan.Model, h))
 		}
+		if err == nil {
+			err = r.vetJoin(ctx, h)
+		}
 		if err != nil {
 			if hosts[err.Error()] = append(hosts[err.Error()], h.ID); len(hosts[err.Error()]) == 1 {
 				reasons = append(reasons, err.Error())

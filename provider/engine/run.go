@@ -243,7 +243,12 @@ func (r *run) call(ctx context.Context, driver source.Driver, t *task) {
 	case acquire:
 		call, order.UserData, t.acquired = driver.Acquire, r.userData(&t.host), true
 	case start:
-		call, order.UserData, t.started = driver.Start, r.userData(&t.host), true
+		data, err := r.startData(ctx, &t.host)
+		if err != nil {
+			t.fail(err)
+			return
+		}
+		call, order.UserData, t.started = driver.Start, data, true
 	default:
 		t.released = true
 	}

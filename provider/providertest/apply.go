@@ -65,6 +65,14 @@ var applyChecks = []check{
 		s.same("models", len(s.models()), 0)
 		s.same("free machines", s.free(), []string{"az3-01", "node0", "node1"})
 	}},
+	{"machines that are to join, with no agent to fetch, are refused before any is touched", func(s *subject) {
+		server := s.withMAAS(1)
+		if _, err := s.p.Apply(s.ctx, provider.ApplyRequest{Request: byBerth(app("web", 1)), Join: true}, provider.Operator{}); err == nil {
+			s.Error("they were deployed")
+		}
+		s.same("held", server.Held("berth"), deployed())
+		s.same("models", len(s.models()), 0)
+	}},
 	{"machines are left Ready for Juju, and its taking them is no conflict", func(s *subject) {
 		server := s.withMAAS(3)
 		r := request(app("web", 1, "lxd:new"))

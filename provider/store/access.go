@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/berth-project/berth/inventory"
 	"github.com/berth-project/berth/provider/access"
 	"github.com/berth-project/berth/trust"
 )
@@ -37,6 +38,8 @@ type Server struct {
 	// Beat goes up for as long as the server works, so that others need not trust its clock.
 	Beat    int64 `json:"beat"`
 	Stopped bool  `json:"stopped,omitzero"`
+	// Agents holds the checksum of each agent that it serves.
+	Agents map[inventory.Arch]string `json:"agents,omitempty"`
 }
 
 var (

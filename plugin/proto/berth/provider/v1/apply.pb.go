@@ -201,6 +201,7 @@ type ApplyRequest struct {
 	UserData      string                 `protobuf:"bytes,3,opt,name=user_data,json=userData" json:"user_data,omitempty"`
 	ReleaseOnly   bool                   `protobuf:"varint,4,opt,name=release_only,json=releaseOnly" json:"release_only,omitempty"`
 	SshKeys       []string               `protobuf:"bytes,5,rep,name=ssh_keys,json=sshKeys" json:"ssh_keys,omitempty"`
+	Join          bool                   `protobuf:"varint,6,opt,name=join" json:"join,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -268,6 +269,13 @@ func (x *ApplyRequest) GetSshKeys() []string {
 		return x.SshKeys
 	}
 	return nil
+}
+
+func (x *ApplyRequest) GetJoin() bool {
+	if x != nil {
+		return x.Join
+	}
+	return false
 }
 
 // Progress is news of a long call.
@@ -808,13 +816,14 @@ const file_berth_provider_v1_apply_proto_rawDesc = "" +
 	"\aRefresh\x123\n" +
 	"\asources\x18\x01 \x03(\v2\x19.berth.provider.v1.SourceR\asources\x123\n" +
 	"\achanges\x18\x02 \x03(\v2\x19.berth.provider.v1.ChangeR\achanges\x12\x18\n" +
-	"\anotices\x18\x03 \x03(\tR\anotices\"\xd1\x01\n" +
+	"\anotices\x18\x03 \x03(\tR\anotices\"\xe5\x01\n" +
 	"\fApplyRequest\x124\n" +
 	"\arequest\x18\x01 \x01(\v2\x1a.berth.provider.v1.RequestR\arequest\x12+\n" +
 	"\x04plan\x18\x02 \x01(\v2\x17.berth.provider.v1.PlanR\x04plan\x12 \n" +
 	"\tuser_data\x18\x03 \x01(\tB\x03\x80\x01\x01R\buserData\x12!\n" +
 	"\frelease_only\x18\x04 \x01(\bR\vreleaseOnly\x12\x19\n" +
-	"\bssh_keys\x18\x05 \x03(\tR\asshKeys\"d\n" +
+	"\bssh_keys\x18\x05 \x03(\tR\asshKeys\x12\x12\n" +
+	"\x04join\x18\x06 \x01(\bR\x04join\"d\n" +
 	"\bProgress\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x18\n" +
 	"\amachine\x18\x02 \x01(\tR\amachine\x12\x14\n" +

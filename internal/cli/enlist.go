@@ -1,0 +1,118 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/berth-project/berth/internal/cli/view"
+	"github.com/berth-project/berth/internal/command"
+	"github.com/berth-project/berth/inventory"
+	"github.com/berth-project/berth/provider"
+	"github.com/berth-project/berth/provider/access"
+	"github.com/berth-project/berth/provider/manual"
+	"github.com/berth-project/berth/provider/manual/builds"
+	"github.com/berth-project/berth/provider/manual/ssh"
+)
+
+// enlistment is one run of berth enlist.
+type enlistment struct {
+	manual.Enlister
+	options       ssh.Options
+	targets       []ssh.Target
+	tags          []string
+	agent         string
+	undo, noAgent bool
+}
+
+func (a *app) enlistCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "enlist [ssh:][USER@]HOST[:PORT]...",
+		Short: "Add machines over SSH",
+		Long: "Install the agent on each host, and have it join the server. Running it again is harmless, and upgrades the agent.\n" +
+			"It runs your ssh with your ssh config, asks for no password, and refuses an unknown or changed host key.",
+		Example: "  berth enlist ubuntu@node01 ubuntu@node02 --zone az1 --tags nvme\n  berth enlist --no-agent ssh:root@lpar7\n  berth enlist --undo ubuntu@node02",
+		Args:    cobra.MinimumNArgs(1),
+	}
+	var e enlistment
+	flags := cmd.Flags()
+	flags.StringVar(&e.Zone, "zone", "", "put the machines in this `ZONE`")
+	flags.StringArrayVar(&e.tags, "tags", nil, "give them these `TAGS`, separated by commas")
+	flags.BoolVar(&e.noAgent, "no-agent", false, "probe once, leave nothing on the hosts, and need no server")
+	flags.BoolVar(&e.undo, "undo", false, "remove what enlist installed, and each machine that no model holds")
+	flags.StringVar(&e.agent, "agent", "", "take the agent from this file or folder at `PATH` (default: beside berth, or in dist)")
+	flags.StringSliceVar(&e.Servers, "advertise", nil, "have the agents reach the server at these `ADDRESSES`, not those that it advertises")
+	flags.StringVarP(&e.options.Config, "ssh-config", "F", "", "read this ssh config `FILE`, not your own")
+	flags.StringArrayVarP(&e.options.Identities, "identity", "i", nil, "also try the private key in `FILE`")
+	flags.BoolVar(&e.options.AcceptNewKeys, "accept-new-host-keys", false, "record the key of a host that known_hosts lacks; a changed key is still refused")
+	flags.IntVar(&e.Parallel, "parallel", 32, "work on `N` hosts at once")
+	flags.DurationVar(&e.Timeout, "timeout", 10*time.Minute, "how long one host may take")
+	cmd.MarkFlagsMutuallyExclusive("undo", "zone")
+	cmd.MarkFlagsMutuallyExclusive("undo", "tags")
+	cmd.RunE = command.Work(func(cmd *cobra.Command, args []string) error {
+		if err := e.check(cmd, args); err != nil {
+			return err
+		}
+		return a.withControl(cmd, func(ctx context.Context, c access.Control) error {
+			e.Access, e.Inventory = c, c.(provider.Inventory)
+			return a.enlist(ctx, &e)
+		})
+	})
+	return cmd
+}
+
+// check finds every mistake that can be found before a host is touched.
+func (e *enlistment) check(cmd *cobra.Command, args []string) error {
+	if e.Parallel <= 0 || e.Timeout <= 0 {
+		return command.Usage("--parallel and --timeout must be above 0")
+	}
+	for _, name := range []string{"agent", "ssh-config"} {
+		if flag := cmd.Flag(name); flag.Changed && flag.Value.String() == "" {
+			return command.Usage("--%s is empty", name)
+		}
+	}
+	e.Zone, e.Tags = strings.TrimSpace(e.Zone), provider.SplitList(strings.Join(e.tags, ","))
+	mistakes := []error{inventory.Validate([]inventory.Machine{{Name: "to enlist", Zone: e.Zone, Tags: e.Tags}})}
+	for _, arg := range args {
+		target, err := ssh.ParseTarget(arg)
+		e.targets, mistakes = append(e.targets, target), append(mistakes, err)
+	}
+	return errors.Join(mistakes...)
+}
+
+func (a *app) enlist(ctx context.Context, e *enlistment) (err error) {
+	if e.Agents, err = builds.At(e.agent); err != nil {
+		return err
+	}
+	defer e.Agents.Close()
+	if e.SSH, err = ssh.New(e.options); err != nil {
+		return err
+	}
+	defer e.SSH.Close()
+	progress := view.NewPage(a.Err)
+	e.Progress = func(host, message string) { progress.Line("%s: %s", host, message) }
+	work := e.Enlist
+	if e.undo {
+		work = e.Undo
+	} else if e.noAgent {
+		work = e.Probe
+	}
+	results := work(ctx, e.targets)
+	for _, r := range results {
+		for _, notice := range r.Notices {
+			a.notify(r.Host + ": " + notice)
+		}
+	}
+	if err := a.print(map[string][]manual.Result{"hosts": results}, func(page *view.Page) { page.Enlisted(results) }); err != nil {
+		return err
+	}
+	if failed := slices.DeleteFunc(slices.Clone(results), func(r manual.Result) bool { return r.Outcome != manual.Failed }); len(failed) > 0 {
+		return fmt.Errorf("%d of %s failed", len(failed), view.Count(len(results), "host"))
+	}
+	return nil
+}

@@ -1,0 +1,74 @@
+package server
+
+import (
+	"bufio"
+	"context"
+	"crypto/tls"
+	"io"
+	"net/http"
+	"time"
+
+	"golang.org/x/sync/semaphore"
+
+	"github.com/berth-project/berth/agent/api"
+	"github.com/berth-project/berth/inventory"
+	"github.com/berth-project/berth/provider/manual/builds"
+	"github.com/berth-project/berth/provider/manual/install"
+)
+
+const (
+	downloadProtocol = "http/1.1"
+	downloadTimeout  = 5 * time.Minute
+	maxDownloads     = 64
+	maxRequest       = 8 << 10
+)
+
+// downloads offers the agent to machines that have none yet. It is no secret, so it asks for none.
+type downloads struct {
+	shelf   *builds.Shelf
+	byPath  map[string]*builds.File
+	digests map[inventory.Arch]string
+	slots   *semaphore.Weighted
+}
+
+func newDownloads(path string) (*downloads, error) {
+	shelf, err := builds.At(path)
+	if err != nil {
+		return nil, err
+	}
+	d := &downloads{shelf, map[string]*builds.File{}, map[inventory.Arch]string{}, semaphore.NewWeighted(maxDownloads)}
+	for arch, file := range shelf.Binaries() {
+		d.byPath[install.DownloadPath+file.SHA256], d.digests[arch] = file, file.SHA256
+	}
+	return d, nil
+}
+
+// serve answers one HTTP request.
+func (d *downloads) serve(ctx context.Context, conn *tls.Conn) {
+	defer conn.Close()
+	defer context.AfterFunc(ctx, func() { _ = conn.NetConn().Close() })()
+	_ = conn.SetDeadline(time.Now().Add(api.Timeout)) // a closed connection fails the read
+	request, err := http.ReadRequest(bufio.NewReader(io.LimitReader(conn, maxRequest)))
+	if err != nil {
+		return
+	}
+	reply := http.Response{StatusCode: http.StatusOK, ProtoMajor: 1, ProtoMinor: 1, Close: true}
+	switch file := d.byPath[request.URL.Path]; {
+	case file == nil || request.Method != http.MethodGet:
+		reply.StatusCode = http.StatusNotFound
+	case !d.slots.TryAcquire(1):
+		reply.StatusCode = http.StatusServiceUnavailable
+	default:
+		defer d.slots.Release(1)
+		body := file.Reader()
+		reply.Body, reply.ContentLength = io.NopCloser(body), body.Size()
+	}
+	_ = conn.SetDeadline(time.Now().Add(downloadTimeout))
+	_ = reply.Write(conn) // the client checks what it got
+}
+
+func (d *downloads) close() {
+	if d != nil {
+		d.shelf.Close()
+	}
+}
