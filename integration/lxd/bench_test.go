@@ -17,7 +17,7 @@ func BenchmarkTwentyContainers(b *testing.B) {
 	const n = 20
 	lxd, o := localSource(b)
 	file := bundle(b, n, "")
-	var loop, apply, again, own time.Duration
+	var loop, apply, again, own, daemon time.Duration
 	var idle, total float64
 	for b.Loop() {
 		began := time.Now()
@@ -31,6 +31,7 @@ func BenchmarkTwentyContainers(b *testing.B) {
 		}
 
 		cmd := o.command("apply", file, small)
+		daemon -= lxd.CPU()
 		idleBefore, totalBefore := cpuTicks(b)
 		began = time.Now()
 		if out, err := cmd.CombinedOutput(); err != nil {
@@ -39,13 +40,14 @@ func BenchmarkTwentyContainers(b *testing.B) {
 		apply, own = apply+time.Since(began), own+cmd.ProcessState.UserTime()+cmd.ProcessState.SystemTime()
 		idleAfter, totalAfter := cpuTicks(b)
 		idle, total = idle+idleAfter-idleBefore, total+totalAfter-totalBefore
+		daemon += lxd.CPU()
 
 		began = time.Now()
 		o.run(0, "apply", file)
 		again += time.Since(began)
 		o.run(0, "release", "--yes")
 	}
-	for unit, d := range map[string]time.Duration{"loop-s": loop, "apply-s": apply, "repeat-s": again, "berth-cpu-s": own} {
+	for unit, d := range map[string]time.Duration{"loop-s": loop, "apply-s": apply, "repeat-s": again, "berth-cpu-s": own, "lxd-cpu-s": daemon} {
 		b.ReportMetric(d.Seconds()/float64(b.N), unit)
 	}
 	b.ReportMetric(loop.Seconds()/apply.Seconds(), "speedup")

@@ -70,9 +70,9 @@ func (o *operator) plan(args ...string) provider.Plan {
 	return decode[provider.Plan](o.t, o.run(0, append(args, "--format=json")...).Stdout)
 }
 
-func (o *operator) machines(args ...string) []inventory.Machine {
+func (o *operator) machines() []inventory.Machine {
 	o.t.Helper()
-	return decode[provider.MachineList](o.t, o.run(0, append([]string{"machines", "--format=json"}, args...)...).Stdout).Machines
+	return decode[provider.MachineList](o.t, o.run(0, "machines", "--format=json").Stdout).Machines
 }
 
 // member is the machine that has a source's capacity.

@@ -202,8 +202,8 @@ func (d *LXD) AddBridge() {
 	d.LXC("profile", "device", "add", "default", "eth0", "nic", "network=br0", "name=eth0")
 }
 
-// Kill ends the daemon as a power cut would.
-func (d *LXD) Kill() {
+// ownPID is the daemon's, inside the host's namespaces.
+func (d *LXD) ownPID() string {
 	d.t.Helper()
 	var server struct {
 		Environment struct {
@@ -213,6 +213,22 @@ func (d *LXD) Kill() {
 	if err := json.Unmarshal([]byte(d.LXC("query", "/1.0")), &server); err != nil {
 		d.t.Fatal(err)
 	}
-	d.run("", "sh", "-c", "kill -9 "+strconv.Itoa(server.Environment.PID))
+	return strconv.Itoa(server.Environment.PID)
+}
+
+// Kill ends the daemon as a power cut would.
+func (d *LXD) Kill() {
+	d.t.Helper()
+	d.run("", "sh", "-c", "kill -9 "+d.ownPID())
 	<-d.ended
+}
+
+// CPU is the processor time that the daemon and the programs that it waited for have used.
+func (d *LXD) CPU() (used time.Duration) {
+	d.t.Helper()
+	for _, field := range strings.Fields(d.run("", "cat", "/proc/"+d.ownPID()+"/stat"))[13:17] {
+		ticks, _ := strconv.Atoi(field)
+		used += time.Duration(ticks) * 10 * time.Millisecond
+	}
+	return used
 }

@@ -20,10 +20,11 @@ import (
 
 const (
 	defaultProfile = "default"
-	// DefaultBase is what an instance runs if nothing asks for a base or an image.
-	DefaultBase  inventory.Base = "ubuntu@24.04"
-	ubuntuImages                = "https://cloud-images.ubuntu.com/releases"
+	ubuntuImages   = "https://cloud-images.ubuntu.com/releases"
 )
+
+// defaultBase is what an instance runs if nothing asks for a base or an image.
+const defaultBase inventory.Base = "ubuntu@24.04"
 
 func (d *Daemon) create(ctx context.Context, v *view, want *order.Instance, own []profiles.Profile) error {
 	post, err := d.creation(ctx, v, want, own)
@@ -129,7 +130,7 @@ func RunsVMs(server *api.Server) bool {
 // image chooses what to make an instance from: the image that it names, else
 // a local one whose alias is its base, else Ubuntu's for that release.
 func (d *Daemon) image(ctx context.Context, want *order.Instance, kind api.InstanceType) (api.InstanceSource, error) {
-	base := cmp.Or(want.Base, DefaultBase)
+	base := cmp.Or(want.Base, defaultBase)
 	name := cmp.Or(want.Image, string(base))
 	source := api.InstanceSource{Type: api.SourceTypeImage}
 	image, err := d.localImage(ctx, name)

@@ -87,7 +87,7 @@ func (d *Daemon) keepProfile(ctx context.Context, v *view, want *profiles.Profil
 		switch refusal = mayKeep(have, want, instances); {
 		case refusal != nil, have != nil && holds(have, put):
 			change = ""
-			return nil, nil
+			return nil, refusal
 		case have == nil:
 			change = order.Created
 			return &put, nil
@@ -109,7 +109,7 @@ func (d *Daemon) keepProfile(ctx context.Context, v *view, want *profiles.Profil
 		put.Config[markRestart] = strings.Join(runs, " ")
 		return &put, err
 	})
-	if err != nil {
+	if err != nil && refusal == nil {
 		return "", fmt.Errorf("cannot put profile %s in place: %w", want.Name, err)
 	}
 	return change, refusal

@@ -13,7 +13,7 @@ import (
 
 func TestFullURL(t *testing.T) {
 	for text, want := range map[string]string{
-		" lxd.example ":               "https://lxd.example:8443",
+		"lxd.example\r\n":             "https://lxd.example:8443",
 		"HTTPS://lxd.example:443/1.0": "https://lxd.example:443",
 		"[fd00::1]":                   "https://[fd00::1]:8443",
 		"unix:///run/lxd.socket":      "unix:///run/lxd.socket",
@@ -50,13 +50,11 @@ const gib = 1 << 30
 // running is a container that uses 1 GiB each of memory and disk.
 func running(owner, cpu, mem, disk string) *api.InstanceFull {
 	return &api.InstanceFull{
-		Instance: api.Instance{
-			Name: "c", Type: "container", StatusCode: api.Running,
-			Config:          map[string]string{"user.berth.instance": "c", "user.berth.owner": owner},
-			ExpandedConfig:  map[string]string{"limits.cpu": cpu, "limits.memory": mem},
-			ExpandedDevices: map[string]map[string]string{"root": {"type": "disk", "path": "/", "pool": "p", "size": disk}},
-		},
-		State: &api.InstanceState{Memory: api.InstanceStateMemory{Usage: gib}, Disk: map[string]api.InstanceStateDisk{"root": {Usage: gib}}},
+		Name: "c", Type: "container", StatusCode: api.Running,
+		Config:          map[string]string{"user.berth.instance": "c", "user.berth.owner": owner},
+		ExpandedConfig:  map[string]string{"limits.cpu": cpu, "limits.memory": mem},
+		ExpandedDevices: map[string]map[string]string{"root": {"type": "disk", "path": "/", "pool": "p", "size": disk}},
+		State:           &api.InstanceState{Memory: api.InstanceStateMemory{Usage: gib}, Disk: map[string]api.InstanceStateDisk{"root": {Usage: gib}}},
 	}
 }
 
