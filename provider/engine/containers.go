@@ -60,9 +60,9 @@ func (r *run) vetContainers(ctx context.Context, model *provider.Model) error {
 	})
 }
 
-// willJoin reports whether a host is yet to be started, with user data that may give it an agent.
+// willJoin reports whether a host is yet to come up, with user data that may give it an agent. An earlier run may have brought that.
 func (r *run) willJoin(model *provider.Model, h *provider.Host) bool {
-	return r.provisions(model, h) && h.State != provider.Ready && r.request.UserData != ""
+	return r.provisions(model, h) && h.State != provider.Ready && (r.request.UserData != "" || h.Owned)
 }
 
 // unfit says why a machine's agent cannot make instances, if it cannot.
@@ -126,8 +126,8 @@ func (r *run) awaitAgents(ctx context.Context, model string) error {
 		return err
 	}
 	fresh := map[string]bool{}
-	for _, t := range r.tasks {
-		fresh[t.host.Machine] = t.started
+	for _, c := range r.changes {
+		fresh[c.Machine] = fresh[c.Machine] || c.Action == provider.ProvisionHost
 	}
 	began, told := time.Now(), 0
 	for pause := firstPoll; ; pause = min(pause*5/4, time.Second) {
@@ -216,7 +216,7 @@ func (r *run) settle(e *errand, containers []*provider.Container) error {
 			r.noteStatus("container", c.ID, e.machine, &c.Instance, s)
 			continue
 		}
-		r.tell(provider.Progress{ID: c.ID, Machine: e.machine, State: c.State, Message: c.Cause})
+		r.tell(provider.Progress{ID: c.ID, State: c.State, Message: c.Cause})
 		if failed[c.InstanceID] = c.State == provider.Failed; c.State == provider.Ready {
 			r.changes = append(r.changes, provider.Change{Action: provider.ProvisionContainer, Name: c.ID, Machine: e.machine})
 		}
