@@ -4,6 +4,7 @@ package enlist_test
 
 import (
 	"fmt"
+	"os"
 	"strings"
 	"testing"
 	"time"
@@ -177,4 +178,23 @@ func TestUndoWhileTheServerIsDown(t *testing.T) {
 	s.enlist("removed", "--undo", "root@"+h.Address)
 	storetest.Equal(t, traces(h), before)
 	storetest.Equal(t, len(s.machines()), 0)
+}
+
+func TestInterruptedDuringTheUpload(t *testing.T) {
+	s := newSite(t)
+	s.serve()
+	h := s.host("node1")
+	// This cat keeps a part of an upload, and waits.
+	h.Sh(`printf '#!/bin/sh\n[ ! /proc/$$/fd/1 -ef /dev/null ] || exec /bin/cat\nhead -c 1000; /bin/cat >/dev/null; : >/run/held; until [ ! -e /run/held ]; do sleep 0.05; done\n' >/usr/local/bin/cat; chmod +x /usr/local/bin/cat`)
+	before := traces(h)
+	for _, flag := range []string{"--no-agent", "--parallel=1"} {
+		cmd := s.Command(s.argv("enlist", "-F", s.config, "root@"+h.Address, flag)...)
+		storetest.Check(t, cmd.Start())
+		rig.Eventually(t, "the upload is held", func() bool { return h.Sh("ls /run/held 2>/dev/null || :") != "" })
+		storetest.Check(t, cmd.Process.Signal(os.Interrupt))
+		storetest.Equal(t, fmt.Sprint(cmd.Wait()), "exit status 1")
+		h.Sh("rm /run/held")
+		rig.Eventually(t, "the host is as it was", func() bool { return traces(h) == before })
+	}
+	storetest.Equal(t, s.tokens()[0].Revoked, true)
 }

@@ -26,7 +26,7 @@ func TestHostKeys(t *testing.T) {
 	}
 	storetest.Equal(t, unknown.Sh("grep -c Accepted /run/sshd.log || :"), "0")
 	s.enlist("unchanged enlisted failed unchanged failed", append(targets, "--accept-new-host-keys")...)
-	s.enlist("unchanged", "--no-agent", unknown.Address)
+	s.says(s.enlist("unchanged failed", "--no-agent", unknown.Address, "via-unknown:2222")[1].Error, "jump host cannot reach it")
 	storetest.Equal(t, changed.Sh("grep -c Accepted /run/sshd.log || :"), "0")
 }
 

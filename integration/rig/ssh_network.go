@@ -48,7 +48,7 @@ func hold(t testing.TB, namespaces uintptr, env []string, script string) string 
 	t.Helper()
 	holder := exec.Command("sh", "-ec", script+"\necho ready; exec >&- 2>&-; sleep infinity & wait")
 	holder.SysProcAttr = &syscall.SysProcAttr{Cloneflags: namespaces | syscall.CLONE_NEWPID, Pdeathsig: syscall.SIGKILL}
-	holder.Env, holder.Stderr = append(env, "PATH="+systemPath), t.Output()
+	holder.Env, holder.Stderr = append([]string{"PATH=" + systemPath}, env...), t.Output()
 	out, err := holder.StdoutPipe()
 	if err == nil {
 		err = holder.Start()

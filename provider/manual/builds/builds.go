@@ -82,7 +82,7 @@ func (s *Shelf) Binary(arch inventory.Arch) (*File, error) {
 			paths = append(paths, filepath.Join(dir, name), filepath.Join(dir, "berth-agent"))
 		}
 	}
-	var unfit string
+	var unfit strings.Builder
 	for _, path := range paths {
 		program, err := elf.Open(path)
 		if err == nil {
@@ -92,12 +92,12 @@ func (s *Shelf) Binary(arch inventory.Arch) (*File, error) {
 			}
 		}
 		if errors.Is(err, os.ErrPermission) {
-			unfit += fmt.Sprintf(" (%v)", err)
+			fmt.Fprintf(&unfit, " (%v)", err)
 		} else if !errors.Is(err, os.ErrNotExist) {
-			unfit += fmt.Sprintf(" (%s is not a Linux program for %s)", path, arch)
+			fmt.Fprintf(&unfit, " (%s is not a Linux program for %s)", path, arch)
 		}
 	}
-	return nil, fmt.Errorf("found no agent for %s%s: put %s, which 'make dist' builds, in %s, or name it with --agent", arch, unfit, name, s.home())
+	return nil, fmt.Errorf("found no agent for %s%s: put %s, which 'make dist' builds, in %s, or name it with --agent", arch, unfit.String(), name, s.home())
 }
 
 func (s *Shelf) home() string {

@@ -149,6 +149,8 @@ func (c *Client) explain(stderr string, exit error) error {
 		advice = " Add the host key to known_hosts, or give --accept-new-host-keys"
 	case strings.Contains(stderr, "Permission denied ("):
 		advice = " berth asks for no password or passphrase: use ssh-agent, or give --identity"
+	case strings.Contains(stderr, "stdio forwarding failed"):
+		return errors.New("the jump host cannot reach it, or forwards no connections")
 	case len(lines) == 0:
 		return fmt.Errorf("ssh ended early: %w", exit)
 	}

@@ -5,7 +5,7 @@ import "testing"
 func TestParseTarget(t *testing.T) {
 	for text, want := range map[string]Target{
 		"node01":                    {Host: "node01"},
-		" SSH:ubuntu@Node01.lab \r": {User: "ubuntu", Host: "Node01.lab"},
+		"\tSSH:ubuntu@Node01.lab\r": {User: "ubuntu", Host: "Node01.lab"},
 		"ssh://me@corp.example@a:2": {User: "me@corp.example", Host: "a", Port: "2"},
 		"root@2001:db8::1":          {User: "root", Host: "2001:db8::1"},
 		"[2001:db8::1]":             {Host: "2001:db8::1"},
