@@ -1,4 +1,4 @@
-// Package imports_test keeps heavy code out of the programs that must stay small.
+// Package imports_test holds imports to one direction, and keeps heavy code out of the programs that must stay small.
 package imports_test
 
 import (
