@@ -45,10 +45,10 @@ func (s System) Probe() inventory.Machine {
 	r := &reader{root: s.Root, snap: s.Snap}
 	m := inventory.Machine{Name: s.Name, Zone: s.Zone, Arch: s.Arch}
 	if m.Name == "" {
-		m.Name = cmp.Or(hostname(r), s.DefaultName, "localhost")
+		m.Name = cmp.Or(r.soundText("the host name", hostname(r)), s.DefaultName, "localhost")
 	}
 	if m.Zone == "" {
-		m.Zone = cloudZone(r)
+		m.Zone = r.soundText("the zone", cloudZone(r))
 	}
 	if m.Arch == "" {
 		m.Arch = arch(r)
@@ -83,6 +83,7 @@ func (s System) Probe() inventory.Machine {
 	m.NICs = nics(r, contained == yes)
 	m.GPUs = gpus(r, contained != no)
 	m.Features = features(r, s.OpenKVM, contained != no)
+	r.dropUnsound(&m)
 	m.Warnings = r.warnings
 	return m
 }

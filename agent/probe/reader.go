@@ -9,6 +9,8 @@ import (
 	"strconv"
 	"strings"
 	"syscall"
+
+	"github.com/berth-project/berth/inventory"
 )
 
 const (
@@ -32,6 +34,9 @@ type reader struct {
 
 func (r *reader) warn(format string, args ...any) {
 	text := fmt.Sprintf(format, args...)
+	if inventory.Validate([]inventory.Machine{{Name: "probed", Warnings: []string{text}}}) != nil {
+		text = fmt.Sprintf("%.300q", text) // it quotes a file, or a file's name
+	}
 	if len(r.warnings) == maxWarnings {
 		text = "further warnings are left out"
 	}
