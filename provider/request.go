@@ -13,6 +13,7 @@ const (
 	MaxUnits        = 100_000
 	MaxHosts        = 100_000
 	MaxApplications = 5_000
+	MaxBindings     = 1_000 // of one application
 )
 
 // Request is a deployment to add to a model, in no particular file format.

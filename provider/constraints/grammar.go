@@ -60,11 +60,19 @@ func position(key Key) int {
 	return slices.IndexFunc(grammar, func(r rule) bool { return r.key == key })
 }
 
+// rule is the zero rule for a key that a program made up.
+func (k Key) rule() rule {
+	if at := position(k); at >= 0 {
+		return grammar[at]
+	}
+	return rule{}
+}
+
 // Chooses reports whether berth honours the key when it chooses a machine.
-func (k Key) Chooses() bool { return grammar[position(k)].chooses }
+func (k Key) Chooses() bool { return k.rule().chooses }
 
 // InJuju reports whether Juju accepts the key.
-func (k Key) InJuju() bool { return grammar[position(k)].juju }
+func (k Key) InJuju() bool { return k.rule().juju }
 
 // maxCount is far above any machine's CPUs or cpu-power.
 const maxCount = 1 << 30

@@ -119,6 +119,12 @@ func (e *Engine) commit(ctx context.Context, saved *provider.Plan) (*provider.Pl
 		if err := stillHolds(snap, &plan); err != nil {
 			return err
 		}
+		if err := layout.CheckSaved(snap.model, &plan.Model, snap.fleet.Machine); err != nil {
+			return fmt.Errorf("the plan has been edited; make it again: %w", err)
+		}
+		if !removesModel(saved) {
+			plan.Deployment = snap.model.Deployment // only an import or a handover changes it
+		}
 		return s.record(snap, &plan)
 	})
 	if err != nil {

@@ -14,6 +14,7 @@ import (
 func AddHosts(model *provider.Model, r provider.HostRequest, isMachine func(string) bool) (*Draft, error) {
 	e := newExpansion(model, provider.Request{Settings: r.Settings, Base: r.Base})
 	e.checkRequest()
+	e.checkConstraints(document.Position{}, &r.Constraints)
 	switch {
 	case r.Count < 0 || r.Count > provider.MaxHosts:
 		e.mistakes.Add(document.Position{}, "the number of hosts must be 0 to %d", provider.MaxHosts)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/berth-project/berth/document"
 	"github.com/berth-project/berth/provider"
+	"github.com/berth-project/berth/provider/constraints"
 )
 
 // Draft is a model whose new hosts still lack machines, unless they were mapped to one.
@@ -30,8 +31,9 @@ type expansion struct {
 	hintedOverlay bool
 	oldRelations  []provider.Relation
 
-	apps  map[string]*application // of the request and of the model
-	specs map[string]*provider.HostSpec
+	apps   map[string]*application // of the request and of the model
+	specs  map[string]*provider.HostSpec
+	parsed map[string]constraints.Value // by their text
 
 	hosts     map[string]int // by ID, into Model.Hosts
 	oldHosts  int            // how many of them the model had
@@ -88,6 +90,7 @@ func newExpansion(model *provider.Model, request provider.Request) *expansion {
 		specs:         map[string]*provider.HostSpec{},
 		hosts:         make(map[string]int, len(model.Hosts)),
 		oldHosts:      len(model.Hosts),
+		parsed:        map[string]constraints.Value{},
 		hostOf:        map[string]string{},
 		machineOf:     map[string]string{},
 		nextHost:      model.Retired[""],

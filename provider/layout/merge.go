@@ -151,16 +151,20 @@ func MissingRelations(had, wanted []provider.Relation) []provider.Relation {
 		}
 		return apps, endpoints
 	}
-	between := map[pair][]pair{}
+	// Each that is had is also filed with either endpoint as whichever, for those wanted that leave it out.
+	const whichever = ":"
+	known := make(map[[2]pair]bool, len(had))
 	for _, r := range had {
-		apps, endpoints := split(r)
-		between[apps] = append(between[apps], endpoints)
+		apps, p := split(r)
+		for _, endpoints := range []pair{p, {p[0], whichever}, {whichever, p[1]}, {whichever, whichever}} {
+			known[[2]pair{apps, endpoints}] = true
+		}
 	}
-	same := func(a, b string) bool { return a == b || a == "" || b == "" }
 	var missing []provider.Relation
 	for _, r := range wanted {
-		apps, endpoints := split(r)
-		if !slices.ContainsFunc(between[apps], func(p pair) bool { return same(p[0], endpoints[0]) && same(p[1], endpoints[1]) }) {
+		apps, p := split(r)
+		p = pair{cmp.Or(p[0], whichever), cmp.Or(p[1], whichever)}
+		if !slices.ContainsFunc([]pair{p, {p[0], ""}, {"", p[1]}, {}}, func(endpoints pair) bool { return known[[2]pair{apps, endpoints}] }) {
 			missing = append(missing, r)
 		}
 	}

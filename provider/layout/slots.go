@@ -31,18 +31,23 @@ const (
 // resolveTargets gives each application its slots, and returns the applications
 // in an order in which each comes after those that it is placed beside.
 func (e *expansion) resolveTargets() []string {
+	const maxCycleShown = 10
 	var order, path []string
+	depth := map[string]int{}
 	var resolve func(name string)
 	resolve = func(name string) {
 		app := e.apps[name]
 		if app.visit != unvisited {
 			return
 		}
-		app.visit, path = visiting, append(path, name)
+		app.visit, depth[name], path = visiting, len(path), append(path, name)
 		if app.request != nil {
 			app.slots = e.slotsOf(app.request, func(t provider.Target) bool {
 				if e.apps[t.Name].visit == visiting {
-					cycle := path[slices.Index(path, t.Name):]
+					cycle := path[depth[t.Name]:]
+					if len(cycle) > maxCycleShown {
+						cycle = append(cycle[:maxCycleShown-2:maxCycleShown-2], "...", name)
+					}
 					e.mistakes.Add(t.At, "placements go round in a circle: %s to %s", strings.Join(cycle, " to "), t.Name)
 					return false
 				}

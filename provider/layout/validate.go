@@ -9,6 +9,7 @@ import (
 	"github.com/berth-project/berth/document/spelling"
 	"github.com/berth-project/berth/inventory"
 	"github.com/berth-project/berth/provider"
+	"github.com/berth-project/berth/provider/constraints"
 )
 
 const nameRule = "use letters, digits, dots, hyphens and underscores"
@@ -28,6 +29,7 @@ func (e *expansion) checkRequest() {
 		e.specs[spec.Key] = spec
 		e.avoidHostID(spec.Key)
 		e.checkBase(spec.At, &spec.Base)
+		e.checkConstraints(spec.At, &spec.Constraints)
 		e.checkProfiles(spec.At, spec.Profiles)
 	}
 	for i := range e.request.Applications {
@@ -50,6 +52,12 @@ func (e *expansion) checkSettings() {
 	if !slices.Contains([]provider.Deployer{"", provider.DeployerJuju, provider.DeployerBerth}, settings.Deployer) {
 		e.mistakes.Add(nowhere, "deployer %q is not juju or berth", settings.Deployer)
 	}
+	e.checkConstraints(nowhere, &e.Model.Settings.Constraints)
+	for _, space := range e.request.MapSpaces {
+		if space != "" {
+			e.checkWord(nowhere, constraints.Spaces, space)
+		}
+	}
 	for _, zone := range settings.Zones {
 		if zone == "" || strings.ContainsFunc(zone, unicode.IsControl) {
 			e.mistakes.Add(nowhere, "%q cannot name a zone", zone)
@@ -64,6 +72,8 @@ func (e *expansion) checkApplication(r *provider.ApplicationRequest) {
 		e.mistakes.Add(r.At, "%q cannot name an application: %s", r.Name, nameRule)
 	case app.request != nil:
 		e.mistakes.Add(r.At, "application %s is declared twice", r.Name)
+	case len(r.Bindings) > provider.MaxBindings:
+		e.mistakes.Add(r.At, "application %s has %d bindings, over the limit of %d", r.Name, len(r.Bindings), provider.MaxBindings)
 	case r.Units < 0 || r.Multiple < 0:
 		e.mistakes.Add(r.At, "application %s: its units and zone-multiple cannot be negative", r.Name)
 	// With no unit to add, a lowered num_units need not have its to shortened too.
@@ -82,7 +92,13 @@ func (e *expansion) checkApplication(r *provider.ApplicationRequest) {
 			e.mistakes.Add(r.At, "application %s: storage %s must have a count of 0 to %d", r.Name, name, provider.MaxDisks)
 		}
 	}
+	for _, t := range r.To {
+		if t.Zone != "" {
+			e.checkWord(t.At, constraints.Zones, t.Zone)
+		}
+	}
 	e.checkBase(r.At, &r.Base)
+	e.checkConstraints(r.At, &r.Constraints)
 	e.checkProfiles(r.At, r.Profiles)
 	if r.Units > 0 || len(app.present) > 0 {
 		return
@@ -102,6 +118,28 @@ func (e *expansion) checkBase(at document.Position, base *inventory.Base) {
 	var err error
 	if *base, err = inventory.ParseBase(string(*base)); err != nil {
 		e.mistakes.Add(at, "%v", err)
+	}
+}
+
+// checkConstraints reads a value back from its text, as the store will. One that a program put together may not survive that.
+func (e *expansion) checkConstraints(at document.Position, v *constraints.Value) {
+	text := v.String()
+	read, seen := e.parsed[text]
+	if !seen {
+		var err error
+		read, err = constraints.Parse(text)
+		e.mistakes.AddError(at, err)
+		e.parsed[text] = read
+	}
+	*v = read
+}
+
+// checkWord is for a name that is about to become part of a constraint.
+func (e *expansion) checkWord(at document.Position, key constraints.Key, word string) {
+	v := constraints.Value{}.With(constraints.Term{Key: key, Words: []string{word}})
+	e.checkConstraints(at, &v)
+	if !slices.Equal(v.Words(key), []string{word}) {
+		e.mistakes.Add(at, "%q cannot name one of the %s", word, key)
 	}
 }
 

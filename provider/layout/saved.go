@@ -1,0 +1,140 @@
+package layout
+
+import (
+	"math"
+	"reflect"
+	"slices"
+	"strconv"
+
+	"github.com/berth-project/berth/document"
+	"github.com/berth-project/berth/inventory"
+	"github.com/berth-project/berth/provider"
+)
+
+// maxNumber keeps the next number of a unit, container or host from overflowing.
+const maxNumber = math.MaxInt32
+
+// savedCheck is the work of one CheckSaved.
+type savedCheck struct {
+	*expansion
+	machine func(name string) (inventory.Machine, bool)
+	planned map[string]*provider.Host // by ID
+	moved   map[string]bool           // hosts that change machines
+	hostIn  map[string]string         // of each container
+}
+
+// CheckSaved refuses the model of a saved plan if no request could have led to it from the stored one,
+// as after an edit. Both must be sorted. Whether the machines suit is for placement to check.
+func CheckSaved(before, after *provider.Model, machine func(name string) (inventory.Machine, bool)) error {
+	c := savedCheck{newExpansion(before, provider.Request{}), machine, map[string]*provider.Host{}, map[string]bool{}, map[string]string{}}
+	c.Model.Settings = after.Settings
+	c.checkSettings()
+	inUse := len(before.Units)+len(before.Hosts) > 0 && len(after.Units)+len(after.Hosts) > 0
+	c.expect("model", after.Name, !inUse || after.Kubernetes == before.Kubernetes,
+		len(after.Hosts) <= provider.MaxHosts, len(after.Units) <= provider.MaxUnits, len(after.Applications) <= provider.MaxApplications)
+	for name, number := range after.Retired {
+		c.expect("the retired number of", name, before.Retired[name] <= number, number <= maxNumber)
+	}
+	Zip(before.Applications, after.Applications, compareApplications, staying(c.application))
+	Zip(before.Hosts, after.Hosts, CompareHosts, staying(c.host))
+	Zip(before.Containers, after.Containers, CompareContainers, staying(c.container))
+	Zip(before.Units, after.Units, CompareUnits, staying(c.unit))
+	return c.mistakes.Err()
+}
+
+// staying skips what a plan removes.
+func staying[T any](visit func(was, now *T)) func(was, now *T) {
+	return func(was, now *T) {
+		if now != nil {
+			visit(was, now)
+		}
+	}
+}
+
+func (c savedCheck) expect(kind, name string, conditions ...bool) {
+	if slices.Contains(conditions, false) {
+		c.mistakes.Add(document.Position{}, "%s %.100q is not as berth would have planned it", kind, name)
+	}
+}
+
+func (c savedCheck) application(was, now *provider.Application) {
+	if !reflect.DeepEqual(was, now) {
+		respelt := provider.ApplicationRequest{Application: *now, Units: 1}
+		c.checkApplication(&respelt)
+		c.expect("application", now.Name, respelt.Spread == now.Spread, respelt.Base == now.Base, now.Multiple <= provider.MaxUnits)
+	}
+}
+
+func (c savedCheck) host(was, now *provider.Host) {
+	c.planned[now.ID] = now
+	c.checkConstraints(document.Position{}, new(now.Constraints))
+	if was != nil && was.Machine == now.Machine {
+		c.expect("host", now.ID, carriesOn(&was.Instance, &now.Instance), reflect.DeepEqual(was.Guest, now.Guest))
+		return
+	}
+	c.moved[now.ID] = was != nil
+	c.expect("host", now.ID, provider.ValidName(now.ID), isFresh(&now.Instance))
+	if now.Guest != nil {
+		member, _ := c.machine(now.Guest.Member)
+		c.expect("host", now.ID, isSized(now.Guest), provider.ValidName(now.Machine), now.Source == member.SourceName())
+	} else {
+		m, _ := c.machine(now.Machine)
+		c.expect("host", now.ID, now.Machine == m.Name, now.Source == m.SourceName())
+	}
+}
+
+func (c savedCheck) container(was, now *provider.Container) {
+	c.hostIn[now.ID] = now.Host
+	if was == nil {
+		c.expect("container", now.ID, isFresh(&now.Instance), isType(now.Type), isNumbered(now.ID, now.Host+"/"+string(now.Type)))
+		return
+	}
+	c.expect("container", now.ID, was.Host == now.Host, was.Type == now.Type,
+		carriesOn(&was.Instance, &now.Instance) || c.moved[now.Host] && isFresh(&now.Instance))
+}
+
+func (c savedCheck) unit(was, now *provider.Unit) {
+	if was == nil {
+		c.expect("unit", now.Name, isNumbered(now.Name, now.Application()), !now.Confirmed, now.Container == "" || c.hostIn[now.Container] == now.Host)
+	} else {
+		c.expect("unit", now.Name, was.Host == now.Host, was.Container == now.Container)
+	}
+	h := c.planned[now.Host]
+	if h == nil {
+		h = &provider.Host{}
+	}
+	c.expect("unit", now.Name, now.Host == h.ID)
+	// What the stored model already has is no fault of the plan.
+	if was == nil || was.Machine != now.Machine || was.Zone != now.Zone || c.moved[now.Host] {
+		c.expect("unit", now.Name, now.Machine == h.Machine, now.Zone == h.Zone)
+	}
+}
+
+// isFresh holds for an instance that nothing has been done to.
+func isFresh(i *provider.Instance) bool {
+	return (i.State == provider.Planned || i.State == provider.Reserved) && !i.Owned && i.KnownAs == "" && isBase(i.Base)
+}
+
+// carriesOn holds if a plan leaves alone what only provisioning and imports may change.
+func carriesOn(was, now *provider.Instance) bool {
+	return was.State == now.State && was.Owned == now.Owned && was.KnownAs == now.KnownAs && (was.Base == now.Base || isBase(now.Base))
+}
+
+func isBase(base inventory.Base) bool {
+	m := inventory.Machine{Base: base}
+	return m.Normalize() == nil && m.Base == base
+}
+
+func isType(t provider.ContainerType) bool {
+	return t == provider.LXD || t == provider.KVM
+}
+
+func isSized(g *provider.Guest) bool {
+	return isType(g.Type) && 0 < g.Cores && g.Cores <= inventory.MaxCores && 0 < g.Mem && g.Mem <= inventory.MaxMem && g.RootDisk <= inventory.MaxSize
+}
+
+// isNumbered holds for PARENT/N.
+func isNumbered(id, parent string) bool {
+	_, number := splitNumber(id)
+	return 0 <= number && number < maxNumber && id == parent+"/"+strconv.Itoa(number)
+}
