@@ -20,6 +20,7 @@ type translation struct {
 	// guessed are the services that get one unit though they might be subordinates, and
 	// recognised those that are taken for subordinates by the name of their charm.
 	guessed, recognised []string
+	overrides           map[string]document.Field
 	overridden          map[string]bool
 }
 
@@ -34,7 +35,11 @@ func (r *reader) translate(target, overrides *document.Node) *document.Node {
 		}
 	}
 	wanted := r.Fields(overrides, "overrides")
-	services := document.Edit(target.Get("applications"), func(f *document.Field) { t.service(f, wanted) })
+	t.overrides = make(map[string]document.Field, len(wanted))
+	for _, f := range wanted {
+		t.overrides[f.Key] = f
+	}
+	services := document.Edit(target.Get("applications"), t.service)
 	services = document.Edit(services, t.place)
 	target = document.With(target, "applications", services)
 	if t.machines != nil {
@@ -61,7 +66,7 @@ func (r *reader) translate(target, overrides *document.Node) *document.Node {
 }
 
 // service spells out juju-deployer's defaults.
-func (t *translation) service(f *document.Field, overrides []document.Field) {
+func (t *translation) service(f *document.Field) {
 	if f.Value.IsNull() {
 		f.Value = &document.Node{Kind: document.Map, At: f.At}
 	}
@@ -80,7 +85,7 @@ func (t *translation) service(f *document.Field, overrides []document.Field) {
 		body = document.With(body, "constraints", t.constraints(limits))
 	}
 	charm := t.charmOf(body)
-	f.Value = t.override(t.count(f.Key, body, charm), charm, overrides)
+	f.Value = t.override(t.count(f.Key, body, charm), charm)
 }
 
 func (t *translation) constraints(limits *document.Node) *document.Node {
@@ -119,20 +124,18 @@ func (t *translation) count(name string, body *document.Node, c charm) *document
 }
 
 // override sets the options that a service is known to have.
-func (t *translation) override(body *document.Node, c charm, overrides []document.Field) *document.Node {
+func (t *translation) override(body *document.Node, c charm) *document.Node {
 	options := body.Get("options")
-	if len(overrides) == 0 || !options.IsNull() && options.Kind != document.Map {
+	if len(t.overrides) == 0 || !options.IsNull() && options.Kind != document.Map {
 		return body
 	}
-	has := map[string]bool{}
+	set, has := &document.Node{Kind: document.Map, At: body.At}, map[string]bool{}
 	for _, known := range []*document.Node{options, c.options} {
 		for _, f := range t.Fields(known, "options") {
-			has[f.Key] = true
+			if override, wanted := t.overrides[f.Key]; wanted && !has[f.Key] {
+				set.Fields, has[f.Key], t.overridden[f.Key] = append(set.Fields, override), true, true
+			}
 		}
-	}
-	set := document.Without(&document.Node{Kind: document.Map, Fields: overrides, At: body.At}, func(f document.Field) bool { return !has[f.Key] })
-	for _, f := range set.Fields {
-		t.overridden[f.Key] = true
 	}
 	if len(set.Fields) == 0 {
 		return body

@@ -1,10 +1,6 @@
 package juju
 
-import (
-	"slices"
-
-	"github.com/berth-project/berth/provider"
-)
+import "github.com/berth-project/berth/provider"
 
 // relations joins the ends that each application lists for itself. Peer relations are Juju's own, and are left out.
 func (s *Status) relations() []provider.Relation {
@@ -21,9 +17,9 @@ func (s *Status) relations() []provider.Relation {
 	}
 	var relations []provider.Relation
 	for _, pair := range pairs {
-		theirs := ends[[2]string{pair[1], pair[0]}]
+		ours, theirs := byInterface(ends[pair]), byInterface(ends[[2]string{pair[1], pair[0]}])
 		for _, end := range ends[pair] {
-			for _, other := range otherEnds(end, ends[pair], theirs) {
+			for _, other := range otherEnds(ours[end.Interface], theirs[end.Interface]) {
 				relation := provider.Relation{pair[0] + ":" + end.Endpoint, pair[1] + other}
 				if n := len(relations); n == 0 || relations[n-1] != relation {
 					relations = append(relations, relation)
@@ -34,11 +30,17 @@ func (s *Status) relations() []provider.Relation {
 	return relations
 }
 
+func byInterface(ends []StatusRelation) map[string][]StatusRelation {
+	alike := map[string][]StatusRelation{}
+	for _, end := range ends {
+		alike[end.Interface] = append(alike[end.Interface], end)
+	}
+	return alike
+}
+
 // otherEnds gives the ":endpoint" of each of theirs that one of ours is joined to.
 // Where a status leaves that open it gives "", for Juju to work out from the charms.
-func otherEnds(end StatusRelation, ours, theirs []StatusRelation) []string {
-	unlike := func(other StatusRelation) bool { return other.Interface != end.Interface }
-	ours, theirs = slices.DeleteFunc(slices.Clone(ours), unlike), slices.DeleteFunc(slices.Clone(theirs), unlike)
+func otherEnds(ours, theirs []StatusRelation) []string {
 	if len(theirs) == 0 || len(ours) > 1 && len(theirs) > 1 {
 		return []string{""}
 	}

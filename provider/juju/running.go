@@ -51,7 +51,7 @@ func (s *Status) Running(exported *provider.Request) (provider.ImportRequest, []
 		r.Running.Name = s.Model.Controller + ":" + s.Model.Name
 	}
 	if s.MachinesOnly {
-		r.mistakes.Add(document.Position{}, "this lists only machines: import the output of juju status, or load it with berth machines add")
+		r.mistakes.Add(s.At, "this lists only machines: import the output of juju status, or load it with berth machines add")
 	}
 	for i := range s.Machines {
 		r.addHost(s, &s.Machines[i])

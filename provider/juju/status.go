@@ -22,6 +22,7 @@ type Status struct {
 	Applications []StatusApplication
 	MachinesOnly bool              // it is the output of juju machines, and says nothing of applications
 	Remotes      map[string]string // the URLs of the offers that it consumes, by name
+	At           document.Position
 }
 
 // StatusModel names the model.
@@ -121,6 +122,7 @@ func DecodeStatus(doc *document.Node, mistakes *document.Mistakes) *Status {
 		remotes[remote.Key] = r.text(remote.Value, "url")
 	}
 	return &Status{
+		At:           document.Position{File: doc.At.File},
 		Remotes:      remotes,
 		MachinesOnly: doc.Get("applications") == nil && doc.Get("model").Kind != document.Map,
 		Model:        r.model(doc.Get("model")),

@@ -89,7 +89,9 @@ func (r *reader) findTargets(p *policy) {
 			r.Add(written.At, "%s: there is no node or group %s%s", p.owner, names[0], hint(r, names[0], r.named))
 		case n == nil && !seenGroups[names[0]]:
 			seenGroups[names[0]] = true
-			names = append(names, r.words(cmp.Or(group.Get("members"), group.Get("targets")), nil, "group "+names[0]+": members")...)
+			if members := cmp.Or(group.Get("members"), group.Get("targets")); r.spend(members) {
+				names = append(names, r.words(members, nil, "group "+names[0]+": members")...)
+			}
 		case n == nil || seen[n]:
 		case n.role == compute || n.role == software:
 			seen[n], p.targets = true, append(p.targets, n)

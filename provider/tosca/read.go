@@ -33,6 +33,7 @@ type reader struct {
 	inputs        map[string]*input
 	relationships map[string]*document.Node // the relationship templates
 	steps         int                       // that functions have taken
+	spent         int                       // of maxSpent
 
 	nodes  []*node
 	named  map[string]*node
