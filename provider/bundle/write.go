@@ -95,6 +95,8 @@ func applicationBody(app *provider.Application, p *placement, onKubernetes bool)
 	} else if len(units) > 0 {
 		body.add(keyUnits, len(units))
 		body.add(keyTo, p.entries(app.Name))
+	} else if app.Kept["charm"] == nil {
+		body.add(keyUnits, 0) // or the bundle could pass for an overlay
 	}
 	if !app.Constraints.IsZero() {
 		body.add(keyConstraints, app.Constraints)
