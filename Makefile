@@ -8,9 +8,11 @@ PREFIX ?= $(HOME)/.local
 DIST ?= dist
 # Go's names for the architectures to build. By default dist builds all, and snap this machine's.
 ARCHES ?=
+# How long fuzz spends on each target.
+FUZZTIME ?= 20s
 RELEASE := go run -trimpath ./release
 
-.PHONY: build install snap dist demo test test-race test-integration test-dist test-vm lint generate bench
+.PHONY: build install snap dist demo test test-race test-integration test-dist test-vm lint generate bench fuzz
 
 build:
 	go build -trimpath -o bin/ ./cmd/...
@@ -50,3 +52,10 @@ generate:
 
 bench:
 	go test -tags integration -run '^$$' -bench . -benchmem -p 1 -timeout 30m ./...
+
+# An input that fails is saved under the package's testdata/fuzz, where make test runs it from then on.
+fuzz:
+	@grep -r --include='*_test.go' -o '^func Fuzz[A-Za-z]*' . | sort | while IFS=': ' read -r file _ target; do \
+		echo "$$target"; \
+		go test -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 20x "$${file%/*}" || exit; \
+	done
