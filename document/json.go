@@ -142,6 +142,11 @@ func jsonNumber(text string) (string, bool) {
 	if value := jsontext.Value(text); value.Kind() == '0' && value.IsValid() {
 		return text, true
 	}
+	// Changing a number's base takes the square of its length. No charm's option is such a number.
+	const mostDigits = 1000
+	if len(text) > mostDigits {
+		return "", false
+	}
 	text = strings.ReplaceAll(text, "_", "")
 	if whole, ok := new(big.Int).SetString(text, 0); ok {
 		return whole.String(), true

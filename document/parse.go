@@ -3,6 +3,7 @@ package document
 import (
 	"bytes"
 	"fmt"
+	"slices"
 )
 
 // The limits of one file.
@@ -11,9 +12,11 @@ const (
 	MaxDepth = 100
 	// MaxExpansion is how many bytes aliases may add, were they written out.
 	MaxExpansion = 64 << 20
-	// MaxValues bounds its lines, and its commas: each parsed value takes memory.
+	// MaxValues bounds its lines, and each other mark of a value: each parsed value takes memory.
 	MaxValues = 4_000_000
 )
+
+var valueMarks = []string{"\n", ",", "- ", "? ", "[", "{"}
 
 var errTooDeep = fmt.Errorf("values are nested over the limit of %d levels", MaxDepth)
 
@@ -34,7 +37,7 @@ func Load(path string, limit int64, mistakes *Mistakes) (documents []*Node, ok b
 // twice, the documents are still worth reading and ok is true. After bad syntax
 // or a limit, there are none and ok is false.
 func Parse(name string, text []byte, mistakes *Mistakes) (documents []*Node, ok bool) {
-	if bytes.Count(text, []byte{'\n'}) > MaxValues || bytes.Count(text, []byte{','}) > MaxValues {
+	if slices.ContainsFunc(valueMarks, func(mark string) bool { return bytes.Count(text, []byte(mark)) > MaxValues }) {
 		mistakes.Add(Position{File: name}, "the file is over the limit of %d lines or values", MaxValues)
 		return nil, false
 	}

@@ -9,6 +9,11 @@ import (
 
 // Nearest returns the known word that word is most likely a slip for, if any is close.
 func Nearest(word string, known []string) (string, bool) {
+	// Nobody typed a longer one, and comparing takes the square of the length.
+	const longest = 255
+	if len(word) > longest {
+		return "", false
+	}
 	word = strings.ToLower(word)
 	// Two edits cover a swapped pair, but would turn any short word into any other.
 	best, limit := "", min(2, len(word)/3+len(word)/4)
