@@ -80,6 +80,8 @@ const (
 	ProvisionHost Action = "provision-host"
 	// ReleaseMachine gives a machine back to its source, which may erase or delete it.
 	ReleaseMachine Action = "release-machine"
+	// AbandonMachine forgets a machine that berth took, and leaves it as it is in its source.
+	AbandonMachine Action = "abandon-machine"
 )
 
 // Destroys reports whether the plan gives a machine back or deletes an instance.

@@ -129,6 +129,8 @@ type ReleaseRequest struct {
 	Hosts  []string
 	Units  []string
 	DryRun bool
+	// Abandon names sources not to call, such as one that is gone for good. The changes name what is left there.
+	Abandon []string
 }
 
 // ReplaceRequest names a host whose machine has died.

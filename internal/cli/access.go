@@ -32,6 +32,7 @@ func (a *app) tokenCommand() *cobra.Command {
 	flags.StringVar(&request.Zone, "zone", "", "put them in this `ZONE`")
 	tags := flags.StringArray("tags", nil, "give them these `TAGS`, separated by commas")
 	flags.StringVar(&request.Machine, "machine", "", "make the host that joins this `MACHINE`, in place of any agent that it has")
+	flags.BoolVar(&request.Adopt, "adopt", false, "let a host become the machine that it looks like, even if a model holds that or a source controls it")
 	flags.StringSliceVar(&request.Servers, "advertise", nil, "hold these `ADDRESSES`, not those that the servers advertise")
 	cmd.RunE = command.Work(func(cmd *cobra.Command, _ []string) error {
 		if request.TTL <= 0 || request.Uses <= 0 {

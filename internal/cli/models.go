@@ -70,18 +70,21 @@ func (a *app) modelsCommand() *cobra.Command {
 	cmd.AddCommand(
 		&cobra.Command{Use: "list", Short: "List the models", Args: cobra.NoArgs, RunE: list},
 		a.setModelCommand(),
-		&cobra.Command{
-			Use:   "destroy NAME",
-			Short: "Release all of a model's machines, and forget it",
-			Args:  cobra.ExactArgs(1),
-			RunE: a.withProvider(func(ctx context.Context, p provider.Provider, args []string) error {
-				if err := a.nameModel(args); err != nil {
-					return err
-				}
-				return a.release(ctx, p, provider.ReleaseRequest{All: true})
-			}),
-		},
+		a.destroyModelCommand(),
 	)
+	return cmd
+}
+
+func (a *app) destroyModelCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "destroy NAME", Short: "Release all of a model's machines, and forget it", Args: cobra.ExactArgs(1)}
+	request := provider.ReleaseRequest{All: true}
+	addAbandonFlag(cmd, &request)
+	cmd.RunE = a.withProvider(func(ctx context.Context, p provider.Provider, args []string) error {
+		if err := a.nameModel(args); err != nil {
+			return err
+		}
+		return a.release(ctx, p, request)
+	})
 	return cmd
 }
 

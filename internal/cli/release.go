@@ -23,6 +23,7 @@ func (a *app) releaseCommand() *cobra.Command {
 	var request provider.ReleaseRequest
 	cmd.Flags().StringArrayVar(&request.Hosts, "host", nil, "release the host with this `ID`, or on the machine of that name (repeatable)")
 	cmd.Flags().StringArrayVar(&request.Units, "unit", nil, "release the unit called `NAME` (repeatable)")
+	addAbandonFlag(cmd, &request)
 	cmd.RunE = a.withProvider(func(ctx context.Context, p provider.Provider, args []string) error {
 		for _, name := range args {
 			if strings.Contains(name, "/") {
@@ -35,6 +36,10 @@ func (a *app) releaseCommand() *cobra.Command {
 		return a.release(ctx, p, request)
 	})
 	return cmd
+}
+
+func addAbandonFlag(cmd *cobra.Command, request *provider.ReleaseRequest) {
+	cmd.Flags().StringSliceVar(&request.Abandon, "abandon", nil, "leave what berth took in these `SOURCES` as it is there, and list it: for a source that is gone for good")
 }
 
 func (a *app) release(ctx context.Context, p provider.Provider, request provider.ReleaseRequest) error {

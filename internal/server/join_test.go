@@ -134,7 +134,7 @@ func TestOneMachineFromTwoSources(t *testing.T) {
 				if !agentFirst {
 					s.add(c.known)
 				}
-				joined, err := newHost(t, "node", "1").join(s.token(access.TokenRequest{}))
+				joined, err := newHost(t, "node", "1").join(s.token(access.TokenRequest{Adopt: c.known.Controlled()}))
 				ok(t, err)
 				s.add(c.known)
 				s.add(c.known)
@@ -145,6 +145,22 @@ func TestOneMachineFromTwoSources(t *testing.T) {
 			})
 		}
 	}
+}
+
+func TestATokenForAnyMachineTakesNoneThatIsHeldOrControlled(t *testing.T) {
+	t.Parallel()
+	s := serve(t, Config{})
+	s.add(inventory.Machine{Name: "held", Zone: "az1"}, inventory.Machine{Name: "controlled", Zone: "az1", Source: "maas", InstanceID: "abc"})
+	ok(t, errorOf(s.local.AddHosts(t.Context(), provider.HostRequest{Machines: []string{"held"}})))
+	token := s.token(access.TokenRequest{Zone: "az2"})
+	for name, fitting := range map[string]access.TokenRequest{"held": {Machine: "held"}, "controlled": {Adopt: true}} {
+		h := newHost(t, name, name)
+		says(t, errorOf(h.join(token)), "berth token --machine "+name)
+		same(t, []any{s.machine(name).Zone, s.machine(name).Cores}, []any{"az1", 0})
+		h.joins(s.token(fitting), name)
+	}
+	newHost(t, "other", "1").joins(token, "other")
+	same(t, s.machines(), []string{"controlled", "held", "other"})
 }
 
 func TestANamesakeWithOtherCardsIsAnotherMachine(t *testing.T) {
@@ -193,7 +209,7 @@ func TestLeaving(t *testing.T) {
 	}
 	same(t, s.machines(), []string{"held", "listed"})
 	same(t, []any{s.machine("held").Stale(), s.machine("listed").Cores}, []any{true, 2})
-	hosts[1].joins(s.token(access.TokenRequest{}), "held")
+	hosts[1].joins(s.token(access.TokenRequest{Machine: "held"}), "held")
 	same(t, s.machine("held").Unavailable, "")
 }
 

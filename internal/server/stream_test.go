@@ -8,6 +8,7 @@ import (
 	"github.com/berth-project/berth/agent/agenttest"
 	"github.com/berth-project/berth/inventory"
 	"github.com/berth-project/berth/provider"
+	"github.com/berth-project/berth/provider/access"
 	"github.com/berth-project/berth/provider/constraints"
 	"github.com/berth-project/berth/provider/engine"
 )
@@ -65,7 +66,7 @@ func TestAMachineThatMAASHasWipedIsNotStale(t *testing.T) {
 	s := serve(t, Config{StaleAfter: quick})
 	listed := inventory.Machine{Name: "node", Source: "maas", InstanceID: "abc", Base: "ubuntu@24.04"}
 	s.add(listed)
-	s.joined("node")
+	newHost(t, "node", "1").joins(s.token(access.TokenRequest{Adopt: true}), "node")
 	eventually(t, "it is stale", func() bool { return s.machine("node").Stale() })
 	listed.Base = ""
 	s.add(listed)

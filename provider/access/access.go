@@ -42,6 +42,8 @@ type Terms struct {
 	Tags []string `json:"tags,omitempty"`
 	// Machine, if set, is the machine that the joining host is, in place of any agent that it has.
 	Machine string `json:"machine,omitzero"`
+	// Adopt lets a host become the machine that it looks like, even if a model holds that or a source controls it.
+	Adopt bool `json:"adopt,omitzero"`
 }
 
 // TokenRequest asks for a token. The zero request is for one use within DefaultTokenLife.

@@ -197,3 +197,24 @@ func (e *Engine) Leave(ctx context.Context, id string) error {
 		return s.tx.DeleteAgents([]string{name})
 	})
 }
+
+// forgetAgents locks out the agents of machines that their sources have wiped, and drops their reports and orders.
+func (s *session) forgetAgents(machines []string) error {
+	if len(machines) == 0 {
+		return nil
+	}
+	agents, err := s.tx.AgentsOf(machines)
+	if err != nil {
+		return err
+	}
+	machines = slices.Sorted(maps.Keys(agents))
+	for _, machine := range machines {
+		if err := s.tx.PutFurnishing(machine, store.Furnishing{}); err != nil {
+			return err
+		}
+	}
+	if err := s.editRecords(machines, func(_ string, r store.Record) store.Record { return withoutReport(r, inventory.AgentSource) }); err != nil {
+		return err
+	}
+	return s.tx.DeleteAgents(machines)
+}

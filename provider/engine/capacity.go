@@ -72,7 +72,7 @@ func (r *run) keepSources(ctx context.Context) error {
 	return errors.Join(append(failures, r.editModel(ctx, func(_ *session, model *provider.Model) error {
 		for i := range model.Hosts {
 			h := &model.Hosts[i]
-			if s, kept := statuses[place{id: h.ID, machine: h.Machine}]; kept {
+			if s, kept := statuses[place{machine: h.Machine}]; kept {
 				r.noteStatus("host", h.ID, h.Machine, &h.Instance, &s)
 			}
 		}
@@ -94,7 +94,7 @@ func (r *run) keepSource(ctx context.Context, name string, statuses map[place]or
 		if h.Guest == nil && len(want.Profiles) == 0 {
 			continue
 		}
-		o.Instances, places, worn = append(o.Instances, want), append(places, place{id: h.ID, machine: h.Machine}), append(worn, want.Profiles)
+		o.Instances, places, worn = append(o.Instances, want), append(places, place{machine: h.Machine}), append(worn, want.Profiles)
 		addressless[want.Name] = h.Address == ""
 	}
 	if len(places) == 0 {

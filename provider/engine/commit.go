@@ -111,7 +111,8 @@ func (e *Engine) commit(ctx context.Context, saved *provider.Plan) (*provider.Pl
 			return err
 		}
 		plan.Name = snap.model.Name
-		if plan.Changes = changes(snap, &plan.Model, removesModel(saved), releasedMachines(saved)...); len(plan.Changes) == 0 {
+		plan.Changes = changes(snap, &plan.Model, removesModel(saved), changedMachines(saved, provider.ReleaseMachine)...)
+		if abandon(snap.model, &plan, changedMachines(saved, provider.AbandonMachine)); len(plan.Changes) == 0 {
 			result = placement.Audit(snap.fleet, snap.model)
 			result.Risks, result.Problems, result.Profiles = nil, nil, nil
 			return nil
@@ -151,7 +152,7 @@ func changes(snap snapshot, after *provider.Model, remove bool, released ...stri
 	})
 	list = append(list, containerDeletions(snap.model, after)...)
 	asked := setOf(released)
-	list = append(list, releases(snap.model, after, func(machine string) bool { return remove || asked[machine] })...)
+	list = append(list, releases(snap.model, after, func(h *provider.Host) bool { return remove && !stillWithTool(h) || asked[h.Machine] })...)
 	if remove && snap.revision != 0 {
 		list = append(list, provider.Change{Action: provider.RemoveModel, Name: after.Name})
 	}
@@ -165,12 +166,7 @@ func (s *session) record(snap snapshot, plan *provider.Plan) error {
 	for _, c := range plan.Changes {
 		switch c.Action {
 		case provider.RemoveModel:
-			rest := &provider.Model{Name: snap.model.Name}
-			carryOver(snap.model, rest, releasedMachines(plan))
-			if rest.Dying = true; len(rest.Former) == 0 {
-				rest = nil
-			}
-			return errors.Join(s.writeModel(snap.model, rest), s.recordGuests(snap, nil), s.refurnish(snap.model, &provider.Model{}, plan.Changes))
+			return s.putInPlace(snap, &provider.Model{Name: snap.model.Name}, plan)
 		case provider.CordonMachine:
 			cordoned = append(cordoned, c.Name)
 		case provider.AddHost, provider.MoveHost:
@@ -186,9 +182,18 @@ func (s *session) record(snap snapshot, plan *provider.Plan) error {
 		return err
 	}
 	markReserved(&plan.Model)
-	carryOver(snap.model, &plan.Model, releasedMachines(plan))
 	plan.Basis = provider.Basis{}
-	return errors.Join(s.writeModel(snap.model, &plan.Model), s.recordGuests(snap, plan.Hosts), s.refurnish(snap.model, &plan.Model, plan.Changes))
+	return s.putInPlace(snap, &plan.Model, plan)
+}
+
+// putInPlace stores the model that a plan leaves, with all that its sources still hold for it.
+func (s *session) putInPlace(snap snapshot, model *provider.Model, plan *provider.Plan) error {
+	carryOver(snap.model, model, changedMachines(plan, provider.ReleaseMachine))
+	model.Dying = model.Dying || removesModel(plan)
+	if err := s.forgetAbandoned(model, changedMachines(plan, provider.AbandonMachine)); err != nil {
+		return err
+	}
+	return errors.Join(s.writeModel(snap.model, model), s.recordGuests(snap, model.Hosts), s.refurnish(snap.model, model, plan.Changes))
 }
 
 func markReserved(model *provider.Model) {

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -18,13 +19,15 @@ var provisionable = []provider.State{
 	provider.Planned, provider.Reserved, provider.Allocating, provider.Allocated, provider.Deploying, provider.Ready, provider.Failed, provider.Releasing,
 }
 
-// mustGoBack holds for an instance that berth made even once it is handed over, since no deploy tool would delete it.
-func mustGoBack(h *provider.Host) bool {
-	return h.Owned && (h.Guest != nil || slices.Contains(provisionable, h.State))
+func mustGoBack(h *provider.Host) bool { return h.Owned && slices.Contains(provisionable, h.State) }
+
+// stillWithTool reports whether a deploy tool may still run a host that berth took. It goes back only if its machine is named.
+func stillWithTool(h *provider.Host) bool {
+	return h.Owned && (h.State.WithTool() || h.State == provider.Replaced && h.KnownAs != "")
 }
 
 // releases lists the machines that a change gives back: those of the hosts that it removes, and the former ones that it asks for.
-func releases(before, after *provider.Model, asked func(machine string) bool) (list []provider.Change) {
+func releases(before, after *provider.Model, asked func(*provider.Host) bool) (list []provider.Change) {
 	add := func(h *provider.Host) {
 		detail := "back to source " + h.Source + ", which may erase its disks"
 		if h.Guest != nil {
@@ -38,16 +41,17 @@ func releases(before, after *provider.Model, asked func(machine string) bool) (l
 		}
 	})
 	for i := range before.Former {
-		if asked(before.Former[i].Machine) {
+		if asked(&before.Former[i]) {
 			add(&before.Former[i])
 		}
 	}
 	return list
 }
 
-func releasedMachines(plan *provider.Plan) (machines []string) {
+// changedMachines lists the machines on which a plan takes an action.
+func changedMachines(plan *provider.Plan, action provider.Action) (machines []string) {
 	for _, c := range plan.Changes {
-		if c.Action == provider.ReleaseMachine {
+		if c.Action == action {
 			machines = append(machines, c.Machine)
 		}
 	}
@@ -63,7 +67,7 @@ func namedFormer(model *provider.Model, request provider.ReleaseRequest) (rest p
 		}
 		had := len(machines)
 		for _, h := range model.Former {
-			if h.ID == name || strings.EqualFold(h.Machine, name) {
+			if h.ID == name && !stillWithTool(&h) || strings.EqualFold(h.Machine, name) {
 				machines = append(machines, h.Machine)
 			}
 		}
@@ -77,7 +81,7 @@ func carryOver(before, after *provider.Model, released []string) {
 	after.Owner, after.Former = before.Owner, slices.Clone(before.Former)
 	after.Dying = before.Dying && len(after.Hosts)+len(after.Applications) == 0
 	layout.Zip(before.Hosts, after.Hosts, layout.CompareHosts, func(was, now *provider.Host) {
-		if was != nil && mustGoBack(was) && (now == nil || now.Machine != was.Machine) {
+		if was != nil && was.Owned && (now == nil || now.Machine != was.Machine) {
 			after.Former = append(after.Former, setAside(*was))
 		}
 	})
@@ -90,18 +94,51 @@ func carryOver(before, after *provider.Model, released []string) {
 }
 
 func setAside(h provider.Host) provider.Host {
+	if h.State.WithTool() {
+		h.KnownAs = cmp.Or(h.KnownAs, h.Machine)
+	}
 	h.State, h.Cause, h.Kept = provider.Replaced, fmt.Sprintf("still held in source %s; berth release %s gives it back", h.Source, h.Machine), nil
 	return h
 }
 
-// keepDropped sets aside the machines that berth took, and that a deploy tool has since removed from the model.
-func keepDropped(before, after *provider.Model) {
-	held := heldBy(after)
-	for _, h := range before.Hosts {
-		if h.Owned && !held[h.Machine] {
-			after.Former = append(after.Former, setAside(h))
+// leavers are the hosts, former ones too, whose machines berth took and which have no place in the model after a change.
+func leavers(before, after *provider.Model) []provider.Host {
+	staying := heldBy(&provider.Model{Hosts: after.Hosts})
+	return slices.DeleteFunc(slices.Clone(before.Holding()), func(h provider.Host) bool { return !h.Owned || staying[h.Machine] })
+}
+
+// followTool fits the former hosts to an import. It sets aside the machines that berth took and that
+// the deploy tool has since removed, and takes back those that the tool runs as hosts.
+func followTool(before, after *provider.Model) error {
+	former, deployed := map[string]*provider.Host{}, map[string]bool{}
+	for i := range before.Former {
+		former[before.Former[i].Machine] = &before.Former[i]
+	}
+	for i := range after.Hosts {
+		h := &after.Hosts[i]
+		if was := former[h.Machine]; was != nil && was.State != provider.Replaced {
+			return fmt.Errorf("cannot import machine %s (%s), which model %s is giving back to source %s: berth apply finishes that", h.ID, h.Machine, after.Name, was.Source)
+		} else if was != nil {
+			h.Guest, h.Owned, h.Source, h.InstanceID, h.SSHUser = was.Guest, true, was.Source, was.InstanceID, was.SSHUser
+		}
+		if h.State.WithTool() && h.Cause == underWay {
+			h.Cause = ""
 		}
 	}
+	for _, m := range after.Deployment.Machines {
+		deployed[m.Name] = true
+	}
+	after.Former, after.Dying = nil, before.Dying && len(after.Hosts)+len(after.Applications) == 0
+	for _, h := range leavers(before, after) {
+		if former[h.Machine] == nil {
+			h = setAside(h)
+		}
+		if !deployed[h.Machine] {
+			h.KnownAs = ""
+		}
+		after.Former = append(after.Former, h)
+	}
+	return nil
 }
 
 func heldBy(model *provider.Model) map[string]bool {
@@ -121,13 +158,10 @@ func setOf(names []string) map[string]bool {
 }
 
 // keptNotices says which machines a change leaves held in their source.
-func keptNotices(before, after *provider.Model) (notices []string) {
+func keptNotices(before *provider.Model, plan *provider.Plan) (notices []string) {
+	after := &plan.Model
 	layout.Zip(before.Hosts, after.Hosts, layout.CompareHosts, func(was, now *provider.Host) {
-		switch {
-		case was == nil || !was.Owned || now != nil && now.Machine == was.Machine:
-		case !mustGoBack(was):
-			notices = append(notices, fmt.Sprintf("host %s is %s, so berth leaves %s as it is in source %s", was.ID, was.State, was.Machine, was.Source))
-		case now != nil:
+		if was != nil && now != nil && mustGoBack(was) && now.Machine != was.Machine {
 			notices = append(notices, fmt.Sprintf("%s stays held in source %s with its disks untouched, until berth release %[1]s", was.Machine, was.Source))
 		}
 	})
@@ -136,6 +170,17 @@ func keptNotices(before, after *provider.Model) (notices []string) {
 			notices = append(notices, fmt.Sprintf("container %s stays on the old machine as LXD instance %s, until lxc delete", was.ID, was.InstanceID))
 		}
 	})
+	var spared []string
+	going := setOf(slices.Concat(changedMachines(plan, provider.ReleaseMachine), changedMachines(plan, provider.AbandonMachine)))
+	for _, h := range leavers(before, after) {
+		if stillWithTool(&h) && !going[h.Machine] {
+			spared = append(spared, h.Machine)
+		}
+	}
+	if len(spared) > 0 {
+		notices = append(notices, fmt.Sprintf("berth leaves running what it handed over to Juju, and model %s goes on holding it; "+
+			"once Juju is done with it: berth release --model %[1]s %s", before.Name, strings.Join(spared, " ")))
+	}
 	return notices
 }
 

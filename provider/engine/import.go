@@ -77,7 +77,9 @@ func (s *session) importModel(request *provider.ImportRequest) (*provider.Plan, 
 	if fleet, err = s.inventory(); err != nil {
 		return nil, err
 	}
-	keepDropped(model, &plan.Model)
+	if err := followTool(model, &plan.Model); err != nil {
+		return nil, err
+	}
 	result := placement.Audit(fleet, &plan.Model)
 	result.Changes, result.Differences, result.Notices = slices.Concat(plan.Changes, added), plan.Differences, plan.Notices
 	return result, errors.Join(s.writeIfChanged(model, &result.Model), s.refurnish(model, &result.Model, nil))
@@ -102,6 +104,9 @@ func recognise(fleet *placement.Fleet, model *provider.Model, running []provider
 	// A host that was handed over by its address has another id in the tool than in its source.
 	for _, m := range model.Deployment.Machines {
 		known[m.KnownAs] = m.Name
+	}
+	for _, h := range model.Former {
+		known[h.KnownAs] = h.Machine
 	}
 	delete(known, "")
 	reports := make([]inventory.Machine, len(running))

@@ -12,6 +12,7 @@ import (
 	agentapi "github.com/berth-project/berth/agent/api"
 	"github.com/berth-project/berth/inventory"
 	"github.com/berth-project/berth/provider/access"
+	"github.com/berth-project/berth/provider/placement"
 	"github.com/berth-project/berth/provider/store"
 	"github.com/berth-project/berth/trust"
 )
@@ -52,6 +53,7 @@ type door struct {
 	// These are read when an applicant first needs a machine, and kept in step.
 	names     map[string]string // of all machines, by key
 	agentless *lookalikes
+	fleet     *placement.Fleet // as it was then
 }
 
 func refuse(code agentapi.Code, format string, args ...any) (Admission, error) {
@@ -82,11 +84,9 @@ func (d *door) admit(a Applicant) (Admission, error) {
 		return refuse(agentapi.BadToken, "the token is %s", spent)
 	default:
 		if !known {
-			if agent.Machine, err = d.machineFor(a, token.Machine); err != nil {
-				return Admission{}, err
-			}
-			if agent.Machine == "" {
-				return refuse(agentapi.Denied, "%v", inventory.ErrTooManyMachines)
+			admission, err := d.machineFor(a, token.Terms)
+			if agent.Machine = admission.Machine; agent.Machine == "" {
+				return admission, err
 			}
 			d.tx.Touch()
 		}
@@ -110,24 +110,28 @@ func renewed(old, token access.Terms) access.Terms {
 }
 
 // machineFor names a new agent's machine: the one that its token is for, else
-// one without an agent that it evidently is, else a new one. It is empty if the fleet is full.
-func (d *door) machineFor(a Applicant, bound string) (string, error) {
+// one without an agent that it evidently is, else a new one.
+func (d *door) machineFor(a Applicant, terms access.Terms) (_ Admission, err error) {
 	if d.names == nil {
-		fleet, err := d.inventory()
-		if err != nil {
-			return "", err
+		if d.fleet, err = d.inventory(); err != nil {
+			return Admission{}, err
 		}
-		if d.agentless, err = d.lookalikes(fleet, false); err != nil {
-			return "", err
+		if d.agentless, err = d.lookalikes(d.fleet, false); err != nil {
+			return Admission{}, err
 		}
-		d.names = make(map[string]string, fleet.Len())
-		for m := range fleet.All() {
+		d.names = make(map[string]string, d.fleet.Len())
+		for m := range d.fleet.All() {
 			d.names[inventory.NameKey(m.Name)] = m.Name
 		}
 	}
-	name := bound
+	name := terms.Machine
 	if name == "" {
 		name = d.agentless.find(&a.Report.machine, a.Addresses)
+		// The likeness rests on the host's own word. Making it a new machine instead could give one machine out twice.
+		if m, found := d.fleet.Machine(name); found && !terms.Adopt && (m.Model != "" || m.Controlled()) {
+			return refuse(agentapi.Denied, "this host looks like machine %s, which a model holds or a source controls: "+
+				"join with a token from berth token --machine %[1]s, or from berth token --adopt", name)
+		}
 	}
 	if name == "" {
 		name = a.Report.machine.Name
@@ -138,10 +142,10 @@ func (d *door) machineFor(a Applicant, bound string) (string, error) {
 	key := inventory.NameKey(name)
 	if d.names[key] == "" {
 		if len(d.names) >= inventory.MaxMachines {
-			return "", nil
+			return refuse(agentapi.Denied, "%v", inventory.ErrTooManyMachines)
 		}
 		d.names[key] = name
 	}
 	d.agentless.take(d.names[key])
-	return d.names[key], nil
+	return Admission{Machine: d.names[key]}, nil
 }

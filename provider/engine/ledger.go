@@ -13,13 +13,13 @@ import (
 	"github.com/berth-project/berth/provider/source"
 )
 
-// place is a host on a machine.
+// place is a host, known by its machine, since an import may give it another id at any time.
 type place struct {
-	id, machine string
-	former      bool
+	machine string
+	former  bool
 }
 
-func (t *task) place() place { return place{t.host.ID, t.host.Machine, t.former} }
+func (t *task) place() place { return place{t.host.Machine, t.former} }
 
 // editModel changes the run's model as it now is, and writes only if that made a difference.
 func (r *run) editModel(ctx context.Context, change func(*session, *provider.Model) error) error {
@@ -28,48 +28,31 @@ func (r *run) editModel(ctx context.Context, change func(*session, *provider.Mod
 		if err != nil {
 			return err
 		}
+		// A model that was destroyed and made again is another, whatever machines it has.
+		if r.model.Owner != "" && r.model.Owner != before.Owner {
+			r.tasks = nil
+		}
 		after := before.Clone()
 		if err := change(s, after); err != nil {
 			return err
 		}
-		switch r.model = after; {
-		case revision == 0:
+		if r.model = after; revision == 0 || reflect.DeepEqual(before, after) {
 			return nil
-		case after.Dying && len(after.Former) == 0:
-			err = s.writeModel(before, nil)
-		case reflect.DeepEqual(before, after):
-			return nil
-		default:
-			err = s.writeModel(before, after)
 		}
-		if err != nil {
-			return err
-		}
-		return s.tx.DeleteMachines(guestsLeft(before, after))
+		return s.writeModel(before, after)
 	})
-}
-
-// guestsLeft lists the instances that a run has deleted, or will never make.
-func guestsLeft(before, after *provider.Model) (machines []string) {
-	held := heldBy(after)
-	for _, h := range before.Holding() {
-		if h.Guest != nil && !held[h.Machine] {
-			machines = append(machines, h.Machine)
-		}
-	}
-	return machines
 }
 
 // begin makes a task of each host that there may be work on.
 func (r *run) begin(ctx context.Context, plan *provider.Plan) error {
 	added := map[string]bool{}
 	for _, c := range plan.Changes {
-		added[c.Name] = added[c.Name] || c.Action == provider.AddHost
+		added[c.Machine] = added[c.Machine] || c.Action == provider.AddHost
 	}
 	// Hosts that another call has reserved since were not vetted, and are not this one's to provision.
-	vetted := make(map[string]*provider.Host, len(plan.Hosts))
-	for i := range plan.Hosts {
-		vetted[plan.Hosts[i].ID] = &plan.Hosts[i]
+	ids, sources := make(map[string]bool, len(plan.Hosts)), make(map[string]string, len(plan.Hosts))
+	for _, h := range plan.Hosts {
+		ids[h.ID], sources[h.Machine] = true, h.Source
 	}
 	r.model, r.tasks = &plan.Model, nil
 	return r.editModel(ctx, func(s *session, model *provider.Model) (err error) {
@@ -78,24 +61,22 @@ func (r *run) begin(ctx context.Context, plan *provider.Plan) error {
 		}
 		for i := range model.Hosts {
 			h := &model.Hosts[i]
-			if vetted[h.ID] == nil || r.request.ReleaseOnly {
+			source, planned := sources[h.Machine]
+			if !planned && !ids[h.ID] || r.request.ReleaseOnly {
 				continue
 			}
 			// A source may have been added since the machine was reserved from a file.
-			if planned := vetted[h.ID]; planned.Machine == h.Machine && !h.Owned {
-				h.Source = planned.Source
+			if planned && !h.Owned {
+				h.Source = source
 			}
 			switch _, reachable := findSource(r.sources, h.Source); {
 			case r.provisions(model, h):
 				r.addTask(&task{host: *h})
 			// A host that was in the model before may be Juju's by now, as it is meant to be.
 			// One with a cause is left from a check that did not pass.
-			case reachable && (added[h.ID] || h.Cause != ""):
+			case reachable && (added[h.Machine] || h.Cause != ""):
 				r.addTask(&task{host: *h, forJuju: true})
 			}
-		}
-		if slices.ContainsFunc(r.tasks, func(t *task) bool { return !t.forJuju }) {
-			ensureOwner(model)
 		}
 		r.reconcile(model)
 		return nil
@@ -134,7 +115,11 @@ func (r *run) save(ctx context.Context) error {
 // saveReports puts in the inventory what the sources have just said of the tasks' machines.
 func (r *run) saveReports(s *session) error {
 	edits := map[string]edit{}
+	var wiped []string
 	for _, t := range r.tasks {
+		if t.wiped {
+			wiped, t.wiped = append(wiped, t.host.Machine), false
+		}
 		switch seen := t.seen; {
 		case !t.unsaved:
 		case seen.Gone:
@@ -149,8 +134,10 @@ func (r *run) saveReports(s *session) error {
 		}
 		t.unsaved = false
 	}
-	_, err := s.editReports(edits)
-	return err
+	if _, err := s.editReports(edits); err != nil {
+		return err
+	}
+	return s.forgetAgents(wiped)
 }
 
 // reconcile copies the tasks into the model. Others may have changed that: a task
@@ -160,7 +147,7 @@ func (r *run) reconcile(model *provider.Model) {
 	for former, list := range map[bool][]provider.Host{false: model.Hosts, true: model.Former} {
 		for i := range list {
 			if h := &list[i]; slices.Contains(provisionable, h.State) {
-				hosts[place{h.ID, h.Machine, former}] = h
+				hosts[place{h.Machine, former}] = h
 			}
 		}
 	}
@@ -174,10 +161,13 @@ func (r *run) reconcile(model *provider.Model) {
 		}
 		now := t.host.Instance
 		h.State, h.Cause, h.Owned, h.InstanceID, h.Address, h.SSHUser = now.State, now.Cause, now.Owned, now.InstanceID, now.Address, now.SSHUser
+		if t.host = *h; !t.forJuju {
+			ensureOwner(model)
+		}
 		return false
 	})
 	for _, h := range model.Former {
-		if hosts[place{h.ID, h.Machine, true}] != nil {
+		if hosts[place{h.Machine, true}] != nil {
 			h.State, h.Cause = provider.Releasing, underWay
 			r.tasks = append(r.tasks, &task{host: h, former: true, leaving: true})
 		}

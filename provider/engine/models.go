@@ -65,7 +65,13 @@ func (e *Engine) Release(ctx context.Context, request provider.ReleaseRequest) (
 		if err != nil {
 			return nil, err
 		}
-		plan.Changes, plan.Notices = changes(snap, &plan.Model, request.All, former...), keptNotices(snap.model, &plan.Model)
+		plan.Changes = changes(snap, &plan.Model, request.All, former...)
+		left, err := inSources(snap.model, plan, request.Abandon, request.All)
+		if err != nil {
+			return nil, err
+		}
+		abandon(snap.model, plan, left)
+		plan.Notices = keptNotices(snap.model, plan)
 		return plan, nil
 	})
 	if err != nil || request.DryRun {
@@ -88,7 +94,7 @@ func (e *Engine) Replace(ctx context.Context, request provider.ReplaceRequest) (
 		if err != nil {
 			return nil, err
 		}
-		plan.Changes, plan.Notices = changes(snap, &plan.Model, false), append(plan.Notices, keptNotices(snap.model, &plan.Model)...)
+		plan.Changes, plan.Notices = changes(snap, &plan.Model, false), append(plan.Notices, keptNotices(snap.model, plan)...)
 		return plan, nil
 	})
 }

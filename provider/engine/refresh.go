@@ -169,14 +169,28 @@ func (s *session) replaceReports(source string, reports []inventory.Machine) ([]
 	for i := range reports {
 		listed[reports[i].InstanceID] = &reports[i]
 	}
+	var missing []string
+	for _, m := range stored {
+		if listed[m.InstanceID] == nil && m.Member == "" {
+			missing = append(missing, m.Name)
+		}
+	}
+	records, err := s.tx.Records(missing)
+	if err != nil {
+		return nil, err
+	}
 	var gone []inventory.Machine
 	unlisted, ids := map[string]edit{}, map[string]string{}
 	for _, m := range stored {
 		switch report := listed[m.InstanceID]; {
-		case report == nil && m.Model == "":
+		// MAAS hides a machine while another user has it, and a cordon must be there when it comes back.
+		case report == nil && m.Model == "" && records[m.Name].Overrides == inventory.Overrides{}:
 			gone = append(gone, m)
 			continue
-		case report == nil && m.Member != "": // an instance that is yet to be made
+		// The record of a held instance is what counts against its member. One that was made
+		// while the list was read, like another's of the same name, is listed as a stranger.
+		case m.Member != "" && m.Model != "":
+			delete(listed, m.InstanceID)
 		case report == nil:
 			unlisted[m.Name] = markGone(source)
 		case owned[m.Name]:
@@ -186,6 +200,7 @@ func (s *session) replaceReports(source string, reports []inventory.Machine) ([]
 		}
 		ids[inventory.NameKey(m.Name)] = m.InstanceID
 	}
+	reports = slices.DeleteFunc(reports, func(m inventory.Machine) bool { return listed[m.InstanceID] == nil })
 	for i := range reports {
 		// A machine keeps the name that it was first stored under, so its old one can come round again.
 		if id, taken := ids[inventory.NameKey(reports[i].Name)]; taken && id != reports[i].InstanceID {

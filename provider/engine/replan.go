@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -46,7 +47,7 @@ func (r *run) findMisfits(s *session, model *provider.Model) error {
 func (r *run) replan(ctx context.Context, tasks []*task) error {
 	var reasons []string
 	for _, t := range tasks {
-		r.lost[t.place()], reasons = true, append(reasons, t.loss())
+		r.lost[[2]string{t.host.ID, t.host.Machine}], reasons = true, append(reasons, t.loss())
 	}
 	if r.request.Plan != nil {
 		r.giveUp(tasks, fmt.Errorf("a saved plan is carried out exactly, and %s", strings.Join(reasons, "; ")))
@@ -57,7 +58,8 @@ func (r *run) replan(ctx context.Context, tasks []*task) error {
 		snap, err = s.storedSnapshot(r.model.Name)
 		return err
 	})
-	if err != nil {
+	// If another call has changed the hosts since they were saved, the tasks come round again.
+	if err != nil || snap.model.Owner != r.model.Owner || !maps.Equal(standing(snap.model), standing(r.model)) {
 		return err
 	}
 	plan, err := r.placeAgain(ctx, snap, tasks)
@@ -75,6 +77,15 @@ func (r *run) replan(ctx context.Context, tasks []*task) error {
 		return ctx.Err()
 	}
 	return r.move(ctx, plan)
+}
+
+// standing gives the machine and the state of each host, by its id.
+func standing(model *provider.Model) map[string][2]string {
+	hosts := make(map[string][2]string, len(model.Hosts))
+	for _, h := range model.Hosts {
+		hosts[h.ID] = [2]string{h.Machine, string(h.State)}
+	}
+	return hosts
 }
 
 // storedSnapshot is of the inventory, which has the latest sightings, even if plans are made on a given fleet.
@@ -99,7 +110,7 @@ func (r *run) placeAgain(ctx context.Context, snap snapshot, tasks []*task) (*pr
 		return nil, err
 	}
 	for _, h := range plan.Hosts {
-		if h.State == provider.Planned && r.lost[place{id: h.ID, machine: h.Machine}] {
+		if h.State == provider.Planned && r.lost[[2]string{h.ID, h.Machine}] {
 			return nil, fmt.Errorf("host %s has only %s to go to, which it could not have", h.ID, h.Machine)
 		}
 	}

@@ -39,7 +39,7 @@ type run struct {
 	opened  map[string]api
 	model   *provider.Model // as last read
 	tasks   []*task
-	lost    map[place]bool
+	lost    map[[2]string]bool // a host's id, and a machine that it could not have
 	// unmet is why the model's hosts cannot all be had, once that is known.
 	unmet error
 
@@ -54,7 +54,7 @@ type api struct {
 }
 
 func newRun(e *Engine, request provider.ApplyRequest, operator provider.Operator) *run {
-	return &run{engine: e, request: request, operator: operator, opened: map[string]api{}, lost: map[place]bool{}}
+	return &run{engine: e, request: request, operator: operator, opened: map[string]api{}, lost: map[[2]string]bool{}}
 }
 
 func openSource(ctx context.Context, config provider.Source) (opened api, err error) {
@@ -286,6 +286,9 @@ func (r *run) failure() error {
 	}
 	if more := len(failures) - maxFailuresShown; more > 0 {
 		failures = append(failures[:maxFailuresShown], fmt.Errorf("and %d more, which berth status shows", more))
+	}
+	if at := slices.IndexFunc(r.tasks, func(t *task) bool { return t.former && t.err != nil && t.host.State == provider.Releasing }); at >= 0 {
+		failures = append(failures, fmt.Errorf("if source %s is gone for good, berth release --abandon %[1]s leaves its machines behind", r.tasks[at].host.Source))
 	}
 	if r.unmet != nil && len(failures) == 0 {
 		return r.unmet

@@ -80,7 +80,7 @@ func (s *session) inventory() (*placement.Fleet, error) {
 	return c.held, nil
 }
 
-// writeModel stores a model, or deletes it if after is nil, and keeps the cache in step.
+// writeModel stores a model, or deletes one that has died, and keeps its instances' records and the cache in step.
 func (s *session) writeModel(before, after *provider.Model) error {
 	was, err := s.tx.Revisions()
 	if err != nil {
@@ -90,13 +90,16 @@ func (s *session) writeModel(before, after *provider.Model) error {
 	for _, h := range before.Holding() {
 		holders[h.Machine] = ""
 	}
-	if after == nil {
+	if dead(after) {
 		err = s.tx.DeleteModel(before.Name)
 	} else {
 		for _, h := range after.Holding() {
 			holders[h.Machine] = after.Name
 		}
 		err = s.tx.PutModel(after)
+	}
+	if err == nil {
+		err = s.tx.DeleteMachines(guestsLeft(before, holders))
 	}
 	if err != nil {
 		return err
@@ -110,6 +113,9 @@ func (s *session) writeModel(before, after *provider.Model) error {
 	}
 	return err
 }
+
+// dead reports whether a destroyed model has nothing left to give back.
+func dead(model *provider.Model) bool { return model.Dying && len(model.Holding()) == 0 }
 
 // model returns a model and its revision. One that does not exist is empty, at revision 0.
 func (s *session) model(name string) (*provider.Model, int64, error) {

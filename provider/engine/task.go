@@ -39,7 +39,9 @@ type task struct {
 	looked, acquired, started, released bool
 	// unsaved is set while the inventory lacks the last sighting.
 	unsaved bool
-	told    provider.Progress
+	// wiped is set while the inventory does not know that the machine's system has gone.
+	wiped bool
+	told  provider.Progress
 }
 
 // see decides a task's state and next step from what its source shows.
@@ -48,6 +50,8 @@ func (t *task) see(s source.Sighting) {
 	t.seen, t.looked, t.unsaved = s, true, true
 	if s.Phase.Ours() {
 		h.InstanceID, h.Address, h.SSHUser = cmp.Or(s.InstanceID, h.InstanceID), cmp.Or(s.Address, h.Address), cmp.Or(s.SSHUser, h.SSHUser)
+	} else if h.Owned && (h.State == provider.Releasing || s.Phase == source.Free) {
+		t.wiped = true
 	}
 	switch {
 	case t.leaving && !s.Phase.Ours():

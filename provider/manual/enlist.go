@@ -63,7 +63,8 @@ type ticket struct {
 
 func (h *host) newTicket(ctx context.Context) (t ticket, err error) {
 	e := h.run
-	request := access.TokenRequest{Zone: e.Zone, Tags: e.Tags, Servers: e.Servers, TTL: e.Timeout, Uses: 1}
+	// The token goes only to a host that the operator has named, and whose key SSH has checked.
+	request := access.TokenRequest{Zone: e.Zone, Tags: e.Tags, Adopt: true, Servers: e.Servers, TTL: e.Timeout, Uses: 1}
 	if t.Grant, err = e.Access.NewToken(ctx, request); err == nil {
 		t.Token, err = api.ParseToken(string(t.Grant.Text))
 	}

@@ -2,8 +2,10 @@ package providertest
 
 import (
 	"fmt"
+	"net/http"
 	"strings"
 
+	"github.com/berth-project/berth/inventory"
 	"github.com/berth-project/berth/provider"
 	"github.com/berth-project/berth/provider/maas/maastest"
 )
@@ -67,6 +69,35 @@ var sourceChecks = []check{
 		s.same("changes", s.refresh(), []string{"remove-machine node1", "change-machine node0", "add-machine late"})
 		s.valid(s.p.Release(s.ctx, provider.ReleaseRequest{All: true}))
 		s.same("free machines", s.free(), []string{"late", "node2"})
+	}},
+	{"a cordon outlasts the time in which another user has the machine", func(s *subject) {
+		server := s.withMAAS(2)
+		s.changes(s.p.EditMachines(s.ctx, provider.MachineEdit{Names: []string{"node0"}, Set: inventory.Overrides{Cordoned: new(true)}}))
+		for _, change := range []func(*maastest.Machine){takenByAnother, (*maastest.Machine).Free} {
+			server.Edit("id-node0", change)
+			s.same("changes", s.refresh(), []string{"change-machine node0"})
+			s.same("free machines", s.free(), []string{"node1"})
+		}
+	}},
+	{"what is abandoned in a source is named, and the source is not called", func(s *subject) {
+		server := s.withMAAS(2)
+		owner := s.apply(byBerth(app("web", 2))).Owner
+		server.Inject("list", maastest.Fault{Status: http.StatusGone})
+		s.fails(errorOf(s.p.Release(s.ctx, provider.ReleaseRequest{All: true, Abandon: []string{"dc2"}})), provider.ErrNotFound, "dc2")
+		if _, err := s.p.Release(s.ctx, provider.ReleaseRequest{All: true}); err == nil || !strings.Contains(err.Error(), "--abandon dc1") {
+			s.Errorf("a release that cannot reach its source gave %v", err)
+		}
+		server.Calls()
+		shown, err := s.p.Release(s.ctx, provider.ReleaseRequest{All: true, Abandon: []string{"DC1"}, DryRun: true})
+		plan := s.valid(s.p.Commit(s.ctx, s.valid(shown, err)))
+		s.same("changes", plan.Changes, shown.Changes)
+		s.same("the last", plan.Changes[len(plan.Changes)-1], provider.Change{
+			Action: provider.AbandonMachine, Name: "1", Machine: "node1", Detail: "left in source dc1 as id-node1, marked " + owner,
+		})
+		s.fails(errorOf(s.p.Status(s.ctx, "")), provider.ErrNotFound)
+		s.same("calls", len(server.Calls()), 0)
+		s.same("free machines", len(s.free()), 0)
+		s.same("changes", s.changes(s.p.RemoveSource(s.ctx, "dc1")), []string{"remove-machine node0", "remove-machine node1", "remove-source dc1"})
 	}},
 	{"a source goes with its machines, once none is held", func(s *subject) {
 		s.withMAAS(2)
