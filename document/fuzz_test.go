@@ -2,7 +2,6 @@ package document_test
 
 import (
 	"bytes"
-	"encoding/json/jsontext"
 	"encoding/json/v2"
 	"io"
 	"reflect"
@@ -26,7 +25,7 @@ func FuzzParse(f *testing.F) {
 			t.Fatalf("it is refused with %d documents and the mistakes %q", len(documents), mistakes)
 		}
 		for _, root := range documents {
-			if root.At.File != "f" || root.At.Line < 1 || !jsontext.Value(root.JSON()).IsValid() {
+			if root.At.File != "f" || root.At.Line < 1 || !root.JSON().IsValid() {
 				t.Fatalf("the document at %q is %s", root.At, root.JSON())
 			}
 		}

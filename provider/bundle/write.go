@@ -90,12 +90,13 @@ func applicationBody(app *provider.Application, p *placement, onKubernetes bool)
 		body.addBase(app.Base, app.Kept)
 	}
 	units := p.units[app.Name]
-	if onKubernetes {
+	switch {
+	case onKubernetes:
 		body.add(keyScale, len(units))
-	} else if len(units) > 0 {
+	case len(units) > 0:
 		body.add(keyUnits, len(units))
 		body.add(keyTo, p.entries(app.Name))
-	} else if app.Kept["charm"] == nil {
+	case app.Kept["charm"] == nil:
 		body.add(keyUnits, 0) // or the bundle could pass for an overlay
 	}
 	if !app.Constraints.IsZero() {

@@ -117,11 +117,12 @@ func (e *Engine) commit(ctx context.Context, saved *provider.Plan) (*provider.Pl
 			result.Risks, result.Problems, result.Profiles = nil, nil, nil
 			return nil
 		}
+		// This comes first, since placement trusts the numbers in a model.
+		if err := layout.CheckSaved(snap.model, &plan.Model, snap.fleet.Machine); err != nil && snap.revision == plan.Basis.Revision {
+			return fmt.Errorf("%w, or has been edited: %w", provider.ErrStale, err)
+		}
 		if err := stillHolds(snap, &plan); err != nil {
 			return err
-		}
-		if err := layout.CheckSaved(snap.model, &plan.Model, snap.fleet.Machine); err != nil {
-			return fmt.Errorf("the plan has been edited; make it again: %w", err)
 		}
 		if !removesModel(saved) {
 			plan.Deployment = snap.model.Deployment // only an import or a handover changes it

@@ -31,7 +31,10 @@ func TestEditedPlansAreRefused(t *testing.T) {
 		"a unit names another machine": func(p *provider.Plan) { p.Units[2].Machine = "node0" },
 		"an unknown spread":            func(p *provider.Plan) { p.Applications[0].Spread = "wide" },
 		"an unknown deployer":          func(p *provider.Plan) { p.Settings.Deployer = "me" },
-		"a negative number":            func(p *provider.Plan) { p.Retired = map[string]int{"db": -1} },
+		"billions of disks": func(p *provider.Plan) {
+			p.Applications[0].Storage = map[string]provider.Storage{"data": {Count: 1<<31 - 1}}
+		},
+		"a negative number": func(p *provider.Plan) { p.Retired = map[string]int{"db": -1} },
 	} {
 		t.Run(name, func(t *testing.T) {
 			e := open(t)

@@ -75,10 +75,9 @@ func (c savedCheck) host(was, now *provider.Host) {
 	c.moved[now.ID] = was != nil
 	c.expect("host", now.ID, provider.ValidName(now.ID), isFresh(&now.Instance))
 	if now.Guest != nil {
-		member, _ := c.machine(now.Guest.Member)
-		c.expect("host", now.ID, isSized(now.Guest), provider.ValidName(now.Machine), now.Source == member.SourceName())
-	} else {
-		m, _ := c.machine(now.Machine)
+		member, known := c.machine(now.Guest.Member)
+		c.expect("host", now.ID, isSized(now.Guest), provider.ValidName(now.Machine), !known || now.Source == member.SourceName())
+	} else if m, known := c.machine(now.Machine); known && m.InstanceID == now.InstanceID {
 		c.expect("host", now.ID, now.Machine == m.Name, now.Source == m.SourceName())
 	}
 }
