@@ -62,7 +62,7 @@ func (r *run) vetContainers(ctx context.Context, model *provider.Model) error {
 
 // willJoin reports whether a host is yet to come up, with user data that may give it an agent. An earlier run may have brought that.
 func (r *run) willJoin(model *provider.Model, h *provider.Host) bool {
-	return r.provisions(model, h) && h.State != provider.Ready && (r.request.UserData != "" || h.Owned)
+	return r.provisions(model, h) && h.State != provider.Ready && (r.request.UserData != "" || r.request.Join || h.Owned)
 }
 
 // unfit says why a machine's agent cannot make instances, if it cannot.

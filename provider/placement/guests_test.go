@@ -29,8 +29,8 @@ func TestGuests(t *testing.T) {
 		"az1 lacks room for 1 instance of cores=1 mem=6G root-disk=4G": {
 			[]machine{{Name: "old", Source: "lab", Zone: "az1", Member: "a", Mem: 3 * gib}}, request{Applications: apps{app("db", 2, "mem=6G", distinct)}},
 		},
-		"the fleet lacks room for 1 instance of cores=1 mem=1G root-disk=4G":           {nil, request{Applications: apps{app("db", 2, "mem=6G", best), app("web", 5, "", best)}}},
-		"the fleet lacks room for 1 instance of cores=1 mem=1G root-disk=4G guests=vm": {nil, request{Applications: apps{app("a", 1, "virt-type=virtual-machine", best)}}},
+		"the fleet lacks room for 1 instance of cores=1 mem=1G root-disk=4G": {nil, request{Applications: apps{app("db", 2, "mem=6G", best), app("web", 5, "", best)}}},
+		"the fleet is 1 machine short of guests=vm":                          {nil, request{Applications: apps{app("a", 1, "virt-type=virtual-machine", best)}}},
 	} {
 		if got := mustRefuse(t, slices.Concat(members, c.more), c.request).Shortages[0].Remedies[0].String(); got != want {
 			t.Errorf("got %q, want %q", got, want)
@@ -104,5 +104,14 @@ func TestBoundsAndChoicesSizeTheGuest(t *testing.T) {
 	plan := mustPlace(t, []machine{member("a", "az1", 64)}, request{Applications: apps{app("a", 1, "max-cores=2 mem=3G mem-in=2G,8G,4G max-root-disk=2G", best)}})
 	if g := plan.Hosts[0].Guest; g.Cores != 1 || g.Mem != 4*gib || g.RootDisk != 2*gib {
 		t.Errorf("got %+v", g)
+	}
+}
+
+func TestInstanceKeysAreHonouredOnlyWhereBerthMakesTheInstance(t *testing.T) {
+	for to, notices := range map[string]int{"lxd:new": 0, "new": 1} {
+		r := request{Deployer: provider.DeployerBerth, Applications: apps{app("a", 1, "image-id=tiny", best, to)}}
+		if got := mustPlace(t, zoned(plain, 1), r).Notices; len(got) != notices {
+			t.Errorf("to %s: got %q", to, got)
+		}
 	}
 }

@@ -64,10 +64,23 @@ func someOf(names []string) string {
 	return strings.Join(names, ", ")
 }
 
+// instanceKeys choose no machine, but shape an instance that berth makes.
+var instanceKeys = []constraints.Key{constraints.VirtType, constraints.ImageID, constraints.RootDiskSource}
+
+// makesAllAskers reports whether instanceKeys are asked only for containers, which berth is to make.
+func (j *job) makesAllAskers() bool {
+	asks := func(v constraints.Value) bool { return len(v.Without(instanceKeys...).Terms()) < len(v.Terms()) }
+	return j.model.Settings.Deployer == provider.DeployerBerth && !asks(j.model.Settings.Constraints) &&
+		!slices.ContainsFunc(j.shapes, func(sh *shape) bool {
+			h := sh.sites[0]
+			return asks(h.Constraints) || slices.ContainsFunc(h.tenants, func(t tenant) bool { return t.guest == nil && asks(t.app.Constraints) })
+		})
+}
+
 func (j *job) noteUnhonoured() {
 	var honoured []constraints.Key
-	if j.scope.makesGuests {
-		honoured = append(honoured, constraints.VirtType, constraints.ImageID)
+	if j.scope.makesGuests || j.makesAllAskers() {
+		honoured = instanceKeys
 	}
 	j.notices = append(j.notices, Unhonoured(j.model, honoured...)...)
 	noted := map[*app]bool{}

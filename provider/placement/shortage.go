@@ -86,6 +86,10 @@ func (j *job) describeShortages(p *framed, counts search.Counts, shortages []sea
 			if explained++; explained <= maxExplained {
 				j.explainRemedy(&remedy, j.asks[ask], j.fleet.inZones(among))
 			}
+			if remedy.Room && j.fits[ask].None() {
+				// No member would do, however empty.
+				remedy.Room, remedy.Count, remedy.Constraints = false, 1, j.describeClauses(j.asks[ask])
+			}
 			r.Missing, r.Remedies = r.Missing+loan.Count, append(r.Remedies, remedy)
 		}
 		described[i] = r.Shortage
@@ -122,16 +126,20 @@ func mergeLoans(loans []search.Loan, anywhere bool) []search.Loan {
 	return merged
 }
 
-// describeAsk leaves out what nobody wrote and no machine fails: the default architecture, and a base.
+// describeAsk writes what a host asks of its machine or, for an instance, its size and what it asks of a member.
 func (j *job) describeAsk(ask int) string {
-	text := describe(slices.DeleteFunc(slices.Clone(j.asks[ask]), func(c clause) bool {
-		return j.scope.makesGuests && c.key == constraints.Cores ||
-			(c.lenient && c.key != keyDisks || c.key == keySource || c.bound && len(j.fleet.knowsSpaces) == 0) && j.sieve.meeting(&c).All()
-	}))
 	if g := j.guests[ask]; j.scope.makesGuests {
-		return strings.TrimSpace(describeLoad(loadOf(g.Cores, g.Mem, g.RootDisk)) + " " + text)
+		others := slices.DeleteFunc(slices.Clone(j.asks[ask]), func(c clause) bool { return c.key == constraints.Cores })
+		return strings.TrimSpace(describeLoad(loadOf(g.Cores, g.Mem, g.RootDisk)) + " " + j.describeClauses(others))
 	}
-	return text
+	return j.describeClauses(j.asks[ask])
+}
+
+// describeClauses leaves out what nobody wrote and no machine fails, such as the default architecture.
+func (j *job) describeClauses(clauses []clause) string {
+	return describe(slices.DeleteFunc(slices.Clone(clauses), func(c clause) bool {
+		return (c.lenient && c.key != keyDisks || c.key == keySource || c.bound && len(j.fleet.knowsSpaces) == 0) && j.sieve.meeting(&c).All()
+	}))
 }
 
 // explainRemedy says why the other machines among some will not do, and which come nearest.

@@ -2,6 +2,7 @@ package view
 
 import (
 	"cmp"
+	"fmt"
 	"strings"
 
 	"github.com/berth-project/berth/document"
@@ -39,6 +40,9 @@ func MachineState(m *inventory.Machine) string {
 	}
 	if m.InUse != "" && m.Model == "" {
 		states = append(states, "in use: "+m.InUse)
+	}
+	if c := m.Capacity; c != nil && len(states) == 0 {
+		return fmt.Sprintf("offers instances %d cores, %s memory and %s disk in all", c.Cores, c.Mem, c.Disk)
 	}
 	return cmp.Or(strings.Join(states, "; "), "free")
 }
