@@ -32,18 +32,9 @@ var errNotJoined = errors.New("not joined")
 func withAgent(cmd *cobra.Command, work func(*agent.Agent) error) *cobra.Command {
 	dir := cmd.Flags().String("dir", "", "keep the identity in `DIR` (default: $BERTH_AGENT_DIR, else "+cmp.Or(snapDir(), agent.DefaultDir)+")")
 	root := cmd.Flags().String("root", "", "describe the machine whose files are in `DIR`, not this one")
-	// Cobra would quote an argument, which may be a token.
-	cmd.Args = func(_ *cobra.Command, args []string) error {
-		if len(args) > 0 {
-			return errors.New("this command takes no arguments; a token goes on standard input, or in --token-file")
-		}
-		return nil
-	}
 	cmd.RunE = command.Work(func(*cobra.Command, []string) error {
-		for _, name := range []string{"dir", "root"} {
-			if flag := cmd.Flag(name); flag.Changed && flag.Value.String() == "" {
-				return command.Usage("--%s is empty", name)
-			}
+		if err := command.NotEmpty(cmd, "dir", "root"); err != nil {
+			return err
 		}
 		a := &agent.Agent{Dir: cmp.Or(*dir, os.Getenv("BERTH_AGENT_DIR"), snapDir(), agent.DefaultDir), System: probe.Live(), LXD: daemon.LocalSocket}
 		if *root != "" {
@@ -83,8 +74,14 @@ func joinCommand() *cobra.Command {
 		Long: "Trade a token, on standard input or in a file, for this machine's certificate, and print its name in the inventory.\n" +
 			"Joining again is harmless: the host stays the same machine.",
 		Example: "  berth token | ssh node01 sudo berth-agent join --zone az1",
+		Args: func(cmd *cobra.Command, args []string) error {
+			if err := command.Arguments(cmd, args); err != nil {
+				return fmt.Errorf("%w; a token goes on standard input, or in --token-file", err)
+			}
+			return nil
+		},
 	}
-	file := cmd.Flags().String("token-file", "-", "read the token from `FILE`")
+	file := cmd.Flags().String("token-file", "-", "read the token from `FILE` (default: standard input)")
 	name := cmd.Flags().String("name", "", "the `NAME` to ask for (default: the host name)")
 	change := settingsFlags(cmd)
 	return withSettings(cmd, func(a *agent.Agent) error {
@@ -124,7 +121,7 @@ func readToken(cmd *cobra.Command, path string) (api.Token, error) {
 }
 
 func setCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "set", Short: "Change the zone or tags that this machine reports"}
+	cmd := &cobra.Command{Use: "set", Short: "Change the zone or tags that this machine reports", Example: "  berth-agent set --zone az2 --tags nvme"}
 	change := settingsFlags(cmd)
 	return withSettings(cmd, func(a *agent.Agent) error { return a.Configure(change) })
 }
@@ -135,7 +132,7 @@ func runCommand() *cobra.Command {
 		Short: "Keep the server told of this machine",
 		Long:  "Report to the server until stopped. On a host that has not joined, wait until it has.",
 	}
-	interval := cmd.Flags().Duration("probe-interval", agent.DefaultProbeInterval, "look for changes in the hardware and in LXD's profiles this often")
+	interval := cmd.Flags().Duration("probe-interval", agent.DefaultProbeInterval, "look for changes in the hardware and in LXD's profiles once in this `DURATION`")
 	logger := command.LogFlags(cmd)
 	return withAgent(cmd, func(a *agent.Agent) error {
 		if *interval < 100*time.Millisecond {
@@ -153,13 +150,13 @@ func statusCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "status",
 		Short: "Say whether this host has joined, and as which machine",
-		Long:  "Print, as JSON, what this host's own files say. Exit codes: 0 joined, 3 not joined, 1 cannot tell.",
+		Long:  "Print what this host's own files say. Exit codes: 0 joined, 3 not joined, 1 cannot tell.",
 	}
-	format := cmd.Flags().String("format", "json", "json or yaml")
+	format := cmd.Flags().String("format", "json", "print results in this `FORMAT`: json or yaml")
 	return withAgent(cmd, func(a *agent.Agent) error {
 		write := map[string]func(io.Writer, any) error{"json": document.WriteJSON, "yaml": document.WriteYAML}[strings.ToLower(*format)]
 		if write == nil {
-			return command.Usage("--format: %q is not a format: use json or yaml", *format)
+			return command.Usage("--format %q: use json or yaml", *format)
 		}
 		status, err := a.Status()
 		if err == nil {

@@ -2,7 +2,6 @@ package agentcli
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -46,26 +45,24 @@ func probeCommand() *cobra.Command {
 		Long: "Print this machine's hardware, platform and zone as a fleet file of one.\n" +
 			"The probe changes nothing and makes no network call. What it cannot tell, it leaves out.",
 		Example: "  berth-agent probe --zone az1 > node01.json\n  berth-agent probe --root ./capture --uname ppc64le --format table",
-		Args:    cobra.NoArgs,
 		PreRunE: func(cmd *cobra.Command, _ []string) error { return o.check(cmd) },
 		RunE:    command.Work(o.run),
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&o.root, "root", "", "probe the copy of a machine's files in `DIR`, not this machine")
 	flags.StringVar(&o.uname, "uname", "", "take the architecture from `MACHINE`, as uname -m prints it")
-	flags.StringVar(&o.zone, "zone", "", "the machine's zone (default: $BERTH_ZONE, else cloud-init's)")
-	flags.StringVar(&o.name, "name", "", "the machine's name (default: its host name)")
-	flags.StringVar(&o.format, "format", "json", "json, yaml or table")
+	flags.StringVar(&o.zone, "zone", "", "the machine's `ZONE` (default: $BERTH_ZONE, else cloud-init's)")
+	flags.StringVar(&o.name, "name", "", "the machine's `NAME` (default: its host name)")
+	flags.StringVar(&o.format, "format", "json", "print results in this `FORMAT`: json, yaml or table")
 	return cmd
 }
 
 func (o *probeOptions) check(cmd *cobra.Command) (err error) {
 	if o.write = machineWriters[strings.ToLower(o.format)]; o.write == nil {
-		return fmt.Errorf("--format: %q is not a format: use json, yaml or table", o.format)
+		return fmt.Errorf("--format %q: use json, yaml or table", o.format)
 	}
-	// An unset variable in a script must not turn into a report on the wrong machine.
-	if o.root == "" && cmd.Flags().Changed("root") {
-		return errors.New("--root: name a folder")
+	if err := command.NotEmpty(cmd, "root"); err != nil {
+		return err
 	}
 	if o.uname != "" {
 		if o.arch, err = inventory.ParseArch(o.uname); err != nil {

@@ -30,9 +30,9 @@ func TestExitCodes(t *testing.T) {
 	}{
 		{[]string{"probe", "--format", "xml"}, 2, "use json, yaml or table"},
 		{[]string{"probe", "--uname", "vax"}, 2, "not an architecture"},
-		{[]string{"probe", "--root", ""}, 2, "name a folder"},
+		{[]string{"probe", "--root", ""}, 2, "--root is empty"},
 		{[]string{"probe", "--colour"}, 2, "unknown flag"},
-		{[]string{"probe", "extra"}, 2, "extra"},
+		{[]string{"probe", "extra"}, 2, "too many arguments"},
 		{[]string{"prob"}, 2, "unknown command"},
 		{[]string{"probe", "--root", filepath.Join(t.TempDir(), "absent")}, 1, "absent"},
 	} {

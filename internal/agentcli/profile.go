@@ -29,7 +29,6 @@ func profileCommand() *cobra.Command {
 		Long: "Create or repair a profile in this machine's LXD, and attach it to some instances.\n" +
 			"The profile is a built-in one (" + strings.Join(profiles.Names(), ", ") + "), unless --file defines it. No instance is restarted.",
 		Example: "  berth-agent profile kvm juju-3f2a1c-0-lxd-1\n  berth-agent profile microk8s --file lxd-profile.yaml --allow-privileged",
-		Args:    cobra.MinimumNArgs(1),
 		RunE:    command.Work(o.run),
 	}
 	flags := cmd.Flags()

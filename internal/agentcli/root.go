@@ -17,7 +17,13 @@ func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 
 // Command is the tree of commands.
 func Command() *cobra.Command {
-	root := &cobra.Command{Use: "berth-agent", Short: "Describe this machine to berth"}
+	root := &cobra.Command{
+		Use:   "berth-agent",
+		Short: "Describe this machine to berth",
+		Long: "berth-agent describes this machine to berth: once, as a fleet file, or to a server for as long as it runs.\n\n" +
+			"Exit codes: 0 done, 1 bad input or a failure, 2 usage, 3 not joined (from status).",
+		Example: "  berth-agent probe --format table\n  berth-agent join --token-file token\n  berth-agent run",
+	}
 	root.AddCommand(probeCommand(), joinCommand(), runCommand(), statusCommand(), setCommand(), leaveCommand(), profileCommand())
 	root.AddCommand(snapConfigureCommand())
 	command.AddVersion(root)

@@ -23,11 +23,10 @@ func (a *app) tokenCommand() *cobra.Command {
 		Long: "Print a token for 'berth-agent join'. It holds the servers' addresses, pins their certificate authority, " +
 			"and is a secret until it is used or expires.",
 		Example: "  berth token --zone az1 | ssh node01 sudo berth-agent join\n  berth token --uses 40 --ttl 8h --tags rack7 > token",
-		Args:    cobra.NoArgs,
 	}
 	var request access.TokenRequest
 	flags := cmd.Flags()
-	flags.DurationVar(&request.TTL, "ttl", access.DefaultTokenLife, "how long the token lasts")
+	flags.DurationVar(&request.TTL, "ttl", access.DefaultTokenLife, "let the token last for this `DURATION`")
 	flags.IntVar(&request.Uses, "uses", 1, "let `N` machines join with it")
 	flags.StringVar(&request.Zone, "zone", "", "put them in this `ZONE`")
 	tags := flags.StringArray("tags", nil, "give them these `TAGS`, separated by commas")
@@ -48,7 +47,7 @@ func (a *app) tokenCommand() *cobra.Command {
 	})
 	cmd.AddCommand(
 		listCommand(a, "tokens", access.Control.Tokens, (*view.Page).Tokens),
-		a.revokeCommand("ID", "End tokens; the machines that have joined with them stay", access.Control.RevokeToken),
+		a.revokeCommand("ID", "End tokens; the machines that have joined with them stay", "  berth token revoke c3d7981c2ea8", access.Control.RevokeToken),
 	)
 	return cmd
 }
@@ -57,7 +56,6 @@ func listCommand[T any](a *app, what string, list func(access.Control, context.C
 	return &cobra.Command{
 		Use:   "list",
 		Short: "List the " + what,
-		Args:  cobra.NoArgs,
 		RunE: a.controlling(func(ctx context.Context, c access.Control, _ []string) error {
 			items, err := list(c, ctx)
 			if err != nil {
@@ -68,11 +66,11 @@ func listCommand[T any](a *app, what string, list func(access.Control, context.C
 	}
 }
 
-func (a *app) revokeCommand(argument, short string, revoke func(access.Control, context.Context, string) error) *cobra.Command {
+func (a *app) revokeCommand(argument, short, example string, revoke func(access.Control, context.Context, string) error) *cobra.Command {
 	return &cobra.Command{
-		Use:   "revoke " + argument + "...",
-		Short: short,
-		Args:  cobra.MinimumNArgs(1),
+		Use:     "revoke " + argument + "...",
+		Short:   short,
+		Example: example,
 		RunE: a.controlling(func(ctx context.Context, c access.Control, names []string) error {
 			for _, name := range names {
 				if err := revoke(c, ctx, name); err != nil {
@@ -87,16 +85,18 @@ func (a *app) revokeCommand(argument, short string, revoke func(access.Control, 
 
 func (a *app) credentialsCommand() *cobra.Command {
 	issue := &cobra.Command{
-		Use:     "issue NAME",
+		Use:     "issue NAME --out FILE",
 		Short:   "Write a file with which an operator can use the server",
-		Example: "  berth credentials issue ops --output ops.json\n  berth --server berth.example --credentials ops.json machines",
-		Args:    cobra.ExactArgs(1),
+		Example: "  berth credentials issue ops --out ops.json\n  berth --server berth.example --credentials ops.json machines",
 	}
-	output := issue.Flags().StringP("output", "o", "", "write the credentials to `FILE`, or - for standard output")
-	ttl := issue.Flags().Duration("ttl", access.DefaultOperatorLife, "how long they last")
+	output := issue.Flags().StringP("out", "o", "", "write the credentials to `FILE`, or - for standard output")
+	ttl := issue.Flags().Duration("ttl", access.DefaultOperatorLife, "let them last for this `DURATION`")
 	issue.RunE = a.controlling(func(ctx context.Context, c access.Control, args []string) error {
-		if *output == "" || *ttl <= 0 {
-			return command.Usage("give --output, and a --ttl above 0 if any")
+		switch {
+		case *output == "":
+			return command.Usage("give --out, with the file to write")
+		case *ttl <= 0:
+			return command.Usage("--ttl must be above 0")
 		}
 		// Inside the write, so that a file that cannot be made costs no name.
 		return a.writeFile(*output, func(w io.Writer) error {
@@ -112,7 +112,7 @@ func (a *app) credentialsCommand() *cobra.Command {
 	}
 	cmd := list()
 	cmd.Use, cmd.Short = "credentials", "List, issue and revoke operators' credentials"
-	cmd.AddCommand(issue, list(), a.revokeCommand("NAME", "Lock operators out of the server", access.Control.RevokeOperator))
+	cmd.AddCommand(issue, list(), a.revokeCommand("NAME", "Lock operators out of the server", "  berth credentials revoke ops", access.Control.RevokeOperator))
 	return cmd
 }
 
@@ -137,6 +137,7 @@ func (a *app) logCommand() *cobra.Command {
 	latest := func(c access.Control, ctx context.Context) ([]access.Entry, error) { return c.Log(ctx, limit) }
 	cmd := listCommand(a, "changes", latest, (*view.Page).Log)
 	cmd.Use, cmd.Short = "log", "Show who changed what"
+	cmd.Example = "  berth log -n 10"
 	cmd.Flags().IntVarP(&limit, "limit", "n", 50, "show the last `N` changes")
 	return cmd
 }

@@ -18,9 +18,9 @@ func (a *app) applyCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "apply [FILE]",
 		Short: "Reserve a bundle's machines, and provision them",
-		Long: "Reserve as berth reserve does, then provision all that the model lacks. What it cannot provision, it says first.\n" +
+		Long: "Reserve as 'berth reserve' does, then provision all that the model lacks. What it cannot provision, it says first.\n\n" +
 			"With --deployer berth it allocates and deploys MAAS machines; with juju it leaves them Ready, for Juju to take.\n" +
-			"It makes the hosts that are LXD instances and puts profiles in place; with --deployer berth it makes containers too.\n" +
+			"It makes the hosts that are LXD instances and puts profiles in place; with --deployer berth it makes containers too.\n\n" +
 			"With no FILE it finishes what the model has: what was reserved, was cut short or failed.",
 		Example: "  berth apply bundle.yaml --deployer berth --user-data cloud-init.yaml\n  berth apply plan.json\n  berth apply --model prod",
 	}

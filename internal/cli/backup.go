@@ -16,9 +16,9 @@ import (
 
 func (a *app) backupCommand() *cobra.Command {
 	return &cobra.Command{
-		Use:   "backup FILE",
-		Short: "Save the whole state in one file",
-		Args:  cobra.ExactArgs(1),
+		Use:     "backup FILE",
+		Short:   "Save the whole state in one file",
+		Example: "  berth backup state.gz",
 		RunE: command.Work(func(cmd *cobra.Command, args []string) error {
 			state, err := a.ownState(cmd)
 			if err != nil {
@@ -35,9 +35,9 @@ func (a *app) backupCommand() *cobra.Command {
 
 func (a *app) restoreCommand() *cobra.Command {
 	return &cobra.Command{
-		Use:   "restore FILE",
-		Short: "Replace the whole state with a backup",
-		Args:  cobra.ExactArgs(1),
+		Use:     "restore FILE",
+		Short:   "Replace the whole state with a backup",
+		Example: "  berth restore state.gz",
 		RunE: command.Work(func(cmd *cobra.Command, args []string) error {
 			state, err := a.ownState(cmd)
 			if err != nil {
@@ -47,7 +47,7 @@ func (a *app) restoreCommand() *cobra.Command {
 			if args[0] != "-" {
 				file, err := os.Open(args[0])
 				if err != nil {
-					return err
+					return fmt.Errorf("%s: cannot read the file: %w", args[0], errors.Unwrap(err))
 				}
 				defer file.Close()
 				backup = file

@@ -46,11 +46,8 @@ func (a *app) withProvider(run action) func(*cobra.Command, []string) error {
 }
 
 func (a *app) config(cmd *cobra.Command) (config provider.Config, err error) {
-	// An unset variable in a script must not turn into the default model or state.
-	for _, name := range []string{"model", "state", "plugin", "server", "credentials"} {
-		if flag := cmd.Flag(name); flag.Changed && flag.Value.String() == "" {
-			return config, command.Usage("--%s is empty", name)
-		}
+	if err := command.NotEmpty(cmd, "model", "state", "plugin", "server", "credentials"); err != nil {
+		return config, err
 	}
 	if len(a.fleets) > 0 {
 		var notices []string

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -32,12 +33,12 @@ type enlistment struct {
 
 func (a *app) enlistCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "enlist [ssh:][USER@]HOST[:PORT]...",
+		Use:   "enlist HOST...",
 		Short: "Add machines over SSH",
 		Long: "Install the agent on each host, and have it join the server. Running it again is harmless, and upgrades the agent.\n" +
+			"A HOST is [ssh:][USER@]HOST[:PORT], or a name from your ssh config.\n" +
 			"It runs your ssh with your ssh config, asks for no password, and refuses an unknown or changed host key.",
 		Example: "  berth enlist ubuntu@node01 ubuntu@node02 --zone az1 --tags nvme\n  berth enlist --no-agent ssh:root@lpar7\n  berth enlist --undo ubuntu@node02",
-		Args:    cobra.MinimumNArgs(1),
 	}
 	var e enlistment
 	flags := cmd.Flags()
@@ -48,12 +49,10 @@ func (a *app) enlistCommand() *cobra.Command {
 	flags.StringVar(&e.agent, "agent", "", "take the agent from this file or folder at `PATH` (default: beside berth, or in dist)")
 	flags.StringSliceVar(&e.Servers, "advertise", nil, "have the agents reach the server at these `ADDRESSES`, not those that it advertises")
 	flags.StringVarP(&e.options.Config, "ssh-config", "F", "", "read this ssh config `FILE`, not your own")
-	flags.StringArrayVarP(&e.options.Identities, "identity", "i", nil, "also try the private key in `FILE`")
+	flags.StringArrayVarP(&e.options.Identities, "identity", "i", nil, "also try the private key in `FILE` (repeatable)")
 	flags.BoolVar(&e.options.AcceptNewKeys, "accept-new-host-keys", false, "record the key of a host that known_hosts lacks; a changed key is still refused")
 	flags.IntVar(&e.Parallel, "parallel", 32, "work on `N` hosts at once")
-	flags.DurationVar(&e.Timeout, "timeout", 10*time.Minute, "how long one host may take")
-	cmd.MarkFlagsMutuallyExclusive("undo", "zone")
-	cmd.MarkFlagsMutuallyExclusive("undo", "tags")
+	flags.DurationVar(&e.Timeout, "timeout", 10*time.Minute, "give up on a host after this `DURATION`")
 	cmd.RunE = command.Work(func(cmd *cobra.Command, args []string) error {
 		if err := e.check(cmd, args); err != nil {
 			return err
@@ -71,10 +70,8 @@ func (e *enlistment) check(cmd *cobra.Command, args []string) error {
 	if e.Parallel <= 0 || e.Timeout <= 0 {
 		return command.Usage("--parallel and --timeout must be above 0")
 	}
-	for _, name := range []string{"agent", "ssh-config"} {
-		if flag := cmd.Flag(name); flag.Changed && flag.Value.String() == "" {
-			return command.Usage("--%s is empty", name)
-		}
+	if err := cmp.Or(command.NotEmpty(cmd, "agent", "ssh-config"), command.NotBoth(cmd, "undo", "zone"), command.NotBoth(cmd, "undo", "tags")); err != nil {
+		return err
 	}
 	e.Zone, e.Tags = strings.TrimSpace(e.Zone), provider.SplitList(strings.Join(e.tags, ","))
 	mistakes := []error{inventory.Validate([]inventory.Machine{{Name: "to enlist", Zone: e.Zone, Tags: e.Tags}})}

@@ -23,7 +23,7 @@ type exporter func(ctx context.Context, p provider.Provider, out string) error
 // exportFile makes the exporter of a form that is one file.
 func (a *app) exportFile(write func(io.Writer, *provider.Model) error) exporter {
 	return func(ctx context.Context, p provider.Provider, out string) error {
-		status, err := p.Status(ctx, a.model)
+		status, err := a.status(ctx, p)
 		if err != nil {
 			return err
 		}
@@ -41,10 +41,11 @@ func writeBundle(w io.Writer, model *provider.Model) error {
 
 func (a *app) exportCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:     "export",
-		Short:   "Write a model out for another tool",
+		Use:   "export",
+		Short: "Write a model out for another tool",
+		Long: "Write a model out as a bundle, an Ansible inventory or a TOSCA template, which changes nothing.\n" +
+			"With --as juju and --out, it writes a script that gives Juju the planned machines, and marks them as handed over.",
 		Example: "  berth export --as bundle > model.yaml\n  berth export --as ansible --out inventory.yaml\n  berth export --as juju --out handover",
-		Args:    cobra.NoArgs,
 	}
 	exporters := map[string]exporter{
 		"bundle":  a.exportFile(writeBundle),
@@ -53,12 +54,12 @@ func (a *app) exportCommand() *cobra.Command {
 		"juju":    a.exportJuju,
 	}
 	forms := strings.Join(slices.Sorted(maps.Keys(exporters)), ", ")
-	as := cmd.Flags().String("as", "bundle", "the `FORM` to write: "+forms)
-	out := cmd.Flags().String("out", "", "write to `PATH`, not to standard output; for juju, a folder")
+	as := cmd.Flags().String("as", "bundle", "write this `FORM`: "+forms)
+	out := cmd.Flags().StringP("out", "o", "", "write to `PATH`, not to standard output; for juju, a folder")
 	cmd.RunE = a.withProvider(func(ctx context.Context, p provider.Provider, _ []string) error {
 		export := exporters[strings.ToLower(*as)]
 		if export == nil {
-			return command.Usage("--as %q is none of %s", *as, forms)
+			return command.Usage("--as %q: use one of %s", *as, forms)
 		}
 		return export(ctx, p, *out)
 	})

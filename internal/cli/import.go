@@ -19,7 +19,6 @@ func (a *app) importCommand() *cobra.Command {
 			"The output of juju export-bundle, before or after it, adds options, constraints and exact relations.\n" +
 			"The model takes Juju's numbers, and keeps what is planned but not in Juju yet.",
 		Example: "  juju status -m prod --format json | berth import - --model prod\n  berth import status.json bundle.yaml --model prod",
-		Args:    cobra.RangeArgs(1, 2),
 	}
 	exported := cmd.Flags().String("bundle", "", "read the output of juju export-bundle from `FILE`")
 	dryRun := cmd.Flags().Bool("dry-run", false, "show what would change, and change nothing")

@@ -33,7 +33,6 @@ func (a *app) listMachinesCommand(name, short string) *cobra.Command {
 		Use:     name,
 		Short:   short,
 		Example: "  berth machines --constraints 'mem=64G tags=nvme' --free\n  berth machines --format yaml > fleet.yaml",
-		Args:    cobra.NoArgs,
 	}
 	var query provider.MachineQuery
 	var wanted []string
@@ -60,9 +59,9 @@ func (a *app) printMachines(ctx context.Context, p provider.Provider, query prov
 
 func (a *app) showMachinesCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "show MACHINE...",
-		Short: "Show all that is known of some machines",
-		Args:  cobra.MinimumNArgs(1),
+		Use:     "show MACHINE...",
+		Short:   "Show all that is known of some machines",
+		Example: "  berth machines show node01",
 		RunE: a.withProvider(func(ctx context.Context, p provider.Provider, args []string) error {
 			return a.printMachines(ctx, p, provider.MachineQuery{Names: args}, (*view.Page).MachineDetails)
 		}),
@@ -87,7 +86,6 @@ func (a *app) addMachinesCommand() *cobra.Command {
 		Use:     "add FILE...",
 		Short:   "Add or update machines from fleet files, MAAS's machines or Juju's status",
 		Example: "  berth machines add fleet.yaml\n  ssh node01 berth-agent probe | berth machines add -",
-		Args:    cobra.MinimumNArgs(1),
 		RunE: a.changingMachines(func(ctx context.Context, p provider.Provider, paths []string) ([]provider.Change, error) {
 			machines, notices, err := fleets.Read(paths...)
 			if err != nil {
@@ -105,7 +103,6 @@ func (a *app) setMachinesCommand() *cobra.Command {
 		Short:   "Set what you know better than a machine's source does",
 		Long:    "Set a machine's zone, tags and the like. What you set outlives what its source reports, until you reset it.",
 		Example: "  berth machines set node01 node02 --zone az1 --tags nvme,ceph\n  berth machines set node01 --reset zone",
-		Args:    cobra.MinimumNArgs(1),
 	}
 	var edit provider.MachineEdit
 	flags := cmd.Flags()
@@ -121,11 +118,11 @@ func (a *app) setMachinesCommand() *cobra.Command {
 	text("ssh-user", "the `USER` to log in as", &edit.Set.SSHUser)
 	text("in-use", "the `REASON` why they are not free", &edit.Set.InUse)
 	flags.Func("tags", "all their `TAGS`, separated by commas", appendTo(&edit.Set.Tags))
-	flags.Func("spaces", "all their `SPACES`", appendTo(&edit.Set.Spaces))
+	flags.Func("spaces", "all their `SPACES`, separated by commas", appendTo(&edit.Set.Spaces))
 	flags.Func("features", "all their `FEATURES`, such as kvm", appendTo(&edit.Set.Features))
 	free := flags.Bool("free", false, "let them be chosen, though Juju or something else uses them")
 	flags.StringSliceVar(&edit.Reset, "reset", nil, "hand these `KEYS`, such as zone, back to the source")
-	cmd.MarkFlagsMutuallyExclusive("free", "in-use")
+	cmd.PreRunE = func(cmd *cobra.Command, _ []string) error { return command.NotBoth(cmd, "free", "in-use") }
 	cmd.RunE = a.changingMachines(func(ctx context.Context, p provider.Provider, names []string) ([]provider.Change, error) {
 		if *free {
 			edit.Set.InUse = new("")
@@ -141,9 +138,9 @@ func (a *app) setMachinesCommand() *cobra.Command {
 
 func (a *app) cordonCommand(name, short string, cordoned bool) *cobra.Command {
 	return &cobra.Command{
-		Use:   name + " MACHINE...",
-		Short: short,
-		Args:  cobra.MinimumNArgs(1),
+		Use:     name + " MACHINE...",
+		Short:   short,
+		Example: "  berth machines " + name + " node07",
 		RunE: a.changingMachines(func(ctx context.Context, p provider.Provider, names []string) ([]provider.Change, error) {
 			return p.EditMachines(ctx, provider.MachineEdit{Names: names, Set: inventory.Overrides{Cordoned: &cordoned}})
 		}),
@@ -152,9 +149,9 @@ func (a *app) cordonCommand(name, short string, cordoned bool) *cobra.Command {
 
 func (a *app) removeMachinesCommand() *cobra.Command {
 	return &cobra.Command{
-		Use:   "remove MACHINE...",
-		Short: "Forget machines that no model holds",
-		Args:  cobra.MinimumNArgs(1),
+		Use:     "remove MACHINE...",
+		Short:   "Forget machines that no model holds",
+		Example: "  berth machines remove node07",
 		RunE: a.changingMachines(func(ctx context.Context, p provider.Provider, names []string) ([]provider.Change, error) {
 			if !a.yes {
 				list, err := p.Machines(ctx, provider.MachineQuery{Names: names})

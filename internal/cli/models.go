@@ -1,8 +1,11 @@
 package cli
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -14,17 +17,41 @@ import (
 
 func (a *app) statusCommand() *cobra.Command {
 	return &cobra.Command{
-		Use:   "status",
-		Short: "Show a model, and what the failure of one zone or host would cost it",
-		Args:  cobra.NoArgs,
+		Use:     "status",
+		Short:   "Show a model, and what the failure of one zone or host would cost it",
+		Example: "  berth status --model prod\n  berth status --format html > model.html",
 		RunE: a.withProvider(func(ctx context.Context, p provider.Provider, _ []string) error {
-			plan, err := p.Status(ctx, a.model)
+			plan, err := a.status(ctx, p)
 			if err != nil {
 				return err
 			}
 			return a.printPlan(plan, (*view.Page).Status)
 		}),
 	}
+}
+
+func (a *app) status(ctx context.Context, p provider.Provider) (*provider.Plan, error) {
+	plan, err := p.Status(ctx, a.model)
+	return plan, a.hintAtModels(ctx, p, err)
+}
+
+// hintAtModels says what to do if the model is what was not found. Most often, --model was left out.
+func (a *app) hintAtModels(ctx context.Context, p provider.Provider, failure error) error {
+	if !errors.Is(failure, provider.ErrNotFound) {
+		return failure
+	}
+	models, err := p.Models(ctx)
+	var names []string
+	for _, m := range models {
+		names = append(names, m.Name)
+	}
+	switch {
+	case err != nil || slices.Contains(names, cmp.Or(a.model, provider.DefaultModel)):
+		return failure
+	case len(names) == 0:
+		return fmt.Errorf("%w; berth reserve and berth add-machine start a model", failure)
+	}
+	return fmt.Errorf("%w; the models are %s", failure, view.And(names))
 }
 
 func (a *app) addMachineCommand() *cobra.Command {
@@ -66,9 +93,9 @@ func (a *app) modelsCommand() *cobra.Command {
 		}
 		return a.print(map[string][]provider.ModelSummary{"models": models}, func(page *view.Page) { page.Models(models) })
 	})
-	cmd := &cobra.Command{Use: "models", Short: "List, change and destroy models", Args: cobra.NoArgs, RunE: list}
+	cmd := &cobra.Command{Use: "models", Short: "List, change and destroy models", RunE: list}
 	cmd.AddCommand(
-		&cobra.Command{Use: "list", Short: "List the models", Args: cobra.NoArgs, RunE: list},
+		&cobra.Command{Use: "list", Short: "List the models", RunE: list},
 		a.setModelCommand(),
 		a.destroyModelCommand(),
 	)
@@ -76,7 +103,7 @@ func (a *app) modelsCommand() *cobra.Command {
 }
 
 func (a *app) destroyModelCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "destroy NAME", Short: "Release all of a model's machines, and forget it", Args: cobra.ExactArgs(1)}
+	cmd := &cobra.Command{Use: "destroy NAME", Short: "Release all of a model's machines, and forget it", Example: "  berth models destroy staging"}
 	request := provider.ReleaseRequest{All: true}
 	addAbandonFlag(cmd, &request)
 	cmd.RunE = a.withProvider(func(ctx context.Context, p provider.Provider, args []string) error {
@@ -104,7 +131,6 @@ func (a *app) setModelCommand() *cobra.Command {
 		Use:     "set [NAME]",
 		Short:   "Change what a model remembers; its units stay where they are",
 		Example: "  berth models set prod --zones az1,az2,az3,az4\n  berth models set prod --constraints ''",
-		Args:    cobra.MaximumNArgs(1),
 	}
 	var settings settingsFlags
 	settings.addWithConstraints(cmd)
@@ -120,8 +146,8 @@ func (a *app) setModelCommand() *cobra.Command {
 			return err
 		}
 		// A misspelt name must not start a new model.
-		if _, err := p.Status(ctx, a.model); err != nil {
-			return fmt.Errorf("%w; berth reserve and berth add-machine start a model", err)
+		if _, err := a.status(ctx, p); err != nil {
+			return err
 		}
 		plan, err := p.Reserve(ctx, provider.Request{Model: a.model, Settings: change})
 		if err != nil {

@@ -16,7 +16,6 @@ type ask func(provider.Provider, context.Context, provider.Request) (*provider.P
 func (a *app) requestCommand(cmd *cobra.Command, ask ask, show func(*provider.Plan) error) *cobra.Command {
 	var flags requestFlags
 	flags.add(cmd)
-	cmd.Args = cobra.ExactArgs(1)
 	cmd.RunE = a.withProvider(func(ctx context.Context, p provider.Provider, args []string) error {
 		request, err := a.readRequest(ctx, p, args[0], &flags)
 		if err != nil {
@@ -46,11 +45,13 @@ func (a *app) planCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "plan FILE",
 		Short: "Show where a bundle's units would go, and change nothing",
+		Long: "Show which machine each unit would get, or why none will do, and change nothing.\n" +
+			"FILE is a Juju bundle, a juju-deployer file or a TOSCA template; - is standard input.",
 		Example: "  berth plan bundle.yaml --fleet machines.json --zones az1,az2,az3\n" +
 			"  berth plan bundle.yaml --out plan.json && berth reserve plan.json",
 	}
 	a.addFleetFlag(cmd)
-	out := cmd.Flags().String("out", "", "also save the plan in `FILE`, for reserve to carry out exactly")
+	out := cmd.Flags().StringP("out", "o", "", "also save the plan in `FILE`, for reserve to carry out exactly")
 	return a.requestCommand(cmd, provider.Provider.Plan, func(plan *provider.Plan) error {
 		if *out != "" {
 			if err := a.savePlan(*out, plan); err != nil || *out == "-" {

@@ -26,7 +26,6 @@ func (a *app) listProfilesCommand(name, short string) *cobra.Command {
 	return &cobra.Command{
 		Use:   name,
 		Short: short,
-		Args:  cobra.NoArgs,
 		RunE: a.withProvider(func(ctx context.Context, p provider.Provider, _ []string) error {
 			all, err := p.Profiles(ctx)
 			if err != nil {
@@ -40,9 +39,9 @@ func (a *app) listProfilesCommand(name, short string) *cobra.Command {
 
 func (a *app) showProfileCommand() *cobra.Command {
 	return &cobra.Command{
-		Use:   "show PROFILE",
-		Short: "Print a profile as a file that berth and lxc both read",
-		Args:  cobra.ExactArgs(1),
+		Use:     "show PROFILE",
+		Short:   "Print a profile as a file that berth and lxc both read",
+		Example: "  berth profiles show kvm",
 		RunE: a.withProvider(func(ctx context.Context, p provider.Provider, names []string) error {
 			all, err := p.Profiles(ctx)
 			if err == nil {
@@ -62,11 +61,11 @@ func (a *app) showProfileCommand() *cobra.Command {
 func (a *app) addProfileCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "add [NAME] FILE",
-		Short: "Add or replace a profile, from lxc profile show or a charm's lxd-profile.yaml",
-		Long: "Add or replace a profile. Without NAME, it keeps the name in the file, or else takes the file's own.\n" +
+		Short: "Add or replace a profile, from lxc or from a charm",
+		Long: "Add or replace a profile, from what lxc profile show prints or a charm's lxd-profile.yaml.\n" +
+			"Without NAME, it keeps the name in the file, or else takes the file's own.\n" +
 			"Whoever can write a bundle can then put it on an instance.",
 		Example: "  lxc profile show gpu | berth profiles add -\n  berth profiles add microk8s charm/lxd-profile.yaml --allow-privileged",
-		Args:    cobra.RangeArgs(1, 2),
 	}
 	var request provider.ProfileRequest
 	cmd.Flags().BoolVar(&request.AllowPrivileged, "allow-privileged", false, "accept a profile that can give an instance root on its host")
@@ -85,10 +84,10 @@ func (a *app) addProfileCommand() *cobra.Command {
 
 func (a *app) removeProfilesCommand() *cobra.Command {
 	return &cobra.Command{
-		Use:   "remove PROFILE...",
-		Short: "Forget profiles that no model names",
-		Long:  "Forget profiles that no model names. Their copies in LXD stay, since other instances may use them.",
-		Args:  cobra.MinimumNArgs(1),
+		Use:     "remove PROFILE...",
+		Short:   "Forget profiles that no model names",
+		Long:    "Forget profiles that no model names. Their copies in LXD stay, since other instances may use them.",
+		Example: "  berth profiles remove gpu",
 		RunE: a.changingMachines(func(ctx context.Context, p provider.Provider, names []string) ([]provider.Change, error) {
 			if err := a.confirm(ctx, "Forget "+view.Count(len(names), "profile")+"?"); err != nil {
 				return nil, err

@@ -57,7 +57,6 @@ func (a *app) replaceCommand() *cobra.Command {
 		Long: "Cordon a host's machine, and move the host with its units and containers to another that keeps\n" +
 			"every constraint and zone policy. Nothing on the old machine is erased. It shows the move, and asks.",
 		Example: "  berth replace 3\n  berth replace 3 --with node42",
-		Args:    cobra.ExactArgs(1),
 	}
 	with := cmd.Flags().String("with", "", "move to this `MACHINE`, if it fits")
 	cmd.RunE = a.withProvider(func(ctx context.Context, p provider.Provider, args []string) error {
@@ -71,6 +70,7 @@ func (a *app) replaceCommand() *cobra.Command {
 // carryOut shows a destructive change and asks, unless --yes. What it then does is just what it showed.
 func (a *app) carryOut(ctx context.Context, p provider.Provider, question string, change func(dryRun bool) (*provider.Plan, error)) error {
 	plan, err := change(true)
+	err = a.hintAtModels(ctx, p, err)
 	if err == nil && !a.yes && len(plan.Changes) > 0 {
 		a.notify(plan.Notices...)
 		plan.Notices = nil

@@ -28,7 +28,12 @@ func (a *app) addInput(cmd *cobra.Command) *input {
 	cmd.Flags().VisitAll(func(f *pflag.Flag) { in.shaping = append(in.shaping, f) })
 	cmd.Flags().StringVar(&in.plan, "plan", "", "carry out the plan saved in `FILE`, in place of a bundle")
 	a.addFleetFlag(cmd)
-	cmd.Args = cobra.MaximumNArgs(1)
+	cmd.Args = func(cmd *cobra.Command, args []string) error {
+		if in.plan != "" && len(args) == 0 {
+			return nil
+		}
+		return command.Arguments(cmd, args)
+	}
 	return in
 }
 

@@ -39,15 +39,16 @@ func (a *app) rootCommand() *cobra.Command {
 		Short: "Place a deployment on machines, across zones",
 		Long: "berth says which machine each unit of a deployment gets, or exactly why none will do.\n\n" +
 			"Exit codes: 0 done, 1 bad input or a failure, 2 usage, 3 no placement exists, 4 search limit reached.",
+		Example: "  berth machines add fleet.yaml\n  berth plan bundle.yaml\n  berth reserve bundle.yaml\n  berth status",
 	}
 	root.PersistentPreRunE = a.checkFormat
 	flags := root.PersistentFlags()
 	flags.StringVar(&a.state, "state", "", "keep state in `DIR`, or at a postgres:// URL (default: $BERTH_STATE, else ~/.local/state/berth)")
-	flags.StringVar(&a.server, "server", "", "use the server at `URL`, or any of several with commas, not a state (default: $BERTH_SERVER)")
+	flags.StringVar(&a.server, "server", "", "use the server at `URL`, or any of several separated by commas, not a state (default: $BERTH_SERVER)")
 	flags.StringVar(&a.credentials, "credentials", "", "show the server the credentials in `FILE` (default: $BERTH_CREDENTIALS, else ~/.config/berth/credentials.json)")
 	flags.StringVar(&a.plugin, "plugin", "", "go through the provider plugin at `PATH`")
 	flags.StringVarP(&a.model, "model", "m", os.Getenv("BERTH_MODEL"), "work on the model called `NAME` (default: $BERTH_MODEL, else default)")
-	flags.Var(&a.format, "format", "print results as a table, as json or yaml, or as an html page")
+	flags.Var(&a.format, "format", "print results in this `FORMAT`: table, json, yaml or html")
 	flags.BoolVarP(&a.yes, "yes", "y", false, "do not ask before anything destructive")
 
 	group := func(title string, commands ...*cobra.Command) {

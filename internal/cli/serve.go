@@ -16,15 +16,14 @@ func (a *app) serveCommand() *cobra.Command {
 		Long: "Serve the state over TLS until stopped. The first start makes a certificate authority, which is kept in the state.\n" +
 			"By default only this machine can connect. Commands on the same state keep working beside the server.",
 		Example: "  berth serve --listen :7441\n  berth serve --state postgres://db/berth --listen :7441 --advertise berth1.example,berth2.example",
-		Args:    cobra.NoArgs,
 	}
 	var config server.Config
 	flags := cmd.Flags()
 	flags.StringVar(&config.Listen, "listen", server.DefaultListen, "listen at `ADDRESS`; :7441 is every interface")
 	flags.StringSliceVar(&config.Advertise, "advertise", nil, "the `ADDRESSES` that tokens hold (default: those listened at)")
 	flags.StringVar(&config.Monitor, "monitor", "", "serve /healthz and /metrics at `ADDRESS`, over plain HTTP")
-	flags.DurationVar(&config.StaleAfter, "stale-after", server.DefaultStaleAfter, "how long an agent may be silent; it sends six heartbeats in that time")
-	flags.DurationVar(&config.CertificateLife, "certificate-life", server.DefaultCertificateLife, "how long an agent's certificate lasts")
+	flags.DurationVar(&config.StaleAfter, "stale-after", server.DefaultStaleAfter, "count an agent as stale after this `DURATION` of silence, in which it would send six heartbeats")
+	flags.DurationVar(&config.CertificateLife, "certificate-life", server.DefaultCertificateLife, "let an agent's certificate last for this `DURATION`")
 	flags.StringVar(&config.Agent, "agent", "", "offer machines that join by themselves the agent in this file or folder at `PATH` (default: beside berth, or in dist)")
 	logger := command.LogFlags(cmd)
 	cmd.RunE = command.Work(func(cmd *cobra.Command, _ []string) (err error) {

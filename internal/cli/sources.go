@@ -30,21 +30,22 @@ func (a *app) sourcesCommand() *cobra.Command {
 		}
 		return a.print(map[string][]provider.Source{"sources": sources}, func(page *view.Page) { page.Sources(sources) })
 	})
-	cmd := &cobra.Command{Use: "sources", Short: "List, add, read again and remove the APIs that machines come from", Args: cobra.NoArgs, RunE: list}
+	cmd := &cobra.Command{Use: "sources", Short: "List, add, read again and remove the APIs that machines come from", RunE: list}
 	cmd.AddCommand(
-		&cobra.Command{Use: "list", Short: "List the sources, and when each was last read", Args: cobra.NoArgs, RunE: list},
+		&cobra.Command{Use: "list", Short: "List the sources, and when each was last read", RunE: list},
 		a.addSourceCommand(),
 		&cobra.Command{
-			Use:   "refresh [NAME...]",
-			Short: "Read the machines of some sources again, or of all",
+			Use:     "refresh [NAME...]",
+			Short:   "Read the machines of some sources again, or of all",
+			Example: "  berth sources refresh dc1",
 			RunE: a.withProvider(func(ctx context.Context, p provider.Provider, args []string) error {
 				return a.printRefresh(p.RefreshSources(ctx, args, a.operator()))
 			}),
 		},
 		&cobra.Command{
-			Use:   "remove NAME",
-			Short: "Forget a source, its key and its machines, unless a model holds one",
-			Args:  cobra.ExactArgs(1),
+			Use:     "remove NAME",
+			Short:   "Forget a source, its key and its machines, unless a model holds one",
+			Example: "  berth sources remove dc1",
 			RunE: a.withProvider(func(ctx context.Context, p provider.Provider, args []string) error {
 				changes, err := p.RemoveSource(ctx, args[0])
 				if err != nil {
@@ -66,7 +67,6 @@ func (a *app) addSourceCommand() *cobra.Command {
 		Example: "  berth sources add dc1 --type maas --url http://maas.example:5240/MAAS --key-file maas.key\n" +
 			"  berth sources add lab --type lxd --url unix:///var/snap/lxd/common/lxd/unix.socket\n" +
 			"  berth sources add edge --type lxd --url https://lxd.example:8443 --key-file trust.token --project ceph",
-		Args: cobra.ExactArgs(1),
 	}
 	var source provider.Source
 	var pools []string

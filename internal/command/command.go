@@ -53,6 +53,7 @@ func Run(ctx context.Context, root *cobra.Command, args []string, streams Stream
 	root.SetIn(streams.In)
 	root.SetOut(streams.Out)
 	root.SetErr(streams.Err)
+	Prepare(root)
 
 	cmd, err := root.ExecuteContextC(ctx)
 	if err == nil {

@@ -13,8 +13,13 @@ import (
 func LogFlags(cmd *cobra.Command) func(io.Writer) *slog.Logger {
 	var level slog.Level
 	asJSON := false
-	cmd.Flags().TextVar(&level, "log-level", slog.LevelInfo, "log from this `LEVEL` up: debug, info, warn or error")
-	cmd.Flags().Func("log-format", "log in this `FORMAT`: text (the default) or json", func(text string) error {
+	cmd.Flags().Func("log-level", "log from this `LEVEL` up: debug, info, warn or error (default: info)", func(text string) error {
+		if level.UnmarshalText([]byte(text)) != nil {
+			return errors.New("use debug, info, warn or error")
+		}
+		return nil
+	})
+	cmd.Flags().Func("log-format", "log in this `FORMAT`: text or json (default: text)", func(text string) error {
 		if asJSON = strings.EqualFold(text, "json"); !asJSON && !strings.EqualFold(text, "text") {
 			return errors.New("use text or json")
 		}

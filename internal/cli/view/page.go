@@ -69,8 +69,8 @@ func Count(n int, noun string) string {
 	return strconv.Itoa(n) + " " + noun
 }
 
-// and joins words as a sentence does, and cuts a long list short.
-func and(words []string) string {
+// And joins words as a sentence does, and cuts a long list short.
+func And(words []string) string {
 	const most = 8
 	last := len(words) - 1
 	switch {

@@ -66,7 +66,7 @@ func TestLongListsAreCut(t *testing.T) {
 		"a b c d e f g h":   "a, b, c, d, e, f, g and h",
 		"a b c d e f g h i": "a, b, c, d, e, f, g and 2 more",
 	} {
-		if got := and(strings.Fields(words)); got != want {
+		if got := And(strings.Fields(words)); got != want {
 			t.Errorf("got %q, want %q", got, want)
 		}
 	}

@@ -146,7 +146,7 @@ func Uneven(s provider.ZoneSpread) string {
 	case "":
 		return ""
 	case provider.CauseMachines:
-		return "uneven: no more free machines fit in " + cmp.Or(and(s.Short), "its zones")
+		return "uneven: no more free machines fit in " + cmp.Or(And(s.Short), "its zones")
 	case provider.CauseHosts:
 		return "uneven: its units share hosts, or their hosts are tied to zones"
 	case provider.CausePolicies:
@@ -224,5 +224,5 @@ func Summarise(changes []provider.Change, lead string) string {
 			parts[i], lastVerb = verb+" "+parts[i], verb
 		}
 	}
-	return fmt.Sprintf("%s %s.", lead, and(parts))
+	return fmt.Sprintf("%s %s.", lead, And(parts))
 }

@@ -33,7 +33,7 @@ func some[T any](p *Page, reasons []T, write func(T)) {
 	}
 }
 
-func hostList(ids []string) string { return agree(len(ids), "host ", "hosts ") + and(ids) }
+func hostList(ids []string) string { return agree(len(ids), "host ", "hosts ") + And(ids) }
 
 func (p *Page) clash(c provider.Clash) {
 	p.Line("No machine can fill %s, since these cannot all hold:", hostList(c.Hosts))
@@ -63,7 +63,7 @@ func (p *Page) shortage(s provider.Shortage) {
 		hosts += len(d.Hosts)
 	}
 	if len(s.Zones) > 0 {
-		where = " in " + and(s.Zones)
+		where = " in " + And(s.Zones)
 	}
 	switch {
 	case s.Remedies[0].Room:
@@ -74,14 +74,14 @@ func (p *Page) shortage(s provider.Shortage) {
 		p.Line("  %d hosts compete for the %s%s that %s:", hosts, Count(s.Machines, "free machine"), where, agree(s.Machines, "fits", "fit"))
 	}
 	for _, d := range s.Demands[:min(len(s.Demands), maxReasons)] {
-		p.Line("    %s (%s): %s", cmp.Or(and(d.Units), "no units"), hostList(d.Hosts), cmp.Or(d.Constraints, "any machine"))
+		p.Line("    %s (%s): %s", cmp.Or(And(d.Units), "no units"), hostList(d.Hosts), cmp.Or(d.Constraints, "any machine"))
 	}
 	if len(s.Policies) > 0 {
 		policies := make([]string, len(s.Policies))
 		for i, policy := range s.Policies {
 			policies[i] = policy.String()
 		}
-		p.Line("  Kept there by %s.", and(policies))
+		p.Line("  Kept there by %s.", And(policies))
 	}
 	for _, remedy := range remedies {
 		p.remedy(remedy, len(s.Remedies) > 1)
@@ -129,7 +129,7 @@ func (p *Page) conflict(c *provider.Conflict) {
 		p.Line("%s, however many machines %s zones have:", subject, agree(len(c.Policies), "its", "their"))
 	}
 	for _, policy := range c.Policies {
-		p.Line("  %s: %s on %s, over %s (%s)", policy, Count(policy.Units, "unit"), hostList(policy.Hosts), Count(len(policy.Zones), "zone"), and(policy.Zones))
+		p.Line("  %s: %s on %s, over %s (%s)", policy, Count(policy.Units, "unit"), hostList(policy.Hosts), Count(len(policy.Zones), "zone"), And(policy.Zones))
 	}
 	for _, pin := range c.Pinned[:min(len(c.Pinned), maxReasons)] {
 		p.Line("  host %s can only be in %s", pin.Host, strings.Join(pin.Zones, " or "))

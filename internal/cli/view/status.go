@@ -23,7 +23,7 @@ func (p *Page) Status(plan *provider.Plan) {
 	}
 	p.section([]string{"IF THIS FAILS", "APPLICATION", "LOSES"}, rows)
 	if len(single) > 0 {
-		p.Line("\nWith one unit each, these lose all if its host or zone fails: %s.", and(single))
+		p.Line("\nWith one unit each, these lose all if its host or zone fails: %s.", And(single))
 	}
 	if len(plan.Risks) == 0 && len(plan.Spreads) > 0 {
 		p.Line("\nEvery application keeps its majority if any one zone or host fails.")
