@@ -89,6 +89,11 @@ func (w *world) gated(backEnd http.Handler) http.Handler {
 		w.moment(call)
 		answer := httptest.NewRecorder()
 		w.gate.Lock()
+		if w.ambush && call.machine != "" {
+			w.ambush = false
+			w.happen("rival moves", call.machine)
+			w.take(call.machine, rival)
+		}
 		if call.status != 0 || w.outage {
 			answer.WriteHeader(cmp.Or(call.status, http.StatusInternalServerError))
 		} else if r.Context().Err() == nil && !call.hangUp {

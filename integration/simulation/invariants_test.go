@@ -3,6 +3,7 @@
 package simulation
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"net/http"
@@ -23,6 +24,7 @@ const (
 )
 
 func (w *world) broken(invariant, format string, args ...any) {
+	w.t.Helper()
 	w.t.Errorf("%s: %s", invariant, fmt.Sprintf(format, args...))
 }
 
@@ -249,6 +251,9 @@ func (w *world) settle() {
 		}
 		if err != nil {
 			w.tally.add("final applies refused")
+			if !errors.Is(err, provider.ErrNoPlacement) {
+				w.broken(lost, "with no faults, model %s cannot be finished: %v", model, err)
+			}
 			continue
 		}
 		w.tally.add("final applies")

@@ -44,6 +44,9 @@ func (w *world) drift() {
 	if w.chance(25) {
 		w.driftAgent()
 	}
+	if w.chance(15) {
+		w.free()
+	}
 	w.gate.Lock()
 	defer w.gate.Unlock()
 	node, model, holdings := pick(w, w.nodes), pick(w, models), w.holdings()
@@ -63,6 +66,18 @@ func (w *world) drift() {
 	case n >= 39 && n < 65 && len(w.juju[model].machines) > 0:
 		w.removeFromJuju(model, pick(w, keys(w.juju[model].machines)))
 	}
+}
+
+// free puts back into use the machines that Juju is done with.
+func (w *world) free() {
+	edit := provider.MachineEdit{Reset: []string{"in-use"}}
+	for name, m := range w.seen.machines {
+		if m.InUse != "" && m.Model == "" && w.jujuOf(name) == "" {
+			edit.Names = append(edit.Names, name)
+		}
+	}
+	_, err := w.local.EditMachines(w.t.Context(), edit)
+	w.must(err)
 }
 
 // removeFromJuju gives MAAS back only what Juju itself took. The caller holds the gate.

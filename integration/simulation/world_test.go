@@ -49,6 +49,7 @@ type world struct {
 	maas   *maastest.Server
 	lxd    standIn
 	outage bool
+	ambush bool                  // a rival takes the next machine that berth asks for
 	juju   map[string]*jujuModel // by model
 	wiped  map[string]bool       // berth's, until someone removed them
 
@@ -140,7 +141,7 @@ func (w *world) step() {
 	}
 	mishaps := map[int]func(*request){}
 	for w.chance(65) {
-		mishaps[w.rand.IntN(pick(w, []int{4, 12, 30, 90}))] = w.drawMishap(calls[0], model)
+		mishaps[w.rand.IntN(pick(w, []int{2, 6, 16, 60}))] = w.drawMishap(calls[0], model)
 	}
 	crash := time.Duration(-1)
 	if w.chance(10) {
@@ -170,7 +171,7 @@ func (w *world) play(calls []*call, mishaps map[int]func(*request), crash time.D
 	w.mu.Unlock()
 	w.running.Wait()
 	w.gate.Lock()
-	w.outage = false
+	w.outage, w.ambush = false, false
 	w.gate.Unlock()
 	w.revive()
 	w.check()
@@ -257,15 +258,10 @@ func (w *world) drawMishap(victim *call, model string) func(*request) {
 			}
 		}
 	case n < 70:
-		node := pick(w, w.nodes)
-		return func(r *request) {
+		return func(*request) {
 			w.gate.Lock()
 			defer w.gate.Unlock()
-			if r.machine != "" {
-				node = r.machine
-			}
-			w.happen("rival moves", node)
-			w.take(node, rival)
+			w.ambush = true
 		}
 	default:
 		return func(r *request) { w.spoil(r, n) }
