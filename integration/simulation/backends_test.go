@@ -7,6 +7,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"io"
+	"maps"
 	"net"
 	"net/http"
 	"net/http/httptest"
@@ -70,6 +71,7 @@ func (w *world) addBackEnds() {
 type request struct {
 	op      string // MAAS's
 	machine string // that it would take or make
+	writes  bool
 	// status, if set, is the answer, and the call is not carried out.
 	status int
 	hangUp bool
@@ -85,6 +87,7 @@ func (w *world) gated(backEnd http.Handler) http.Handler {
 		_ = json.Unmarshal(body, &post) // only LXD's are JSON
 		call := &request{op: r.URL.Query().Get("op"), machine: cmp.Or(post.Name, strings.TrimPrefix(form.Get("system_id"), "id-"))}
 
+		call.writes = r.Method != http.MethodGet
 		w.tally.add("requests to back ends")
 		w.moment(call)
 		answer := httptest.NewRecorder()
@@ -102,13 +105,11 @@ func (w *world) gated(backEnd http.Handler) http.Handler {
 			w.checkUntouched(others, r)
 		}
 		w.gate.Unlock()
-		after := &request{hangUp: call.hangUp}
+		after := &request{writes: call.writes, hangUp: call.hangUp}
 		if w.moment(after); after.hangUp || after.status != 0 {
 			panic(http.ErrAbortHandler)
 		}
-		for key, values := range answer.Header() {
-			reply.Header()[key] = values
-		}
+		maps.Copy(reply.Header(), answer.Header())
 		reply.WriteHeader(answer.Code)
 		_, _ = answer.Body.WriteTo(reply) // the client may have gone
 	})

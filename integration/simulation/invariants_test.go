@@ -94,16 +94,16 @@ func (w *world) checkOnce(now *sight) {
 	for name, m := range now.models {
 		for _, h := range m.Holding() {
 			// A second record of one machine gets a suffix.
-			real := h.Machine
+			itself := h.Machine
 			if h.Guest == nil {
-				real, _, _ = strings.Cut(strings.ReplaceAll(real, "-", "."), ".")
+				itself, _, _ = strings.Cut(strings.ReplaceAll(itself, "-", "."), ".")
 			} else if mem += h.Guest.Mem; now.machines[h.Machine].Member == "" {
 				w.broken(twice, "instance %s of %s does not count against its server's room", h.Machine, name)
 			}
-			if other := holders[real]; other != "" || now.machines[h.Machine].Model != name {
+			if other := holders[itself]; other != "" || now.machines[h.Machine].Model != name {
 				w.broken(twice, "%s is held by %s and by %q, and listed as held by %q", h.Machine, name, other, now.machines[h.Machine].Model)
 			}
-			holders[real] = name
+			holders[itself] = name
 			if other := w.jujuOf(h.Machine); other != "" && other != name && w.juju[other].machines[h.Machine].handed {
 				w.broken(twice, "%s was handed to Juju by %s, and is held by %s", h.Machine, other, name)
 			}
@@ -251,7 +251,9 @@ func (w *world) settle() {
 		}
 		if err != nil {
 			w.tally.add("final applies refused")
-			if !errors.Is(err, provider.ErrNoPlacement) {
+			// An instance that was wiped after its hand-over is for the operator to replace.
+			beyondReach := func(h provider.Host) bool { return h.State.WithTool() && w.wiped[h.Machine] }
+			if !errors.Is(err, provider.ErrNoPlacement) && !slices.ContainsFunc(w.seen.model(model).Hosts, beyondReach) {
 				w.broken(lost, "with no faults, model %s cannot be finished: %v", model, err)
 			}
 			continue

@@ -102,7 +102,7 @@ func (w *world) nameable(model string) (hosts, former []string) {
 
 // grow asks for up to three more units of one of two applications.
 func (w *world) grow(model string) provider.Request {
-	app := provider.ApplicationRequest{Application: provider.Application{Name: pick(w, []string{"mon", "osd"})}, Units: 1 + w.rand.IntN(3)}
+	app := provider.ApplicationRequest{Name: pick(w, []string{"mon", "osd"}), Units: 1 + w.rand.IntN(3)}
 	for _, u := range w.seen.model(model).Units {
 		if u.Application() == app.Name && app.Units < 4 {
 			app.Units++
@@ -131,7 +131,7 @@ func (w *world) apply(model string, asked provider.Request, agrees bool) *call {
 	c.adds = true
 	operator := provider.Operator{Confirm: func(_ context.Context, q provider.Question) bool {
 		w.happen("changes of plan", q.Reasons)
-		w.moment(&request{})
+		w.moment(&request{writes: true})
 		for _, reason := range q.Reasons {
 			if _, rest, _ := strings.Cut(reason, " cannot have "); agrees {
 				machine, _, _ := strings.Cut(rest, ":")

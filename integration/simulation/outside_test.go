@@ -127,7 +127,7 @@ func (w *world) importModel(model string) *call {
 	c, request := w.newCall("import", model), provider.ImportRequest{Model: model, Running: provider.Model{Name: "juju-" + model}}
 	for _, name := range keys(w.juju[model].machines) {
 		m := w.juju[model].machines[name]
-		request.Running.Hosts = append(request.Running.Hosts, provider.Host{ID: m.number, Instance: provider.Instance{KnownAs: m.knownAs}})
+		request.Running.Hosts = append(request.Running.Hosts, provider.Host{ID: m.number, KnownAs: m.knownAs})
 		request.Machines = append(request.Machines, provider.RunningMachine{
 			Host: m.number, Hostname: name, Machine: inventory.Machine{Name: name, InstanceID: m.knownAs, Source: inventory.JujuSource},
 		})

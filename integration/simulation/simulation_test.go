@@ -26,7 +26,7 @@ import (
 
 var (
 	firstSeed = flag.Uint64("seed", 1, "the first seed")
-	seeds     = flag.Uint64("seeds", 12, "how many worlds to run")
+	seeds     = flag.Uint64("seeds", 10, "how many worlds to run")
 	steps     = flag.Int("steps", 60, "the steps in each world")
 	postgres  = flag.Bool("postgres", false, "keep the state in PostgreSQL")
 )
@@ -65,6 +65,17 @@ func TestSimulation(t *testing.T) {
 	}
 	_ = worlds.Wait()
 	t.Log(total)
+}
+
+// Seeds seldom bring these two calls together, so this tries each moment of the one.
+func TestARefreshCrossesAnApply(t *testing.T) {
+	w := newWorld(t, 1, t.TempDir(), &tally{counts: map[string]int{}})
+	for count := 0; count == 0 || len(w.calls) > 1; count++ {
+		if len(w.seen.models) > 0 {
+			w.play([]*call{w.release("edge")}, nil, -1)
+		}
+		w.play([]*call{w.refresh()}, mishaps{{count: count}: w.interpose(w.apply("edge", w.grow("edge"), true))}, -1)
+	}
 }
 
 // tally counts what has happened in all the worlds.

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"maps"
 	"math/rand/v2"
-	"net/http"
 	"slices"
 	"strings"
 	"sync"
@@ -57,8 +56,8 @@ type world struct {
 	mu      sync.Mutex
 	history []string
 	calls   []*call
-	moments int
-	mishaps map[int]func(*request) // by the moment at which each strikes
+	moments map[bool]int // so far, by whether they were at a write
+	mishaps mishaps
 	running sync.WaitGroup
 
 	seen    *sight          // after the last step
@@ -69,7 +68,7 @@ type world struct {
 func newWorld(t *testing.T, seed uint64, state string, total *tally) *world {
 	w := &world{
 		t: t, rand: rand.New(rand.NewPCG(seed, 0)), tally: total, state: state, local: engine.New(), servers: [2]*process{{}, {}},
-		agents: map[string]*host{}, juju: map[string]*jujuModel{}, wiped: map[string]bool{}, cordons: map[string]bool{},
+		moments: map[bool]int{}, agents: map[string]*host{}, juju: map[string]*jujuModel{}, wiped: map[string]bool{}, cordons: map[string]bool{},
 	}
 	w.dir = t.TempDir() // before the next clean-up, so that it is removed after that
 	t.Cleanup(func() {
@@ -139,9 +138,9 @@ func (w *world) step() {
 	for w.chance(25) {
 		calls = append(calls, w.draw(pick(w, append([]string{model, model}, models...))))
 	}
-	mishaps := map[int]func(*request){}
+	mishaps := mishaps{}
 	for w.chance(65) {
-		mishaps[w.rand.IntN(pick(w, []int{2, 6, 16, 60}))] = w.drawMishap(calls[0], model)
+		mishaps[when{w.chance(55), w.rand.IntN(pick(w, []int{2, 6, 16}))}] = w.drawMishap(calls[0], model)
 	}
 	crash := time.Duration(-1)
 	if w.chance(10) {
@@ -151,9 +150,9 @@ func (w *world) step() {
 }
 
 // play runs calls to their end, and checks the outcome. Unless crash is negative, the first call crashes after so long.
-func (w *world) play(calls []*call, mishaps map[int]func(*request), crash time.Duration) {
+func (w *world) play(calls []*call, mishaps mishaps, crash time.Duration) {
 	w.mu.Lock()
-	w.calls, w.moments, w.mishaps = nil, 0, mishaps
+	w.calls, w.moments, w.mishaps = nil, map[bool]int{}, mishaps
 	w.mu.Unlock()
 	for _, c := range calls {
 		w.start(c)
@@ -207,82 +206,4 @@ func (w *world) perform(ctx context.Context, c *call) error {
 	}
 	defer client.Close()
 	return c.do(ctx, client)
-}
-
-// moment is a point at which a mishap can strike: just before or after a request, or while an operator is asked.
-func (w *world) moment(r *request) {
-	w.mu.Lock()
-	strike := w.mishaps[w.moments]
-	if w.moments++; strike != nil {
-		w.running.Add(1)
-		defer w.running.Done()
-	}
-	w.mu.Unlock()
-	if strike != nil {
-		strike(r)
-	}
-}
-
-// crash kills a call's server, or interrupts it if it has none.
-func (w *world) crash(c *call) {
-	w.gate.Lock()
-	defer w.gate.Unlock()
-	if c.way == inProcess {
-		w.happen("calls interrupted", c)
-		c.cancel()
-	} else {
-		w.happen("servers killed", c.way)
-		w.servers[c.way].kill()
-	}
-	// The back ends see the connections close, and drop the requests that they have not begun.
-	time.Sleep(30 * time.Millisecond)
-}
-
-func (w *world) happen(what string, to any) {
-	w.tally.add(what)
-	w.note("  %s: %v", what, to)
-}
-
-func (w *world) drawMishap(victim *call, model string) func(*request) {
-	switch n := w.rand.IntN(100); {
-	case n < 20:
-		return func(*request) { w.crash(victim) }
-	case n < 55:
-		other := w.draw(model)
-		return func(*request) {
-			w.tally.add("calls begun in the middle of another")
-			w.start(other)
-			select {
-			case <-other.ended:
-			case <-time.After(pause):
-			}
-		}
-	case n < 70:
-		return func(*request) {
-			w.gate.Lock()
-			defer w.gate.Unlock()
-			w.ambush = true
-		}
-	default:
-		return func(r *request) { w.spoil(r, n) }
-	}
-}
-
-// spoil gives a request one of the faults, by a number from 70 to 99.
-func (w *world) spoil(r *request, n int) {
-	w.happen("faults", fmt.Sprint(n, " ", r.op, " ", r.machine))
-	switch {
-	case n < 75:
-		w.gate.Lock()
-		defer w.gate.Unlock()
-		w.outage = true
-	case n < 90 && r.op == "release":
-		w.maas.Inject(r.op, maastest.NoRack)
-	case n < 90 && r.op == "allocate":
-		w.maas.Inject(r.op, maastest.Contention)
-	case n < 85:
-		r.status = http.StatusInternalServerError
-	default:
-		r.hangUp = true
-	}
 }
