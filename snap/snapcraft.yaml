@@ -35,7 +35,6 @@ apps:
       - kernel-module-observe
       - mount-observe
       - kvm
-      - openvswitch
       - lxd
   daemon:
     command: bin/berth-agent run

@@ -63,7 +63,7 @@ func TestSnap(t *testing.T) {
 	result := s.enlist("enlisted", args...)[0]
 	storetest.Equal(t, result.Agent, "snap")
 	s.says(result.Notices, "snap connect berth-agent:kvm failed: no such slot")
-	s.says(calls(), "install --dangerous", ":hardware-observe", ":kernel-module-observe", ":mount-observe", ":openvswitch", "berth-agent:lxd lxd:lxd", "run berth-agent join\n")
+	s.says(calls(), "install --dangerous", ":hardware-observe", ":kernel-module-observe", ":mount-observe", "berth-agent:lxd lxd:lxd", "run berth-agent join\n")
 	s.enlist("unchanged", args...)
 	storetest.Equal(t, strings.Contains(calls(), "install"), false)
 	s.enlist("removed", append(args, "--undo")...)

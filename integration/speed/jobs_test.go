@@ -10,6 +10,7 @@ import (
 	"github.com/berth-project/berth/provider/bundle"
 	"github.com/berth-project/berth/provider/constraints"
 	"github.com/berth-project/berth/provider/fleets"
+	"github.com/berth-project/berth/provider/juju"
 )
 
 // job is one thing that users do, as a command and as the calls that do the same.
@@ -42,6 +43,7 @@ func (s *scene) jobs() []job {
 		{name: "status", args: []string{"status", "-m", oldModel}, call: reading(func(io.Writer, *provider.Model) error { return nil })},
 		{name: "diff", args: []string{"diff", s.bundle, "-m", oldModel}, call: asking(provider.Provider.Diff, s.bundle, oldModel)},
 		{name: "export", args: []string{"export", "-m", oldModel}, call: reading(bundle.Write)},
+		{name: "import", args: []string{"import", s.status}, call: importing(s.status), fresh: true},
 	}
 }
 
@@ -50,6 +52,16 @@ func loading(path string) call {
 		machines, _, err := fleets.Read(path)
 		if err == nil {
 			_, err = p.AddMachines(ctx, machines)
+		}
+		return err
+	}
+}
+
+func importing(path string) call {
+	return func(ctx context.Context, p provider.Provider) error {
+		request, _, err := juju.ReadRunning(path)
+		if err == nil {
+			_, err = p.Import(ctx, request)
 		}
 		return err
 	}

@@ -3,6 +3,8 @@
 package speed_test
 
 import (
+	"encoding/json/v2"
+	"fmt"
 	"strconv"
 	"testing"
 
@@ -13,12 +15,12 @@ import (
 // size is a fleet, and a bundle for it of so many applications with so many units each.
 type size struct{ machines, applications, units int }
 
-var sizes = []size{{10, 1, 3}, {5000, 10, 100}, {100_000, 100, 100}}
+var sizes = []size{{10, 1, 3}, {5000, 10, 100}, {10_000, 10, 100}, {100_000, 100, 100}}
 
 // scene is a state that holds a fleet and one model, and the files that jobs read.
 type scene struct {
-	newState                      storetest.NewState
-	state, fleet, bundle, tooMuch string
+	newState                              storetest.NewState
+	state, fleet, bundle, tooMuch, status string
 }
 
 func newScene(b *testing.B, newState storetest.NewState, size size) *scene {
@@ -28,10 +30,32 @@ func newScene(b *testing.B, newState storetest.NewState, size size) *scene {
 		bundle:   rig.Bundle(b, "web", size.applications, size.units, "cores=8 mem=32G"),
 		// One machine in 24 is this large and in this zone.
 		tooMuch: rig.Bundle(b, "web", size.applications, size.units, "mem=1T zones=z1"),
+		status:  jujuStatus(b, size),
 	}
 	s.state = loadFleet(b, newState(b), s.fleet)
 	runBerth(b, 0, "reserve", s.bundle, "--state", s.state, "--model", oldModel)
 	return s
+}
+
+// jujuStatus writes the status of a model that has a machine for each of a size's units.
+func jujuStatus(b *testing.B, size size) string {
+	type object = map[string]any
+	machines, applications := object{}, object{}
+	for a := range size.applications {
+		units := object{}
+		for u := range size.units {
+			id := strconv.Itoa(len(machines))
+			units[fmt.Sprintf("a%d/%d", a, u)] = object{"machine": id}
+			machines[id] = object{
+				"instance-id": "id" + id, "hostname": "n" + id, "juju-status": object{"current": "started"},
+				"hardware": fmt.Sprintf("arch=amd64 cores=8 mem=32768M availability-zone=z%d", u%3),
+			}
+		}
+		applications[fmt.Sprint("a", a)] = object{"charm": "ubuntu", "units": units}
+	}
+	text, err := json.Marshal(object{"model": object{"name": "m", "type": "iaas"}, "machines": machines, "applications": applications})
+	check(b, err)
+	return rig.File(b, string(text))
 }
 
 // BenchmarkJobs times every job, named STORE/MACHINES/WAY/JOB.

@@ -3,10 +3,14 @@
 package speed_test
 
 import (
+	"crypto/rand"
+	"strconv"
 	"testing"
 
+	"github.com/berth-project/berth/integration/rig"
 	"github.com/berth-project/berth/provider"
 	"github.com/berth-project/berth/provider/engine"
+	"github.com/berth-project/berth/provider/remote"
 	"github.com/berth-project/berth/provider/store/storetest"
 )
 
@@ -24,6 +28,7 @@ var ways = []struct {
 }{
 	{"package", inProcess},
 	{"plugin", func(b *testing.B) way { p, proc := startPlugin(b); return &calls{p, proc} }},
+	{"server", func(*testing.B) way { return new(served) }},
 	{"command", func(*testing.B) way { return new(commands) }},
 }
 
@@ -54,6 +59,19 @@ func (c *calls) takePeak(b *testing.B) int {
 		return 0
 	}
 	return takePeak(b, c.proc)
+}
+
+// served goes to a server over TLS.
+type served struct{ calls }
+
+func (s *served) use(b *testing.B, state string) {
+	server := rig.Serve(b, rig.ServerOptions{State: state})
+	client, err := remote.Dial(b.Context(), provider.Config{Server: server.Address, Credentials: server.Credentials(b, rand.Text())})
+	check(b, err)
+	b.Cleanup(func() { check(b, client.Close()) })
+	_, err = client.Plan(b.Context(), provider.Request{})
+	check(b, err)
+	s.calls = calls{client, "/proc/" + strconv.Itoa(server.Pid)}
 }
 
 // commands starts a process for each job.

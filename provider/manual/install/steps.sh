@@ -99,7 +99,7 @@ install_snap() {
 
 # connect_snap prints a line for each interface that it cannot connect.
 connect_snap() {
-	for plug in hardware-observe kernel-module-observe mount-observe kvm openvswitch; do
+	for plug in hardware-observe kernel-module-observe mount-observe kvm; do
 		connect "berth-agent:$plug"
 	done
 	if snap list lxd >/dev/null 2>&1; then connect berth-agent:lxd lxd:lxd; fi
