@@ -14,6 +14,7 @@ import (
 // The limits of a fleet and of one machine.
 const (
 	MaxMachines   = 250_000
+	MaxZones      = 10_000
 	MaxCores      = 65_536 // also of physical cores and sockets
 	MaxMem        = PiB
 	MaxListLength = 4096 // of disks, tags, spaces, features, NICs, GPUs and warnings
@@ -74,10 +75,14 @@ func ValidateAt(machines []Machine, at func(int) document.Position) document.Mis
 		mistakes.Add(at(MaxMachines), "%v", ErrTooManyMachines)
 		return mistakes
 	}
-	seen := make(map[string]int, len(machines))
+	seen, zones := make(map[string]int, len(machines)), map[string]bool{}
 	for i := range machines {
 		m := &machines[i]
 		faults := m.faults()
+		if zones[m.Zone] = true; len(zones) > MaxZones {
+			mistakes.Add(at(i), "the fleet is over the limit of %d zones", MaxZones)
+			return mistakes
+		}
 		key := NameKey(m.Name)
 		if first, taken := seen[key]; !taken {
 			seen[key] = i

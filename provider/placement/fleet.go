@@ -197,13 +197,17 @@ func (x *index) zoneNames(zones []int) []string {
 
 // zonesAmong lists the fleet's zones that are among the names, or all for nil.
 func (x *index) zonesAmong(names []string) []int {
-	zones := make([]int, 0, len(x.zones))
-	for zone, name := range x.zones {
-		if names == nil || containsFold(names, name) {
+	var zones []int
+	for zone := 0; names == nil && zone < len(x.zones); zone++ {
+		zones = append(zones, zone)
+	}
+	for _, name := range names {
+		if zone, known := x.zoneIndex[zoneKey(name)]; known {
 			zones = append(zones, zone)
 		}
 	}
-	return zones
+	slices.Sort(zones)
+	return slices.Compact(zones)
 }
 
 func containsFold(list []string, word string) bool {

@@ -87,7 +87,7 @@ type needBuilder struct {
 func (b *needBuilder) addTenants(tenants []tenant) {
 	vmMemory := map[*provider.Container]uint64{}
 	var disks []inventory.Size
-	for _, t := range tenants {
+	for i, t := range tenants {
 		by := "application " + t.app.Name
 		for _, term := range t.app.Constraints.Terms() {
 			if !t.governsHost() && slices.Contains(guestKeys, term.Key) {
@@ -98,8 +98,10 @@ func (b *needBuilder) addTenants(tenants []tenant) {
 			mem, _ := t.app.Constraints.Get(constraints.Mem)
 			vmMemory[t.guest] = max(vmMemory[t.guest], mem.Number)
 		}
-		for _, space := range boundSpaces(t.app.Application) {
-			b.add(clause{key: constraints.Spaces, word: space, bound: true}, "a binding of "+t.app.Name)
+		if i == 0 || tenants[i-1].app != t.app {
+			for _, space := range t.app.spaces {
+				b.add(clause{key: constraints.Spaces, word: space, bound: true}, "a binding of "+t.app.Name)
+			}
 		}
 		for _, storage := range t.app.Storage {
 			if storage.NeedsDisks() && len(disks) <= provider.MaxDisks {
@@ -123,12 +125,12 @@ func (b *needBuilder) addTenants(tenants []tenant) {
 func boundSpaces(a *provider.Application) []string {
 	var spaces []string
 	for _, space := range a.Bindings {
-		if space != "" && !strings.EqualFold(space, "alpha") && !slices.Contains(spaces, space) {
+		if space != "" && !strings.EqualFold(space, "alpha") {
 			spaces = append(spaces, space)
 		}
 	}
 	slices.Sort(spaces)
-	return spaces
+	return slices.Compact(spaces)
 }
 
 func (b *needBuilder) addTerm(t constraints.Term, by string) {

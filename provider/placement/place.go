@@ -17,6 +17,11 @@ import (
 // DefaultSearchLimit is how many steps a search may take: some seconds' worth.
 const DefaultSearchLimit = 1_000_000_000
 
+// maxCounts bounds a request's applications and kinds of host, times the zones that each may be in.
+const maxCounts = 1_000_000
+
+var errTooManyCounts = fmt.Errorf("the applications or kinds of host, times the fleet's zones, are over the limit of %d", maxCounts)
+
 // Options are the parts of a request that only placement reads.
 type Options struct {
 	// Free holds patterns for the machines to treat as free though something else uses them.
@@ -31,8 +36,13 @@ func Place(ctx context.Context, fleet *Fleet, before *provider.Model, draft *lay
 		return nil, err
 	}
 	limit := cmp.Or(o.SearchLimit, DefaultSearchLimit)
+	if adds := len(draft.Model.Units) > len(before.Units); adds && len(draft.Model.Applications)*len(fleet.zones) > maxCounts {
+		return nil, errTooManyCounts
+	}
 	j := &job{survey: newSurvey(fleet, before, draft.Model), meter: search.NewMeter(ctx, limit), notices: draft.Notices}
-	j.findOpenShapes()
+	if err := j.findOpenShapes(); err != nil {
+		return nil, err
+	}
 	j.noteUnhonoured()
 	j.noteZones()
 	if clashes, unfit := slices.Concat(draft.Clashes, j.clashes()), j.checkGivenMachines(); len(clashes)+len(unfit) > 0 {

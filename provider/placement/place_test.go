@@ -277,3 +277,10 @@ func TestAudit(t *testing.T) {
 		t.Errorf("got %+v and %+v", status.Risks, status.Problems)
 	}
 }
+
+func TestTooManyZonesForSoManyApplications(t *testing.T) {
+	_, err := place(zoned(plain, slices.Repeat([]int{1}, 2000)...), manyApps(501, 1, best, 1))
+	if err == nil || !strings.Contains(err.Error(), "over the limit of 1000000") {
+		t.Errorf("got %v", err)
+	}
+}

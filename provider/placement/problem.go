@@ -71,8 +71,8 @@ func matchesAny(patterns []string, name string) bool {
 }
 
 // findOpenShapes adds to each need what holds only for the machines that berth chooses.
-func (j *job) findOpenShapes() {
-	asks := map[string]int{}
+func (j *job) findOpenShapes() error {
+	asks, counts := map[string]int{}, 0
 	for _, sh := range j.shapes {
 		if len(sh.open) == 0 {
 			continue
@@ -95,7 +95,11 @@ func (j *job) findOpenShapes() {
 			asks[string(key)], j.asks, j.guests = len(j.asks), append(j.asks, clauses), append(j.guests, guest)
 		}
 		j.open = append(j.open, &openShape{sh, asks[string(key)], j.zonesInScope(sh.zones)})
+		if counts += len(j.open[len(j.open)-1].allowed); counts > maxCounts {
+			return errTooManyCounts
+		}
 	}
+	return nil
 }
 
 func flag(set bool) byte {

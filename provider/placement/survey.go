@@ -57,10 +57,11 @@ type shape struct {
 // app is an application.
 type app struct {
 	*provider.Application
-	index int
-	sites []*site // one for each unit
-	isNew []bool
-	gains int
+	index  int
+	spaces []string // that it is bound to
+	sites  []*site  // one for each unit
+	isNew  []bool
+	gains  int
 	// zones are the ones that its policy counts in.
 	zones []int
 }
@@ -112,7 +113,7 @@ func describeHost(h *provider.Host, m *inventory.Machine, zone string) {
 func (s *survey) addTenants(before *provider.Model, siteOf map[string]int, guests map[string]*provider.Container) {
 	apps := make(map[string]*app, len(s.model.Applications))
 	for i := range s.model.Applications {
-		a := &app{Application: &s.model.Applications[i], index: i}
+		a := &app{Application: &s.model.Applications[i], index: i, spaces: boundSpaces(&s.model.Applications[i])}
 		apps[a.Name], s.apps = a, append(s.apps, a)
 	}
 	// Most hosts carry one unit, so their lists start out as pieces of one allocation.
