@@ -131,6 +131,8 @@ type ReleaseRequest struct {
 	DryRun bool
 	// Abandon names sources not to call, such as one that is gone for good. The changes name what is left there.
 	Abandon []string
+	// HandedOver also gives back the machines that berth took and a deploy tool may still run. Without it, the model goes on holding them.
+	HandedOver bool
 }
 
 // ReplaceRequest names a host whose machine has died.

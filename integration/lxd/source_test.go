@@ -160,8 +160,8 @@ func TestKVMContainer(t *testing.T) {
 	if got := o.plan("apply").Hosts; len(got) != 1 || got[0].Machine != h.Machine || got[0].State != provider.Confirmed {
 		t.Errorf("the hosts are %+v", got)
 	}
-	mentions(t, o.run(0, "release", "--yes").Stderr, "berth release --model default "+h.Machine)
-	o.run(0, "release", h.Machine, "--yes")
+	mentions(t, o.run(0, "release", "--yes").Stderr, "berth release --model default --handed-over "+h.Machine)
+	o.run(0, "release", "--handed-over", h.Machine, "--yes")
 	if exactly(t, lxd.Instances("default"), provider.Plan{}); len(o.machines()) != 1 {
 		t.Errorf("the inventory has %+v", o.machines())
 	}

@@ -178,7 +178,7 @@ func (w *world) checkAcknowledged(model string, now *sight) {
 			case anyOther(by, func(c *call) bool { return c.dropsAny || slices.Contains(c.drops, h.Machine) }):
 			case got == nil:
 				w.broken(lost, "%s no longer has a host on %s", model, h.Machine)
-			case h.State.WithTool() && !got.State.WithTool(), h.State == provider.Ready && got.State != h.State && !got.State.WithTool() && !w.wiped[h.Machine]:
+			case h.State.WithTool() && !got.State.WithTool(), h.State == provider.Ready && h.Owned && got.State != h.State && !got.State.WithTool() && !w.wiped[h.Machine]:
 				w.broken(lost, "the host of %s on %s was %s, and is %s", model, h.Machine, h.State, got.State)
 			}
 		}
@@ -240,6 +240,7 @@ func (w *world) settle() {
 		}
 		w.must(alone(w.importModel(model)))
 	}
+	w.settling = true
 	w.must(alone(w.refresh()))
 	for _, model := range keys(w.seen.models) {
 		// The first may only find that a host was wiped, or that its name is taken.
@@ -251,8 +252,11 @@ func (w *world) settle() {
 		}
 		if err != nil {
 			w.tally.add("final applies refused")
-			// An instance that was wiped after its hand-over is for the operator to replace.
-			beyondReach := func(h provider.Host) bool { return h.State.WithTool() && w.wiped[h.Machine] }
+			// It is for the operator to replace an instance that was wiped after its hand-over, or whose name another has taken.
+			beyondReach := func(h provider.Host) bool {
+				at, there := w.seen.holdings[h.Machine]
+				return h.Guest != nil && (h.State.WithTool() && !there || there && !at.berths)
+			}
 			if !errors.Is(err, provider.ErrNoPlacement) && !slices.ContainsFunc(w.seen.model(model).Hosts, beyondReach) {
 				w.broken(lost, "with no faults, model %s cannot be finished: %v", model, err)
 			}
@@ -267,9 +271,6 @@ func (w *world) settle() {
 	}
 	for _, model := range keys(w.seen.models) {
 		w.must(alone(w.release(model)))
-		if _, former := w.nameable(model); len(former) > 0 {
-			w.must(alone(w.release(model, former...)))
-		}
 	}
 	for name := range w.seen.models {
 		w.broken(leaked, "model %s outlives its release", name)

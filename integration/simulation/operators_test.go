@@ -84,7 +84,7 @@ func (w *world) draw(model string) *call {
 	}
 }
 
-// nameable lists the machines that an operator may name: each once in a step, and no former one that Juju runs.
+// nameable lists the machines that an operator may name, each once in a step.
 func (w *world) nameable(model string) (hosts, former []string) {
 	m := w.seen.model(model)
 	for _, h := range m.Hosts {
@@ -93,7 +93,7 @@ func (w *world) nameable(model string) (hosts, former []string) {
 		}
 	}
 	for _, h := range m.Former {
-		if !w.named[h.Machine] && w.jujuOf(h.Machine) == "" {
+		if !w.named[h.Machine] {
 			former = append(former, h.Machine)
 		}
 	}
@@ -160,7 +160,7 @@ func (w *world) release(model string, machines ...string) *call {
 	for _, machine := range machines {
 		w.named[machine] = true
 	}
-	request := provider.ReleaseRequest{Model: model, Hosts: machines, All: c.dropsAny, DryRun: w.chance(50)}
+	request := provider.ReleaseRequest{Model: model, Hosts: machines, All: c.dropsAny, DryRun: w.chance(50), HandedOver: w.settling}
 	return c.planning(func(ctx context.Context, p provider.Provider) (*provider.Plan, error) {
 		plan, err := p.Release(ctx, request)
 		if err != nil || !request.DryRun {

@@ -60,9 +60,10 @@ type world struct {
 	mishaps mishaps
 	running sync.WaitGroup
 
-	seen    *sight          // after the last step
-	cordons map[string]bool // as acknowledged
-	named   map[string]bool // the machines that this step's calls name
+	settling bool            // Juju has let go of everything
+	seen     *sight          // after the last step
+	cordons  map[string]bool // as acknowledged
+	named    map[string]bool // the machines that this step's calls name
 }
 
 func newWorld(t *testing.T, seed uint64, state string, total *tally) *world {

@@ -105,7 +105,7 @@ func (a *app) modelsCommand() *cobra.Command {
 func (a *app) destroyModelCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "destroy NAME", Short: "Release all of a model's machines, and forget it", Example: "  berth models destroy staging"}
 	request := provider.ReleaseRequest{All: true}
-	addAbandonFlag(cmd, &request)
+	addReleaseFlags(cmd, &request)
 	cmd.RunE = a.withProvider(func(ctx context.Context, p provider.Provider, args []string) error {
 		if err := a.nameModel(args); err != nil {
 			return err

@@ -23,7 +23,7 @@ func (a *app) releaseCommand() *cobra.Command {
 	var request provider.ReleaseRequest
 	cmd.Flags().StringArrayVar(&request.Hosts, "host", nil, "release the host with this `ID`, or on the machine of that name (repeatable)")
 	cmd.Flags().StringArrayVar(&request.Units, "unit", nil, "release the unit called `NAME` (repeatable)")
-	addAbandonFlag(cmd, &request)
+	addReleaseFlags(cmd, &request)
 	cmd.RunE = a.withProvider(func(ctx context.Context, p provider.Provider, args []string) error {
 		for _, name := range args {
 			if strings.Contains(name, "/") {
@@ -38,7 +38,8 @@ func (a *app) releaseCommand() *cobra.Command {
 	return cmd
 }
 
-func addAbandonFlag(cmd *cobra.Command, request *provider.ReleaseRequest) {
+func addReleaseFlags(cmd *cobra.Command, request *provider.ReleaseRequest) {
+	cmd.Flags().BoolVar(&request.HandedOver, "handed-over", false, "also give back the machines that berth took and handed over, though Juju may still run them")
 	cmd.Flags().StringSliceVar(&request.Abandon, "abandon", nil, "leave what berth took in these `SOURCES` as it is there, and list it: for a source that is gone for good")
 }
 

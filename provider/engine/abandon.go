@@ -9,14 +9,12 @@ import (
 	"github.com/berth-project/berth/provider/store"
 )
 
-// inSources lists the machines that a release could abandon in some sources: those that
-// it would give back, and those that it would leave to a deploy tool.
-func inSources(before *provider.Model, plan *provider.Plan, sources []string, all bool) (machines []string, _ error) {
-	asked, had := setOf(changedMachines(plan, provider.ReleaseMachine)), heldBy(&provider.Model{Hosts: before.Hosts})
+// inSources lists the machines of those hosts that are in some sources, each of which must have one.
+func inSources(hosts []provider.Host, sources []string) (machines []string, _ error) {
 	for _, source := range sources {
 		found := len(machines)
-		for _, h := range leavers(before, &plan.Model) {
-			if strings.EqualFold(h.Source, source) && (all || asked[h.Machine] || had[h.Machine]) {
+		for _, h := range hosts {
+			if strings.EqualFold(h.Source, source) {
 				machines = append(machines, h.Machine)
 			}
 		}

@@ -45,13 +45,15 @@ func TestHostsThatJujuHasAreNeitherReleasedNorLost(t *testing.T) {
 	plan, err := s.e.Release(t.Context(), provider.ReleaseRequest{All: true})
 	storetest.Check(t, err)
 	storetest.Equal(t, s.Held("berth"), map[string]string{"node0": "Deployed", "node1": "Deployed"})
-	storetest.Equal(t, strings.Count(fmt.Sprint(plan.Notices), "berth release --model default node0 node1"), 1)
+	storetest.Equal(t, strings.Count(fmt.Sprint(plan.Notices), "berth release --model default --handed-over node0 node1"), 1)
 
-	t.Log("they stay the model's, whatever is repeated, until each is named")
+	t.Log("they stay the model's, whatever is repeated, until a release asks for them too")
 	storetest.Check(t, s.destroy())
-	storetest.Equal(t, len(s.status().Former), 2)
-	_, err = s.e.Release(t.Context(), provider.ReleaseRequest{Hosts: []string{"node0"}})
-	storetest.Check(t, err)
+	for _, handedOver := range []bool{false, true} {
+		storetest.Equal(t, len(s.status().Former), 2)
+		_, err = s.e.Release(t.Context(), provider.ReleaseRequest{Hosts: []string{"node0"}, HandedOver: handedOver})
+		storetest.Check(t, err)
+	}
 	storetest.Equal(t, s.Held("berth"), map[string]string{"node1": "Deployed"})
 
 	t.Log("an import takes one back, and the model lives again")
@@ -60,4 +62,10 @@ func TestHostsThatJujuHasAreNeitherReleasedNorLost(t *testing.T) {
 	storetest.Check(t, err)
 	status := s.status()
 	storetest.Equal(t, []any{len(status.Former), status.Dying, status.Hosts[0].Machine, status.Hosts[0].Owned}, []any{0, false, "node1", true})
+
+	shown, err := s.e.Release(t.Context(), provider.ReleaseRequest{All: true, HandedOver: true, DryRun: true})
+	storetest.Check(t, err)
+	_, err = s.e.Commit(t.Context(), shown)
+	storetest.Check(t, err)
+	storetest.Equal(t, s.Held("berth"), map[string]string{})
 }

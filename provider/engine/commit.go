@@ -140,7 +140,7 @@ func removesModel(plan *provider.Plan) bool {
 }
 
 // changes lists all that recording a model would do. The machine that a host leaves is cordoned.
-// released names the machines of former hosts that are to go back.
+// released names the machines of former hosts, and of a deploy tool's, that are to go back.
 func changes(snap snapshot, after *provider.Model, remove bool, released ...string) []provider.Change {
 	if remove {
 		after = &provider.Model{Name: after.Name, Settings: snap.model.Settings}

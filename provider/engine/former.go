@@ -21,7 +21,7 @@ var provisionable = []provider.State{
 
 func mustGoBack(h *provider.Host) bool { return h.Owned && slices.Contains(provisionable, h.State) }
 
-// stillWithTool reports whether a deploy tool may still run a host that berth took. It goes back only if its machine is named.
+// stillWithTool reports whether a deploy tool may still run a host that berth took. It goes back only if a release asks for those too.
 func stillWithTool(h *provider.Host) bool {
 	return h.Owned && (h.State.WithTool() || h.State == provider.Replaced && h.KnownAs != "")
 }
@@ -36,7 +36,7 @@ func releases(before, after *provider.Model, asked func(*provider.Host) bool) (l
 		list = append(list, provider.Change{Action: provider.ReleaseMachine, Name: h.ID, Machine: h.Machine, Detail: detail})
 	}
 	layout.Zip(before.Hosts, after.Hosts, layout.CompareHosts, func(was, now *provider.Host) {
-		if now == nil && mustGoBack(was) {
+		if now == nil && (mustGoBack(was) || was.Owned && asked(was)) {
 			add(was)
 		}
 	})
@@ -67,13 +67,19 @@ func namedFormer(model *provider.Model, request provider.ReleaseRequest) (rest p
 		}
 		had := len(machines)
 		for _, h := range model.Former {
-			if h.ID == name && !stillWithTool(&h) || strings.EqualFold(h.Machine, name) {
+			if h.ID == name || strings.EqualFold(h.Machine, name) {
 				machines = append(machines, h.Machine)
 			}
 		}
 		return len(machines) > had
 	})
 	return rest, machines
+}
+
+// leaving lists the hosts that a release is about, and whose machines berth took. former are the machines of the former hosts that it names.
+func leaving(before, after *provider.Model, all bool, former []string) []provider.Host {
+	named, had := setOf(former), heldBy(&provider.Model{Hosts: before.Hosts})
+	return slices.DeleteFunc(leavers(before, after), func(h provider.Host) bool { return !all && !named[h.Machine] && !had[h.Machine] })
 }
 
 // carryOver gives a model that is about to be stored all that its sources still hold for it.
@@ -179,7 +185,7 @@ func keptNotices(before *provider.Model, plan *provider.Plan) (notices []string)
 	}
 	if len(spared) > 0 {
 		notices = append(notices, fmt.Sprintf("berth leaves running what it handed over to Juju, and model %s goes on holding it; "+
-			"once Juju is done with it: berth release --model %[1]s %s", before.Name, strings.Join(spared, " ")))
+			"once Juju is done with it: berth release --model %[1]s --handed-over %s", before.Name, strings.Join(spared, " ")))
 	}
 	return notices
 }

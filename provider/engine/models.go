@@ -65,8 +65,15 @@ func (e *Engine) Release(ctx context.Context, request provider.ReleaseRequest) (
 		if err != nil {
 			return nil, err
 		}
-		plan.Changes = changes(snap, &plan.Model, request.All, former...)
-		left, err := inSources(snap.model, plan, request.Abandon, request.All)
+		hosts := leaving(snap.model, &plan.Model, request.All, former)
+		var released []string
+		for i := range hosts {
+			if request.HandedOver || !stillWithTool(&hosts[i]) {
+				released = append(released, hosts[i].Machine)
+			}
+		}
+		plan.Changes = changes(snap, &plan.Model, request.All, released...)
+		left, err := inSources(hosts, request.Abandon)
 		if err != nil {
 			return nil, err
 		}

@@ -713,6 +713,7 @@ type ReleaseRequest struct {
 	Units         []string               `protobuf:"bytes,4,rep,name=units" json:"units,omitempty"`
 	DryRun        bool                   `protobuf:"varint,5,opt,name=dry_run,json=dryRun" json:"dry_run,omitempty"`
 	Abandon       []string               `protobuf:"bytes,6,rep,name=abandon" json:"abandon,omitempty"`
+	HandedOver    bool                   `protobuf:"varint,7,opt,name=handed_over,json=handedOver" json:"handed_over,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -787,6 +788,13 @@ func (x *ReleaseRequest) GetAbandon() []string {
 		return x.Abandon
 	}
 	return nil
+}
+
+func (x *ReleaseRequest) GetHandedOver() bool {
+	if x != nil {
+		return x.HandedOver
+	}
+	return false
 }
 
 // ReplaceRequest names a host whose machine has died.
@@ -937,14 +945,16 @@ const file_berth_provider_v1_request_proto_rawDesc = "" +
 	"\bmachines\x18\x04 \x03(\tR\bmachines\x12 \n" +
 	"\vconstraints\x18\x05 \x01(\tR\vconstraints\x12\x12\n" +
 	"\x04base\x18\x06 \x01(\tR\x04base\x12\x17\n" +
-	"\adry_run\x18\a \x01(\bR\x06dryRun\"\x97\x01\n" +
+	"\adry_run\x18\a \x01(\bR\x06dryRun\"\xb8\x01\n" +
 	"\x0eReleaseRequest\x12\x14\n" +
 	"\x05model\x18\x01 \x01(\tR\x05model\x12\x10\n" +
 	"\x03all\x18\x02 \x01(\bR\x03all\x12\x14\n" +
 	"\x05hosts\x18\x03 \x03(\tR\x05hosts\x12\x14\n" +
 	"\x05units\x18\x04 \x03(\tR\x05units\x12\x17\n" +
 	"\adry_run\x18\x05 \x01(\bR\x06dryRun\x12\x18\n" +
-	"\aabandon\x18\x06 \x03(\tR\aabandon\"g\n" +
+	"\aabandon\x18\x06 \x03(\tR\aabandon\x12\x1f\n" +
+	"\vhanded_over\x18\a \x01(\bR\n" +
+	"handedOver\"g\n" +
 	"\x0eReplaceRequest\x12\x14\n" +
 	"\x05model\x18\x01 \x01(\tR\x05model\x12\x12\n" +
 	"\x04host\x18\x02 \x01(\tR\x04host\x12\x12\n" +
