@@ -72,7 +72,10 @@ func (a *app) replaceCommand() *cobra.Command {
 func (a *app) carryOut(ctx context.Context, p provider.Provider, question string, change func(dryRun bool) (*provider.Plan, error)) error {
 	plan, err := change(true)
 	err = a.hintAtModels(ctx, p, err)
+	draw := (*view.Page).Changed
 	if err == nil && !a.yes && len(plan.Changes) > 0 {
+		// The list is on the screen already.
+		draw = func(page *view.Page, done *provider.Plan) { page.Summary(done.Changes) }
 		a.notify(plan.Notices...)
 		plan.Notices = nil
 		page := view.NewPage(a.Err)
@@ -97,5 +100,5 @@ func (a *app) carryOut(ctx context.Context, p provider.Provider, question string
 	if err != nil {
 		return err
 	}
-	return a.printPlan(plan, (*view.Page).Changed)
+	return a.printPlan(plan, draw)
 }

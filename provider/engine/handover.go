@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	"github.com/berth-project/berth/provider"
 	"github.com/berth-project/berth/provider/juju"
@@ -45,4 +46,19 @@ func (e *Engine) HandOver(ctx context.Context, request provider.HandOverRequest)
 		return nil, err
 	}
 	return plan, nil
+}
+
+// inUseNotices says how to free the machines that leave a model, and that only a deploy tool had taken.
+func inUseNotices(before, after *provider.Model) []string {
+	var machines []string
+	staying := heldBy(after)
+	for _, h := range before.Hosts {
+		if h.State.WithTool() && !h.Owned && !staying[h.Machine] {
+			machines = append(machines, h.Machine)
+		}
+	}
+	if len(machines) == 0 {
+		return nil
+	}
+	return []string{"what was handed over to Juju stays in use; once Juju is done with it: berth machines set --free " + strings.Join(machines, " ")}
 }

@@ -121,7 +121,7 @@ func dead(model *provider.Model) bool { return model.Dying && len(model.Holding(
 func (s *session) model(name string) (*provider.Model, int64, error) {
 	name = cmp.Or(name, provider.DefaultModel)
 	if !provider.ValidName(name) {
-		return nil, 0, document.Mistakes{{Message: fmt.Sprintf("%q cannot name a model: use letters, digits, dots, hyphens and underscores", name)}}
+		return nil, 0, document.Mistakes{{Message: fmt.Sprintf("%q cannot name a model: use letters, digits, dots, hyphens and underscores, up to %d", name, inventory.MaxNameLength)}}
 	}
 	if s.tx != nil {
 		if model, revision, err := s.tx.Model(name); !errors.Is(err, provider.ErrNotFound) {

@@ -56,7 +56,12 @@ func (p *Page) unfit(u provider.Unfit) {
 func (p *Page) shortage(s provider.Shortage) {
 	remedies := s.Remedies[:min(len(s.Remedies), maxReasons)]
 	for _, remedy := range remedies {
-		p.Line("%s.", remedy)
+		text := remedy.String()
+		// A zone's name keeps its case at the start of a sentence.
+		if remedy.Zone == "" {
+			text = strings.ToUpper(text[:1]) + text[1:]
+		}
+		p.Line("%s.", text)
 	}
 	hosts, where := 0, ""
 	for _, d := range s.Demands {
