@@ -1,5 +1,7 @@
 # The core of a small OpenStack: its services in containers on one LPAR, and compute spread over the others.
 # It shows placement. A working cloud also needs networking, storage and the charms' options.
+default-base: ubuntu@24.04
+
 machines:
   control: {}
 

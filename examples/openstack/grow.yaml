@@ -1,4 +1,6 @@
 # Only what is to be added to the model of bundle.yaml: a third compute host, and a dashboard beside keystone.
+default-base: ubuntu@24.04
+
 applications:
   nova-compute:
     charm: nova-compute

@@ -96,3 +96,6 @@ func (n *Network) Must(argv ...string) string {
 	}
 	return got.Stdout
 }
+
+// Namespace is the path of the network's namespace, for setns.
+func (n *Network) Namespace() string { return "/proc/" + n.pid + "/ns/net" }
