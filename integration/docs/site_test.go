@@ -156,7 +156,7 @@ func (s *site) run(script string) string {
 	cmd := s.network.Command("unshare", "--mount", "--pid", "--mount-proc", "--kill-child", "sh", "-ec",
 		`mount --bind hosts /etc/hosts; mount --bind . "$1"; yes | timeout 120 bash -exo pipefail -c "$2"`, "-", me.HomeDir, script)
 	cmd.Dir = s.home
-	cmd.Env = append(s.env, "HOME="+s.home, "PATH="+rig.Binary("")+":"+os.Getenv("PATH"))
+	cmd.Env = append([]string{"HOME=" + s.home, "PATH=" + rig.Binary("") + ":" + os.Getenv("PATH")}, s.env...)
 	output, err := cmd.CombinedOutput()
 	if err != nil {
 		s.Fatalf("%v:\n%s", err, output)

@@ -22,7 +22,7 @@ func commands() []*cobra.Command {
 	return slices.Concat(command.All(cli.Command()), command.All(agentcli.Command()))
 }
 
-// run takes only lines that end before any work starts.
+// run takes only lines that reach nothing but an empty state.
 func run(t *testing.T, line string) (stdout, stderr string, code int) {
 	t.Setenv("BERTH_SERVER", "")
 	t.Setenv("BERTH_STATE", t.TempDir())
@@ -114,5 +114,20 @@ func TestMistakesOfUsageSayWhatToDo(t *testing.T) {
 		"berth-agent join SECRET":                "for 'berth-agent join'; a token goes on standard input",
 	} {
 		wantUsage(t, line, says)
+	}
+}
+
+func TestListsReadAlike(t *testing.T) {
+	table, data := regexp.MustCompile(`^(No [a-z]+\.\n$|[A-Z-]+(  +[A-Z-]+)*\n)`), regexp.MustCompile(`^\{\s*"[a-z]+": \[`)
+	for _, cmd := range commands() {
+		if cmd.Name() != "list" {
+			continue
+		}
+		for flag, form := range map[string]*regexp.Regexp{"table": table, "json": data} {
+			line := cmd.CommandPath() + " --format " + flag
+			if stdout, stderr, code := run(t, line); code != 0 || !form.MatchString(stdout) {
+				t.Errorf("%s: exit code %d, want 0 and output like %s\n%s%s", line, code, form, stdout, stderr)
+			}
+		}
 	}
 }
