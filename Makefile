@@ -29,8 +29,9 @@ demo: build
 test:
 	go test ./...
 
+# By default each process sleeps a second as it ends, and the command line's tests start hundreds.
 test-race:
-	CGO_ENABLED=1 go test -race ./...
+	CGO_ENABLED=1 GORACE=atexit_sleep_ms=0 go test -race ./...
 
 # These need root, real daemons and the corpus; docs/development.md lists them.
 test-integration:

@@ -284,3 +284,9 @@ func TestTooManyZonesForSoManyApplications(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestNoMachinesIsAShortageWhateverThePolicy(t *testing.T) {
+	if r := mustRefuse(t, nil, request{Applications: apps{app("a", 3, "", distinct)}}); r.Conflict != nil || r.Shortages[0].Missing != 3 {
+		t.Errorf("got %#v", r)
+	}
+}

@@ -152,7 +152,8 @@ func (j *job) frame(f framing) *framed {
 	ruleOf := map[*app]int{}
 	activeFor := func(a *app) policies {
 		if f.only == nil {
-			return policies{true, true}
+			// With no machines there are no zones to judge a policy by.
+			return policies{j.fleet.Len() > 0, j.fleet.Len() > 0}
 		}
 		return f.only[a]
 	}

@@ -164,8 +164,11 @@ func (j *job) explainRemedy(remedy *provider.Remedy, clauses []clause, among *bi
 		}
 		ruleOut(c.String(), among.Difference(j.sieve.meeting(c)), known)
 	}
-	// Machines that the model's own hosts fill are no near miss.
+	// Machines that the model's own hosts fill, or are leaving, are no near miss.
 	ours := j.fleet.emptySet()
+	for machine := range j.fleet.held.EachSet() {
+		ours.SetTo(machine, j.fleet.holder(int(machine)) == j.model.Name)
+	}
 	for i := range j.sites {
 		if machine := j.sites[i].machine; machine >= 0 {
 			ours.Set(uint(machine))
