@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/berth-project/berth/document"
 	"github.com/berth-project/berth/inventory"
@@ -74,7 +75,7 @@ func (e *exporter) translateHosts() {
 		_, number := splitNumber(e.Hosts[i].ID)
 		next = max(next, number+1)
 	}
-	var archless []string
+	var archless, foreign []string
 	for i := range e.Hosts {
 		h := &e.Hosts[i]
 		if e.hosts[h.ID], e.keys[h.ID] = h, h.ID; !hostPattern.MatchString(h.ID) {
@@ -89,7 +90,12 @@ func (e *exporter) translateHosts() {
 		if !m.Controlled() {
 			h.Base = cmp.Or(h.Base, m.Base)
 		}
+		if h.Base != "" && h.State != provider.Confirmed && !strings.HasPrefix(string(h.Base), "ubuntu@") {
+			foreign = append(foreign, h.Machine+" ("+string(h.Base)+")")
+		}
 	}
+	e.noticeOf(foreign, "Juju may refuse %s, as it is made for Ubuntu, and Juju 4.0 takes nothing else: "+
+		"with an Ubuntu default-base in the bundle, berth chooses only machines that can run it")
 	e.noticeOf(archless, "the architecture of %s is unknown, so Juju will take the model's, or amd64")
 }
 

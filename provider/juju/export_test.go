@@ -73,6 +73,14 @@ func TestLateDisksGetANotice(t *testing.T) {
 	has(t, must(Render(model, nil)).Notices, "refuse MAAS's disks to osd/0")
 }
 
+func TestABaseThatJujuCannotUseGetsANotice(t *testing.T) {
+	model := reserved(t, &provider.Model{}, "applications: {db: {charm: db, num_units: 3}}", "a", "b", "c")
+	machines := []inventory.Machine{{Name: "a", Base: "ubuntu@24.04"}, {Name: "b", Base: "debian@12"}, {Name: "c"}}
+	has(t, must(Render(model, machines)).Notices, "Juju may refuse b (debian@12), as")
+	_, notices, err := Bundle(model, machines)
+	has(t, must(notices, err), "Juju may refuse b (debian@12), as")
+}
+
 func TestKubernetesGrowsByScaling(t *testing.T) {
 	running := &provider.Model{Name: "cos", Kubernetes: true, Applications: []provider.Application{{Name: "loki"}}, Units: []provider.Unit{{Name: "loki/0"}}}
 	model := &must(Merge(&provider.Model{}, running, nil)).Model
