@@ -42,10 +42,12 @@ func TestHostsThatJujuHasAreNeitherReleasedNorLost(t *testing.T) {
 		storetest.Check(t, err)
 	}
 	storetest.Equal(t, s.hostOn("node2").State, provider.Replaced)
+	storetest.Equal(t, strings.Count(s.hostOn("node2").Cause, "berth release node2 gives"), 1)
 	plan, err := s.e.Release(t.Context(), provider.ReleaseRequest{All: true})
 	storetest.Check(t, err)
 	storetest.Equal(t, s.Held("berth"), map[string]string{"node0": "Deployed", "node1": "Deployed"})
 	storetest.Equal(t, strings.Count(fmt.Sprint(plan.Notices), "berth release --model default --handed-over node0 node1"), 1)
+	storetest.Equal(t, strings.Count(s.hostOn("node0").Cause, "berth release --handed-over node0 gives"), 1)
 
 	t.Log("they stay the model's, whatever is repeated, until a release asks for them too")
 	storetest.Check(t, s.destroy())

@@ -103,8 +103,17 @@ func setAside(h provider.Host) provider.Host {
 	if h.State.WithTool() {
 		h.KnownAs = cmp.Or(h.KnownAs, h.Machine)
 	}
-	h.State, h.Cause, h.Kept = provider.Replaced, fmt.Sprintf("still held in source %s; berth release %s gives it back", h.Source, h.Machine), nil
+	h.State, h.Kept = provider.Replaced, nil
+	h.Cause = wayBack(&h)
 	return h
+}
+
+// wayBack is the cause of a host that was set aside, with the command that ends that.
+func wayBack(h *provider.Host) string {
+	if stillWithTool(h) {
+		return fmt.Sprintf("still held in source %s, and Juju may run it; berth release --handed-over %s gives it back", h.Source, h.Machine)
+	}
+	return fmt.Sprintf("still held in source %s; berth release %s gives it back", h.Source, h.Machine)
 }
 
 // leavers are the hosts, former ones too, whose machines berth took and which have no place in the model after a change.
@@ -140,7 +149,9 @@ func followTool(before, after *provider.Model) error {
 			h = setAside(h)
 		}
 		if !deployed[h.Machine] {
-			h.KnownAs = ""
+			if h.KnownAs = ""; h.State == provider.Replaced {
+				h.Cause = wayBack(&h)
+			}
 		}
 		after.Former = append(after.Former, h)
 	}
