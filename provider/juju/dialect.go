@@ -94,7 +94,7 @@ func (e *exporter) translateHosts() {
 			foreign = append(foreign, h.Machine+" ("+string(h.Base)+")")
 		}
 	}
-	e.noticeOf(foreign, "Juju may refuse %s, as it is made for Ubuntu, and Juju 4.0 takes nothing else: "+
+	e.noticeOf(foreign, "Juju may refuse %s, as Juju is made for Ubuntu, and from 4.0 takes nothing else: "+
 		"with an Ubuntu default-base in the bundle, berth chooses only machines that can run it")
 	e.noticeOf(archless, "the architecture of %s is unknown, so Juju will take the model's, or amd64")
 }
