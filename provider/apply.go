@@ -71,7 +71,7 @@ const (
 	Ready      State = "ready"      // running, for the deploy tool to use
 	Failed     State = "failed"     // Cause says why; Apply tries again
 	Releasing  State = "releasing"  // being given back to its source
-	Replaced   State = "replaced"   // a former host, kept untouched until it is released
+	Retained   State = "retained"   // a former host, kept untouched until it is released
 )
 
 // The actions on a source's machines.

@@ -197,7 +197,7 @@ func (w *world) checkAcknowledged(model string, now *sight) {
 			w.checkApplied(has)
 		case c.kind == "release" && !grown && !anyOther(c, func(c *call) bool { return c.kind == "import" }):
 			for _, h := range has.Holding() {
-				if (c.dropsAny || slices.Contains(c.drops, h.Machine)) && (h.State != provider.Replaced || h.KnownAs == "") {
+				if (c.dropsAny || slices.Contains(c.drops, h.Machine)) && (h.State != provider.Retained || h.KnownAs == "") {
 					w.broken(lost, "%s has released %s, and has it still", model, h.Machine)
 				}
 			}

@@ -201,7 +201,7 @@ func (r *run) lock(ctx context.Context, model string) (unlock func(), err error)
 		}
 		if r.request.ReleaseOnly {
 			snap, err := r.engine.snapshot(ctx, model)
-			if err != nil || !slices.ContainsFunc(snap.model.Former, func(h provider.Host) bool { return h.State != provider.Replaced }) {
+			if err != nil || !slices.ContainsFunc(snap.model.Former, func(h provider.Host) bool { return h.State != provider.Retained }) {
 				return nil, err
 			}
 		}

@@ -41,7 +41,7 @@ func TestHostsThatJujuHasAreNeitherReleasedNorLost(t *testing.T) {
 		_, err := s.e.Import(t.Context(), running)
 		storetest.Check(t, err)
 	}
-	storetest.Equal(t, s.hostOn("node2").State, provider.Replaced)
+	storetest.Equal(t, s.hostOn("node2").State, provider.Retained)
 	storetest.Equal(t, strings.Count(s.hostOn("node2").Cause, "berth release node2 gives"), 1)
 	plan, err := s.e.Release(t.Context(), provider.ReleaseRequest{All: true})
 	storetest.Check(t, err)
@@ -50,7 +50,10 @@ func TestHostsThatJujuHasAreNeitherReleasedNorLost(t *testing.T) {
 	storetest.Equal(t, strings.Count(s.hostOn("node0").Cause, "berth release --handed-over node0 gives"), 1)
 
 	t.Log("they stay the model's, whatever is repeated, until a release asks for them too")
-	storetest.Check(t, s.destroy())
+	storetest.Equal(t, strings.Contains(plan.Changes[len(plan.Changes)-1].Detail, "until then it stays"), true)
+	plan, err = s.e.Release(t.Context(), provider.ReleaseRequest{All: true})
+	storetest.Check(t, err)
+	storetest.Equal(t, len(plan.Changes), 0)
 	for _, handedOver := range []bool{false, true} {
 		storetest.Equal(t, len(s.status().Former), 2)
 		_, err = s.e.Release(t.Context(), provider.ReleaseRequest{Hosts: []string{"node0"}, HandedOver: handedOver})

@@ -112,7 +112,8 @@ func (e *Engine) commit(ctx context.Context, saved *provider.Plan) (*provider.Pl
 		}
 		plan.Name = snap.model.Name
 		plan.Changes = changes(snap, &plan.Model, removesModel(saved), changedMachines(saved, provider.ReleaseMachine)...)
-		if abandon(snap.model, &plan, changedMachines(saved, provider.AbandonMachine)); len(plan.Changes) == 0 {
+		abandon(snap.model, &plan, changedMachines(saved, provider.AbandonMachine))
+		if qualifyRemoval(snap.model, &plan); len(plan.Changes) == 0 {
 			result = placement.Audit(snap.fleet, snap.model)
 			result.Risks, result.Problems, result.Profiles = nil, nil, nil
 			return nil

@@ -23,7 +23,7 @@ func mustGoBack(h *provider.Host) bool { return h.Owned && slices.Contains(provi
 
 // stillWithTool reports whether a deploy tool may still run a host that berth took. It goes back only if a release asks for those too.
 func stillWithTool(h *provider.Host) bool {
-	return h.Owned && (h.State.WithTool() || h.State == provider.Replaced && h.KnownAs != "")
+	return h.Owned && (h.State.WithTool() || h.State == provider.Retained && h.KnownAs != "")
 }
 
 // releases lists the machines that a change gives back: those of the hosts that it removes, and the former ones that it asks for.
@@ -103,7 +103,7 @@ func setAside(h provider.Host) provider.Host {
 	if h.State.WithTool() {
 		h.KnownAs = cmp.Or(h.KnownAs, h.Machine)
 	}
-	h.State, h.Kept = provider.Replaced, nil
+	h.State, h.Kept = provider.Retained, nil
 	h.Cause = wayBack(&h)
 	return h
 }
@@ -131,7 +131,7 @@ func followTool(before, after *provider.Model) error {
 	}
 	for i := range after.Hosts {
 		h := &after.Hosts[i]
-		if was := former[h.Machine]; was != nil && was.State != provider.Replaced {
+		if was := former[h.Machine]; was != nil && was.State != provider.Retained {
 			return fmt.Errorf("cannot import machine %s (%s), which model %s is giving back to source %s: berth apply finishes that", h.ID, h.Machine, after.Name, was.Source)
 		} else if was != nil {
 			h.Guest, h.Owned, h.Source, h.InstanceID, h.SSHUser = was.Guest, true, was.Source, was.InstanceID, was.SSHUser
@@ -149,7 +149,7 @@ func followTool(before, after *provider.Model) error {
 			h = setAside(h)
 		}
 		if !deployed[h.Machine] {
-			if h.KnownAs = ""; h.State == provider.Replaced {
+			if h.KnownAs = ""; h.State == provider.Retained {
 				h.Cause = wayBack(&h)
 			}
 		}
@@ -187,18 +187,34 @@ func keptNotices(before *provider.Model, plan *provider.Plan) (notices []string)
 			notices = append(notices, fmt.Sprintf("container %s stays on the old machine as LXD instance %s, until lxc delete", was.ID, was.InstanceID))
 		}
 	})
-	var spared []string
-	going := setOf(slices.Concat(changedMachines(plan, provider.ReleaseMachine), changedMachines(plan, provider.AbandonMachine)))
-	for _, h := range leavers(before, after) {
-		if stillWithTool(&h) && !going[h.Machine] {
-			spared = append(spared, h.Machine)
-		}
-	}
-	if len(spared) > 0 {
+	if spared := sparedBy(before, plan); len(spared) > 0 {
 		notices = append(notices, fmt.Sprintf("berth leaves running what it handed over to Juju, and model %s goes on holding it; "+
 			"once Juju is done with it: berth release --model %[1]s --handed-over %s", before.Name, strings.Join(spared, " ")))
 	}
 	return notices
+}
+
+// sparedBy lists the handed-over machines that have no host after a plan, and that it does not give back.
+func sparedBy(before *provider.Model, plan *provider.Plan) (machines []string) {
+	going := setOf(slices.Concat(changedMachines(plan, provider.ReleaseMachine), changedMachines(plan, provider.AbandonMachine)))
+	for _, h := range leavers(before, &plan.Model) {
+		if stillWithTool(&h) && !going[h.Machine] {
+			machines = append(machines, h.Machine)
+		}
+	}
+	return machines
+}
+
+// qualifyRemoval says so when a model that a plan removes must stay to hold machines. A repeat of that is no change.
+func qualifyRemoval(before *provider.Model, plan *provider.Plan) {
+	at := slices.IndexFunc(plan.Changes, func(c provider.Change) bool { return c.Action == provider.RemoveModel })
+	switch {
+	case at < 0 || len(sparedBy(before, plan)) == 0:
+	case before.Dying && len(plan.Changes) == 1:
+		plan.Changes = plan.Changes[:0]
+	default:
+		plan.Changes[at].Detail = "once its handed-over machines are released; until then it stays, empty"
+	}
 }
 
 // followThrough waits until the sources have the machines that a recorded plan gives back.

@@ -78,6 +78,7 @@ func (e *Engine) Release(ctx context.Context, request provider.ReleaseRequest) (
 			return nil, err
 		}
 		abandon(snap.model, plan, left)
+		qualifyRemoval(snap.model, plan)
 		plan.Notices = append(keptNotices(snap.model, plan), inUseNotices(snap.model, &plan.Model)...)
 		return plan, nil
 	})

@@ -143,7 +143,7 @@ var applyChecks = []check{
 		s.mentions(fmt.Sprint(s.valid(s.p.Replace(s.ctx, provider.ReplaceRequest{Host: old.ID})).Notices), "berth release "+old.Machine)
 		plan := s.apply(provider.Request{})
 		s.same("held", server.Held("berth"), deployed(old, plan.Hosts[0]))
-		s.same("former host", only(s, plan.Former).State, provider.Replaced)
+		s.same("former host", only(s, plan.Former).State, provider.Retained)
 		s.fails(errorOf(s.p.RemoveMachines(s.ctx, []string{old.Machine})), provider.ErrHeld)
 		s.same("former hosts", len(s.valid(s.p.Release(s.ctx, provider.ReleaseRequest{Hosts: []string{old.Machine}})).Former), 0)
 		s.same("held after the release", server.Held("berth"), deployed(plan.Hosts...))
