@@ -122,3 +122,14 @@ func (ms *Mistakes) AddError(at Position, err error) {
 		ms.Add(at, "%v", err)
 	}
 }
+
+// OneOrMore returns the items of a List, none for null, and any other value as a list of one.
+func OneOrMore(n *Node) []*Node {
+	switch {
+	case n.IsNull():
+		return nil
+	case n.Kind == List:
+		return n.Items
+	}
+	return []*Node{n}
+}

@@ -84,12 +84,8 @@ func (r *reader) annotations(body *document.Node, owner string, kept *provider.K
 // profiles reads the names in lxd-profiles: a text with commas or spaces, or a list.
 func (r *reader) profiles(value *document.Node, owner string) []string {
 	const most = 100
-	items := value.Items
-	if value.Kind != document.List {
-		items = []*document.Node{value}
-	}
 	var names []string
-	for _, item := range items {
+	for _, item := range document.OneOrMore(value) {
 		for name := range strings.FieldsSeq(strings.ReplaceAll(strings.ToLower(r.Text(item, owner+keyProfiles)), ",", " ")) {
 			if !slices.Contains(names, name) {
 				names = append(names, name)

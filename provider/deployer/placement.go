@@ -15,7 +15,7 @@ var placementPattern = regexp.MustCompile(`^(?:((?i:lx[cd]|kvm)) *: *)?([\w][\w.
 // place rewrites a service's to as a bundle's.
 func (t *translation) place(f *document.Field) {
 	to := f.Value.Get("to")
-	entries := oneOrMore(to)
+	entries := document.OneOrMore(to)
 	if len(entries) == 0 {
 		return
 	}

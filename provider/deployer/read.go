@@ -70,7 +70,7 @@ func (r *reader) load(root *document.Node) {
 	var paths []*document.Node
 	for _, f := range r.Fields(root, "a juju-deployer file") {
 		if f.Key == "include-config" || f.Key == "include-configs" {
-			paths = append(paths, oneOrMore(f.Value)...)
+			paths = append(paths, document.OneOrMore(f.Value)...)
 		} else {
 			r.targets[f.Key] = append(r.targets[f.Key], f.Value)
 		}
@@ -86,16 +86,6 @@ func (r *reader) load(root *document.Node) {
 			r.Add(path.At, "cannot include %s: the files include each other", path.Text)
 		}
 	}
-}
-
-func oneOrMore(n *document.Node) []*document.Node {
-	switch {
-	case n.IsNull():
-		return nil
-	case n.Kind == document.List:
-		return n.Items
-	}
-	return []*document.Node{n}
 }
 
 // choose gives the name of the target to read, which is empty after a mistake.
@@ -144,7 +134,7 @@ func (r *reader) layers(target string) []*document.Node {
 				parents = body.Get("inherits")
 			}
 		}
-		for _, entry := range oneOrMore(parents) {
+		for _, entry := range document.OneOrMore(parents) {
 			switch parent := r.Text(entry, "target "+name+": inherits"); {
 			case len(layers) > MaxLayers || len(r.Mistakes) > MaxLayers:
 			case r.targets[parent] == nil:

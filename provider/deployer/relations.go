@@ -32,7 +32,7 @@ func (s *relationSet) read(section *document.Node) {
 }
 
 func (s *relationSet) add(one, others *document.Node) {
-	for _, other := range oneOrMore(others) {
+	for _, other := range document.OneOrMore(others) {
 		either := provider.Relation{one.Text, other.Text}
 		if slices.Sort(either[:]); !s.seen[either] {
 			s.seen[either] = true

@@ -92,7 +92,7 @@ func (t *translation) constraints(limits *document.Node) *document.Node {
 	var terms []string
 	for _, f := range limits.Fields {
 		var values []string
-		for _, value := range oneOrMore(f.Value) {
+		for _, value := range document.OneOrMore(f.Value) {
 			values = append(values, strings.ReplaceAll(t.Text(value, "constraint "+f.Key), " ", `\ `))
 		}
 		terms = append(terms, f.Key+"="+strings.Join(values, ","))
@@ -102,7 +102,7 @@ func (t *translation) constraints(limits *document.Node) *document.Node {
 
 // count gives a service one unit unless it says otherwise, and a subordinate none whatever it says.
 func (t *translation) count(name string, body *document.Node, c charm) *document.Node {
-	written, placed := body.Get("num_units"), len(oneOrMore(body.Get("to"))) > 0
+	written, placed := body.Get("num_units"), len(document.OneOrMore(body.Get("to"))) > 0
 	units := 1
 	switch {
 	case c.subordinate:

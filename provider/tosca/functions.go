@@ -182,15 +182,8 @@ func (r *reader) text(value *document.Node, self *node, what string) string {
 
 // words evaluates a list, or a text with commas.
 func (r *reader) words(value *document.Node, self *node, what string) []string {
-	if value = r.evaluate(value, self); value.IsNull() {
-		return nil
-	}
-	items := value.Items
-	if value.Kind != document.List {
-		items = []*document.Node{value}
-	}
 	var words []string
-	for _, item := range items {
+	for _, item := range document.OneOrMore(r.evaluate(value, self)) {
 		for word := range strings.SplitSeq(r.text(item, self, what), ",") {
 			if word = strings.TrimSpace(word); word != "" {
 				words = append(words, word)
