@@ -1,6 +1,7 @@
 package placement
 
 import (
+	"github.com/berth-project/berth/inventory"
 	"github.com/berth-project/berth/provider"
 )
 
@@ -11,7 +12,7 @@ func Audit(fleet *Fleet, model *provider.Model) *provider.Plan {
 	s.describeUnits()
 	plan := &provider.Plan{Model: *s.model, Changes: []provider.Change{}, Spreads: s.spreads(nil)}
 	for _, a := range s.apps {
-		plan.Risks = append(plan.Risks, risks(a, func(h *site) provider.Risk { return provider.Risk{Zone: zoneName(h.Zone)} })...)
+		plan.Risks = append(plan.Risks, risks(a, func(h *site) provider.Risk { return provider.Risk{Zone: inventory.ZoneName(h.Zone)} })...)
 		plan.Risks = append(plan.Risks, risks(a, func(h *site) provider.Risk { return provider.Risk{Host: h.ID} })...)
 	}
 	for i := range s.sites {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/berth-project/berth/inventory"
 	"github.com/berth-project/berth/provider"
 	"github.com/berth-project/berth/provider/placement/search"
 )
@@ -60,7 +61,7 @@ func (j *job) conflict(whateverTheMachines bool) *provider.Conflict {
 	for _, p := range core {
 		conflict.Policies = append(conflict.Policies, j.describePolicy(p))
 		for _, h := range p.app.sites {
-			zones := []string{zoneName(h.Zone)}
+			zones := []string{inventory.ZoneName(h.Zone)}
 			if h.open {
 				zones = j.fleet.zoneNames(slices.DeleteFunc(j.zonesInScope(h.zones), func(zone int) bool { return !p.app.counts(zone) }))
 			}

@@ -1,7 +1,6 @@
 package placement
 
 import (
-	"cmp"
 	"iter"
 	"maps"
 	"slices"
@@ -77,12 +76,6 @@ func NewFleet(machines []inventory.Machine) *Fleet {
 	return &Fleet{index: x, held: bitset.New(n)}
 }
 
-// zoneName treats no zone as the default one.
-func zoneName(zone string) string { return cmp.Or(zone, inventory.DefaultZone) }
-
-// zoneKey is a zone's name for comparing, in which case does not count.
-func zoneKey(zone string) string { return strings.ToLower(zoneName(zone)) }
-
 func (x *index) indexZones() {
 	spelt := map[string]int32{}
 	for _, m := range x.machines {
@@ -93,10 +86,10 @@ func (x *index) indexZones() {
 	}
 	x.zoneIndex, x.Stray = map[string]int{}, -1
 	for _, name := range slices.SortedFunc(maps.Keys(spelt), layout.CompareIDs) {
-		zone, known := x.zoneIndex[zoneKey(name)]
+		zone, known := x.zoneIndex[inventory.ZoneKey(name)]
 		if !known {
 			zone = len(x.zones)
-			x.zoneIndex[zoneKey(name)], x.zones = zone, append(x.zones, zoneName(name))
+			x.zoneIndex[inventory.ZoneKey(name)], x.zones = zone, append(x.zones, inventory.ZoneName(name))
 			x.InZone = append(x.InZone, bitset.New(uint(len(x.machines))))
 		}
 		spelt[name] = int32(zone)
@@ -202,7 +195,7 @@ func (x *index) zonesAmong(names []string) []int {
 		zones = append(zones, zone)
 	}
 	for _, name := range names {
-		if zone, known := x.zoneIndex[zoneKey(name)]; known {
+		if zone, known := x.zoneIndex[inventory.ZoneKey(name)]; known {
 			zones = append(zones, zone)
 		}
 	}

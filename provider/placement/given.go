@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/berth-project/berth/inventory"
 	"github.com/berth-project/berth/provider"
 	"github.com/berth-project/berth/provider/constraints"
 )
@@ -97,7 +98,7 @@ func (s *survey) shortfalls(h *site, freed bool) []provider.Miss {
 func (s *survey) misfits(h *site) []provider.Miss {
 	m := s.machineOf(h)
 	misses := s.fleet.misses(h.clauses, m)
-	if h.zones != nil && !containsFold(h.zones, zoneKey(m.Zone)) {
+	if h.zones != nil && !containsFold(h.zones, inventory.ZoneKey(m.Zone)) {
 		misses = append(misses, provider.Miss{Constraint: zonesTerm(h.zones), Has: m.Zone, Unknown: m.Zone == ""})
 	}
 	return misses

@@ -170,7 +170,7 @@ func (s *survey) checkGuests() error {
 			return fmt.Errorf("host %s: there is a machine called %s already", h.ID, h.Machine)
 		case !known || !s.fleet.offers(member):
 			return fmt.Errorf("host %s: %s takes no instances", h.ID, h.Guest.Member)
-		case zoneKey(h.Zone) != zoneKey(s.fleet.machines[member].Zone):
+		case inventory.ZoneKey(h.Zone) != inventory.ZoneKey(s.fleet.machines[member].Zone):
 			return fmt.Errorf("host %s: %s is no longer in zone %s", h.ID, h.Guest.Member, h.Zone)
 		}
 		load := wanted[member]

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/berth-project/berth/document/spelling"
+	"github.com/berth-project/berth/inventory"
 	"github.com/berth-project/berth/provider"
 	"github.com/berth-project/berth/provider/constraints"
 )
@@ -104,7 +105,7 @@ func (j *job) noteZones() {
 	noted := map[string]bool{}
 	note := func(t constraints.Term, by string) {
 		for _, zone := range t.Words {
-			if _, known := j.fleet.zoneIndex[zoneKey(zone)]; t.Key == constraints.Zones && !known && !noted[zone] {
+			if _, known := j.fleet.zoneIndex[inventory.ZoneKey(zone)]; t.Key == constraints.Zones && !known && !noted[zone] {
 				noted[zone] = true
 				j.notice("zone %s (from %s) holds no machine%s", zone, by, spelling.Hint(zone, j.fleet.zones))
 			}

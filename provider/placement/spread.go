@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/berth-project/berth/inventory"
 	"github.com/berth-project/berth/provider"
 	"github.com/berth-project/berth/provider/placement/search"
 )
@@ -26,7 +27,7 @@ func (s *survey) spreads(causes map[*app]provider.Cause) []provider.ZoneSpread {
 			if zone := s.zone(h); a.counts(zone) {
 				counts[zone]++
 			} else {
-				outside[zoneName(h.Zone)]++
+				outside[inventory.ZoneName(h.Zone)]++
 			}
 		}
 		own := a.inOwnZones(counts)

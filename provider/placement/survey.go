@@ -207,7 +207,7 @@ func (s *survey) zone(h *site) int {
 	if h.machine >= 0 {
 		return int(s.fleet.Zone[h.machine])
 	}
-	if zone, known := s.fleet.zoneIndex[zoneKey(h.Zone)]; known && h.Machine != "" {
+	if zone, known := s.fleet.zoneIndex[inventory.ZoneKey(h.Zone)]; known && h.Machine != "" {
 		return zone
 	}
 	return -1

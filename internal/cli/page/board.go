@@ -111,17 +111,14 @@ func (c *card) flag(m mark, notes ...string) {
 	}
 }
 
-// zoneKey is the same for all spellings of a zone.
-func zoneKey(name string) string { return strings.ToLower(cmp.Or(name, inventory.DefaultZone)) }
-
 // zone returns a column, which it adds if need be.
 func (b *board) zone(name string) *zone {
-	key := zoneKey(name)
+	key := inventory.ZoneKey(name)
 	if b.zoneByKey == nil {
 		b.zoneByKey = map[string]*zone{}
 	}
 	if b.zoneByKey[key] == nil {
-		b.zoneByKey[key] = &zone{Name: cmp.Or(name, inventory.DefaultZone)}
+		b.zoneByKey[key] = &zone{Name: inventory.ZoneName(name)}
 		b.Zones = append(b.Zones, b.zoneByKey[key])
 	}
 	return b.zoneByKey[key]

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/berth-project/berth/internal/cli/view"
+	"github.com/berth-project/berth/inventory"
 	"github.com/berth-project/berth/provider"
 )
 
@@ -97,7 +98,7 @@ func (b *board) describeApplications(plan *provider.Plan) map[string]*applicatio
 	losses := map[[2]string]string{}
 	for _, r := range plan.Risks {
 		if r.Zone != "" {
-			losses[[2]string{r.Application, zoneKey(r.Zone)}] = view.Loss(r)
+			losses[[2]string{r.Application, inventory.ZoneKey(r.Zone)}] = view.Loss(r)
 		}
 	}
 	applications := make(map[string]*application, len(plan.Spreads))
@@ -107,7 +108,7 @@ func (b *board) describeApplications(plan *provider.Plan) map[string]*applicatio
 			a.Policy = policy
 		}
 		for _, count := range slices.Concat(s.Zones, s.Outside) {
-			key := zoneKey(count.Zone)
+			key := inventory.ZoneKey(count.Zone)
 			part := &share{Zone: count.Zone, Units: count.Units, Short: slices.Contains(s.Short, count.Zone), Loses: losses[[2]string{s.Application, key}]}
 			if z := b.zoneByKey[key]; z != nil {
 				part.Zone, z.Short = z.Name, z.Short || part.Short

@@ -68,7 +68,7 @@ func (b *board) addHosts(hosts []provider.Host, fleet []inventory.Machine) map[s
 		}
 	}
 	for name, m := range machines {
-		if z := b.zoneByKey[zoneKey(m.Zone)]; z != nil && cards[name] == nil && isFree(m) {
+		if z := b.zoneByKey[inventory.ZoneKey(m.Zone)]; z != nil && cards[name] == nil && isFree(m) {
 			z.Spare++
 		}
 	}
