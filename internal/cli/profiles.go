@@ -31,7 +31,7 @@ func (a *app) listProfilesCommand(name, short string) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			list := view.SummarizeProfiles(all)
+			list := view.SummariseProfiles(all)
 			return a.print(map[string]any{"profiles": list}, func(page *view.Page) { page.Profiles(list) })
 		}),
 	}

@@ -11,19 +11,6 @@ import (
 
 func moment(t time.Time) string { return t.UTC().Format(time.RFC3339) }
 
-// list draws a row for each item, or says that there are none.
-func list[T any](p *Page, what string, items []T, headings []string, row func(T) []string) {
-	if len(items) == 0 {
-		p.Line("No %s.", what)
-		return
-	}
-	rows := make([][]string, len(items))
-	for i, item := range items {
-		rows[i] = row(item)
-	}
-	p.Table(headings, rows)
-}
-
 // Tokens lists tokens.
 func (p *Page) Tokens(tokens []access.Token) {
 	list(p, "tokens", tokens, []string{"ID", "STATE", "USED", "EXPIRES", "MACHINE", "ZONE", "TAGS"}, func(t access.Token) []string {

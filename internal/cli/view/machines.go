@@ -11,19 +11,13 @@ import (
 
 // Machines lists machines, one to a line.
 func (p *Page) Machines(machines []inventory.Machine) {
-	if len(machines) == 0 {
-		p.Line("No machines.")
-		return
-	}
-	rows := make([][]string, len(machines))
-	for i := range machines {
-		m := &machines[i]
-		rows[i] = []string{
+	headings := []string{"MACHINE", "ZONE", "ARCH", "CORES", "MEM", "ROOT-DISK", "DISKS", "TAGS", "FEATURES", "SOURCE", "STATE"}
+	list(p, "machines", machines, headings, func(m inventory.Machine) []string {
+		return []string{
 			m.Name, m.Zone, string(m.Arch), unlessZero(m.Cores), unlessZero(m.Mem), unlessZero(m.RootDisk), unlessZero(len(m.Disks)),
-			strings.Join(m.Tags, ","), strings.Join(m.Features, ","), m.Source, MachineState(m),
+			strings.Join(m.Tags, ","), strings.Join(m.Features, ","), m.Source, MachineState(&m),
 		}
-	}
-	p.Table([]string{"MACHINE", "ZONE", "ARCH", "CORES", "MEM", "ROOT-DISK", "DISKS", "TAGS", "FEATURES", "SOURCE", "STATE"}, rows)
+	})
 }
 
 // MachineState says whether a machine is free and, if not, why.

@@ -98,3 +98,16 @@ func unlessZero[T comparable](value T) string {
 	}
 	return fmt.Sprint(value)
 }
+
+// list draws a row for each item, or says that there are none.
+func list[T any](p *Page, what string, items []T, headings []string, row func(T) []string) {
+	if len(items) == 0 {
+		p.Line("No %s.", what)
+		return
+	}
+	rows := make([][]string, len(items))
+	for i, item := range items {
+		rows[i] = row(item)
+	}
+	p.Table(headings, rows)
+}

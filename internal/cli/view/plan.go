@@ -189,23 +189,15 @@ func (p *Page) Diff(plan *provider.Plan) {
 
 // Changes lists changes one by one.
 func (p *Page) Changes(changes []provider.Change) {
-	if len(changes) == 0 {
-		p.Line(noChanges)
-		return
-	}
-	rows := make([][]string, len(changes))
-	for i, c := range changes {
-		rows[i] = []string{string(c.Action), c.Name, c.Machine, c.Detail}
-	}
-	p.Table([]string{"CHANGE", "NAME", "MACHINE", "DETAIL"}, rows)
+	list(p, "changes", changes, []string{"CHANGE", "NAME", "MACHINE", "DETAIL"}, func(c provider.Change) []string {
+		return []string{string(c.Action), c.Name, c.Machine, c.Detail}
+	})
 }
-
-const noChanges = "No changes."
 
 // Summarise counts changes by kind: "Would add 3 hosts, add 9 units."
 func Summarise(changes []provider.Change, lead string) string {
 	if len(changes) == 0 {
-		return noChanges
+		return "No changes."
 	}
 	var actions []provider.Action
 	counts := map[provider.Action]int{}

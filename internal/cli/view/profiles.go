@@ -17,8 +17,8 @@ type ProfileSummary struct {
 	SuitsVMs    bool     `json:"suits-vms"`
 }
 
-// SummarizeProfiles says what each profile needs and grants.
-func SummarizeProfiles(all []profiles.Profile) []ProfileSummary {
+// SummariseProfiles says what each profile needs and grants.
+func SummariseProfiles(all []profiles.Profile) []ProfileSummary {
 	list := make([]ProfileSummary, len(all))
 	for i, p := range all {
 		list[i] = ProfileSummary{

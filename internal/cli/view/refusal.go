@@ -113,12 +113,12 @@ func (p *Page) remedy(r provider.Remedy, oneOfSeveral bool) {
 		p.Line("%sOf the other machines, %s.", indent, strings.Join(reasons, "; "))
 	}
 	for _, near := range r.Nearest {
-		p.Line("%sNear miss: %s.", indent, NearMiss(near))
+		p.Line("%sNear miss: %s.", indent, nearMiss(near))
 	}
 }
 
-// NearMiss says all that a machine falls short in.
-func NearMiss(near provider.NearMiss) string {
+// nearMiss says all that a machine falls short in.
+func nearMiss(near provider.NearMiss) string {
 	misses := make([]string, len(near.Misses))
 	for i, miss := range near.Misses {
 		misses[i] = miss.String()

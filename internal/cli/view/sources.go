@@ -12,19 +12,13 @@ import (
 
 // Sources lists sources.
 func (p *Page) Sources(sources []provider.Source) {
-	if len(sources) == 0 {
-		p.Line("No sources.")
-		return
-	}
-	rows := make([][]string, len(sources))
-	for i, s := range sources {
+	list(p, "sources", sources, []string{"SOURCE", "TYPE", "URL", "POOLS", "MACHINES", "READ"}, func(s provider.Source) []string {
 		read := "never"
 		if s.Refreshed != 0 {
 			read = humanize.Time(s.Refreshed.Std())
 		}
-		rows[i] = []string{s.Name, s.Type, s.URL, strings.Join(s.Pools, ","), strconv.Itoa(s.Machines), read}
-	}
-	p.Table([]string{"SOURCE", "TYPE", "URL", "POOLS", "MACHINES", "READ"}, rows)
+		return []string{s.Name, s.Type, s.URL, strings.Join(s.Pools, ","), strconv.Itoa(s.Machines), read}
+	})
 }
 
 // Summary counts changes, where there may be too many to list.

@@ -57,15 +57,9 @@ func Loss(r provider.Risk) string {
 
 // Models lists models.
 func (p *Page) Models(models []provider.ModelSummary) {
-	if len(models) == 0 {
-		p.Line("No models.")
-		return
-	}
-	rows := make([][]string, len(models))
-	for i, m := range models {
-		rows[i] = []string{
+	list(p, "models", models, []string{"MODEL", "APPLICATIONS", "HOSTS", "CONTAINERS", "UNITS", "SETTINGS"}, func(m provider.ModelSummary) []string {
+		return []string{
 			m.Name, strconv.Itoa(m.Applications), strconv.Itoa(m.Hosts), strconv.Itoa(m.Containers), strconv.Itoa(m.Units), describeSettings(m.Settings),
 		}
-	}
-	p.Table([]string{"MODEL", "APPLICATIONS", "HOSTS", "CONTAINERS", "UNITS", "SETTINGS"}, rows)
+	})
 }
