@@ -14,18 +14,15 @@ import (
 	"github.com/berth-project/berth/document"
 	"github.com/berth-project/berth/internal/command"
 	"github.com/berth-project/berth/inventory"
+	"github.com/berth-project/berth/inventory/fleetfile"
 )
-
-type fleetFile struct {
-	Machines []inventory.Machine `json:"machines"`
-}
 
 var machineWriters = map[string]func(io.Writer, inventory.Machine) error{
 	"json": func(w io.Writer, m inventory.Machine) error {
-		return document.WriteJSON(w, fleetFile{[]inventory.Machine{m}})
+		return document.WriteJSON(w, fleetfile.File{Machines: []inventory.Machine{m}})
 	},
 	"yaml": func(w io.Writer, m inventory.Machine) error {
-		return document.WriteYAML(w, fleetFile{[]inventory.Machine{m}})
+		return document.WriteYAML(w, fleetfile.File{Machines: []inventory.Machine{m}})
 	},
 	"table": writeMachineTable,
 }

@@ -70,23 +70,12 @@ func (a *app) showMachinesCommand() *cobra.Command {
 	return cmd
 }
 
-// changingMachines makes the RunE of a command that prints what it changed.
-func (a *app) changingMachines(change func(context.Context, provider.Provider, []string) ([]provider.Change, error)) func(*cobra.Command, []string) error {
-	return a.withProvider(func(ctx context.Context, p provider.Provider, args []string) error {
-		changes, err := change(ctx, p, args)
-		if err != nil {
-			return err
-		}
-		return a.printChanges(changes)
-	})
-}
-
 func (a *app) addMachinesCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:     "add FILE...",
 		Short:   "Add or update machines from fleet files, MAAS's machines or Juju's status",
 		Example: "  berth machines add fleet.yaml\n  ssh node01 berth-agent probe | berth machines add -",
-		RunE: a.changingMachines(func(ctx context.Context, p provider.Provider, paths []string) ([]provider.Change, error) {
+		RunE: a.changing(func(ctx context.Context, p provider.Provider, paths []string) ([]provider.Change, error) {
 			machines, notices, err := fleets.Read(paths...)
 			if err != nil {
 				return nil, err
@@ -123,7 +112,7 @@ func (a *app) setMachinesCommand() *cobra.Command {
 	free := flags.Bool("free", false, "let them be chosen, though Juju or something else uses them")
 	flags.StringSliceVar(&edit.Reset, "reset", nil, "hand these `KEYS`, such as zone, back to the source")
 	cmd.PreRunE = func(cmd *cobra.Command, _ []string) error { return command.NotBoth(cmd, "free", "in-use") }
-	cmd.RunE = a.changingMachines(func(ctx context.Context, p provider.Provider, names []string) ([]provider.Change, error) {
+	cmd.RunE = a.changing(func(ctx context.Context, p provider.Provider, names []string) ([]provider.Change, error) {
 		if *free {
 			edit.Set.InUse = new("")
 		}
@@ -141,7 +130,7 @@ func (a *app) cordonCommand(name, short string, cordoned bool) *cobra.Command {
 		Use:     name + " MACHINE...",
 		Short:   short,
 		Example: "  berth machines " + name + " node07",
-		RunE: a.changingMachines(func(ctx context.Context, p provider.Provider, names []string) ([]provider.Change, error) {
+		RunE: a.changing(func(ctx context.Context, p provider.Provider, names []string) ([]provider.Change, error) {
 			return p.EditMachines(ctx, provider.MachineEdit{Names: names, Set: inventory.Overrides{Cordoned: &cordoned}})
 		}),
 	}
@@ -152,7 +141,7 @@ func (a *app) removeMachinesCommand() *cobra.Command {
 		Use:     "remove MACHINE...",
 		Short:   "Forget machines that no model holds",
 		Example: "  berth machines remove node07",
-		RunE: a.changingMachines(func(ctx context.Context, p provider.Provider, names []string) ([]provider.Change, error) {
+		RunE: a.changing(func(ctx context.Context, p provider.Provider, names []string) ([]provider.Change, error) {
 			if !a.yes {
 				list, err := p.Machines(ctx, provider.MachineQuery{Names: names})
 				if err != nil {

@@ -4,12 +4,10 @@ import (
 	"bufio"
 	"context"
 	"errors"
-	"fmt"
-	"io"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/spf13/cobra"
 
 	"github.com/berth-project/berth/document"
 	"github.com/berth-project/berth/internal/cli/view"
@@ -104,64 +102,13 @@ func (a *app) explain(err error) int {
 	return 0
 }
 
-var errNotConfirmed = errors.New("nothing was changed; answer yes, or give --yes")
-
-// confirm asks a question on the terminal, unless --yes has answered it.
-func (a *app) confirm(ctx context.Context, question string) error {
-	if a.yes {
-		return nil
-	}
-	fmt.Fprintf(a.Err, "%s [y/N] ", command.Plain(question))
-	// A read cannot be cancelled. If it is left waiting, the process is about to end.
-	answers := make(chan string, 1)
-	go func() {
-		answer, _ := bufio.NewReader(a.In).ReadString('\n')
-		answers <- answer
-	}()
-	select {
-	case answer := <-answers:
-		if slices.Contains([]string{"y", "yes"}, strings.ToLower(strings.TrimSpace(answer))) {
-			return nil
-		}
-	case <-ctx.Done():
-	}
-	fmt.Fprintln(a.Err)
-	return errNotConfirmed
-}
-
-// writeFile writes a private file whole or not at all. "-" is standard output.
-func (a *app) writeFile(path string, write func(io.Writer) error) error {
-	if path == "" || path == "-" {
-		return write(a.Out)
-	}
-	// A device or a pipe must be written to, not replaced.
-	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
-		file, err := os.OpenFile(path, os.O_WRONLY, 0)
+// changing makes the RunE of a command that prints what it changed.
+func (a *app) changing(change func(context.Context, provider.Provider, []string) ([]provider.Change, error)) func(*cobra.Command, []string) error {
+	return a.withProvider(func(ctx context.Context, p provider.Provider, args []string) error {
+		changes, err := change(ctx, p, args)
 		if err != nil {
 			return err
 		}
-		return errors.Join(write(file), file.Close())
-	}
-	if target, err := filepath.EvalSymlinks(path); err == nil {
-		path = target
-	}
-	if a.isStateFile(path) {
-		return fmt.Errorf("cannot write %s: it is part of the state", path)
-	}
-	file, err := os.CreateTemp(filepath.Dir(path), ".berth-*")
-	if err != nil {
-		return fmt.Errorf("cannot write %s: %w", path, errors.Unwrap(err))
-	}
-	defer os.Remove(file.Name())
-	if err := errors.Join(write(file), file.Sync(), file.Close()); err != nil {
-		return fmt.Errorf("cannot write %s: %w", path, err)
-	}
-	return os.Rename(file.Name(), path)
-}
-
-// isStateFile reports whether path is the state's database or one of its logs.
-func (a *app) isStateFile(path string) bool {
-	folder, _ := os.Stat(filepath.Dir(path))
-	state, _ := os.Stat(a.stateLocation())
-	return os.SameFile(folder, state) && slices.Contains([]string{"berth.db", "berth.db-wal", "berth.db-shm"}, filepath.Base(path))
+		return a.printChanges(changes)
+	})
 }

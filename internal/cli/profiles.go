@@ -69,7 +69,7 @@ func (a *app) addProfileCommand() *cobra.Command {
 	}
 	var request provider.ProfileRequest
 	cmd.Flags().BoolVar(&request.AllowPrivileged, "allow-privileged", false, "accept a profile that can give an instance root on its host")
-	cmd.RunE = a.changingMachines(func(ctx context.Context, p provider.Provider, args []string) (_ []provider.Change, err error) {
+	cmd.RunE = a.changing(func(ctx context.Context, p provider.Provider, args []string) (_ []provider.Change, err error) {
 		name := ""
 		if len(args) == 2 {
 			name = args[0]
@@ -88,7 +88,7 @@ func (a *app) removeProfilesCommand() *cobra.Command {
 		Short:   "Forget profiles that no model names",
 		Long:    "Forget profiles that no model names. Their copies in LXD stay, since other instances may use them.",
 		Example: "  berth profiles remove gpu",
-		RunE: a.changingMachines(func(ctx context.Context, p provider.Provider, names []string) ([]provider.Change, error) {
+		RunE: a.changing(func(ctx context.Context, p provider.Provider, names []string) ([]provider.Change, error) {
 			if err := a.confirm(ctx, "Forget "+view.Count(len(names), "profile")+"?"); err != nil {
 				return nil, err
 			}
