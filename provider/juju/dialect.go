@@ -14,6 +14,7 @@ import (
 	"github.com/berth-project/berth/provider"
 	"github.com/berth-project/berth/provider/bundle"
 	"github.com/berth-project/berth/provider/constraints"
+	"github.com/berth-project/berth/provider/layout"
 )
 
 // exporter is the work of one export. Its model is in Juju's dialect, but for the ids of hosts.
@@ -123,7 +124,7 @@ func (e *exporter) translateVMs() {
 			c.Type = provider.LXD
 		}
 	}
-	e.noticeOf(sortedKeys(stays), "%s stay kvm guests, which Juju 4.0 refuses")
+	e.noticeOf(layout.SortedKeys(stays), "%s stay kvm guests, which Juju 4.0 refuses")
 }
 
 var applicationPattern = regexp.MustCompile(`^[a-z][a-z0-9]*(?:-[a-z0-9]*[a-z][a-z0-9]*)*$`)

@@ -117,7 +117,7 @@ func (e *exporter) noteUnsent(model *provider.Model) {
 		if was == nil {
 			continue
 		}
-		keys := slices.DeleteFunc(sortedKeys(app.Kept), func(key string) bool {
+		keys := slices.DeleteFunc(layout.SortedKeys(app.Kept), func(key string) bool {
 			return key == keyOptions || key == "annotations" || sameSetting(key, app.Kept[key], was.Kept[key])
 		})
 		if len(keys) > 0 {

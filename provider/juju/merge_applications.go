@@ -61,7 +61,7 @@ func (m *merger) mergeApplications() {
 // assumeSent takes it that the last script has set what the import cannot show.
 func (m *merger) assumeSent(believed, handed, theirs *provider.Application) {
 	if sent := changedOptions(believed, handed); len(sent) > 0 && theirs.Kept[keyOptions] == nil {
-		m.notice("a status shows no options, so those last exported for %s are taken as set: %s", believed.Name, list(sortedKeys(sent)))
+		m.notice("a status shows no options, so those last exported for %s are taken as set: %s", believed.Name, list(layout.SortedKeys(sent)))
 		believed.Kept = layout.Overlay(believed.Kept, provider.Kept{keyOptions: encode(layout.Overlay(optionsOf(believed), sent))})
 	}
 	if theirs.Constraints.IsZero() && !believed.Constraints.IsZero() {
@@ -106,7 +106,7 @@ func (m *merger) mergeApplication(ours, believed, theirs *provider.Application) 
 // whose value that overwrites. A key that theirs lacks may only be at its default.
 func mergeKept(ours, believed, theirs provider.Kept, same func(key string, a, b jsontext.Value) bool) (_, _ provider.Kept, overwritten []string) {
 	taken, learnt := provider.Kept{}, provider.Kept{}
-	for _, key := range sortedKeys(theirs) {
+	for _, key := range layout.SortedKeys(theirs) {
 		switch value := theirs[key]; {
 		case same(key, ours[key], value):
 			learnt[key] = ours[key]
@@ -172,10 +172,6 @@ func filter(v constraints.Value, keep func(constraints.Key) bool) constraints.Va
 		}
 	}
 	return v
-}
-
-func sortedKeys[M ~map[string]V, V any](m M) []string {
-	return slices.SortedFunc(maps.Keys(m), layout.CompareIDs)
 }
 
 // applicationsOf names the two applications of a relation.

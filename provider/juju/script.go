@@ -9,6 +9,7 @@ import (
 
 	"github.com/berth-project/berth/provider"
 	"github.com/berth-project/berth/provider/constraints"
+	"github.com/berth-project/berth/provider/layout"
 )
 
 // steps defines the functions that a script calls.
@@ -162,7 +163,7 @@ func (s *script) deploy(part *provider.Model, file string) {
 	if s.files[file] == nil {
 		s.files[file] = s.bundleOf(part)
 	}
-	args := []string{file, strings.Join(sortedKeys(byName(part.Applications)), " ")}
+	args := []string{file, strings.Join(layout.SortedKeys(byName(part.Applications)), " ")}
 	// Juju refuses a bundle that asks for trust unless the command line gives it too.
 	if slices.ContainsFunc(part.Applications, func(a provider.Application) bool { return decode[bool](a.Kept[keyTrust]) }) {
 		args = append(args, "--trust")
@@ -259,7 +260,7 @@ func (s *script) scale() {
 			grows[u.Application()] = true
 		}
 	}
-	for _, name := range sortedKeys(grows) {
+	for _, name := range layout.SortedKeys(grows) {
 		s.step("run scale-application", name, strconv.Itoa(counts[name]))
 	}
 }

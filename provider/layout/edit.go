@@ -130,7 +130,7 @@ func Release(model *provider.Model, r provider.ReleaseRequest) (*provider.Model,
 		return gone
 	})
 	if len(units) > 0 {
-		name := sortedKeys(units)[0]
+		name := SortedKeys(units)[0]
 		return nil, hintUnit(model, name, fmt.Errorf("unit %q of model %s: %w", name, model.Name, provider.ErrNotFound))
 	}
 	for _, u := range model.Units {

@@ -4,7 +4,6 @@ package layout
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"strconv"
 
@@ -148,8 +147,4 @@ func (e *expansion) finish() (*Draft, error) {
 	}
 	Sort(e.Model)
 	return &e.Draft, nil
-}
-
-func sortedKeys[V any](m map[string]V) []string {
-	return slices.SortedFunc(maps.Keys(m), CompareIDs)
 }

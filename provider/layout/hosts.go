@@ -17,7 +17,7 @@ func (e *expansion) declareHosts() {
 			used[s.key] = true
 		}
 	}
-	for _, key := range sortedKeys(e.specs) {
+	for _, key := range SortedKeys(e.specs) {
 		if id := e.hostOf[key]; id != "" {
 			e.declare(&e.Model.Hosts[e.hosts[id]], e.specs[key])
 		} else if !used[key] {

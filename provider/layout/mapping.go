@@ -23,7 +23,7 @@ func (e *expansion) mapHosts(isMachine func(string) bool) {
 	if len(e.specs)+len(e.request.MapMachines.Pairs) == 0 {
 		return
 	}
-	for _, name := range sortedKeys(e.apps) {
+	for _, name := range SortedKeys(e.apps) {
 		for _, s := range e.apps[name].slots {
 			m.wanted[s.key] = append(m.wanted[s.key], name)
 		}
@@ -46,7 +46,7 @@ func (m *mapper) take(key, id string) {
 
 // unmapped lists the keys that are still open.
 func (m *mapper) unmapped() []string {
-	return slices.DeleteFunc(sortedKeys(m.specs), func(key string) bool { return m.hostOf[key] != "" || m.machineOf[key] != "" })
+	return slices.DeleteFunc(SortedKeys(m.specs), func(key string) bool { return m.hostOf[key] != "" || m.machineOf[key] != "" })
 }
 
 func (m *mapper) mapAsTold(isMachine func(string) bool) {
@@ -79,10 +79,10 @@ func (m *mapper) mapAsTold(isMachine func(string) bool) {
 		return "", true
 	}
 	nowhere := document.Position{}
-	for _, key := range sortedKeys(told.Pairs) {
+	for _, key := range SortedKeys(told.Pairs) {
 		name := told.Pairs[key]
 		if m.specs[key] == nil {
-			m.mistakes.Add(nowhere, "cannot map %s=%s: the bundle has no machine %s%s", key, name, key, spelling.Hint(key, sortedKeys(m.specs)))
+			m.mistakes.Add(nowhere, "cannot map %s=%s: the bundle has no machine %s%s", key, name, key, spelling.Hint(key, SortedKeys(m.specs)))
 		} else if strings.EqualFold(name, provider.NewHost) {
 			continue
 		} else if rival, found := assign(key, name); !found {
@@ -156,7 +156,7 @@ func (m *mapper) hostsByKey() map[string]string {
 
 // noteUnusedMappings tells the operator of a mapping that came too late to matter.
 func (e *expansion) noteUnusedMappings() {
-	for _, key := range sortedKeys(e.machineOf) {
+	for _, key := range SortedKeys(e.machineOf) {
 		if e.hostOf[key] == "" {
 			e.notice("machine %s is not put on %s: its units are in the model already, and units never move", key, e.machineOf[key])
 		}

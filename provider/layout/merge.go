@@ -44,7 +44,7 @@ func (e *expansion) mapSpaces() {
 			r.Bindings[endpoint] = rename(space)
 		}
 	}
-	for _, space := range sortedKeys(unused) {
+	for _, space := range SortedKeys(unused) {
 		e.notice("space %s is mapped, but nothing asks for it", space)
 	}
 }
@@ -74,7 +74,7 @@ func (e *expansion) mergeApplications() {
 }
 
 func (e *expansion) mergeApplication(old *provider.Application, r *provider.ApplicationRequest) {
-	for _, endpoint := range sortedKeys(r.Bindings) {
+	for _, endpoint := range SortedKeys(r.Bindings) {
 		was, now := boundSpace(old.Bindings, endpoint), boundSpace(r.Bindings, endpoint)
 		if !strings.EqualFold(was, now) {
 			what := fmt.Sprintf("endpoint %q", endpoint)
@@ -183,7 +183,7 @@ func (e *expansion) noteLooseRelations() {
 			}
 		}
 	}
-	if names := sortedKeys(unknown); len(names) > 0 {
+	if names := SortedKeys(unknown); len(names) > 0 {
 		e.notice("relations name applications that are neither in the bundle nor in the model (%.200s)%s", strings.Join(names, ", "), e.overlayHint(true))
 	}
 }

@@ -2,6 +2,7 @@ package layout
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -86,4 +87,9 @@ func Zip[T any](before, after []T, compare func(a, b *T) int, visit func(was, no
 		}
 		visit(was, now)
 	}
+}
+
+// SortedKeys lists a map's keys in the order of CompareIDs.
+func SortedKeys[V any](m map[string]V) []string {
+	return slices.SortedFunc(maps.Keys(m), CompareIDs)
 }

@@ -57,7 +57,7 @@ func (e *expansion) resolveTargets() []string {
 		}
 		app.visit, path, order = visited, path[:len(path)-1], append(order, name)
 	}
-	for _, name := range sortedKeys(e.apps) {
+	for _, name := range SortedKeys(e.apps) {
 		resolve(name)
 	}
 	return order
@@ -133,7 +133,7 @@ func (e *expansion) reportUnknownTarget(from string, t provider.Target) {
 	case leadingDigits(t.Name) == len(t.Name):
 		e.mistakes.Add(t.At, "application %s: machine %s is not declared under machines%s", from, t.Name, e.overlayHint(len(e.request.Hosts) == 0))
 	case len(e.mistakes) < maxHints:
-		hint := spelling.Hint(t.Name, append(sortedKeys(e.apps), sortedKeys(e.specs)...))
+		hint := spelling.Hint(t.Name, append(SortedKeys(e.apps), SortedKeys(e.specs)...))
 		e.mistakes.Add(t.At, "application %s: there is no machine or application %s%s%s", from, t.Name, hint, e.overlayHint(hint == ""))
 	default:
 		e.mistakes.Add(t.At, "application %s: there is no machine or application %s", from, t.Name)
