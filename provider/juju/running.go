@@ -2,8 +2,6 @@ package juju
 
 import (
 	"cmp"
-	"encoding/json/jsontext"
-	"encoding/json/v2"
 	"fmt"
 	"regexp"
 	"strconv"
@@ -240,16 +238,4 @@ func (r *running) addExported(exported *provider.Request) {
 	}
 	r.Running.Kept = layout.Overlay(r.Running.Kept, exported.Kept)
 	r.Running.Relations = append(layout.MissingRelations(exported.Relations, r.Running.Relations), exported.Relations...)
-}
-
-// encode is for strings, numbers and maps of valid JSON, which cannot fail.
-func encode(v any) jsontext.Value {
-	text, _ := json.Marshal(v, json.Deterministic(true), jsontext.AllowInvalidUTF8(true))
-	return text
-}
-
-// decode gives the zero value for what is missing or of another type.
-func decode[T any](text jsontext.Value) (v T) {
-	_ = json.Unmarshal(text, &v)
-	return v
 }

@@ -6,6 +6,7 @@ package tosca
 
 import (
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 
@@ -155,3 +156,5 @@ func hint[V any](r *reader, word string, known map[string]V) string {
 	}
 	return spelling.Hint(word, sortedKeys(known))
 }
+
+func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }

@@ -71,11 +71,6 @@ var namespaces = map[string][]string{
 
 type typeKey struct{ section, name string }
 
-type importKey struct {
-	root   *document.Node
-	prefix string
-}
-
 // definition is one type. A built-in one has no body.
 type definition struct {
 	name string
@@ -89,66 +84,6 @@ type lineage []*definition
 
 func (l lineage) is(name string) bool {
 	return slices.ContainsFunc(l, func(d *definition) bool { return d.name == name })
-}
-
-// readDefinitions gathers the types of a file and of those that it imports.
-func (r *reader) readDefinitions(root *document.Node, prefix string) {
-	for _, section := range []string{nodeTypes, capabilityTypes, relationshipTypes, policyTypes} {
-		for _, f := range r.Fields(root.Get(section), section) {
-			key := typeKey{section, prefix + f.Key}
-			if other := r.types[key]; other != nil && string(other.body.JSON()) != string(f.Value.JSON()) {
-				r.Add(f.At, "type %s is defined in another way at %s", f.Key, other.body.At)
-			}
-			r.types[key] = &definition{key.name, f.Value, prefix}
-		}
-	}
-	imports := root.Get("imports")
-	if !imports.IsNull() && imports.Kind == document.Map {
-		for _, f := range imports.Fields {
-			r.readImport(f.Value, prefix)
-		}
-		return
-	}
-	for _, entry := range r.Items(imports, "imports") {
-		if entry.Get("file") == nil && len(entry.Fields) == 1 {
-			entry = entry.Fields[0].Value // before 1.2, each import had a name
-		}
-		r.readImport(entry, prefix)
-	}
-}
-
-func (r *reader) readImport(entry *document.Node, prefix string) {
-	file := entry
-	if entry.Kind == document.Map {
-		file = entry.Get("file")
-	}
-	path := r.Text(file, "the file of an import")
-	if own := r.Text(entry.Get("namespace_prefix"), "namespace_prefix"); own != "" {
-		prefix = own + ":"
-	}
-	if path == "" {
-		r.Add(entry.At, "an import must name a file")
-		return
-	}
-	if repository := entry.Get("repository"); !repository.IsNull() {
-		r.Add(entry.At, "cannot import %s: berth never fetches from a repository (%s): save the file beside this one", path, repository.Text)
-		return
-	}
-	var found document.Mistakes
-	root, err := r.includes.Load(entry.At, path, &found)
-	if err == nil {
-		// Imports are other people's files, and Tacker's has a key twice.
-		for _, mistake := range found {
-			r.notice(mistake.Position, "%s; this is passed over", mistake.Message)
-		}
-	}
-	if err != nil {
-		r.Mistakes = append(r.Mistakes, found...)
-		r.Add(entry.At, "cannot import %s: %v", path, err)
-	} else if key := (importKey{root, prefix}); !r.imported[key] && r.Fields(root, "an imported file") != nil {
-		r.imported[key] = true
-		r.readDefinitions(root, prefix)
-	}
 }
 
 // lookUp finds a type by its full, short or tosca: name. A file may define the
@@ -217,61 +152,3 @@ func (r *reader) typeHint(section, name string) string {
 	}
 	return spelling.Hint(name, sortedKeys(known))
 }
-
-// maxSpent bounds what is read again for each use: a type's properties, a copied node's, and a group's members.
-const maxSpent = 2_000_000
-
-// spend counts the entries of a list or a mapping, and reports whether they are within the limit.
-func (r *reader) spend(n *document.Node) bool {
-	if n != nil && r.spent <= maxSpent {
-		if r.spent += len(n.Items) + len(n.Fields); r.spent > maxSpent {
-			r.Add(n.At, "with its types, copies and groups written out, the template is over the limit of %d properties and members", maxSpent)
-		}
-	}
-	return r.spent <= maxSpent
-}
-
-// defaults lays the values that a type's property definitions give under those already in values.
-func (r *reader) defaults(values properties, definitions *document.Node) {
-	if !r.spend(definitions) {
-		return
-	}
-	for _, f := range r.entries(definitions, "properties") {
-		value := f.Value
-		if value.Kind == document.Map && !isCall(value) {
-			if value = f.Value.Get("value"); value == nil {
-				value = f.Value.Get("default")
-			}
-		}
-		if _, set := values[f.Key]; !set && !value.IsNull() {
-			values[f.Key] = value
-		}
-	}
-}
-
-// properties are values that are not yet evaluated.
-type properties map[string]*document.Node
-
-func (r *reader) assigned(body *document.Node, owner string) properties {
-	values := properties{}
-	if !r.spend(body.Get("properties")) {
-		return values
-	}
-	for _, f := range r.entries(body.Get("properties"), owner+": properties") {
-		if !f.Value.IsNull() {
-			values[f.Key] = f.Value
-		}
-	}
-	return values
-}
-
-// propertiesOf gives the properties of a node, a relationship or a policy, with its type's defaults.
-func (r *reader) propertiesOf(body *document.Node, l lineage, owner string) properties {
-	values := r.assigned(body, owner)
-	for _, d := range l {
-		r.defaults(values, d.body.Get("properties"))
-	}
-	return values
-}
-
-func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }
