@@ -30,14 +30,12 @@ type spot struct {
 
 func newSupply(p *Problem, meter *Meter) *supply {
 	s := &supply{Problem: p, spots: map[Spot]*spot{}}
-	byZone := make([][]*spot, len(p.Machines.InZone))
 	for _, c := range p.Classes {
 		for _, zone := range c.Zones {
 			at := Spot{c.Need, zone}
 			if s.spots[at] == nil {
 				s.spots[at] = &spot{Spot: at, index: len(s.list), machines: NoMax, plenty: true}
 				s.list = append(s.list, s.spots[at])
-				byZone[zone] = append(byZone[zone], s.spots[at])
 			}
 			s.spots[at].demand += c.Size
 		}
@@ -50,7 +48,7 @@ func newSupply(p *Problem, meter *Meter) *supply {
 		return s
 	}
 	var scarce []*spot
-	for zone, spots := range byZone {
+	for zone, spots := range byZone(s.list, len(p.Machines.InZone)) {
 		contested := 0
 		for _, at := range spots {
 			at.machines = int(p.Needs[at.Need].IntersectionCardinality(p.Machines.InZone[zone]))
@@ -133,4 +131,12 @@ func (s *supply) capacity(spots []*spot) int {
 		}
 	}
 	return total
+}
+
+func byZone(spots []*spot, zones int) [][]*spot {
+	sets := make([][]*spot, zones)
+	for _, at := range spots {
+		sets[at.Zone] = append(sets[at.Zone], at)
+	}
+	return sets
 }
