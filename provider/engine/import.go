@@ -2,10 +2,8 @@ package engine
 
 import (
 	"context"
-	"encoding/json/v2"
 	"errors"
 	"fmt"
-	"reflect"
 	"slices"
 	"strings"
 
@@ -83,16 +81,6 @@ func (s *session) importModel(request *provider.ImportRequest) (*provider.Plan, 
 	result := placement.Audit(fleet, &plan.Model)
 	result.Changes, result.Differences, result.Notices = slices.Concat(plan.Changes, added), plan.Differences, plan.Notices
 	return result, errors.Join(s.writeIfChanged(model, &result.Model), s.refurnish(model, &result.Model, nil))
-}
-
-// writeIfChanged spares the revision, so that a repeat makes no saved plan stale.
-func (s *session) writeIfChanged(before, after *provider.Model) error {
-	was, wasErr := json.Marshal(before, json.Deterministic(true))
-	now, nowErr := json.Marshal(after, json.Deterministic(true))
-	if wasErr == nil && nowErr == nil && slices.Equal(was, now) {
-		return nil
-	}
-	return s.writeModel(before, after)
 }
 
 // recognise gives each host's report under the name that the inventory has, or will have, for its machine.
@@ -185,36 +173,4 @@ func (s *session) recordRunning(fleet *placement.Fleet, before, after *provider.
 		err = document.Mistakes{{Message: inventory.ErrTooManyMachines.Error()}}
 	}
 	return added, err
-}
-
-// withoutReport drops one source's word on a machine, unless there is no other.
-func withoutReport(r store.Record, source string) store.Record {
-	others := slices.DeleteFunc(reportsOf(r), func(m inventory.Machine) bool { return m.Source == source })
-	if len(others) == 0 {
-		return r
-	}
-	return withReports(r, others)
-}
-
-// markInUse writes an override, which no source's report can undo and only the operator can.
-func markInUse(r store.Record, why string) store.Record {
-	if r.Reported.Name != "" {
-		r.Overrides.InUse = &why
-	}
-	return r
-}
-
-// editRecords stores the records that edit changes. It gives edit an empty one for an unknown name.
-func (s *session) editRecords(names []string, edit func(name string, r store.Record) store.Record) error {
-	records, err := s.tx.Records(names)
-	if err != nil {
-		return err
-	}
-	var written []store.Record
-	for _, name := range names {
-		if r := edit(name, records[name]); !reflect.DeepEqual(r, records[name]) {
-			written = append(written, r)
-		}
-	}
-	return s.tx.PutRecords(written)
 }

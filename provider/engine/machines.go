@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -42,18 +43,6 @@ func storedNames(fleet *placement.Fleet, names []string) ([]string, error) {
 		stored[m.Name] = true
 	}
 	return slices.Sorted(maps.Keys(stored)), nil
-}
-
-// changeMachines runs an edit of the inventory in a transaction.
-func (e *Engine) changeMachines(ctx context.Context, edit func(*session) ([]provider.Change, error)) (changes []provider.Change, err error) {
-	err = e.update(ctx, func(s *session) (err error) {
-		changes, err = edit(s)
-		return err
-	})
-	if err != nil {
-		return nil, err
-	}
-	return changes, nil
 }
 
 // AddMachines implements provider.Inventory.
@@ -128,4 +117,41 @@ func (e *Engine) RemoveMachines(ctx context.Context, names []string) ([]provider
 		}
 		return changes, s.tx.DeleteMachines(names)
 	})
+}
+
+// addMachines records what sources report of machines, known or new. A report
+// replaces its own source's last one, and leaves the other sources' alone.
+func (s *session) addMachines(reports []inventory.Machine) ([]provider.Change, error) {
+	fleet, err := s.inventory()
+	if err != nil {
+		return nil, err
+	}
+	names, err := s.identify(fleet, reports)
+	if err != nil {
+		return nil, err
+	}
+	records, err := s.tx.Records(slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !fleet.Has(name) }))
+	if err != nil {
+		return nil, err
+	}
+	written := make([]store.Record, 0, len(reports)-len(records))
+	var changes []provider.Change
+	total := fleet.Len()
+	for i, name := range names {
+		was, known := records[name]
+		record, action := withReport(was, name, reports[i]), provider.ChangeMachine
+		switch {
+		case !known:
+			action, total = provider.AddMachine, total+1
+		case reflect.DeepEqual(record, was):
+			continue
+		default:
+			records[name] = record
+		}
+		written, changes = append(written, record), append(changes, provider.Change{Action: action, Name: name})
+	}
+	if total > inventory.MaxMachines {
+		return nil, document.Mistakes{{Message: inventory.ErrTooManyMachines.Error()}}
+	}
+	return changes, s.tx.PutRecords(written)
 }

@@ -51,21 +51,6 @@ func (s *session) orders() (map[string]agentapi.Orders, error) {
 	return orders, s.addFurnishings(orders)
 }
 
-func (s *session) eachModel(visit func(*provider.Model)) error {
-	summaries, err := s.tx.Models()
-	if err != nil {
-		return err
-	}
-	for _, summary := range summaries {
-		model, _, err := s.tx.Model(summary.Name)
-		if err != nil {
-			return err
-		}
-		visit(model)
-	}
-	return nil
-}
-
 // addOrders adds what a model wants of its machines.
 func addOrders(orders map[string]agentapi.Orders, model *provider.Model) {
 	for i := range model.Hosts {

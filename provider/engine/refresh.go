@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
-	"reflect"
 	"slices"
 	"strings"
 	"sync"
@@ -14,7 +12,6 @@ import (
 
 	"github.com/berth-project/berth/inventory"
 	"github.com/berth-project/berth/provider"
-	"github.com/berth-project/berth/provider/store"
 )
 
 // RefreshSources implements provider.Sources.
@@ -236,52 +233,4 @@ func (s *session) ownedMachines(machines []inventory.Machine) (map[string]bool, 
 		}
 	}
 	return owned, nil
-}
-
-// edit changes the reports on one machine. A machine left with none is removed.
-type edit func([]inventory.Machine) []inventory.Machine
-
-func (s *session) editReports(edits map[string]edit) (changes []provider.Change, _ error) {
-	names := slices.Sorted(maps.Keys(edits))
-	records, err := s.tx.Records(names)
-	if err != nil {
-		return nil, err
-	}
-	var written []store.Record
-	var removed []string
-	for _, name := range names {
-		was, known := records[name]
-		if !known {
-			continue
-		}
-		if reports := edits[name](reportsOf(was)); len(reports) == 0 {
-			removed, changes = append(removed, name), append(changes, provider.Change{Action: provider.RemoveMachine, Name: name})
-		} else if record := withReports(was, reports); !reflect.DeepEqual(record, was) {
-			written, changes = append(written, record), append(changes, provider.Change{Action: provider.ChangeMachine, Name: name})
-		}
-	}
-	return changes, errors.Join(s.tx.PutRecords(written), s.tx.DeleteMachines(removed))
-}
-
-func (s *session) dropReports(source string, machines []inventory.Machine) ([]provider.Change, error) {
-	edits := make(map[string]edit, len(machines))
-	for _, m := range machines {
-		edits[m.Name] = func(reports []inventory.Machine) []inventory.Machine {
-			return slices.DeleteFunc(reports, func(m inventory.Machine) bool { return m.Source == source })
-		}
-	}
-	return s.editReports(edits)
-}
-
-func changeReport(source string, change func(*inventory.Machine)) edit {
-	return func(reports []inventory.Machine) []inventory.Machine {
-		if at := slices.IndexFunc(reports, func(m inventory.Machine) bool { return m.Source == source }); at >= 0 {
-			change(&reports[at])
-		}
-		return reports
-	}
-}
-
-func markGone(source string) edit {
-	return changeReport(source, func(m *inventory.Machine) { m.Unavailable = "source " + source + " no longer lists it" })
 }

@@ -2,8 +2,10 @@ package engine
 
 import (
 	"cmp"
+	"encoding/json/v2"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 
 	"github.com/berth-project/berth/document"
@@ -158,6 +160,31 @@ func (s *session) snapshot(model string) (snap snapshot, err error) {
 func (snap snapshot) mustExist() error {
 	if snap.revision == 0 {
 		return fmt.Errorf("model %q: %w", snap.model.Name, provider.ErrNotFound)
+	}
+	return nil
+}
+
+// writeIfChanged spares the revision, so that a repeat makes no saved plan stale.
+func (s *session) writeIfChanged(before, after *provider.Model) error {
+	was, wasErr := json.Marshal(before, json.Deterministic(true))
+	now, nowErr := json.Marshal(after, json.Deterministic(true))
+	if wasErr == nil && nowErr == nil && slices.Equal(was, now) {
+		return nil
+	}
+	return s.writeModel(before, after)
+}
+
+func (s *session) eachModel(visit func(*provider.Model)) error {
+	summaries, err := s.tx.Models()
+	if err != nil {
+		return err
+	}
+	for _, summary := range summaries {
+		model, _, err := s.tx.Model(summary.Name)
+		if err != nil {
+			return err
+		}
+		visit(model)
 	}
 	return nil
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/berth-project/berth/inventory"
 	"github.com/berth-project/berth/provider/access"
 	"github.com/berth-project/berth/provider/store"
 )
@@ -168,3 +169,6 @@ func advertised(servers map[string]store.Server) []string {
 	}
 	return addresses
 }
+
+// Offer has the server announce the checksum of the agent that it serves for each architecture.
+func (w *Watch) Offer(agents map[inventory.Arch]string) { w.own.Agents = agents }

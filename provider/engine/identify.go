@@ -138,3 +138,53 @@ func sameCards(a, b []string) bool {
 
 // take keeps a machine from being found again.
 func (l *lookalikes) take(name string) { l.taken[name] = true }
+
+// identify gives the name under which each reported machine is, or will be,
+// stored. Machines match by instance id, then by the HOST of manual:HOST, then by name.
+func identify(fleet *placement.Fleet, reports []inventory.Machine) []string {
+	var byID, byAddress map[string]string
+	names := make([]string, len(reports))
+	for i := range reports {
+		report := &reports[i]
+		namesake, known := fleet.Machine(report.Name)
+		if known && namesake.InstanceID == report.InstanceID {
+			names[i] = namesake.Name
+			continue
+		}
+		if byID == nil {
+			byID, byAddress = identities(fleet)
+		}
+		host := inventory.ManualHost(report.InstanceID)
+		switch enlisted, isName := fleet.Machine(host); {
+		case byID[report.InstanceID] != "":
+			names[i] = byID[report.InstanceID]
+		case isName:
+			names[i] = enlisted.Name
+		case byAddress[inventory.NameKey(host)] != "":
+			names[i] = byAddress[inventory.NameKey(host)]
+		case !known && byID["manual:"+report.Address] != "":
+			names[i] = byID["manual:"+report.Address]
+		case !known:
+			names[i] = report.Name
+		case namesake.Controlled() && report.Controlled() && namesake.Source != report.Source:
+			// Two sources can each have a node01.
+			names[i] = report.Name + "." + report.Source
+		default:
+			names[i] = namesake.Name
+		}
+	}
+	return names
+}
+
+func identities(fleet *placement.Fleet) (byID, byAddress map[string]string) {
+	byID, byAddress = map[string]string{}, map[string]string{}
+	for m := range fleet.All() {
+		if m.InstanceID != "" {
+			byID[m.InstanceID] = m.Name
+		}
+		if m.Address != "" {
+			byAddress[inventory.NameKey(m.Address)] = m.Name
+		}
+	}
+	return byID, byAddress
+}

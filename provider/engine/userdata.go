@@ -8,7 +8,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/berth-project/berth/inventory"
 	"github.com/berth-project/berth/provider"
 	"github.com/berth-project/berth/provider/access"
 	"github.com/berth-project/berth/provider/manual/install"
@@ -17,9 +16,6 @@ import (
 
 // bootTokenLife covers a slow installation, after which a machine first runs its user data.
 const bootTokenLife = 3 * time.Hour
-
-// Offer has the server announce the checksum of the agent that it serves for each architecture.
-func (w *Watch) Offer(agents map[inventory.Arch]string) { w.own.Agents = agents }
 
 // joins reports whether a host is to get the agent through its user data. An instance has its member's.
 func (r *run) joins(h *provider.Host) bool {
@@ -89,4 +85,19 @@ func (s *session) downloads(machine string) (downloads []install.Download, err e
 		return nil, fmt.Errorf("the server has no agent for %s: start it with --agent and the folder that 'make dist' fills", arch)
 	}
 	return downloads, nil
+}
+
+// rememberUserData stores what the request brings, or else takes what was stored:
+// a run that finishes another's work must start its hosts alike.
+func (r *run) rememberUserData(ctx context.Context, model string) error {
+	return r.engine.update(ctx, func(s *session) (err error) {
+		if r.request.UserData == "" {
+			r.request.UserData, err = s.tx.UserData(model)
+			return err
+		}
+		if _, revision, err := s.model(model); err != nil || revision == 0 {
+			return err
+		}
+		return s.tx.PutUserData(model, r.request.UserData)
+	})
 }
