@@ -10,7 +10,6 @@ import (
 	"github.com/berth-project/berth/document"
 	"github.com/berth-project/berth/inventory"
 	"github.com/berth-project/berth/provider"
-	"github.com/berth-project/berth/provider/placement"
 	"github.com/berth-project/berth/provider/source"
 )
 
@@ -178,8 +177,8 @@ func (r *run) finish(ctx context.Context, plan *provider.Plan) (*provider.Plan, 
 	if err != nil {
 		return nil, err
 	}
-	result := placement.Audit(snap.fleet, snap.model)
-	result.Arch, result.Risks, result.Problems, result.Profiles = plan.Arch, nil, nil, nil
+	result := asPlan(snap.fleet, snap.model)
+	result.Arch = plan.Arch
 	result.Changes, result.Notices = append(slices.Clip(plan.Changes), r.changes...), append(slices.Clip(plan.Notices), r.notices...)
 	return result, nil
 }

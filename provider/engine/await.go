@@ -61,10 +61,7 @@ func (r *run) awaitAgents(ctx context.Context, model string) error {
 		if err := read(s); err != nil {
 			return err
 		}
-		containers, byHost := map[string][]*provider.Container{}, containersByHost(model)
-		for _, h := range model.Hosts {
-			containers[h.Machine] = byHost[h.ID]
-		}
+		containers := containersByMachine(model)
 		for _, machine := range slices.Sorted(maps.Keys(errands)) {
 			e := errands[machine]
 			if failures = append(failures, r.settle(e, containers[machine])); e.result != nil {

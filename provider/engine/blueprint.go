@@ -26,15 +26,6 @@ func newBlueprint(model *provider.Model, sshKeys []string) *blueprint {
 	return &blueprint{model, sshKeys, model.HostConstraints(), model.ContainerConstraints(), containersByHost(model)}
 }
 
-func containersByHost(model *provider.Model) map[string][]*provider.Container {
-	byHost := map[string][]*provider.Container{}
-	for i := range model.Containers {
-		c := &model.Containers[i]
-		byHost[c.Host] = append(byHost[c.Host], c)
-	}
-	return byHost
-}
-
 // blueprint is that of the model that the run has last asked about.
 func (r *run) blueprint(model *provider.Model) *blueprint {
 	r.drawing.Lock()

@@ -3,7 +3,6 @@ package engine
 import (
 	"context"
 	"errors"
-	"slices"
 
 	"github.com/berth-project/berth/provider"
 	"github.com/berth-project/berth/provider/source"
@@ -38,8 +37,7 @@ func (r *run) renewCapacity(ctx context.Context, plan *provider.Plan, refusal er
 	sources, err := r.engine.storedSources(ctx)
 	var names []string
 	for _, config := range sources {
-		takes := func(h provider.Host) bool { return h.State == provider.Planned && h.Source == config.Name }
-		if sourceTypes[config.Type].Capacity && (plan == nil || slices.ContainsFunc(plan.Hosts, takes)) {
+		if sourceTypes[config.Type].Capacity && (plan == nil || takesFrom(plan, config.Name)) {
 			names = append(names, config.Name)
 		}
 	}

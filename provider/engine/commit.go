@@ -114,8 +114,7 @@ func (e *Engine) commit(ctx context.Context, saved *provider.Plan) (*provider.Pl
 		plan.Changes = changes(snap, &plan.Model, removesModel(saved), changedMachines(saved, provider.ReleaseMachine)...)
 		abandon(snap.model, &plan, changedMachines(saved, provider.AbandonMachine))
 		if qualifyRemoval(snap.model, &plan); len(plan.Changes) == 0 {
-			result = placement.Audit(snap.fleet, snap.model)
-			result.Risks, result.Problems, result.Profiles = nil, nil, nil
+			result = asPlan(snap.fleet, snap.model)
 			return nil
 		}
 		// This comes first, since placement trusts the numbers in a model.

@@ -106,3 +106,20 @@ func (r *run) orderContainers(s *session, model *provider.Model) error {
 	}
 	return nil
 }
+
+func containersByHost(model *provider.Model) map[string][]*provider.Container {
+	byHost := map[string][]*provider.Container{}
+	for i := range model.Containers {
+		c := &model.Containers[i]
+		byHost[c.Host] = append(byHost[c.Host], c)
+	}
+	return byHost
+}
+
+func containersByMachine(model *provider.Model) map[string][]*provider.Container {
+	byMachine, byHost := map[string][]*provider.Container{}, containersByHost(model)
+	for _, h := range model.Hosts {
+		byMachine[h.Machine] = byHost[h.ID]
+	}
+	return byMachine
+}

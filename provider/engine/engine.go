@@ -152,8 +152,8 @@ func (e *Engine) lock(ctx context.Context, name string) (unlock func(), err erro
 	return s.Lock(ctx, name)
 }
 
-// changeMachines runs an edit of the inventory in a transaction.
-func (e *Engine) changeMachines(ctx context.Context, edit func(*session) ([]provider.Change, error)) (changes []provider.Change, err error) {
+// updateWithChanges is update, for an edit that lists what it changed.
+func (e *Engine) updateWithChanges(ctx context.Context, edit func(*session) ([]provider.Change, error)) (changes []provider.Change, err error) {
 	err = e.update(ctx, func(s *session) (err error) {
 		changes, err = edit(s)
 		return err

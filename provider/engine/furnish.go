@@ -26,9 +26,6 @@ func (r *run) furnishHosts(ctx context.Context) error {
 	})
 }
 
-// userData is the one place where a host's cloud-init user data is made.
-func (r *run) userData(*provider.Host) provider.Secret { return r.request.UserData }
-
 // keepSources repairs the profiles of the hosts that are instances, attaches those that
 // they lack, and records what each host's operator should know.
 func (r *run) keepSources(ctx context.Context) error {

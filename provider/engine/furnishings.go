@@ -88,10 +88,7 @@ func (s *session) refurnish(before, after *provider.Model, changes []provider.Ch
 	if len(stored) == 0 {
 		return nil
 	}
-	containers, had, byHost := map[string][]*provider.Container{}, map[string]bool{}, containersByHost(after)
-	for _, h := range after.Hosts {
-		containers[h.Machine] = byHost[h.ID]
-	}
+	containers, had := containersByMachine(after), map[string]bool{}
 	for _, c := range before.Containers {
 		had[c.InstanceID] = true
 	}

@@ -7,7 +7,6 @@ import (
 
 	"github.com/berth-project/berth/provider"
 	"github.com/berth-project/berth/provider/juju"
-	"github.com/berth-project/berth/provider/placement"
 	"github.com/berth-project/berth/provider/store"
 )
 
@@ -32,8 +31,8 @@ func (e *Engine) HandOver(ctx context.Context, request provider.HandOverRequest)
 		for i, c := range changes {
 			machines[i] = c.Machine
 		}
-		plan = placement.Audit(snap.fleet, model)
-		plan.Changes, plan.Risks, plan.Problems, plan.Profiles = changes, nil, nil, nil
+		plan = asPlan(snap.fleet, model)
+		plan.Changes = changes
 		err = s.editRecords(machines, func(_ string, r store.Record) store.Record {
 			return markInUse(r, "handed over to Juju from model "+model.Name)
 		})

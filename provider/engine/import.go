@@ -59,7 +59,7 @@ func (s *session) importModel(request *provider.ImportRequest) (*provider.Plan, 
 	if err != nil {
 		return nil, err
 	}
-	reports := recognise(fleet, model, request.Machines)
+	reports := reportsByHost(fleet, model, request.Machines)
 	for i := range request.Running.Hosts {
 		h := &request.Running.Hosts[i]
 		h.Machine = reports[h.ID].Name
@@ -83,8 +83,8 @@ func (s *session) importModel(request *provider.ImportRequest) (*provider.Plan, 
 	return result, errors.Join(s.writeIfChanged(model, &result.Model), s.refurnish(model, &result.Model, nil))
 }
 
-// recognise gives each host's report under the name that the inventory has, or will have, for its machine.
-func recognise(fleet *placement.Fleet, model *provider.Model, running []provider.RunningMachine) map[string]inventory.Machine {
+// reportsByHost gives each host's report under the name that the inventory has, or will have, for its machine.
+func reportsByHost(fleet *placement.Fleet, model *provider.Model, running []provider.RunningMachine) map[string]inventory.Machine {
 	known := map[string]string{}
 	for m := range fleet.All() {
 		known[m.InstanceID] = m.Name

@@ -51,12 +51,12 @@ func (e *Engine) AddMachines(ctx context.Context, machines []inventory.Machine) 
 	if err != nil {
 		return nil, err
 	}
-	return e.changeMachines(ctx, func(s *session) ([]provider.Change, error) { return s.addMachines(machines) })
+	return e.updateWithChanges(ctx, func(s *session) ([]provider.Change, error) { return s.addMachines(machines) })
 }
 
 // EditMachines implements provider.Inventory.
 func (e *Engine) EditMachines(ctx context.Context, edit provider.MachineEdit) ([]provider.Change, error) {
-	return e.changeMachines(ctx, func(s *session) (_ []provider.Change, err error) {
+	return e.updateWithChanges(ctx, func(s *session) (_ []provider.Change, err error) {
 		if edit.Names, err = s.storedNames(edit.Names); err != nil {
 			return nil, err
 		}
@@ -108,7 +108,7 @@ func (s *session) editMachines(edit provider.MachineEdit) ([]provider.Change, er
 
 // RemoveMachines implements provider.Inventory.
 func (e *Engine) RemoveMachines(ctx context.Context, names []string) ([]provider.Change, error) {
-	return e.changeMachines(ctx, func(s *session) (changes []provider.Change, err error) {
+	return e.updateWithChanges(ctx, func(s *session) (changes []provider.Change, err error) {
 		if names, err = s.storedNames(names); err != nil {
 			return nil, err
 		}

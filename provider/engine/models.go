@@ -106,3 +106,10 @@ func (e *Engine) Replace(ctx context.Context, request provider.ReplaceRequest) (
 		return plan, nil
 	})
 }
+
+// asPlan shows a model as it stands, without the findings that only Status gives.
+func asPlan(fleet *placement.Fleet, model *provider.Model) *provider.Plan {
+	plan := placement.Audit(fleet, model)
+	plan.Risks, plan.Problems, plan.Profiles = nil, nil, nil
+	return plan
+}

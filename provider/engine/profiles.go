@@ -63,7 +63,7 @@ func (e *Engine) AddProfile(ctx context.Context, request provider.ProfileRequest
 	if err := mistakes.Err(); err != nil {
 		return nil, err
 	}
-	return e.changeMachines(ctx, func(s *session) ([]provider.Change, error) {
+	return e.updateWithChanges(ctx, func(s *session) ([]provider.Change, error) {
 		all, err := s.profiles()
 		if err != nil {
 			return nil, err
@@ -116,7 +116,7 @@ func (s *session) profileUsers(names []string) (users []*provider.Model, err err
 // RemoveProfiles implements provider.LXDProfiles.
 func (e *Engine) RemoveProfiles(ctx context.Context, names []string) ([]provider.Change, error) {
 	names = slices.Compact(slices.Sorted(slices.Values(names)))
-	return e.changeMachines(ctx, func(s *session) (changes []provider.Change, err error) {
+	return e.updateWithChanges(ctx, func(s *session) (changes []provider.Change, err error) {
 		all, err := s.profiles()
 		if err != nil {
 			return nil, err

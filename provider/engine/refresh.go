@@ -72,7 +72,7 @@ func (e *Engine) refreshSource(ctx context.Context, config provider.Source, oper
 	if hush(); err != nil {
 		return err
 	}
-	changes, err := e.changeMachines(ctx, func(s *session) ([]provider.Change, error) {
+	changes, err := e.updateWithChanges(ctx, func(s *session) ([]provider.Change, error) {
 		sources, err := s.sources()
 		if err != nil {
 			return nil, err

@@ -241,7 +241,7 @@ func (r *run) call(ctx context.Context, driver source.Driver, t *task) {
 	call, order := driver.Release, r.order(r.model, &t.host)
 	switch t.next {
 	case acquire:
-		call, order.UserData, t.acquired = driver.Acquire, r.userData(&t.host), true
+		call, order.UserData, t.acquired = driver.Acquire, r.request.UserData, true
 	case start:
 		data, err := r.startData(ctx, &t.host)
 		if err != nil {

@@ -101,7 +101,7 @@ func (e *Engine) Sources(ctx context.Context) ([]provider.Source, error) {
 
 // RemoveSource implements provider.Sources.
 func (e *Engine) RemoveSource(ctx context.Context, name string) ([]provider.Change, error) {
-	return e.changeMachines(ctx, func(s *session) ([]provider.Change, error) {
+	return e.updateWithChanges(ctx, func(s *session) ([]provider.Change, error) {
 		sources, err := s.sources()
 		if err != nil {
 			return nil, err
@@ -129,7 +129,7 @@ func (e *Engine) RemoveSource(ctx context.Context, name string) ([]provider.Chan
 func ages(sources []provider.Source, plan *provider.Plan) (notices []string) {
 	for _, config := range sources {
 		switch {
-		case plan != nil && !slices.ContainsFunc(plan.Hosts, func(h provider.Host) bool { return h.State == provider.Planned && h.Source == config.Name }):
+		case plan != nil && !takesFrom(plan, config.Name):
 		case config.Refreshed == 0:
 			notices = append(notices, fmt.Sprintf("source %s has never been read: run berth sources refresh", config.Name))
 		default:
@@ -141,4 +141,9 @@ func ages(sources []provider.Source, plan *provider.Plan) (notices []string) {
 		}
 	}
 	return notices
+}
+
+// takesFrom reports whether a plan has a new host on a machine of a source.
+func takesFrom(plan *provider.Plan, name string) bool {
+	return slices.ContainsFunc(plan.Hosts, func(h provider.Host) bool { return h.State == provider.Planned && h.Source == name })
 }

@@ -36,7 +36,7 @@ func (r *run) vetJoin(ctx context.Context, h *provider.Host) error {
 
 // startData is a host's user data and, if it is to join, a script with a token that only its machine can use.
 func (r *run) startData(ctx context.Context, h *provider.Host) (provider.Secret, error) {
-	data := r.userData(h)
+	data := r.request.UserData
 	if !r.joins(h) {
 		return data, nil
 	}
@@ -72,7 +72,7 @@ func (s *session) downloads(machine string) (downloads []install.Download, err e
 		return nil, err
 	}
 	arch := records[machine].Reported.Arch
-	for _, server := range slices.SortedFunc(maps.Values(servers), func(a, b store.Server) int { return b.Started.Compare(a.Started) }) {
+	for _, server := range newestFirst(servers) {
 		for _, offered := range slices.Sorted(maps.Keys(server.Agents)) {
 			for _, address := range server.Addresses {
 				if d := (install.Download{Server: address, SHA256: server.Agents[offered]}); (arch == "" || arch == offered) && !slices.Contains(downloads, d) {

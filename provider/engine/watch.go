@@ -155,7 +155,7 @@ func (w *Watch) Stop(ctx context.Context) error {
 
 // advertised lists the addresses of the running servers, newest first, or else of the last to have run.
 func advertised(servers map[string]store.Server) []string {
-	newest := slices.SortedFunc(maps.Values(servers), func(a, b store.Server) int { return b.Started.Compare(a.Started) })
+	newest := newestFirst(servers)
 	var addresses []string
 	for _, server := range newest {
 		for _, address := range server.Addresses {
@@ -172,3 +172,7 @@ func advertised(servers map[string]store.Server) []string {
 
 // Offer has the server announce the checksum of the agent that it serves for each architecture.
 func (w *Watch) Offer(agents map[inventory.Arch]string) { w.own.Agents = agents }
+
+func newestFirst(servers map[string]store.Server) []store.Server {
+	return slices.SortedFunc(maps.Values(servers), func(a, b store.Server) int { return b.Started.Compare(a.Started) })
+}
