@@ -1,4 +1,3 @@
-// Package engine is the provider: it joins the store, layout and placement.
 package engine
 
 import (
