@@ -1,19 +1,12 @@
 package store
 
 import (
-	"encoding/json/v2"
-	"fmt"
-	"maps"
-	"slices"
 	"time"
 
 	"github.com/berth-project/berth/inventory"
 	"github.com/berth-project/berth/provider/access"
 	"github.com/berth-project/berth/trust"
 )
-
-// Shelf is a table of documents by name.
-type Shelf[T any] struct{ table string }
 
 // The shelves.
 var (
@@ -40,128 +33,4 @@ type Server struct {
 	Stopped bool  `json:"stopped,omitzero"`
 	// Agents holds the checksum of each agent that it serves.
 	Agents map[inventory.Arch]string `json:"agents,omitempty"`
-}
-
-var (
-	shelfColumns = []string{"name", "document"}
-	agentColumns = []string{"machine", "id", "stale", "document"}
-)
-
-// All returns every document.
-func (s Shelf[T]) All(tx *Tx) (map[string]T, error) { return s.read(tx, "") }
-
-// Get returns one document, if it is there.
-func (s Shelf[T]) Get(tx *Tx, name string) (document T, found bool, err error) {
-	if len(storable([]string{name})) == 0 {
-		return document, false, nil
-	}
-	documents, err := s.read(tx, ` WHERE name = ?`, name)
-	document, found = documents[name]
-	return document, found, err
-}
-
-func (s Shelf[T]) read(tx *Tx, where string, args ...any) (map[string]T, error) {
-	documents := map[string]T{}
-	err := tx.each(`SELECT name, document FROM `+s.table+where, args, func(row []string) error {
-		var document T
-		err := json.Unmarshal([]byte(row[1]), &document)
-		documents[row[0]] = document
-		return err
-	})
-	if err != nil {
-		return nil, fmt.Errorf("cannot read the %s: %w", s.table, err)
-	}
-	return documents, nil
-}
-
-// Put adds or replaces a document.
-func (s Shelf[T]) Put(tx *Tx, name string, document T) error {
-	text, err := encode(document)
-	if err == nil {
-		_, err = tx.insert(s.table, shelfColumns, []string{name, text}, `ON CONFLICT (name) DO UPDATE SET document = excluded.document`)
-	}
-	if err != nil {
-		return fmt.Errorf("cannot store the %s: %w", s.table, err)
-	}
-	return nil
-}
-
-// Delete removes documents, and ignores unknown names.
-func (s Shelf[T]) Delete(tx *Tx, names ...string) error {
-	_, err := tx.deleteNamed(s.table, "name", storable(names))
-	return err
-}
-
-// Agents returns the agents with these ids, by id. Unknown ids are left out.
-func (tx *Tx) Agents(ids []string) (map[string]access.Agent, error) {
-	return tx.agentsBy("id", ids, func(a access.Agent) string { return a.ID })
-}
-
-// AgentsOf returns the agents of these machines, by machine.
-func (tx *Tx) AgentsOf(machines []string) (map[string]access.Agent, error) {
-	return tx.agentsBy("machine", machines, func(a access.Agent) string { return a.Machine })
-}
-
-func (tx *Tx) agentsBy(column string, values []string, key func(access.Agent) string) (map[string]access.Agent, error) {
-	agents := make(map[string]access.Agent, len(values))
-	err := tx.eachNamed(`SELECT machine, id, stale, document FROM agents WHERE `+column+` IN `, storable(values), func(row []string) error {
-		agent := access.Agent{Machine: row[0], ID: row[1], Stale: row[2] != ""}
-		err := json.Unmarshal([]byte(row[3]), &agent)
-		agents[key(agent)] = agent
-		return err
-	})
-	if err != nil {
-		return nil, fmt.Errorf("cannot read the agents: %w", err)
-	}
-	return agents, nil
-}
-
-// Roll lists every agent with only its ID, Machine and Stale, which is quick.
-func (tx *Tx) Roll() ([]access.Agent, error) {
-	var agents []access.Agent
-	err := tx.each(`SELECT machine, id, stale FROM agents`, nil, func(row []string) error {
-		agents = append(agents, access.Agent{Machine: row[0], ID: row[1], Stale: row[2] != ""})
-		return nil
-	})
-	if err != nil {
-		return nil, fmt.Errorf("cannot read the agents: %w", err)
-	}
-	return agents, nil
-}
-
-// PutAgents makes each agent its machine's only one. Of two for one machine, the later is kept.
-func (tx *Tx) PutAgents(agents []access.Agent) error {
-	latest := make(map[string]access.Agent, len(agents))
-	for _, agent := range agents {
-		latest[agent.Machine] = agent
-	}
-	var values []string
-	for _, machine := range slices.Sorted(maps.Keys(latest)) {
-		agent, stale := latest[machine], ""
-		document, err := encode(agent)
-		if err != nil {
-			return fmt.Errorf("cannot store the agent of %q: %w", machine, err)
-		}
-		if agent.Stale {
-			stale = "yes"
-		}
-		values = append(values, machine, agent.ID, stale, document)
-	}
-	_, err := tx.insert("agents", agentColumns, values,
-		`ON CONFLICT (machine) DO UPDATE SET id = excluded.id, stale = excluded.stale, document = excluded.document`)
-	if err != nil {
-		return fmt.Errorf("cannot store the agents: %w", err)
-	}
-	return nil
-}
-
-// Touch gives the inventory a new revision, so that servers look again at whose agent is whose.
-func (tx *Tx) Touch() { tx.revisions.Inventory = newRevision() }
-
-// DeleteAgents locks out the agents of some machines.
-func (tx *Tx) DeleteAgents(machines []string) error {
-	if _, err := tx.deleteNamed("agents", "machine", machines); err != nil {
-		return fmt.Errorf("cannot remove the agents: %w", err)
-	}
-	return nil
 }

@@ -42,7 +42,7 @@ var backedUp = []table{
 	{"operators", shelfColumns},
 	{"agents", agentColumns},
 	{"changes", []string{"id", "document"}},
-	{"profiles", profileColumns},
+	{"profiles", shelfColumns},
 	{"furnishings", shelfColumns},
 	{"sources", sourceColumns},
 	{"user_data", userDataColumns},

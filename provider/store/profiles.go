@@ -8,8 +8,6 @@ import (
 	"github.com/berth-project/berth/profiles"
 )
 
-var profileColumns = []string{"name", "document"}
-
 // Profiles returns the operator's LXD profiles, in the byte order of their names.
 func (tx *Tx) Profiles() ([]profiles.Profile, error) {
 	var list []profiles.Profile
@@ -27,7 +25,7 @@ func (tx *Tx) Profiles() ([]profiles.Profile, error) {
 func (tx *Tx) PutProfile(p profiles.Profile) error {
 	document, err := encode(p)
 	if err = cmp.Or(checkName(p.Name), err); err == nil {
-		_, err = tx.insert("profiles", profileColumns, []string{p.Name, document}, `ON CONFLICT (name) DO UPDATE SET document = excluded.document`)
+		_, err = tx.insert("profiles", shelfColumns, []string{p.Name, document}, `ON CONFLICT (name) DO UPDATE SET document = excluded.document`)
 	}
 	if err != nil {
 		return fmt.Errorf("cannot store profile %q: %w", p.Name, err)
