@@ -1,6 +1,10 @@
 package agent
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/berth-project/berth/inventory"
+)
 
 // Settings returns what the operator has said of the machine, whether or not it has joined.
 func (a *Agent) Settings() (Settings, error) {
@@ -19,4 +23,19 @@ func SplitTags(lists []string) (tags []string) {
 		}
 	}
 	return tags
+}
+
+// Settings are what the operator has said of the machine, on the machine.
+type Settings struct {
+	Name string   `json:"name,omitzero"`
+	Zone string   `json:"zone,omitzero"`
+	Tags []string `json:"tags,omitempty"`
+}
+
+// Configure edits the settings. A running agent reports them by itself.
+func (a *Agent) Configure(change func(*Settings)) error {
+	return a.edit(func(m *membership) error {
+		change(&m.Settings)
+		return inventory.Validate([]inventory.Machine{a.describe(m.Settings)})
+	})
 }
