@@ -127,3 +127,7 @@ func (c client) Release(ctx context.Context, request provider.ReleaseRequest) (*
 func (c client) Replace(ctx context.Context, request provider.ReplaceRequest) (*provider.Plan, error) {
 	return call[*provider.Plan](ctx, c.rpc.Replace, request)
 }
+
+func (c client) Apply(ctx context.Context, request provider.ApplyRequest, operator provider.Operator) (*provider.Plan, error) {
+	return converse[*provider.Plan](ctx, c.rpc.Apply, request, operator)
+}

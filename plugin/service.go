@@ -118,3 +118,7 @@ func (s service) Release(ctx context.Context, request *pb.ReleaseRequest) (*pb.P
 func (s service) Replace(ctx context.Context, request *pb.ReplaceRequest) (*pb.PlanReply, error) {
 	return answer[pb.PlanReply](ctx, request, s.provider.Replace), nil
 }
+
+func (s service) Apply(stream pb.ProviderService_ApplyServer) error {
+	return attend(stream, s.provider.Apply)
+}
