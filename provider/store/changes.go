@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"encoding/json/v2"
 	"fmt"
 	"os"
 	"os/user"
@@ -100,11 +99,7 @@ func (tx *Tx) commitLogged(before Revisions) error {
 
 // Changes returns the latest entries of the log, oldest first.
 func (tx *Tx) Changes(limit int) ([]access.Entry, error) {
-	entries := []access.Entry{}
-	err := tx.each(`SELECT document FROM changes ORDER BY id DESC LIMIT ?`, []any{max(limit, 0)}, func(row []string) error {
-		entries = append(entries, access.Entry{})
-		return json.Unmarshal([]byte(row[0]), &entries[len(entries)-1])
-	})
+	entries, err := decodeRows[access.Entry](tx, `SELECT document FROM changes ORDER BY id DESC LIMIT ?`, max(limit, 0))
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the log of changes: %w", err)
 	}

@@ -87,11 +87,7 @@ func (tx *Tx) DeleteModel(name string) error {
 
 // Models lists the models in the byte order of their names.
 func (tx *Tx) Models() ([]provider.ModelSummary, error) {
-	summaries := []provider.ModelSummary{}
-	err := tx.each(`SELECT summary FROM models ORDER BY name`+tx.dialect.byteOrder, nil, func(row []string) error {
-		summaries = append(summaries, provider.ModelSummary{})
-		return json.Unmarshal([]byte(row[0]), &summaries[len(summaries)-1])
-	})
+	summaries, err := decodeRows[provider.ModelSummary](tx, `SELECT summary FROM models ORDER BY name`+tx.dialect.byteOrder)
 	if err != nil {
 		return nil, fmt.Errorf("cannot list the models: %w", err)
 	}

@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"database/sql"
+	"encoding/json/v2"
 	"slices"
 	"strconv"
 	"strings"
@@ -174,4 +175,16 @@ func arguments(values []string) []any {
 		args[i] = value
 	}
 	return args
+}
+
+// decodeRows decodes the one column of a query's rows. With no rows, the list is empty and not nil.
+func decodeRows[T any](tx *Tx, query string, args ...any) ([]T, error) {
+	found := []T{}
+	err := tx.each(query, args, func(row []string) error {
+		var document T
+		err := json.Unmarshal([]byte(row[0]), &document)
+		found = append(found, document)
+		return err
+	})
+	return found, err
 }
