@@ -33,7 +33,6 @@ const (
 type Machine struct {
 	SystemID      string            `json:"system_id"`
 	Hostname      string            `json:"hostname"`
-	FQDN          string            `json:"fqdn"`
 	Status        Status            `json:"status"`
 	StatusName    string            `json:"status_name"`
 	StatusMessage string            `json:"status_message"`
