@@ -55,10 +55,9 @@ func (e *Engine) change(ctx context.Context, model string, dryRun bool, propose 
 	if err != nil || dryRun || len(plan.Changes) == 0 {
 		return plan, err
 	}
-	err = e.update(ctx, func(s *session) error {
+	err = e.update(ctx, func(s *session) (err error) {
 		now := seen
-		revisions, err := s.tx.Revisions()
-		if err == nil && revisions != seen.revisions {
+		if s.tx.Revisions() != seen.revisions {
 			if now, err = s.snapshot(model); err == nil && stillHolds(now, plan) != nil {
 				plan, err = propose.on(now)
 			}

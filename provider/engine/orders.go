@@ -20,9 +20,9 @@ type Dispatch struct {
 // Dispatch returns last itself if the state has not changed since, which is cheap to find out.
 func (e *Engine) Dispatch(ctx context.Context, last *Dispatch) (next *Dispatch, err error) {
 	err = e.view(ctx, func(s *session) error {
-		revisions, err := s.tx.Revisions()
-		if next = last; err != nil || last != nil && last.revisions == revisions {
-			return err
+		revisions := s.tx.Revisions()
+		if next = last; last != nil && last.revisions == revisions {
+			return nil
 		}
 		agents, err := s.tx.Roll()
 		if err != nil {

@@ -57,10 +57,7 @@ func (s *session) fleet() (*placement.Fleet, error) {
 
 // inventory returns the stored machines, with the models that hold them.
 func (s *session) inventory() (*placement.Fleet, error) {
-	now, err := s.tx.Revisions()
-	if err != nil {
-		return nil, err
-	}
+	now := s.tx.Revisions()
 	c := &s.engine.cache
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -83,11 +80,8 @@ func (s *session) inventory() (*placement.Fleet, error) {
 }
 
 // writeModel stores a model, or deletes one that has died, and keeps its instances' records and the cache in step.
-func (s *session) writeModel(before, after *provider.Model) error {
-	was, err := s.tx.Revisions()
-	if err != nil {
-		return err
-	}
+func (s *session) writeModel(before, after *provider.Model) (err error) {
+	was := s.tx.Revisions()
 	holders := map[string]string{}
 	for _, h := range before.Holding() {
 		holders[h.Machine] = ""
@@ -106,14 +100,13 @@ func (s *session) writeModel(before, after *provider.Model) error {
 	if err != nil {
 		return err
 	}
-	now, err := s.tx.Revisions()
 	c := &s.engine.cache
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if err == nil && c.held != nil && c.revisions.Models == was.Models {
-		c.held, c.revisions.Models = c.held.WithHolders(holders), now.Models
+	if c.held != nil && c.revisions.Models == was.Models {
+		c.held, c.revisions.Models = c.held.WithHolders(holders), s.tx.Revisions().Models
 	}
-	return err
+	return nil
 }
 
 // dead reports whether a destroyed model has nothing left to give back.
@@ -150,7 +143,7 @@ func (s *session) snapshot(model string) (snap snapshot, err error) {
 	if snap.fleet, err = s.fleet(); err != nil || s.tx == nil {
 		return snap, err
 	}
-	if snap.revisions, err = s.tx.Revisions(); err == nil && s.given == nil {
+	if snap.revisions = s.tx.Revisions(); s.given == nil {
 		snap.sources, err = s.tx.Sources()
 	}
 	return snap, err

@@ -39,7 +39,7 @@ type Revisions struct{ Inventory, Models int64 }
 func newRevision() int64 { return 1 + rand.Int64N(1<<53-1) }
 
 // Revisions includes the transaction's own writes.
-func (tx *Tx) Revisions() (Revisions, error) { return tx.revisions, nil }
+func (tx *Tx) Revisions() Revisions { return tx.revisions }
 
 // View calls read on one consistent snapshot. It never blocks a writer.
 func (s *Store) View(ctx context.Context, read func(*Tx) error) error {

@@ -118,9 +118,9 @@ func testHeld(t *testing.T, state string) {
 
 func revisions(t *testing.T, s *store.Store) (r store.Revisions) {
 	t.Helper()
-	Check(t, s.View(t.Context(), func(tx *store.Tx) (err error) {
-		r, err = tx.Revisions()
-		return err
+	Check(t, s.View(t.Context(), func(tx *store.Tx) error {
+		r = tx.Revisions()
+		return nil
 	}))
 	return r
 }
@@ -140,9 +140,8 @@ func testRevisions(t *testing.T, state string) {
 		t.Helper()
 		update(t, s, func(tx *store.Tx) error {
 			Check(t, change(tx))
-			now, err := tx.Revisions()
-			step(inventoryMoves, modelsMove, now)
-			return err
+			step(inventoryMoves, modelsMove, tx.Revisions())
+			return nil
 		})
 		Equal(t, revisions(t, s), last)
 	}
