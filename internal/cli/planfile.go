@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"bytes"
 	jsonv2 "encoding/json/v2"
 	"fmt"
 	"io"
@@ -34,8 +33,13 @@ func isSavedPlan(path string) bool {
 	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
 		return false
 	}
-	text, err := document.ReadText(path, maxPlanFile)
-	return err == nil && bytes.HasPrefix(bytes.TrimSpace(text), []byte("{")) && bytes.Contains(text, []byte(`"berth-plan"`))
+	var head struct {
+		Version int `json:"berth-plan"`
+	}
+	// What else is wrong with the file is for its reader to say.
+	text, _ := document.ReadText(path, maxPlanFile)
+	_ = jsonv2.Unmarshal(text, &head)
+	return head.Version > 0
 }
 
 func loadPlan(path string) (*provider.Plan, error) {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"path"
 	"slices"
+	"strings"
 
 	"github.com/bits-and-blooms/bitset"
 
@@ -64,8 +65,8 @@ func (j *job) findFree(patterns []string) {
 
 func matchesAny(patterns []string, name string) bool {
 	return slices.ContainsFunc(patterns, func(pattern string) bool {
-		matched, _ := path.Match(pattern, name)
-		return matched || pattern == name
+		matched, _ := path.Match(strings.ToLower(pattern), strings.ToLower(name))
+		return matched || strings.EqualFold(pattern, name)
 	})
 }
 
