@@ -41,8 +41,12 @@ func (s *survey) spreads(causes map[*app]provider.Cause) []provider.ZoneSpread {
 			if report.Uneven = causes[a]; report.Uneven == "" {
 				report.Uneven = provider.CauseExisting
 			}
+			least, most := len(a.sites), 0
+			for _, units := range own {
+				least, most = min(least, units), max(most, units)
+			}
 			for _, z := range report.Zones {
-				if z.Units < slices.Max(own)-1 || len(outside) > 0 && z.Units == slices.Min(own) {
+				if z.Units < most-1 || len(outside) > 0 && z.Units == least {
 					report.Short = append(report.Short, z.Zone)
 				}
 			}
