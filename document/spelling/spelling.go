@@ -1,4 +1,4 @@
-// Package spelling finds the word that someone meant to type.
+// Package spelling finds the word that someone meant to type, and lists names in messages.
 package spelling
 
 import (

@@ -172,10 +172,4 @@ func (r *reader) notice(at document.Position, format string, args ...any) {
 }
 
 // someOf lists as many names as a message has room for.
-func someOf(names []string) string {
-	const most = 40
-	if len(names) > most {
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
-	}
-	return strings.Join(names, ", ")
-}
+func someOf(names []string) string { return spelling.Some(names, 40, 40) }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/berth-project/berth/document"
+	"github.com/berth-project/berth/document/spelling"
 	"github.com/berth-project/berth/provider"
 	"github.com/berth-project/berth/provider/layout"
 )
@@ -210,10 +211,4 @@ func (m *merger) notice(format string, args ...any) {
 }
 
 // list joins names, and cuts a long list short.
-func list(names []string) string {
-	const most = 8
-	if len(names) > most {
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:most-1], ", "), len(names)+1-most)
-	}
-	return strings.Join(names, ", ")
-}
+func list(names []string) string { return spelling.Some(names, 7, 8) }

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/berth-project/berth/document/spelling"
 	"github.com/berth-project/berth/inventory"
@@ -57,13 +56,7 @@ func Unhonoured(model *provider.Model, honoured ...constraints.Key) []string {
 }
 
 // someOf names the first few of a list.
-func someOf(names []string) string {
-	const few = 3
-	if len(names) > few+1 {
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:few], ", "), len(names)-few)
-	}
-	return strings.Join(names, ", ")
-}
+func someOf(names []string) string { return spelling.Some(names, 3, 4) }
 
 // instanceKeys choose no machine, but shape an instance that berth makes.
 var instanceKeys = []constraints.Key{constraints.VirtType, constraints.ImageID, constraints.RootDiskSource}
