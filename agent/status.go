@@ -2,7 +2,6 @@ package agent
 
 import (
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/berth-project/berth/agent/api"
@@ -20,34 +19,53 @@ type Status struct {
 	Expires   time.Time `json:"expires,omitzero"`
 	Zone      string    `json:"zone,omitzero"`
 	Tags      []string  `json:"tags,omitempty"`
-	// Model and Host are the machine's place, as last heard.
+	// Model and Host are from the latest assignment.
 	Model string `json:"model,omitzero"`
 	Host  string `json:"host,omitzero"`
 }
 
-// Status makes no network call.
+// joinState is what Status.Reason puts into words.
+type joinState int
+
+const (
+	notJoined joinState = iota
+	joined
+	cloned
+	removed
+	expired
+)
+
+// Status reads the agent's file. It makes no network call.
 func (a *Agent) Status() (Status, error) {
-	m, err := a.load()
+	f, err := a.load()
 	if err != nil {
 		return Status{}, err
 	}
-	leaf, err := m.Leaf()
-	if m.Certificate == "" {
-		return Status{Reason: "this host has not joined"}, nil
-	} else if err != nil {
-		return Status{}, fmt.Errorf("cannot read the certificate in %s: %w", a.path(), err)
+	status, _, err := a.statusOf(f)
+	return status, err
+}
+
+func (a *Agent) statusOf(f *identityFile) (Status, joinState, error) {
+	if f.Certificate == "" {
+		return Status{Reason: "this host has not joined"}, notJoined, nil
 	}
-	report := a.describe(m.Settings)
-	switch difference := m.Marks.differ(a.marks(&report)); {
-	case difference != "":
-		return Status{Reason: fmt.Sprintf("this host is a copy of machine %s, with %s: join with a token of its own", m.Machine, difference)}, nil
-	case m.Removed:
-		return Status{Reason: api.ErrRemoved.Message}, nil
+	leaf, err := f.Leaf()
+	if err != nil {
+		return Status{}, notJoined, fmt.Errorf("cannot read the certificate in %s: %w", a.path(), err)
+	}
+	machine := a.probe(f.Settings)
+	mismatch := f.Fingerprint.mismatch(a.fingerprint(&machine))
+	switch {
+	case mismatch != "":
+		reason := fmt.Sprintf("this host is a copy of machine %s, with %s: join with a token of its own", f.Machine, mismatch)
+		return Status{Reason: reason}, cloned, nil
+	case f.Removed:
+		return Status{Reason: api.ErrRemoved.Message}, removed, nil
 	case time.Now().After(leaf.NotAfter):
-		return Status{Reason: "this host's certificate has expired: join again with a new token"}, nil
+		return Status{Reason: "this host's certificate has expired: join again with a new token"}, expired, nil
 	}
 	return Status{
-		Joined: true, Machine: m.Machine, Authority: m.Pin(), Expires: leaf.NotAfter, Zone: m.Settings.Zone, Tags: m.Settings.Tags,
-		Servers: slices.Compact(slices.Sorted(slices.Values(slices.Concat(m.Servers, m.Learnt)))), Model: m.Model, Host: m.Host,
-	}, nil
+		Joined: true, Machine: f.Machine, Authority: f.Pin(), Servers: f.servers(), Expires: leaf.NotAfter,
+		Zone: f.Settings.Zone, Tags: f.Settings.Tags, Model: f.Model, Host: f.Host,
+	}, joined, nil
 }

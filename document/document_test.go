@@ -45,7 +45,9 @@ func TestParse(t *testing.T) {
 }
 
 func TestParseMistakes(t *testing.T) {
-	bomb, chain, wide := "a0: &a0 [x, x]\n", "a0: &a0 []\n", ""
+	bomb := "a0: &a0 [x, x]\n"
+	chain := "a0: &a0 []\n"
+	wide := ""
 	for i := 1; i < 200; i++ {
 		bomb += fmt.Sprintf("a%d: &a%[1]d [*a%d, *a%[2]d]\n", i, i-1)
 		chain += fmt.Sprintf("a%d: &a%[1]d [*a%d]\n", i, i-1)
@@ -83,7 +85,7 @@ func TestParseMistakes(t *testing.T) {
 	}
 }
 
-func TestWalking(t *testing.T) {
+func TestAccessorsRecordMistakes(t *testing.T) {
 	var ms Mistakes
 	documents, _ := Parse("f", []byte("a: ' 007 '\nb: [x]\nc:\n"), &ms)
 	root := documents[0]
@@ -152,7 +154,7 @@ a:
 	}
 }
 
-func TestAnyStringSurvivesYAML(t *testing.T) {
+func TestAnyStringRoundTrips(t *testing.T) {
 	pieces := []string{"\n", "\n", " ", "\t", "\r", "a", "1", "0", ".", ":", "#", "-", "'", `"`, `\`, "<<", "no", "é", "\u2028", "\u0085", "\ufeff", "\x00", "---", "_", "e"}
 	random := rand.New(rand.NewPCG(1, 2))
 	for range 5000 {

@@ -2,9 +2,8 @@ package document
 
 import "slices"
 
-// Filter returns a copy of a mapping with the fields that visit keeps, as it
-// leaves them. Anchors share their nodes, so none is ever changed in place.
-// Any other value comes back as it is.
+// Filter returns a copy of a mapping with the fields for which visit returns true. visit may
+// change the field, but not its Node, which aliases may share. A non-mapping is returned unchanged.
 func Filter(n *Node, visit func(*Field) bool) *Node {
 	if n == nil || n.Kind != Map {
 		return n
@@ -20,7 +19,7 @@ func Filter(n *Node, visit func(*Field) bool) *Node {
 	return &result
 }
 
-// Edit is Filter that keeps every field.
+// Edit returns a copy of a mapping with change applied to each field.
 func Edit(n *Node, change func(*Field)) *Node {
 	return Filter(n, func(f *Field) bool {
 		change(f)
@@ -28,7 +27,7 @@ func Edit(n *Node, change func(*Field)) *Node {
 	})
 }
 
-// Without is Filter that changes no field.
+// Without returns a copy of a mapping without the fields for which drop returns true.
 func Without(n *Node, drop func(Field) bool) *Node {
 	return Filter(n, func(f *Field) bool { return !drop(*f) })
 }
@@ -42,7 +41,7 @@ func With(n *Node, key string, value *Node) *Node {
 	return MergeByKey(n, &Node{Fields: []Field{field}, At: field.At}, func(*Node, Field) *Node { return value })
 }
 
-// NewString makes a value that no file holds as such, and that messages trace to at.
+// NewString returns a synthetic String, which messages report as being at the given position.
 func NewString(text string, at Position) *Node { return &Node{Kind: String, Text: text, At: at} }
 
 // MergeByKey returns base with each field of overlay combined into it. combine
@@ -50,7 +49,8 @@ func NewString(text string, at Position) *Node { return &Node{Kind: String, Text
 func MergeByKey(base, overlay *Node, combine func(old *Node, f Field) *Node) *Node {
 	merged := Node{Kind: Map, At: overlay.At}
 	if base != nil {
-		merged.Fields, merged.At = slices.Clone(base.Fields), base.At
+		merged.Fields = slices.Clone(base.Fields)
+		merged.At = base.At
 	}
 	index := make(map[string]int, len(merged.Fields))
 	for i, f := range merged.Fields {
@@ -68,8 +68,8 @@ func MergeByKey(base, overlay *Node, combine func(old *Node, f Field) *Node) *No
 	return &merged
 }
 
-// Merge lays overlay over base. Mappings merge by key, at any depth, except
-// those for which whole, if it is not nil, is true. Anything else is replaced.
+// Merge merges overlay into a copy of base. Mappings are merged recursively by key, unless
+// whole (which may be nil) returns true for either. Any other value is replaced.
 func Merge(base, overlay *Node, whole func(*Node) bool) *Node {
 	if base == nil || base.Kind != Map || overlay.Kind != Map || whole != nil && (whole(base) || whole(overlay)) {
 		return overlay

@@ -21,7 +21,7 @@ func FuzzParse(f *testing.F) {
 	fuzztest.Documents(f, fuzzSeeds, func(t *testing.T, text string) {
 		var mistakes document.Mistakes
 		documents, ok := document.Parse("f", []byte(text), &mistakes)
-		if mistaken := fuzztest.Mistaken(t, mistakes.Err()); !ok && (!mistaken || len(documents) > 0) {
+		if hasMistakes := fuzztest.HasMistakes(t, mistakes.Err()); !ok && (!hasMistakes || len(documents) > 0) {
 			t.Fatalf("it is refused with %d documents and the mistakes %q", len(documents), mistakes)
 		}
 		for _, root := range documents {

@@ -8,16 +8,17 @@ import (
 	"strings"
 )
 
-// The limits of what one file brings in, directly or through others.
+// The limits on what one file includes, directly or indirectly.
 const (
 	MaxIncludedFiles = 500
 	MaxIncludedSize  = 16 << 20
 )
 
-// Beside finds a regular file that the file at from names. A relative path starts there.
+// Beside resolves a path that appears in the file at from, relative to that file's folder.
+// The result must be a regular file.
 func Beside(from Position, path string) (string, os.FileInfo, error) {
 	if !filepath.IsAbs(path) {
-		// Not filepath.Join, which could leave the bare name that means standard input.
+		// filepath.Join would clean "./-" to "-", which means standard input.
 		path = filepath.Dir(from.File) + string(filepath.Separator) + path
 	}
 	info, err := os.Stat(path)
@@ -41,8 +42,8 @@ type included struct {
 	root *Node
 }
 
-// Load returns the document in the file that the file at from names: the same
-// Node for the same file, and nil for an empty one. Mistakes in it go to mistakes.
+// Load returns the document at a path that appears in the file at from. Loading a file again
+// returns the same Node, and an empty file returns nil. Mistakes in the file are added to mistakes.
 func (in *Includes) Load(from Position, path string, mistakes *Mistakes) (*Node, error) {
 	if strings.Contains(path, "://") {
 		return nil, errors.New("berth never fetches a URL: save the file beside this one, and name it by its path")
@@ -69,6 +70,7 @@ func (in *Includes) Load(from Position, path string, mistakes *Mistakes) (*Node,
 	case len(documents) == 1:
 		file.root = documents[0]
 	}
-	in.files, in.size = append(in.files, file), in.size+info.Size()
+	in.files = append(in.files, file)
+	in.size += info.Size()
 	return file.root, err
 }

@@ -18,7 +18,7 @@ type jsonParser struct {
 	mistakes Mistakes
 }
 
-// parseJSON reads one or more JSON values, and reports whether the text is just that.
+// parseJSON reads one or more JSON values, and reports whether the whole text is valid JSON.
 func parseJSON(name string, text []byte) ([]*Node, Mistakes, bool) {
 	p := jsonParser{
 		decoder: jsontext.NewDecoder(bytes.NewBuffer(text), jsontext.AllowDuplicateNames(true)),
@@ -133,18 +133,18 @@ func (n *Node) appendJSON(out []byte) []byte {
 }
 
 func appendString(out []byte, text string) []byte {
-	out, _ = jsontext.AppendQuote(out, text) // the only error is bad UTF-8, which it mends
+	out, _ = jsontext.AppendQuote(out, text) // the only error is bad UTF-8, which it replaces
 	return out
 }
 
-// jsonNumber respells YAML's numbers, such as 0755, 0x1f, 1_000 and +.5, for JSON.
+// jsonNumber converts a YAML number, such as 0755, 0x1f, 1_000 or +.5, to JSON.
 func jsonNumber(text string) (string, bool) {
 	if value := jsontext.Value(text); value.Kind() == '0' && value.IsValid() {
 		return text, true
 	}
-	// Changing a number's base takes the square of its length. No charm's option is such a number.
-	const mostDigits = 1000
-	if len(text) > mostDigits {
+	// Base conversion takes quadratic time, and no real option is this long.
+	const maxDigits = 1000
+	if len(text) > maxDigits {
 		return "", false
 	}
 	text = strings.ReplaceAll(text, "_", "")
@@ -152,7 +152,8 @@ func jsonNumber(text string) (string, bool) {
 		return whole.String(), true
 	}
 	fraction, err := strconv.ParseFloat(text, 64)
-	if text = strconv.FormatFloat(fraction, 'g', -1, 64); !strings.ContainsAny(text, ".e") {
+	text = strconv.FormatFloat(fraction, 'g', -1, 64)
+	if !strings.ContainsAny(text, ".e") {
 		text += ".0"
 	}
 	return text, err == nil && jsontext.Value(text).IsValid()

@@ -57,7 +57,7 @@ func (n *Node) Get(key string) *Node {
 
 // Describe names the value for a message: a list, a mapping, or its quoted text.
 func (n *Node) Describe() string {
-	const most = 40
+	const maxLength = 40
 	switch {
 	case n.IsNull():
 		return "nothing"
@@ -65,14 +65,14 @@ func (n *Node) Describe() string {
 		return "a list"
 	case n.Kind == Map:
 		return "a mapping"
-	case len(n.Text) > most:
-		return strconv.Quote(strings.ToValidUTF8(n.Text[:most], "") + "...")
+	case len(n.Text) > maxLength:
+		return strconv.Quote(strings.ToValidUTF8(n.Text[:maxLength], "") + "...")
 	}
 	return strconv.Quote(n.Text)
 }
 
-// Fields returns the entries of a Map. Null has none. Any other value has none
-// and is recorded as a mistake, in which what names it.
+// Fields returns the entries of a Map, and nil for null. For any other value it
+// returns nil and records a mistake, which refers to the value as what.
 func (ms *Mistakes) Fields(n *Node, what string) []Field {
 	if !ms.expect(n, what, "a mapping of keys to values", Map, Map) {
 		return nil
@@ -110,7 +110,7 @@ func (ms *Mistakes) expect(n *Node, what, wanted string, first, last Kind) bool 
 // AddError records err, or each of the errors that it joins, unless it is nil.
 // Mistakes keep their own positions.
 func (ms *Mistakes) AddError(at Position, err error) {
-	switch err := err.(type) { //nolint:errorlint // a wrapper's words must not be lost
+	switch err := err.(type) { //nolint:errorlint // unwrapping would lose the wrapper's message
 	case nil:
 	case Mistakes:
 		*ms = append(*ms, err...)

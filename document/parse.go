@@ -10,13 +10,13 @@ import (
 const (
 	// MaxDepth is how deeply lists and mappings may nest, also through aliases.
 	MaxDepth = 100
-	// MaxExpansion is how many bytes aliases may add, were they written out.
+	// MaxExpansion is how many bytes aliases would add if they were expanded.
 	MaxExpansion = 64 << 20
-	// MaxValues bounds its lines, and each other mark of a value: each parsed value takes memory.
+	// MaxValues limits the number of lines, and of each other value separator, to bound memory use.
 	MaxValues = 4_000_000
 )
 
-var valueMarks = []string{"\n", ",", "- ", "? ", "[", "{"}
+var valueSeparators = []string{"\n", ",", "- ", "? ", "[", "{"}
 
 var errTooDeep = fmt.Errorf("values are nested over the limit of %d levels", MaxDepth)
 
@@ -31,13 +31,13 @@ func Load(path string, limit int64, mistakes *Mistakes) (documents []*Node, ok b
 }
 
 // Parse reads the documents of a YAML text, or the values of a JSON one, and
-// leaves out the empty ones. Positions carry name as their file.
+// skips the empty ones. name is the File of their positions.
 //
-// What is wrong is added to mistakes. After a mistake such as a key given
-// twice, the documents are still worth reading and ok is true. After bad syntax
-// or a limit, there are none and ok is false.
+// Mistakes are added to mistakes. After a recoverable one, such as a duplicate key,
+// the documents are returned and ok is true. After a syntax error or an exceeded
+// limit, there are no documents and ok is false.
 func Parse(name string, text []byte, mistakes *Mistakes) (documents []*Node, ok bool) {
-	if slices.ContainsFunc(valueMarks, func(mark string) bool { return bytes.Count(text, []byte(mark)) > MaxValues }) {
+	if slices.ContainsFunc(valueSeparators, func(separator string) bool { return bytes.Count(text, []byte(separator)) > MaxValues }) {
 		mistakes.Add(Position{File: name}, "the file is over the limit of %d lines or values", MaxValues)
 		return nil, false
 	}
@@ -79,8 +79,8 @@ func (s *fieldSet) add(field Field, mistakes *Mistakes) {
 		return
 	}
 	s.fields = append(s.fields, field)
-	const mostScanned = 24
-	if len(s.fields) > mostScanned {
+	const maxScanned = 24
+	if len(s.fields) > maxScanned {
 		if s.lines == nil {
 			s.lines = map[string]int{}
 		}

@@ -23,7 +23,7 @@ func Name(path string) string {
 }
 
 // ReadText reads a file, or standard input if path is Stdin, of at most limit
-// bytes. A byte order mark is obeyed and dropped. The error is Mistakes.
+// bytes. A byte order mark selects the encoding, and is removed. The error is Mistakes.
 func ReadText(path string, limit int64) ([]byte, error) {
 	data, err := ReadBytes(path, limit)
 	if err == nil {
@@ -69,17 +69,18 @@ func withFile(path string, read func(*os.File) error) (err error) {
 	file := os.Stdin
 	if path != Stdin {
 		if file, err = os.Open(path); err != nil {
-			return unreadable(err)
+			return readError(err)
 		}
 		defer file.Close()
 	}
+	logRead(file)
 	if err := read(file); err != nil {
-		return unreadable(err)
+		return readError(err)
 	}
 	return nil
 }
 
-func unreadable(err error) error {
+func readError(err error) error {
 	if cause, ok := errors.AsType[*fs.PathError](err); ok {
 		err = cause.Err
 	}

@@ -11,7 +11,7 @@ import (
 
 var syntaxErrorPattern = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)$`)
 
-// syntaxHints say what usually lies behind the parser's words.
+// syntaxHints pair a part of the parser's error with advice on its usual cause.
 var syntaxHints = [][2]string{
 	{"UTF-8", "save the file as UTF-8"},
 	{"control characters", "the file must be UTF-8 text"},
@@ -22,14 +22,14 @@ var syntaxHints = [][2]string{
 	{"unknown anchor", "an anchor must come first, and in the same file"},
 }
 
-type foreign struct {
+type artifact struct {
 	pattern *regexp.Regexp
 	advice  string
 }
 
-// foreignSyntax is what comes along when a file is copied from a page or a program.
-func foreignSyntax() []foreign {
-	return []foreign{
+// pasteArtifacts returns the patterns that often come with text copied from a web page or from source code.
+func pasteArtifacts() []artifact {
+	return []artifact{
 		{regexp.MustCompile("(?m)^(```|~~~)"), "a Markdown fence: remove those lines"},
 		{regexp.MustCompile(`(?m)^(//|/\*)|[{\[,][ \t]*//[^\n]*\z|(^|[{\[,])[ \t]*// [^\n]*\n[^\n]*\z`), "a comment that YAML and JSON do not allow: start it with #"},
 	}
@@ -55,18 +55,18 @@ func syntaxMistake(name string, text []byte, err error) Mistakes {
 }
 
 func syntaxHint(problem string, text []byte, line int) string {
-	// The parser may notice only on the next line, and the eye not at all.
+	// A no-break space is invisible, and the parser may fail only on the line after it.
 	lines := bytes.SplitN(text, []byte("\n"), line+1)
 	for i := max(0, line-2); i < min(line, len(lines)); i++ {
 		if bytes.ContainsRune(lines[i], '\u00a0') {
 			return fmt.Sprintf("line %d has a no-break space: type a plain one", i+1)
 		}
 	}
-	// These pass for text, so the parser may fail far below them.
+	// These parse as plain strings, so the error may be many lines later.
 	before := bytes.Join(lines[:min(line, len(lines))], []byte("\n"))
-	for _, foreign := range foreignSyntax() {
-		if at := foreign.pattern.FindIndex(before); at != nil {
-			return fmt.Sprintf("line %d has %s", 1+bytes.Count(before[:at[0]], []byte("\n")), foreign.advice)
+	for _, artifact := range pasteArtifacts() {
+		if at := artifact.pattern.FindIndex(before); at != nil {
+			return fmt.Sprintf("line %d has %s", 1+bytes.Count(before[:at[0]], []byte("\n")), artifact.advice)
 		}
 	}
 	for _, hint := range syntaxHints {
@@ -77,8 +77,8 @@ func syntaxHint(problem string, text []byte, line int) string {
 	return ""
 }
 
-// firstFailingLine finds the fewest lines that fail as the whole text does. The
-// parser itself names the start of the enclosing block, which may be pages above.
+// firstFailingLine binary-searches for the shortest prefix that fails with the same error.
+// The parser itself reports the start of the enclosing block, which may be far above.
 func firstFailingLine(text []byte, failure error) int {
 	var ends []int
 	for i, c := range text {

@@ -26,59 +26,84 @@ func WriteJSON(w io.Writer, v any) error {
 	return err
 }
 
-// WriteYAML writes what WriteJSON does as YAML, which readers of YAML 1.1 and 1.2 take alike.
+// WriteYAML writes what WriteJSON does as YAML, in a form that YAML 1.1 and 1.2 read alike.
 func WriteYAML(w io.Writer, v any) error {
 	text, err := json.Marshal(v, writeOptions)
 	if err != nil {
 		return err
 	}
-	decoder, out := jsontext.NewDecoder(bytes.NewBuffer(text)), bufio.NewWriter(w)
+	decoder := jsontext.NewDecoder(bytes.NewBuffer(text))
+	out := bufio.NewWriter(w)
 	if decoder.PeekKind() == '{' && string(text) != "{}" {
 		err = writeFields(out, decoder)
 	} else {
-		var root *yaml.Node
-		if root, err = yamlNode(decoder); err == nil {
-			err = emit(out, root, false)
-		}
+		err = writeValue(out, decoder)
 	}
 	return cmp.Or(err, out.Flush())
 }
 
-// writeFields writes an object a field at a time, and its lists in pieces,
-// since the encoder holds kilobytes for each value of what it is given.
+// writeValue writes the decoder's next value in one piece.
+func writeValue(w io.Writer, decoder *jsontext.Decoder) error {
+	node, err := yamlNode(decoder)
+	if err != nil {
+		return err
+	}
+	return emit(w, node, false)
+}
+
+// writeFields writes an object one field at a time, and its lists in batches,
+// since the YAML encoder keeps kilobytes for each value that it is given.
 func writeFields(w io.Writer, decoder *jsontext.Decoder) error {
-	const piece = 32
 	if _, err := decoder.ReadToken(); err != nil {
 		return err
 	}
 	for decoder.PeekKind() == '"' {
-		key, err := yamlNode(decoder)
-		if err != nil {
-			return err
-		}
-		field := &yaml.Node{Kind: yaml.MappingNode, Content: []*yaml.Node{key, nil}}
-		if decoder.PeekKind() != '[' || !shortKey.MatchString(key.Value) {
-			if field.Content[1], err = yamlNode(decoder); err == nil {
-				err = emit(w, field, false)
-			}
-		} else {
-			_, err = decoder.ReadToken()
-			for continued := false; err == nil && (!continued || decoder.PeekKind() != ']'); continued = true {
-				field.Content[1] = &yaml.Node{Kind: yaml.SequenceNode}
-				err = cmp.Or(readItems(decoder, field.Content[1], piece), emit(w, field, continued))
-			}
-			if err == nil {
-				_, err = decoder.ReadToken()
-			}
-		}
-		if err != nil {
+		if err := writeField(w, decoder); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// shortKey matches keys that take one line to themselves above a list.
+func writeField(w io.Writer, decoder *jsontext.Decoder) error {
+	key, err := yamlNode(decoder)
+	if err != nil {
+		return err
+	}
+	if decoder.PeekKind() == '[' && shortKey.MatchString(key.Value) {
+		return writeList(w, key, decoder)
+	}
+	value, err := yamlNode(decoder)
+	if err != nil {
+		return err
+	}
+	return emit(w, yamlField(key, value), false)
+}
+
+// writeList encodes each batch as if it were the key's whole list, and drops the key's line from all but the first.
+func writeList(w io.Writer, key *yaml.Node, decoder *jsontext.Decoder) error {
+	const batchSize = 32
+	if _, err := decoder.ReadToken(); err != nil {
+		return err
+	}
+	for first := true; first || decoder.PeekKind() != ']'; first = false {
+		batch := &yaml.Node{Kind: yaml.SequenceNode}
+		if err := readItems(decoder, batch, batchSize); err != nil {
+			return err
+		}
+		if err := emit(w, yamlField(key, batch), !first); err != nil {
+			return err
+		}
+	}
+	_, err := decoder.ReadToken()
+	return err
+}
+
+func yamlField(key, value *yaml.Node) *yaml.Node {
+	return &yaml.Node{Kind: yaml.MappingNode, Content: []*yaml.Node{key, value}}
+}
+
+// shortKey matches the keys that the encoder always writes as exactly one line above a list.
 var shortKey = regexp.MustCompile(`^[\w-]{1,32}$`)
 
 // emit writes a node, without its first line if it continues a list.
@@ -97,9 +122,9 @@ func emit(w io.Writer, node *yaml.Node, continued bool) error {
 	return err
 }
 
-// readItems adds up to so many of the decoder's next values to a list or a mapping.
-func readItems(decoder *jsontext.Decoder, y *yaml.Node, most int) error {
-	for len(y.Content) < most && decoder.PeekKind() != ']' && decoder.PeekKind() != '}' {
+// readItems appends up to limit of the decoder's next values to a list or a mapping.
+func readItems(decoder *jsontext.Decoder, y *yaml.Node, limit int) error {
+	for len(y.Content) < limit && decoder.PeekKind() != ']' && decoder.PeekKind() != '}' {
 		child, err := yamlNode(decoder)
 		if err != nil {
 			return err
@@ -138,7 +163,7 @@ func yamlNode(decoder *jsontext.Decoder) (*yaml.Node, error) {
 // typedPattern covers YAML 1.1's numbers in any base, 60 included, its dates, and its keys << and =.
 var typedPattern = regexp.MustCompile(`^(?:[-+]?(?:[\d.][\d_:.]*(?:[eE][-+]?\d+)?|0[xbo][\da-fA-F_]+)|\d{4}-\d\d?-\d\d?(?:[Tt\s].*)?|<<|=)$`)
 
-// stringStyle quotes what only YAML 1.1 would take for another type; the encoder sees to the rest.
+// stringStyle quotes what only YAML 1.1 would read as another type. The encoder quotes the rest.
 func stringStyle(text string) yaml.Style {
 	_, boolean := booleans[text]
 	// The encoder's block style loses white space at the start of a text.
@@ -149,7 +174,7 @@ func stringStyle(text string) yaml.Style {
 	return 0
 }
 
-// yamlNumber gives an exponent the point and the sign without which YAML 1.1 sees a string.
+// yamlNumber adds the decimal point and the exponent's sign, without which YAML 1.1 reads 1e5 as a string.
 func yamlNumber(text string) string {
 	mantissa, exponent, scientific := strings.Cut(strings.ToLower(text), "e")
 	if !scientific {

@@ -14,7 +14,7 @@ func TestLongListsReadBack(t *testing.T) {
 	for _, length := range []int{0, 1, 31, 32, 33, 64, 100} {
 		want := map[string][]string{"list": {}, "odd: key\n": {"a", "b"}, "z": {"last"}}
 		for range length {
-			// A text that keeps its blank lines is the hardest thing to end a piece with.
+			// A string with trailing blank lines is the hardest value to end a batch with.
 			want["list"] = append(want["list"], "two\nlines\n\n")
 		}
 		var text bytes.Buffer

@@ -19,7 +19,7 @@ var booleans = map[string]bool{
 	"y": true, "Y": true, "n": false, "N": false,
 }
 
-// resolved is a value with the bytes and levels that it would take written out.
+// resolved is a value, with the size in bytes and the depth that it would have with its aliases expanded.
 type resolved struct {
 	node         *Node
 	size, levels int
@@ -58,18 +58,21 @@ func parseYAML(name string, text []byte, mistakes *Mistakes) ([]*Node, error) {
 
 func decodeYAML(text []byte) ([]*yaml.Node, error) {
 	var roots []*yaml.Node
-	for decoder := yaml.NewDecoder(bytes.NewReader(text)); ; {
+	decoder := yaml.NewDecoder(bytes.NewReader(text))
+	for {
 		var document yaml.Node
-		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
+		err := decoder.Decode(&document)
+		if errors.Is(err, io.EOF) {
 			return roots, nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return nil, err
 		}
 		roots = append(roots, document.Content...)
 	}
 }
 
-func (r *resolver) refuse(y *yaml.Node, err error) (resolved, error) {
+func (r *resolver) fail(y *yaml.Node, err error) (resolved, error) {
 	return resolved{}, Mistakes{{Position{r.file, y.Line}, err.Error()}}
 }
 
@@ -81,8 +84,11 @@ func (r *resolver) resolve(y *yaml.Node, depth int) (resolved, error) {
 	result := resolved{node: n, size: valueOverhead + len(y.Value)}
 	if y.Kind == yaml.ScalarNode {
 		n.Kind, n.Text = scalar(y)
-	} else if result.levels = 1; depth >= MaxDepth {
-		return r.refuse(y, errTooDeep)
+	} else {
+		if depth >= MaxDepth {
+			return r.fail(y, errTooDeep)
+		}
+		result.levels = 1
 	}
 	children := make([]*Node, len(y.Content))
 	for i, content := range y.Content {
@@ -99,7 +105,8 @@ func (r *resolver) resolve(y *yaml.Node, depth int) (resolved, error) {
 	case yaml.SequenceNode:
 		n.Kind, n.Items = List, children
 	case yaml.MappingNode:
-		n.Kind, n.Fields = Map, r.fields(y, children)
+		n.Kind = Map
+		n.Fields = r.fields(y, children)
 	}
 	if y.Anchor != "" {
 		r.anchors[y] = result
@@ -112,11 +119,11 @@ func (r *resolver) alias(y *yaml.Node, depth int) (resolved, error) {
 	r.expansion += anchor.size
 	switch {
 	case !finished:
-		return r.refuse(y, fmt.Errorf("the alias *%s is inside its own anchor", y.Value))
+		return r.fail(y, fmt.Errorf("the alias *%s is inside its own anchor", y.Value))
 	case r.expansion > MaxExpansion:
-		return r.refuse(y, fmt.Errorf("aliases expand to over the limit of %d MiB", MaxExpansion>>20))
+		return r.fail(y, fmt.Errorf("aliases expand to over the limit of %d MiB", MaxExpansion>>20))
 	case depth+anchor.levels > MaxDepth:
-		return r.refuse(y, errTooDeep)
+		return r.fail(y, errTooDeep)
 	}
 	return anchor, nil
 }
@@ -127,7 +134,9 @@ func (r *resolver) fields(y *yaml.Node, children []*Node) []Field {
 	set := fieldSet{fields: make([]Field, 0, len(children)/2)}
 	var merged []*Node
 	for i := 0; i < len(children); i += 2 {
-		key, value, at := children[i], children[i+1], Position{r.file, y.Content[i].Line}
+		key := children[i]
+		value := children[i+1]
+		at := Position{r.file, y.Content[i].Line}
 		switch {
 		case y.Content[i].Tag == "!!merge" && value.Kind == List:
 			merged = append(merged, value.Items...)

@@ -31,6 +31,10 @@ var archSpellings = map[string]Arch{
 
 // ParseArch reads an architecture as Debian, uname or MAAS (amd64/generic) spells it.
 func ParseArch(text string) (Arch, error) {
+	// Nearly every machine of a large fleet takes this fast path.
+	if arch, ok := archSpellings[text]; ok {
+		return arch, nil
+	}
 	name, _, _ := strings.Cut(strings.TrimSpace(text), "/")
 	if arch, ok := archSpellings[strings.ToLower(name)]; ok {
 		return arch, nil

@@ -49,3 +49,19 @@ func (b Base) Series() string {
 	}
 	return ""
 }
+
+var knownBases = func() map[Base]bool {
+	known := make(map[Base]bool, len(seriesBases))
+	for _, base := range seriesBases {
+		known[base] = true
+	}
+	return known
+}()
+
+// parseBaseQuickly spares a large fleet one pattern match per machine.
+func parseBaseQuickly(text string) (Base, error) {
+	if knownBases[Base(text)] {
+		return Base(text), nil
+	}
+	return ParseBase(text)
+}

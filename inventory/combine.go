@@ -6,24 +6,23 @@ import (
 	"strings"
 )
 
-// The sources that only tell of machines. Any other also controls them, through an API.
+// The sources that only tell of machines, besides ManualSource. Any other also controls them, through an API.
 const (
 	// AgentSource marks what a machine's own agent reports.
 	AgentSource = "agent"
+	// ProbeSource marks what the probe found on a machine that has no agent. No source with an API can have this name.
+	ProbeSource = "agent probe"
 	// JujuSource marks what Juju's status says.
 	JujuSource = "juju"
 )
 
-// Controlled reports whether the machine's source has an API that gives it out.
-func (m *Machine) Controlled() bool {
-	return !slices.Contains([]string{ManualSource, AgentSource, JujuSource}, m.SourceName())
+// Controls reports whether a source, by its name, has an API that gives out its machines.
+func Controls(source string) bool {
+	return !slices.Contains([]string{"", ManualSource, AgentSource, ProbeSource, JujuSource}, source)
 }
 
-// StalePrefix starts Unavailable on a machine whose agent is no longer heard.
-const StalePrefix = "stale: "
-
-// Stale reports whether the machine's agent is no longer heard.
-func (m *Machine) Stale() bool { return strings.HasPrefix(m.Unavailable, StalePrefix) }
+// Controlled reports whether the machine's source has an API that gives it out.
+func (m *Machine) Controlled() bool { return Controls(m.Source) }
 
 // ManualHost gives the HOST of an instance id that reads manual:HOST, as Juju's for an enlisted machine does.
 func ManualHost(instanceID string) string {
@@ -34,52 +33,60 @@ func ManualHost(instanceID string) string {
 	return host
 }
 
-// distrust is lowest for the machine's own word, and highest for Juju, which knows least.
-func distrust(m *Machine) int {
-	if m.Controlled() {
+// sourcePriority orders reports, lowest first: what was measured on the machine leads, and Juju, which knows least, is last.
+func sourcePriority(m *Machine) int {
+	switch m.SourceName() {
+	case AgentSource:
+		return 0
+	case ProbeSource:
+		return 1
+	case ManualSource:
 		return 2
+	case JujuSource:
+		return 4
 	}
-	return map[string]int{AgentSource: 0, ManualSource: 1, JujuSource: 3}[m.SourceName()]
+	return 3
 }
 
-// Combine makes one machine of what several sources report of it. Each field
-// comes from the most trusted report that knows it, or the earliest of equals,
-// so the machine is in use, unavailable or cordoned if any says so. Tags add up.
+// Combine makes one machine of what several sources report of it. Each field comes from the first
+// report that knows it, by their sources' priority and then in their order, so the machine is in use,
+// down or cordoned if any says so. Tags and uses add up.
 func Combine(reports ...Machine) Machine {
-	if len(reports) == 1 && reports[0].Source != AgentSource {
-		return reports[0]
+	if len(reports) == 0 {
+		return Machine{}
+	}
+	if len(reports) == 1 {
+		return standalone(reports[0])
 	}
 	reports = slices.Clone(reports)
 	// Where MAAS has wiped a machine, its agent went with the system that it told of.
 	if slices.ContainsFunc(reports, func(m Machine) bool { return m.Controlled() && m.Base == "" && m.Member == "" }) {
 		reports = slices.DeleteFunc(reports, func(m Machine) bool { return m.Source == AgentSource && m.Stale() })
 	}
-	slices.SortStableFunc(reports, func(a, b Machine) int { return distrust(&a) - distrust(&b) })
-	machine := reports[0]
-	if machine.Source == AgentSource {
-		machine.Source = ""
-		// An agent knows only the address by which it reaches the server, which may not be the one to reach it by.
-		if slices.ContainsFunc(reports[1:], func(m Machine) bool { return m.Address != "" && m.Source != JujuSource }) {
-			machine.Address, reports[0].Address = "", ""
-		}
-	}
-	source, merged := machine.Source, reflect.ValueOf(&machine).Elem()
+	slices.SortStableFunc(reports, func(a, b Machine) int { return sourcePriority(&a) - sourcePriority(&b) })
+	yieldToOthers(reports)
+	machine := standalone(reports[0])
+	source := machine.Source
+	machine.Tags, machine.Uses = nil, nil
 	var tags []string
-	for _, report := range reports {
-		for i, value := 0, reflect.ValueOf(report); i < merged.NumField(); i++ {
-			if merged.Field(i).IsZero() {
-				merged.Field(i).Set(value.Field(i))
-			}
-		}
+	var uses []Use
+	for i := range reports {
+		report := &reports[i]
+		fillUnknown(&machine, report)
 		for _, tag := range report.Tags {
 			if !slices.Contains(tags, tag) {
 				tags = append(tags, tag)
 			}
 		}
+		uses = joinUses(uses, report.reportedUses())
 	}
-	machine.Source, machine.Tags = source, tags
+	machine.Source, machine.Tags, machine.Uses = source, tags, uses
+	machine.Features = withUnprobedFeatures(machine.Features, reports)
+	if at := slices.IndexFunc(reports, func(m Machine) bool { return m.Down() != "" }); at >= 0 {
+		machine.Outage, machine.Unavailable = reports[at].outage(), reports[at].Down()
+	}
 	if at := slices.IndexFunc(reports, func(m Machine) bool { return m.Controlled() }); at >= 0 {
-		api := reports[at]
+		api := &reports[at]
 		machine.Source, machine.InstanceID = api.Source, api.InstanceID
 		// MAAS counts disks in decimal GB, and a machine must go on meeting what it was chosen for.
 		machine.RootDisk = max(machine.RootDisk, api.RootDisk)
@@ -87,5 +94,66 @@ func Combine(reports ...Machine) Machine {
 			machine.Disks = api.Disks
 		}
 	}
+	combineHardware(&machine, reports)
 	return machine
+}
+
+// withUnprobedFeatures adds to measured features those that only another report can tell of.
+func withUnprobedFeatures(features []string, reports []Machine) []string {
+	if !reports[0].measured() {
+		return features
+	}
+	for i := range reports {
+		features = amend(features, amend(reports[i].Features, nil, probedFeatures), nil)
+	}
+	return features
+}
+
+// measured reports whether a report comes from the machine itself.
+func (m *Machine) measured() bool { return m.Source == AgentSource || m.Source == ProbeSource }
+
+// standalone is the machine of which there is just one report.
+func standalone(m Machine) Machine {
+	m.Uses = m.reportedUses()
+	if m.Outage != "" {
+		m.Unavailable = m.Down()
+	}
+	if m.measured() {
+		m.Source = ""
+	}
+	return m
+}
+
+// yieldToOthers clears what a machine says of itself but others know better. An agent knows only the address
+// by which it reaches the server, which may not be the one to reach it by. A probe adds to a fleet file's entry.
+func yieldToOthers(reports []Machine) {
+	for i := range reports {
+		own := &reports[i]
+		if !own.measured() {
+			return
+		}
+		for _, other := range reports[i+1:] {
+			if other.Address != "" && other.Source != JujuSource {
+				own.Address = ""
+			}
+			if own.Source != ProbeSource || other.SourceName() != ManualSource {
+				continue
+			}
+			if other.Zone != "" {
+				own.Zone = ""
+			}
+			if other.InstanceID != "" {
+				own.InstanceID = ""
+			}
+		}
+	}
+}
+
+func fillUnknown(machine, report *Machine) {
+	to, from := reflect.ValueOf(machine).Elem(), reflect.ValueOf(report).Elem()
+	for i := range to.NumField() {
+		if to.Field(i).IsZero() {
+			to.Field(i).Set(from.Field(i))
+		}
+	}
 }

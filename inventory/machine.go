@@ -1,4 +1,4 @@
-// Package inventory says what a machine is.
+// Package inventory defines a machine, and validates it.
 package inventory
 
 import (
@@ -9,73 +9,112 @@ import (
 
 // Machine is one computer, real or virtual. Only Name is required. A zero value
 // or a nil list means unknown, and an empty list means none; Tags are always known.
+//
+// Each field declares its own rules, from which validation, SelfReported, the reader
+// of fleet files and the probe's table are derived. A field without both tags panics
+// as the program starts.
+//   - from is "self" if the machine's own agent or probe may report it, "source" if only
+//     a source or an operator may, and "berth" if berth works it out and no report holds it.
+//   - check says how it is validated. ruleFor lists the choices.
 type Machine struct {
-	Name     string   `json:"name"`
-	Arch     Arch     `json:"arch,omitzero"`
-	Cores    int      `json:"cores,omitzero"` // logical CPUs, as MAAS counts them
-	Mem      Size     `json:"mem,omitzero"`   // installed, not usable
-	RootDisk Size     `json:"root-disk,omitzero"`
-	Disks    []Size   `json:"disks,omitzero"` // the spare ones
-	Zone     string   `json:"zone,omitzero"`
-	Pool     string   `json:"pool,omitzero"`
-	Tags     []string `json:"tags,omitempty"`
-	Spaces   []string `json:"spaces,omitzero"`
-	Features []string `json:"features,omitzero"`
-	Base     Base     `json:"base,omitzero"` // what it runs now
-	Address  string   `json:"address,omitzero"`
-	SSHUser  string   `json:"ssh-user,omitzero"`
+	Name     string   `json:"name" from:"self" check:"name"`
+	Arch     Arch     `json:"arch,omitzero" from:"self" check:"arch"`
+	Cores    int      `json:"cores,omitzero" from:"self" check:"cpus"` // logical CPUs, as MAAS counts them
+	Mem      Size     `json:"mem,omitzero" from:"self" check:"memory"` // installed, not usable
+	RootDisk Size     `json:"root-disk,omitzero" from:"self" check:"disk"`
+	Disks    []Size   `json:"disks,omitzero" from:"self" check:"disk"` // the spare ones; SpareDisks adds their details
+	Zone     string   `json:"zone,omitzero" from:"self" check:"zone"`
+	Pool     string   `json:"pool,omitzero" from:"source" check:"name"`
+	Tags     []string `json:"tags,omitempty" from:"self" check:"word"`
+	Spaces   []string `json:"spaces,omitzero" from:"source" check:"word"`
+	Features []string `json:"features,omitzero" from:"self" check:"word"`
+	Base     Base     `json:"base,omitzero" from:"self" check:"base"` // what it runs now
+	Address  string   `json:"address,omitzero" from:"self" check:"ssh-argument"`
+	SSHUser  string   `json:"ssh-user,omitzero" from:"source" check:"ssh-argument"`
 
-	Platform      Platform `json:"platform,omitzero"`
-	Hypervisor    string   `json:"hypervisor,omitzero"`
-	PhysicalCores int      `json:"physical-cores,omitzero"`
-	Sockets       int      `json:"sockets,omitzero"`
-	MemUsableKiB  uint64   `json:"mem-usable-kib,omitzero"`
-	MemSource     string   `json:"mem-source,omitzero"` // where the probe read Mem
-	NICs          []NIC    `json:"nics,omitempty"`
-	GPUs          []GPU    `json:"gpus,omitempty"`
-	Warnings      []string `json:"warnings,omitempty"` // what the probe could not read
+	Platform      Platform `json:"platform,omitzero" from:"self" check:"platform"`
+	Hypervisor    string   `json:"hypervisor,omitzero" from:"self" check:"name"`
+	PhysicalCores int      `json:"physical-cores,omitzero" from:"self" check:"cpus"`
+	Sockets       int      `json:"sockets,omitzero" from:"self" check:"cpus"`
+	MemUsableKiB  uint64   `json:"mem-usable-kib,omitzero" from:"self" check:"memory-kib"`
+	MemSource     string   `json:"mem-source,omitzero" from:"self" check:"name"` // where the probe read Mem
+	NICs          []NIC    `json:"nics,omitempty" from:"self" check:"nic"`
+	GPUs          []GPU    `json:"gpus,omitempty" from:"self" check:"gpu"`
+	Warnings      []string `json:"warnings,omitempty" from:"self" check:"note"` // what the probe could not read
+
+	// Hardware is nil if none of it is known.
+	Hardware *Hardware `json:"hardware,omitzero" from:"self" check:"hardware"`
 
 	// Source names where the machine comes from; empty is ManualSource.
-	Source string `json:"source,omitzero"`
+	Source string `json:"source,omitzero" from:"source" check:"name"`
 	// InstanceID is its id there, such as a MAAS system id.
-	InstanceID string `json:"instance-id,omitzero"`
+	InstanceID string `json:"instance-id,omitzero" from:"source" check:"name"`
 	// InUse says what else runs on the machine. The operator can overrule it.
-	InUse string `json:"in-use,omitzero"`
+	InUse string `json:"in-use,omitzero" from:"self" check:"reason"`
+	// Uses lists all that InUse stands for. A report needs it only to tell uses apart better than their words do.
+	Uses []Use `json:"uses,omitempty" from:"source" check:"use"`
+	// Allocation is set if someone has the machine in its source, be it berth.
+	Allocation *Allocation `json:"allocation,omitzero" from:"source" check:"allocation"`
+	// Custody says whether that is on behalf of its model.
+	Custody Custody `json:"custody,omitzero" from:"berth" check:"name"`
 	// Unavailable says why its source will not give the machine out.
-	Unavailable string `json:"unavailable,omitzero"`
+	Unavailable string `json:"unavailable,omitzero" from:"source" check:"reason"`
+	// Install is set while its source has the machine ready, if the source knows anything of installing it.
+	Install *Install `json:"install,omitzero" from:"source" check:"install"`
+	// Outage is set if the machine is known to be down. Unavailable then has the same in words.
+	Outage Outage `json:"outage,omitzero" from:"source" check:"name"`
 	// Cordoned machines keep what they carry and take nothing new.
-	Cordoned bool `json:"cordoned,omitzero"`
+	Cordoned bool `json:"cordoned,omitzero" from:"source" check:"none"`
 	// Model holds the machine. The provider fills it in when it lists machines.
-	Model string `json:"model,omitzero"`
+	Model string `json:"model,omitzero" from:"berth" check:"name"`
+	// Taken says who has a held machine in its model's place. The provider fills it in when it lists machines.
+	Taken string `json:"taken,omitzero" from:"berth" check:"note"`
+	// ReportedBy lists the sources that tell of the machine, if there are several.
+	ReportedBy []string `json:"reported-by,omitempty" from:"berth" check:"word"`
+	// Overridden lists the keys that the operator has set, and Freed the reported uses that the operator has cleared.
+	Overridden []string `json:"overridden,omitempty" from:"berth" check:"word"`
+	Freed      []Use    `json:"freed,omitempty" from:"berth" check:"use"`
 
 	// LXD is set if the machine is known to run LXD.
-	LXD *LXD `json:"lxd,omitzero"`
+	LXD *LXD `json:"lxd,omitzero" from:"self" check:"lxd"`
 	// Capacity is set on a machine that is never given out whole, but runs instances.
-	Capacity *Capacity `json:"capacity,omitzero"`
+	Capacity *Capacity `json:"capacity,omitzero" from:"source" check:"none"`
 	// Member is set on an instance that berth made or will make, and names the machine whose Capacity it takes.
-	Member string `json:"member,omitzero"`
+	Member string `json:"member,omitzero" from:"source" check:"name"`
+	// StoragePool is set on such an instance if its constraints name the pool for its root disk.
+	StoragePool string `json:"storage-pool,omitzero" from:"source" check:"name"`
 }
 
-// Capacity is the room on a machine for berth's instances, once those that others made have had theirs.
+// Capacity is the room on a machine for berth's instances, after subtracting the instances that others made.
 type Capacity struct {
-	Cores int  `json:"cores"` // with any overcommit
-	Mem   Size `json:"mem"`
-	Disk  Size `json:"disk"`
-	VMs   bool `json:"vms,omitzero"` // it can run VMs as well as containers
+	Cores int  `json:"cores" check:"none"` // with any overcommit
+	Mem   Size `json:"mem" check:"none"`
+	Disk  Size `json:"disk" check:"none"`         // in the default pool
+	VMs   bool `json:"vms,omitzero" check:"none"` // it can run VMs as well as containers
+	// Pool names the storage pool of the project's default profile, and Pools are the others.
+	Pool  string     `json:"pool,omitzero" check:"none"`
+	Pools []PoolRoom `json:"pools,omitempty" check:"none"`
+	// GroupOnly is set if it takes only the instances that ask for it, or for one of its cluster groups.
+	GroupOnly bool `json:"group-only,omitzero" check:"none"`
+	// Project is nil if nothing is known of it.
+	Project *Project `json:"project,omitzero" check:"none"`
 }
 
 // NIC is a physical or paravirtual network interface.
 type NIC struct {
-	Name      string `json:"name"`
-	MAC       string `json:"mac,omitzero"`
-	SpeedMbps int    `json:"speed-mbps,omitzero"`
+	Name      string `json:"name" check:"name"`
+	MAC       string `json:"mac,omitzero" check:"name"`
+	SpeedMbps int    `json:"speed-mbps,omitzero" check:"mbps"`
+	MaxVFs    int    `json:"max-vfs,omitzero" check:"cpus"` // the SR-IOV virtual functions that it can have
 }
 
 // GPU is a graphics or compute card. Management and emulated displays are not GPUs.
 type GPU struct {
-	Address string `json:"address,omitzero"` // on the PCI bus
-	Vendor  string `json:"vendor,omitzero"`  // PCI ids, in hexadecimal
-	Device  string `json:"device,omitzero"`
+	Address    string `json:"address,omitzero" check:"name"` // on the PCI bus
+	Vendor     string `json:"vendor,omitzero" check:"name"`  // PCI ids, in hexadecimal
+	Device     string `json:"device,omitzero" check:"name"`
+	VendorName string `json:"vendor-name,omitzero" check:"name"` // such as NVIDIA
+	Model      string `json:"model,omitzero" check:"name"`       // such as GA100 [A100 PCIe 40GB]
 }
 
 const (

@@ -17,8 +17,15 @@ type Overrides struct {
 	Features *[]string `json:"features,omitzero"`
 	Address  *string   `json:"address,omitzero"`
 	SSHUser  *string   `json:"ssh-user,omitzero"`
-	InUse    *string   `json:"in-use,omitzero"` // "" frees a machine that something else uses
+	InUse    *string   `json:"in-use,omitzero"` // in an edit, "" frees the machine; see Record.Edit
 	Cordoned *bool     `json:"cordoned,omitzero"`
+
+	// Hardware is nil if none is corrected. An edit sets and resets each of its keys on its own.
+	Hardware *HardwareOverrides `json:"hardware,omitzero"`
+
+	// Add and Remove amend lists, whose other words go on following the source. In an edit, they join the earlier ones.
+	Add    *Labels `json:"add,omitzero"`
+	Remove *Labels `json:"remove,omitzero"`
 }
 
 // Apply returns the machine as the operator wants it seen.
@@ -32,6 +39,11 @@ func (o Overrides) Apply(m Machine) Machine {
 	override(&m.SSHUser, o.SSHUser)
 	override(&m.InUse, o.InUse)
 	override(&m.Cordoned, o.Cordoned)
+	o.Hardware.apply(&m)
+	add, remove := o.Add.orZero(), o.Remove.orZero()
+	m.Tags = amend(m.Tags, add.Tags, remove.Tags)
+	m.Spaces = amend(m.Spaces, add.Spaces, remove.Spaces)
+	m.Features = amend(m.Features, add.Features, remove.Features)
 	return m
 }
 
@@ -45,18 +57,33 @@ func override[T any](field, value *T) {
 // set. It also lists the keys that this changes.
 func (o Overrides) Edit(set Overrides, reset []string) (edited Overrides, changed []string, err error) {
 	edited = o
-	fields, news := reflect.ValueOf(&edited).Elem(), reflect.ValueOf(set)
+	var amended []string
+	if edited.Add, edited.Remove, amended, err = o.editLabels(set, reset); err != nil {
+		return o, nil, err
+	}
 	var keys []string
-	for i := range fields.NumField() {
-		key, _, _ := strings.Cut(fields.Type().Field(i).Tag.Get("json"), ",")
-		keys = append(keys, key)
-		was := fields.Field(i).Interface()
-		if !news.Field(i).IsNil() || slices.Contains(reset, key) {
-			fields.Field(i).Set(news.Field(i))
+	editFields := func(fields, news reflect.Value) {
+		for i := range fields.NumField() {
+			field := fields.Field(i)
+			if field.Type() == reflect.TypeFor[*Labels]() || field.Type() == reflect.TypeFor[*HardwareOverrides]() {
+				continue
+			}
+			key, _, _ := strings.Cut(fields.Type().Field(i).Tag.Get("json"), ",")
+			keys = append(keys, key)
+			was := field.Interface()
+			if !news.Field(i).IsNil() || slices.Contains(reset, key) {
+				field.Set(news.Field(i))
+			}
+			if !reflect.DeepEqual(was, field.Interface()) || slices.Contains(amended, key) {
+				changed = append(changed, key)
+			}
 		}
-		if !reflect.DeepEqual(was, fields.Field(i).Interface()) {
-			changed = append(changed, key)
-		}
+	}
+	editFields(reflect.ValueOf(&edited).Elem(), reflect.ValueOf(set))
+	if o.Hardware != nil || set.Hardware != nil || len(reset) > 0 {
+		hardware := o.Hardware.orZero()
+		editFields(reflect.ValueOf(&hardware).Elem(), reflect.ValueOf(set.Hardware.orZero()))
+		edited.Hardware = hardware.OrNil()
 	}
 	for _, key := range reset {
 		if !slices.Contains(keys, key) {
@@ -64,4 +91,13 @@ func (o Overrides) Edit(set Overrides, reset []string) (edited Overrides, change
 		}
 	}
 	return edited, changed, nil
+}
+
+// keys lists, by their names in JSON, the overrides that are set.
+func (o Overrides) keys() []string {
+	if o == (Overrides{}) {
+		return nil
+	}
+	_, keys, _ := Overrides{}.Edit(o, nil)
+	return keys
 }

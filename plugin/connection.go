@@ -12,11 +12,13 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/health/grpc_health_v1"
 	"google.golang.org/grpc/status"
+
+	"github.com/berth-project/berth/plugin/internal/rpc"
 )
 
-// pings is how many health checks in a row a plugin must miss. Counting them,
-// rather than reading a clock, forgives a pause that the host shared, such as Ctrl-Z.
-const pings = 10
+// maxMissedChecks is how many health checks in a row a plugin must miss to be killed. They
+// are counted, not timed, so that a pause of both processes, as by Ctrl-Z, is not taken for a freeze.
+const maxMissedChecks = 10
 
 var errClosed = fmt.Errorf("%w: it was closed", ErrStopped)
 
@@ -25,7 +27,7 @@ type connection struct {
 	*grpc.ClientConn
 	host     *goplugin.Client
 	process  *process
-	patience time.Duration
+	timeout  time.Duration
 	watchdog sync.WaitGroup
 	close    func() error
 
@@ -34,46 +36,52 @@ type connection struct {
 	calls   sync.WaitGroup
 }
 
-func watch(host *goplugin.Client, conn *grpc.ClientConn, p *process, patience time.Duration) *connection {
-	c := &connection{ClientConn: conn, host: host, process: p, patience: patience}
+func newConnection(host *goplugin.Client, conn *grpc.ClientConn, p *process, timeout time.Duration) *connection {
+	c := &connection{ClientConn: conn, host: host, process: p, timeout: timeout}
 	c.close = sync.OnceValue(c.shutDown)
 	c.watchdog.Go(c.killIfFrozen)
 	return c
 }
 
-// killIfFrozen ends calls that have no deadline, and frees the locks that a frozen plugin holds.
+// PeerName is what errors call the other end.
+func (*connection) PeerName() string { return "plugin" }
+
+// killIfFrozen kills a plugin that fails its health checks. That ends calls with no deadline, and frees the plugin's locks.
 func (c *connection) killIfFrozen() {
 	health := grpc_health_v1.NewHealthClient(c.ClientConn)
-	for missed := 0; missed < pings && c.process.life.Err() == nil; {
-		missed++
-		ctx, cancel := context.WithTimeout(c.process.life, c.patience/pings)
-		if _, err := health.Check(ctx, &grpc_health_v1.HealthCheckRequest{Service: goplugin.GRPCServiceName}); err == nil {
+	for missed := 0; missed < maxMissedChecks && c.process.ctx.Err() == nil; {
+		interval, cancel := context.WithTimeout(c.process.ctx, c.timeout/maxMissedChecks)
+		_, err := health.Check(interval, &grpc_health_v1.HealthCheckRequest{Service: goplugin.GRPCServiceName})
+		if err == nil {
 			missed = 0
+		} else {
+			missed++
 		}
-		<-ctx.Done()
+		<-interval.Done()
 		cancel()
 	}
-	c.process.stop(fmt.Errorf("it gave no sign of life for %s, and was killed", c.patience))
+	c.process.stop(fmt.Errorf("it gave no sign of life for %s, and was killed", c.timeout))
 	// If the binary is a script that started the real plugin, killing it has not broken the connection.
 	_ = c.ClientConn.Close()
 }
 
 // Invoke makes a call, and says what became of the plugin if the connection is lost.
 func (c *connection) Invoke(ctx context.Context, method string, request, reply any, options ...grpc.CallOption) error {
-	if !c.admit() {
+	if !c.beginCall() {
 		return errClosed
 	}
 	defer c.calls.Done()
-	return c.explain(ctx, c.ClientConn.Invoke(ctx, method, request, reply, options...))
+	return c.withExitCause(ctx, c.ClientConn.Invoke(ctx, method, request, reply, options...))
 }
 
-func (c *connection) explain(ctx context.Context, err error) error {
+// withExitCause replaces the error of a lost connection with the reason why the plugin stopped.
+func (c *connection) withExitCause(ctx context.Context, err error) error {
 	if code := status.Code(err); code != codes.Unavailable && code != codes.Canceled {
 		return err
 	}
 	// The reason comes a moment after the loss, once the process is reaped.
 	select {
-	case <-c.process.life.Done():
+	case <-c.process.ctx.Done():
 		return c.stopped()
 	case <-ctx.Done():
 		return err
@@ -81,10 +89,11 @@ func (c *connection) explain(ctx context.Context, err error) error {
 }
 
 func (c *connection) stopped() error {
-	return fmt.Errorf("%w: %w", ErrStopped, context.Cause(c.process.life))
+	return fmt.Errorf("%w: %w", ErrStopped, context.Cause(c.process.ctx))
 }
 
-func (c *connection) admit() bool {
+// beginCall counts a call as running, unless the connection is closing.
+func (c *connection) beginCall() bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if !c.closing {
@@ -93,7 +102,7 @@ func (c *connection) admit() bool {
 	return !c.closing
 }
 
-// Close lets calls in flight finish, then ends the plugin. It is safe to repeat.
+// Close lets running calls finish, then ends the plugin. It is safe to repeat.
 func (c *connection) Close() error { return c.close() }
 
 func (c *connection) shutDown() error {
@@ -101,9 +110,9 @@ func (c *connection) shutDown() error {
 	c.closing = true
 	c.mu.Unlock()
 
-	// go-plugin's Kill would cut the calls, and wait for ever on a frozen plugin.
+	// go-plugin's Kill would abort running calls, and wait for ever on a frozen plugin.
 	// Stopping the process ends both waits, since the watchdog then closes the connection.
-	deadline := time.AfterFunc(c.patience, func() {
+	deadline := time.AfterFunc(c.timeout, func() {
 		c.process.stop(errors.New("it was closed while a call was still running"))
 	})
 	c.calls.Wait()
@@ -119,23 +128,15 @@ func (c *connection) shutDown() error {
 	return nil
 }
 
-// NewStream starts a long call, which counts as in flight until ctx ends.
+// NewStream starts a streaming call, which counts as running until ctx ends.
 func (c *connection) NewStream(ctx context.Context, desc *grpc.StreamDesc, method string, options ...grpc.CallOption) (grpc.ClientStream, error) {
-	if !c.admit() {
+	if !c.beginCall() {
 		return nil, errClosed
 	}
 	context.AfterFunc(ctx, c.calls.Done)
 	s, err := c.ClientConn.NewStream(ctx, desc, method, options...)
 	if err != nil {
-		return nil, c.explain(ctx, err)
+		return nil, c.withExitCause(ctx, err)
 	}
-	return stream{s, func(err error) error { return c.explain(ctx, err) }}, nil
+	return rpc.MapErrors(s, func(err error) error { return c.withExitCause(ctx, err) }), nil
 }
-
-// stream says what became of the plugin if the connection is lost.
-type stream struct {
-	grpc.ClientStream
-	explain func(error) error
-}
-
-func (s stream) RecvMsg(message any) error { return s.explain(s.ClientStream.RecvMsg(message)) }

@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"github.com/berth-project/berth/document"
+	"github.com/berth-project/berth/plugin/internal/rpc"
 	pb "github.com/berth-project/berth/plugin/proto/berth/provider/v1"
 	"github.com/berth-project/berth/provider"
 	"github.com/berth-project/berth/provider/constraints"
@@ -25,7 +26,7 @@ func TestErrorsCrossTheWire(t *testing.T) {
 	// Above the 16 MiB that Go's gRPC allows a trailer.
 	huge := document.Mistakes(slices.Repeat([]document.Mistake{{Message: strings.Repeat("x", 1000)}}, 20_000))
 	bare := []error{refusal, mistakes, huge}
-	for _, sentinel := range sentinels {
+	for _, sentinel := range rpc.Sentinels {
 		bare = append(bare, sentinel)
 	}
 	r := &recorder{}
@@ -48,7 +49,7 @@ func TestErrorsCrossTheWire(t *testing.T) {
 		if got == nil || got.Error() != err.Error() {
 			t.Fatalf("%.200v arrived as %.200v", err, got)
 		}
-		for _, sentinel := range sentinels {
+		for _, sentinel := range rpc.Sentinels {
 			if errors.Is(got, sentinel) != errors.Is(err, sentinel) {
 				t.Errorf("%.200v changed whether it matches %v", err, sentinel)
 			}
@@ -83,9 +84,9 @@ func TestEverySentinelHasAKind(t *testing.T) {
 		}
 	}
 	const ofContext = 2
-	if want := found + ofContext; len(sentinels) != want || len(pb.FailureKind_name)-1 != want {
+	if want := found + ofContext; len(rpc.Sentinels) != want || len(pb.FailureKind_name)-1 != want {
 		t.Errorf("%d sentinels and %d kinds, want %d of each: one for each of provider's and context's errors",
-			len(sentinels), len(pb.FailureKind_name)-1, want)
+			len(rpc.Sentinels), len(pb.FailureKind_name)-1, want)
 	}
 }
 
@@ -95,5 +96,5 @@ func TestUnreadableConstraintsAreAMistake(t *testing.T) {
 	if _, ok := errors.AsType[document.Mistakes](err); !ok {
 		t.Fatalf("got %v, want mistakes", err)
 	}
-	wantError(t, err, nil, "vax")
+	wantError(t, err, provider.ErrUnsupported, "vax")
 }

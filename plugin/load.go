@@ -43,10 +43,10 @@ func Load(ctx context.Context, path string, options ...Option) (provider.Provide
 func connect(ctx context.Context, path string, s settings) (*connection, error) {
 	path, err := exec.LookPath(path)
 	if err != nil {
-		return nil, errors.Unwrap(err) // without the path again
+		return nil, errors.Unwrap(err) // Load's message has the path already
 	}
 	if s.checksum != nil {
-		if err := verify(path, *s.checksum); err != nil {
+		if err := verifyChecksum(path, *s.checksum); err != nil {
 			return nil, err
 		}
 	}
@@ -56,7 +56,7 @@ func connect(ctx context.Context, path string, s settings) (*connection, error) 
 
 	p := newProcess(path, s)
 	var socketDir string
-	// The one connection is never made again. Once it is up, the socket can go, and no kill leaves it behind.
+	// The client never reconnects, so the socket is removed at once. A plugin that is killed then leaves nothing behind.
 	defer func() { _ = os.RemoveAll(socketDir) }()
 	host := goplugin.NewClient(&goplugin.ClientConfig{
 		HandshakeConfig:  handshake,
@@ -77,19 +77,19 @@ func connect(ctx context.Context, path string, s settings) (*connection, error) 
 		},
 	})
 
-	limit := max(s.patience, DefaultPatience)
+	limit := max(s.timeout, DefaultPatience)
 	starting, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("no answer in %s", limit))
 	defer cancel()
-	spare := context.AfterFunc(starting, func() { p.stop(context.Cause(starting)) })
+	cancelKill := context.AfterFunc(starting, func() { p.stop(context.Cause(starting)) })
 	protocol, err := host.Client()
 	if err == nil {
 		err = protocol.Ping()
 	}
-	if !spare() {
+	if !cancelKill() {
 		err = context.Cause(starting)
 	}
 	if err == nil {
-		return watch(host, protocol.(*goplugin.GRPCClient).Conn, p, s.patience), nil
+		return newConnection(host, protocol.(*goplugin.GRPCClient).Conn, p, s.timeout), nil
 	}
 
 	p.stop(err)
@@ -100,12 +100,12 @@ func connect(ctx context.Context, path string, s settings) (*connection, error) 
 	case p.ID() == "":
 		return nil, err
 	default:
-		return nil, fmt.Errorf("%w: %s%s", ErrHandshake, strings.Join(strings.Fields(err.Error()), " "), p.output.lastWords())
+		return nil, fmt.Errorf("%w: %s%s", ErrHandshake, strings.Join(strings.Fields(err.Error()), " "), p.output.errorSuffix())
 	}
 }
 
-// verify makes a SecureConfig each time, since its hash is never reset.
-func verify(path, checksum string) error {
+// verifyChecksum makes a new SecureConfig each time, since go-plugin never resets its hash.
+func verifyChecksum(path, checksum string) error {
 	want, err := hex.DecodeString(strings.TrimSpace(checksum))
 	if err != nil || len(want) != sha256.Size {
 		return fmt.Errorf("%q is not a SHA-256 checksum: write 64 hexadecimal digits", checksum)

@@ -16,7 +16,7 @@ import (
 func TestLoadRefusesWhatIsNoPlugin(t *testing.T) {
 	for role, words := range map[string]string{
 		"newer":   "Plugin version: 2",
-		"chatty":  "hello, world",
+		"noisy":   "hello, world",
 		"failing": "it said: no such option",
 	} {
 		t.Run(role, func(t *testing.T) {
@@ -31,7 +31,7 @@ func TestLoadRefusesWhatIsNoPlugin(t *testing.T) {
 func TestLoadStopsWithItsContext(t *testing.T) {
 	ctx, cancel := context.WithTimeout(t.Context(), 100*time.Millisecond)
 	defer cancel()
-	_, err := Load(ctx, os.Args[0], WithEnv(roleVariable+"=mute"))
+	_, err := Load(ctx, os.Args[0], WithEnv(roleVariable+"=silent"))
 	wantError(t, err, context.DeadlineExceeded)
 }
 
@@ -42,7 +42,7 @@ func TestPluginOutlivesLoadsContext(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	order(t, p, "pid")
+	command(t, p, "pid")
 	if err := p.Close(); err != nil {
 		t.Error(err)
 	}
@@ -56,7 +56,7 @@ func TestChecksum(t *testing.T) {
 	sum := fmt.Sprintf("%x", sha256.Sum256(binary))
 	option := WithSHA256(strings.ToUpper(sum) + "\r\n")
 	for range 2 {
-		order(t, load(t, option), "pid")
+		command(t, load(t, option), "pid")
 	}
 	_, err = Load(t.Context(), os.Args[0], WithSHA256(strings.Repeat("0", 64)), WithEnv(roleVariable+"=plugin"))
 	wantError(t, err, ErrChecksum, sum)
@@ -68,7 +68,7 @@ func TestEnvironmentIsNotInherited(t *testing.T) {
 	t.Setenv("CLOUD_PASSWORD", "secret")
 	t.Setenv("PGUSER", "berth")
 	t.Setenv("PGDATABASE", "host's")
-	env := order(t, load(t, WithEnv("EXTRA=1", "PGDATABASE=given")), "environment")
+	env := command(t, load(t, WithEnv("EXTRA=1", "PGDATABASE=given")), "environment")
 	for entry, want := range map[string]bool{
 		"CLOUD_PASSWORD=secret": false, "PGDATABASE=host's": false,
 		"PGUSER=berth": true, "PGDATABASE=given": true, "EXTRA=1": true,
@@ -80,10 +80,10 @@ func TestEnvironmentIsNotInherited(t *testing.T) {
 }
 
 func TestCancellationReachesTheProvider(t *testing.T) {
-	var log logbook
+	var log logBuffer
 	p := load(t, WithLog(&log))
 	ctx, cancel := context.WithCancel(t.Context())
-	ended := begin(ctx, t, p, &log, "wait")
+	ended := startCall(ctx, t, p, &log, "wait")
 	cancel()
 	wantError(t, <-ended, context.Canceled)
 	log.await(t, "cancelled")
@@ -92,14 +92,14 @@ func TestCancellationReachesTheProvider(t *testing.T) {
 	defer cancel()
 	_, err := p.Status(ctx, "wait")
 	wantError(t, err, context.DeadlineExceeded)
-	order(t, p, "pid")
+	command(t, p, "pid")
 }
 
 func TestPanicInACallIsExplained(t *testing.T) {
 	p := load(t)
 	_, err := p.Status(t.Context(), "panic")
 	wantError(t, err, nil, "panicked", "Status", "out of range", "main_test.go")
-	order(t, p, "pid")
+	command(t, p, "pid")
 }
 
 func TestCrashIsExplained(t *testing.T) {
@@ -113,37 +113,37 @@ func TestCrashIsExplained(t *testing.T) {
 
 func TestSlowCallIsNotTakenForFrozen(t *testing.T) {
 	t.Parallel()
-	order(t, load(t, WithPatience(time.Second)), "slow")
+	command(t, load(t, WithPatience(time.Second)), "slow")
 }
 
 func TestCloseLetsCallsFinish(t *testing.T) {
 	t.Parallel()
-	var log logbook
+	var log logBuffer
 	p := load(t, WithLog(&log))
-	ended := begin(t.Context(), t, p, &log, "slow")
+	ended := startCall(t.Context(), t, p, &log, "slow")
 	for range 2 {
 		if err := p.Close(); err != nil {
 			t.Error(err)
 		}
 	}
 	if err := <-ended; err != nil {
-		t.Errorf("the call in flight failed: %v", err)
+		t.Errorf("the running call failed: %v", err)
 	}
 	_, err := p.Status(t.Context(), "pid")
 	wantError(t, err, ErrStopped, "closed")
 }
 
-func TestCloseCutsAnEndlessCall(t *testing.T) {
+func TestCloseAbortsAnEndlessCall(t *testing.T) {
 	t.Parallel()
-	var log logbook
+	var log logBuffer
 	p := load(t, WithLog(&log), WithPatience(time.Second))
-	ended := begin(t.Context(), t, p, &log, "wait")
+	ended := startCall(t.Context(), t, p, &log, "wait")
 	wantError(t, p.Close(), ErrStopped, "still running")
 	wantError(t, <-ended, ErrStopped, "still running")
 }
 
 func TestCloseReportsTheProvidersError(t *testing.T) {
 	p := load(t)
-	order(t, p, "fail to close")
+	command(t, p, "fail to close")
 	wantError(t, p.Close(), ErrStopped, "cannot close the provider: disk full")
 }

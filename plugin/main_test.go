@@ -15,10 +15,10 @@ import (
 	"github.com/berth-project/berth/provider"
 )
 
-// roleVariable makes the test binary play a plugin or a host instead of running tests.
+// roleVariable makes the test binary act as a plugin or a host instead of running tests.
 const roleVariable = "BERTH_TEST_ROLE"
 
-// Go never ends the main thread, so playHost must not be given that one.
+// Go never ends the main thread, so runHost must not be given that one.
 func init() { runtime.LockOSThread() }
 
 func TestMain(m *testing.M) {
@@ -26,25 +26,25 @@ func TestMain(m *testing.M) {
 	case "":
 		m.Run()
 	case "plugin":
-		Serve(&puppet{})
+		Serve(&fakeProvider{})
 	case "newer":
 		handshake.ProtocolVersion++
-		Serve(&puppet{})
-	case "chatty":
+		Serve(&fakeProvider{})
+	case "noisy":
 		fmt.Println("hello, world")
-		Serve(&puppet{})
+		Serve(&fakeProvider{})
 	case "failing":
 		fmt.Fprintln(os.Stderr, "no such option")
 		os.Exit(2)
-	case "mute":
+	case "silent":
 		time.Sleep(time.Minute)
 	case "host":
-		playHost()
+		runHost()
 	}
 }
 
-// playHost loads a plugin from a thread that then ends, prints its process id, and waits to be killed.
-func playHost() {
+// runHost loads a plugin from a thread that then ends, prints its process id, and waits to be killed.
+func runHost() {
 	loaded := make(chan provider.Provider)
 	go func() {
 		runtime.LockOSThread()
@@ -64,33 +64,35 @@ func playHost() {
 	time.Sleep(time.Minute)
 }
 
-// puppet is a provider that gives back what it is given, and does as Status tells it.
-type puppet struct {
+// fakeProvider is a provider that returns what it was given. Its Status runs the test's command that is passed as the model's name.
+type fakeProvider struct {
 	provider.Provider
 	config   provider.Config
 	plan     *provider.Plan
 	closeErr error
 }
 
-func (p *puppet) Configure(_ context.Context, config provider.Config) error {
+func (p *fakeProvider) Configure(_ context.Context, config provider.Config) error {
 	p.config = config
 	return nil
 }
 
-func (p *puppet) Machines(context.Context, provider.MachineQuery) (*provider.MachineList, error) {
+func (p *fakeProvider) Machines(context.Context, provider.MachineQuery) (*provider.MachineList, error) {
 	return &provider.MachineList{Machines: p.config.Fleet}, nil
 }
 
-func (p *puppet) Commit(_ context.Context, plan *provider.Plan) (*provider.Plan, error) {
+func (p *fakeProvider) Commit(_ context.Context, plan *provider.Plan) (*provider.Plan, error) {
 	p.plan = plan
 	return plan, nil
 }
 
-func (p *puppet) Plan(context.Context, provider.Request) (*provider.Plan, error) { return p.plan, nil }
+func (p *fakeProvider) Plan(context.Context, provider.Request) (*provider.Plan, error) {
+	return p.plan, nil
+}
 
-func (p *puppet) Status(ctx context.Context, order string) (*provider.Plan, error) {
+func (p *fakeProvider) Status(ctx context.Context, command string) (*provider.Plan, error) {
 	var notices []string
-	switch order {
+	switch command {
 	case "pid":
 		notices = []string{strconv.Itoa(os.Getpid())}
 	case "environment":
@@ -114,7 +116,7 @@ func (p *puppet) Status(ctx context.Context, order string) (*provider.Plan, erro
 	return &provider.Plan{Notices: notices}, nil
 }
 
-func (p *puppet) Close() error { return p.closeErr }
+func (p *fakeProvider) Close() error { return p.closeErr }
 
 func load(t testing.TB, options ...Option) provider.Provider {
 	t.Helper()
@@ -126,7 +128,7 @@ func load(t testing.TB, options ...Option) provider.Provider {
 	return p
 }
 
-func order(t *testing.T, p provider.Provider, what string) []string {
+func command(t *testing.T, p provider.Provider, what string) []string {
 	t.Helper()
 	plan, err := p.Status(t.Context(), what)
 	if err != nil {
@@ -157,20 +159,20 @@ func eventually(t *testing.T, what string, holds func() bool) {
 	}
 }
 
-// logbook is a plugin's log that a test can wait on.
-type logbook struct {
+// logBuffer is a plugin's log that a test can wait on.
+type logBuffer struct {
 	mu   sync.Mutex
 	text []byte
 }
 
-func (l *logbook) Write(text []byte) (int, error) {
+func (l *logBuffer) Write(text []byte) (int, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.text = append(l.text, text...)
 	return len(text), nil
 }
 
-func (l *logbook) await(t *testing.T, words string) {
+func (l *logBuffer) await(t *testing.T, words string) {
 	t.Helper()
 	eventually(t, "the plugin logs "+words, func() bool {
 		l.mu.Lock()
@@ -179,8 +181,8 @@ func (l *logbook) await(t *testing.T, words string) {
 	})
 }
 
-// begin starts a call, and returns once the provider is inside it.
-func begin(ctx context.Context, t *testing.T, p provider.Provider, log *logbook, what string) <-chan error {
+// startCall starts a call, and returns once the provider is inside it.
+func startCall(ctx context.Context, t *testing.T, p provider.Provider, log *logBuffer, what string) <-chan error {
 	t.Helper()
 	ended := make(chan error, 1)
 	go func() {

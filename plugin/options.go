@@ -8,7 +8,7 @@ import (
 	"time"
 )
 
-// DefaultPatience is how long a plugin may give no sign of life before it is killed.
+// DefaultPatience is how long a plugin may fail its health checks before it is killed.
 const DefaultPatience = 10 * time.Second
 
 // Option changes how Load runs a plugin.
@@ -18,7 +18,8 @@ type settings struct {
 	checksum *string
 	env      []string
 	log      io.Writer
-	patience time.Duration
+	// timeout is how long the plugin may fail its health checks, and how long Close waits for running calls.
+	timeout time.Duration
 }
 
 // WithSHA256 refuses to run a binary that does not have this checksum, in hexadecimal.
@@ -38,24 +39,30 @@ func WithLog(w io.Writer) Option {
 
 // WithPatience replaces DefaultPatience, if it is above zero. It does not limit
 // how long a call may take while the plugin is alive; the call's context does.
-func WithPatience(patience time.Duration) Option {
+func WithPatience(timeout time.Duration) Option {
 	return func(s *settings) {
-		if patience > 0 {
-			s.patience = patience
+		if timeout > 0 {
+			s.timeout = timeout
 		}
 	}
 }
 
 func newSettings(options []Option) settings {
-	s := settings{env: slices.DeleteFunc(os.Environ(), withheld), log: io.Discard, patience: DefaultPatience}
+	s := settings{env: inheritedEnv(), log: io.Discard, timeout: DefaultPatience}
 	for _, option := range options {
 		option(&s)
 	}
 	return s
 }
 
-// withheld keeps from the plugin all but what it needs to find temporary space and reach PostgreSQL.
-func withheld(entry string) bool {
-	name, _, _ := strings.Cut(entry, "=")
-	return !strings.HasPrefix(name, "PG") && !slices.Contains([]string{"HOME", "USER", "TMPDIR", "SSL_CERT_FILE", "SSL_CERT_DIR"}, name)
+// inheritedEnv is the part of the environment that the plugin needs to find temporary space and reach PostgreSQL.
+func inheritedEnv() []string {
+	var env []string
+	for _, entry := range os.Environ() {
+		name, _, _ := strings.Cut(entry, "=")
+		if strings.HasPrefix(name, "PG") || slices.Contains([]string{"HOME", "USER", "TMPDIR", "SSL_CERT_FILE", "SSL_CERT_DIR"}, name) {
+			env = append(env, entry)
+		}
+	}
+	return env
 }

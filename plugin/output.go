@@ -11,13 +11,13 @@ import (
 // maxLine is how much of a line output remembers.
 const maxLine = 1024
 
-// output passes on what a plugin prints, and remembers the line that best explains its end.
+// output passes on what a plugin prints, and remembers the line that best explains why it exited.
 type output struct {
 	mu    sync.Mutex
 	log   io.Writer
-	line  []byte // not yet ended
+	line  []byte // the current line, until its newline
 	last  string
-	crash string // the line that begins the Go runtime's report, which is far from the last
+	crash string // the first line of the Go runtime's crash report, which a long stack trace follows
 }
 
 func (o *output) Write(text []byte) (int, error) {
@@ -40,8 +40,8 @@ func (o *output) Write(text []byte) (int, error) {
 	return len(text), nil
 }
 
-// lastWords is a clause to end an error with, or empty if the plugin said nothing.
-func (o *output) lastWords() string {
+// errorSuffix is a clause that quotes the plugin at the end of an error. It is empty if the plugin printed nothing.
+func (o *output) errorSuffix() string {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if o.last == "" {

@@ -11,6 +11,7 @@ import (
 	goplugin "github.com/hashicorp/go-plugin"
 	"google.golang.org/grpc"
 
+	"github.com/berth-project/berth/plugin/internal/rpc"
 	"github.com/berth-project/berth/provider"
 )
 
@@ -19,9 +20,9 @@ import (
 const ProtocolVersion = 1
 
 // MaxMessageSize is the limit on one request or one reply, in bytes.
-const MaxMessageSize = 256 << 20
+const MaxMessageSize = rpc.MaxMessageSize
 
-// gRPC's own flow-control window and buffers are so small that even a modest plan waits on them.
+// gRPC's default flow-control window and buffers are small enough to slow down even a modest plan.
 const (
 	windowSize = 16 << 20
 	bufferSize = 256 << 10
@@ -33,25 +34,25 @@ var handshake = goplugin.HandshakeConfig{
 	MagicCookieValue: "machine-provider",
 }
 
-// lifelineVariable, if set, tells the plugin that its standard input is a pipe
-// that ends when its host does, however the host dies.
-const lifelineVariable = "BERTH_PLUGIN_LIFELINE"
+// exitWithHostVariable, if set, tells the plugin that its standard input is a pipe
+// that closes when its host exits, however the host dies.
+const exitWithHostVariable = "BERTH_PLUGIN_LIFELINE"
 
-// binding is the service as go-plugin sees it.
-type binding struct {
+// grpcPlugin adapts the service to go-plugin.
+type grpcPlugin struct {
 	goplugin.NetRPCUnsupportedPlugin
 	provider provider.Provider
 }
 
 func pluginSet(p provider.Provider) goplugin.PluginSet {
-	return goplugin.PluginSet{"provider": binding{provider: p}}
+	return goplugin.PluginSet{"provider": grpcPlugin{provider: p}}
 }
 
-func (b binding) GRPCServer(_ *goplugin.GRPCBroker, server *grpc.Server) error {
+func (b grpcPlugin) GRPCServer(_ *goplugin.GRPCBroker, server *grpc.Server) error {
 	Register(server, b.provider)
 	return nil
 }
 
-func (binding) GRPCClient(_ context.Context, _ *goplugin.GRPCBroker, conn *grpc.ClientConn) (any, error) {
+func (grpcPlugin) GRPCClient(_ context.Context, _ *goplugin.GRPCBroker, conn *grpc.ClientConn) (any, error) {
 	return NewClient(conn), nil
 }

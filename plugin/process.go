@@ -18,9 +18,9 @@ type process struct {
 	stdout io.ReadCloser
 	output *output
 
-	// life ends when the process does or must, and its cause says why.
-	life context.Context
-	// stop kills the process. The first reason given stands.
+	// ctx is cancelled when the process exits or must be killed, and its cause says why.
+	ctx context.Context
+	// stop kills the process. Only the first cause is kept.
 	stop context.CancelCauseFunc
 	// exited is closed once the process is reaped and its output is read.
 	exited chan struct{}
@@ -28,17 +28,17 @@ type process struct {
 
 func newProcess(path string, s settings) *process {
 	p := &process{output: &output{log: s.log}, exited: make(chan struct{})}
-	p.life, p.stop = context.WithCancelCause(context.Background())
-	p.cmd = exec.CommandContext(p.life, path)
-	p.cmd.Env = append([]string{lifelineVariable + "=stdin"}, s.env...)
+	p.ctx, p.stop = context.WithCancelCause(context.Background())
+	p.cmd = exec.CommandContext(p.ctx, path)
+	p.cmd.Env = append([]string{exitWithHostVariable + "=stdin"}, s.env...)
 	p.cmd.Stderr = p.output
 	p.cmd.WaitDelay = time.Second
-	p.cmd.SysProcAttr = wakeWhenOrphaned()
+	p.cmd.SysProcAttr = resumeOnHostExit()
 	return p
 }
 
 func (p *process) Start(context.Context) (err error) {
-	// cmd holds our end of the lifeline open until the process has exited.
+	// cmd holds our end of this pipe open until the process has exited. The plugin exits if it closes.
 	if _, err = p.cmd.StdinPipe(); err != nil {
 		return err
 	}
@@ -50,7 +50,7 @@ func (p *process) Start(context.Context) (err error) {
 	}
 	go func() {
 		_ = p.cmd.Wait() // ProcessState has the outcome
-		p.stop(fmt.Errorf("%s%s", p.cmd.ProcessState, p.output.lastWords()))
+		p.stop(fmt.Errorf("%s%s", p.cmd.ProcessState, p.output.errorSuffix()))
 		close(p.exited)
 	}()
 	return nil
@@ -76,7 +76,7 @@ func (p *process) ID() string {
 
 func (p *process) Name() string                  { return p.cmd.Path }
 func (p *process) Stdout() io.ReadCloser         { return p.stdout }
-func (*process) Stderr() io.ReadCloser           { return io.NopCloser(strings.NewReader("")) } // output has it
+func (*process) Stderr() io.ReadCloser           { return io.NopCloser(strings.NewReader("")) } // it goes to output instead
 func (*process) Diagnose(context.Context) string { return "" }
 
 func (*process) PluginToHost(network, address string) (string, string, error) {

@@ -2,9 +2,9 @@ package plugin
 
 import "syscall"
 
-// wakeWhenOrphaned lets a plugin that is stopped when its host dies run on, to
-// find its lifeline cut. The signal must be a harmless one: Linux also sends it
-// when just the thread that started the plugin ends, and Go ends threads at will.
-func wakeWhenOrphaned() *syscall.SysProcAttr {
+// resumeOnHostExit sends SIGCONT to the plugin when its host dies, so that a stopped plugin sees
+// its standard input close, and exits. SIGKILL would not do: Linux also sends the signal when
+// just the thread that started the plugin ends, and Go may end a thread at any time.
+func resumeOnHostExit() *syscall.SysProcAttr {
 	return &syscall.SysProcAttr{Pdeathsig: syscall.SIGCONT}
 }

@@ -36,7 +36,7 @@ func freeze(t *testing.T, pid int) {
 func loadFrozen(t *testing.T, options ...Option) provider.Provider {
 	t.Helper()
 	p := load(t, options...)
-	pid, _ := strconv.Atoi(order(t, p, "pid")[0])
+	pid, _ := strconv.Atoi(command(t, p, "pid")[0])
 	freeze(t, pid)
 	t.Cleanup(func() { awaitEnd(t, pid) })
 	return p
@@ -113,7 +113,7 @@ func TestSocketFolderIsPrivate(t *testing.T) {
 	ended := make(chan error)
 	go func() {
 		// A plugin that never answers holds Load at the point where the folder exists.
-		_, err := Load(ctx, os.Args[0], WithEnv(roleVariable+"=mute"))
+		_, err := Load(ctx, os.Args[0], WithEnv(roleVariable+"=silent"))
 		ended <- err
 	}()
 	var made []string

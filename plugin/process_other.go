@@ -4,5 +4,5 @@ package plugin
 
 import "syscall"
 
-// wakeWhenOrphaned needs a signal that only Linux sends.
-func wakeWhenOrphaned() *syscall.SysProcAttr { return nil }
+// resumeOnHostExit needs a signal that only Linux sends.
+func resumeOnHostExit() *syscall.SysProcAttr { return nil }

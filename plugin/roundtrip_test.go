@@ -94,9 +94,16 @@ func (r *recorder) Replace(_ context.Context, in provider.ReplaceRequest) (*prov
 }
 
 // dial serves p on a server of its own, with no plugin process.
-func dial(t *testing.T, p provider.Provider) provider.Provider {
+func dial(t *testing.T, p provider.Provider, options ...grpc.ServerOption) provider.Provider {
 	t.Helper()
-	listener, server := bufconn.Listen(1<<20), grpc.NewServer(ServerOptions()...)
+	return NewClient(listen(t, p, options...))
+}
+
+// listen is dial, for a test that needs the connection itself.
+func listen(t *testing.T, p provider.Provider, options ...grpc.ServerOption) *grpc.ClientConn {
+	t.Helper()
+	listener := bufconn.Listen(1 << 20)
+	server := grpc.NewServer(append(ServerOptions(), options...)...)
 	Register(server, p)
 	go server.Serve(listener) //nolint:errcheck // it ends with Stop
 	t.Cleanup(server.Stop)
@@ -105,9 +112,8 @@ func dial(t *testing.T, p provider.Provider) provider.Provider {
 	if err != nil {
 		t.Fatal(err)
 	}
-	client := NewClient(conn)
-	t.Cleanup(func() { client.Close() })
-	return client
+	t.Cleanup(func() { conn.Close() })
+	return conn
 }
 
 // filler sets every field that it can reach, each to a value of its own.
@@ -127,12 +133,14 @@ func (f *filler) make(t reflect.Type) reflect.Value {
 		}
 	case kind == reflect.Pointer:
 		v.Set(reflect.New(t.Elem()))
-		if v.Elem().Set(f.make(t.Elem())); f.blank && t.Elem().Kind() == reflect.Slice {
+		v.Elem().Set(f.make(t.Elem()))
+		if f.blank && t.Elem().Kind() == reflect.Slice {
 			v.Elem().SetLen(0)
 		}
 	case kind == reflect.Struct:
 		for field, value := range v.Fields() {
-			if value.Set(f.make(field.Type)); f.blank && emptyIsNotNil(field) {
+			value.Set(f.make(field.Type))
+			if f.blank && emptyIsNotNil(field) {
 				value.SetLen(0)
 			}
 		}
@@ -186,7 +194,8 @@ func TestEveryFieldCrossesTheWire(t *testing.T) {
 				if method.Type.NumIn() > 2 {
 					arguments = append(arguments, reflect.ValueOf(provider.Operator{}))
 				}
-				if r.result = nil; method.Type.NumOut() > 1 {
+				r.result = nil
+				if method.Type.NumOut() > 1 {
 					r.result = generate(method.Type.Out(0)).Interface()
 				}
 				results := client.MethodByName(method.Name).Call(arguments)

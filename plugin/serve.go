@@ -18,7 +18,7 @@ import (
 const exitTimeout = 2 * time.Second
 
 // Serve offers p to the process that started this one, and closes p when that
-// process lets go or dies. Call it from main, before anything writes to standard
+// process closes the plugin or dies. Call it from main, before anything writes to standard
 // output, which carries the handshake. It exits the process if it fails.
 func Serve(p provider.Provider) {
 	stderr := os.Stderr // go-plugin replaces it with a pipe that ends with the connection
@@ -27,8 +27,8 @@ func Serve(p provider.Provider) {
 		Plugins:         pluginSet(p),
 		Logger:          hclog.New(&hclog.LoggerOptions{Level: hclog.Error, Output: stderr}),
 		GRPCServer: func(options []grpc.ServerOption) *grpc.Server {
-			server := grpc.NewServer(slices.Concat(options, ServerOptions(), configureAlone())...)
-			if os.Getenv(lifelineVariable) != "" {
+			server := grpc.NewServer(slices.Concat(options, ServerOptions(), exclusiveConfigure())...)
+			if os.Getenv(exitWithHostVariable) != "" {
 				go stopWithHost(server)
 			}
 			return server

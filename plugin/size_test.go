@@ -62,7 +62,7 @@ func TestOversizedRequestIsRefused(t *testing.T) {
 	names := slices.Repeat([]string{strings.Repeat("x", 1<<20)}, MaxMessageSize>>20)
 	_, err := p.Machines(t.Context(), provider.MachineQuery{Names: names})
 	wantError(t, err, nil, "the limit is 256 MiB")
-	order(t, p, "pid")
+	command(t, p, "pid")
 }
 
 // BenchmarkPlan is what the plugin adds to a call that returns a plan.

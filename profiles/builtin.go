@@ -9,7 +9,12 @@ func Builtin() []Profile {
 		Description: "Run virtual machines inside the container",
 		// A host that has the device has loaded the module. The mode is the usual one
 		// for /dev/kvm, and spares knowing the id of the container's kvm group.
-		Devices: map[string]Device{"kvm": {"type": "unix-char", "path": kvmDevice, "mode": "0666"}},
+		Devices: map[string]Device{
+			"kvm": {"type": "unix-char", "path": kvmDevice, "mode": "0666"},
+			// QEMU is only slower without this one. LXD adds an optional device whenever the host has it.
+			// The name leaves "vhost-net" to charms' profiles, with which it would clash.
+			"kvm-vhost-net": {"type": "unix-char", "path": "/dev/vhost-net", "mode": "0666", "required": "false"},
+		},
 	}, {
 		Name:        "nesting",
 		Description: "Run containers inside the container",
@@ -17,7 +22,8 @@ func Builtin() []Profile {
 	}, {
 		Name:        "openvswitch",
 		Description: "Run Open vSwitch or OVN inside the container",
-		Config:      map[string]string{ModulesKey: "openvswitch"},
+		// Open vSwitch's charms load the other two as well, which a container cannot do itself.
+		Config: map[string]string{ModulesKey: "openvswitch,ip_tables,ip6_tables"},
 	}}
 }
 

@@ -19,7 +19,7 @@ used_by: []
 `}
 	fuzztest.Documents(f, seeds, func(t *testing.T, text string) {
 		p, err := profiles.Read(fuzztest.File(t, text), "")
-		if fuzztest.Mistaken(t, err) {
+		if fuzztest.HasMistakes(t, err) {
 			return
 		}
 		var written strings.Builder

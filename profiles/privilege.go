@@ -18,9 +18,9 @@ func (p *Profile) Privileges() []string {
 	var found []string
 	for _, key := range slices.Sorted(maps.Keys(p.Config)) {
 		switch value := p.Config[key]; {
-		case under(key, "raw", "security.idmap.base") && value != "":
+		case inNamespace(key, "raw", "security.idmap.base") && value != "":
 			found = append(found, key)
-		case under(key, "security.privileged", "security.syscalls.intercept.mount", "security.syscalls.intercept.bpf",
+		case inNamespace(key, "security.privileged", "security.syscalls.intercept.mount", "security.syscalls.intercept.bpf",
 			"security.delegate_bpf", "security.devlxd.management") && !isFalse(value):
 			found = append(found, key)
 		case key == "security.syscalls.deny_default" && value != "" && !isTrue(value), key == "security.syscalls.allow" && value != "":

@@ -1,6 +1,5 @@
-// Package profiles knows LXD profiles: the built-in ones, how to read the
-// operator's, which of them grant power over a host, and what each needs of one.
-// It links no LXD client; package daemon puts profiles in place.
+// Package profiles models LXD profiles: the built-in ones, the operator's files, the privileges that a profile
+// grants and what it requires of a host. It links no LXD client; package daemon writes profiles to LXD.
 package profiles
 
 import (
@@ -22,8 +21,8 @@ type Profile struct {
 	Description string            `json:"description,omitzero"`
 	Config      map[string]string `json:"config,omitempty"`
 	Devices     map[string]Device `json:"devices,omitempty"`
-	// Owner tells the profile from a namesake that another berth keeps on the same LXD.
-	// The provider sets it, and it outlives changes to the profile.
+	// Owner distinguishes the profile from one of the same name that another berth manages on the same LXD. The
+	// provider sets it, and it stays the same when the profile changes.
 	Owner string `json:"owner,omitzero"`
 }
 
@@ -33,7 +32,7 @@ type Device = map[string]string
 // MarkPrefix starts the keys with which berth marks what it creates in LXD.
 const MarkPrefix = "user.berth."
 
-// Digest is equal for two profiles that do the same.
+// Digest is a hash of the profile's configuration and devices.
 func (p *Profile) Digest() string {
 	// Text that is not UTF-8 is the only way to fail, and Validate refuses it.
 	text, _ := json.Marshal(Profile{Config: p.Config, Devices: p.Devices}, json.Deterministic(true))
@@ -82,7 +81,7 @@ func isFalse(value string) bool {
 	return slices.Contains([]string{"false", "no", "off", "0", ""}, strings.ToLower(value))
 }
 
-// under reports whether a key is one of some keys, or lies below one.
-func under(key string, roots ...string) bool {
+// inNamespace reports whether a dotted key is one of some roots, or lies below one.
+func inNamespace(key string, roots ...string) bool {
 	return slices.ContainsFunc(roots, func(root string) bool { return strings.HasPrefix(key+".", root+".") })
 }

@@ -103,10 +103,10 @@ func TestBuiltinsAreSafeTogether(t *testing.T) {
 			t.Error(err)
 		}
 	}
-	if misfits := Misfits(Builtin(), false); misfits != nil {
-		t.Error(misfits)
+	if conflicts := Conflicts(Builtin(), false); conflicts != nil {
+		t.Error(conflicts)
 	}
-	if got := Misfits(Builtin(), true); len(got) != len(Builtin()) {
+	if got := Conflicts(Builtin(), true); len(got) != len(Builtin()) {
 		t.Errorf("on a VM: %q", got)
 	}
 }
@@ -119,7 +119,8 @@ func TestNeeds(t *testing.T) {
 	if got := p.UncheckedModules(); !slices.Equal(got, []string{"ip_tables", "nbd"}) {
 		t.Errorf("unchecked modules are %q", got)
 	}
-	if p = parse(t, "p", "devices: {k: {type: unix-char, path: /dev/kvm, required: false}}"); len(p.Features()) > 0 {
+	p = parse(t, "p", "devices: {k: {type: unix-char, path: /dev/kvm, required: false}}")
+	if len(p.Features()) > 0 {
 		t.Errorf("an optional device needs %q", p.Features())
 	}
 }
@@ -133,7 +134,7 @@ func TestClashes(t *testing.T) {
 		{"devices: {x: {type: disk, path: /d/, source: /a}}", "devices: {y: {type: disk, path: /d, source: /b}}", "the disk at /d"},
 		{"devices: {k: {type: unix-char, path: /dev/kvm}}", "devices: {k: {type: unix-char, path: /dev/kvm, mode: '0666'}}", ""},
 	} {
-		got := strings.Join(Misfits([]Profile{parse(t, "a", c.a), parse(t, "b", c.b)}, false), "")
+		got := strings.Join(Conflicts([]Profile{parse(t, "a", c.a), parse(t, "b", c.b)}, false), "")
 		if !strings.HasSuffix(got, c.want) || (got == "") != (c.want == "") {
 			t.Errorf("%s with %s: got %q, want %q", c.a, c.b, got, c.want)
 		}

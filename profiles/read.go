@@ -23,7 +23,8 @@ var (
 	fileKeys = []string{"name", "description", "config", "devices"}
 	// shownKeys are what lxc profile show adds about the server that it asked.
 	shownKeys = []string{"used_by", "project", "access_entitlements"}
-	// namespaces start LXD's settings. What lies below them differs by release, and is LXD's to judge.
+	// namespaces are the first parts of LXD's configuration keys. The rest differs by release, and is left for LXD to
+	// validate.
 	namespaces = []string{
 		"agent", "boot", "cloud-init", "cluster", "environment", "limits", "linux", "migration",
 		"nvidia", "placement", "raw", "security", "snapshots", "ubuntu_pro", "user",
@@ -48,7 +49,8 @@ func Read(path, name string) (Profile, error) {
 		mistakes.Add(docs[1].At, "a second profile starts here: put each in a file of its own")
 	}
 	p := decode(docs[0], &mistakes)
-	if p.Name = cmp.Or(strings.TrimSpace(name), defaultName(p.Name, path)); p.Name == "" {
+	p.Name = cmp.Or(strings.TrimSpace(name), defaultName(p.Name, path))
+	if p.Name == "" {
 		mistakes.Add(file, "the profile has no name that LXD would take: give it one")
 	} else if len(mistakes) == 0 {
 		mistakes.AddError(file, p.Validate())
@@ -105,7 +107,7 @@ func decodeOptions(n *document.Node, what string, options map[string]string, che
 			continue
 		case value == "" || strings.HasPrefix(key, MarkPrefix): // LXD keeps no empty value
 			continue
-		case field.Value.Kind == document.Bool && !under(key, "environment", "user"):
+		case field.Value.Kind == document.Bool && !inNamespace(key, "environment", "user"):
 			value = fmt.Sprint(isTrue(value) || strings.EqualFold(value, "y"))
 		case strings.Contains(field.Value.Text, "\n"):
 			value = field.Value.Text
@@ -146,7 +148,7 @@ func checkKey(key string) error {
 		return fmt.Errorf("%.80q is one of berth's own marks", key)
 	case rest == "" || !slices.Contains(namespaces, namespace):
 		return fmt.Errorf("%.80q is not a setting of an LXD profile%s", key, spelling.Hint(strings.ToLower(namespace), namespaces))
-	case under(key, "security", "raw", "linux") && !under(key, "linux.sysctl") && key != strings.ToLower(key):
+	case inNamespace(key, "security", "raw", "linux") && !inNamespace(key, "linux.sysctl") && key != strings.ToLower(key):
 		return fmt.Errorf("LXD reads %.80q only in lower case", key)
 	}
 	return nil

@@ -27,6 +27,8 @@ type ApplyRequest struct {
 	ReleaseOnly bool
 	// Join adds to the user data of each machine that this call deploys a script that installs the agent and joins.
 	Join bool
+	// Servers, with Join, replaces the addresses that the servers advertise. Only here is a loopback address accepted.
+	Servers []string
 }
 
 // Operator is whoever waits for a long call. Its functions are called one at
@@ -57,22 +59,11 @@ type Progress struct {
 	Message string `json:"message,omitzero"`
 }
 
-// Question asks leave to depart from the plan.
+// Question asks for permission to depart from the plan.
 type Question struct {
 	Reasons []string `json:"reasons"`
 	Changes []Change `json:"changes"`
 }
-
-// The states of what berth provisions. Each is recorded before berth acts on it.
-const (
-	Allocating State = "allocating" // being taken from its source, or made there
-	Allocated  State = "allocated"  // taken, and not yet started
-	Deploying  State = "deploying"  // being installed or started
-	Ready      State = "ready"      // running, for the deploy tool to use
-	Failed     State = "failed"     // Cause says why; Apply tries again
-	Releasing  State = "releasing"  // being given back to its source
-	Retained   State = "retained"   // a former host, kept untouched until it is released
-)
 
 // The actions on a source's machines.
 const (
@@ -82,6 +73,8 @@ const (
 	ReleaseMachine Action = "release-machine"
 	// AbandonMachine forgets a machine that berth took, and leaves it as it is in its source.
 	AbandonMachine Action = "abandon-machine"
+	// ForgetMachine lets go of a machine that was to go back, and that its source no longer shows as the model's. Nothing is done to it.
+	ForgetMachine Action = "forget-machine"
 )
 
 // Destroys reports whether the plan gives a machine back or deletes an instance.

@@ -18,4 +18,7 @@ var (
 	ErrNoState = errors.New("no state is configured")
 	// ErrNewerState means that a later version of berth wrote the state.
 	ErrNewerState = errors.New("the state was written by a newer berth")
+	// ErrUnsupported means that a client, plugin or server lacks a call, a field or a value that
+	// the call needs, as when their versions differ. The error names it, and nothing was done.
+	ErrUnsupported = errors.New("not supported by this version of berth")
 )

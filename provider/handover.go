@@ -2,6 +2,8 @@ package provider
 
 import (
 	"context"
+	"slices"
+	"strings"
 
 	"github.com/berth-project/berth/inventory"
 )
@@ -12,16 +14,11 @@ type Handover interface {
 	// Import brings a model and the inventory into line with what the tool runs, all
 	// or nothing. What is planned and not yet there stays. The plan's Differences say
 	// where the tool left the plan. It is ErrHeld if another model holds one of the machines.
+	// What it removes is remembered, and restored by an import that has it again.
 	Import(ctx context.Context, request ImportRequest) (*Plan, error)
 	// HandOver records that the tool is to take over a model's hosts. It is safe to repeat.
 	HandOver(ctx context.Context, request HandOverRequest) (*Plan, error)
 }
-
-// The states of what belongs to a deploy tool.
-const (
-	HandedOver State = "handed-over" // given to the tool, and not yet seen there
-	Confirmed  State = "confirmed"   // an import found it there
-)
 
 // The actions that only an import takes.
 const (
@@ -29,10 +26,6 @@ const (
 	RemoveApplication Action = "remove-application"
 	RemoveRelation    Action = "remove-relation"
 )
-
-// WithTool reports whether a deploy tool has the instance. If so, berth neither
-// provisions it nor releases it in its source.
-func (s State) WithTool() bool { return s == HandedOver || s == Confirmed }
 
 // ImportRequest is a running model, in no particular file format.
 type ImportRequest struct {
@@ -43,7 +36,32 @@ type ImportRequest struct {
 	Machines []RunningMachine
 	// Undescribed names applications whose units the tool could not list.
 	Undescribed []string
-	DryRun      bool
+	// Down holds the ids of the containers, and the names of the units, that the tool has lost touch with.
+	Down []string
+	// Filtered is set if Running is known to be only part of the model. What it leaves out then stays.
+	Filtered bool
+	DryRun   bool
+	// PreviewRemovals makes a dry run of an import that would remove anything, so that an operator can be asked first.
+	PreviewRemovals bool
+	// Expected, unless nil, is what a dry run showed. An import that would do anything else is ErrStale.
+	Expected *Preview
+}
+
+// Preview is what an operator was shown.
+type Preview struct {
+	Changes []Change
+}
+
+// Removals lists the changes that take something out of the model.
+func (p *Plan) Removals() []Change {
+	removing := []Action{RemoveHost, RemoveContainer, RemoveUnit, RemoveApplication, RemoveRelation}
+	var removals []Change
+	for _, c := range p.Changes {
+		if slices.Contains(removing, c.Action) {
+			removals = append(removals, c)
+		}
+	}
+	return removals
 }
 
 // RunningMachine is what a deploy tool knows of a host's machine.
@@ -60,6 +78,8 @@ type HandOverRequest struct {
 	// Revision is from the Basis of the Status that was exported. It is ErrStale if the model has changed since.
 	Revision int64
 	// KnownAs holds, by host, the instance id that the tool will report.
+	// A later request may hold containers instead, each with the LXD instance that the tool has made for it.
+	// Their hosts' agents then attach their profiles, and Status shows when they have.
 	KnownAs map[string]string
 }
 
@@ -74,6 +94,9 @@ type Deployment struct {
 	Handed   []Application     `json:"handed,omitempty"`
 	Machines []DeployedMachine `json:"machines,omitempty"`
 }
+
+// ModelName is Name without the controller's, which another client may call otherwise.
+func (d *Deployment) ModelName() string { return d.Name[strings.Index(d.Name, ":")+1:] }
 
 // DeployedMachine is a machine that the deploy tool was given, or has.
 type DeployedMachine struct {

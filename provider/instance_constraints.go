@@ -6,9 +6,9 @@ import (
 	"github.com/berth-project/berth/provider/constraints"
 )
 
-// ContainerConstraints gives, by ID, what each container's applications ask of it.
-// Of two numbers the larger holds. The model's constraints fill in all but sizes,
-// which there are minimums for hosts and here would be caps.
+// ContainerConstraints gives, by ID, what each container's applications ask of it. Of two numbers the larger wins.
+// The model's constraints fill in the rest, except virt-type and sizes: a size is a minimum for a host, but would
+// be a limit for a container.
 func (m *Model) ContainerConstraints() map[string]constraints.Value {
 	inherited := m.Settings.Constraints.Without(constraints.Cores, constraints.Mem, constraints.RootDisk, constraints.VirtType)
 	asked := m.unitConstraints(func(u *Unit) string { return u.Container })
@@ -33,15 +33,16 @@ func (m *Model) HostConstraints() map[string]constraints.Value {
 	return asked
 }
 
-// unitConstraints joins the constraints of the units that place puts together. It skips those with no place.
-func (m *Model) unitConstraints(place func(*Unit) string) map[string]constraints.Value {
+// unitConstraints merges the constraints of the units for which instanceOf returns the same ID. It skips those for
+// which it returns "".
+func (m *Model) unitConstraints(instanceOf func(*Unit) string) map[string]constraints.Value {
 	byApplication := make(map[string]constraints.Value, len(m.Applications))
 	for i := range m.Applications {
 		byApplication[m.Applications[i].Name] = m.Applications[i].Constraints
 	}
 	asked := map[string]constraints.Value{}
 	for i := range m.Units {
-		id := place(&m.Units[i])
+		id := instanceOf(&m.Units[i])
 		for _, term := range byApplication[m.Units[i].Application()].Terms() {
 			if old, set := asked[id].Get(term.Key); id != "" && (!set || term.Number > old.Number) {
 				asked[id] = asked[id].With(term)

@@ -3,6 +3,8 @@ package provider
 import (
 	"fmt"
 	"strings"
+
+	"github.com/berth-project/berth/inventory"
 )
 
 // NewHost asks for a new host, on the right of a pair in a MachineMap.
@@ -61,12 +63,4 @@ func ParsePairs(text string) (map[string]string, error) {
 }
 
 // SplitList reads a comma list, without the spaces around its items or any empty ones.
-func SplitList(text string) []string {
-	var items []string
-	for item := range strings.SplitSeq(text, ",") {
-		if item = strings.TrimSpace(item); item != "" {
-			items = append(items, item)
-		}
-	}
-	return items
-}
+func SplitList(text string) []string { return inventory.SplitList(text) }

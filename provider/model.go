@@ -48,23 +48,18 @@ func (m *Model) Holding() []Host {
 	return slices.Concat(m.Hosts, m.Former)
 }
 
-// State is how far a host or container has come.
-type State string
-
-// The states.
-const (
-	Planned  State = "planned"  // only in a plan
-	Reserved State = "reserved" // held for the model, and untouched
-)
-
 // Host is a place in a model that one machine fills.
 type Host struct {
 	ID      string `json:"id"`
 	Machine string `json:"machine,omitzero"`
 	Zone    string `json:"zone,omitzero"`
+	// Pool is its machine's resource pool, unless that is the default one. The provider fills it in.
+	Pool string `json:"pool,omitzero"`
 	Instance
 	// Guest is set if the host's machine is an instance that berth makes.
 	Guest *Guest `json:"guest,omitzero"`
+	// Erase is set on a former host whose release asked for that.
+	Erase Erase `json:"erase,omitzero"`
 
 	Constraints constraints.Value `json:"constraints,omitzero"`
 	// Key is what the latest request that declared this host called it.
@@ -102,8 +97,13 @@ type Instance struct {
 	Profiles   []string       `json:"profiles,omitempty"`
 	// KnownAs is the instance id in the deploy tool that has the host, such as manual:HOST.
 	KnownAs string `json:"known-as,omitzero"`
-	// Cause says why it has failed, or what it waits for.
+	// Condition says why it has failed, or what it waits for.
+	Condition Condition `json:"condition,omitzero"`
+	// Cause is the same in words. The provider fills it in on what it returns, and never reads or stores it.
 	Cause string `json:"cause,omitzero"`
+	// Down says why it is down, and Taken who else has a host's machine. The provider fills these in too.
+	Down  string `json:"down,omitzero"`
+	Taken string `json:"taken,omitzero"`
 	// Owned is set from just before berth takes or makes it in its source, until the source has it back.
 	Owned bool `json:"owned,omitzero"`
 }
@@ -120,6 +120,8 @@ type Unit struct {
 	OwnsHost bool `json:"owns-host,omitzero"`
 	// Confirmed is set if an import found the unit where it is.
 	Confirmed bool `json:"confirmed,omitzero"`
+	// Down says why the unit is lost. The provider fills it in on what it returns.
+	Down string `json:"down,omitzero"`
 }
 
 // Application is the part of the unit's name before the slash.

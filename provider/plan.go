@@ -13,13 +13,26 @@ type Plan struct {
 	Spreads []ZoneSpread   `json:"spread,omitempty"`
 	Notices []string       `json:"notices,omitempty"`
 
-	// Risks and Problems are filled in by Status, and Differences by Diff.
+	// Verdict, Risks and Problems are filled in by Status and Import, and Differences by Diff.
+	Verdict     *Verdict     `json:"verdict,omitzero"`
 	Risks       []Risk       `json:"risks,omitempty"`
 	Problems    []Problem    `json:"problems,omitempty"`
 	Differences []Difference `json:"differences,omitempty"`
 
 	// Basis is what Commit checks that the plan still rests on.
 	Basis Basis `json:"basis,omitzero"`
+	// Intent is what Commit is to do besides storing the model. Changes only describe: Commit does not read them.
+	Intent Intent `json:"intent,omitzero"`
+}
+
+// Intent is the part of a release that the model after it cannot show.
+type Intent struct {
+	RemoveModel bool `json:"remove-model,omitzero"`
+	// Release names the machines to give back to their sources, and Abandon those to leave there as they are.
+	Release []string `json:"release,omitempty"`
+	Abandon []string `json:"abandon,omitempty"`
+	// Erase is how to erase the machines that are given back.
+	Erase Erase `json:"erase,omitzero"`
 }
 
 // Basis is what a plan was made from.
@@ -82,8 +95,10 @@ type ZoneSpread struct {
 
 // ZoneCount is a number of units in a zone.
 type ZoneCount struct {
-	Zone  string `json:"zone"`
-	Units int    `json:"units"`
+	Zone string `json:"zone"`
+	// Units are those that are up, or not yet started, and Down those that are lost.
+	Units int `json:"units"`
+	Down  int `json:"down,omitzero"`
 }
 
 // Cause is why an application is less even than its policy asks.
@@ -99,15 +114,18 @@ const (
 	CauseLimit    Cause = "search-limit"     // a more even plan may exist
 )
 
-// Risk is a single failure that would take down an application or its majority.
+// Risk is a single failure that would take down an application or its majority. An application that
+// has lost its majority already always has one; Lost equals Down if the failure adds nothing.
 type Risk struct {
 	Application string `json:"application"`
 	// One of Zone and Host is what fails.
 	Zone  string `json:"zone,omitzero"`
 	Host  string `json:"host,omitzero"`
 	Loses Loss   `json:"loses"`
-	Lost  int    `json:"lost"`
-	Units int    `json:"units"`
+	// Lost counts the units that are Down already, and those that the failure would add. The verdict names the former.
+	Lost  int `json:"lost"`
+	Units int `json:"units"`
+	Down  int `json:"down,omitzero"`
 }
 
 // Loss is how much of an application a failure takes.

@@ -35,7 +35,7 @@ type Provider interface {
 type Inventory interface {
 	// Machines lists the machines that match, free or not, by name.
 	Machines(ctx context.Context, query MachineQuery) (*MachineList, error)
-	// AddMachines adds machines, or updates what is known of them.
+	// AddMachines adds machines, or updates what is known of them. A machine may be listed once for each source.
 	AddMachines(ctx context.Context, machines []inventory.Machine) ([]Change, error)
 	// EditMachines sets what the operator knows better than a source does.
 	EditMachines(ctx context.Context, edit MachineEdit) ([]Change, error)
@@ -81,7 +81,7 @@ type Config struct {
 	// State is a folder or a postgres:// URL. Reading never creates it. Without
 	// one the provider can plan, but not reserve.
 	State string
-	// Fleet, unless nil, is planned on instead of the stored inventory.
+	// Fleet, unless nil, is planned on instead of the stored inventory, which still has its say on the machines that it knows.
 	// Reserving from it adds the chosen machines to the inventory.
 	Fleet []inventory.Machine
 	// Server, in place of State, is a berth server's address, or several with commas
@@ -129,10 +129,12 @@ type ReleaseRequest struct {
 	Hosts  []string
 	Units  []string
 	DryRun bool
-	// Abandon names sources not to call, such as one that is gone for good. The changes name what is left there.
+	// Abandon names machines, or whole sources, to leave as they are: one that is stuck, or gone for good. The changes name what is left.
 	Abandon []string
 	// HandedOver also gives back the machines that berth took and a deploy tool may still run. Without it, the model goes on holding them.
 	HandedOver bool
+	// Erase is for the machines that go back to MAAS. A release that is finished later keeps it.
+	Erase Erase
 }
 
 // ReplaceRequest names a host whose machine has died.

@@ -66,13 +66,13 @@ type Remedy struct {
 	Constraints string `json:"constraints"`
 	// Zone is where to add them. Empty means any zone.
 	Zone string `json:"zone,omitzero"`
-	// Room is set if what lacks is room for so many instances, not whole machines.
+	// Room is set if Count is a number of instances that there is no room for, and not of whole machines.
 	Room     bool       `json:"room,omitzero"`
 	RuledOut []RuledOut `json:"ruled-out,omitempty"`
 	Nearest  []NearMiss `json:"nearest,omitempty"`
 }
 
-// RuledOut counts the machines that one constraint turns away.
+// RuledOut counts the machines that fail one constraint.
 type RuledOut struct {
 	Constraint string `json:"constraint"`
 	Machines   int    `json:"machines"`
@@ -86,11 +86,14 @@ type NearMiss struct {
 	Misses  []Miss `json:"misses"`
 }
 
-// The Constraints of a Miss that nobody wrote.
+// Values of Miss.Constraint that are not constraints in a request.
 const (
-	Reporting = "reporting" // the machine's agent is no longer heard
-	Free      = "free"      // the machine would do, were it free
-	Room      = "room"      // it would do, had it more room for instances
+	Reporting = "reporting" // the machine's agent has stopped reporting
+	Up        = "up"        // the machine is down for another reason
+	Ours      = "ours"      // someone else has taken the machine
+	Free      = "free"      // the machine is not free
+	Room      = "room"      // the machine has too little room for instances
+	Allowed   = "allowed"   // the machine's LXD would refuse an instance
 )
 
 // Miss is one way in which a machine falls short.
@@ -176,8 +179,14 @@ func (m Miss) String() string {
 	switch {
 	case m.Constraint == Reporting:
 		return "is " + m.Has
+	case m.Constraint == Up:
+		return "is down (" + m.Has + ")"
+	case m.Constraint == Ours:
+		return "is taken (" + m.Has + ")"
 	case m.Constraint == Free:
 		return "is not free (" + m.Has + ")"
+	case m.Constraint == Allowed:
+		return "would refuse it (" + m.Has + ")"
 	case m.Constraint == Room:
 		return "has room for " + m.Has + " in all"
 	case m.Unknown:

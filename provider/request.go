@@ -50,7 +50,9 @@ type ApplicationRequest struct {
 	Units int
 	// To places units, by position.
 	To []Target
-	At document.Position
+	// Principal says that its charm is no subordinate, though a well-known one has the same name.
+	Principal bool
+	At        document.Position
 }
 
 // Application is what a model remembers of an application.

@@ -1,6 +1,9 @@
 package provider
 
 import (
+	"fmt"
+	"time"
+
 	"github.com/berth-project/berth/provider/constraints"
 )
 
@@ -25,6 +28,40 @@ type Settings struct {
 	Profiles []string `json:"lxd-profiles,omitempty"`
 	// Deployer is DeployerJuju if empty.
 	Deployer Deployer `json:"deployer,omitzero"`
+
+	// Kernel, such as hwe-24.04, Ephemeral and HardwareSync are for each MAAS machine that berth deploys from now on.
+	Kernel       string `json:"kernel,omitzero"`
+	Ephemeral    bool   `json:"ephemeral,omitzero"`
+	HardwareSync bool   `json:"hardware-sync,omitzero"`
+	// DeployTimeout is how long a run waits for a started host to come up. It is DefaultDeployTimeout if zero.
+	DeployTimeout Duration `json:"deploy-timeout,omitzero"`
+}
+
+// DefaultDeployTimeout is longer than MAAS's own limit of 30 or 60 minutes, so that MAAS's reason for a failure comes first.
+const DefaultDeployTimeout Duration = 90 * 60
+
+// MaxDeployTimeout is a week.
+const MaxDeployTimeout Duration = 7 * 24 * 60 * 60
+
+// Duration is a length of time, in seconds. Its text is like 1h30m0s.
+type Duration int64
+
+// Std gives the length as the time package has it.
+func (d Duration) Std() time.Duration { return time.Duration(d) * time.Second }
+
+func (d Duration) String() string { return d.Std().String() }
+
+// MarshalText implements encoding.TextMarshaler.
+func (d Duration) MarshalText() ([]byte, error) { return []byte(d.String()), nil }
+
+// UnmarshalText implements encoding.TextUnmarshaler.
+func (d *Duration) UnmarshalText(text []byte) error {
+	length, err := time.ParseDuration(string(text))
+	if err != nil || length%time.Second != 0 {
+		return fmt.Errorf("%q is not a length of time in whole seconds, such as 45m or 2h", text)
+	}
+	*d = Duration(length / time.Second)
+	return nil
 }
 
 // SettingsChange replaces the settings that are not nil.
@@ -34,6 +71,11 @@ type SettingsChange struct {
 	Source      *string
 	Profiles    *[]string
 	Deployer    *Deployer
+
+	Kernel        *string
+	Ephemeral     *bool
+	HardwareSync  *bool
+	DeployTimeout *Duration
 }
 
 // Apply returns the settings after the change.
@@ -44,6 +86,11 @@ func (c SettingsChange) Apply(s Settings) Settings {
 		Source:      valueOr(c.Source, s.Source),
 		Profiles:    valueOr(c.Profiles, s.Profiles),
 		Deployer:    valueOr(c.Deployer, s.Deployer),
+
+		Kernel:        valueOr(c.Kernel, s.Kernel),
+		Ephemeral:     valueOr(c.Ephemeral, s.Ephemeral),
+		HardwareSync:  valueOr(c.HardwareSync, s.HardwareSync),
+		DeployTimeout: valueOr(c.DeployTimeout, s.DeployTimeout),
 	}
 }
 

@@ -34,6 +34,8 @@ type Source struct {
 	// Refreshed is when its machines were last read, and Machines how many there were.
 	Refreshed Time `json:"refreshed,omitzero"`
 	Machines  int  `json:"machines"`
+	// Failure says why the latest attempt to read them failed, if it did.
+	Failure string `json:"failure,omitzero"`
 }
 
 // Refresh is the outcome of reading sources.

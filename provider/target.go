@@ -10,7 +10,7 @@ import (
 	"github.com/berth-project/berth/inventory"
 )
 
-// ContainerType is the kind of a guest on a host.
+// ContainerType is the kind of a container on a host. As in Juju, a KVM virtual machine counts as one.
 type ContainerType string
 
 // The container types.
@@ -21,7 +21,7 @@ const (
 
 // Target says where a unit goes: one entry of a bundle's to. The zero Target is a new host.
 type Target struct {
-	// Container, if set, puts the unit in a fresh guest on the host.
+	// Container, if set, puts the unit in a new container on the host.
 	Container ContainerType
 	// Name is a host's key or an application. Empty means a new host.
 	Name string

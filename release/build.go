@@ -16,10 +16,10 @@ const agentProgram = "berth-agent"
 
 var programs = []string{"berth", agentProgram, "berth-provider"}
 
-// build is some programs for one architecture.
+// build is a set of programs compiled for one architecture.
 type build struct {
 	dir, arch, version string
-	// committed is the time of every file that is packed, so that a commit always gives the same bytes.
+	// committed is the commit's time. Every packed file gets it, so that builds are reproducible.
 	committed time.Time
 }
 
@@ -31,7 +31,7 @@ func compile(scratch, system, arch string, names ...string) (*build, error) {
 	for _, name := range names {
 		cmd.Args = append(cmd.Args, "./cmd/"+name)
 	}
-	// A builder's own choice of CPU level must not reach other people's machines.
+	// Pin the baseline CPU levels, whatever the builder's environment says.
 	cmd.Env = append(os.Environ(), "CGO_ENABLED=0", "GOOS="+system, "GOARCH="+arch,
 		"GOAMD64=v1", "GOARM64=v8.0", "GOPPC64=power8", "GORISCV64=rva20u64")
 	if out, err := cmd.CombinedOutput(); err != nil {
@@ -53,5 +53,5 @@ func compile(scratch, system, arch string, names ...string) (*build, error) {
 
 func (b *build) path(program string) string { return filepath.Join(b.dir, program) }
 
-// looseName is what a program is called outside an archive. berth enlist looks for agents by it.
-func (b *build) looseName(program string) string { return program + "-linux-" + b.arch }
+// standaloneName is what a program is called outside an archive. berth enlist looks for agents by it.
+func (b *build) standaloneName(program string) string { return program + "-linux-" + b.arch }

@@ -18,7 +18,7 @@ const sumsFile = "SHA256SUMS"
 // dist builds a release in a folder, in place of any earlier one.
 func dist(scratch, dir string, architectures []string) error {
 	var builds []*build
-	loose := tree{}
+	standalone := tree{}
 	for _, arch := range architectures {
 		b, err := compile(scratch, "linux", arch, programs...)
 		if err != nil {
@@ -26,7 +26,7 @@ func dist(scratch, dir string, architectures []string) error {
 		}
 		builds = append(builds, b)
 		for _, program := range programs {
-			if err := loose.copy(b.looseName(program), b.path(program)); err != nil {
+			if err := standalone.copy(b.standaloneName(program), b.path(program)); err != nil {
 				return err
 			}
 		}
@@ -36,38 +36,39 @@ func dist(scratch, dir string, architectures []string) error {
 		return err
 	}
 	for _, b := range builds {
-		common[b.looseName(agentProgram)] = loose[b.looseName(agentProgram)]
+		common[b.standaloneName(agentProgram)] = standalone[b.standaloneName(agentProgram)]
 	}
 
 	if err := remove(dir, "berth*-linux-*", "berth_*.tar.gz", "berth-agent_*.snap", sumsFile); err != nil {
 		return err
 	}
-	if err := loose.write(dir); err != nil {
+	if err := standalone.write(dir); err != nil {
 		return err
 	}
-	made := slices.Collect(maps.Keys(loose))
-	_, noSnap := exec.LookPath("snap")
+	artifacts := slices.Collect(maps.Keys(standalone))
+	_, snapErr := exec.LookPath("snap")
 	for _, b := range builds {
 		files := maps.Clone(common)
 		for _, program := range programs {
-			files[program] = loose[b.looseName(program)]
+			files[program] = standalone[b.standaloneName(program)]
 		}
 		name := fmt.Sprintf("berth_%s_%s.tar.gz", b.version, b.arch)
 		log.Printf("packing %s", name)
 		if err := files.archive(filepath.Join(dir, name), "berth-"+b.version, b.committed); err != nil {
 			return err
 		}
-		if made = append(made, name); noSnap == nil {
+		artifacts = append(artifacts, name)
+		if snapErr == nil {
 			if name, err = packSnap(b, dir); err != nil {
 				return err
 			}
-			made = append(made, name)
+			artifacts = append(artifacts, name)
 		}
 	}
-	if noSnap != nil {
+	if snapErr != nil {
 		log.Printf("this release has no snaps: %v", errNoSnap)
 	}
-	return writeSums(dir, made)
+	return writeSums(dir, artifacts)
 }
 
 // commonFiles are the manual, the examples and the licence.

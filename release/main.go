@@ -29,13 +29,15 @@ func run(args []string) error {
 	if len(args) < 2 || args[1] == "" {
 		return usage
 	}
-	verb, dir, chosen := args[0], args[1], slices.Compact(slices.Sorted(slices.Values(args[2:])))
+	verb := args[0]
+	dir := args[1]
+	chosen := slices.Compact(slices.Sorted(slices.Values(args[2:])))
 	if slices.ContainsFunc(chosen, func(arch string) bool { return !slices.Contains(architectures, arch) }) {
 		return usage
 	}
-	or := func(otherwise ...string) []string {
+	chosenOr := func(defaults ...string) []string {
 		if len(chosen) == 0 {
-			return otherwise
+			return defaults
 		}
 		return chosen
 	}
@@ -49,9 +51,9 @@ func run(args []string) error {
 	case "install":
 		return install(scratch, dir)
 	case "snap":
-		return snaps(scratch, dir, or(runtime.GOARCH))
+		return snaps(scratch, dir, chosenOr(runtime.GOARCH))
 	case "dist":
-		return dist(scratch, dir, or(architectures...))
+		return dist(scratch, dir, chosenOr(architectures...))
 	}
 	return usage
 }

@@ -27,12 +27,12 @@ func manual(b *build) (tree, error) {
 	return files, nil
 }
 
-// markdown keeps help as it is written, though the generator reads it as Markdown.
-var markdown = strings.NewReplacer(`\`, `\\`, "*", `\*`, "_", `\_`, "<", `\<`, "[", `\[`)
+// markdownEscaper escapes help text, which the man page generator reads as Markdown.
+var markdownEscaper = strings.NewReplacer(`\`, `\\`, "*", `\*`, "_", `\_`, "<", `\<`, "[", `\[`)
 
 func addPages(files tree, cmd *cobra.Command, b *build) error {
 	cmd.DisableAutoGenTag = true
-	cmd.Long = markdown.Replace(cmd.Long)
+	cmd.Long = markdownEscaper.Replace(cmd.Long)
 	var page bytes.Buffer
 	if err := doc.GenMan(cmd, &doc.GenManHeader{Date: new(b.committed.UTC()), Source: "berth " + b.version, Manual: "berth manual"}, &page); err != nil {
 		return err

@@ -50,10 +50,11 @@ func packSnap(b *build, dir string) (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("cannot use snap/snapcraft.yaml: %w", err)
 	}
-	files, prime := tree{}, b.path("prime")
+	files := tree{}
+	prime := b.path("prime")
 	files.add("meta/snap.yaml", metadata)
 	err = cmp.Or(files.copy("bin/"+agentProgram, b.path(agentProgram)), files.copy("meta/hooks/configure", "snap/hooks/configure"),
-		files.write(prime), openFolders(prime), os.MkdirAll(dir, 0o755))
+		files.write(prime), makeFoldersReadable(prime), os.MkdirAll(dir, 0o755))
 	if err != nil {
 		return "", err
 	}
@@ -65,8 +66,8 @@ func packSnap(b *build, dir string) (string, error) {
 	return name, nil
 }
 
-// openFolders undoes the builder's umask, since snapd refuses a snap that not everyone can read.
-func openFolders(top string) error {
+// makeFoldersReadable undoes the builder's umask, since snapd refuses a snap that not everyone can read.
+func makeFoldersReadable(top string) error {
 	return filepath.WalkDir(top, func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || !entry.IsDir() {
 			return err
@@ -93,6 +94,7 @@ func snapMetadata(recipe []byte, b *build) ([]byte, error) {
 	for _, key := range []string{"adopt-info", "build-base", "parts", "platforms"} {
 		delete(snap, key)
 	}
-	snap["version"], snap["architectures"] = b.version, []inventory.Arch{arch}
+	snap["version"] = b.version
+	snap["architectures"] = []inventory.Arch{arch}
 	return yaml.Marshal(snap)
 }

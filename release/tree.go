@@ -19,7 +19,7 @@ type file struct {
 	mode    fs.FileMode
 }
 
-// tree holds files by their paths. Their modes owe nothing to the builder's umask.
+// tree holds files by their paths. Their modes do not depend on the builder's umask.
 type tree map[string]file
 
 func (t tree) add(name string, content []byte) { t[name] = file{content, 0o644} }
@@ -31,13 +31,14 @@ func (t tree) copy(name, from string) error {
 		return err
 	}
 	content, err := os.ReadFile(from)
-	if t.add(name, content); info.Mode()&0o100 != 0 {
+	t.add(name, content)
+	if info.Mode()&0o100 != 0 {
 		t[name] = file{content, 0o755}
 	}
 	return err
 }
 
-// write puts the files in a folder. It replaces each one whole, so a program that is running goes on.
+// write puts the files in a folder. It replaces each one atomically, so that a running program is not affected.
 func (t tree) write(dir string) error {
 	for name, f := range t {
 		path := filepath.Join(dir, name)

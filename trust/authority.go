@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	authorityLife = 30 * 365 * 24 * time.Hour
+	authorityLifetime = 30 * 365 * 24 * time.Hour
 	// Skew is how far a certificate is backdated, for a machine whose clock is behind.
 	Skew = 24 * time.Hour
 )
@@ -21,8 +21,8 @@ type Role string
 
 // The roles of clients.
 const (
-	Agent    Role = "agent"
-	Operator Role = "operator"
+	RoleAgent    Role = "agent"
+	RoleOperator Role = "operator"
 )
 
 // Authority signs the certificates of one state.
@@ -42,7 +42,7 @@ func NewAuthority() (Identity, error) {
 	}
 	template := &x509.Certificate{
 		Subject:   pkix.Name{CommonName: "berth authority " + rand.Text()[:8]},
-		NotBefore: time.Now().Add(-Skew), NotAfter: time.Now().Add(authorityLife),
+		NotBefore: time.Now().Add(-Skew), NotAfter: time.Now().Add(authorityLifetime),
 		KeyUsage: x509.KeyUsageCertSign, IsCA: true, BasicConstraintsValid: true, MaxPathLenZero: true,
 	}
 	der, err := x509.CreateCertificate(rand.Reader, template, template, key.(ed25519.PrivateKey).Public(), key)
@@ -75,7 +75,8 @@ func (a *Authority) Certify(key PublicKey, role Role, name string, expires time.
 }
 
 func (a *Authority) sign(key ed25519.PublicKey, template *x509.Certificate) ([]byte, error) {
-	template.NotBefore, template.KeyUsage = time.Now().Add(-Skew), x509.KeyUsageDigitalSignature
+	template.NotBefore = time.Now().Add(-Skew)
+	template.KeyUsage = x509.KeyUsageDigitalSignature
 	return x509.CreateCertificate(rand.Reader, template, a.pair.Leaf, key, a.pair.PrivateKey)
 }
 

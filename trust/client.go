@@ -16,14 +16,14 @@ import (
 
 const (
 	// ServerName is in every server's certificate. The authority is private to one
-	// state, so it alone says who is a server, at whatever address.
+	// state, so its signature alone identifies a server, at whatever address.
 	ServerName = "berth-server"
 	// DefaultPort is where a server listens unless told otherwise.
 	DefaultPort = "7441"
 
 	dialTimeout = 15 * time.Second
-	// headStart is how long one address has to answer before the next is tried beside it.
-	headStart = 300 * time.Millisecond
+	// fallbackDelay is how long one address has to answer before the next is tried beside it.
+	fallbackDelay = 300 * time.Millisecond
 )
 
 // ErrOtherAuthority means that a server is not the one that a token or a certificate came from.
@@ -86,14 +86,16 @@ func ParseAddress(text string) (string, error) {
 func ParseAddresses(texts []string) (addresses []string, err error) {
 	addresses = make([]string, len(texts))
 	for i, text := range texts {
-		if addresses[i], err = ParseAddress(text); err != nil {
+		addresses[i], err = ParseAddress(text)
+		if err != nil {
 			return nil, err
 		}
 	}
 	return addresses, nil
 }
 
-// Dial connects to whichever of some servers first completes a handshake. Earlier ones get a head start.
+// Dial connects to whichever of some servers first completes a handshake. It starts them
+// in order, fallbackDelay apart, as Happy Eyeballs does.
 func Dial(ctx context.Context, addresses []string, config *tls.Config) (*tls.Conn, error) {
 	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
 	defer cancel()
@@ -108,7 +110,9 @@ func Dial(ctx context.Context, addresses []string, config *tls.Config) (*tls.Con
 		var next <-chan time.Time
 		if len(addresses) > 0 {
 			address := addresses[0]
-			addresses, running, next = addresses[1:], running+1, time.After(headStart)
+			addresses = addresses[1:]
+			running++
+			next = time.After(fallbackDelay)
 			go func() {
 				conn, err := (&tls.Dialer{Config: config}).DialContext(ctx, "tcp", address)
 				if err != nil {
@@ -120,11 +124,13 @@ func Dial(ctx context.Context, addresses []string, config *tls.Config) (*tls.Con
 		select {
 		case <-next:
 		case r := <-results:
-			switch running--; {
+			running--
+			switch {
 			case r.err != nil:
 				failures = append(failures, r.err)
 			case winner == nil:
-				winner, addresses = r.conn.(*tls.Conn), nil
+				winner = r.conn.(*tls.Conn)
+				addresses = nil
 				cancel()
 			default:
 				_ = r.conn.Close()

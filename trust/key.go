@@ -13,7 +13,7 @@ import (
 	"log/slog"
 )
 
-// Secret is text that fmt and slog do not show. It is itself in JSON, for the wire and for private files.
+// Secret is text that fmt and slog do not show. JSON holds it in the clear, for the wire and for private files.
 type Secret string
 
 // Format implements fmt.Formatter.

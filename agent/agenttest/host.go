@@ -1,4 +1,4 @@
-// Package agenttest makes up hosts for agents to run on in tests.
+// Package agenttest provides fake hosts for agents to run on in tests.
 package agenttest
 
 import (
@@ -19,7 +19,7 @@ func MAC(serial string, card int) string {
 	return fmt.Sprintf("02:%02x:%02x:%02x:%02x:%02x", byte(sum>>24), byte(sum>>16), byte(sum>>8), byte(sum), card)
 }
 
-// Host gives the files of a machine with 4 CPUs, 64 GiB and two network cards. The serial makes its hardware its own.
+// Host gives the files of a machine with 4 CPUs, 64 GiB and two network cards. Its UUID and MAC addresses derive from the serial.
 func Host(name, serial string) fstest.MapFS {
 	files := fstest.MapFS{MemFile: {Data: MemInfo(64)}}
 	for path, text := range map[string]string{

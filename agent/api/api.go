@@ -3,7 +3,9 @@
 //
 // A connection is either one Join or Leave and its answer, or a stream that
 // starts with a Hello. No message names a machine to act on: the certificate does.
-// Both sides ignore fields that they do not know, so a field may be added freely.
+//
+// Both sides ignore fields that they do not know, so a field may be added freely. The exception
+// is an Assignment, which an agent refuses whole if it does not know one of its fields.
 package api
 
 import (
@@ -22,11 +24,23 @@ type FromAgent struct {
 	Join  *Join  `json:"join,omitzero"`
 	Leave bool   `json:"leave,omitzero"`
 	Hello *Hello `json:"hello,omitzero"`
+	// Host comes with Join, Leave and Hello, except from the first release.
+	Host Host `json:"host,omitzero"`
 	// Report is the whole machine. Join and Hello need one.
 	Report  *inventory.Machine `json:"report,omitzero"`
 	Outcome *Outcome           `json:"outcome,omitzero"`
 	// Renew asks for a new certificate for the same key.
 	Renew bool `json:"renew,omitzero"`
+}
+
+// Host is what tells the host that an agent runs on from others. Each field is a digest, or empty if it is unknown.
+type Host struct {
+	// Firmware is of the UUID, which outlives an installation.
+	Firmware string `json:"firmware,omitzero"`
+	// MachineID is of /etc/machine-id.
+	MachineID string `json:"machine-id,omitzero"`
+	// Boot is of the kernel's boot id, the one thing that a copy of a whole VM does not share.
+	Boot string `json:"boot,omitzero"`
 }
 
 // Join trades a token for a certificate.
@@ -43,7 +57,7 @@ type Hello struct {
 	Run string `json:"run"`
 }
 
-// FromServer is an answer, or orders, which come at any time.
+// FromServer is an answer, or an assignment, which may come at any time.
 type FromServer struct {
 	Ack     bool     `json:"ack,omitzero"`
 	Refusal *Refusal `json:"refusal,omitzero"`
@@ -52,9 +66,9 @@ type FromServer struct {
 	// Servers are the addresses of all the servers. They come with Welcome, and with the next answer after they change.
 	Servers []string `json:"servers,omitempty"`
 	// Certificate comes with the answer to Join and Renew, and Authority with that to Join.
-	Certificate string  `json:"certificate,omitzero"`
-	Authority   string  `json:"authority,omitzero"`
-	Orders      *Orders `json:"orders,omitzero"`
+	Certificate string      `json:"certificate,omitzero"`
+	Authority   string      `json:"authority,omitzero"`
+	Assignment  *Assignment `json:"orders,omitzero"`
 }
 
 // Welcome tells an agent who it is.
@@ -63,13 +77,13 @@ type Welcome struct {
 	HeartbeatMS int64  `json:"heartbeat-ms"`
 }
 
-// Heartbeat is how often the server wants to hear from the agent.
+// Heartbeat is how often the server wants a message from the agent.
 func (w *Welcome) Heartbeat() time.Duration { return time.Duration(w.HeartbeatMS) * time.Millisecond }
 
-// Patience is how many heartbeats of silence end a connection, on either side.
-const Patience = 3
+// MaxMissedHeartbeats is how many heartbeats of silence end a connection, on either side.
+const MaxMissedHeartbeats = 3
 
-// Refusal is a server's last word on a connection.
+// Refusal is a server's reason for ending a connection.
 type Refusal struct {
 	Code    Code   `json:"code"`
 	Message string `json:"message"`

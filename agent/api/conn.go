@@ -2,7 +2,6 @@ package api
 
 import (
 	"bufio"
-	"encoding/json/v2"
 	"errors"
 	"fmt"
 	"io"
@@ -23,9 +22,14 @@ const Timeout = 30 * time.Second
 // Conn carries messages. Any goroutine may send, and one may receive.
 type Conn[In, Out any] struct {
 	net.Conn
+	// OnUnknownField, if set, is called with the first field on this connection that Receive ignores.
+	OnUnknownField func(field string)
+
 	lines   *bufio.Scanner
 	limit   int
 	sending sync.Mutex
+	// sawUnknownField is set once OnUnknownField has been called.
+	sawUnknownField bool
 }
 
 // The two ends of a connection.
@@ -50,7 +54,7 @@ func wrap[In, Out any](conn net.Conn, limit int) *Conn[In, Out] {
 
 // Send writes a message.
 func (c *Conn[In, Out]) Send(message Out) error {
-	line, err := json.Marshal(message)
+	line, err := encode(message)
 	if err != nil {
 		return err
 	}
@@ -64,8 +68,8 @@ func (c *Conn[In, Out]) Send(message Out) error {
 }
 
 // Receive waits for a message. One that is too large or unreadable is a *Refusal.
-func (c *Conn[In, Out]) Receive(patience time.Duration) (message In, err error) {
-	if err := c.SetReadDeadline(time.Now().Add(patience)); err != nil {
+func (c *Conn[In, Out]) Receive(timeout time.Duration) (message In, err error) {
+	if err := c.SetReadDeadline(time.Now().Add(timeout)); err != nil {
 		return message, err
 	}
 	more := c.lines.Scan()
@@ -77,8 +81,13 @@ func (c *Conn[In, Out]) Receive(patience time.Duration) (message In, err error) 
 	case !more:
 		return message, io.EOF
 	}
-	if err := json.Unmarshal(c.lines.Bytes(), &message); err != nil {
+	unknownField, err := decode(c.lines.Bytes(), &message)
+	if err != nil {
 		return message, &Refusal{BadReport, fmt.Sprintf("cannot read the message: %.200v", err)}
+	}
+	if unknownField != "" && c.OnUnknownField != nil && !c.sawUnknownField {
+		c.sawUnknownField = true
+		c.OnUnknownField(unknownField)
 	}
 	return message, nil
 }

@@ -1,18 +1,18 @@
 package api
 
-import "github.com/berth-project/berth/profiles/order"
+import "github.com/berth-project/berth/profiles/lxdstate"
 
-// LXDOrders are what is wanted of the machine's LXD.
-type LXDOrders struct {
-	Serial string      `json:"serial"`
-	Order  order.Order `json:"order"`
+// LXDTask is what is wanted of the machine's LXD.
+type LXDTask struct {
+	Serial  string           `json:"serial"`
+	Desired lxdstate.Desired `json:"order"`
 }
 
-// LXDOutcome answers LXDOrders: at once, to say that they have come, and then whenever there is news.
+// LXDOutcome answers an LXDTask: at once, to acknowledge it, and then whenever the result changes.
 type LXDOutcome struct {
 	Serial string `json:"serial"`
 	// At most one of these is set, and none while the agent is at work.
-	Missing bool           `json:"missing,omitzero"` // the machine has no LXD
-	Error   string         `json:"error,omitzero"`
-	Result  *order.Outcome `json:"result,omitzero"`
+	Missing bool               `json:"missing,omitzero"` // the machine has no LXD
+	Error   string             `json:"error,omitzero"`
+	Result  *lxdstate.Observed `json:"result,omitzero"`
 }

@@ -19,7 +19,7 @@ type Token struct {
 	Secret trust.Secret `json:"secret"`
 }
 
-// Text is the token as one word, safe in a shell and in YAML.
+// Text is the token as a single word, safe in a shell and in YAML.
 func (t Token) Text() (trust.Secret, error) {
 	text, err := json.Marshal(t)
 	return trust.Secret(tokenPrefix + base64.RawURLEncoding.EncodeToString(text)), err

@@ -10,7 +10,7 @@ import (
 )
 
 func TestTokens(t *testing.T) {
-	want := api.Token{Servers: []string{"a:1", "[::1]:2"}, Pin: "ab12", Secret: "hush-hush"}
+	want := api.Token{Servers: []string{"a:1", "[::1]:2"}, Pin: "ab12", Secret: "s3cret"}
 	secret, err := want.Text()
 	if err != nil {
 		t.Fatal(err)
@@ -26,7 +26,7 @@ func TestTokens(t *testing.T) {
 			t.Errorf("%q gives %v, want an error that says %q", bad, err, says)
 		}
 	}
-	if shown := fmt.Sprintf("%v %+v %#v %s", want, want, want, secret); strings.Contains(shown, "hush") || strings.Contains(shown, text) {
+	if shown := fmt.Sprintf("%v %+v %#v %s", want, want, want, secret); strings.Contains(shown, "s3cret") || strings.Contains(shown, text) {
 		t.Errorf("the secret shows in %s", shown)
 	}
 }

@@ -13,11 +13,11 @@ import (
 // Connect reaches a project of the machine's LXD, or the default one.
 func Connect(ctx context.Context, socket, project string) (*daemon.Daemon, error) {
 	d, err := daemon.Connect(ctx, daemon.Endpoint{URL: daemon.UnixScheme + socket, Project: project})
-	return d, withPlug(err, probe.OwnSnap())
+	return d, withPlugHint(err, probe.OwnSnap())
 }
 
-// withPlug tells a snap that is refused which plug it lacks.
-func withPlug(err error, snap string) error {
+// withPlugHint adds, when a snap is denied access, the command that connects its lxd plug.
+func withPlugHint(err error, snap string) error {
 	if snap == "" || !errors.Is(err, os.ErrPermission) {
 		return err
 	}

@@ -12,7 +12,7 @@ func TestOnlyARefusedSnapIsToldOfItsPlug(t *testing.T) {
 		snap string
 		want bool
 	}{{syscall.EACCES, "berth-agent", true}, {syscall.EACCES, "", false}, {syscall.ECONNREFUSED, "berth-agent", false}} {
-		if got := withPlug(c.err, c.snap); strings.Contains(got.Error(), "snap connect berth-agent:lxd lxd:lxd") != c.want {
+		if got := withPlugHint(c.err, c.snap); strings.Contains(got.Error(), "snap connect berth-agent:lxd lxd:lxd") != c.want {
 			t.Errorf("%+v gives %q", c, got)
 		}
 	}

@@ -16,6 +16,7 @@ type blockDevice struct {
 	number string // major:minor
 	size   uint64 // in bytes; not read for partitions
 	isDisk bool
+	dmName string // under /dev
 	dmUUID string
 	// lower are the devices that it is made of.
 	lower []*blockDevice
@@ -27,17 +28,28 @@ type blockDevice struct {
 
 func (d *blockDevice) isMultipath() bool { return strings.HasPrefix(d.dmUUID, "mpath-") }
 
+// isArray is true of a whole software RAID or bcache device.
+func (d *blockDevice) isArray() bool { return !d.isPart && hasAnyPrefix(d.name, "md", "bcache") }
+
+// stack returns a device and all that lie under it.
+func (d *blockDevice) stack() []*blockDevice {
+	stack := []*blockDevice{d}
+	for i := 0; i < len(stack); i++ {
+		for _, lower := range stack[i].lower {
+			if !slices.Contains(stack, lower) {
+				stack = append(stack, lower)
+			}
+		}
+	}
+	return stack
+}
+
 // disks returns the disks at the bottom of a device.
 func (d *blockDevice) disks() []*blockDevice {
 	var disks []*blockDevice
-	seen := map[*blockDevice]bool{}
-	for queue := []*blockDevice{d}; len(queue) > 0; queue = queue[1:] {
-		if next := queue[0]; !seen[next] {
-			seen[next] = true
-			queue = append(queue, next.lower...)
-			if next.isDisk {
-				disks = append(disks, next)
-			}
+	for _, device := range d.stack() {
+		if device.isDisk {
+			disks = append(disks, device)
 		}
 	}
 	return disks
@@ -79,7 +91,8 @@ func readBlockDevices(r *reader) blockDevices {
 			}
 		}
 		if strings.HasPrefix(name, "dm-") {
-			devices.byKey["mapper/"+r.text(d.dir+"/dm/name")] = d
+			d.dmName = "mapper/" + r.text(d.dir+"/dm/name")
+			devices.byKey[d.dmName] = d
 			d.dmUUID = r.text(d.dir + "/dm/uuid")
 			d.isPart = strings.HasPrefix(d.dmUUID, "part")
 		}
@@ -94,6 +107,7 @@ func readBlockDevices(r *reader) blockDevices {
 			}
 		}
 		if strings.HasPrefix(d.name, "bcache") && len(d.lower) > 1 {
+			// The largest device under a bcache is taken for the backing one, and the rest for its caches.
 			slices.SortFunc(d.lower, func(a, b *blockDevice) int {
 				return cmp.Compare(smallest(b.disks()), smallest(a.disks()))
 			})
@@ -123,7 +137,7 @@ func (b blockDevices) find(r *reader, number, source string) *blockDevice {
 
 // kernelRoot returns the device that the kernel was told to mount as its root.
 func kernelRoot(r *reader) string {
-	root := field(strings.ReplaceAll(r.text("proc/cmdline"), " ", "\n"), "root", "=")
+	root := kernelOption(r, "root")
 	if kind, id, ok := strings.Cut(root, "="); ok {
 		return "/dev/disk/by-" + strings.ToLower(kind) + "/" + id
 	}

@@ -10,9 +10,9 @@ import (
 	"strings"
 )
 
-func inContainer(r *reader, mounts mountTable) answer {
-	failed := r.watch()
-	// Only root may read the environment of init. A snap's every try would go in the kernel's audit log.
+func inContainer(r *reader, mounts mountTable) tristate {
+	failed := r.trackFailures()
+	// Only root may read the environment of init. In a snap, each attempt would add a denial to the audit log.
 	environ := ""
 	if r.snap == "" {
 		environ = "\x00" + r.optional().text("proc/1/environ")
@@ -102,14 +102,15 @@ func limit(r *reader, file, text string) uint64 {
 
 // containerMemory returns the bytes that a container may use, and where that was read.
 func containerMemory(r *reader, mounts mountTable, total uint64) (uint64, string) {
-	failed, source := r.watch(), "meminfo"
+	failed := r.trackFailures()
+	source := "meminfo"
 	for _, dir := range cgroups(r, mounts, "memory") {
 		for _, file := range []string{dir + "/memory.max", dir + "/memory.limit_in_bytes"} {
 			if n := limit(r, file, r.text(file)); n > 0 && (total == 0 || n <= total) {
 				total, source = n, "cgroup"
 			}
 		}
-		// Version 1 also tells the lowest limit of the ancestors that are out of sight.
+		// Version 1 also gives the lowest limit of the ancestors that the container cannot see.
 		stat := dir + "/memory.stat"
 		if n := limit(r, stat, field(r.text(stat), "hierarchical_memory_limit", " ")); n > 0 && n < total {
 			total, source = n, "cgroup"
@@ -123,7 +124,7 @@ func containerMemory(r *reader, mounts mountTable, total uint64) (uint64, string
 
 // containerCPUs narrows the online CPUs by the container's cpuset and quota.
 func containerCPUs(r *reader, mounts mountTable, online []int) (cpus, cores, sockets int) {
-	failed := r.watch()
+	failed := r.trackFailures()
 	for _, dir := range cgroups(r, mounts, "cpuset") {
 		set := cpuList(r, dir+"/cpuset.cpus.effective")
 		if set == nil {

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/berth-project/berth/inventory"
 )
 
 const (
@@ -15,7 +17,12 @@ const (
 
 // firstCPU returns the start of cpuinfo. The kernel writes that file as it is
 // read, and the whole takes long on a large machine.
-func firstCPU(r *reader) string { return string(r.head("proc/cpuinfo", 8<<10)) }
+func firstCPU(r *reader) string {
+	if r.cpuinfo == "" {
+		r.cpuinfo = string(r.head("proc/cpuinfo", 8<<10))
+	}
+	return r.cpuinfo
+}
 
 // cpuFlags returns an x86 processor's flags, and nothing for any other.
 func cpuFlags(cpuinfo string) []string { return strings.Fields(field(cpuinfo, "flags", ":")) }
@@ -34,7 +41,8 @@ func cpuList(r *reader, name string) []int {
 		}
 		first, errFirst := strconv.Atoi(from)
 		last, errLast := strconv.Atoi(to)
-		if errFirst != nil || errLast != nil || last < first || last >= maxCPUs || len(cpus) > 0 && first <= cpus[len(cpus)-1] {
+		ascending := first <= last && (len(cpus) == 0 || first > cpus[len(cpus)-1])
+		if errFirst != nil || errLast != nil || !ascending || last >= maxCPUs {
 			r.check(name, fmt.Errorf("%.40q is not a list of CPUs below %d", text, maxCPUs))
 			return nil
 		}
@@ -47,7 +55,7 @@ func cpuList(r *reader, name string) []int {
 
 // onlineCPUs returns the numbers of the logical CPUs that are online, in order.
 func onlineCPUs(r *reader) []int {
-	failed := r.watch()
+	failed := r.trackFailures()
 	if cpus := cpuList(r, cpuDir+"/online"); cpus != nil {
 		return cpus
 	}
@@ -88,9 +96,16 @@ func topology(r *reader, cpus []int) (cores, sockets int) {
 	return siblingGroups(r, cpus, "thread_siblings_list"), siblingGroups(r, cpus, "core_siblings_list")
 }
 
+// hidesSockets is true of a POWER partition that is not told which chip a core is on.
+// Its kernel then lists each core as a package of its own.
+func hidesSockets(r *reader, arch inventory.Arch, cpus []int) bool {
+	return isPOWER(arch) && len(cpus) > 0 && r.text(fmt.Sprintf("%s/cpu%d/topology/physical_package_id", cpuDir, cpus[0])) == "-1"
+}
+
 // siblingGroups reads one list for each group, and returns 0 if any is missing.
 func siblingGroups(r *reader, cpus []int, file string) int {
-	groups, counted := 0, map[int]bool{}
+	groups := 0
+	counted := map[int]bool{}
 	for _, cpu := range cpus {
 		if counted[cpu] {
 			continue

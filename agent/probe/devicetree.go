@@ -36,9 +36,12 @@ func deviceTreeMemory(r *reader) uint64 {
 	spans := assignedBlocks(r, tree+"/ibm,dynamic-reconfiguration-memory")
 	for _, name := range r.list(tree) {
 		node := tree + "/" + name
-		if name != "memory" && !strings.HasPrefix(name, "memory@") ||
-			!strings.HasPrefix(cmp.Or(r.text(node+"/status"), "okay"), "ok") ||
-			strings.Contains(r.text(node+"/compatible"), "coherent-device-memory") { // a GPU's
+		if name != "memory" && !strings.HasPrefix(name, "memory@") {
+			continue
+		}
+		enabled := strings.HasPrefix(cmp.Or(r.text(node+"/status"), "okay"), "ok")
+		// Coherent device memory is a GPU's.
+		if !enabled || strings.Contains(r.text(node+"/compatible"), "coherent-device-memory") {
 			continue
 		}
 		for entry := range entries(r.bytes(node+"/reg"), addressLen+sizeLen) {

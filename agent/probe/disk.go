@@ -7,74 +7,77 @@ import (
 	"github.com/berth-project/berth/inventory"
 )
 
-// disks returns the size of the whole disk under / and the sizes of the spare ones.
+// disks returns the size of the whole disk under / and the spare ones.
 // Where / lies on several disks, the smallest counts.
-func disks(r *reader, mounts mountTable) (root inventory.Size, spare []inventory.Size) {
-	failed := r.watch()
+func disks(r *reader, mounts mountTable) (root inventory.Size, spare []inventory.Disk) {
+	failed := r.trackFailures()
 	devices := readBlockDevices(r)
 	if devices.all == nil || mounts == nil || failed() {
 		return 0, nil
 	}
 	use := diskUse{r: r, devices: devices, busy: map[*blockDevice]bool{}, pools: map[string][]*blockDevice{}}
-	use.readStacks()
-	under := use.mount(mounts.at("/"))
+	use.markStacked()
+	under := use.markMount(mounts.at("/"))
 	all := slices.DeleteFunc(slices.Clone(devices.all), func(d *blockDevice) bool { return !d.isDisk })
-	if use.untraced != "" && len(all) == 1 {
+	if use.unresolved != "" && len(all) == 1 {
 		// The root is on a local device, and there is only one for it to be on.
-		under = use.take(all[0])
+		under = use.markBusy(all[0])
 	}
 	for _, m := range mounts {
-		use.mount(m)
+		use.markMount(m)
 	}
 	for line := range strings.Lines(r.text("proc/swaps")) {
 		if f := strings.Fields(line); len(f) > 1 && f[1] == "partition" {
-			use.mount(mount{source: f[0]})
+			use.markMount(mount{source: f[0]})
 		}
 	}
 
-	root, spare = inventory.Size(smallest(under)/mib), use.spare(all)
+	root = inventory.Size(smallest(under) / mib)
+	spare = use.spare()
 	switch {
 	case failed():
 		return root, nil
-	case use.untraced != "" && len(spare) > 0:
-		r.warn("cannot tell which disk holds %s, so spare disks are left out", use.untraced)
+	case use.unresolved != "" && len(spare) > 0:
+		r.warn("cannot tell which disk holds %s, so spare disks are left out", use.unresolved)
 		return root, nil
 	}
 	return root, spare
 }
 
-// diskUse works out which disks something uses.
+// diskUse works out which devices something uses.
 type diskUse struct {
 	r       *reader
 	devices blockDevices
 	busy    map[*blockDevice]bool
 	// pools are the disks of each ZFS pool.
 	pools map[string][]*blockDevice
-	// untraced is something in use whose disks could not be found.
-	untraced string
+	// unresolved is something in use whose disks could not be found.
+	unresolved string
 }
 
-// take marks the disks under a device as used, and returns them.
-func (u *diskUse) take(d *blockDevice) []*blockDevice {
-	disks := d.disks()
-	for _, disk := range disks {
-		u.busy[disk] = true
+// markBusy marks a device and all under it as used, and returns the disks among them.
+func (u *diskUse) markBusy(d *blockDevice) []*blockDevice {
+	for _, device := range d.stack() {
+		u.busy[device] = true
 	}
-	return disks
+	return d.disks()
 }
 
-// readStacks finds the disks that are in use though no mount names them.
-func (u *diskUse) readStacks() {
+// markStacked finds the devices that are in use though no mount names them.
+func (u *diskUse) markStacked() {
 	for _, d := range u.devices.all {
-		if !d.isDisk && !d.isPart && !d.isMultipath() {
-			u.take(d)
+		if !d.isPart && !d.isMultipath() {
+			for _, member := range slices.Concat(d.lower, d.caches) {
+				u.markBusy(member)
+			}
 		}
-		for _, cache := range d.caches {
-			u.take(cache)
+		// A cache that serves nothing yet lies under no device.
+		if !strings.HasPrefix(d.name, "bcache") && u.r.exists(d.dir+"/bcache") {
+			u.markBusy(d)
 		}
 		for _, name := range u.r.list(d.dir + "/holders") {
 			if holder := u.devices.byKey[name]; holder == nil || !holder.isPart && !holder.isMultipath() {
-				u.take(d)
+				u.markBusy(d)
 			}
 		}
 		// These open their disks without leaving a holder in sysfs.
@@ -82,12 +85,12 @@ func (u *diskUse) readStacks() {
 		switch field(udev, "E:ID_FS_TYPE", "=") {
 		case "zfs_member":
 			pool := field(udev, "E:ID_FS_LABEL", "=")
-			u.pools[pool] = append(u.pools[pool], u.take(d)...)
+			u.pools[pool] = append(u.pools[pool], u.markBusy(d)...)
 		case "ceph_bluestore", "LVM2_member", "linux_raid_member", "bcache":
-			u.take(d)
+			u.markBusy(d)
 		case "btrfs":
 			if inMountedBtrfs(u.r, d, udev) {
-				u.take(d)
+				u.markBusy(d)
 			}
 		}
 	}
@@ -98,61 +101,76 @@ func (u *diskUse) readStacks() {
 	for _, id := range u.r.list("sys/fs/btrfs") {
 		for _, name := range u.r.list("sys/fs/btrfs/" + id + "/devices") {
 			if d := u.devices.byKey[name]; d != nil {
-				u.take(d)
+				u.markBusy(d)
 			}
 		}
 	}
 }
 
-// mount marks the disks under a mount as used, and returns them.
-func (u *diskUse) mount(m mount) []*blockDevice {
+// markMount marks the disks under a mount as used, and returns them.
+func (u *diskUse) markMount(m mount) []*blockDevice {
 	var disks []*blockDevice
 	switch d := u.devices.find(u.r, m.number, m.source); {
 	case m.fsType == "zfs":
 		pool, _, _ := strings.Cut(m.source, "/")
 		disks = u.pools[pool]
 	case d != nil && !hasAnyPrefix(d.name, "dm-", "md", "bcache"):
-		return u.take(d)
+		return u.markBusy(d)
 	case d != nil:
-		disks = u.take(d)
+		disks = u.markBusy(d)
 		if d.lower != nil || u.r.list(d.dir+"/slaves") != nil {
 			return disks
 		}
 	case !strings.HasPrefix(m.source, "/dev/") || hasAnyPrefix(m.source, "/dev/loop", "/dev/ram", "/dev/zram", "/dev/fuse", "/dev/shm"):
 		return nil
 	}
-	if disks == nil && u.untraced == "" {
-		u.untraced = m.source
+	if disks == nil && u.unresolved == "" {
+		u.unresolved = m.source
 	}
 	return disks
 }
 
-// spare returns the sizes of the disks that are free to use, with each multipath disk once.
-func (u *diskUse) spare(disks []*blockDevice) []inventory.Size {
-	identity := map[*blockDevice]string{}
+// spare returns the disks and arrays that are free to use, with each multipath disk once.
+func (u *diskUse) spare() []inventory.Disk {
+	var candidates []*blockDevice
+	multipath := map[*blockDevice]*blockDevice{}
 	for _, d := range u.devices.all {
+		if d.isDisk || d.isArray() && d.disks() != nil {
+			candidates = append(candidates, d)
+		}
 		if d.isMultipath() {
 			for _, lower := range d.lower {
-				identity[lower] = d.dmUUID
+				multipath[lower] = d
 			}
 		}
 	}
-	done := map[string]bool{}
-	for _, d := range disks {
-		if identity[d] == "" {
+	// A disk is skipped if any path to it is busy, or has been counted.
+	identity := map[*blockDevice]string{}
+	skip := map[string]bool{}
+	for _, d := range candidates {
+		if mapped := multipath[d]; mapped != nil {
+			identity[d] = mapped.dmUUID
+		} else {
 			identity[d] = worldWideID(u.r, d)
 		}
-		done[identity[d]] = done[identity[d]] || u.busy[d]
+		skip[identity[d]] = skip[identity[d]] || u.busy[d]
 	}
-	sizes := []inventory.Size{}
-	for _, d := range disks {
-		if !done[identity[d]] && d.size >= mib && !strings.Contains(d.name, "boot") && // eMMC's boot areas
-			u.r.text(d.dir+"/removable") != "1" && u.r.text(d.dir+"/ro") != "1" {
-			done[identity[d]] = true
-			sizes = append(sizes, inventory.Size(d.size/mib))
+	spare := []inventory.Disk{}
+	for _, d := range candidates {
+		if !skip[identity[d]] && canHoldData(u.r, d) {
+			skip[identity[d]] = true
+			spare = append(spare, inventory.Disk{Size: inventory.Size(d.size / mib), DiskDetail: describeDisk(u.r, d, multipath[d])})
 		}
 	}
-	return sizes
+	return spare
+}
+
+// canHoldData is false for a tiny, removable or read-only disk, and for the boot areas of an eMMC.
+func canHoldData(r *reader, d *blockDevice) bool {
+	if d.size < mib || strings.Contains(d.name, "boot") {
+		return false
+	}
+	return r.text(d.dir+"/removable") != "1" && r.text(d.dir+"/ro") != "1"
 }
 
 // worldWideID returns what tells a disk from others and is the same on every path to it.

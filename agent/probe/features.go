@@ -14,7 +14,8 @@ const kvmDevice = "dev/kvm"
 // features lists what the machine is known to support. The list is empty only if both are known to be missing.
 func features(r *reader, openKVM func() error, contained bool) []string {
 	var found []string
-	hasKVM, hasSwitch := kvm(r, openKVM, contained), openVSwitch(r, contained)
+	hasKVM := kvm(r, openKVM, contained)
+	hasSwitch := openVSwitch(r, contained)
 	if hasKVM == yes {
 		found = append(found, inventory.FeatureKVM)
 	}
@@ -35,8 +36,8 @@ func openKVM() error {
 	return file.Close()
 }
 
-func kvm(r *reader, open func() error, contained bool) answer {
-	failed := r.watch()
+func kvm(r *reader, open func() error, contained bool) tristate {
+	failed := r.trackFailures()
 	// In a container this describes the host.
 	registered := func() bool { return !contained && r.exists("sys/class/misc/kvm") }
 	if open == nil {
@@ -62,8 +63,8 @@ func kvm(r *reader, open func() error, contained bool) answer {
 }
 
 // openVSwitch says whether the kernel has the module, or can load it.
-func openVSwitch(r *reader, contained bool) answer {
-	failed := r.watch()
+func openVSwitch(r *reader, contained bool) tristate {
+	failed := r.trackFailures()
 	if r.exists("sys/module/openvswitch") || field(r.text("proc/modules"), "openvswitch", " ") != "" {
 		return yes
 	}

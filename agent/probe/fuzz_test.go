@@ -21,12 +21,14 @@ func fuzzedTrees() []files {
 		"sys/class/net/eth0/device/vendor": "0x8086\n", "sys/bus/pci/devices/0000:01:00.0/class": "0x030200\n",
 		"sys/bus/pci/devices/0000:01:00.0/vendor": "0x10de\n", "sys/bus/pci/devices/0000:01:00.0/device": "0x20b0\n",
 		"var/lib/juju/agents/machine-3/agent.conf": "",
+		"usr/share/misc/pci.ids":                   "\n10de  NVIDIA\n\t20b0  GA100\n", "sys/class/dmi/id/product_serial": "S1\n", nodeDir + "/has_cpu": "0-1\n",
+		"sys/kernel/mm/hugepages/hugepages-2048kB/nr_hugepages": "512\n", "sys/class/net/eth0/device/sriov_totalvfs": "8\n",
 	}
-	drives := disk("sda", 100).with(disk("sdb", 200), disk("sdc", 300), stack("dm-0", "vg-root", "LVM-1", "sda"),
+	drives := disk("sda", 100).with(disk("sdb", 200), disk("sdc", 300), stack("dm-0", "vg-root", "LVM-1", "sda"), stack("md0", "", "", "sdc"),
 		files{"proc/self/mountinfo": "1 0 253:0 / / rw - ext4 /dev/mapper/vg-root rw\n"})
 	return []files{
 		server.with(common, drives, dimms(4096, 0, 4096)),
-		guest.with(common, blocks(4, 2<<30), e820(0, 8<<30-1, "System RAM"), files{"sys/class/dmi/id/sys_vendor": "QEMU\n"}),
+		guest.with(common, present(8*gib, 4*kib), blocks(4, 2<<30), e820(0, 8<<30-1, "System RAM"), files{"sys/class/dmi/id/sys_vendor": "QEMU\n"}),
 		server.with(common, files{
 			"run/systemd/container": "lxc\n", "proc/self/cgroup": "0::/a\n", "proc/self/mountinfo": "1 0 0:1 / /sys/fs/cgroup rw - cgroup2 cgroup2 rw\n",
 			"sys/fs/cgroup/a/cpu.max": "150000 100000\n", "sys/fs/cgroup/a/memory.max": "1073741824\n", "sys/fs/cgroup/a/cpuset.cpus.effective": "0-1\n",

@@ -1,14 +1,16 @@
 package probe
 
 import (
+	"cmp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/berth-project/berth/inventory"
 )
 
-// mereDisplays are the PCI vendors, or vendor:device pairs, of displays that compute nothing.
-var mereDisplays = []string{
+// displayOnlyDevices are the PCI vendors, or vendor:device pairs, of display adapters that are not GPUs.
+var displayOnlyDevices = []string{
 	// Management controllers: ASPEED, Matrox, XGI, Huawei, Silicon Motion, and ATI's ES1000 and Rage XL.
 	"1a03", "102b", "18ca", "19e5", "126f", "1002:515e", "1002:4752",
 	// Emulated: Cirrus, virtio, Bochs, QXL, VMware, VirtualBox, Hyper-V, S3, Amazon, Google, Parallels, Xen, bhyve.
@@ -29,11 +31,11 @@ func gpus(r *reader, contained bool) []inventory.GPU {
 		if !isDisplay && !isAccelerator {
 			continue
 		}
-		failed := r.watch()
+		failed := r.trackFailures()
 		vendor := strings.TrimPrefix(r.text(dir+"/vendor"), "0x")
 		device := strings.TrimPrefix(r.text(dir+"/device"), "0x")
 		switch {
-		case failed(), slices.Contains(mereDisplays, vendor), slices.Contains(mereDisplays, vendor+":"+device):
+		case failed(), slices.Contains(displayOnlyDevices, vendor), slices.Contains(displayOnlyDevices, vendor+":"+device):
 		case isAccelerator && vendor != amd: // AMD's Instinct cards are the only GPUs in this class
 		case contained && !hasDeviceNode(r, dir, address):
 		case !contained && r.exists(dir+"/physfn"): // a slice of a card that is listed already
@@ -41,11 +43,53 @@ func gpus(r *reader, contained bool) []inventory.GPU {
 			found = append(found, inventory.GPU{Address: address, Vendor: vendor, Device: device})
 		}
 	}
+	nameGPUs(r, found)
 	return found
 }
 
+// gpuVendors are the usual names of the makers whose entries in the PCI database are long.
+var gpuVendors = map[string]string{"10de": "NVIDIA", "1002": "AMD", "8086": "Intel"}
+
+// nameGPUs looks each card up in udev's record, then in the PCI database, then in NVIDIA's driver, which knows newer cards.
+func nameGPUs(r *reader, gpus []inventory.GPU) {
+	database := sync.OnceValue(func() string { return r.optional().text("usr/share/misc/pci.ids", "usr/share/hwdata/pci.ids") })
+	for i := range gpus {
+		gpu := &gpus[i]
+		udev := r.optional().text("run/udev/data/+pci:" + gpu.Address)
+		vendor, model := field(udev, "E:ID_VENDOR_FROM_DATABASE", "="), field(udev, "E:ID_MODEL_FROM_DATABASE", "=")
+		if model == "" && gpu.Vendor != "" {
+			listedVendor, listedModel := pciNames(database(), gpu.Vendor, gpu.Device)
+			vendor, model = cmp.Or(vendor, listedVendor), listedModel
+		}
+		if model == "" && r.snap == "" {
+			model = field(r.optional().text(nvidiaInformation(gpu.Address)), "Model", ":")
+		}
+		gpu.VendorName = r.validName("a GPU's vendor", cmp.Or(gpuVendors[gpu.Vendor], vendor))
+		gpu.Model = r.validName("a GPU's model", model)
+	}
+}
+
+// pciNames searches pci.ids, where a vendor's line is followed by a line for each of its devices, indented by one tab.
+func pciNames(database, vendor, device string) (vendorName, model string) {
+	_, section, _ := strings.Cut(database, "\n"+vendor+"  ")
+	vendorName, section, _ = strings.Cut(section, "\n")
+	for line := range strings.Lines(section) {
+		if name, ok := strings.CutPrefix(line, "\t"+device+"  "); ok {
+			return vendorName, strings.TrimSpace(name)
+		}
+		if !hasAnyPrefix(line, "\t", "#", "\n") {
+			break
+		}
+	}
+	return vendorName, ""
+}
+
+func nvidiaInformation(address string) string {
+	return "proc/driver/nvidia/gpus/" + address + "/information"
+}
+
 func hasDeviceNode(r *reader, dir, address string) bool {
-	minor := field(r.text("proc/driver/nvidia/gpus/"+address+"/information"), "Device Minor", ":")
+	minor := field(r.text(nvidiaInformation(address)), "Device Minor", ":")
 	return minor != "" && r.exists("dev/nvidia"+minor) ||
 		slices.ContainsFunc(r.list(dir+"/drm"), func(node string) bool { return r.exists("dev/dri/" + node) })
 }

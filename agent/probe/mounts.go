@@ -30,8 +30,9 @@ func readMounts(r *reader) mountTable {
 	}
 	for line := range strings.Lines(r.text("proc/self/mountinfo")) {
 		left, right, _ := strings.Cut(strings.TrimSpace(line), " - ")
-		// The source may be empty, so single spaces part the fields.
-		if where, what := strings.Split(left, " "), strings.Split(right, " "); len(where) >= 5 && len(what) >= 3 {
+		// The source may be empty, so the fields are split at single spaces.
+		where, what := strings.Split(left, " "), strings.Split(right, " ")
+		if len(where) >= 5 && len(what) >= 3 {
 			add(where[2], where[3], where[4], what[0], what[1], what[2])
 		}
 	}

@@ -13,7 +13,7 @@ const noHypervisor = "none"
 
 // platform says what a machine that is not a container runs on, and under which hypervisor.
 func platform(r *reader, arch inventory.Arch) (inventory.Platform, string) {
-	failed := r.watch()
+	failed := r.trackFailures()
 	var found inventory.Platform
 	var hypervisor string
 	switch arch {
@@ -24,7 +24,7 @@ func platform(r *reader, arch inventory.Arch) (inventory.Platform, string) {
 	default:
 		found, hypervisor = firmwarePlatform(r)
 	}
-	// Metal and LPAR rest on finding no sign of a guest, which a failed read may have hidden.
+	// Metal and LPAR are inferred from finding no sign of a guest, which a failed read may have hidden.
 	if failed() && found != inventory.VM {
 		return "", ""
 	}
@@ -49,7 +49,8 @@ func mainframePlatform(r *reader) (inventory.Platform, string) {
 }
 
 func powerPlatform(r *reader) (inventory.Platform, string) {
-	tree, cpuinfo := deviceTree(r), r.text("proc/cpuinfo")
+	tree := deviceTree(r)
+	cpuinfo := r.text("proc/cpuinfo")
 	compatible := r.text(tree + "/compatible")
 	switch {
 	case strings.Contains(r.text(tree+"/hypervisor/compatible"), "linux,kvm"):
@@ -65,11 +66,11 @@ func powerPlatform(r *reader) (inventory.Platform, string) {
 	return "", ""
 }
 
-// guestSigns are the words in DMI or a device tree that show a guest; the first that matches counts.
-var guestSigns = []struct {
+// guestSignatures are the words in DMI or a device tree that show a guest; the first that matches counts.
+var guestSignatures = []struct {
 	words      []string
 	hypervisor string
-	// generic firmware is used with several hypervisors, so the kernel's clock has the last word.
+	// generic firmware is used with several hypervisors, so the kernel's clock source decides.
 	generic bool
 	// alsoMetal vendors put the same words on their bare-metal hosts.
 	alsoMetal bool
@@ -95,9 +96,11 @@ func firmwarePlatform(r *reader) (inventory.Platform, string) {
 		return inventory.VM, "xen"
 	}
 	flags := cpuFlags(firstCPU(r))
-	isX86, flagged := len(flags) > 0, slices.Contains(flags, "hypervisor")
+	isX86 := len(flags) > 0
+	hasHypervisorFlag := slices.Contains(flags, "hypervisor")
 
-	dmi, tree := "sys/class/dmi/id/", deviceTree(r)
+	const dmi = "sys/class/dmi/id/"
+	tree := deviceTree(r)
 	var words []string
 	for _, file := range []string{
 		dmi + "sys_vendor", dmi + "product_name", dmi + "board_vendor", dmi + "bios_vendor",
@@ -107,8 +110,8 @@ func firmwarePlatform(r *reader) (inventory.Platform, string) {
 	}
 	firmware := strings.ToLower(strings.Join(words, "\n"))
 
-	for _, sign := range guestSigns {
-		onMetal := sign.alsoMetal && !flagged && (isX86 || strings.Contains(firmware, "metal"))
+	for _, sign := range guestSignatures {
+		onMetal := sign.alsoMetal && !hasHypervisorFlag && (isX86 || strings.Contains(firmware, "metal"))
 		switch {
 		case onMetal || !containsAny(firmware, sign.words...):
 		case sign.generic:
@@ -118,7 +121,7 @@ func firmwarePlatform(r *reader) (inventory.Platform, string) {
 		}
 	}
 	switch {
-	case flagged:
+	case hasHypervisorFlag:
 		return inventory.VM, clockHypervisor(r)
 	case isX86 || strings.TrimSpace(firmware) != "":
 		return inventory.Metal, noHypervisor

@@ -25,11 +25,13 @@ type System struct {
 	OpenKVM func() error
 	// Snap names the snap that confines the probe, so that a warning can say which plug to connect.
 	Snap string
+	// LinkSpeeds, where set, carries the speed of each NIC from one probe to the next.
+	LinkSpeeds *LinkSpeeds
 }
 
 // Live is the machine that this process runs on.
 func Live() System {
-	system := System{Root: os.DirFS("/"), OpenKVM: openKVM, Snap: OwnSnap()}
+	system := System{Root: os.DirFS("/"), OpenKVM: openKVM, Snap: OwnSnap(), LinkSpeeds: &LinkSpeeds{}}
 	var uname unix.Utsname
 	if unix.Uname(&uname) == nil {
 		system.DefaultName = unix.ByteSliceToString(uname.Nodename[:])
@@ -45,27 +47,30 @@ func (s System) Probe() inventory.Machine {
 	r := &reader{root: s.Root, snap: s.Snap}
 	m := inventory.Machine{Name: s.Name, Zone: s.Zone, Arch: s.Arch}
 	if m.Name == "" {
-		m.Name = cmp.Or(r.soundText("the host name", hostname(r)), s.DefaultName, "localhost")
+		m.Name = cmp.Or(r.validText("the host name", hostname(r)), s.DefaultName, "localhost")
 	}
 	if m.Zone == "" {
-		m.Zone = r.soundText("the zone", cloudZone(r))
+		m.Zone = r.validText("the zone", cloudZone(r))
 	}
 	if m.Arch == "" {
 		m.Arch = arch(r)
 	}
-	m.Base, m.InUse = base(r), jujuAgent(r)
+	m.Base = base(r)
+	m.InUse = jujuAgent(r)
 
 	mounts := readMounts(r)
 	if s.Snap != "" {
 		mounts = mounts.outsideSnap()
 	}
-	online, usable := onlineCPUs(r), memTotal(r)
+	online := onlineCPUs(r)
+	usable := memTotal(r)
 	// A container shows its host's firmware, memory and disks, so those are
 	// read only on a machine that is known not to be one.
 	contained := inContainer(r, mounts)
 	switch contained {
 	case yes:
-		m.Platform, m.Disks = inventory.Container, []inventory.Size{}
+		m.Platform = inventory.Container
+		m.Disks = []inventory.Size{}
 		m.Cores, m.PhysicalCores, m.Sockets = containerCPUs(r, mounts, online)
 		usable, m.MemSource = containerMemory(r, mounts, usable)
 		m.Mem = inventory.Size(usable / mib)
@@ -74,25 +79,39 @@ func (s System) Probe() inventory.Machine {
 		m.Cores = len(online)
 		m.PhysicalCores, m.Sockets = topology(r, online)
 		m.Mem, m.MemSource = installedMemory(r, m.Arch, m.Platform, usable)
-		m.RootDisk, m.Disks = disks(r, mounts)
+		root, spare := disks(r, mounts)
+		m.RootDisk = root
+		m.SetSpareDisks(spare)
 	case unknown:
 		usable = 0
 		r.warn("cannot tell whether this is a container, so CPUs, memory and disks are left out")
 	}
+	if hidesSockets(r, m.Arch, online) {
+		m.Sockets = 0
+	}
 	m.MemUsableKiB = usable / kib
+	m.EditHardware(func(h *inventory.Hardware) {
+		h.CPUModel, h.CPUFlags = describeCPU(r, m.Arch)
+		if contained == no {
+			h.NUMANodes = numaNodes(r)
+			h.HugePages = hugePages(r)
+			h.Serial = serial(r, m.Platform)
+		}
+	})
 	m.NICs = nics(r, contained == yes)
+	s.LinkSpeeds.fill(m.NICs)
 	m.GPUs = gpus(r, contained != no)
 	m.Features = features(r, s.OpenKVM, contained != no)
-	r.dropUnsound(&m)
+	r.dropInvalid(&m)
 	m.Warnings = r.warnings
 	return m
 }
 
-// answer is the reply to a question that the files may not settle.
-type answer int
+// tristate is a yes or no that the files may leave unknown.
+type tristate int
 
 const (
-	unknown answer = iota
+	unknown tristate = iota
 	no
 	yes
 )

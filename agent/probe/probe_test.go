@@ -27,23 +27,23 @@ func (f files) with(others ...files) files {
 	return all
 }
 
-type guardedFS struct{ fstest.MapFS }
+type denyingFS struct{ fstest.MapFS }
 
-func (g guardedFS) refuse(name string) error {
+func (g denyingFS) refuse(name string) error {
 	if file := g.MapFS[name]; file != nil && string(file.Data) == denied {
 		return &fs.PathError{Op: "open", Path: name, Err: syscall.EACCES}
 	}
 	return nil
 }
 
-func (g guardedFS) Open(name string) (fs.File, error) {
+func (g denyingFS) Open(name string) (fs.File, error) {
 	if err := g.refuse(name); err != nil {
 		return nil, err
 	}
 	return g.MapFS.Open(name)
 }
 
-func (g guardedFS) ReadDir(name string) ([]fs.DirEntry, error) {
+func (g denyingFS) ReadDir(name string) ([]fs.DirEntry, error) {
 	if err := g.refuse(name); err != nil {
 		return nil, err
 	}
@@ -58,7 +58,7 @@ func (f files) root() fs.FS {
 			root[name] = &fstest.MapFile{Data: []byte(target), Mode: fs.ModeSymlink}
 		}
 	}
-	return guardedFS{root}
+	return denyingFS{root}
 }
 
 func (f files) probe() inventory.Machine { return System{Root: f.root()}.Probe() }
@@ -101,7 +101,7 @@ func TestWholeMachine(t *testing.T) {
 	equal(t, "machine", got, inventory.Machine{
 		Name: "node01", Arch: inventory.AMD64, Base: "ubuntu@24.04", Platform: inventory.Metal, Hypervisor: "none",
 		Cores: 4, PhysicalCores: 2, Sockets: 1, Mem: 8 * inventory.GiB, MemSource: "smbios", MemUsableKiB: 8039412,
-		InUse: "Juju agent of machine 3/lxd/1",
+		InUse: "Juju agent of machine 3/lxd/1", Hardware: &inventory.Hardware{CPUFlags: "fpu lm vmx"},
 	})
 }
 
@@ -208,7 +208,8 @@ func TestNICsAndGPUs(t *testing.T) {
 	const pci = "sys/bus/pci/devices/"
 	host := server.with(files{
 		"sys/class/net/eno1/device/class": "", "sys/class/net/eno1/address": "02:00:00:00:00:01\n", "sys/class/net/eno1/speed": "25000\n",
-		"sys/class/net/eno2/device/class": "", "sys/class/net/eno2/speed": "-1\n",
+		"sys/class/net/eno1/device/sriov_totalvfs": "64\n",
+		"sys/class/net/eno2/device/class":          "", "sys/class/net/eno2/speed": "-1\n",
 		"sys/class/net/eno1v0/device/physfn": "", "sys/class/net/bonding_masters": "",
 		"sys/class/net/br0": "-> ../../devices/virtual/net/br0",
 		pci + "a/class":     "0x030000\n", pci + "a/vendor": "0x1a03\n",
@@ -218,7 +219,8 @@ func TestNICsAndGPUs(t *testing.T) {
 		"dev/dri/renderD128": "",
 	})
 	m := host.probe()
-	equal(t, "NICs", m.NICs, []inventory.NIC{{Name: "eno1", MAC: "02:00:00:00:00:01", SpeedMbps: 25000}, {Name: "eno2"}})
-	equal(t, "GPUs", m.GPUs, []inventory.GPU{{Address: "b", Vendor: "10de", Device: "20b5"}, {Address: "c", Vendor: "1002"}})
-	equal(t, "a container's GPUs", host.with(files{".dockerenv": ""}).probe().GPUs, []inventory.GPU{{Address: "c", Vendor: "1002"}})
+	amd := inventory.GPU{Address: "c", Vendor: "1002", VendorName: "AMD"}
+	equal(t, "NICs", m.NICs, []inventory.NIC{{Name: "eno1", MAC: "02:00:00:00:00:01", SpeedMbps: 25000, MaxVFs: 64}, {Name: "eno2"}})
+	equal(t, "GPUs", m.GPUs, []inventory.GPU{{Address: "b", Vendor: "10de", Device: "20b5", VendorName: "NVIDIA"}, amd})
+	equal(t, "a container's GPUs", host.with(files{".dockerenv": ""}).probe().GPUs, []inventory.GPU{amd})
 }

@@ -30,6 +30,7 @@ type reader struct {
 	snap     string
 	warnings []string
 	failures int
+	cpuinfo  string // kept by firstCPU
 }
 
 func (r *reader) warn(format string, args ...any) {
@@ -45,14 +46,14 @@ func (r *reader) warn(format string, args ...any) {
 	}
 }
 
-// watch returns a function that tells whether a read has failed since the
+// trackFailures returns a function that tells whether a read has failed since the
 // call, so that a figure made of many reads can be dropped whole.
-func (r *reader) watch() (failed func() bool) {
+func (r *reader) trackFailures() (failed func() bool) {
 	before := r.failures
 	return func() bool { return r.failures > before }
 }
 
-// optional returns a reader whose failures pass unremarked, for files that fail on healthy machines.
+// optional returns a reader whose failures leave no warning, for files that fail on healthy machines.
 func (r *reader) optional() *reader { return &reader{root: r.root} }
 
 // check records a failure to read name, and reports whether the read succeeded.
@@ -64,11 +65,12 @@ func (r *reader) check(name string, err error) bool {
 		err = pathErr.Err
 	}
 	hint := ""
-	if plug := snapPlug(name); r.snap != "" && plug != "" && errors.Is(err, fs.ErrPermission) {
+	plug := snapPlug(name)
+	if r.snap != "" && plug != "" && errors.Is(err, fs.ErrPermission) {
 		hint = fmt.Sprintf(" (try: snap connect %s:%s)", r.snap, plug)
 	}
 	r.failures++
-	// One plug mends many reads, and is asked for once.
+	// One missing plug fails many reads, so each plug is suggested once.
 	if hint == "" || !slices.ContainsFunc(r.warnings, func(w string) bool { return strings.HasSuffix(w, hint) }) {
 		r.warn("cannot read /%s: %v%s", name, err, hint)
 	}

@@ -15,7 +15,7 @@ const (
 // smbiosRecords returns the fixed part of the firmware's structures. Only root may read them.
 func smbiosRecords(r *reader) [][]byte {
 	const dir = "sys/firmware/dmi"
-	failed := r.watch()
+	failed := r.trackFailures()
 	table := r.bytes(dir + "/tables/DMI")
 	if table == nil && !failed() {
 		for _, name := range r.list(dir + "/entries") {
@@ -54,8 +54,12 @@ func smbiosMemory(r *reader) uint64 {
 	}
 	var sum uint64
 	for _, record := range records {
-		if record[0] != smbiosModule || len(record) < 0x15 || otherUse[word(record[0x04:])] ||
-			record[0x12] >= firstROM && record[0x12] <= lastROM || word(record[0x13:])&nonVolatile != 0 {
+		if record[0] != smbiosModule || len(record) < 0x15 {
+			continue
+		}
+		array, memoryType, typeDetail := word(record[0x04:]), record[0x12], word(record[0x13:])
+		isROM := memoryType >= firstROM && memoryType <= lastROM
+		if otherUse[array] || isROM || typeDetail&nonVolatile != 0 {
 			continue
 		}
 		switch size := uint64(word(record[0x0C:])); {

@@ -3,6 +3,8 @@ package probe
 import (
 	"os"
 	"strings"
+
+	"github.com/berth-project/berth/inventory"
 )
 
 // hostFS is where a snap finds the machine's root. Its own root is its base's.
@@ -31,7 +33,7 @@ func (t mountTable) outsideSnap() mountTable {
 }
 
 // snapRelease names the machine's distribution. A snap's os-release is its base's, and the
-// machine's takes system-observe, which also shows every process. Ubuntu's lsb-release takes nothing.
+// machine's needs the system-observe plug, which also shows every process. Ubuntu's lsb-release needs no plug.
 func snapRelease(r *reader) (id, version string) {
 	release := r.text("etc/lsb-release")
 	return strings.ToLower(releaseValue(release, "DISTRIB_ID")), releaseValue(release, "DISTRIB_RELEASE")
@@ -40,12 +42,12 @@ func snapRelease(r *reader) (id, version string) {
 // snapJujuAgent cannot name the agent: a snap may ask whether the machine has a folder, but not list it.
 func snapJujuAgent(r *reader) string {
 	if r.exists(hostFS + "/var/lib/juju/agents") {
-		return "Juju agent"
+		return inventory.DetectedJuju
 	}
 	return ""
 }
 
-// inMountedBtrfs asks after one device, since a snap may not list the file systems.
+// inMountedBtrfs checks one device, since a snap may not list the file systems.
 func inMountedBtrfs(r *reader, d *blockDevice, udev string) bool {
 	return r.exists("sys/fs/btrfs/" + field(udev, "E:ID_FS_UUID", "=") + "/devices/" + d.name)
 }

@@ -46,6 +46,8 @@ func arch(r *reader) inventory.Arch {
 	return ""
 }
 
+func isPOWER(arch inventory.Arch) bool { return arch == inventory.PPC64 || arch == inventory.PPC64EL }
+
 // Little-endian Linux needs POWER8 or later.
 var bigEndianPOWER = regexp.MustCompile(`^POWER[4-7]\b`)
 
@@ -79,6 +81,11 @@ func base(r *reader) inventory.Base {
 	return base
 }
 
+// kernelOption returns the value of an option on the kernel's command line.
+func kernelOption(r *reader, name string) string {
+	return field(strings.ReplaceAll(r.text("proc/cmdline"), " ", "\n"), name, "=")
+}
+
 func releaseValue(release, key string) string { return strings.Trim(field(release, key, "="), `"'`) }
 
 // jujuAgent says which Juju machine agent is installed, if any.
@@ -94,7 +101,7 @@ func jujuAgent(r *reader) string {
 			if id, ok := strings.CutPrefix(name, place.prefix); ok {
 				id, _, _ = strings.Cut(id, ".")
 				id = strings.TrimSuffix(id, "-exec-start")
-				return "Juju agent of machine " + strings.ReplaceAll(id, "-", "/")
+				return inventory.DetectedJuju + " of machine " + strings.ReplaceAll(id, "-", "/")
 			}
 		}
 	}

@@ -1,4 +1,4 @@
-// Package snapconfig keeps the agent's settings and its snap's options alike.
+// Package snapconfig keeps the agent's settings and its snap's options in sync.
 package snapconfig
 
 import (
@@ -15,6 +15,7 @@ import (
 
 	"github.com/berth-project/berth/agent"
 	"github.com/berth-project/berth/agent/api"
+	"github.com/berth-project/berth/inventory"
 )
 
 // Snapctl runs snapctl, and returns its output.
@@ -32,22 +33,25 @@ func Snapd(ctx context.Context, args ...string) ([]byte, error) {
 	return out, nil
 }
 
-// Member is the part of an agent that options change.
-type Member interface {
+// Agent is the part of agent.Agent that options act on.
+type Agent interface {
 	Join(ctx context.Context, token api.Token, change func(*agent.Settings)) (string, error)
 	Configure(change func(*agent.Settings)) error
 }
 
 // Apply is the configure hook: it gives the agent the snap's options, and joins if one is a token.
 // snapd shows its error to the operator, and then keeps none of the new options.
-func Apply(ctx context.Context, ctl Snapctl, member Member) error {
+func Apply(ctx context.Context, ctl Snapctl, a Agent) error {
 	settings, text, err := read(ctx, ctl)
 	if err != nil {
 		return err
 	}
-	change := func(s *agent.Settings) { *s = settings }
+	change := func(s *agent.Settings) {
+		settings.Unknown = s.Unknown // no option stands for these
+		*s = settings
+	}
 	if text == nil {
-		return member.Configure(change)
+		return a.Configure(change)
 	}
 	token, err := api.ParseToken(*text)
 	if err != nil {
@@ -57,17 +61,18 @@ func Apply(ctx context.Context, ctl Snapctl, member Member) error {
 	if _, err := ctl(ctx, "unset", "token"); err != nil {
 		return err
 	}
-	_, err = member.Join(ctx, token, change)
+	_, err = a.Join(ctx, token, change)
 	return err
 }
 
-// Record makes options of settings that a command has changed. Without it the
+// Record copies settings that a command has changed into the snap's options. Without it the
 // next refresh, which runs the hook, would put the old ones back.
 func Record(ctx context.Context, ctl Snapctl, settings agent.Settings) error {
 	args := []string{"set", "-s"}
 	for _, option := range [][2]string{{"name", settings.Name}, {"zone", settings.Zone}, {"tags", strings.Join(settings.Tags, ",")}} {
-		if key, value := option[0], option[1]; value == "" {
-			args = append(args, key+"!")
+		key, value := option[0], option[1]
+		if value == "" {
+			args = append(args, key+"!") // snapctl's way to unset
 		} else {
 			args = append(args, key+"="+value)
 		}
@@ -83,7 +88,7 @@ func read(ctx context.Context, ctl Snapctl) (settings agent.Settings, token *str
 		return settings, nil, err
 	}
 	var answer, options map[string]jsontext.Value
-	// The reader's error could quote the token.
+	// The decoder's error could quote the token, so it is not shown.
 	if json.Unmarshal(out, &answer) != nil || answer[""] != nil && json.Unmarshal(answer[""], &options) != nil {
 		return settings, nil, errors.New("cannot understand the options that snapctl gave")
 	}
@@ -93,13 +98,13 @@ func read(ctx context.Context, ctl Snapctl) (settings agent.Settings, token *str
 		switch value := options[key]; key {
 		case "token":
 			token = new(string)
-			*token, err = word(value)
+			*token, err = scalarText(value)
 		case "name":
-			settings.Name, err = word(value)
+			settings.Name, err = scalarText(value)
 		case "zone":
-			settings.Zone, err = word(value)
+			settings.Zone, err = scalarText(value)
 		case "tags":
-			settings.Tags, err = words(value)
+			settings.Tags, err = listOfTexts(value)
 		default:
 			err = errors.New("no such option: there are token, name, zone and tags")
 		}
@@ -110,8 +115,8 @@ func read(ctx context.Context, ctl Snapctl) (settings agent.Settings, token *str
 	return settings, token, errors.Join(mistakes...)
 }
 
-// word gives a value as it was typed: snap set takes zone=1 for a number.
-func word(value jsontext.Value) (text string, err error) {
+// scalarText gives a value as it was typed: snap set takes zone=1 for a number.
+func scalarText(value jsontext.Value) (text string, err error) {
 	switch value.Kind() {
 	case '{', '[':
 		return "", errors.New("give one value, not a list or a map")
@@ -122,18 +127,19 @@ func word(value jsontext.Value) (text string, err error) {
 	return string(value), nil
 }
 
-// words reads a list, in JSON or with commas.
-func words(value jsontext.Value) ([]string, error) {
+// listOfTexts reads a list, in JSON or with commas.
+func listOfTexts(value jsontext.Value) ([]string, error) {
 	var items []jsontext.Value
 	if json.Unmarshal(value, &items) != nil {
 		items = []jsontext.Value{value}
 	}
 	texts := make([]string, len(items))
 	for i, item := range items {
-		var err error
-		if texts[i], err = word(item); err != nil {
+		text, err := scalarText(item)
+		if err != nil {
 			return nil, errors.New("give words, separated by commas")
 		}
+		texts[i] = text
 	}
-	return agent.SplitTags(texts), nil
+	return inventory.SplitList(strings.Join(texts, ",")), nil
 }

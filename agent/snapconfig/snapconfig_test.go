@@ -91,3 +91,11 @@ func TestSettingsBecomeOptions(t *testing.T) {
 		t.Errorf("calls = %q, error = %v; want %q", h.calls, err, want)
 	}
 }
+
+func TestOptionsKeepTheSettingsOfANewerAgent(t *testing.T) {
+	const newer = `{"rack":"r1"}`
+	h := &host{options: `{"zone": "az1"}`, settings: agent.Settings{Unknown: []byte(newer)}}
+	if err := Apply(t.Context(), h.snapctl, h); err != nil || h.settings.Zone != "az1" || string(h.settings.Unknown) != newer {
+		t.Errorf("settings = %+v, error = %v", h.settings, err)
+	}
+}

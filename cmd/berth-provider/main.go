@@ -8,8 +8,8 @@ import (
 
 	"github.com/berth-project/berth/internal/version"
 	"github.com/berth-project/berth/plugin"
+	"github.com/berth-project/berth/plugin/remote"
 	"github.com/berth-project/berth/provider/engine"
-	"github.com/berth-project/berth/provider/remote"
 	"github.com/berth-project/berth/provider/store"
 )
 
@@ -19,6 +19,6 @@ func main() {
 		return
 	}
 	local := engine.New()
-	local.Author = new(store.LocalAuthor("berth-provider"))
+	local.SetAuthor(store.LocalAuthor("berth-provider"))
 	plugin.Serve(remote.NewSwitch(local))
 }

@@ -5,10 +5,20 @@ import (
 	"strings"
 )
 
-// Some lists names for a message. Of more than most, it shows the first few and counts the rest.
-func Some(names []string, few, most int) string {
-	if len(names) > most {
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:few], ", "), len(names)-few)
+// Some joins names with commas. If there are more than limit, it lists only the first shown, and counts the rest.
+func Some(names []string, shown, limit int) string {
+	if len(names) > limit {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
 	}
 	return strings.Join(names, ", ")
+}
+
+// And joins names as a sentence does: "a, b and c". It shortens a long list as Some does.
+func And(names []string) string {
+	const limit = 8
+	if len(names) < 2 || len(names) > limit {
+		return Some(names, limit-1, limit)
+	}
+	last := len(names) - 1
+	return strings.Join(names[:last], ", ") + " and " + names[last]
 }

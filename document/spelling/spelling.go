@@ -7,16 +7,17 @@ import (
 	"github.com/agnivade/levenshtein"
 )
 
-// Nearest returns the known word that word is most likely a slip for, if any is close.
+// Nearest returns the known word of which word is most likely a typo, if any is close enough.
 func Nearest(word string, known []string) (string, bool) {
-	// Nobody typed a longer one, and comparing takes the square of the length.
+	// Edit distance takes quadratic time, and a longer word is not a typo.
 	const longest = 255
 	if len(word) > longest {
 		return "", false
 	}
 	word = strings.ToLower(word)
 	// Two edits cover a swapped pair, but would turn any short word into any other.
-	best, limit := "", min(2, len(word)/3+len(word)/4)
+	best := ""
+	limit := min(2, len(word)/3+len(word)/4)
 	for _, candidate := range known {
 		if max(len(word)-len(candidate), len(candidate)-len(word)) > limit {
 			continue

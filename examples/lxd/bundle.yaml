@@ -1,4 +1,4 @@
-# A hypervisor and a VPN gateway, each in a container that gets the one device that it needs.
+# A hypervisor and a load balancer, each in a container that gets only the profile that it needs.
 default-base: ubuntu@24.04
 
 applications:
@@ -7,8 +7,8 @@ applications:
     num_units: 1
     annotations:
       lxd-profiles: kvm
-  openvpn:
-    charm: openvpn
+  proxy:
+    charm: haproxy
     num_units: 1
     annotations:
-      lxd-profiles: tun
+      lxd-profiles: keepalive

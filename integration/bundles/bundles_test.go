@@ -5,6 +5,7 @@ package bundles_test
 
 import (
 	"bytes"
+	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -13,7 +14,8 @@ import (
 
 	"github.com/berth-project/berth/integration/rig"
 	"github.com/berth-project/berth/provider"
-	"github.com/berth-project/berth/provider/bundle"
+	"github.com/berth-project/berth/provider/charms"
+	"github.com/berth-project/berth/provider/format/bundle"
 	"github.com/berth-project/berth/provider/layout"
 )
 
@@ -113,5 +115,35 @@ func TestOverlaysNeedTheirBase(t *testing.T) {
 	_, err := deploy(&provider.Model{}, filepath.Join(dir, "openstack-base-2024.1.yaml"), filepath.Join(dir, "overlay-mymaas-template.yaml"))
 	if !strings.Contains(fmt.Sprint(err), "overlay-mymaas-template.yaml:4: machine 0") {
 		t.Errorf("an unfilled template: got %v", err)
+	}
+}
+
+// Juju's status says which charms are subordinates, from their own metadata.
+func TestKnownCharmsAgreeWithRealModels(t *testing.T) {
+	paths, err := filepath.Glob(filepath.Join(rig.Corpus(t, "juju/status"), "*.json"))
+	if err != nil || len(paths) == 0 {
+		t.Fatalf("no statuses: %v", err)
+	}
+	for _, path := range paths {
+		var status struct {
+			Applications map[string]struct {
+				Charm      string
+				Principals []string `json:"subordinate-to"`
+				Units      map[string]any
+			}
+		}
+		text, err := os.ReadFile(path)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if err := json.Unmarshal(text, &status); err != nil {
+			t.Fatal(err)
+		}
+		for name, app := range status.Applications {
+			known := charms.IsSubordinate(app.Charm)
+			if known && len(app.Units) > 0 || !known && len(app.Principals) > 0 {
+				t.Errorf("%s: %s has the charm %s, and subordinate is %v in the table", path, name, app.Charm, known)
+			}
+		}
 	}
 }

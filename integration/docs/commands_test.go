@@ -44,14 +44,14 @@ func find(call []string) (*cobra.Command, []string, error) {
 	return root.Find(call[1:])
 }
 
-// accept is for a whole call, which the program must not take for a mistake of usage.
-func accept(call []string) error {
+// validateCall checks that a complete call would not be a usage error.
+func validateCall(call []string) error {
 	cmd, rest, err := find(call)
 	return cmp.Or(err, cmd.ParseFlags(rest), cmd.ValidateArgs(cmd.Flags().Args()))
 }
 
-// know is for a call in a sentence, which may leave out arguments and values.
-func know(call []string) error {
+// validateMention checks the command and flag names of a call in a sentence, which may omit arguments and values.
+func validateMention(call []string) error {
 	cmd, rest, err := find(call)
 	if len(rest) > 0 && cmd.HasSubCommands() && regexp.MustCompile(`^[a-z]`).MatchString(rest[0]) {
 		return cmd.ValidateArgs(rest)
@@ -77,11 +77,11 @@ func TestPagesNameRealCommandsAndFlags(t *testing.T) {
 	for name, p := range readPages(t) {
 		for _, b := range p.blocks {
 			if b.language == "sh" {
-				check(t, name, b.text, accept)
+				check(t, name, b.text, validateCall)
 			}
 		}
 		for _, code := range span.FindAllString(p.prose, -1) {
-			check(t, name, strings.Trim(code, "`"), know)
+			check(t, name, strings.Trim(code, "`"), validateMention)
 		}
 		if indented := regexp.MustCompile(`(?m)^    .*\bberth.*`).FindString(p.prose); indented != "" {
 			t.Errorf("%s: put this between fences, so that it is tested:\n%s", name, indented)
@@ -91,13 +91,13 @@ func TestPagesNameRealCommandsAndFlags(t *testing.T) {
 
 func TestExamplesInTheHelpAreAccepted(t *testing.T) {
 	for _, cmd := range slices.Concat(command.All(cli.Command()), command.All(agentcli.Command())) {
-		check(t, cmd.CommandPath()+" --help", cmd.Example, accept)
+		check(t, cmd.CommandPath()+" --help", cmd.Example, validateCall)
 	}
 }
 
 func TestMistakesInAPageWouldBeFound(t *testing.T) {
 	for _, line := range []string{"berth plna b.yaml", "berth machines lst", "cat t | ssh a sudo berth-agent join --zoen az1 # why", "./berth plan b.yaml --flet f > out"} {
-		if found := calls(line); len(found) != 1 || accept(found[0]) == nil || know(found[0]) == nil {
+		if found := calls(line); len(found) != 1 || validateCall(found[0]) == nil || validateMention(found[0]) == nil {
 			t.Errorf("%s passes, as %q", line, found)
 		}
 	}

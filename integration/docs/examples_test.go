@@ -12,8 +12,8 @@ import (
 
 func TestMain(m *testing.M) { rig.Main(m) }
 
-// given is what a page takes for granted, beyond what every site has.
-type given struct {
+// prerequisites is what a page assumes, beyond what every site has.
+type prerequisites struct {
 	hosts string // the machines that it reaches over SSH
 	lxd   bool
 	shell string // what has been done before
@@ -26,7 +26,7 @@ const (
 	withAgent = "ssh node01 sudo install -m 755 /dev/stdin /usr/local/bin/berth-agent <$(command -v berth-agent)\n"
 )
 
-var givens = map[string]given{
+var pagePrerequisites = map[string]prerequisites{
 	"docs/agent.md":                     {hosts: "node01", shell: serving + withAgent},
 	"docs/apply.md":                     {shell: withMAAS},
 	"docs/enlist.md":                    {hosts: "node01 node02 lpar7", shell: withMAAS},
@@ -53,14 +53,14 @@ func TestExamples(t *testing.T) {
 			}
 		}
 		if script == "" {
-			if _, listed := givens[name]; listed {
+			if _, listed := pagePrerequisites[name]; listed {
 				t.Errorf("%s has no example to run", name)
 			}
 			continue
 		}
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			output := newSite(t, givens[name]).run(givens[name].shell + script)
+			output := newSite(t, pagePrerequisites[name]).run(pagePrerequisites[name].shell + script)
 			for line := range strings.Lines(shown) {
 				if line != "...\n" && !strings.Contains(output, line) {
 					t.Errorf("the page shows this line, but nothing printed it:\n%s", line)

@@ -24,7 +24,8 @@ func (p page) anchors() (names []string) {
 }
 
 func TestLinks(t *testing.T) {
-	pages, listed := readPages(t), map[string]bool{"README.md": true}
+	pages := readPages(t)
+	listed := map[string]bool{"README.md": true}
 	for name, p := range pages {
 		for _, m := range link.FindAllStringSubmatch(span.ReplaceAllString(p.prose, ""), -1) {
 			if strings.Contains(m[1], "://") {

@@ -1,4 +1,4 @@
-// Package docs_test holds the manual to the programs. Every test run checks its links, the commands and
+// Package docs_test checks the manual against the programs. Every test run checks its links, the commands and
 // flags that it names, and the command reference. The integration tests also run its examples.
 package docs_test
 

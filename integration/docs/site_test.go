@@ -22,7 +22,8 @@ import (
 
 	"github.com/berth-project/berth/integration/juju/standin/cloud"
 	"github.com/berth-project/berth/integration/rig"
-	"github.com/berth-project/berth/provider/maas/maastest"
+	"github.com/berth-project/berth/provider/source/maas"
+	"github.com/berth-project/berth/provider/source/maas/maastest"
 	"github.com/berth-project/berth/provider/store/storetest"
 )
 
@@ -50,15 +51,15 @@ var buildJuju = sync.OnceValues(func() ([]byte, error) {
 	return exec.Command("go", "build", "-tags", "integration", "-o", rig.Binary("juju"), "../juju/standin").CombinedOutput()
 })
 
-func newSite(t *testing.T, g given) *site {
+func newSite(t *testing.T, needs prerequisites) *site {
 	s := &site{T: t, network: rig.NewNetwork(t), home: t.TempDir(), lxdSocket: snapSocket}
 	s.ok(os.CopyFS(filepath.Join(s.home, "examples"), os.DirFS(filepath.Join(rig.Root(), "examples"))))
 	for name, text := range ownFiles {
 		s.write(name, text)
 	}
-	s.addHosts(strings.Fields(g.hosts))
+	s.addHosts(strings.Fields(needs.hosts))
 	s.addJuju(s.addMAAS())
-	if g.lxd {
+	if needs.lxd {
 		s.addLXD()
 	}
 	return s
@@ -96,11 +97,17 @@ func (s *site) addMAAS() map[string]string {
 	for i := range 27 {
 		m := maastest.Ready(fmt.Sprintf("metal%02d", i+1), fmt.Sprint("az", 1+i/9), 4, 16<<10)
 		if i%9 < 7 {
-			m.CPUCount, m.MemoryMiB, m.Tags = 16, 64<<10, []string{"nvme"}
+			m.CPUCount = 16
+			m.MemoryMiB = 64 << 10
+			m.Tags = []string{"nvme"}
+			m.PhysicalDisks = append(m.PhysicalDisks, maas.BlockDevice{ID: 2, Name: "nvme1n1", Bytes: 4e12}, maas.BlockDevice{ID: 3, Name: "nvme2n1", Bytes: 4e12})
 		}
-		machines, names[m.SystemID] = append(machines, m), m.Hostname
+		machines = append(machines, m)
+		names[m.SystemID] = m.Hostname
 	}
-	server := &http.Server{Handler: maastest.New(s, machines...), ReadHeaderTimeout: time.Minute}
+	fake := maastest.New(s, machines...)
+	fake.Set(maastest.Options{Before: func(maastest.Call) { s.deployForJuju(fake) }})
+	server := &http.Server{Handler: fake, ReadHeaderTimeout: time.Minute}
 	listener := s.listen(":5240")
 	var serving sync.WaitGroup
 	serving.Go(func() { _ = server.Serve(listener) })
@@ -111,7 +118,24 @@ func (s *site) addMAAS() map[string]string {
 	return names
 }
 
-// listen opens a port in the site's network. The thread must return from there, since the hosts that it started would end with it.
+// deployForJuju has MAAS show as deployed what the stand-in has taken. Juju would have asked MAAS for it; the stand-in only keeps a file.
+func (s *site) deployForJuju(fake *maastest.Server) {
+	var model cloud.Model
+	text, err := os.ReadFile(filepath.Join(s.home, "juju.json"))
+	if err == nil {
+		err = json.Unmarshal(text, &model)
+	}
+	if err != nil {
+		s.Errorf("cannot read the stand-in's model: %v", err)
+	}
+	for _, m := range model.Machines {
+		if model.Nodes[m.InstanceID] != "" {
+			fake.JujuDeploy(m.InstanceID, "berth", "0f0f0f0f-0000-4000-8000-000000000001")
+		}
+	}
+}
+
+// listen opens a port in the site's network. The thread must switch back and stay alive, since the hosts that it started would die with it.
 func (s *site) listen(address string) net.Listener {
 	runtime.LockOSThread()
 	here, err := os.Open("/proc/thread-self/ns/net")
@@ -143,7 +167,8 @@ func (s *site) addLXD() {
 	lxd := rig.NewLXDHost(s).Start()
 	lxd.AddBridge()
 	lxd.LXC("image", "alias", "rename", rig.LXDImage, "ubuntu@24.04")
-	s.env, s.lxdSocket = append(s.env, "LXD_DIR="+lxd.Dir), lxd.Socket
+	s.env = append(s.env, "LXD_DIR="+lxd.Dir)
+	s.lxdSocket = lxd.Socket
 }
 
 // run runs a script as a reader would type it, who answers yes and lets a server start before going on.

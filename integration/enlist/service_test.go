@@ -37,51 +37,51 @@ func TestSystemd(t *testing.T) {
 	h := s.host("node1")
 	h.Sh("mkdir /run/systemd/system")
 	calls, target := standIn(h, "systemctl", systemctl), "ubuntu@"+h.Address
-	before := traces(h)
+	before := footprint(h)
 	storetest.Equal(t, s.enlist("enlisted", target)[0].Agent, "systemd")
 	storetest.Equal(t, h.Sh("cat "+unit.Path), strings.TrimSpace(unit.Text))
-	s.says(calls(), "daemon-reload\nenable", "restart "+unit.Name)
+	s.contains(calls(), "daemon-reload\nenable", "restart "+unit.Name)
 	s.enlist("unchanged", target)
 	if got := calls(); strings.Contains(got, "re") {
 		t.Errorf("a repeat reloaded or restarted:\n%s", got)
 	}
-	s.enlist("updated", target, "--agent", s.newer())
-	s.says(calls(), "restart")
+	s.enlist("updated", target, "--agent", s.newerAgent())
+	s.contains(calls(), "restart")
 	s.enlist("removed", "--undo", target)
-	s.says(calls(), "disable --quiet --now")
-	storetest.Equal(t, traces(h), before)
+	s.contains(calls(), "disable --quiet --now")
+	storetest.Equal(t, footprint(h), before)
 }
 
 func TestSnap(t *testing.T) {
 	s := newSite(t)
 	s.serve()
-	h, dist := s.host("node1"), s.newer()
+	h, dist := s.host("node1"), s.newerAgent()
 	s.Must("cp", rig.Binary("berth-agent"), filepath.Join(dist, "berth-agent_1.0_"+runtime.GOARCH+".snap"))
 	h.Sh(": >/run/snapd.socket")
 	calls, args := standIn(h, "snap", snap), []string{"ubuntu@" + h.Address, "--agent", dist}
-	before := traces(h)
+	before := footprint(h)
 	result := s.enlist("enlisted", args...)[0]
 	storetest.Equal(t, result.Agent, "snap")
-	s.says(result.Notices, "snap connect berth-agent:kvm failed: no such slot")
-	s.says(calls(), "install --dangerous", ":hardware-observe", ":kernel-module-observe", ":mount-observe", "berth-agent:lxd lxd:lxd", "run berth-agent join\n")
+	s.contains(result.Notices, "snap connect berth-agent:kvm failed: no such slot")
+	s.contains(calls(), "install --dangerous", ":hardware-observe", ":kernel-module-observe", ":mount-observe", "berth-agent:lxd lxd:lxd", "run berth-agent join\n")
 	s.enlist("unchanged", args...)
 	storetest.Equal(t, strings.Contains(calls(), "install"), false)
 	s.enlist("removed", append(args, "--undo")...)
-	storetest.Equal(t, traces(h), before)
+	storetest.Equal(t, footprint(h), before)
 
 	h.Sh(": >/run/offline")
 	result = s.enlist("enlisted", args...)[0]
 	storetest.Equal(t, result.Agent, "detached")
-	s.says(result.Notices, "cannot reach the store")
+	s.contains(result.Notices, "cannot reach the store")
 }
 
 func TestAnotherInstallersAgentIsLeftAlone(t *testing.T) {
 	s := newSite(t)
 	s.serve()
 	h := s.host("node1")
-	s.Must("sh", "-c", `ssh -F "$1" "$2" 'cat >/usr/local/bin/berth-agent; chmod +x /usr/local/bin/berth-agent' <"$3"/berth-agent`, "-", s.config, "root@"+h.Address, s.newer())
-	before := traces(h)
-	s.says(s.enlist("enlisted", "root@"+h.Address)[0].Notices, "did not install its agent")
+	s.Must("sh", "-c", `ssh -F "$1" "$2" 'cat >/usr/local/bin/berth-agent; chmod +x /usr/local/bin/berth-agent' <"$3"/berth-agent`, "-", s.config, "root@"+h.Address, s.newerAgent())
+	before := footprint(h)
+	s.contains(s.enlist("enlisted", "root@"+h.Address)[0].Notices, "did not install its agent")
 	s.enlist("removed", "--undo", "root@"+h.Address)
-	storetest.Equal(t, traces(h)+h.Sh("tail -c 5 "+unit.Binary), before+"newer")
+	storetest.Equal(t, footprint(h)+h.Sh("tail -c 5 "+unit.Binary), before+"newer")
 }

@@ -22,11 +22,11 @@ func TestHostKeys(t *testing.T) {
 	targets := []string{"--no-agent", known.Address, unknown.Address, changed.Address, "via-unknown", "via-changed"}
 	results := s.enlist("enlisted failed failed failed failed", targets...)
 	for i, words := range []string{"--accept-new-host-keys", "has changed", "--accept-new-host-keys", "has changed"} {
-		s.says(results[1+i].Error, words)
+		s.contains(results[1+i].Error, words)
 	}
 	storetest.Equal(t, unknown.Sh("grep -c Accepted /run/sshd.log || :"), "0")
 	s.enlist("unchanged enlisted failed unchanged failed", append(targets, "--accept-new-host-keys")...)
-	s.says(s.enlist("unchanged failed", "--no-agent", unknown.Address, "via-unknown:2222")[1].Error, "jump host cannot reach it")
+	s.contains(s.enlist("unchanged failed", "--no-agent", unknown.Address, "via-unknown:2222")[1].Error, "jump host cannot reach it")
 	storetest.Equal(t, changed.Sh("grep -c Accepted /run/sshd.log || :"), "0")
 }
 
@@ -52,7 +52,7 @@ func TestOwnConfigWithJumpHostAgentAndCertificate(t *testing.T) {
 
 	s.write("home/.ssh/config", "Include rack\nHost *\nIdentityFile none\nGlobalKnownHostsFile none\nRequestTTY force\nUserKnownHostsFile "+s.known+"\n")
 	s.write("home/.ssh/rack", fmt.Sprintf("Host db\nHostName %s\nMatch host %[1]s\nUser ubuntu\nProxyJump guest@%s\n", h.Address, jump.Address))
-	s.says(s.Must(append([]string{"env", socket, "HOME=" + s.dir + "/home"}, s.argv("enlist", "db")...)...), `"enlisted"`)
+	s.contains(s.Must(append([]string{"env", socket, "HOME=" + s.dir + "/home"}, s.argv("enlist", "db")...)...), `"enlisted"`)
 	m := s.machines()["inner"]
 	storetest.Equal(t, m.SSHUser+"@"+m.Address, "ubuntu@"+h.Address)
 	storetest.Equal(t, h.Sh("grep -c Accepted /run/sshd.log"), "1")

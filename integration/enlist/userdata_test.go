@@ -14,7 +14,7 @@ import (
 	"testing"
 
 	"github.com/berth-project/berth/integration/rig"
-	"github.com/berth-project/berth/provider/maas/maastest"
+	"github.com/berth-project/berth/provider/source/maas/maastest"
 	"github.com/berth-project/berth/provider/store/storetest"
 )
 
@@ -61,9 +61,9 @@ func TestMAASMachinesJoinByThemselves(t *testing.T) {
 		"apply", s.write("bundle.yaml", "applications: {web: {charm: web, num_units: 2}}"),
 		"--deployer", "berth", "--join", "--user-data", s.write("own.yaml", own), "--plugin", rig.Binary("berth-provider"),
 	}
-	s.says(berth(1, apply...), "berth serve")
+	s.contains(berth(1, apply...), "berth serve")
 	bare := s.serve("--agent", t.TempDir())
-	s.says(berth(1, apply...), "has no agent for")
+	s.contains(berth(1, apply...), "has no agent for")
 	storetest.Equal(t, len(maas.Held("berth")), 0)
 	bare.Stop(15)
 
@@ -76,7 +76,7 @@ func TestMAASMachinesJoinByThemselves(t *testing.T) {
 		}
 		h := s.host("not-" + name)
 		h.Sh(`mkdir /run/bin /run/bin.work; mount -t overlay -o lowerdir=/usr/bin,upperdir=/run/bin,workdir=/run/bin.work bin /usr/bin; rm "/usr/bin/$1"`, hidden)
-		s.says(h.Sh(`printf %s "$1" >/run/script; chmod +x /run/script; /run/script`, bodies[1]), name, "detached")
+		s.contains(h.Sh(`printf %s "$1" >/run/script; chmod +x /run/script; /run/script`, bodies[1]), name, "detached")
 		if m := s.machines()[name]; m.Source != "dc1" || m.Model != "default" || m.MemUsableKiB == 0 {
 			t.Errorf("got %+v", m)
 		}

@@ -18,8 +18,8 @@ import (
 	"github.com/berth-project/berth/integration/rig"
 	"github.com/berth-project/berth/inventory"
 	"github.com/berth-project/berth/inventory/fleetfile"
-	"github.com/berth-project/berth/provider/fleets"
-	"github.com/berth-project/berth/provider/juju"
+	"github.com/berth-project/berth/provider/format/fleet"
+	"github.com/berth-project/berth/provider/format/juju"
 )
 
 // recorded gives the body of one of MAAS's answers.
@@ -49,7 +49,7 @@ func save(t testing.TB, text []byte) string {
 
 func read(t testing.TB, path string) []inventory.Machine {
 	t.Helper()
-	machines, _, err := fleets.Read(path)
+	machines, _, err := fleet.Read(path)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -81,7 +81,7 @@ func TestMAAS(t *testing.T) {
 		},
 		"09-machine-read":                 {`small amd64 1 8G 64G [] az1 [internal] vm "" ""`},
 		"25-machine-deployed":             {`large amd64 32 128G 960G [] az1 [internal] metal "ubuntu@22.04" "MAAS status Deployed, owner berth"`},
-		"33-allocate-dry-run-composes-vm": {`casual-man amd64 2 4G 0M [] default [] vm "" ""`},
+		"33-allocate-dry-run-composes-vm": {`casual-man amd64 2 4G 0M [] default [] vm "" "not deployable: it has no disk; no interface is configured on a subnet"`},
 	} {
 		machines := read(t, save(t, recorded(t, name)))
 		var got []string

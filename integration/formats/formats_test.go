@@ -58,8 +58,8 @@ const (
 	fedora = "fedora@18 arch=amd64 cores=2 mem=3907M root-disk=9537M;"
 )
 
-// templates says what each gives. missing is what its error names as it stands. types stand
-// in for its imports, which the corpus lacks. With those and the inputs it gives hosts, or else refused.
+// templates holds the expected result of each template. missing is a part of its error when read unchanged.
+// types replaces its imports, which the corpus lacks. With types and inputs, it gives hosts, or the error refused.
 var templates = map[string]struct {
 	missing, types, hosts, refused string
 	inputs                         []string
@@ -155,7 +155,7 @@ func TestTemplates(t *testing.T) {
 	}
 }
 
-var fleet = filepath.Join(rig.Root(), "examples", "ceph", "fleet.yaml")
+var cephFleet = filepath.Join(rig.Root(), "examples", "ceph", "fleet.yaml")
 
 func TestOPNFVPlans(t *testing.T) {
 	path := rig.Corpus(t, "juju/bundles/deployer-opnfv-ha.yaml")
@@ -163,7 +163,7 @@ func TestOPNFVPlans(t *testing.T) {
 		t.Errorf("with no target: exit %d\n%s", got.Code, got.Stderr)
 	}
 	for target, applications := range map[string]int{"trusty-mitaka": 32, "trusty-mitaka-nodes": 29} {
-		plan := planOf(t, contentOf(t, path), "plan", "-", "--target", target, "--fleet", fleet)
+		plan := planOf(t, contentOf(t, path), "plan", "-", "--target", target, "--fleet", cephFleet)
 		if len(plan.Hosts) != 5 || len(plan.Containers) != 37 || len(plan.Units) != 50 || len(plan.Applications) != applications {
 			t.Errorf("%s: got %d hosts, %d containers, %d units and %d applications", target, len(plan.Hosts), len(plan.Containers), len(plan.Units), len(plan.Applications))
 		}
@@ -195,7 +195,7 @@ func TestExportsReadBack(t *testing.T) {
 		{rig.Corpus(t, "juju/bundles/deployer-opnfv-ha.yaml"), "--target", "trusty-mitaka"},
 	} {
 		state := "--state=" + filepath.Join(t.TempDir(), "state")
-		if got := rig.Run(t, "", "berth", "machines", "add", fleet, state); got.Code != 0 {
+		if got := rig.Run(t, "", "berth", "machines", "add", cephFleet, state); got.Code != 0 {
 			t.Fatal(got.Stderr)
 		}
 		reserved := planOf(t, "", append([]string{"reserve", "--yes", state}, args...)...)

@@ -62,7 +62,8 @@ func newBrowser(t testing.TB) *browser {
 	must(t, err)
 	// Wait lasts until all of Chromium's processes have let go of the log, and so of the profile.
 	var log strings.Builder
-	cmd.ExtraFiles, cmd.Stderr = []*os.File{theirIn, theirOut}, &log
+	cmd.ExtraFiles = []*os.File{theirIn, theirOut}
+	cmd.Stderr = &log
 	must(t, cmd.Start())
 	theirIn.Close()
 	theirOut.Close()

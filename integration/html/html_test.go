@@ -110,7 +110,7 @@ func TestAModelThatChanges(t *testing.T) {
 	for _, command := range []string{"plan", "diff"} {
 		b.open(draw(t, state, command, more), "")
 		b.click("#marked")
-		b.want(".card header", "node08 new host 33|node07 host 15|node10 stale host 22")
+		b.want(".card header", "node08 new host 33|node07 host 15|node10 unfit host 22")
 		b.want(".unit:has(.badge)", "rgw/0new|rgw/1new")
 		b.want(".app:has(.warn:not(:empty)) .name", "rgw")
 		b.want(".zone h2", "az1|az2short")
@@ -118,13 +118,42 @@ func TestAModelThatChanges(t *testing.T) {
 		b.want("#verdict li", "rgw loses all 2 units")
 	}
 	b.open(draw(t, state, "machines"), "#app=ceph-osd&marked=yes")
-	b.want(".card", "node10 stale model default · host 22 16 cores · 64G · 500G root · 2 disks hdd has hdd, against tags=nvme ceph-osd/4")
+	b.want(".card", "node10 unfit model default · host 22 16 cores · 64G · 500G root · 2 disks hdd has hdd, against tags=nvme ceph-osd/4")
+}
+
+func TestAModelThatHasLostUnits(t *testing.T) {
+	state := "--state=" + t.TempDir()
+	const fleet = `machines: [{name: a, zone: az1}, {name: b, zone: az2}, {name: c, zone: az3}, {name: d, zone: az3, tags: [big]}, {name: e, zone: az3}]`
+	berth(t, 0, state, "machines", "add", file(t, fleet))
+	berth(t, 0, state, "reserve", "--map-machines=0=a,1=b,2=c,3=d", file(t, `{machines: {0: {}, 1: {}, 2: {}, 3: {}}, applications: {
+  mon: {num_units: 3, to: ["0", "1", "2"]}, db: {num_units: 1, to: ["3"], constraints: "tags=big zones=az3"}}}`))
+	b := newBrowser(t)
+	b.open(draw(t, state, "status"), "")
+	b.want(".health.good .headline", "Model default is OK: nothing is reported down, taken or unfit, and every hard policy is met.")
+	b.want(".app .spread", "– – 1|1 1 1")
+
+	// The filter hides every machine of the model, but the zone's failure would not spare them.
+	b.open(draw(t, state, "machines", "--free"), "#failed=az3")
+	b.want(".card h3", "e")
+	b.want("#verdict.bad li", "db loses its only unit")
+
+	// Only new machines are given, which says nothing against the model's own.
+	b.open(draw(t, state, "plan", file(t, "applications: {web: {num_units: 1}}"), "--fleet", file(t, "machines: [{name: f, zone: az1}]")), "")
+	b.want(".card header .badge, .health", "new")
+
+	berth(t, 0, state, "machines", "add", file(t, "machines: [{name: a, zone: az1, unavailable: no power}]"))
+	b.open(berth(t, 5, state, "status", "--check", "--format=html"), "#failed=az2")
+	b.want(".health.bad .headline", "Model default is NOT OK: 1 host down, 1 unit lost.")
+	b.want(".card.bad", "a down host 0 no power mon/0lost")
+	b.want("#verdict.bad li", "mon loses its majority (2 of 3 units, 1 lost already); it has already lost 1 of 3 units: mon/0")
+	b.click(".zone header button")
+	b.want("#verdict.warn strong", "If az1 fails, every application keeps its majority, counting the units that are lost already.")
 }
 
 func TestRefusal(t *testing.T) {
 	b := newBrowser(t)
 	b.open(berth(t, 3, "plan", cephBundle, "--fleet", edited(t, cephFleet, "  - {name: node13", "#"), "--format=html"), "")
-	b.want("h1, .depth0", "No placement exists.|az2 is 1 machine short of mem=64G tags=nvme.")
+	b.want("h1, .depth0", "No placement exists.|az2 is 1 machine short of mem=64G tags=nvme spare-disks=1.")
 	b.want(".zone h2", "az1|az2short|az3")
 	b.want(".card:has(.badge) header", "1 more machine short|node14 near miss free|node15 near miss free")
 
@@ -143,7 +172,9 @@ func TestACommandWithNoPageChangesNothing(t *testing.T) {
 }
 
 func TestNamesStayText(t *testing.T) {
-	const name, zone, note = `</script><i>a&amp;`, `<i>"z'`, `<!--<script> {{.}}`
+	const name = `</script><i>a&amp;`
+	const zone = `<i>"z'`
+	const note = `<!--<script> {{.}}`
 	fleet, err := json.Marshal(params{"machines": []params{{"name": name, "zone": zone, "in-use": note}}})
 	must(t, err)
 	b := newBrowser(t)
@@ -163,7 +194,7 @@ func TestImportedCloud(t *testing.T) {
 	b := newBrowser(t)
 	b.open(draw(t, state, "status"), "")
 	b.want(".zone h2", "AZ1|AZ2|AZ3|default")
-	if got := b.eval(`[".card", ".guest", ".unit"].map((kind) => document.querySelectorAll(kind).length)`); got != "45,74,199" {
+	if got := b.eval(`[".card", ".container", ".unit"].map((kind) => document.querySelectorAll(kind).length)`); got != "45,74,199" {
 		t.Errorf("machines, containers and units: %s, want 45,74,199", got)
 	}
 	for i, zone := range []string{"AZ1", "AZ2", "AZ3", "default"} {

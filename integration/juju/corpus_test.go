@@ -21,12 +21,12 @@ func TestRealStatusesImport(t *testing.T) {
 		t.Run(filepath.Base(file), func(t *testing.T) {
 			t.Parallel()
 			s := emptySite(t)
-			s.same("units were imported", len(s.model("import", file).Units) > 0, true)
+			s.wantEqual("units were imported", len(s.model("import", file).Units) > 0, true)
 			again := s.model("import", file, "--plugin", rig.Binary("berth-provider"))
-			s.same("changes and differences on a repeat", len(again.Changes)+len(again.Differences), 0)
-			s.same("changes by its own bundle", s.model("plan", s.write("own.yaml", s.berth("export", "--as", "bundle").Stdout)).Changes, "[]")
-			s.mentions(s.export().Stdout, "nothing to do")
-			_, err := cloud.ReadBundle(s.path(out + "/bundle.yaml"))
+			s.wantEqual("changes and differences on a repeat", len(again.Changes)+len(again.Differences), 0)
+			s.wantEqual("changes by its own bundle", s.model("plan", s.write("own.yaml", s.berth("export", "--as", "bundle").Stdout)).Changes, "[]")
+			s.wantContains(s.export().Stdout, "nothing to do")
+			_, err := new(cloud.Model).ReadBundle(s.path(out + "/bundle.yaml"))
 			s.ok(err)
 		})
 	}
@@ -37,8 +37,8 @@ func TestRealCloud(t *testing.T) {
 	s := emptySite(t)
 	status := rig.Corpus(t, "juju/status/maas-openstack-2.9.json")
 	before := s.model("import", status)
-	s.same("hosts and containers", []int{len(before.Hosts), len(before.Containers)}, []int{45, 74})
-	s.mentions(s.berth("status").Stdout, "glance-simplestreams-sync", "lose all")
+	s.wantEqual("hosts and containers", []int{len(before.Hosts), len(before.Containers)}, []int{45, 74})
+	s.wantContains(s.berth("status").Stdout, "glance-simplestreams-sync", "lose all")
 
 	fleet := "machines:\n"
 	for i := range 6 {
@@ -59,15 +59,15 @@ func TestRealCloud(t *testing.T) {
 			zones[u.Zone]++
 		}
 	}
-	s.same("new units by zone", zones, "map[AZ1:1 AZ2:1 AZ3:1]")
+	s.wantEqual("new units by zone", zones, "map[AZ1:1 AZ2:1 AZ3:1]")
 
 	s.berth("replace", "3", "--yes")
 	after := s.model("import", status)
-	s.same("hosts", len(after.Hosts), 48)
-	s.same("host 3", []string{after.Hosts[3].ID, after.Hosts[3].Machine, after.Hosts[3].Zone}, "[3 new3 AZ1]")
+	s.wantEqual("hosts", len(after.Hosts), 48)
+	s.wantEqual("host 3", []string{after.Hosts[3].ID, after.Hosts[3].Machine, after.Hosts[3].Zone}, "[3 new3 AZ1]")
 	s.export()
 	s.shellcheck()
 	script := s.read(out + "/deploy.sh")
-	s.same("machines, units and bundles in the script",
-		[]int{strings.Count(script, "\nadd_machine '"), strings.Count(script, "\tunit '"), strings.Count(script, "\ndeploy '")}, []int{4, 3 + 15, 0})
+	s.wantEqual("machines, units and bundles in the script",
+		[]int{strings.Count(script, "\nadd_machine '"), strings.Count(script, "\nnew_unit '"), strings.Count(script, "\ndeploy '")}, []int{4, 3 + 15, 0})
 }

@@ -88,8 +88,8 @@ func (s *site) save(m *cloud.Model) {
 	s.write("juju.json", string(text))
 }
 
-// meddle changes Juju behind berth's back, and clears its log.
-func (s *site) meddle(edit func(*cloud.Model)) {
+// editJuju changes Juju without telling berth, and clears its log.
+func (s *site) editJuju(edit func(*cloud.Model)) {
 	m := s.cloud()
 	edit(m)
 	m.Log = nil
@@ -102,26 +102,31 @@ func (s *site) tryBerth(args ...string) rig.Result {
 
 func (s *site) berth(args ...string) rig.Result {
 	s.Helper()
-	return s.exits(0, s.tryBerth(args...))
+	return s.wantExit(0, s.tryBerth(args...))
 }
 
 func (s *site) model(args ...string) *provider.Plan {
 	s.Helper()
+	return s.decode(s.berth(append(args, "--format", "json")...))
+}
+
+func (s *site) decode(r rig.Result) *provider.Plan {
+	s.Helper()
 	var plan provider.Plan
-	s.ok(json.Unmarshal([]byte(s.berth(append(args, "--format", "json")...).Stdout), &plan))
+	s.ok(json.Unmarshal([]byte(r.Stdout), &plan))
 	return &plan
 }
 
-func (s *site) exits(code int, r rig.Result, words ...string) rig.Result {
+func (s *site) wantExit(code int, r rig.Result, words ...string) rig.Result {
 	s.Helper()
 	if r.Code != code {
 		s.Fatalf("got the exit code %d, want %d:\n%s%s", r.Code, code, r.Stdout, r.Stderr)
 	}
-	s.mentions(r.Stdout+r.Stderr, words...)
+	s.wantContains(r.Stdout+r.Stderr, words...)
 	return r
 }
 
-func (s *site) mentions(text string, words ...string) {
+func (s *site) wantContains(text string, words ...string) {
 	s.Helper()
 	for _, word := range words {
 		if !strings.Contains(text, word) {
@@ -130,7 +135,7 @@ func (s *site) mentions(text string, words ...string) {
 	}
 }
 
-func (s *site) same(what string, got, want any) {
+func (s *site) wantEqual(what string, got, want any) {
 	s.Helper()
 	if fmt.Sprint(got) != fmt.Sprint(want) {
 		s.Fatalf("%s:\ngot  %v\nwant %v", what, got, want)
@@ -141,7 +146,10 @@ func (s *site) run(program string, args ...string) rig.Result {
 	s.Helper()
 	var stdout, stderr strings.Builder
 	cmd := exec.CommandContext(s.Context(), program, args...)
-	cmd.Dir, cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = s.dir, &stdout, &stderr, &syscall.SysProcAttr{Setpgid: true}
+	cmd.Dir = s.dir
+	cmd.Stdout = &stdout
+	cmd.Stderr = &stderr
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	cmd.Env = append(os.Environ(), "PATH="+rig.Binary("")+":"+os.Getenv("PATH"), "TMPDIR="+s.dir,
 		"STANDIN_STATE="+s.path("juju.json"), "BERTH_POLL=0", "BERTH_WAIT=20")
 	if err := cmd.Run(); !errors.As(err, new(*exec.ExitError)) {
@@ -152,7 +160,7 @@ func (s *site) run(program string, args ...string) rig.Result {
 
 func (s *site) juju(verb string, args ...string) string {
 	s.Helper()
-	return s.exits(0, s.run(rig.Binary("juju"), append([]string{verb, "-m", "prod"}, args...)...)).Stdout
+	return s.wantExit(0, s.run(rig.Binary("juju"), append([]string{verb, "-m", "prod"}, args...)...)).Stdout
 }
 
 // out has a name that needs quoting.
@@ -170,13 +178,13 @@ func (s *site) shellcheck() {
 	if _, err := exec.LookPath("shellcheck"); err != nil {
 		rig.Missing(s, "shellcheck")
 	}
-	s.exits(0, s.run("shellcheck", s.path(out+"/deploy.sh")))
+	s.wantExit(0, s.run("shellcheck", s.path(out+"/deploy.sh")))
 }
 
 func (s *site) status() string { return s.write("status.json", s.juju("status", "--format", "json")) }
 
-// agrees imports, and checks that Juju has exactly what berth had planned.
-func (s *site) agrees(files ...string) *provider.Plan {
+// importAndCompare imports, and checks that Juju has exactly what berth had planned.
+func (s *site) importAndCompare(files ...string) *provider.Plan {
 	s.Helper()
 	places := func(plan *provider.Plan) (list []string) {
 		for _, h := range plan.Hosts {
@@ -190,15 +198,15 @@ func (s *site) agrees(files ...string) *provider.Plan {
 	}
 	planned := s.model("status")
 	imported := s.model(append([]string{"import", s.status()}, files...)...)
-	s.same("differences", imported.Differences, "[]")
-	s.same("places", places(imported), places(planned))
+	s.wantEqual("differences", imported.Differences, "[]")
+	s.wantEqual("places", places(imported), places(planned))
 	m := s.cloud()
-	s.same("machines and containers in Juju", len(m.Machines), len(imported.Hosts)+len(imported.Containers))
+	s.wantEqual("machines and containers in Juju", len(m.Machines), len(imported.Hosts)+len(imported.Containers))
 	for _, h := range imported.Hosts {
-		s.same("host "+h.ID, []any{h.State, h.KnownAs}, []any{provider.Confirmed, m.Machines[h.ID].InstanceID})
+		s.wantEqual("host "+h.ID, []any{h.State, h.KnownAs}, []any{provider.Confirmed, m.Machines[h.ID].InstanceID})
 	}
 	for _, u := range imported.Units {
-		s.same("confirmed "+u.Name, u.Confirmed, true)
+		s.wantEqual("confirmed "+u.Name, u.Confirmed, true)
 	}
 	return imported
 }

@@ -63,6 +63,9 @@ func TestAgentMakesContainers(t *testing.T) {
 
 	mentions(t, h.run(1, "apply", file, "--deployer", "berth").Stderr, "berth-default-0-lxd-1 that this model did not create")
 	h.statusSays("did not create")
+	if asked := h.run(1, "release").Stderr; strings.Contains(asked, "berth-default-0-lxd-1") {
+		t.Errorf("release would delete someone else's container:\n%s", asked)
+	}
 	lxd.LXC("rename", "berth-default-0-lxd-1", "theirs")
 	plan := h.plan("apply")
 	for _, c := range plan.Containers {
@@ -72,18 +75,12 @@ func TestAgentMakesContainers(t *testing.T) {
 		}
 		lxd.LXC("exec", c.InstanceID, "--", "test", "-c", "/dev/kvm")
 	}
-	if writes := lxd.Writes(func() {
-		if again := h.plan("apply", file); len(again.Changes) > 0 {
-			t.Errorf("a repeat changed %+v", again.Changes)
-		}
-	}); len(writes) > 0 {
-		t.Errorf("a repeat sent %q", writes)
-	}
+	checkApplyOnlyReads(t, lxd, h.operator, file)
 
 	t.Log("the agent repairs a profile by itself, and leaves a stopped container stopped")
 	first, second := plan.Containers[0].InstanceID, plan.Containers[1].InstanceID
 	lxd.LXC("stop", "--force", second)
-	_ = syscall.Kill(agent.Pid, syscall.SIGSTOP) // or its repair could cross with the edit, and fail that
+	_ = syscall.Kill(agent.Pid, syscall.SIGSTOP) // or its repair could race with the edit, and make that fail
 	lxd.LXC("profile", "device", "remove", "kvm", "kvm")
 	_ = syscall.Kill(agent.Pid, syscall.SIGCONT)
 	rig.Eventually(t, "the profile is whole", func() bool { return strings.Contains(lxd.LXC("profile", "show", "kvm"), "/dev/kvm") })
@@ -97,12 +94,12 @@ func TestAgentMakesContainers(t *testing.T) {
 	t.Log("a deletion outlasts the model, and waits for the agent")
 	agent.Stop(syscall.SIGKILL)
 	h.server.Stop(syscall.SIGTERM)
-	mentions(t, h.run(0, "release", "--yes").Stderr, "yet to be deleted", "berth serve")
+	mentions(t, h.run(0, "release", "--all", "--yes").Stderr, "yet to be deleted", "berth serve")
 	mentions(t, h.run(1, "apply", file, "--deployer", "berth").Stderr, "berth serve is not running")
 	rig.Serve(t, rig.ServerOptions{State: h.state, Listen: h.server.Address, Under: lxd.Command("env").Args})
 	h.startAgent()
 	rig.Eventually(t, "the container is gone", func() bool { return len(lxd.Instances("default")) == 1 })
-	exactly(t, lxd.Instances("default"), provider.Plan{}, "theirs")
+	checkInstances(t, lxd.Instances("default"), provider.Plan{}, "theirs")
 }
 
 func TestAgentServesJujusContainers(t *testing.T) {
@@ -122,7 +119,8 @@ func TestAgentServesJujusContainers(t *testing.T) {
 		t.Error("reserving made a profile")
 	}
 	h.run(0, "apply")
-	if mentions(t, lxd.LXC("profile", "show", "kvm"), "/dev/kvm"); len(lxd.Instances("default")) > 0 {
+	mentions(t, lxd.LXC("profile", "show", "kvm"), "/dev/kvm")
+	if len(lxd.Instances("default")) > 0 {
 		t.Error("berth made Juju's containers")
 	}
 
@@ -141,7 +139,7 @@ applications:
 	rig.Eventually(t, "nova's container has the profile", func() bool {
 		return slices.Contains(lxd.Instances("default")["juju-ab12cd-0-lxd-3"].Profiles, "kvm")
 	})
-	h.run(0, "release", "--yes")
+	h.run(0, "release", "--all", "--yes")
 	if left := lxd.Instances("default"); len(left) != 2 || len(left["juju-ab12cd-0-lxd-4"].Profiles) != 1 {
 		t.Errorf("LXD is left with %+v", left)
 	}

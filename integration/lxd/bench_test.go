@@ -37,15 +37,17 @@ func BenchmarkTwentyContainers(b *testing.B) {
 		if out, err := cmd.CombinedOutput(); err != nil {
 			b.Fatalf("%v\n%s", err, out)
 		}
-		apply, own = apply+time.Since(began), own+cmd.ProcessState.UserTime()+cmd.ProcessState.SystemTime()
+		apply += time.Since(began)
+		own += cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()
 		idleAfter, totalAfter := cpuTicks(b)
-		idle, total = idle+idleAfter-idleBefore, total+totalAfter-totalBefore
+		idle += idleAfter - idleBefore
+		total += totalAfter - totalBefore
 		daemon += lxd.CPU()
 
 		began = time.Now()
 		o.run(0, "apply", file)
 		again += time.Since(began)
-		o.run(0, "release", "--yes")
+		o.run(0, "release", "--all", "--yes")
 	}
 	for unit, d := range map[string]time.Duration{"loop-s": loop, "apply-s": apply, "repeat-s": again, "berth-cpu-s": own, "lxd-cpu-s": daemon} {
 		b.ReportMetric(d.Seconds()/float64(b.N), unit)

@@ -37,11 +37,12 @@ func TestRemoteProject(t *testing.T) {
 	mentions(t, o.run(3, "plan", bundle(t, 1, ""), "--lxd-profiles", "kvm").Stderr, "unknown")
 
 	plan := o.plan("apply", bundle(t, 1, ""), "--lxd-profiles", "nesting", small)
-	if exactly(t, lxd.Instances("ceph"), plan); len(lxd.Instances("default")) > 0 {
+	checkInstances(t, lxd.Instances("ceph"), plan)
+	if len(lxd.Instances("default")) > 0 {
 		t.Error("the default project has instances")
 	}
 
-	t.Log("another server at the same address is not believed")
+	t.Log("another server at the same address is not trusted")
 	lxd.Listen(8445)
 	other.Listen(8443)
 	mentions(t, o.run(1, "sources", "refresh").Stderr, "certificate")
@@ -60,7 +61,8 @@ func TestCluster(t *testing.T) {
 		var found []string
 		for _, h := range plan.Hosts {
 			instance := instances[h.Machine]
-			if found = append(found, instance.Location); instance.Status != "Running" || zones[instance.Location] != h.Zone {
+			found = append(found, instance.Location)
+			if instance.Status != "Running" || zones[instance.Location] != h.Zone {
 				t.Errorf("host %s in zone %s is %+v", h.ID, h.Zone, instance)
 			}
 		}
@@ -75,11 +77,10 @@ func TestCluster(t *testing.T) {
 	}
 
 	t.Log("the member that berth talks to goes offline")
-	o.run(0, "release", "--model", "a", "--yes")
-	first.LXC("config", "set", "cluster.offline_threshold=11")
+	o.run(0, "release", "--model", "a", "--all", "--yes")
 	members[2].Kill()
 	mentions(t, o.run(3, "apply", distinct, "--model", "c", small).Stderr, "m3")
-	rig.Eventually(t, "LXD sees it", func() bool { return strings.Contains(first.LXC("cluster", "show", "m3"), "status: Offline") })
+	first.ExpireHeartbeat("m3")
 	had := slices.Sorted(maps.Keys(first.Instances("default")))
 	mentions(t, o.run(3, "apply", distinct, "--model", "c", small).Stderr, "offline")
 	if got := slices.Sorted(maps.Keys(first.Instances("default"))); !slices.Equal(got, had) {

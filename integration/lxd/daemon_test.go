@@ -13,7 +13,7 @@ import (
 	"github.com/berth-project/berth/integration/rig"
 	"github.com/berth-project/berth/profiles"
 	"github.com/berth-project/berth/profiles/daemon"
-	"github.com/berth-project/berth/profiles/order"
+	"github.com/berth-project/berth/profiles/lxdstate"
 )
 
 func TestMain(m *testing.M) { rig.Main(m) }
@@ -46,9 +46,13 @@ func TestOtherPeoplesProfilesLoad(t *testing.T) {
 	files, _ := filepath.Glob(filepath.Join(rig.Corpus(t, "juju/lxd-profiles"), "*.yaml"))
 	var unprivileged []string
 	for _, file := range files {
-		if r := rig.Run(t, "", "berth", "profiles", "add", file); r.Code == 0 {
+		r := rig.Run(t, "", "berth", "profiles", "add", file)
+		if r.Code == 0 {
 			unprivileged = append(unprivileged, filepath.Base(file))
-		} else if mentions(t, r.Stderr, "--allow-privileged"); rig.Run(t, "", "berth", "profiles", "add", file, "--allow-privileged").Code != 0 {
+			continue
+		}
+		mentions(t, r.Stderr, "--allow-privileged")
+		if rig.Run(t, "", "berth", "profiles", "add", file, "--allow-privileged").Code != 0 {
 			t.Errorf("%s does not load", file)
 		}
 	}
@@ -111,40 +115,40 @@ func TestConverge(t *testing.T) {
 		return profiles.Profile{Name: name, Owner: "us", Config: map[string]string{profiles.ModulesKey: list}}
 	}
 	wanted := []profiles.Profile{modules("a", "fuse"), modules("b", "overlay"), modules("both", "fuse,overlay")}
-	converge := func(goal order.Goal, owner, name string, names ...string) order.Status {
+	converge := func(goal lxdstate.Goal, owner, name string, names ...string) lxdstate.InstanceStatus {
 		t.Helper()
-		outcome, err := d.Converge(t.Context(), order.Order{Profiles: wanted, Instances: []order.Instance{
+		observed, err := d.Converge(t.Context(), lxdstate.Desired{Profiles: wanted, Instances: []lxdstate.InstanceSpec{
 			{Name: name, Goal: goal, Owner: owner, Profiles: names, Image: rig.LXDImage},
 		}})
 		if err != nil {
 			t.Fatal(err)
 		}
-		return outcome.Instances[0]
+		return observed.Instances[0]
 	}
 
 	t.Log("lists of modules are joined, or ordered so that none is lost")
-	if s := converge(order.Make, "us", "ours", "a", "b"); s.State != order.Unstarted || lxd.Instances("default")["ours"].Config[profiles.ModulesKey] != "fuse,overlay" {
+	if s := converge(lxdstate.Make, "us", "ours", "a", "b"); s.Phase != lxdstate.Unstarted || lxd.Instances("default")["ours"].Config[profiles.ModulesKey] != "fuse,overlay" {
 		t.Errorf("got %+v, %+v", s, lxd.Instances("default"))
 	}
 	lxd.LXC("init", rig.LXDImage, "theirs", "-p", "default", "-p", "a")
-	mentions(t, converge(order.Keep, "", "theirs", "b").Error, "fuse,overlay")
-	converge(order.Keep, "", "theirs", "both")
-	if s := converge(order.Keep, "", "theirs", "b"); s.Change != order.Attached || lxd.Instances("default")["theirs"].Config[profiles.ModulesKey] != "fuse,overlay" {
+	mentions(t, converge(lxdstate.Keep, "", "theirs", "b").Error, "fuse,overlay")
+	converge(lxdstate.Keep, "", "theirs", "both")
+	if s := converge(lxdstate.Keep, "", "theirs", "b"); s.Change != lxdstate.Attached || lxd.Instances("default")["theirs"].Config[profiles.ModulesKey] != "fuse,overlay" {
 		t.Errorf("got %+v, %+v", s, lxd.Instances("default"))
 	}
 
 	t.Log("another berth's profile changes only if nobody else uses it")
 	wanted[0].Owner, wanted[0].Config = "them", map[string]string{"limits.cpu": "1"}
-	mentions(t, converge(order.Keep, "", "theirs", "a").Error, "another berth's profile")
+	mentions(t, converge(lxdstate.Keep, "", "theirs", "a").Error, "another berth's profile")
 
 	t.Log("only the owner deletes, and a copy has no owner")
 	lxd.LXC("copy", "ours", "copy")
 	for _, c := range [][2]string{{"us", "theirs"}, {"us", "copy"}, {"them", "ours"}} {
-		if s := converge(order.Delete, c[0], c[1]); s.State != order.Foreign {
+		if s := converge(lxdstate.Delete, c[0], c[1]); s.Phase != lxdstate.Foreign {
 			t.Errorf("%s deleting %s: %+v", c[0], c[1], s)
 		}
 	}
-	if s := converge(order.Delete, "us", "ours"); s.Change != order.Deleted || len(lxd.Instances("default")) != 2 {
+	if s := converge(lxdstate.Delete, "us", "ours"); s.Change != lxdstate.Deleted || len(lxd.Instances("default")) != 2 {
 		t.Errorf("got %+v, %+v", s, lxd.Instances("default"))
 	}
 }

@@ -86,16 +86,27 @@ func bundle(t testing.TB, units int, more string) string {
 	return write(t, "bundle.yaml", fmt.Sprintf("applications:\n  web: {charm: web, num_units: %d, %s}\n", units, more))
 }
 
-// exactly checks that a project has a plan's hosts running, and only some other instances.
-func exactly(t testing.TB, instances map[string]rig.LXDInstance, plan provider.Plan, others ...string) {
+// checkInstances checks that a project has a plan's hosts running, and only some other instances.
+func checkInstances(t testing.TB, instances map[string]rig.LXDInstance, plan provider.Plan, others ...string) {
 	t.Helper()
 	for _, h := range plan.Hosts {
-		if others = append(others, h.Machine); instances[h.Machine].Status != "Running" || h.State != provider.Ready {
+		others = append(others, h.Machine)
+		if instances[h.Machine].Status != "Running" || h.State != provider.Ready {
 			t.Errorf("host %s is %s (%s), and its instance %+v", h.ID, h.State, h.Cause, instances[h.Machine])
 		}
 	}
 	if got := slices.Sorted(maps.Keys(instances)); !slices.Equal(got, slices.Sorted(slices.Values(others))) {
 		t.Errorf("LXD has %q, want %q", got, others)
+	}
+}
+
+// checkApplyOnlyReads applies a bundle again, and checks that nothing is planned or written.
+func checkApplyOnlyReads(t testing.TB, lxd *rig.LXD, o *operator, file string) {
+	t.Helper()
+	var again provider.Plan
+	writes := lxd.Writes(func() { again = o.plan("apply", file) })
+	if len(again.Changes) > 0 || len(writes) > 0 {
+		t.Errorf("a repeat changed %+v, and sent %q", again.Changes, writes)
 	}
 }
 
@@ -106,7 +117,7 @@ func TestKVMContainer(t *testing.T) {
 	lxd.AddBridge()
 	const key = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAA me"
 	file := bundle(t, 1, "constraints: cores=1 mem=256M, annotations: {lxd-profiles: kvm}")
-	mentions(t, o.run(1, "apply", file, "--constraints=image-id=nope").Stderr, "has no image nope")
+	mentions(t, o.run(3, "apply", file, "--constraints=image-id=nope").Stderr, "has no image nope")
 	o.run(0, "reserve", file, small)
 	mentions(t, o.run(0, "status").Stdout, "berth apply makes it")
 
@@ -123,23 +134,19 @@ func TestKVMContainer(t *testing.T) {
 	}
 
 	t.Log("with nothing to do, apply only reads")
-	if writes := lxd.Writes(func() {
-		if again := o.plan("apply", file); len(again.Changes) > 0 {
-			t.Errorf("a repeat changed %+v", again.Changes)
-		}
-	}); len(writes) > 0 {
-		t.Errorf("a repeat sent %q", writes)
-	}
+	checkApplyOnlyReads(t, lxd, o, file)
 
 	t.Log("drift is repaired, and a restart only reported")
 	lxd.LXC("profile", "device", "remove", "kvm", "kvm")
 	lxd.LXC("profile", "set", "kvm", "linux.sysctl.net.ipv4.ip_forward=1")
 	started := lxd.Instances("default")[h.Machine].Started
-	if writes := lxd.Writes(func() { mentions(t, o.run(0, "apply", "--format=yaml").Stdout, "put-profile", "repaired") }); len(writes) != 1 {
+	writes := lxd.Writes(func() { mentions(t, o.run(0, "apply", "--format=yaml").Stdout, "put-profile", "repaired") })
+	if len(writes) != 1 {
 		t.Errorf("the repair sent %q", writes)
 	}
 	lxd.LXC("exec", h.Machine, "--", "test", "-c", "/dev/kvm")
-	if mentions(t, o.run(0, "status").Stdout, "lxc restart "+h.Machine); lxd.Instances("default")[h.Machine].Started != started {
+	mentions(t, o.run(0, "status").Stdout, "lxc restart "+h.Machine)
+	if lxd.Instances("default")[h.Machine].Started != started {
 		t.Error("the container was restarted")
 	}
 
@@ -160,9 +167,10 @@ func TestKVMContainer(t *testing.T) {
 	if got := o.plan("apply").Hosts; len(got) != 1 || got[0].Machine != h.Machine || got[0].State != provider.Confirmed {
 		t.Errorf("the hosts are %+v", got)
 	}
-	mentions(t, o.run(0, "release", "--yes").Stderr, "berth release --model default --handed-over "+h.Machine)
+	mentions(t, o.run(0, "release", "--all", "--yes").Stderr, "berth release --model default --handed-over "+h.Machine)
 	o.run(0, "release", "--handed-over", h.Machine, "--yes")
-	if exactly(t, lxd.Instances("default"), provider.Plan{}); len(o.machines()) != 1 {
+	checkInstances(t, lxd.Instances("default"), provider.Plan{})
+	if len(o.machines()) != 1 {
 		t.Errorf("the inventory has %+v", o.machines())
 	}
 }
@@ -173,22 +181,25 @@ func TestOpenStackSurvivesKills(t *testing.T) {
 	apply := []string{"apply", rig.Corpus(t, "juju/bundles/openstack-on-lxd-2016.yaml"), "--lxd-profiles", "kvm", small}
 	lxd, o := localSource(t)
 	lxd.LXC("init", rig.LXDImage, "theirs")
-	for _, sign := range []string{"containers/*", "logs/*/console.log"} { // that it is creating, and then starting
+	for _, pattern := range []string{"containers/*", "logs/*/console.log"} { // files that show LXD creating, and then starting
 		cmd := o.command(apply...)
 		if err := cmd.Start(); err != nil {
 			t.Fatal(err)
 		}
 		for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(2 * time.Millisecond) {
-			if found, _ := filepath.Glob(filepath.Join(lxd.Dir, sign)); len(found) > 3 {
+			if found, _ := filepath.Glob(filepath.Join(lxd.Dir, pattern)); len(found) > 3 {
 				break
 			}
 		}
-		if _, _ = cmd.Process.Kill(), cmd.Wait(); cmd.ProcessState.Exited() {
+		_ = cmd.Process.Kill()
+		_ = cmd.Wait()
+		if cmd.ProcessState.Exited() {
 			t.Fatalf("apply ended by itself: %s", cmd.ProcessState)
 		}
 	}
 	plan, instances := o.plan(apply...), lxd.Instances("default")
-	if exactly(t, instances, plan, "theirs"); len(plan.Hosts) != 16 {
+	checkInstances(t, instances, plan, "theirs")
+	if len(plan.Hosts) != 16 {
 		t.Errorf("there are %d hosts", len(plan.Hosts))
 	}
 	for _, h := range plan.Hosts {
@@ -197,9 +208,9 @@ func TestOpenStackSurvivesKills(t *testing.T) {
 		}
 	}
 	mentions(t, o.run(1, "release").Stderr, "with its data", "nothing was changed")
-	exactly(t, lxd.Instances("default"), plan, "theirs")
-	o.run(0, "release", "--yes")
-	exactly(t, lxd.Instances("default"), provider.Plan{}, "theirs")
+	checkInstances(t, lxd.Instances("default"), plan, "theirs")
+	o.run(0, "release", "--all", "--yes")
+	checkInstances(t, lxd.Instances("default"), provider.Plan{}, "theirs")
 	if left := o.machines(); slices.ContainsFunc(left, func(m inventory.Machine) bool { return m.Member != "" }) {
 		t.Errorf("the inventory still has %+v", left)
 	}
@@ -226,15 +237,16 @@ func TestSharingADaemon(t *testing.T) {
 	}
 	lxd.LXC("delete", "hog", "--project", "other")
 
-	t.Log("namesakes are left alone")
+	t.Log("a profile and an instance that have berth's names are left alone")
 	file := bundle(t, 1, "annotations: {lxd-profiles: nesting}")
 	name := o.plan("reserve", file, small).Hosts[0].Machine
 	lxd.LXC("profile", "create", "nesting")
 	lxd.LXC("launch", rig.LXDImage, name)
-	if writes := lxd.Writes(func() {
+	writes := lxd.Writes(func() {
 		mentions(t, o.run(1, "apply").Stderr, "profile called nesting that berth did not create", "instance called "+name+" that this model did not create")
-		o.run(0, "release", "--yes")
-	}); len(writes) > 0 {
+		o.run(0, "release", "--all", "--yes")
+	})
+	if len(writes) > 0 {
 		t.Errorf("berth sent %q", writes)
 	}
 
@@ -243,8 +255,8 @@ func TestSharingADaemon(t *testing.T) {
 	o.run(0, "sources", "refresh")
 	mapped := write(t, "mapped.yaml", "machines: {0: {}}\napplications: {web: {charm: web, num_units: 2, to: ['0', new]}}")
 	plan := o.plan("apply", mapped, "--map-machines", "0="+name, "--free", name, "--lxd-profiles", "nesting", small, "--plugin", rig.Binary("berth-provider"))
-	exactly(t, lxd.Instances("default"), plan)
-	o.run(0, "release", "--yes")
+	checkInstances(t, lxd.Instances("default"), plan)
+	o.run(0, "release", "--all", "--yes")
 	if left := lxd.Instances("default"); len(left) != 1 || left[name].Status != "Running" || !slices.Contains(left[name].Profiles, "nesting") {
 		t.Errorf("LXD is left with %+v", left)
 	}

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/berth-project/berth/integration/rig"
-	"github.com/berth-project/berth/provider/maas/maastest"
+	"github.com/berth-project/berth/provider/source/maas/maastest"
 	"github.com/berth-project/berth/provider/store/storetest"
 )
 
@@ -100,7 +100,8 @@ func TestBadSourcesNameTheCause(t *testing.T) {
 // TestRealMAAS only reads, unless it is told which machine it may deploy and release.
 func TestRealMAAS(t *testing.T) {
 	url, o := os.Getenv("BERTH_TEST_MAAS_URL"), newOperator(t)
-	if o.key = os.Getenv("BERTH_TEST_MAAS_KEY"); url == "" || o.key == "" {
+	o.key = os.Getenv("BERTH_TEST_MAAS_KEY")
+	if url == "" || o.key == "" {
 		t.Skip("set BERTH_TEST_MAAS_URL and BERTH_TEST_MAAS_KEY to try a real MAAS")
 	}
 	o.shows(o.run(0, "", o.addSource(url, "--ca-file", os.Getenv("BERTH_TEST_MAAS_CA"))...), "dc1")
@@ -110,8 +111,30 @@ func TestRealMAAS(t *testing.T) {
 		return
 	}
 	o.run(0, "", "add-machine", machine, "--deployer", "berth")
-	defer o.run(0, "", "release", "--yes")
+	defer o.run(0, "", "release", "--all", "--yes")
 	if host := o.plan("apply").Hosts[0]; host.State != "ready" || host.Address == "" {
 		t.Errorf("got the host %+v", host)
 	}
+}
+
+func TestDeployOptionsAndErasure(t *testing.T) {
+	server, o := maastest.New(t, maastest.Fleet(3)...), newOperator(t, "--plugin", rig.Binary("berth-provider"))
+	server.Set(maastest.Options{Images: maastest.Images("amd64", "ubuntu/jammy")})
+	o.run(0, "", o.addSource(server.URL)...)
+	o.run(3, "images only of ubuntu@22.04", "plan", o.file(strings.Replace(threeMons, "22.04", "24.04", 1)))
+	bundle := o.file(threeMons)
+	o.run(1, "Juju would ignore", "apply", bundle, "--ephemeral")
+	o.run(2, "not a length of time", "apply", bundle, "--deploy-timeout", "soon")
+	o.run(2, "needs --join", "apply", bundle, "--advertise", "berth.example")
+	o.run(0, "", "reserve", bundle, "--deployer", "berth", "--kernel", "hwe-22.04", "--hardware-sync", "--ephemeral", "--deploy-timeout", "2h")
+	o.run(0, "", "models", "set", "--ephemeral=false")
+	o.shows(o.run(0, "", "status"), "kernel hwe-22.04; hardware-sync; deploy-timeout 2h")
+	o.run(0, "", "apply")
+	m := server.Machine("id-node0")
+	storetest.Equal(t, []any{m.Kernel, m.HardwareSync, m.Ephemeral, m.Annotations["berth-units"]}, []any{"hwe-22.04", true, false, "mon/0"})
+
+	o.run(2, "not a way to erase", "release", "--erase", "node0")
+	o.stdin = "y\n"
+	o.run(0, "which will erase its disks (secure)", "models", "destroy", "default", "--erase", "secure")
+	storetest.Equal(t, server.Machine("id-node0").Erased, "secure")
 }

@@ -7,7 +7,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/berth-project/berth/provider/maas/maastest"
+	"github.com/berth-project/berth/provider/source/maas/maastest"
 	"github.com/berth-project/berth/provider/store/storetest"
 )
 
@@ -29,7 +29,7 @@ func stealOnAllocate(server *maastest.Server, id string) {
 	}})
 }
 
-func TestApplyRidesOutFaults(t *testing.T) {
+func TestApplySurvivesFaults(t *testing.T) {
 	for name, fault := range map[string]maastest.Fault{"lost answer": maastest.LostAnswer, "contention": maastest.Contention, "no rack": maastest.NoRack} {
 		t.Run(name, func(t *testing.T) {
 			server, o, apply := withMAAS(t, 6)
@@ -71,12 +71,12 @@ func TestReleaseThatFailsAfterClearingTheAgentName(t *testing.T) {
 	server, o, apply := withMAAS(t, 3)
 	o.run(0, "", apply...)
 	server.Inject("release", maastest.Fault{Status: http.StatusServiceUnavailable, RetryAfter: "3600", Body: "No rack controller is connected."})
-	o.run(1, "No rack", "release", "--yes")
+	o.run(1, "No rack", "release", "--all", "--yes")
 	storetest.Equal(t, len(server.Held("berth")), 1)
 	for name := range server.Held("berth") {
 		storetest.Equal(t, server.Machine("id-"+name).Agent, "")
 	}
-	o.run(0, "", "release", "--yes")
+	o.run(0, "", "release", "--all", "--yes")
 	storetest.Equal(t, server.Held("berth"), map[string]string{})
 }
 
@@ -85,7 +85,7 @@ func TestAbandonCallsNoSource(t *testing.T) {
 	o.run(0, "", apply...)
 	server.Calls()
 	o.run(1, server.Machine("id-node0").Agent, "release", "--abandon", "dc1")
-	o.run(0, "", "release", "--abandon", "dc1", "--yes")
+	o.run(0, "", "release", "--abandon", "dc1", "--all", "--yes")
 	o.run(3, "", "plan", apply[1])
 	o.run(0, "", "sources", "remove", "dc1")
 	storetest.Equal(t, len(server.Calls()), 0)

@@ -9,30 +9,30 @@ import (
 	"testing"
 
 	"github.com/berth-project/berth/integration/rig"
-	"github.com/berth-project/berth/provider/maas/maastest"
+	"github.com/berth-project/berth/provider/source/maas/maastest"
 	"github.com/berth-project/berth/provider/store/storetest"
 )
 
-// killAt runs berth, and kills it at the nth moment at which MAAS is about to carry
+// killAt runs berth, and kills it at the nth point at which MAAS is about to carry
 // out a request or to answer one. It reports whether the command lasted that long.
 func (o *operator) killAt(server *maastest.Server, n int64, args ...string) bool {
 	cmd := o.command(args...)
-	var moments atomic.Int64
+	var points atomic.Int64
 	started, ended := make(chan struct{}), make(chan struct{})
-	moment := func() {
-		if moments.Add(1) == n {
+	reachPoint := func() {
+		if points.Add(1) == n {
 			<-started
 			_ = cmd.Process.Kill()
 			<-ended
 		}
 	}
-	server.Set(maastest.Options{Before: func(maastest.Call) { moment() }, After: func(maastest.Call) { moment() }, Erase: true})
+	server.Set(maastest.Options{Before: func(maastest.Call) { reachPoint() }, After: func(maastest.Call) { reachPoint() }, Erase: true})
 	storetest.Check(o, cmd.Start())
 	close(started)
 	err := cmd.Wait()
 	close(ended)
 	server.Set(maastest.Options{Erase: true})
-	if err != nil && moments.Load() < n {
+	if err != nil && points.Load() < n {
 		o.Fatalf("berth %s: %v", args, err)
 	}
 	return err != nil
@@ -56,7 +56,7 @@ func TestKilledAtEachStep(t *testing.T) {
 		}, threeDeployed},
 		"release": {func(o *operator, _ *maastest.Server, apply []string) []string {
 			o.run(0, "", apply...)
-			return []string{"release", "--yes"}
+			return []string{"release", "--all", "--yes"}
 		}, map[string]string{}},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -65,13 +65,17 @@ func TestKilledAtEachStep(t *testing.T) {
 				server, o := maastest.New(t, maastest.Fleet(6)...), newOperator(t)
 				o.run(0, "", o.addSource(server.URL)...)
 				args := c.prepare(o, server, []string{"apply", o.file(threeMons), "--deployer", "berth", "--yes"})
-				if killed = o.killAt(server, n, args...); killed {
+				killed = o.killAt(server, n, args...)
+				if killed {
 					o.run(0, "", args...)
-				} else if t.Logf("killed at %d moments", n-1); n < 10 {
-					t.Error("that is too few for this command")
+				} else {
+					t.Logf("killed at %d points", n-1)
+					if n < 10 {
+						t.Error("that is too few for this command")
+					}
 				}
 				if got := server.Held("berth"); fmt.Sprint(got) != fmt.Sprint(c.want) {
-					t.Fatalf("killed at moment %d, and run again: MAAS holds %v, want %v", n, got, c.want)
+					t.Fatalf("killed at point %d, and run again: MAAS holds %v, want %v", n, got, c.want)
 				}
 			}
 		})
@@ -86,12 +90,12 @@ func TestProcessesTakeTurns(t *testing.T) {
 			apply := []string{"apply", o.file(threeMons), "--deployer", "berth"}
 			storetest.Equal(t, o.killAt(server, 4, apply...), true)
 			server.Set(maastest.Options{Reads: 4})
-			rivals := []*exec.Cmd{o.command(apply...), o.command(apply...), o.command(apply...)}
-			for _, cmd := range rivals {
+			commands := []*exec.Cmd{o.command(apply...), o.command(apply...), o.command(apply...)}
+			for _, cmd := range commands {
 				cmd.Stderr = t.Output()
 				storetest.Check(t, cmd.Start())
 			}
-			for _, cmd := range rivals {
+			for _, cmd := range commands {
 				storetest.Check(t, cmd.Wait())
 			}
 			storetest.Equal(t, server.Held("berth"), threeDeployed)

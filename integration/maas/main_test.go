@@ -13,7 +13,7 @@ import (
 
 	"github.com/berth-project/berth/integration/rig"
 	"github.com/berth-project/berth/provider"
-	"github.com/berth-project/berth/provider/maas/maastest"
+	"github.com/berth-project/berth/provider/source/maas/maastest"
 	"github.com/berth-project/berth/provider/store/storetest"
 )
 

@@ -21,8 +21,8 @@ import (
 
 	"github.com/berth-project/berth/integration/rig"
 	"github.com/berth-project/berth/provider"
-	"github.com/berth-project/berth/provider/maas"
-	"github.com/berth-project/berth/provider/maas/maastest"
+	"github.com/berth-project/berth/provider/source/maas"
+	"github.com/berth-project/berth/provider/source/maas/maastest"
 	"github.com/berth-project/berth/provider/store/storetest"
 )
 
@@ -55,8 +55,8 @@ func recordedFleet(t testing.TB) []maastest.Machine {
 	return fleet
 }
 
-// ours reports whether berth makes such a call, or the fake serves it all the same.
-func (x exchange) ours() bool {
+// served reports whether berth makes such a call, or the fake serves it all the same.
+func (x exchange) served() bool {
 	only := func(values url.Values, keys ...string) bool {
 		for key := range values {
 			if !slices.Contains(keys, key) {
@@ -114,8 +114,8 @@ func (x exchange) send(t *testing.T, server *maastest.Server) (status int, heade
 	return response.StatusCode, response.Header, body
 }
 
-// gist is what berth reads of the machines in an answer.
-func gist(t *testing.T, body []byte) (machines []any) {
+// decodedMachines is what berth reads of the machines in an answer.
+func decodedMachines(t *testing.T, body []byte) (machines []any) {
 	for m, err := range maas.Machines("the answer", bytes.NewReader(body)) {
 		storetest.Check(t, err)
 		machine, _ := m.Inventory()
@@ -125,12 +125,13 @@ func gist(t *testing.T, body []byte) (machines []any) {
 	return machines
 }
 
-// summary cuts an answer down as the cases are.
+// summary reduces an answer to the form in which cases.json records it.
 func summary(t *testing.T, body []byte) any {
 	names := []any{}
 	for m, err := range maas.Machines("the answer", bytes.NewReader(body)) {
 		storetest.Check(t, err)
-		if names = append(names, m.Hostname); body[0] == '[' {
+		names = append(names, m.Hostname)
+		if body[0] == '[' {
 			continue
 		}
 		annotations, owner := map[string]any{}, any(nil)
@@ -149,13 +150,14 @@ func (x exchange) check(t *testing.T, server *maastest.Server, name string) {
 	status, header, body := x.send(t, server)
 	kind, _, _ := strings.Cut(x.ContentType, ";")
 	var got, want any
-	switch text := ""; {
+	var text string
+	switch {
 	case status != x.Status || !strings.HasPrefix(header.Get("Content-Type"), kind) || header.Get("Retry-After") != x.Headers["Retry-After"]:
 		got, want = fmt.Sprint(status, header, string(body)), fmt.Sprint(x.Status, x.ContentType, x.Headers)
 	case x.Summary != nil:
 		got, want = summary(t, body), x.Summary
 	case status == http.StatusOK && strings.Contains(x.Path, "machines"):
-		got, want = gist(t, body), gist(t, x.Body)
+		got, want = decodedMachines(t, body), decodedMachines(t, x.Body)
 	case status/100 == 4 && kind == "text/plain" && json.Unmarshal(x.Body, &text) == nil:
 		got, want = string(body), text
 	}
@@ -199,7 +201,7 @@ func TestFakeAnswersAsRecorded(t *testing.T) {
 		if prepare := before[name]; prepare != nil {
 			prepare()
 		}
-		if x.ours() || name == "34" {
+		if x.served() || name == "34" {
 			x.check(t, server, name)
 			checked++
 		}
@@ -219,6 +221,12 @@ func TestFakeAnswersAsRecorded(t *testing.T) {
 
 func TestRecordedSmallMachineMeetsItsOwnSize(t *testing.T) {
 	server, o := maastest.New(t, recordedFleet(t)...), newOperator(t)
+	// The recorded machines have manual power, so someone must power this one on.
+	server.Set(maastest.Options{After: func(c maastest.Call) {
+		if c.Op == "deploy" {
+			server.Edit(c.ID, (*maastest.Machine).Finish)
+		}
+	}})
 	o.run(0, "", o.addSource(server.URL)...)
 	plan := o.plan("apply", o.file("applications: {web: {charm: web, num_units: 1, constraints: cores=1 mem=8G}}"), "--deployer", "berth")
 	storetest.Equal(t, server.Held("berth"), map[string]string{"small": "Deployed"})

@@ -11,7 +11,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/berth-project/berth/provider/maas/maastest"
+	"github.com/berth-project/berth/provider/source/maas/maastest"
 	"github.com/berth-project/berth/provider/store/storetest"
 )
 
@@ -25,8 +25,12 @@ func largeMAAS(t testing.TB, n int) string {
 			fake.ServeHTTP(w, r)
 			return
 		}
-		for i, before := 0, "["; i < n; i, before = i+1, "," {
-			fmt.Fprintf(w, "%s%s", before, bytes.ReplaceAll(bytes.ReplaceAll(machine, []byte("sncqcg"), fmt.Appendf(nil, "i%05d", i)), []byte("small"), fmt.Appendf(nil, "n%d", i)))
+		separator := "["
+		for i := range n {
+			renamed := bytes.ReplaceAll(machine, []byte("sncqcg"), fmt.Appendf(nil, "i%05d", i))
+			renamed = bytes.ReplaceAll(renamed, []byte("small"), fmt.Appendf(nil, "n%d", i))
+			fmt.Fprintf(w, "%s%s", separator, renamed)
+			separator = ","
 		}
 		fmt.Fprint(w, "]")
 	}))
@@ -69,7 +73,7 @@ func BenchmarkApply(b *testing.B) {
 		o.run(0, "", "apply", bundle, "--deployer", "berth")
 		b.StopTimer()
 		b.ReportMetric(float64(len(server.Calls())), "requests")
-		o.run(0, "", "release", "--yes")
+		o.run(0, "", "release", "--all", "--yes")
 		b.StartTimer()
 	}
 }

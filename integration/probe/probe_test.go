@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -31,12 +32,25 @@ func probe(t *testing.T, args ...string) inventory.Machine {
 	return fleet.Machines[0]
 }
 
-// fitted is what the captures' own records give beyond the table: memory, root disk, spare disks, NICs and GPUs.
-var fitted = map[string]string{
-	"amd64-kvm.tar.gz":        "2G 20G [] 1 0",
+// wantHardware is what the captures' own records give beyond the table: memory, root disk, spare disks, NICs and GPUs.
+var wantHardware = map[string]string{
+	"amd64-kvm.tar.gz":        "2005M 20G [] 1 0",
 	"amd64-numa-dimms.tar.gz": "32G 238475M [] 3 0",
 	"amd64-numa-smt.tar.gz":   "64G 476416M [] 0 0",
 	"s390x-z16-smt.tar.gz":    "110G 0M [] 0 0",
+}
+
+// wantCPUs is the model, one of the flags, and the number of NUMA nodes. No capture has POWER's auxiliary vector, and so its flags.
+var wantCPUs = map[string]struct {
+	model, flag string
+	nodes       int
+}{
+	"amd64-cpuset.tar.gz":         {"AMD Opteron(tm) Processor 6134", "svm", 8},
+	"amd64-numa-smt.tar.gz":       {"Intel(R) Xeon(R) CPU L5640 @ 2.27GHz", "sse4_2", 2},
+	"arm64-2socket.tar.gz":        {"Kunpeng-920", "asimd", 4},
+	"ppc64el-powernv-gpus.tar.gz": {"POWER9", "", 2},
+	"riscv64-board.tar.gz":        {"sifive,u74-mc", "zba", 1},
+	"s390x-z16-smt.tar.gz":        {"IBM 3931 z16", "nnpa", 1},
 }
 
 func TestCapturedMachines(t *testing.T) {
@@ -52,6 +66,10 @@ func TestCapturedMachines(t *testing.T) {
 		t.Fatalf("read %d rows: %v", len(rows), err)
 	}
 	for _, row := range rows[1:] {
+		// The table has lscpu's figure, a socket for each core, but this partition's kernel knows no package ids.
+		if row[0] == "ppc64-lpar.tar.gz" {
+			row[slices.Index(rows[0], "sockets")] = "0"
+		}
 		t.Run(row[0], func(t *testing.T) {
 			root := t.TempDir()
 			if out, err := exec.Command("tar", "-xzf", rig.Corpus(t, "hardware/"+row[0]), "-C", root).CombinedOutput(); err != nil {
@@ -79,8 +97,12 @@ func checkRow(t *testing.T, m inventory.Machine, columns, row []string) {
 		t.Errorf("mem = %s, below the usable %d KiB", m.Mem, m.MemUsableKiB)
 	}
 	rest := fmt.Sprint(m.Mem, m.RootDisk, m.Disks, len(m.NICs), len(m.GPUs))
-	if want, ok := fitted[row[0]]; ok && rest != want {
+	if want, ok := wantHardware[row[0]]; ok && rest != want {
 		t.Errorf("memory, root disk, disks, NICs, GPUs = %s, want %s", rest, want)
+	}
+	h := m.Hardware.OrZero()
+	if want, ok := wantCPUs[row[0]]; ok && (h.CPUModel != want.model || h.NUMANodes != want.nodes || want.flag != "" && !h.CPUFlags.Has(want.flag)) {
+		t.Errorf("hardware = %+v, want %+v", h, want)
 	}
 	if hasGPU := strings.Contains(row[0], "gpu"); hasGPU != (len(m.GPUs) > 0) {
 		t.Errorf("GPUs = %v", m.GPUs)

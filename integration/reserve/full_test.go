@@ -75,7 +75,8 @@ func reserveAsRoomGrows(t *testing.T, s state, disk string) {
 		}
 		storetest.Equal(t, s.audit(t), want)
 		if result.Code == 0 {
-			if t.Logf("it failed %d times, then fitted", room/step); room < 2*step {
+			t.Logf("it failed %d times, then fitted", room/step)
+			if room < 2*step {
 				t.Errorf("%d bytes were enough, so the disk never filled during a write", room)
 			}
 			return

@@ -35,7 +35,7 @@ func TestKilled(t *testing.T) {
 		start := time.Now()
 		s.run(t, "reserve", bundle)
 		step := time.Since(start) / 20
-		s.run(t, "release")
+		s.run(t, "release", "--all")
 
 		none, whole := 0, 0
 		for delay := time.Duration(0); none+whole < kills || whole == 0; {
@@ -48,7 +48,7 @@ func TestKilled(t *testing.T) {
 			} else {
 				storetest.Equal(t, got, map[string]int{"bystander": 3, "default": units})
 				whole, delay = whole+1, delay-step*3/2
-				s.run(t, "release")
+				s.run(t, "release", "--all")
 			}
 		}
 		t.Logf("%d kills left none, and %d the whole", none, whole)

@@ -149,7 +149,8 @@ func (d *LXD) run(stdin, program string, args ...string) string {
 	d.t.Helper()
 	var stderr bytes.Buffer
 	cmd := d.inside(program, args...)
-	if cmd.Stderr = &stderr; stdin != "" {
+	cmd.Stderr = &stderr
+	if stdin != "" {
 		cmd.Stdin = strings.NewReader(stdin)
 	}
 	out, err := cmd.Output()

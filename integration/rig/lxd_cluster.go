@@ -39,10 +39,23 @@ func (h *LXDHost) Cluster(domains ...string) []*LXD {
 			preseed := fmt.Sprintf("cluster: {enabled: true, server_address: %q, cluster_token: %q}", members[i].Address, token)
 			members[i].run(preseed, "lxd", "init", "--preseed")
 		}
-		if members[i].Name = name; domain != "" {
+		members[i].Name = name
+		if domain != "" {
 			shown := members[0].LXC("cluster", "show", name)
 			members[0].run(strings.Replace(shown, "failure_domain: default", "failure_domain: "+domain, 1), "lxc", "cluster", "edit", name)
 		}
 	}
+	// Under a short threshold, one dead member delays the heartbeats so much that LXD shows live ones as offline too.
+	members[0].LXC("config", "set", "cluster.offline_threshold=86400")
 	return members
+}
+
+// ExpireHeartbeat makes the cluster see a killed member as offline, without the wait for its threshold.
+func (d *LXD) ExpireHeartbeat(member string) {
+	d.t.Helper()
+	query := fmt.Sprintf("UPDATE nodes SET heartbeat = '2020-01-01 00:00:00+00:00' WHERE name = '%s'", member)
+	Eventually(d.t, "LXD shows "+member+" as offline", func() bool {
+		d.run("", "lxd", "sql", "global", query)
+		return strings.Contains(d.LXC("cluster", "show", member), "status: Offline")
+	})
 }

@@ -9,15 +9,21 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"strings"
 	"testing"
 )
 
+// packageDir is read as the process starts, since tests change their working directory.
+var packageDir, _ = os.Getwd()
+
 // Root is the top of the checkout.
 func Root() string {
-	_, file, _, _ := runtime.Caller(0)
-	return filepath.Join(file, "..", "..", "..")
+	for dir := packageDir; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if _, err := os.Stat(filepath.Join(dir, "go.mod")); err == nil {
+			return dir
+		}
+	}
+	panic("no go.mod above " + packageDir)
 }
 
 // Missing ends a test that lacks a daemon or the corpus. CI must have both, so there it fails.
@@ -73,13 +79,19 @@ type Result struct {
 // Run runs a built command to its end, with the given standard input.
 func Run(t testing.TB, stdin, name string, args ...string) Result {
 	t.Helper()
+	return RunProgram(t, stdin, Binary(name), args...)
+}
+
+// RunProgram is Run for the program at a path.
+func RunProgram(t testing.TB, stdin, path string, args ...string) Result {
+	t.Helper()
 	var stdout, stderr bytes.Buffer
-	cmd := exec.CommandContext(t.Context(), Binary(name), args...)
+	cmd := exec.CommandContext(t.Context(), path, args...)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(stdin), &stdout, &stderr
 	// The state of whoever runs the tests is not ours to read.
 	cmd.Env = append(os.Environ(), "BERTH_SERVER=", "BERTH_STATE="+filepath.Join(t.TempDir(), "state"))
 	if err := cmd.Run(); err != nil && !errors.As(err, new(*exec.ExitError)) {
-		t.Fatalf("cannot run %s: %v", name, err)
+		t.Fatalf("cannot run %s: %v", path, err)
 	}
 	return Result{stdout.String(), stderr.String(), cmd.ProcessState.ExitCode()}
 }

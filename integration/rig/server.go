@@ -42,7 +42,8 @@ func Start(t testing.TB, argv ...string) *Process {
 		return cmd.ProcessState.ExitCode()
 	}}
 	t.Cleanup(func() {
-		if p.Stop(syscall.SIGKILL); t.Failed() {
+		p.Stop(syscall.SIGKILL)
+		if t.Failed() {
 			text := p.Log()
 			t.Logf("%s:\n%s", strings.Join(argv, " "), text[max(0, len(text)-4000):])
 		}

@@ -22,9 +22,9 @@ import (
 	"github.com/berth-project/berth/agent/api"
 	"github.com/berth-project/berth/agent/probe"
 	"github.com/berth-project/berth/integration/rig"
+	"github.com/berth-project/berth/plugin/remote"
 	"github.com/berth-project/berth/provider"
 	"github.com/berth-project/berth/provider/constraints"
-	"github.com/berth-project/berth/provider/remote"
 )
 
 // peakMegabytes is the most memory that a process has had resident.

@@ -5,18 +5,18 @@ package server_test
 import (
 	"context"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"sync"
 	"sync/atomic"
 	"syscall"
 	"testing"
 
+	"github.com/berth-project/berth/agent/agenttest"
 	"github.com/berth-project/berth/agent/api"
 	"github.com/berth-project/berth/integration/rig"
 	"github.com/berth-project/berth/inventory"
+	"github.com/berth-project/berth/plugin/remote"
 	"github.com/berth-project/berth/provider"
-	"github.com/berth-project/berth/provider/remote"
 	"github.com/berth-project/berth/trust"
 )
 
@@ -62,7 +62,7 @@ func TestKillingEitherServerLosesNothing(t *testing.T) {
 		h, r := newHost(t, fmt.Sprint("agent", i)), newHost(t, fmt.Sprint("reporter", i))
 		expect(t, h.agent(t, token, "join"), 0)
 		expect(t, r.agent(t, token, "join"), 0)
-		identity, err := remote.ReadCredentials(filepath.Join(r.dir, "identity.json"))
+		identity, err := agenttest.ReadIdentity(r.dir)
 		ok(t, err)
 		h.run(t)
 		hosts, reporters = append(hosts, h), append(reporters, &reporter{identity: identity})

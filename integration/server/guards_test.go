@@ -5,7 +5,6 @@ package server_test
 import (
 	"crypto/tls"
 	"encoding/json/v2"
-	"path/filepath"
 	"reflect"
 	"slices"
 	"strings"
@@ -17,11 +16,11 @@ import (
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/types/known/emptypb"
 
+	"github.com/berth-project/berth/agent/agenttest"
 	"github.com/berth-project/berth/agent/api"
 	"github.com/berth-project/berth/integration/rig"
 	"github.com/berth-project/berth/inventory"
 	"github.com/berth-project/berth/provider"
-	"github.com/berth-project/berth/provider/remote"
 	"github.com/berth-project/berth/trust"
 )
 
@@ -43,7 +42,7 @@ func TestRefusalsOnTheWire(t *testing.T) {
 	s, h := rig.Serve(t, rig.ServerOptions{}), newHost(t, "node")
 	expect(t, newHost(t, "neighbour").agent(t, s.Token(t), "join"), 0)
 	expect(t, h.agent(t, s.Token(t), "join"), 0)
-	identity, err := remote.ReadCredentials(filepath.Join(h.dir, "identity.json"))
+	identity, err := agenttest.ReadIdentity(h.dir)
 	ok(t, err)
 	own, err := identity.ClientConfig(api.Protocol)
 	ok(t, err)

@@ -121,16 +121,17 @@ func TestThreeZonesOneSilent(t *testing.T) {
 
 	ok(t, syscall.Kill(agents[1].Pid, syscall.SIGSTOP))
 	rig.Eventually(t, "node2 is stale", func() bool { return machines(t, s)[1].Stale() })
-	expect(t, berth("status"), 0, "node2 is stale: its agent is silent")
+	expect(t, berth("status", "--check"), 5, "node2 is stale: its agent is silent", "the agents of 3 hosts were last watched")
+	rig.Eventually(t, "the metrics have the verdict", func() bool { return metric(t, s, `berth_model_hosts_down{model="default"}`) == 1 })
 	expect(t, berth("machines"), 0, "held by model default; stale")
 	rig.Eventually(t, "the metrics count it", func() bool { return metric(t, s, "berth_agents_stale") == 1 })
 	ok(t, syscall.Kill(agents[1].Pid, syscall.SIGCONT))
-	rig.Eventually(t, "node2 is back", func() bool { return !strings.Contains(berth("status").Stdout, "Problems") })
+	rig.Eventually(t, "node2 is back", func() bool { return berth("status", "--check").Code == 0 })
 
 	hosts[2].setMemory(t, 32)
 	rig.Eventually(t, "the loss shows", func() bool { return strings.Contains(berth("status").Stdout, "node3 has 32G, against mem=64G") })
 
-	expect(t, berth("release", "--yes"), 0)
+	expect(t, berth("release", "--all", "--yes"), 0)
 	expect(t, hosts[0].agent(t, "", "leave"), 0, "no longer machine node1")
 	expect(t, hosts[0].agent(t, "", "status"), 3)
 	log := expect(t, berth("log"), 0, "ops", "Reserve", "wrote reservations node1,node2,node3", "removed machines node1", "(local)").Stdout
@@ -177,7 +178,13 @@ func TestRefusalsOnTheCommandLine(t *testing.T) {
 	as := func(credentials string, args ...string) rig.Result {
 		return rig.Run(t, "", "berth", append(args, "--server", s.Address, "--credentials", credentials)...)
 	}
-	expect(t, as(filepath.Join(h.dir, "identity.json"), "machines"), 1, "an agent may not")
+	identity, err := agenttest.ReadIdentity(h.dir)
+	ok(t, err)
+	text, err := json.Marshal(identity)
+	ok(t, err)
+	agents := filepath.Join(t.TempDir(), "credentials.json")
+	ok(t, os.WriteFile(agents, text, 0o600))
+	expect(t, as(agents, "machines"), 1, "an agent may not")
 	expect(t, as(other.Credentials(t, "ops"), "machines"), 1, "another certificate authority")
 	expect(t, as(filepath.Join(h.dir, "none"), "machines"), 1, "berth credentials issue")
 	ops := s.Credentials(t, "ops")

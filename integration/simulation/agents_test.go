@@ -8,7 +8,6 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
-	"strings"
 	"sync"
 	"time"
 
@@ -18,103 +17,122 @@ import (
 	"github.com/berth-project/berth/agent/probe"
 	"github.com/berth-project/berth/integration/rig"
 	"github.com/berth-project/berth/inventory"
-	"github.com/berth-project/berth/provider/access"
+	"github.com/berth-project/berth/provider/control/access"
 )
 
-// host is a real agent that has joined, on made-up hardware.
-type host struct {
+// runningAgent is a real agent that has joined, on made-up hardware.
+type runningAgent struct {
 	*agent.Agent
 	root string
 	gib  int
 	stop func() // nil while it is silent
-	// deployment is the one of MAAS's that it was installed on.
-	deployment int
+	// missed is set once it has been silent for so long that berth must know.
+	missed bool
+	// serial is that of the tenancy under which it was installed.
+	serial int
 }
 
-func (h *host) run() {
+func (a *runningAgent) silent() bool { return a.stop == nil }
+
+// heard reports whether a machine's agent counts. Where MAAS names no system on a machine, berth takes a silent agent to have gone with it.
+func heard(machine string, f fact) bool {
+	return sourceOf(machine) != maasSource || f.running && f.imageNamed && !f.hidden
+}
+
+func (a *runningAgent) run() {
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
-	running.Go(func() { h.Run(ctx) })
-	h.stop = func() {
+	running.Go(func() { a.Run(ctx) })
+	a.stop = func() {
 		cancel()
 		running.Wait()
 	}
 }
 
-func (h *host) silence() {
-	if h.stop != nil {
-		h.stop()
-		h.stop = nil
+func (a *runningAgent) silence() {
+	if a.stop != nil {
+		a.stop()
+		a.stop = nil
 	}
 }
 
-// driftAgent has one machine's agent join, fall silent, come back or find other hardware.
-func (w *world) driftAgent() {
+// changeAgent has one machine's agent join, fall silent, come back or find other hardware.
+func (w *world) changeAgent() {
 	name := fmt.Sprint("lpar", w.rand.IntN(manualMachines))
-	if node := pick(w, w.nodes); w.seen.holdings[node].berths && w.seen.holdings[node].running {
+	node := fmt.Sprint("node", w.rand.IntN(w.enlisted))
+	if f := w.last.facts[node]; f.berths() && heard(node, f) {
 		name = node
 	}
-	switch h := w.agents[name]; {
-	case h == nil:
+	switch a := w.agents[name]; {
+	case a == nil:
 		w.join(name)
-	case h.stop == nil:
-		w.happen("agents back", name)
-		h.run()
+	case a.silent():
+		w.record("agents back", name)
+		a.missed = false
+		a.run()
+		rig.Eventually(w.t, "the agent of "+name+" is heard again", func() bool {
+			m := w.snapshot().machines[name]
+			return !m.Stale()
+		})
 	case w.chance(50):
-		w.happen("agents silenced", name)
-		h.silence()
+		w.record("agents silenced", name)
+		a.silence()
 	default:
-		w.happen("agents changed", name)
-		h.gib = 96 - h.gib
-		w.must(os.WriteFile(filepath.Join(h.root, "new"), agenttest.MemInfo(h.gib), 0o600))
-		w.must(os.Rename(filepath.Join(h.root, "new"), filepath.Join(h.root, agenttest.MemFile)))
+		w.record("agents changed", name)
+		a.gib = 96 - a.gib
+		w.must(os.WriteFile(filepath.Join(a.root, "new"), agenttest.MemInfo(a.gib), 0o600))
+		w.must(os.Rename(filepath.Join(a.root, "new"), filepath.Join(a.root, agenttest.MemFile)))
 	}
 }
 
 // join tries a token for any machine first, which must not serve for one that a model holds or a source controls.
 func (w *world) join(name string) {
-	h := &host{root: w.t.TempDir(), gib: 64}
-	w.must(os.CopyFS(h.root, agenttest.Host(name, name)))
-	h.Agent = &agent.Agent{Dir: w.t.TempDir(), System: probe.System{Root: os.DirFS(h.root)}, Log: slog.New(slog.DiscardHandler), ProbeInterval: 300 * time.Millisecond}
+	a := &runningAgent{root: w.t.TempDir(), gib: 64}
+	w.must(os.CopyFS(a.root, agenttest.Host(name, name)))
+	a.Agent = &agent.Agent{Dir: w.t.TempDir(), System: probe.System{Root: os.DirFS(a.root)}, Log: slog.New(slog.DiscardHandler), ProbeInterval: 300 * time.Millisecond}
 	try := func(machine string) (string, error) {
-		grant, err := w.local.NewToken(w.t.Context(), access.TokenRequest{Machine: machine, Servers: []string{w.servers[0].address, w.servers[1].address}})
+		grant, err := w.local.Control().NewToken(w.t.Context(), access.TokenRequest{Machine: machine, Servers: []string{w.servers[0].address, w.servers[1].address}})
 		w.must(err)
 		token, err := api.ParseToken(string(grant.Text))
 		w.must(err)
-		return h.Join(w.t.Context(), token, func(*agent.Settings) {})
+		return a.Join(w.t.Context(), token, func(*agent.Settings) {})
 	}
-	known := w.seen.machines[name]
+	known := w.last.machines[name]
 	joined, err := try("")
 	if guarded := known.Model != "" || known.Controlled(); guarded && err == nil {
-		w.broken(touched, "a token for any machine made a host the agent of %s, which is %s of model %q", joined, name, known.Model)
+		w.violated(touched, "a token for any machine made a host the agent of %s, which is %s of model %q", joined, name, known.Model)
 	} else if err != nil { // this computer's own address may also be one of the fake's
 		joined, err = try(name)
 	}
 	w.must(err)
-	w.happen("agents joined", joined)
-	if strings.HasPrefix(name, "node") {
-		h.deployment = w.maas.Machine("id-" + name).Deployments
-	}
-	w.agents[name] = h
-	h.run()
+	w.record("agents joined", joined)
+	w.gate.Lock()
+	defer w.gate.Unlock()
+	a.serial = w.tenancies[name].serial
+	w.agents[name] = a
+	a.run()
 }
 
-// buryAgents ends those whose systems MAAS has wiped.
-func (w *world) buryAgents(now *sight) {
-	for _, name := range w.nodes {
-		if h, at := w.agents[name], now.holdings[name]; h != nil && (!at.berths || !at.running || w.maas.Machine("id-"+name).Deployments != h.deployment) {
-			h.silence()
+// removeWipedAgents ends those whose systems MAAS has wiped.
+func (w *world) removeWipedAgents(facts map[string]fact) {
+	w.gate.Lock()
+	defer w.gate.Unlock()
+	for name, a := range w.agents {
+		if facts[name].serial != a.serial {
+			a.silence()
 			delete(w.agents, name)
 		}
 	}
 }
 
-// awaitAgents waits until the inventory has each agent's last word, and knows which are silent.
-func (w *world) awaitAgents() {
-	for name, h := range w.agents {
-		rig.Eventually(w.t, "the inventory agrees with the agent of "+name, func() bool {
-			m := w.look().machines[name]
-			return m.Stale() == (h.stop == nil) && (m.Stale() || m.MemUsableKiB == uint64(inventory.Size(h.gib)*inventory.GiB)<<10)
-		})
+// agentsAgree reports whether the inventory has each agent's last report, and knows which are silent.
+func (w *world) agentsAgree(s *snapshot) bool {
+	for name, a := range w.agents {
+		m := s.machines[name]
+		current := m.MemUsableKiB == uint64(inventory.Size(a.gib)*inventory.GiB)<<10
+		if heard(name, s.facts[name]) && (m.Stale() != a.silent() || m.MemUsableKiB == 0 || !a.silent() && !current) {
+			return false
+		}
 	}
+	return true
 }

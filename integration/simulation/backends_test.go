@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
+	"fmt"
 	"io"
 	"maps"
 	"net"
@@ -18,95 +19,98 @@ import (
 
 	"github.com/canonical/lxd/shared/api"
 
-	"github.com/berth-project/berth/profiles/daemon"
+	"github.com/berth-project/berth/inventory"
+	"github.com/berth-project/berth/profiles/daemon/lxdtest"
 	"github.com/berth-project/berth/provider"
-	"github.com/berth-project/berth/provider/maas"
-	"github.com/berth-project/berth/provider/maas/maastest"
+	"github.com/berth-project/berth/provider/source/maas/maastest"
 )
 
-// The sources, and the other users of MAAS.
 const (
-	metal, lab  = "dc1", "lab"
-	rival, juju = "rival", "juju"
-)
+	maasSource, lxdSource = "dc1", "lab"
 
-// holding is a machine that someone has in a back end.
-type holding struct {
-	source  string
-	berths  bool
-	mark    string // of the model, unless MAAS has cleared it
-	running bool
-}
+	// The users of MAAS. It stops nothing that is done with an admin's key.
+	berthUser, adminUser, rivalUser = "berth", "admin", "rival"
+
+	// Each member has room for a few instances, so that models compete for it.
+	lxdMembers, memberMem = 3, 5 * inventory.GiB
+	// gateway is one more member, through which berth reaches the cluster. It stays in service, and takes only what is sent to it.
+	gateway = "gateway"
+)
 
 // addBackEnds starts MAAS and LXD, each behind the world's gate, and adds them as sources.
 func (w *world) addBackEnds() {
-	w.maas, w.lxd = maastest.New(w.t, maastest.Fleet(maasMachines)...), standIn{}
-	w.maas.Set(maastest.Options{Reads: w.rand.IntN(2), Erase: w.rand.IntN(4) == 0})
-	w.lxd.addForeign("theirs")
-	// MAAS stops nothing that is done with an admin's key.
-	key := pick(w, []provider.Secret{maastest.Key, maastest.AdminKey})
+	w.maas = maastest.New(w.t, maastest.Fleet(w.enlisted)...)
+	options := maastest.Options{Version: pick(w, []string{"3.3.11", "3.6.1"}), Reads: w.rand.IntN(2), Erase: w.chance(25)}
+	w.maas.Set(options)
+	w.keyUser = pick(w, []string{berthUser, adminUser})
+	w.jujuUser = pick(w, []string{w.keyUser, "juju"})
+	w.note("MAAS %s, erasing %v; berth is user %s, and Juju is %s", options.Version, options.Erase, w.keyUser, w.jujuUser)
+	maasFront := httptest.NewServer(w.gated(w.maas))
+	w.t.Cleanup(maasFront.Close)
+	w.maasConfig = provider.Source{Name: maasSource, Type: "maas", URL: maasFront.URL + "/MAAS", Key: provider.Secret(w.maas.NewKey(w.keyUser))}
 
-	front := httptest.NewServer(w.gated(w.maas))
-	w.t.Cleanup(front.Close)
+	members := []lxdtest.Member{{Name: gateway, FailureDomain: zoneName(0), Config: map[string]string{"scheduler.instance": "manual"}}}
+	w.members[gateway] = member{zone: zoneName(0)}
+	for i := range lxdMembers {
+		name := fmt.Sprint("lxd", i)
+		members = append(members, lxdtest.Member{Name: name, Mem: memberMem, FailureDomain: zoneName(i)})
+		w.members[name] = member{zone: zoneName(i)}
+	}
+	w.lxd = lxdtest.NewCluster(w.t, members...)
+	w.launchForeign("theirs")
 	dir, err := os.MkdirTemp("", "lxd") // a test's own folder may be too long for a socket's name
 	w.must(err)
 	socket, err := net.Listen("unix", filepath.Join(dir, "socket"))
 	w.must(err)
-	daemon := &httptest.Server{Listener: socket, Config: &http.Server{Handler: w.gated(w.lxd)}}
-	daemon.Start()
+	lxdFront := &httptest.Server{Listener: socket, Config: &http.Server{Handler: w.gated(w.lxd)}}
+	lxdFront.Start()
 	w.t.Cleanup(func() {
-		daemon.Close()
+		lxdFront.Close()
 		_ = os.RemoveAll(dir)
 	})
-	for _, source := range []provider.Source{
-		{Name: metal, Type: "maas", URL: front.URL + "/MAAS", Key: key},
-		{Name: lab, Type: "lxd", URL: "unix://" + socket.Addr().String()},
-	} {
+
+	for _, source := range []provider.Source{w.maasConfig, {Name: lxdSource, Type: "lxd", URL: "unix://" + socket.Addr().String()}} {
 		_, err := w.local.AddSource(w.t.Context(), source, provider.Operator{})
 		w.must(err)
 	}
 }
 
-// request is one call to a back end, which a mishap may spoil.
+// request is one call to a back end, which a fault may fail.
 type request struct {
-	op      string // MAAS's
-	machine string // that it would take or make
+	op string // MAAS's
+	// machine is the one that it would take or make, or the first of those that it lists in MAAS.
+	machine string
 	writes  bool
 	// status, if set, is the answer, and the call is not carried out.
 	status int
 	hangUp bool
 }
 
-// gated serves one request at a time, with a chance for mishaps before and after it.
+func parseRequest(r *http.Request) *request {
+	body, _ := io.ReadAll(r.Body)
+	r.Body = io.NopCloser(bytes.NewReader(body))
+	form, _ := url.ParseQuery(string(body))
+	var post api.InstancesPost
+	_ = json.Unmarshal(body, &post) // only LXD's are JSON
+	parsed := &request{op: r.URL.Query().Get("op"), writes: r.Method != http.MethodGet}
+	if strings.HasSuffix(r.URL.Path, "/machines/") {
+		parsed.machine = strings.TrimPrefix(cmp.Or(form.Get("system_id"), r.URL.Query().Get("id")), systemID(""))
+	} else if strings.HasSuffix(r.URL.Path, "/instances") {
+		parsed.machine = post.Name
+	}
+	return parsed
+}
+
+// gated serves one request at a time, with a fault point before and after it.
 func (w *world) gated(backEnd http.Handler) http.Handler {
 	return http.HandlerFunc(func(reply http.ResponseWriter, r *http.Request) {
-		body, _ := io.ReadAll(r.Body)
-		r.Body = io.NopCloser(bytes.NewReader(body))
-		form, _ := url.ParseQuery(string(body))
-		var post api.InstancesPost
-		_ = json.Unmarshal(body, &post) // only LXD's are JSON
-		call := &request{op: r.URL.Query().Get("op"), machine: cmp.Or(post.Name, strings.TrimPrefix(form.Get("system_id"), "id-"))}
-
-		call.writes = r.Method != http.MethodGet
-		w.tally.add("requests to back ends")
-		w.moment(call)
-		answer := httptest.NewRecorder()
-		w.gate.Lock()
-		if w.ambush && call.machine != "" {
-			w.ambush = false
-			w.happen("rival moves", call.machine)
-			w.take(call.machine, rival)
-		}
-		if call.status != 0 || w.outage {
-			answer.WriteHeader(cmp.Or(call.status, http.StatusInternalServerError))
-		} else if r.Context().Err() == nil && !call.hangUp {
-			others := w.othersHoldings()
-			backEnd.ServeHTTP(answer, r)
-			w.checkUntouched(others, r)
-		}
-		w.gate.Unlock()
-		after := &request{writes: call.writes, hangUp: call.hangUp}
-		if w.moment(after); after.hangUp || after.status != 0 {
+		w.counts.add("requests to back ends")
+		before := parseRequest(r)
+		w.injectFault(before)
+		answer := w.serve(backEnd, r, before)
+		after := &request{writes: before.writes, hangUp: before.hangUp}
+		w.injectFault(after)
+		if after.hangUp || after.status != 0 {
 			panic(http.ErrAbortHandler)
 		}
 		maps.Copy(reply.Header(), answer.Header())
@@ -115,39 +119,22 @@ func (w *world) gated(backEnd http.Handler) http.Handler {
 	})
 }
 
-// holdings lists what anyone has in the back ends, by machine. The caller holds the gate.
-func (w *world) holdings() map[string]holding {
-	all := map[string]holding{}
-	for _, name := range w.nodes {
-		if m := w.maas.Machine("id-" + name); m.Owner != "" {
-			all[name] = holding{metal, m.Owner != rival && m.Owner != juju, m.Agent, m.Status == maas.StatusDeployed}
+func (w *world) serve(backEnd http.Handler, r *http.Request, parsed *request) *httptest.ResponseRecorder {
+	w.gate.Lock()
+	defer w.gate.Unlock()
+	answer := httptest.NewRecorder()
+	switch {
+	case parsed.status != 0 || w.outage:
+		answer.WriteHeader(cmp.Or(parsed.status, http.StatusInternalServerError))
+	case r.Context().Err() == nil && !parsed.hangUp:
+		if w.loseRace || w.loseMachine {
+			w.interfere(parsed)
 		}
-	}
-	for name, i := range w.lxd {
-		mark := daemon.Owner(&i.Instance)
-		all[name] = holding{lab, mark != "", mark, i.StatusCode == api.Running}
-	}
-	return all
-}
-
-// take has another user deploy a machine of MAAS if it is Ready, or else make an instance. The caller holds the gate.
-func (w *world) take(name, user string) (taken bool) {
-	if !strings.HasPrefix(name, "node") {
-		w.lxd.addForeign(name)
-		return false
-	}
-	w.maas.Edit("id-"+name, func(m *maastest.Machine) {
-		if taken = m.Status == maas.StatusReady; taken {
-			m.Take(user, "")
-			m.Status, m.OS, m.Series = maas.StatusDeployed, "ubuntu", "noble"
+		if parsed.writes {
+			w.checkWrite(r, parsed.op)
 		}
-	})
-	return taken
-}
-
-// wipe frees a machine or deletes an instance, behind berth's back. The caller holds the gate.
-func (w *world) wipe(name string) {
-	if delete(w.lxd, name); strings.HasPrefix(name, "node") {
-		w.maas.Edit("id-"+name, (*maastest.Machine).Free)
+		backEnd.ServeHTTP(answer, r)
+		w.updateTenancies()
 	}
+	return answer
 }

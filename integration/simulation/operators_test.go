@@ -16,9 +16,9 @@ import (
 var (
 	models   = []string{"ceph", "ceph", "edge", "edge", "stack", "lpars", "mixed"}
 	settings = map[string]provider.SettingsChange{
-		"ceph":  {Source: new(metal), Deployer: new(provider.DeployerBerth)},
-		"edge":  {Source: new(lab)},
-		"stack": {Source: new(metal)},
+		"ceph":  {Source: new(maasSource), Deployer: new(provider.DeployerBerth)},
+		"edge":  {Source: new(lxdSource)},
+		"stack": {Source: new(maasSource)},
 		"lpars": {Source: new(inventory.ManualSource), Deployer: new(provider.DeployerBerth)},
 		"mixed": {Deployer: new(provider.DeployerBerth)},
 	}
@@ -27,7 +27,7 @@ var (
 // call is one thing that an operator asks, with what it may do and what it was told.
 type call struct {
 	kind, detail, model string
-	way                 int // a server, or inProcess
+	route               int // a server, or inProcess
 	do                  func(context.Context, provider.Provider) error
 
 	adds     bool     // it may add hosts
@@ -42,15 +42,15 @@ type call struct {
 }
 
 func (c *call) String() string {
-	return fmt.Sprintf("%s %s %s by way %d", c.kind, c.model, c.detail, c.way)
+	return fmt.Sprintf("%s %s %s by route %d", c.kind, c.model, c.detail, c.route)
 }
 
 func (w *world) newCall(kind, model string) *call {
-	return &call{kind: kind, model: model, way: w.rand.IntN(inProcess + 1), ended: make(chan struct{})}
+	return &call{kind: kind, model: model, route: w.rand.IntN(inProcess + 1), ended: make(chan struct{})}
 }
 
-// planning makes the call one that answers with a plan.
-func (c *call) planning(do func(context.Context, provider.Provider) (*provider.Plan, error)) *call {
+// withPlan makes the call one that answers with a plan.
+func (c *call) withPlan(do func(context.Context, provider.Provider) (*provider.Plan, error)) *call {
 	c.do = func(ctx context.Context, p provider.Provider) (err error) {
 		c.plan, err = do(ctx, p)
 		return err
@@ -58,7 +58,7 @@ func (c *call) planning(do func(context.Context, provider.Provider) (*provider.P
 	return c
 }
 
-func (w *world) draw(model string) *call {
+func (w *world) drawCall(model string) *call {
 	hosts, former := w.nameable(model)
 	switch n := w.rand.IntN(100); {
 	case n < 30:
@@ -66,15 +66,15 @@ func (w *world) draw(model string) *call {
 	case n < 36:
 		return w.apply(model, provider.Request{Model: model}, true)
 	case n < 44 || len(hosts)+len(former) == 0 && n < 80:
-		return w.reserve(model)
+		return w.reserve(w.grow(model))
 	case n < 52 && len(hosts) > 0:
 		return w.replace(model, pick(w, hosts))
 	case n < 62:
 		return w.release(model, pick(w, slices.Concat(hosts, former)))
 	case n < 69:
 		return w.release(model)
-	case n < 74:
-		return w.handOver(model)
+	case n < 76:
+		return w.handOver(model, w.chance(30))
 	case n < 85:
 		return w.importModel(model)
 	case n < 91:
@@ -86,7 +86,7 @@ func (w *world) draw(model string) *call {
 
 // nameable lists the machines that an operator may name, each once in a step.
 func (w *world) nameable(model string) (hosts, former []string) {
-	m := w.seen.model(model)
+	m := w.last.model(model)
 	for _, h := range m.Hosts {
 		if !w.named[h.Machine] {
 			hosts = append(hosts, h.Machine)
@@ -100,21 +100,39 @@ func (w *world) nameable(model string) (hosts, former []string) {
 	return hosts, former
 }
 
-// grow asks for up to three more units of one of two applications.
+// grow asks for up to three more units of one of two applications. Where every machine has a zone, one of them has a hard policy.
 func (w *world) grow(model string) provider.Request {
-	app := provider.ApplicationRequest{Name: pick(w, []string{"mon", "osd"}), Units: 1 + w.rand.IntN(3)}
-	for _, u := range w.seen.model(model).Units {
-		if u.Application() == app.Name && app.Units < 4 {
-			app.Units++
+	app := provider.ApplicationRequest{Name: pick(w, []string{"mon", "osd"})}
+	app.Units = min(w.unitsOf(model, app.Name)+1+w.rand.IntN(3), 4)
+	if app.Name == "mon" && model != "lpars" && model != "mixed" {
+		app.Spread, app.Units = provider.SpreadDistinct, min(app.Units, 3)
+	}
+	return requestFor(model, app)
+}
+
+// oneMoreUnit asks for just one more host.
+func (w *world) oneMoreUnit(model string) provider.Request {
+	return requestFor(model, provider.ApplicationRequest{Name: "osd", Units: w.unitsOf(model, "osd") + 1})
+}
+
+func (w *world) unitsOf(model, application string) (count int) {
+	for _, u := range w.last.model(model).Units {
+		if u.Application() == application {
+			count++
 		}
 	}
+	return count
+}
+
+func requestFor(model string, app provider.ApplicationRequest) provider.Request {
 	return provider.Request{Model: model, Settings: settings[model], Applications: []provider.ApplicationRequest{app}}
 }
 
-func (w *world) reserve(model string) *call {
-	c, request, saved := w.newCall("reserve", model), w.grow(model), w.chance(30)
+func (w *world) reserve(request provider.Request) *call {
+	c := w.newCall("reserve", request.Model)
+	saved := w.chance(30)
 	c.adds = true
-	return c.planning(func(ctx context.Context, p provider.Provider) (*provider.Plan, error) {
+	return c.withPlan(func(ctx context.Context, p provider.Provider) (*provider.Plan, error) {
 		if !saved {
 			return p.Reserve(ctx, request)
 		}
@@ -130,8 +148,8 @@ func (w *world) apply(model string, asked provider.Request, agrees bool) *call {
 	c := w.newCall("apply", model)
 	c.adds = true
 	operator := provider.Operator{Confirm: func(_ context.Context, q provider.Question) bool {
-		w.happen("changes of plan", q.Reasons)
-		w.moment(&request{writes: true})
+		w.record("changes of plan", q.Reasons)
+		w.injectFault(&request{writes: true})
 		for _, reason := range q.Reasons {
 			if _, rest, _ := strings.Cut(reason, " cannot have "); agrees {
 				machine, _, _ := strings.Cut(rest, ":")
@@ -140,15 +158,17 @@ func (w *world) apply(model string, asked provider.Request, agrees bool) *call {
 		}
 		return agrees
 	}}
-	return c.planning(func(ctx context.Context, p provider.Provider) (*provider.Plan, error) {
+	return c.withPlan(func(ctx context.Context, p provider.Provider) (*provider.Plan, error) {
 		return p.Apply(ctx, provider.ApplyRequest{Request: asked}, operator)
 	})
 }
 
 func (w *world) replace(model, machine string) *call {
 	c := w.newCall("replace", model)
-	c.detail, c.adds, c.drops, w.named[machine] = machine, true, []string{machine}, true
-	return c.planning(func(ctx context.Context, p provider.Provider) (*provider.Plan, error) {
+	c.detail, c.adds, c.drops = machine, true, []string{machine}
+	c.cordon = new(true)
+	w.named[machine] = true
+	return c.withPlan(func(ctx context.Context, p provider.Provider) (*provider.Plan, error) {
 		return p.Replace(ctx, provider.ReplaceRequest{Model: model, Host: machine})
 	})
 }
@@ -160,8 +180,8 @@ func (w *world) release(model string, machines ...string) *call {
 	for _, machine := range machines {
 		w.named[machine] = true
 	}
-	request := provider.ReleaseRequest{Model: model, Hosts: machines, All: c.dropsAny, DryRun: w.chance(50), HandedOver: w.settling}
-	return c.planning(func(ctx context.Context, p provider.Provider) (*provider.Plan, error) {
+	request := provider.ReleaseRequest{Model: model, Hosts: machines, All: c.dropsAny, DryRun: w.chance(50), HandedOver: w.ending}
+	return c.withPlan(func(ctx context.Context, p provider.Provider) (*provider.Plan, error) {
 		plan, err := p.Release(ctx, request)
 		if err != nil || !request.DryRun {
 			return plan, err
@@ -171,15 +191,16 @@ func (w *world) release(model string, machines ...string) *call {
 }
 
 func (w *world) cordon() *call {
-	names := slices.DeleteFunc(keys(w.seen.machines), func(name string) bool {
-		return w.named[name] || w.seen.machines[name].Source == lab || !w.seen.machines[name].Cordoned && w.chance(80)
+	names := slices.DeleteFunc(keys(w.last.machines), func(name string) bool {
+		return w.named[name] || w.last.machines[name].Source == lxdSource || !w.last.machines[name].Cordoned && w.chance(80)
 	})
 	if len(names) == 0 {
 		return w.refresh()
 	}
 	c := w.newCall("cordon", "")
 	c.detail = pick(w, names)
-	c.cordon, w.named[c.detail] = new(!w.seen.machines[c.detail].Cordoned), true
+	c.cordon = new(!w.last.machines[c.detail].Cordoned)
+	w.named[c.detail] = true
 	c.do = func(ctx context.Context, p provider.Provider) error {
 		_, err := p.EditMachines(ctx, provider.MachineEdit{Names: []string{c.detail}, Set: inventory.Overrides{Cordoned: c.cordon}})
 		return err

@@ -5,138 +5,375 @@ package simulation
 import (
 	"context"
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/berth-project/berth/inventory"
+	"github.com/berth-project/berth/profiles"
+	"github.com/berth-project/berth/profiles/daemon/lxdtest"
 	"github.com/berth-project/berth/provider"
-	"github.com/berth-project/berth/provider/maas/maastest"
+	"github.com/berth-project/berth/provider/source/maas/maastest"
 )
 
-// jujuModel is the machines that Juju runs for a model, under numbers of its own.
-type jujuModel struct {
-	machines map[string]jujuMachine
-	next     int
+// event is something that happens to a machine behind berth's back. do reports whether it could, and its caller holds the gate.
+type event struct {
+	name string
+	do   func(w *world, machine string) bool
 }
 
-type jujuMachine struct {
-	number, knownAs string
-	handed          bool // by berth, which acknowledged it
+// What happens in MAAS.
+var (
+	takenByRival     = event{"another user takes it", func(w *world, node string) bool { return w.takeOver(node, rivalUser) }}
+	takenBySameUser  = event{"berth's own user takes it", func(w *world, node string) bool { return w.takeOver(node, w.keyUser) }}
+	released         = event{"an admin releases it", func(w *world, node string) bool { return w.maas.Release(systemID(node)) }}
+	markedBroken     = event{"it is marked broken", (*world).markBroken}
+	rescued          = event{"it is put in rescue mode", (*world).rescue}
+	repaired         = event{"it is repaired", (*world).repair}
+	deletedFromMAAS  = event{"it is deleted from MAAS", (*world).replaceNode}
+	movedToOtherZone = event{"it is moved to another zone", (*world).moveNode}
+	failsToDeploy    = event{"its next deployment will fail", func(w *world, node string) bool {
+		return w.editNode(node, func(m *maastest.Machine) { m.Failure = "the installation failed" })
+	}}
+	failsToRelease = event{"its next release will fail", func(w *world, node string) bool {
+		return w.editNode(node, func(m *maastest.Machine) { m.FailsRelease = true })
+	}}
+)
+
+// What happens in LXD.
+var (
+	stopped          = event{"it is stopped", (*world).stopInstance}
+	restarted        = event{"it is started", (*world).startInstance}
+	movedToMember    = event{"it is moved to another member", (*world).moveInstance}
+	deletedFromLXD   = event{"it is deleted from LXD", (*world).deleteInstance}
+	replacedByOthers = event{"a foreign instance takes its name", (*world).launchForeign}
+	memberOffline    = event{"its member goes offline", (*world).disconnectMember}
+	memberEvacuated  = event{"its member is evacuated", (*world).evacuateMember}
+)
+
+// What an operator writes in the fleet file.
+var (
+	declaredDown = event{"it is declared unavailable", func(w *world, lpar string) bool { return w.declare(lpar, "a disk has failed") }}
+	declaredUp   = event{"it is declared available", func(w *world, lpar string) bool { return w.declare(lpar, "") }}
+)
+
+// eventsBySource lists an event more than once to make it more likely. Repairs keep the fleet from running out.
+var eventsBySource = map[string][]event{
+	maasSource: {
+		takenByRival, takenBySameUser, released, released, markedBroken, rescued, deletedFromMAAS, movedToOtherZone, failsToDeploy, failsToRelease,
+	},
+	lxdSource:              {stopped, restarted, movedToMember, deletedFromLXD, replacedByOthers, memberOffline, memberEvacuated},
+	inventory.ManualSource: {declaredDown, declaredUp},
 }
 
-func (m *jujuModel) add(name, knownAs string, handed bool) {
-	m.machines[name] = jujuMachine{strconv.Itoa(m.next), knownAs, handed}
-	m.next++
-}
-
-// jujuOf names the model for which Juju runs a machine, if it does.
-func (w *world) jujuOf(machine string) string {
-	for model, m := range w.juju {
-		if _, runs := m.machines[machine]; runs {
-			return model
+// cause makes an event happen, if it can. The caller holds the gate.
+func (w *world) cause(e event, machine string) bool {
+	before := w.facts()
+	if !e.do(w, machine) {
+		return false
+	}
+	w.updateTenancies()
+	after := w.facts()
+	for name, was := range before {
+		if after[name] != was {
+			w.disturbed[name] = true
 		}
+	}
+	w.dropLostAdditions()
+	w.counts.add("outside: " + e.name)
+	w.note("  %s: %s", machine, e.name)
+	return true
+}
+
+// changeOutside is what happens between two steps, outside berth.
+func (w *world) changeOutside() {
+	if w.chance(25) {
+		w.changeAgent()
+	}
+	if w.chance(10) {
+		w.freeWhatJujuLeft()
+	}
+	if w.chance(3) {
+		w.changeKey(pick(w, []string{berthUser, adminUser, rivalUser}))
+	}
+	w.gate.Lock()
+	defer w.gate.Unlock()
+	facts := w.facts()
+	if w.chance(40) {
+		machine := w.drawVictim(facts)
+		w.cause(pick(w, eventsBySource[sourceOf(machine)]), machine)
+	}
+	for _, name := range keys(facts) {
+		if w.chance(8) {
+			w.restore(name, facts[name])
+		}
+	}
+	if w.chance(15) {
+		w.restoreMembers()
+	}
+	w.changeJuju()
+}
+
+// drawVictim prefers a machine that a model holds, and above all one that it is giving back.
+func (w *world) drawVictim(facts map[string]fact) string {
+	var held, leaving []string
+	for _, name := range keys(w.last.models) {
+		for _, h := range w.last.models[name].Holding() {
+			held = append(held, h.Machine)
+			if h.State == provider.Releasing || h.State == provider.Failed {
+				leaving = append(leaving, h.Machine)
+			}
+		}
+	}
+	switch {
+	case len(leaving) > 0 && w.chance(40):
+		return pick(w, leaving)
+	case len(held) > 0 && w.chance(70):
+		return pick(w, held)
+	}
+	return pick(w, keys(facts))
+}
+
+// restore undoes some of what others have done to a machine. The caller holds the gate.
+func (w *world) restore(machine string, f fact) {
+	switch source := sourceOf(machine); {
+	case source == inventory.ManualSource:
+		w.cause(declaredUp, machine)
+	case source == maasSource && f.outOfService:
+		w.cause(repaired, machine)
+	case source == maasSource && (f.party == byOthers || f.ownerErased):
+		w.cause(released, machine)
+	case source == lxdSource && f.party == byOthers:
+		w.cause(deletedFromLXD, machine)
+	}
+}
+
+func (w *world) editNode(node string, edit func(*maastest.Machine)) (exists bool) {
+	w.maas.Edit(systemID(node), func(m *maastest.Machine) {
+		exists = m != nil
+		if exists {
+			edit(m)
+		}
+	})
+	return exists
+}
+
+// finishWork ends a deployment or a release at once.
+func finishWork(m *maastest.Machine) {
+	m.Finish()
+	m.Finish() // an erasure is followed by a release
+}
+
+// takeOver has a user deploy a machine for something else, after an admin has released it if it needs that.
+func (w *world) takeOver(node, user string) bool {
+	w.editNode(node, finishWork)
+	w.maas.Release(systemID(node))
+	w.updateTenancies()
+	if !w.maas.Deploy(systemID(node), user, "something-else") {
+		return false
+	}
+	w.beginTenancy(node, byOthers, "")
+	w.mistakenForJuju[node] = w.mistakenForJuju[node] || user == w.keyUser
+	return true
+}
+
+func (w *world) markBroken(node string) bool {
+	if !w.maas.MarkBroken(systemID(node)) {
+		return false
+	}
+	w.editTenancy(node, func(t *tenancy) { t.ownerErased = t.ownerErased || w.maas.Machine(systemID(node)).Owner == "" })
+	return true
+}
+
+// rescue is done by the machine's owner or, for a machine that berth took, by an admin, who then owns it.
+func (w *world) rescue(node string) bool {
+	f := w.facts()[node]
+	user := f.user
+	if f.party == byBerth && w.chance(30) {
+		user = adminUser
+	}
+	if !f.running || f.ownerErased || !w.maas.Rescue(systemID(node), user) {
+		return false
+	}
+	w.editTenancy(node, func(t *tenancy) { t.rescuedByOther = t.rescuedByOther || user != f.user })
+	return true
+}
+
+// editTenancy changes a machine's tenancy, if it has one. A machine that has both lost its agent name and come to another
+// owner is that owner's.
+func (w *world) editTenancy(node string, edit func(*tenancy)) {
+	t, has := w.tenancies[node]
+	if !has {
+		return
+	}
+	edit(&t)
+	if t.rescuedByOther && w.maas.Machine(systemID(node)).Agent == "" {
+		t.party, t.mark = byOthers, ""
+	}
+	w.tenancies[node] = t
+}
+
+func (w *world) repair(node string) bool {
+	return w.maas.ExitRescue(systemID(node)) || w.maas.MarkFixed(systemID(node))
+}
+
+// replaceNode deletes a machine, and enlists a new one so that the fleet keeps its size.
+func (w *world) replaceNode(node string) bool {
+	if !w.facts()[node].exists {
+		return false
+	}
+	w.maas.Remove(systemID(node))
+	w.maas.Add(maastest.Fleet(w.enlisted + 1)[w.enlisted])
+	w.enlisted++
+	return true
+}
+
+func (w *world) moveNode(node string) bool {
+	zones := slices.DeleteFunc([]string{zoneName(0), zoneName(1), zoneName(2)}, func(zone string) bool { return zone == w.facts()[node].zone })
+	return w.editNode(node, func(m *maastest.Machine) { m.Zone.Name = pick(w, zones) })
+}
+
+// member is what the simulation has done to a member of the LXD cluster.
+type member struct {
+	zone               string
+	offline, evacuated bool
+}
+
+func (m member) inService() bool { return !m.offline && !m.evacuated }
+
+func (w *world) membersInService() []string {
+	return slices.DeleteFunc(keys(w.members), func(name string) bool { return !w.members[name].inService() })
+}
+
+// memberOf names the member that an instance is on, unless that is out of service or there is no such instance.
+func (w *world) memberOf(instance string) string {
+	if i := w.lxd.Instance(instance); i != nil && w.members[i.Location].inService() {
+		return i.Location
 	}
 	return ""
 }
 
-// drift is what happens between two steps, outside berth.
-func (w *world) drift() {
-	if w.chance(25) {
-		w.driftAgent()
+func (w *world) stopInstance(name string) bool {
+	if !w.facts()[name].running {
+		return false
 	}
-	if w.chance(15) {
-		w.free()
+	w.lxd.Stop(name)
+	return true
+}
+
+func (w *world) startInstance(name string) bool {
+	if w.memberOf(name) == "" || w.facts()[name].running {
+		return false
+	}
+	w.lxd.Start(name)
+	return true
+}
+
+func (w *world) moveInstance(name string) bool {
+	from := w.memberOf(name)
+	others := slices.DeleteFunc(w.membersInService(), func(m string) bool { return m == from })
+	if from == "" || len(others) == 0 {
+		return false
+	}
+	w.lxd.Move(name, pick(w, others))
+	return true
+}
+
+func (w *world) deleteInstance(name string) bool {
+	if w.lxd.Instance(name) == nil {
+		return false
+	}
+	w.lxd.Delete(name)
+	return true
+}
+
+// launchForeign starts an instance in place of any of its name. Every other one is made by a berth with another state.
+func (w *world) launchForeign(name string) bool {
+	w.deleteInstance(name)
+	members := w.membersInService()
+	config := map[string]string{"limits.memory": "256MiB"}
+	if w.serials%2 == 0 {
+		config[profiles.MarkPrefix+"instance"] = name
+		config[profiles.MarkPrefix+"owner"] = "berth-elsewhere"
+	}
+	w.lxd.Launch(lxdtest.Instance{Name: name, Member: members[w.serials%len(members)], Config: config})
+	w.beginTenancy(name, byOthers, "")
+	return true
+}
+
+func (w *world) disconnectMember(instance string) bool {
+	name := w.memberOf(instance)
+	if name == "" || name == gateway {
+		return false
+	}
+	w.lxd.SetOffline(name, true)
+	w.members[name] = member{zone: w.members[name].zone, offline: true}
+	return true
+}
+
+func (w *world) evacuateMember(instance string) bool {
+	name := w.memberOf(instance)
+	if name == "" || name == gateway {
+		return false
+	}
+	w.lxd.Evacuate(name)
+	w.members[name] = member{zone: w.members[name].zone, evacuated: true}
+	return true
+}
+
+// restoreMembers brings the whole cluster back into service. The caller holds the gate.
+func (w *world) restoreMembers() {
+	for _, name := range keys(w.members) {
+		if m := w.members[name]; !m.inService() {
+			w.note("  %s is back in service", name)
+			w.lxd.SetOffline(name, false)
+			w.lxd.Restore(name)
+			w.members[name] = member{zone: m.zone}
+		}
+	}
+}
+
+// declare changes a machine's entry in the fleet file, and adds that again.
+func (w *world) declare(lpar, unavailable string) bool {
+	m, listed := w.fleetFile[lpar]
+	if !listed || m.Unavailable == unavailable {
+		return false
+	}
+	m.Unavailable = unavailable
+	w.fleetFile[lpar] = m
+	_, err := w.local.AddMachines(w.t.Context(), []inventory.Machine{m})
+	w.must(err)
+	return true
+}
+
+// changeKey adds MAAS again with a new key, and revokes the old one unless berth refuses.
+func (w *world) changeKey(user string) {
+	w.note("the key changes to one of user %s", user)
+	config := w.maasConfig
+	config.Key = provider.Secret(w.maas.NewKey(user))
+	c := w.newCall("change key", "")
+	c.do = func(ctx context.Context, p provider.Provider) error {
+		_, err := p.AddSource(ctx, config, provider.Operator{})
+		return err
+	}
+	if err := w.alone(c); err != nil {
+		if user == w.keyUser || user == adminUser {
+			w.violated(wrongAnswer, "a key that sees all that the old one did is refused: %v", err)
+		}
+		w.counts.add("keys refused")
+		return
 	}
 	w.gate.Lock()
 	defer w.gate.Unlock()
-	node, model, holdings := pick(w, w.nodes), pick(w, models), w.holdings()
-	switch n, held := w.rand.IntN(100), pick(w, keys(holdings)); {
-	case n < 5:
-		w.happen("rival moves", node)
-		w.take(node, rival)
-	case n < 25 && w.jujuOf(held) == "" && (!holdings[held].berths || n < 10):
-		w.happen("machines wiped by others", held)
-		w.wipe(held)
-		w.wiped[held] = true
-	case n >= 25 && n < 35:
-		w.maas.Edit("id-"+node, func(m *maastest.Machine) { m.Failure = "the installation failed" })
-	case n >= 35 && n < 39 && w.take(node, juju):
-		w.happen("machines added in Juju by hand", model+" "+node)
-		w.juju[model].add(node, "id-"+node, false)
-	case n >= 39 && n < 65 && len(w.juju[model].machines) > 0:
-		w.removeFromJuju(model, pick(w, keys(w.juju[model].machines)))
+	w.maas.Revoke(w.maasConfig.Key.Reveal())
+	before := w.facts()
+	if user != w.keyUser {
+		clear(w.jujuSaidUp)
+		clear(w.seenInJuju)
+		w.keyUserSince = w.serials
+		w.counts.add("keys accepted of another user")
 	}
-}
-
-// free puts back into use the machines that Juju is done with.
-func (w *world) free() {
-	edit := provider.MachineEdit{Reset: []string{"in-use"}}
-	for name, m := range w.seen.machines {
-		if m.InUse != "" && m.Model == "" && w.jujuOf(name) == "" {
-			edit.Names = append(edit.Names, name)
+	w.maasConfig, w.keyUser = config, user
+	for name, f := range w.facts() {
+		if f.berths() && f.hidden && !before[name].hidden {
+			w.violated(leaked, "berth accepted a key of user %s, which cannot see %s", user, name)
 		}
 	}
-	_, err := w.local.EditMachines(w.t.Context(), edit)
-	w.must(err)
-}
-
-// removeFromJuju gives MAAS back only what Juju itself took. The caller holds the gate.
-func (w *world) removeFromJuju(model, machine string) {
-	w.happen("machines removed in Juju", model+" "+machine)
-	if !strings.HasPrefix(w.juju[model].machines[machine].knownAs, "manual:") {
-		w.wipe(machine)
-	}
-	delete(w.juju[model].machines, machine)
-}
-
-// handOver gives Juju the hosts that an export would, and Juju adds those that it can get.
-func (w *world) handOver(model string) *call {
-	return w.newCall("hand over", model).planning(func(ctx context.Context, p provider.Provider) (*provider.Plan, error) {
-		status, err := p.Status(ctx, model)
-		if err != nil {
-			return nil, err
-		}
-		request := provider.HandOverRequest{Model: model, Revision: status.Basis.Revision, KnownAs: map[string]string{}}
-		hosts := slices.DeleteFunc(status.Hosts, func(h provider.Host) bool {
-			return h.State != provider.Ready && (h.State != provider.Reserved || h.Guest != nil)
-		})
-		for _, h := range hosts {
-			if request.KnownAs[h.ID] = "manual:" + h.Machine; h.State == provider.Reserved && h.Source == metal {
-				request.KnownAs[h.ID] = h.InstanceID
-			}
-		}
-		plan, err := p.HandOver(ctx, request)
-		if err != nil {
-			return nil, err
-		}
-		w.gate.Lock()
-		defer w.gate.Unlock()
-		holdings := w.holdings()
-		for _, h := range slices.Backward(hosts) {
-			there := h.Source != metal && h.Source != lab || holdings[h.Machine].berths && holdings[h.Machine].running
-			if id := request.KnownAs[h.ID]; w.jujuOf(h.Machine) == "" && (id != h.InstanceID && there || id == h.InstanceID && w.take(h.Machine, juju)) {
-				w.juju[model].add(h.Machine, id, true)
-			}
-		}
-		return plan, nil
-	})
-}
-
-// importModel imports Juju's status as it is when the step begins.
-func (w *world) importModel(model string) *call {
-	c, request := w.newCall("import", model), provider.ImportRequest{Model: model, Running: provider.Model{Name: "juju-" + model}}
-	for _, name := range keys(w.juju[model].machines) {
-		m := w.juju[model].machines[name]
-		request.Running.Hosts = append(request.Running.Hosts, provider.Host{ID: m.number, KnownAs: m.knownAs})
-		request.Machines = append(request.Machines, provider.RunningMachine{
-			Host: m.number, Hostname: name, Machine: inventory.Machine{Name: name, InstanceID: m.knownAs, Source: inventory.JujuSource},
-		})
-		c.detail += m.number + "=" + name + " "
-	}
-	for _, h := range w.seen.model(model).Hosts {
-		if _, runs := w.juju[model].machines[h.Machine]; !runs && h.State.WithTool() {
-			c.drops = append(c.drops, h.Machine)
-		}
-	}
-	return c.planning(func(ctx context.Context, p provider.Provider) (*provider.Plan, error) { return p.Import(ctx, request) })
 }

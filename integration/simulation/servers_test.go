@@ -17,7 +17,7 @@ import (
 	"time"
 
 	"github.com/berth-project/berth/internal/server"
-	"github.com/berth-project/berth/provider/access"
+	"github.com/berth-project/berth/provider/control/access"
 	"github.com/berth-project/berth/trust"
 )
 
@@ -51,8 +51,8 @@ type process struct {
 	cmd     *exec.Cmd // nil while it is down
 }
 
-// revive starts the servers that are down. Each keeps its port, which is below those that the kernel gives out.
-func (w *world) revive() {
+// restartServers starts the servers that are down. Each keeps its port, which is below those that the kernel gives out.
+func (w *world) restartServers() {
 	self, err := os.Executable()
 	w.must(err)
 	for _, p := range w.servers {
@@ -61,8 +61,10 @@ func (w *world) revive() {
 			if listen == "" {
 				listen = fmt.Sprint("127.0.0.1:", 20000+(os.Getpid()*97+int(ports.Add(1)))%10000)
 			}
-			cmd, complaint := exec.Command(self), new(strings.Builder)
-			cmd.Env, cmd.Stderr = []string{stateVariable + "=" + w.state, listenVariable + "=" + listen}, complaint
+			cmd := exec.Command(self)
+			cmd.Env = []string{stateVariable + "=" + w.state, listenVariable + "=" + listen, breakVariable + "=" + os.Getenv(breakVariable)}
+			stderr := new(strings.Builder)
+			cmd.Stderr = stderr
 			_, err := cmd.StdinPipe()
 			w.must(err)
 			out, err := cmd.StdoutPipe()
@@ -70,8 +72,11 @@ func (w *world) revive() {
 			w.must(cmd.Start())
 			if _, err := bufio.NewReader(out).ReadString('\n'); err == nil {
 				p.address, p.cmd = listen, cmd
-			} else if _ = cmd.Wait(); attempt == 10 {
-				w.t.Fatalf("a server did not start: %s", complaint)
+				break
+			}
+			_ = cmd.Wait()
+			if attempt == 10 {
+				w.t.Fatalf("a server did not start: %s", stderr)
 			}
 		}
 	}
@@ -79,7 +84,8 @@ func (w *world) revive() {
 
 func (p *process) kill() {
 	if p.cmd != nil {
-		_, _ = p.cmd.Process.Kill(), p.cmd.Wait()
+		_ = p.cmd.Process.Kill()
+		_ = p.cmd.Wait()
 		p.cmd = nil
 	}
 }
@@ -90,7 +96,7 @@ func (w *world) issueCredentials() string {
 	w.must(err)
 	request, err := identity.Request()
 	w.must(err)
-	certified, err := w.local.NewOperator(w.t.Context(), access.OperatorRequest{Name: "operator", Request: request})
+	certified, err := w.local.Control().IssueCredentials(w.t.Context(), access.CredentialsRequest{Name: "operator", Request: request})
 	w.must(err)
 	identity.Certificate, identity.Authority = certified.Certificate, certified.Authority
 	text, err := json.Marshal(identity)

@@ -7,10 +7,10 @@ import (
 	"io"
 
 	"github.com/berth-project/berth/provider"
-	"github.com/berth-project/berth/provider/bundle"
 	"github.com/berth-project/berth/provider/constraints"
-	"github.com/berth-project/berth/provider/fleets"
-	"github.com/berth-project/berth/provider/juju"
+	"github.com/berth-project/berth/provider/format/bundle"
+	"github.com/berth-project/berth/provider/format/fleet"
+	"github.com/berth-project/berth/provider/format/juju"
 )
 
 // job is one thing that users do, as a command and as the calls that do the same.
@@ -30,7 +30,7 @@ const oldModel, newModel = "old", "new"
 
 func (s *scene) jobs() []job {
 	const wanted = "cores=64 mem=1T zones=z1"
-	release := &job{args: []string{"release", "-y", "-m", newModel}, call: releasing}
+	release := &job{args: []string{"release", "--all", "-y", "-m", newModel}, call: releasing}
 	return []job{
 		{name: "load", args: []string{"machines", "add", s.fleet}, call: loading(s.fleet), fresh: true},
 		{name: "load-again", args: []string{"machines", "add", s.fleet}, call: loading(s.fleet)},
@@ -49,7 +49,7 @@ func (s *scene) jobs() []job {
 
 func loading(path string) call {
 	return func(ctx context.Context, p provider.Provider) error {
-		machines, _, err := fleets.Read(path)
+		machines, _, err := fleet.Read(path)
 		if err == nil {
 			_, err = p.AddMachines(ctx, machines)
 		}

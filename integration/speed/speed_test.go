@@ -20,12 +20,13 @@ import (
 	"github.com/berth-project/berth/integration/rig"
 	"github.com/berth-project/berth/plugin"
 	"github.com/berth-project/berth/provider"
-	"github.com/berth-project/berth/provider/bundle"
+	"github.com/berth-project/berth/provider/format/bundle"
 	"github.com/berth-project/berth/provider/store/storetest"
 )
 
 func TestMain(m *testing.M) {
-	if flag.Parse(); flag.Lookup("test.bench").Value.String() != "" {
+	flag.Parse()
+	if flag.Lookup("test.bench").Value.String() != "" {
 		rig.Main(m)
 	}
 }

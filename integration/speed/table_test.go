@@ -95,7 +95,8 @@ func (s *scene) measure(b *testing.B, w way, j *job) {
 	for b.Loop() {
 		w.do(b, j)
 		b.StopTimer()
-		if peak = max(peak, w.takePeak(b)); j.undo != nil {
+		peak = max(peak, w.takePeak(b))
+		if j.undo != nil {
 			w.do(b, j.undo)
 		}
 		prepare()

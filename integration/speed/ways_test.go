@@ -8,9 +8,9 @@ import (
 	"testing"
 
 	"github.com/berth-project/berth/integration/rig"
+	"github.com/berth-project/berth/plugin/remote"
 	"github.com/berth-project/berth/provider"
 	"github.com/berth-project/berth/provider/engine"
-	"github.com/berth-project/berth/provider/remote"
 	"github.com/berth-project/berth/provider/store/storetest"
 )
 

@@ -125,7 +125,8 @@ func (s *site) refusesBadOptions(t *testing.T) {
 			t.Fatalf("%s was accepted", c[0])
 		}
 		_, reason, _ := strings.Cut(err.Error(), "berth-agent: ")
-		if t.Logf("%s: %s", c[0], strings.TrimSuffix(reason, ")")); !strings.Contains(reason, c[1]) {
+		t.Logf("%s: %s", c[0], strings.TrimSuffix(reason, ")"))
+		if !strings.Contains(reason, c[1]) {
 			t.Errorf("want %q in: %v", c[1], err)
 		}
 	}

@@ -42,7 +42,7 @@ func probeCommand() *cobra.Command {
 		Long: "Print this machine's hardware, platform and zone as a fleet file of one.\n" +
 			"The probe changes nothing and makes no network call. What it cannot tell, it leaves out.",
 		Example: "  berth-agent probe --zone az1 > node01.json\n  berth-agent probe --root ./capture --uname ppc64le --format table",
-		PreRunE: func(cmd *cobra.Command, _ []string) error { return o.check(cmd) },
+		PreRunE: func(*cobra.Command, []string) error { return o.check() },
 		RunE:    command.Work(o.run),
 	}
 	flags := cmd.Flags()
@@ -54,15 +54,14 @@ func probeCommand() *cobra.Command {
 	return cmd
 }
 
-func (o *probeOptions) check(cmd *cobra.Command) (err error) {
-	if o.write = machineWriters[strings.ToLower(o.format)]; o.write == nil {
+func (o *probeOptions) check() (err error) {
+	o.write = machineWriters[strings.ToLower(o.format)]
+	if o.write == nil {
 		return fmt.Errorf("--format %q: use json, yaml or table", o.format)
 	}
-	if err := command.NotEmpty(cmd, "root"); err != nil {
-		return err
-	}
 	if o.uname != "" {
-		if o.arch, err = inventory.ParseArch(o.uname); err != nil {
+		o.arch, err = inventory.ParseArch(o.uname)
+		if err != nil {
 			return fmt.Errorf("--uname: %w", err)
 		}
 	}
@@ -72,7 +71,7 @@ func (o *probeOptions) check(cmd *cobra.Command) (err error) {
 func (o *probeOptions) run(cmd *cobra.Command, _ []string) error {
 	system := probe.Live()
 	if o.root != "" {
-		copied, files, err := captured(o.root)
+		copied, files, err := openCapture(o.root)
 		if err != nil {
 			return err
 		}
@@ -90,8 +89,8 @@ func (o *probeOptions) run(cmd *cobra.Command, _ []string) error {
 	return o.write(cmd.OutOrStdout(), machine)
 }
 
-// captured is the machine whose files are in a folder.
-func captured(dir string) (probe.System, io.Closer, error) {
+// openCapture returns the machine whose files were copied into a folder.
+func openCapture(dir string) (probe.System, io.Closer, error) {
 	path, err := filepath.Abs(dir)
 	if err != nil {
 		return probe.System{}, nil, fmt.Errorf("cannot name the machine in %s: %w", dir, err)

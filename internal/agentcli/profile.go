@@ -13,7 +13,7 @@ import (
 	"github.com/berth-project/berth/internal/command"
 	"github.com/berth-project/berth/profiles"
 	"github.com/berth-project/berth/profiles/daemon"
-	"github.com/berth-project/berth/profiles/order"
+	"github.com/berth-project/berth/profiles/lxdstate"
 )
 
 type profileOptions struct {
@@ -44,19 +44,21 @@ func (o *profileOptions) profile(name string) ([]profiles.Profile, error) {
 		return profiles.Find(profiles.Builtin(), name)
 	}
 	p, err := profiles.Read(o.file, name)
-	if p.Owner = "berth-agent"; err == nil && !o.allowPrivileged {
+	p.Owner = "berth-agent"
+	if err == nil && !o.allowPrivileged {
 		err = p.CheckPrivileges()
 	}
 	return []profiles.Profile{p}, err
 }
 
 func (o *profileOptions) run(cmd *cobra.Command, args []string) (err error) {
-	var wanted order.Order
-	if wanted.Profiles, err = o.profile(args[0]); err != nil {
+	var wanted lxdstate.Desired
+	wanted.Profiles, err = o.profile(args[0])
+	if err != nil {
 		return err
 	}
 	for _, name := range args[1:] {
-		wanted.Instances = append(wanted.Instances, order.Instance{Name: name, Goal: order.Keep, Profiles: []string{wanted.Profiles[0].Name}})
+		wanted.Instances = append(wanted.Instances, lxdstate.InstanceSpec{Name: name, Goal: lxdstate.Keep, Profiles: []string{wanted.Profiles[0].Name}})
 	}
 	socket := cmp.Or(o.socket, daemon.LocalSocket())
 	if socket == "" {
@@ -74,8 +76,8 @@ func (o *profileOptions) run(cmd *cobra.Command, args []string) (err error) {
 	return outcome.Err()
 }
 
-// writeOutcome lists what went well.
-func writeOutcome(w io.Writer, outcome *order.Outcome) {
+// writeOutcome lists the profiles and instances that did not fail.
+func writeOutcome(w io.Writer, outcome *lxdstate.Observed) {
 	const unchanged = "unchanged"
 	for _, p := range outcome.Profiles {
 		if p.Error == "" {
@@ -84,7 +86,7 @@ func writeOutcome(w io.Writer, outcome *order.Outcome) {
 	}
 	for _, s := range outcome.Instances {
 		if s.Error == "" {
-			line := fmt.Sprintf("instance %s: %s; %s", s.Name, cmp.Or(s.Change, unchanged), s.Remark())
+			line := fmt.Sprintf("instance %s: %s; %s", s.Name, cmp.Or(s.Change, unchanged), s.Warning())
 			fmt.Fprintln(w, command.Plain(strings.TrimSuffix(line, "; ")))
 		}
 	}

@@ -12,7 +12,7 @@ import (
 
 // Run runs berth-agent with the arguments that follow its name, and returns its exit code.
 func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
-	return command.Run(ctx, Command(), args, command.Streams{In: stdin, Out: stdout, Err: stderr}, explain)
+	return command.Run(ctx, Command(), args, command.Streams{In: stdin, Out: stdout, Err: stderr}, exitCode)
 }
 
 // Command is the tree of commands.
@@ -27,5 +27,6 @@ func Command() *cobra.Command {
 	root.AddCommand(probeCommand(), joinCommand(), runCommand(), statusCommand(), setCommand(), leaveCommand(), profileCommand())
 	root.AddCommand(snapConfigureCommand())
 	command.AddVersion(root)
+	command.RefuseEmpty(root, "dir", "root")
 	return root
 }

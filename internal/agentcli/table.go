@@ -3,54 +3,92 @@ package agentcli
 import (
 	"fmt"
 	"io"
+	"reflect"
+	"slices"
 	"strings"
 	"text/tabwriter"
 
 	"github.com/berth-project/berth/inventory"
 )
 
+// firstRows is the order of the table. A field that it lacks comes after these.
+var firstRows = []string{
+	"name", "arch", "platform", "hypervisor", "base", "zone", "cores", "physical-cores", "sockets",
+	"mem", "mem-source", "mem-usable-kib", "root-disk", "disks", "nics", "gpus", "features", "hardware",
+}
+
 // writeMachineTable prints a row for each thing that is known of a machine.
 func writeMachineTable(w io.Writer, m inventory.Machine) error {
+	m.Warnings = nil // they have gone to standard error
+	machine := reflect.ValueOf(m)
+	fields := inventory.FieldsOf(machine.Type())
+	slices.SortStableFunc(fields, func(a, b inventory.Field) int { return rowPosition(a) - rowPosition(b) })
+
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	row(table, "name", m.Name)
-	row(table, "arch", m.Arch)
-	row(table, "platform", m.Platform)
-	row(table, "hypervisor", m.Hypervisor)
-	row(table, "base", m.Base)
-	row(table, "zone", m.Zone)
-	row(table, "cores", m.Cores)
-	row(table, "physical-cores", m.PhysicalCores)
-	row(table, "sockets", m.Sockets)
-	row(table, "mem", m.Mem)
-	row(table, "mem-source", m.MemSource)
-	row(table, "mem-usable", inventory.Size(m.MemUsableKiB/1024))
-	row(table, "root-disk", m.RootDisk)
-	row(table, "disks", listed(m.Disks))
-	for _, nic := range m.NICs {
-		text := nic.Name + " " + nic.MAC
-		if nic.SpeedMbps > 0 {
-			text += fmt.Sprintf(" %d Mb/s", nic.SpeedMbps)
+	for _, field := range fields {
+		if value := machine.Field(field.Index); !value.IsZero() {
+			writeField(table, &m, field.Key, value)
 		}
-		row(table, "nic", strings.TrimSpace(text))
 	}
-	for _, gpu := range m.GPUs {
-		row(table, "gpu", strings.TrimRight(gpu.Address+" "+gpu.Vendor+":"+gpu.Device, " :"))
-	}
-	row(table, "features", listed(m.Features))
-	row(table, "in-use", m.InUse)
 	return table.Flush()
 }
 
-func row[T comparable](w io.Writer, label string, value T) {
-	var unknown T
-	if value != unknown {
-		fmt.Fprintf(w, "%s\t%v\n", label, value)
+func rowPosition(field inventory.Field) int {
+	if position := slices.Index(firstRows, field.Key); position >= 0 {
+		return position
+	}
+	return len(firstRows)
+}
+
+func writeField(table io.Writer, m *inventory.Machine, key string, value reflect.Value) {
+	row := func(label string, value any) { fmt.Fprintf(table, "%s\t%v\n", label, value) }
+	switch {
+	case key == "mem-usable-kib":
+		row("mem-usable", inventory.Size(value.Uint()/1024))
+	case key == "hardware":
+		for _, field := range inventory.FieldsOf(value.Type().Elem()) {
+			if part := value.Elem().Field(field.Index); !part.IsZero() {
+				writeField(table, m, field.Key, part)
+			}
+		}
+	case key == "disk-details": // shown with the disks
+	case key == "disks" && len(m.Hardware.OrZero().DiskDetails) > 0:
+		for _, disk := range m.SpareDisks() {
+			row("disk", joinKnown(disk.Name, disk.Size.String(), string(disk.Kind), strings.Join(disk.Tags, " ")))
+		}
+	case key == "nics":
+		for _, nic := range m.NICs {
+			row("nic", describeNIC(nic))
+		}
+	case key == "gpus":
+		for _, gpu := range m.GPUs {
+			row("gpu", joinKnown(gpu.Address, strings.TrimRight(gpu.Vendor+":"+gpu.Device, ":"), gpu.VendorName, gpu.Model))
+		}
+	case key == "huge-pages" && value.Len() > 0:
+		for _, pool := range m.Hardware.HugePages {
+			row(key, fmt.Sprintf("%s in pages of %d KiB", pool.Total, pool.PageKiB))
+		}
+	case value.Kind() != reflect.Slice:
+		row(key, value.Interface())
+	case value.Len() == 0:
+		row(key, "none")
+	default:
+		row(key, strings.Trim(fmt.Sprint(value.Interface()), "[]"))
 	}
 }
 
-func listed[T any](items []T) string {
-	if items != nil && len(items) == 0 {
-		return "none"
+func describeNIC(nic inventory.NIC) string {
+	text := joinKnown(nic.Name, nic.MAC)
+	if nic.SpeedMbps > 0 {
+		text += fmt.Sprintf(" %d Mb/s", nic.SpeedMbps)
 	}
-	return strings.Trim(fmt.Sprint(items), "[]")
+	if nic.MaxVFs > 0 {
+		text += fmt.Sprintf(" SR-IOV (%d VFs)", nic.MaxVFs)
+	}
+	return text
+}
+
+// joinKnown puts spaces between the parts that are not empty.
+func joinKnown(parts ...string) string {
+	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), " ")
 }

@@ -12,7 +12,7 @@ import (
 	"github.com/berth-project/berth/internal/cli/view"
 	"github.com/berth-project/berth/internal/command"
 	"github.com/berth-project/berth/provider"
-	"github.com/berth-project/berth/provider/access"
+	"github.com/berth-project/berth/provider/control/access"
 	"github.com/berth-project/berth/trust"
 )
 
@@ -43,16 +43,16 @@ func (a *app) tokenCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return a.print(map[string]string{"id": grant.ID, "token": string(grant.Text)}, func(page *view.Page) { page.Line("%s", string(grant.Text)) })
+		return a.print(map[string]string{"id": grant.ID, "token": string(grant.Text)}, func(printer *view.Printer) { printer.Line("%s", string(grant.Text)) })
 	})
 	cmd.AddCommand(
-		listCommand(a, "tokens", access.Control.Tokens, (*view.Page).Tokens),
+		listCommand(a, "tokens", access.Control.Tokens, (*view.Printer).Tokens),
 		a.revokeCommand("ID", "End tokens; the machines that have joined with them stay", "  berth token revoke c3d7981c2ea8", access.Control.RevokeToken),
 	)
 	return cmd
 }
 
-func listCommand[T any](a *app, what string, list func(access.Control, context.Context) ([]T, error), draw func(*view.Page, []T)) *cobra.Command {
+func listCommand[T any](a *app, what string, list func(access.Control, context.Context) ([]T, error), draw func(*view.Printer, []T)) *cobra.Command {
 	return &cobra.Command{
 		Use:   "list",
 		Short: "List the " + what,
@@ -61,7 +61,7 @@ func listCommand[T any](a *app, what string, list func(access.Control, context.C
 			if err != nil {
 				return err
 			}
-			return a.print(map[string][]T{what: items}, func(page *view.Page) { draw(page, items) })
+			return a.print(map[string][]T{what: items}, func(printer *view.Printer) { draw(printer, items) })
 		}),
 	}
 }
@@ -90,7 +90,7 @@ func (a *app) credentialsCommand() *cobra.Command {
 		Example: "  berth credentials issue ops --out ops.json\n  berth --server berth.example --credentials ops.json machines",
 	}
 	output := issue.Flags().StringP("out", "o", "", "write the credentials to `FILE`, or - for standard output")
-	ttl := issue.Flags().Duration("ttl", access.DefaultOperatorLife, "let them last for this `DURATION`")
+	ttl := issue.Flags().Duration("ttl", access.DefaultCredentialsLife, "let them last for this `DURATION`")
 	issue.RunE = a.controlling(func(ctx context.Context, c access.Control, args []string) error {
 		switch {
 		case *output == "":
@@ -98,9 +98,9 @@ func (a *app) credentialsCommand() *cobra.Command {
 		case *ttl <= 0:
 			return command.Usage("--ttl must be above 0")
 		}
-		// Inside the write, so that a file that cannot be made costs no name.
+		// Issue inside writeFile, so that the name is not used up if the file cannot be created.
 		return a.writeFile(*output, func(w io.Writer) error {
-			identity, err := issueCredentials(ctx, c, access.OperatorRequest{Name: args[0], TTL: *ttl})
+			identity, err := issueCredentials(ctx, c, access.CredentialsRequest{Name: args[0], TTL: *ttl})
 			if err != nil {
 				return err
 			}
@@ -108,16 +108,16 @@ func (a *app) credentialsCommand() *cobra.Command {
 		})
 	})
 	list := func() *cobra.Command {
-		return listCommand(a, "operators", access.Control.Operators, (*view.Page).Operators)
+		return listCommand(a, "operators", access.Control.Credentials, (*view.Printer).Operators)
 	}
 	cmd := list()
 	cmd.Use, cmd.Short = "credentials", "List, issue and revoke operators' credentials"
-	cmd.AddCommand(issue, list(), a.revokeCommand("NAME", "Lock operators out of the server", "  berth credentials revoke ops", access.Control.RevokeOperator))
+	cmd.AddCommand(issue, list(), a.revokeCommand("NAME", "Lock operators out of the server", "  berth credentials revoke ops", access.Control.RevokeCredentials))
 	return cmd
 }
 
 // issueCredentials makes the key here, so that it never crosses the network.
-func issueCredentials(ctx context.Context, c access.Control, request access.OperatorRequest) (trust.Identity, error) {
+func issueCredentials(ctx context.Context, c access.Control, request access.CredentialsRequest) (trust.Identity, error) {
 	identity, err := trust.NewIdentity()
 	if err == nil {
 		request.Request, err = identity.Request()
@@ -125,7 +125,7 @@ func issueCredentials(ctx context.Context, c access.Control, request access.Oper
 	if err != nil {
 		return identity, err
 	}
-	certified, err := c.NewOperator(ctx, request)
+	certified, err := c.IssueCredentials(ctx, request)
 	if err == nil {
 		identity.Certificate, identity.Authority = certified.Certificate, certified.Authority
 	}
@@ -135,7 +135,7 @@ func issueCredentials(ctx context.Context, c access.Control, request access.Oper
 func (a *app) logCommand() *cobra.Command {
 	var limit int
 	latest := func(c access.Control, ctx context.Context) ([]access.Entry, error) { return c.Log(ctx, limit) }
-	cmd := listCommand(a, "changes", latest, (*view.Page).Log)
+	cmd := listCommand(a, "changes", latest, (*view.Printer).Log)
 	cmd.Use, cmd.Short = "log", "Show who changed what"
 	cmd.Example = "  berth log -n 10"
 	cmd.Flags().IntVarP(&limit, "limit", "n", 50, "show the last `N` changes")

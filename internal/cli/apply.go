@@ -28,12 +28,16 @@ func (a *app) applyCommand() *cobra.Command {
 	userData := cmd.Flags().String("user-data", "", "give the cloud-init user data in `FILE` to each host that is started (remembered)")
 	sshKeys := cmd.Flags().StringArray("ssh-key", nil, "let the public keys in `FILE` into each LXD instance that this makes (repeatable; default: ~/.ssh/id_*.pub)")
 	join := cmd.Flags().Bool("join", false, "have each MAAS machine that this deploys install the agent and join the server, through its user data")
+	servers := cmd.Flags().StringSlice("advertise", nil, "with --join, have the machines reach the server at these `ADDRESSES`, not those that it advertises")
 	cmd.RunE = a.withProvider(func(ctx context.Context, p provider.Provider, args []string) (err error) {
-		request := provider.ApplyRequest{Join: *join}
+		if len(*servers) > 0 && !*join {
+			return command.Usage("--advertise needs --join")
+		}
+		request := provider.ApplyRequest{Join: *join, Servers: *servers}
 		if len(args) > 0 || cmd.Flags().Changed("plan") {
 			request.Plan, request.Request, err = a.readInput(ctx, p, in, args)
 		} else {
-			request.Request, err = a.modelRequest(in)
+			request.Request, err = a.settingsOnlyRequest(in)
 		}
 		if err == nil && cmd.Flags().Changed("user-data") {
 			request.UserData, err = readUserData(*userData)
@@ -46,15 +50,15 @@ func (a *app) applyCommand() *cobra.Command {
 		}
 		plan, err := p.Apply(ctx, request, a.operator())
 		if err != nil {
-			return unfinished(ctx, err)
+			return explainInterrupt(ctx, err)
 		}
-		return a.printPlan(plan, (*view.Page).Done)
+		return a.printPlan(plan, (*view.Printer).Done)
 	})
 	return cmd
 }
 
-// modelRequest asks for nothing new but the settings that were given.
-func (a *app) modelRequest(in *input) (provider.Request, error) {
+// settingsOnlyRequest builds the request for an apply without a FILE, which changes only the settings given as flags.
+func (a *app) settingsOnlyRequest(in *input) (provider.Request, error) {
 	for _, name := range []string{"overlay", "map-machines", "map-spaces"} {
 		if in.cmd.Flags().Changed(name) {
 			return provider.Request{}, command.Usage("--%s needs a FILE", name)
@@ -64,39 +68,39 @@ func (a *app) modelRequest(in *input) (provider.Request, error) {
 	return provider.Request{Model: a.model, Settings: settings, Free: in.flags.free, SearchLimit: in.flags.searchLimit}, err
 }
 
-// readUserData drops a byte order mark, behind which cloud-init would not see #cloud-config.
+// readUserData drops a byte order mark, which would hide #cloud-config from cloud-init.
 func readUserData(path string) (provider.Secret, error) {
 	data, err := document.ReadText(path, maxUserData)
 	return provider.Secret(data), err
 }
 
-func unfinished(ctx context.Context, err error) error {
+func explainInterrupt(ctx context.Context, err error) error {
 	if ctx.Err() != nil {
 		return errors.New("interrupted; berth status shows how far it came, and berth apply goes on from there")
 	}
 	return err
 }
 
-// operator shows progress, and asks, on the terminal.
+// operator returns the callbacks that show progress and ask for confirmation on the terminal.
 func (a *app) operator() provider.Operator {
-	page := view.NewPage(a.Err)
+	printer := view.NewPrinter(a.Err)
 	return provider.Operator{
-		Progress: page.Progress,
+		Progress: printer.Progress,
 		Confirm: func(ctx context.Context, q provider.Question) bool {
 			for _, reason := range q.Reasons {
-				page.Line("%s", reason)
+				printer.Line("%s", reason)
 			}
-			page.Changes(q.Changes)
+			printer.Changes(q.Changes)
 			return a.confirm(ctx, "Change the plan so?") == nil
 		},
 	}
 }
 
-// giveBack commits a release, and shows its progress until the sources have their machines.
-func (a *app) giveBack(ctx context.Context, p provider.Provider, plan *provider.Plan) (*provider.Plan, error) {
+// applyRelease commits a release, and shows progress until the machines are returned to their sources.
+func (a *app) applyRelease(ctx context.Context, p provider.Provider, plan *provider.Plan) (*provider.Plan, error) {
 	plan, err := p.Apply(ctx, provider.ApplyRequest{Plan: plan, ReleaseOnly: true}, a.operator())
 	if err != nil {
-		return nil, unfinished(ctx, err)
+		return nil, explainInterrupt(ctx, err)
 	}
 	return plan, nil
 }

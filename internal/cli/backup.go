@@ -80,7 +80,8 @@ func (a *app) confirmRestore(cmd *cobra.Command, s *store.Store) error {
 	machines := 0
 	err := s.View(cmd.Context(), func(tx *store.Tx) error {
 		all, err := tx.Machines()
-		if machines = len(all); err == nil {
+		machines = len(all)
+		if err == nil {
 			models, err = tx.Models()
 		}
 		return err
@@ -88,6 +89,6 @@ func (a *app) confirmRestore(cmd *cobra.Command, s *store.Store) error {
 	if err != nil || machines+len(models) == 0 {
 		return err
 	}
-	view.NewPage(a.Err).Models(models)
+	view.NewPrinter(a.Err).Models(models)
 	return a.confirm(cmd.Context(), fmt.Sprintf("Replace the present %s and %s with the backup's?", view.Count(len(models), "model"), view.Count(machines, "machine")))
 }

@@ -19,7 +19,7 @@ func (a *app) confirm(ctx context.Context, question string) error {
 		return nil
 	}
 	fmt.Fprintf(a.Err, "%s [y/N] ", command.Plain(question))
-	// A read cannot be cancelled. If it is left waiting, the process is about to end.
+	// A read cannot be cancelled. The goroutine leaks only when the process is about to exit.
 	answers := make(chan string, 1)
 	go func() {
 		answer, _ := bufio.NewReader(a.In).ReadString('\n')

@@ -11,10 +11,10 @@ import (
 
 	"github.com/berth-project/berth/internal/command"
 	"github.com/berth-project/berth/plugin"
+	"github.com/berth-project/berth/plugin/remote"
 	"github.com/berth-project/berth/provider"
 	"github.com/berth-project/berth/provider/engine"
-	"github.com/berth-project/berth/provider/fleets"
-	"github.com/berth-project/berth/provider/remote"
+	"github.com/berth-project/berth/provider/format/fleet"
 )
 
 // action is the work of a command that calls the provider.
@@ -23,7 +23,7 @@ type action func(ctx context.Context, p provider.Provider, args []string) error
 // withProvider makes the RunE of an action.
 func (a *app) withProvider(run action) func(*cobra.Command, []string) error {
 	return command.Work(func(cmd *cobra.Command, args []string) (err error) {
-		config, err := a.config(cmd)
+		config, err := a.config()
 		if err != nil {
 			return err
 		}
@@ -45,13 +45,10 @@ func (a *app) withProvider(run action) func(*cobra.Command, []string) error {
 	})
 }
 
-func (a *app) config(cmd *cobra.Command) (config provider.Config, err error) {
-	if err := command.NotEmpty(cmd, "model", "state", "plugin", "server", "credentials"); err != nil {
-		return config, err
-	}
-	if len(a.fleets) > 0 {
+func (a *app) config() (config provider.Config, err error) {
+	if len(a.fleetFiles) > 0 {
 		var notices []string
-		if config.Fleet, notices, err = fleets.Read(a.fleets...); err != nil {
+		if config.Fleet, notices, err = fleet.Read(a.fleetFiles...); err != nil {
 			return config, err
 		}
 		a.notify(notices...)
@@ -77,7 +74,7 @@ func (a *app) stateLocation() string {
 }
 
 func (a *app) addFleetFlag(cmd *cobra.Command) {
-	cmd.Flags().StringArrayVar(&a.fleets, "fleet", nil,
+	cmd.Flags().StringArrayVar(&a.fleetFiles, "fleet", nil,
 		"use the machines in `FILE`, not the inventory: a fleet file, MAAS's machines or Juju's status (repeatable)")
 }
 

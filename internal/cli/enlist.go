@@ -15,14 +15,14 @@ import (
 	"github.com/berth-project/berth/internal/command"
 	"github.com/berth-project/berth/inventory"
 	"github.com/berth-project/berth/provider"
-	"github.com/berth-project/berth/provider/access"
-	"github.com/berth-project/berth/provider/manual"
-	"github.com/berth-project/berth/provider/manual/builds"
-	"github.com/berth-project/berth/provider/manual/ssh"
+	"github.com/berth-project/berth/provider/control/access"
+	"github.com/berth-project/berth/provider/source/manual"
+	"github.com/berth-project/berth/provider/source/manual/builds"
+	"github.com/berth-project/berth/provider/source/manual/ssh"
 )
 
-// enlistment is one run of berth enlist.
-type enlistment struct {
+// enlistRun holds the flags and state of one berth enlist.
+type enlistRun struct {
 	manual.Enlister
 	options       ssh.Options
 	targets       []ssh.Target
@@ -40,7 +40,7 @@ func (a *app) enlistCommand() *cobra.Command {
 			"It runs your ssh with your ssh config, asks for no password, and refuses an unknown or changed host key.",
 		Example: "  berth enlist ubuntu@node01 ubuntu@node02 --zone az1 --tags nvme\n  berth enlist --no-agent ssh:root@lpar7\n  berth enlist --undo ubuntu@node02",
 	}
-	var e enlistment
+	var e enlistRun
 	flags := cmd.Flags()
 	flags.StringVar(&e.Zone, "zone", "", "put the machines in this `ZONE`")
 	flags.StringArrayVar(&e.tags, "tags", nil, "give them these `TAGS`, separated by commas")
@@ -54,35 +54,38 @@ func (a *app) enlistCommand() *cobra.Command {
 	flags.IntVar(&e.Parallel, "parallel", 32, "work on `N` hosts at once")
 	flags.DurationVar(&e.Timeout, "timeout", 10*time.Minute, "give up on a host after this `DURATION`")
 	cmd.RunE = command.Work(func(cmd *cobra.Command, args []string) error {
-		if err := e.check(cmd, args); err != nil {
+		if err := e.validate(cmd, args); err != nil {
 			return err
 		}
-		return a.withControl(cmd, func(ctx context.Context, c access.Control) error {
-			e.Access, e.Inventory = c, c.(provider.Inventory)
+		return a.withControl(cmd, func(ctx context.Context, c access.Control, machines provider.Inventory) error {
+			e.Access = c
+			e.Inventory = machines
 			return a.enlist(ctx, &e)
 		})
 	})
 	return cmd
 }
 
-// check finds every mistake that can be found before a host is touched.
-func (e *enlistment) check(cmd *cobra.Command, args []string) error {
+// validate finds every mistake that can be found before a host is touched.
+func (e *enlistRun) validate(cmd *cobra.Command, args []string) error {
 	if e.Parallel <= 0 || e.Timeout <= 0 {
 		return command.Usage("--parallel and --timeout must be above 0")
 	}
-	if err := cmp.Or(command.NotEmpty(cmd, "agent", "ssh-config"), command.NotBoth(cmd, "undo", "zone"), command.NotBoth(cmd, "undo", "tags")); err != nil {
+	if err := cmp.Or(command.NotBoth(cmd, "undo", "zone"), command.NotBoth(cmd, "undo", "tags")); err != nil {
 		return err
 	}
-	e.Zone, e.Tags = strings.TrimSpace(e.Zone), provider.SplitList(strings.Join(e.tags, ","))
+	e.Zone = strings.TrimSpace(e.Zone)
+	e.Tags = provider.SplitList(strings.Join(e.tags, ","))
 	mistakes := []error{inventory.Validate([]inventory.Machine{{Name: "to enlist", Zone: e.Zone, Tags: e.Tags}})}
 	for _, arg := range args {
 		target, err := ssh.ParseTarget(arg)
-		e.targets, mistakes = append(e.targets, target), append(mistakes, err)
+		e.targets = append(e.targets, target)
+		mistakes = append(mistakes, err)
 	}
 	return errors.Join(mistakes...)
 }
 
-func (a *app) enlist(ctx context.Context, e *enlistment) (err error) {
+func (a *app) enlist(ctx context.Context, e *enlistRun) (err error) {
 	if e.Agents, err = builds.At(e.agent); err != nil {
 		return err
 	}
@@ -91,7 +94,7 @@ func (a *app) enlist(ctx context.Context, e *enlistment) (err error) {
 		return err
 	}
 	defer e.SSH.Close()
-	progress := view.NewPage(a.Err)
+	progress := view.NewPrinter(a.Err)
 	e.Progress = func(host, message string) { progress.Line("%s: %s", host, message) }
 	work := e.Enlist
 	if e.undo {
@@ -105,10 +108,11 @@ func (a *app) enlist(ctx context.Context, e *enlistment) (err error) {
 			a.notify(r.Host + ": " + notice)
 		}
 	}
-	if err := a.print(map[string][]manual.Result{"hosts": results}, func(page *view.Page) { page.Enlisted(results) }); err != nil {
+	if err := a.print(map[string][]manual.Result{"hosts": results}, func(printer *view.Printer) { printer.Enlisted(results) }); err != nil {
 		return err
 	}
-	if failed := slices.DeleteFunc(slices.Clone(results), func(r manual.Result) bool { return r.Outcome != manual.Failed }); len(failed) > 0 {
+	failed := slices.DeleteFunc(slices.Clone(results), func(r manual.Result) bool { return r.Outcome != manual.Failed })
+	if len(failed) > 0 {
 		return fmt.Errorf("%d of %s failed", len(failed), view.Count(len(results), "host"))
 	}
 	return nil

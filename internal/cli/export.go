@@ -10,24 +10,44 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/berth-project/berth/internal/cli/view"
 	"github.com/berth-project/berth/internal/command"
 	"github.com/berth-project/berth/provider"
-	"github.com/berth-project/berth/provider/ansible"
-	"github.com/berth-project/berth/provider/bundle"
-	"github.com/berth-project/berth/provider/tosca"
+	"github.com/berth-project/berth/provider/format/ansible"
+	"github.com/berth-project/berth/provider/format/bundle"
+	"github.com/berth-project/berth/provider/format/tosca"
 )
 
 // exporter writes a model out. out is the value of --out.
 type exporter func(ctx context.Context, p provider.Provider, out string) error
 
-// exportFile makes the exporter of a form that is one file.
-func (a *app) exportFile(write func(io.Writer, *provider.Model) error) exporter {
+// exportFile makes the exporter of a form that is one file. ofLost says what the form does with a host that is down or taken.
+func (a *app) exportFile(write func(io.Writer, *provider.Model) error, ofLost string) exporter {
 	return func(ctx context.Context, p provider.Provider, out string) error {
 		status, err := a.status(ctx, p)
 		if err != nil {
 			return err
 		}
+		a.notifyUnlessWell(status)
+		if view.HasLosses(status) {
+			a.notify(ofLost)
+		}
 		return a.writeFile(out, func(w io.Writer) error { return write(w, &status.Model) })
+	}
+}
+
+// notifyUnlessWell gives a model's verdict as notices, if something is wrong or berth cannot see.
+func (a *app) notifyUnlessWell(status *provider.Plan) {
+	if status.Verdict == nil {
+		return
+	}
+	if !status.Verdict.OK {
+		verdict := view.DescribeVerdict(status, view.Ago)
+		a.notify(verdict.Headline)
+		a.notify(verdict.Findings()...)
+	}
+	for _, e := range status.Verdict.Unreadable() {
+		a.notify(view.DescribeEvidence(e, view.Ago))
 	}
 }
 
@@ -47,10 +67,12 @@ func (a *app) exportCommand() *cobra.Command {
 			"With --as juju and --out, it writes a script that gives Juju the planned machines, and marks them as handed over.",
 		Example: "  berth export --as bundle > model.yaml\n  berth export --as ansible --out inventory.yaml\n  berth export --as juju --out handover",
 	}
+	const unmarked = "the export has what is down or taken too, with no mark"
+	grouped := fmt.Sprintf("hosts that are down or taken are only in the groups %s and %s; leave them out of a run on all with --limit '!%[1]s:!%[2]s'", ansible.DownGroup, ansible.TakenGroup)
 	exporters := map[string]exporter{
-		"bundle":  a.exportFile(writeBundle),
-		"ansible": a.exportFile(ansible.Write),
-		"tosca":   a.exportFile(tosca.Write),
+		"bundle":  a.exportFile(writeBundle, unmarked),
+		"ansible": a.exportFile(ansible.Write, grouped),
+		"tosca":   a.exportFile(tosca.Write, unmarked),
 		"juju":    a.exportJuju,
 	}
 	forms := strings.Join(slices.Sorted(maps.Keys(exporters)), ", ")

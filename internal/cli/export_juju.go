@@ -14,7 +14,7 @@ import (
 	"github.com/berth-project/berth/internal/cli/view"
 	"github.com/berth-project/berth/inventory"
 	"github.com/berth-project/berth/provider"
-	"github.com/berth-project/berth/provider/juju"
+	"github.com/berth-project/berth/provider/format/juju"
 )
 
 // exportJuju writes a bundle and a script to a folder, and hands the hosts over.
@@ -31,6 +31,7 @@ func (a *app) exportJuju(ctx context.Context, p provider.Provider, dir string) e
 	if dir == "" || dir == "-" {
 		text, notices, err := juju.Bundle(&status.Model, machines)
 		if err == nil {
+			a.notify(problemNotices(status)...)
 			a.notify(append(notices, "this is only the bundle, and Juju would choose other machines for it; --out DIR adds the script that hands the planned ones over")...)
 			_, err = a.Out.Write(text)
 		}
@@ -40,21 +41,31 @@ func (a *app) exportJuju(ctx context.Context, p provider.Provider, dir string) e
 	if err != nil {
 		return err
 	}
-	if err := claimFolder(dir); err != nil {
+	undo, err := prepareExportFolder(dir)
+	if err != nil {
 		return err
 	}
-	// No script may exist for hosts that berth still counts as its own.
+	// Hand over first, so that a script never exists for hosts that berth still manages.
 	plan, err := p.HandOver(ctx, provider.HandOverRequest{Model: a.model, Revision: status.Basis.Revision, KnownAs: export.KnownAs})
 	if err != nil {
+		undo()
 		return err
 	}
 	if err := a.writeExport(dir, export.Files); err != nil {
 		return err
 	}
-	plan.Notices = export.Notices
-	return a.printPlan(plan, func(page *view.Page, plan *provider.Plan) {
-		page.Exported(plan, strings.TrimSuffix(dir, "/")+"/"+juju.ScriptFile, status.Deployment.Name, export.Idle)
+	plan.Notices = append(plan.Notices, export.Notices...)
+	return a.printPlan(plan, func(printer *view.Printer, plan *provider.Plan) {
+		printer.Exported(plan, strings.TrimSuffix(dir, "/")+"/"+juju.ScriptFile, status.Deployment.Name, export.UpToDate)
 	})
+}
+
+// problemNotices names the hosts that were down, taken or unfit when their machines were last reported on.
+func problemNotices(status *provider.Plan) (notices []string) {
+	for _, p := range status.Problems {
+		notices = append(notices, fmt.Sprintf("host %s (%s) %s; berth replace --model %s %[1]s moves it to another machine", p.Host, p.Machine, p.Miss, status.Name))
+	}
+	return notices
 }
 
 func machinesOf(ctx context.Context, p provider.Provider, model *provider.Model) ([]inventory.Machine, error) {
@@ -72,11 +83,27 @@ func machinesOf(ctx context.Context, p provider.Provider, model *provider.Model)
 	return list.Machines, nil
 }
 
-// claimFolder makes a private folder, and sees that an export would replace nobody's own file.
-func claimFolder(dir string) error {
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return fmt.Errorf("--out must be a folder: %w", err)
+// prepareExportFolder creates a private folder, or checks that the export would replace only earlier exports there.
+// undo removes the folders that it made.
+func prepareExportFolder(dir string) (undo func(), err error) {
+	var made []string
+	for path := filepath.Clean(dir); path != filepath.Dir(path); path = filepath.Dir(path) {
+		if _, err := os.Lstat(path); !errors.Is(err, fs.ErrNotExist) {
+			break
+		}
+		made = append(made, path)
 	}
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, fmt.Errorf("--out must be a folder: %w", err)
+	}
+	return func() {
+		for _, path := range made {
+			_ = os.Remove(path) // it fails only if something else has used the folder since
+		}
+	}, checkOnlyExports(dir)
+}
+
+func checkOnlyExports(dir string) error {
 	for _, name := range juju.Files {
 		path := filepath.Join(dir, name)
 		switch text, err := os.ReadFile(path); {
@@ -90,7 +117,8 @@ func claimFolder(dir string) error {
 	return nil
 }
 
-// writeExport removes an earlier export, the script first, and writes the script last. So it never meets another's files.
+// writeExport replaces an earlier export. The script is removed first and written last,
+// so that it never exists beside the files of another export.
 func (a *app) writeExport(dir string, files map[string][]byte) error {
 	script := filepath.Join(dir, juju.ScriptFile)
 	for _, name := range append([]string{juju.ScriptFile}, juju.Files...) {

@@ -10,12 +10,11 @@ import (
 
 	"github.com/berth-project/berth/internal/cli/page"
 	"github.com/berth-project/berth/internal/command"
-	"github.com/berth-project/berth/inventory"
 	"github.com/berth-project/berth/provider"
 )
 
 // pages lists the commands that have a page and, for those that print a plan, how it is drawn.
-var pages = map[string]func(*provider.Plan, []inventory.Machine) *page.Page{
+var pages = map[string]func(page.Model) *page.Page{
 	"plan": page.Plan, "diff": page.Plan, "reserve": page.Done, "apply": page.Done, "status": page.Status,
 	"machines": nil, "machines list": nil, "machines show": nil,
 }
@@ -25,21 +24,21 @@ func commandName(cmd *cobra.Command) string {
 }
 
 // checkFormat stops a command that could not show its result, before it changes anything.
-func (a *app) checkFormat(cmd *cobra.Command, _ []string) error {
-	if _, drawn := pages[commandName(cmd)]; a.format == html && !drawn {
+func (a *app) checkFormat(cmd *cobra.Command) error {
+	if _, drawn := pages[commandName(cmd)]; a.format == formatHTML && !drawn {
 		return command.Usage("%s has no page: --format html is for plan, diff, reserve, apply, status and machines", commandName(cmd))
 	}
 	return nil
 }
 
-// writePage draws the result that a command left, or its refusal. A page shows
-// more than either holds, so it is drawn while the provider is still open.
-func (a *app) writePage(cmd *cobra.Command, p provider.Provider, failure error) error {
-	if refusal, refused := errors.AsType[*provider.Refusal](failure); refused {
+// writePage writes a command's result, or its refusal, as HTML. A page also needs
+// the machines, so this runs while the provider is still open.
+func (a *app) writePage(cmd *cobra.Command, p provider.Provider, commandErr error) error {
+	if refusal, refused := errors.AsType[*provider.Refusal](commandErr); refused {
 		a.result = refusal
 	}
-	if a.format != html || a.result == nil {
-		return failure
+	if a.format != formatHTML || a.result == nil {
+		return commandErr
 	}
 	drawn, err := a.drawResult(cmd, p)
 	if err == nil {
@@ -48,39 +47,49 @@ func (a *app) writePage(cmd *cobra.Command, p provider.Provider, failure error) 
 	if err != nil {
 		return fmt.Errorf("cannot draw the result: %w", err)
 	}
-	return failure
+	return commandErr
 }
 
 func (a *app) drawResult(cmd *cobra.Command, p provider.Provider) (*page.Page, error) {
 	if list, ok := a.result.(*provider.MachineList); ok {
-		models, err := holders(cmd.Context(), p, list.Machines)
+		models, err := allStatuses(cmd.Context(), p)
 		return page.Machines(list, models), err
 	}
-	fleet, err := p.Machines(cmd.Context(), provider.MachineQuery{})
+	all, err := p.Machines(cmd.Context(), provider.MachineQuery{})
 	if err != nil {
 		return nil, err
 	}
 	switch result := a.result.(type) {
 	case *provider.Refusal:
-		return page.Refusal(result, fleet.Machines), nil
+		return page.Refusal(result, all.Machines), nil
 	case *provider.Plan:
-		return pages[commandName(cmd)](result, fleet.Machines), nil
+		model := page.Model{Plan: result, Fleet: all.Machines}
+		if result.Verdict == nil {
+			model.Stored, err = p.Status(cmd.Context(), result.Name)
+		}
+		if err != nil && !errors.Is(err, provider.ErrNotFound) {
+			return nil, err
+		}
+		return pages[commandName(cmd)](model), nil
 	}
 	return nil, fmt.Errorf("a %T has no page", a.result)
 }
 
-// holders reads the models that hold any of some machines.
-func holders(ctx context.Context, p provider.Provider, machines []inventory.Machine) ([]*provider.Plan, error) {
-	var models []*provider.Plan
-	seen := map[string]bool{"": true}
-	for i := range machines {
-		if name := machines[i].Model; !seen[name] {
-			model, err := p.Status(ctx, name)
-			if err != nil {
-				return nil, err
-			}
-			seen[name], models = true, append(models, model)
+// allStatuses returns the status of every model.
+func allStatuses(ctx context.Context, p provider.Provider) ([]*provider.Plan, error) {
+	models, err := p.Models(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var statuses []*provider.Plan
+	for _, model := range models {
+		switch status, err := p.Status(ctx, model.Name); {
+		case errors.Is(err, provider.ErrNotFound): // destroyed meanwhile
+		case err != nil:
+			return nil, err
+		default:
+			statuses = append(statuses, status)
 		}
 	}
-	return models, nil
+	return statuses, nil
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/berth-project/berth/internal/command"
 	"github.com/berth-project/berth/inventory"
 	"github.com/berth-project/berth/provider"
-	"github.com/berth-project/berth/provider/fleets"
+	"github.com/berth-project/berth/provider/format/fleet"
 )
 
 func (a *app) machinesCommand() *cobra.Command {
@@ -43,18 +43,18 @@ func (a *app) listMachinesCommand(name, short string) *cobra.Command {
 		if query.Constraints, err = parseConstraints(wanted); err != nil {
 			return err
 		}
-		return a.printMachines(ctx, p, query, (*view.Page).Machines)
+		return a.printMachines(ctx, p, query, (*view.Printer).Machines)
 	})
 	return cmd
 }
 
-func (a *app) printMachines(ctx context.Context, p provider.Provider, query provider.MachineQuery, draw func(*view.Page, []inventory.Machine)) error {
+func (a *app) printMachines(ctx context.Context, p provider.Provider, query provider.MachineQuery, draw func(*view.Printer, []inventory.Machine)) error {
 	list, err := p.Machines(ctx, query)
 	if err != nil {
 		return err
 	}
 	a.notify(list.Notices...)
-	return a.print(list, func(page *view.Page) { draw(page, list.Machines) })
+	return a.print(list, func(printer *view.Printer) { draw(printer, list.Machines) })
 }
 
 func (a *app) showMachinesCommand() *cobra.Command {
@@ -63,7 +63,7 @@ func (a *app) showMachinesCommand() *cobra.Command {
 		Short:   "Show all that is known of some machines",
 		Example: "  berth machines show node01",
 		RunE: a.withProvider(func(ctx context.Context, p provider.Provider, args []string) error {
-			return a.printMachines(ctx, p, provider.MachineQuery{Names: args}, (*view.Page).MachineDetails)
+			return a.printMachines(ctx, p, provider.MachineQuery{Names: args}, (*view.Printer).MachineDetails)
 		}),
 	}
 	a.addFleetFlag(cmd)
@@ -75,8 +75,8 @@ func (a *app) addMachinesCommand() *cobra.Command {
 		Use:     "add FILE...",
 		Short:   "Add or update machines from fleet files, MAAS's machines or Juju's status",
 		Example: "  berth machines add fleet.yaml\n  ssh node01 berth-agent probe | berth machines add -",
-		RunE: a.changing(func(ctx context.Context, p provider.Provider, paths []string) ([]provider.Change, error) {
-			machines, notices, err := fleets.Read(paths...)
+		RunE: a.withChanges(func(ctx context.Context, p provider.Provider, paths []string) ([]provider.Change, error) {
+			machines, notices, err := fleet.ReadReports(paths...)
 			if err != nil {
 				return nil, err
 			}
@@ -90,8 +90,8 @@ func (a *app) setMachinesCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "set MACHINE...",
 		Short:   "Set what you know better than a machine's source does",
-		Long:    "Set a machine's zone, tags and the like. What you set outlives what its source reports, until you reset it.",
-		Example: "  berth machines set node01 node02 --zone az1 --tags nvme,ceph\n  berth machines set node01 --reset zone",
+		Long:    "Set a machine's zone, tags, hardware and the like. What you set outlives what its source reports, until you reset it.",
+		Example: "  berth machines set node01 node02 --zone az1 --tags nvme,ceph\n  berth machines set node01 --add-tags spare --remove-tags ceph\n  berth machines set node01 --mem 256G --disks 4x8T:hdd,1T:nvme\n  berth machines set node01 --reset zone",
 	}
 	var edit provider.MachineEdit
 	flags := cmd.Flags()
@@ -109,13 +109,26 @@ func (a *app) setMachinesCommand() *cobra.Command {
 	flags.Func("tags", "all their `TAGS`, separated by commas", appendTo(&edit.Set.Tags))
 	flags.Func("spaces", "all their `SPACES`, separated by commas", appendTo(&edit.Set.Spaces))
 	flags.Func("features", "all their `FEATURES`, such as kvm", appendTo(&edit.Set.Features))
+	var add, remove inventory.Labels
+	words := func(key string, added, removed *[]string) {
+		name := strings.ToUpper(key)
+		flags.Func("add-"+key, "add these `"+name+"`, and keep the others", appendTo(&added))
+		flags.Func("remove-"+key, "remove these `"+name+"`, and keep the others", appendTo(&removed))
+	}
+	words("tags", &add.Tags, &remove.Tags)
+	words("spaces", &add.Spaces, &remove.Spaces)
+	words("features", &add.Features, &remove.Features)
+	var hardware inventory.HardwareOverrides
+	addHardwareFlags(flags, &hardware)
 	free := flags.Bool("free", false, "let them be chosen, though Juju or something else uses them")
 	flags.StringSliceVar(&edit.Reset, "reset", nil, "hand these `KEYS`, such as zone, back to the source")
 	cmd.PreRunE = func(cmd *cobra.Command, _ []string) error { return command.NotBoth(cmd, "free", "in-use") }
-	cmd.RunE = a.changing(func(ctx context.Context, p provider.Provider, names []string) ([]provider.Change, error) {
+	cmd.RunE = a.withChanges(func(ctx context.Context, p provider.Provider, names []string) ([]provider.Change, error) {
 		if *free {
 			edit.Set.InUse = new("")
 		}
+		edit.Set.Add, edit.Set.Remove = add.OrNil(), remove.OrNil()
+		edit.Set.Hardware = hardware.OrNil()
 		if edit.Set == (inventory.Overrides{}) && len(edit.Reset) == 0 {
 			return nil, command.Usage("give something to set, such as --zone")
 		}
@@ -130,7 +143,7 @@ func (a *app) cordonCommand(name, short string, cordoned bool) *cobra.Command {
 		Use:     name + " MACHINE...",
 		Short:   short,
 		Example: "  berth machines " + name + " node07",
-		RunE: a.changing(func(ctx context.Context, p provider.Provider, names []string) ([]provider.Change, error) {
+		RunE: a.withChanges(func(ctx context.Context, p provider.Provider, names []string) ([]provider.Change, error) {
 			return p.EditMachines(ctx, provider.MachineEdit{Names: names, Set: inventory.Overrides{Cordoned: &cordoned}})
 		}),
 	}
@@ -141,13 +154,13 @@ func (a *app) removeMachinesCommand() *cobra.Command {
 		Use:     "remove MACHINE...",
 		Short:   "Forget machines that no model holds",
 		Example: "  berth machines remove node07",
-		RunE: a.changing(func(ctx context.Context, p provider.Provider, names []string) ([]provider.Change, error) {
+		RunE: a.withChanges(func(ctx context.Context, p provider.Provider, names []string) ([]provider.Change, error) {
 			if !a.yes {
 				list, err := p.Machines(ctx, provider.MachineQuery{Names: names})
 				if err != nil {
 					return nil, err
 				}
-				view.NewPage(a.Err).Machines(list.Machines)
+				view.NewPrinter(a.Err).Machines(list.Machines)
 				if err := a.confirm(ctx, fmt.Sprintf("Forget %s, and all that was set there?", view.Count(len(list.Machines), "machine"))); err != nil {
 					return nil, err
 				}

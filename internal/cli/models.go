@@ -9,34 +9,20 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/berth-project/berth/document/spelling"
 	"github.com/berth-project/berth/internal/cli/view"
 	"github.com/berth-project/berth/internal/command"
 	"github.com/berth-project/berth/inventory"
 	"github.com/berth-project/berth/provider"
 )
 
-func (a *app) statusCommand() *cobra.Command {
-	return &cobra.Command{
-		Use:     "status",
-		Short:   "Show a model, and what the failure of one zone or host would cost it",
-		Example: "  berth status --model prod\n  berth status --format html > model.html",
-		RunE: a.withProvider(func(ctx context.Context, p provider.Provider, _ []string) error {
-			plan, err := a.status(ctx, p)
-			if err != nil {
-				return err
-			}
-			return a.printPlan(plan, (*view.Page).Status)
-		}),
-	}
-}
-
 func (a *app) status(ctx context.Context, p provider.Provider) (*provider.Plan, error) {
 	plan, err := p.Status(ctx, a.model)
-	return plan, a.hintAtModels(ctx, p, err)
+	return plan, a.withModelHint(ctx, p, err)
 }
 
-// hintAtModels says what to do if the model is what was not found. Most often, --model was left out.
-func (a *app) hintAtModels(ctx context.Context, p provider.Provider, failure error) error {
+// withModelHint adds advice to an error if the model does not exist. Usually, --model was left out.
+func (a *app) withModelHint(ctx context.Context, p provider.Provider, failure error) error {
 	if !errors.Is(failure, provider.ErrNotFound) {
 		return failure
 	}
@@ -51,7 +37,7 @@ func (a *app) hintAtModels(ctx context.Context, p provider.Provider, failure err
 	case len(names) == 0:
 		return fmt.Errorf("%w; berth reserve and berth add-machine start a model", failure)
 	}
-	return fmt.Errorf("%w; the models are %s", failure, view.And(names))
+	return fmt.Errorf("%w; the models are %s", failure, spelling.And(names))
 }
 
 func (a *app) addMachineCommand() *cobra.Command {
@@ -80,7 +66,7 @@ func (a *app) addMachineCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return a.printPlan(plan, (*view.Page).Changed)
+		return a.printPlan(plan, (*view.Printer).Changed)
 	})
 	return cmd
 }
@@ -91,7 +77,7 @@ func (a *app) modelsCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return a.print(map[string][]provider.ModelSummary{"models": models}, func(page *view.Page) { page.Models(models) })
+		return a.print(map[string][]provider.ModelSummary{"models": models}, func(printer *view.Printer) { printer.Models(models) })
 	})
 	cmd := &cobra.Command{Use: "models", Short: "List, change and destroy models", RunE: list}
 	cmd.AddCommand(
@@ -107,23 +93,10 @@ func (a *app) destroyModelCommand() *cobra.Command {
 	request := provider.ReleaseRequest{All: true}
 	addReleaseFlags(cmd, &request)
 	cmd.RunE = a.withProvider(func(ctx context.Context, p provider.Provider, args []string) error {
-		if err := a.nameModel(args); err != nil {
-			return err
-		}
+		a.model = args[0]
 		return a.release(ctx, p, request)
 	})
 	return cmd
-}
-
-// nameModel takes the model's name from a command's argument, if it has one.
-func (a *app) nameModel(args []string) error {
-	if len(args) == 0 {
-		return nil
-	}
-	if a.model = args[0]; a.model == "" {
-		return command.Usage("the model's name is empty")
-	}
-	return nil
 }
 
 func (a *app) setModelCommand() *cobra.Command {
@@ -142,8 +115,8 @@ func (a *app) setModelCommand() *cobra.Command {
 		if change == (provider.SettingsChange{}) {
 			return command.Usage("give a setting to change, such as --zones")
 		}
-		if err := a.nameModel(args); err != nil {
-			return err
+		if len(args) > 0 {
+			a.model = args[0]
 		}
 		// A misspelt name must not start a new model.
 		if _, err := a.status(ctx, p); err != nil {
@@ -153,7 +126,7 @@ func (a *app) setModelCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return a.printPlan(plan, (*view.Page).Changed)
+		return a.printPlan(plan, (*view.Printer).Changed)
 	})
 	return cmd
 }

@@ -18,92 +18,103 @@ import (
 const (
 	exitNoPlacement = 3
 	exitSearchLimit = 4
+	exitCheckFailed = 5
 )
 
-// format is the value of --format.
-type format string
+// errCheckFailed is the error of a command that has printed its result, and whose --check found a problem in it.
+var errCheckFailed = errors.New("the check found a problem")
+
+// outputFormat is the value of --format.
+type outputFormat string
 
 const (
-	table format = "table"
-	json  format = "json"
-	yaml  format = "yaml"
-	html  format = "html"
+	formatTable outputFormat = "table"
+	formatJSON  outputFormat = "json"
+	formatYAML  outputFormat = "yaml"
+	formatHTML  outputFormat = "html"
 )
 
-func (f *format) String() string { return string(*f) }
-func (f *format) Type() string   { return "FORMAT" }
+func (f *outputFormat) String() string { return string(*f) }
+func (f *outputFormat) Type() string   { return "FORMAT" }
 
-func (f *format) Set(text string) error {
-	if *f = format(strings.ToLower(text)); !slices.Contains([]format{table, json, yaml, html}, *f) {
+func (f *outputFormat) Set(text string) error {
+	*f = outputFormat(strings.ToLower(text))
+	if !slices.Contains([]outputFormat{formatTable, formatJSON, formatYAML, formatHTML}, *f) {
 		return errors.New("use table, json, yaml or html")
 	}
 	return nil
 }
 
-// print writes a result to standard output: as data, or for people as draw does.
-func (a *app) print(data any, draw func(*view.Page)) error {
+// print writes a result to standard output in the chosen format. draw prints the table format.
+func (a *app) print(data any, draw func(*view.Printer)) error {
 	out := bufio.NewWriterSize(a.Out, 64<<10)
 	var err error
 	switch a.format {
-	case json:
+	case formatJSON:
 		err = document.WriteJSON(out, data)
-	case yaml:
+	case formatYAML:
 		err = document.WriteYAML(out, data)
-	case html:
+	case formatHTML:
 		a.result = data
 	default:
-		draw(view.NewPage(out))
+		draw(view.NewPrinter(out))
 	}
 	return errors.Join(err, out.Flush())
 }
 
 // printPlan leaves out what is kept only for export, since options can hold passwords.
-func (a *app) printPlan(plan *provider.Plan, draw func(*view.Page, *provider.Plan)) error {
+func (a *app) printPlan(plan *provider.Plan, draw func(*view.Printer, *provider.Plan)) error {
 	a.notify(plan.Notices...)
 	shown := *plan
-	shown.Model, shown.Basis = *plan.Clone(), provider.Basis{}
-	shown.Kept, shown.Retired, shown.Deployment = nil, nil, provider.Deployment{}
+	shown.Model = *plan.Clone()
+	shown.Basis = provider.Basis{}
+	shown.Kept = nil
+	shown.Retired = nil
+	shown.Deployment = provider.Deployment{}
 	for i := range shown.Applications {
 		shown.Applications[i].Kept = nil
 	}
 	for i := range shown.Hosts {
 		shown.Hosts[i].Kept = nil
 	}
-	return a.print(&shown, func(page *view.Page) { draw(page, &shown) })
+	return a.print(&shown, func(printer *view.Printer) { draw(printer, &shown) })
 }
 
 func (a *app) printChanges(changes []provider.Change) error {
-	return a.print(map[string][]provider.Change{"changes": changes}, func(page *view.Page) { page.Changes(changes) })
+	return a.print(map[string][]provider.Change{"changes": changes}, func(printer *view.Printer) { printer.Changes(changes) })
 }
 
-// explain reports the failures that have more to say than one line, or an exit code of their own.
-func (a *app) explain(err error) int {
+// reportError prints the errors that need more than one line or their own exit code, and returns that code. For others it returns 0.
+func (a *app) reportError(err error) int {
 	var refusal *provider.Refusal
 	var mistakes document.Mistakes
-	page := view.NewPage(a.Err)
+	printer := view.NewPrinter(a.Err)
 	switch {
+	case errors.Is(err, errCheckFailed):
+		printer.Line("berth: %v", err)
+		return exitCheckFailed
 	case errors.As(err, &refusal):
 		a.notify(refusal.Notices...)
-		page.Refusal(refusal)
-		if a.print(map[string]*provider.Refusal{"refusal": refusal}, func(*view.Page) {}) != nil {
+		printer.Refusal(refusal)
+		if a.print(map[string]*provider.Refusal{"refusal": refusal}, func(*view.Printer) {}) != nil {
 			return command.ExitFailure
 		}
 		return exitNoPlacement
 	case errors.As(err, &mistakes) && len(mistakes) > 1:
-		page.Line("berth: %d mistakes:\n%s", len(mistakes), mistakes)
+		printer.Line("berth: %d mistakes:\n%s", len(mistakes), mistakes)
 		return command.ExitFailure
 	case errors.Is(err, provider.ErrSearchLimit):
-		page.Line("berth: %v.\nA placement may still exist: raise --search-limit, or tie some machines to zones.", err)
+		printer.Line("berth: %v.\nA placement may still exist: raise --search-limit, or tie some machines to zones.", err)
 		return exitSearchLimit
 	case errors.Is(err, provider.ErrStale):
-		page.Line("berth: %v.\nNothing was changed: plan again.", err)
+		printer.Line("berth: %v.\nNothing was changed: plan again.", err)
 		return command.ExitFailure
 	}
 	return 0
 }
 
-// changing makes the RunE of a command that prints what it changed.
-func (a *app) changing(change func(context.Context, provider.Provider, []string) ([]provider.Change, error)) func(*cobra.Command, []string) error {
+// withChanges makes the RunE of a command that prints the changes it made.
+func (a *app) withChanges(change func(context.Context, provider.Provider, []string) ([]provider.Change, error)) func(*cobra.Command, []string) error {
 	return a.withProvider(func(ctx context.Context, p provider.Provider, args []string) error {
 		changes, err := change(ctx, p, args)
 		if err != nil {

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/spf13/cobra"
 
@@ -9,11 +10,11 @@ import (
 	"github.com/berth-project/berth/provider"
 )
 
-// ask is one of the provider's calls that take a request.
-type ask func(provider.Provider, context.Context, provider.Request) (*provider.Plan, error)
+// requestCall is a method of the provider that takes a request.
+type requestCall func(provider.Provider, context.Context, provider.Request) (*provider.Plan, error)
 
-// requestCommand finishes a command that reads a file, asks the provider, and shows the answer.
-func (a *app) requestCommand(cmd *cobra.Command, ask ask, show func(*provider.Plan) error) *cobra.Command {
+// requestCommand sets cmd up to read a file, call the provider, and show the result.
+func (a *app) requestCommand(cmd *cobra.Command, call requestCall, show func(*provider.Plan) error) *cobra.Command {
 	var flags requestFlags
 	flags.add(cmd)
 	cmd.RunE = a.withProvider(func(ctx context.Context, p provider.Provider, args []string) error {
@@ -21,7 +22,7 @@ func (a *app) requestCommand(cmd *cobra.Command, ask ask, show func(*provider.Pl
 		if err != nil {
 			return err
 		}
-		plan, err := ask(p, ctx, request)
+		plan, err := call(p, ctx, request)
 		if err != nil {
 			return err
 		}
@@ -37,7 +38,7 @@ func (a *app) needsCommand() *cobra.Command {
 		Example: "  berth needs bundle.yaml --overlay ha.yaml",
 	}
 	return a.requestCommand(cmd, provider.Provider.Needs, func(plan *provider.Plan) error {
-		return a.printPlan(plan, (*view.Page).Needs)
+		return a.printPlan(plan, (*view.Printer).Needs)
 	})
 }
 
@@ -58,7 +59,7 @@ func (a *app) planCommand() *cobra.Command {
 				return err
 			}
 		}
-		return a.printPlan(plan, (*view.Page).Plan)
+		return a.printPlan(plan, (*view.Printer).Plan)
 	})
 }
 
@@ -66,10 +67,17 @@ func (a *app) diffCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "diff FILE",
 		Short:   "Show what reserving a bundle would change, and what it would leave different",
-		Example: "  berth diff bundle.yaml --model prod",
+		Example: "  berth diff bundle.yaml --model prod\n  berth diff bundle.yaml --model prod --check",
 	}
 	a.addFleetFlag(cmd)
+	check := cmd.Flags().Bool("check", false, "exit with 5 if reserving would change anything")
 	return a.requestCommand(cmd, provider.Provider.Diff, func(plan *provider.Plan) error {
-		return a.printPlan(plan, (*view.Page).Diff)
+		if err := a.printPlan(plan, (*view.Printer).Diff); err != nil {
+			return err
+		}
+		if *check && len(plan.Changes) > 0 {
+			return fmt.Errorf("%w: reserving would make %s in model %s", errCheckFailed, view.Count(len(plan.Changes), "change"), plan.Name)
+		}
+		return nil
 	})
 }

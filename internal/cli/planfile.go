@@ -1,7 +1,7 @@
 package cli
 
 import (
-	jsonv2 "encoding/json/v2"
+	"encoding/json/v2"
 	"fmt"
 	"io"
 	"os"
@@ -22,13 +22,13 @@ type planFile struct {
 }
 
 func (a *app) savePlan(path string, plan *provider.Plan) error {
-	if len(a.fleets) > 0 {
+	if len(a.fleetFiles) > 0 {
 		a.notify("the saved plan only names its machines: give reserve the same --fleet")
 	}
 	return a.writeFile(path, func(w io.Writer) error { return document.WriteJSON(w, planFile{planFileVersion, plan}) })
 }
 
-// isSavedPlan looks only into regular files, since a pipe can be read but once.
+// isSavedPlan looks only into regular files, since a pipe can be read only once.
 func isSavedPlan(path string) bool {
 	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
 		return false
@@ -36,9 +36,9 @@ func isSavedPlan(path string) bool {
 	var head struct {
 		Version int `json:"berth-plan"`
 	}
-	// What else is wrong with the file is for its reader to say.
+	// Any error is reported later, when the file is read as a plan or a bundle.
 	text, _ := document.ReadText(path, maxPlanFile)
-	_ = jsonv2.Unmarshal(text, &head)
+	_ = json.Unmarshal(text, &head)
 	return head.Version > 0
 }
 
@@ -48,8 +48,8 @@ func loadPlan(path string) (*provider.Plan, error) {
 		return nil, err
 	}
 	var file planFile
-	// A key that this berth does not know is a part of the plan that it would not carry out.
-	err = jsonv2.Unmarshal(text, &file, jsonv2.RejectUnknownMembers(true))
+	// Reject unknown keys: ignoring one would carry out only part of the plan.
+	err = json.Unmarshal(text, &file, json.RejectUnknownMembers(true))
 	switch {
 	case file.Version > planFileVersion:
 		return nil, fmt.Errorf("%s was saved by a newer berth", document.Name(path))

@@ -18,6 +18,7 @@ func (a *app) profilesCommand() *cobra.Command {
 		a.showProfileCommand(),
 		a.addProfileCommand(),
 		a.removeProfilesCommand(),
+		a.attachProfilesCommand(),
 	)
 	return cmd
 }
@@ -32,7 +33,7 @@ func (a *app) listProfilesCommand(name, short string) *cobra.Command {
 				return err
 			}
 			list := view.SummariseProfiles(all)
-			return a.print(map[string]any{"profiles": list}, func(page *view.Page) { page.Profiles(list) })
+			return a.print(map[string]any{"profiles": list}, func(printer *view.Printer) { printer.Profiles(list) })
 		}),
 	}
 }
@@ -50,7 +51,8 @@ func (a *app) showProfileCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if all[0].Owner = ""; a.format == json {
+			all[0].Owner = ""
+			if a.format == formatJSON {
 				return document.WriteJSON(a.Out, all[0])
 			}
 			return document.WriteYAML(a.Out, all[0])
@@ -69,7 +71,7 @@ func (a *app) addProfileCommand() *cobra.Command {
 	}
 	var request provider.ProfileRequest
 	cmd.Flags().BoolVar(&request.AllowPrivileged, "allow-privileged", false, "accept a profile that can give an instance root on its host")
-	cmd.RunE = a.changing(func(ctx context.Context, p provider.Provider, args []string) (_ []provider.Change, err error) {
+	cmd.RunE = a.withChanges(func(ctx context.Context, p provider.Provider, args []string) (_ []provider.Change, err error) {
 		name := ""
 		if len(args) == 2 {
 			name = args[0]
@@ -88,7 +90,7 @@ func (a *app) removeProfilesCommand() *cobra.Command {
 		Short:   "Forget profiles that no model names",
 		Long:    "Forget profiles that no model names. Their copies in LXD stay, since other instances may use them.",
 		Example: "  berth profiles remove gpu",
-		RunE: a.changing(func(ctx context.Context, p provider.Provider, names []string) ([]provider.Change, error) {
+		RunE: a.withChanges(func(ctx context.Context, p provider.Provider, names []string) ([]provider.Change, error) {
 			if err := a.confirm(ctx, "Forget "+view.Count(len(names), "profile")+"?"); err != nil {
 				return nil, err
 			}

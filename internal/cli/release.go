@@ -3,28 +3,34 @@ package cli
 import (
 	"context"
 	"errors"
+	"os"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/berth-project/berth/internal/cli/view"
+	"github.com/berth-project/berth/internal/command"
 	"github.com/berth-project/berth/provider"
 )
 
 func (a *app) releaseCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "release [HOST|UNIT...]",
-		Short: "Give up hosts, units or, with no names, the whole model",
-		Long: "Give up hosts, units or, with no names, the whole model. It shows what would go, and asks.\n" +
+		Short: "Give up hosts, units or the whole model",
+		Long: "Give up hosts, units or, with --all, the whole model. It shows what would go, and asks.\n" +
+			"With no names it offers the whole model, but --yes alone does not accept that.\n" +
 			"A host takes its units and containers with it. A unit leaves its host in the model, to be filled again.\n" +
-			"A machine that berth allocated goes back to its source, which may erase it; the command waits for that.",
-		Example: "  berth release ceph-osd/4\n  berth release 7 8\n  berth release --model staging",
+			"A machine that berth allocated goes back to its source, which may erase it; the command waits for that.\n" +
+			"With no other names, the machines and hosts given to --abandon are the only ones released.",
+		Example: "  berth release ceph-osd/4\n  berth release 7 8\n  berth release --abandon node07\n  berth release --model staging --all --yes",
 	}
 	var request provider.ReleaseRequest
+	cmd.Flags().BoolVar(&request.All, "all", false, "release the whole model")
 	cmd.Flags().StringArrayVar(&request.Hosts, "host", nil, "release the host with this `ID`, or on the machine of that name (repeatable)")
 	cmd.Flags().StringArrayVar(&request.Units, "unit", nil, "release the unit called `NAME` (repeatable)")
 	addReleaseFlags(cmd, &request)
-	cmd.RunE = a.withProvider(func(ctx context.Context, p provider.Provider, args []string) error {
+	cmd.RunE = a.withProvider(func(ctx context.Context, p provider.Provider, args []string) (err error) {
 		for _, name := range args {
 			if strings.Contains(name, "/") {
 				request.Units = append(request.Units, name)
@@ -32,20 +38,63 @@ func (a *app) releaseCommand() *cobra.Command {
 				request.Hosts = append(request.Hosts, name)
 			}
 		}
-		request.All = len(request.Hosts)+len(request.Units) == 0
+		if model, set := os.LookupEnv("BERTH_MODEL"); set && model == "" && a.model == "" && a.yes {
+			return command.Usage("BERTH_MODEL is set but empty: give --model, or unset it")
+		}
+		switch named := len(request.Hosts)+len(request.Units) > 0; {
+		case named && request.All:
+			return command.Usage("give --all or names, not both")
+		case !named && !request.All:
+			err = a.chooseUnnamed(ctx, p, &request)
+		}
+		if err != nil {
+			return err
+		}
 		return a.release(ctx, p, request)
 	})
 	return cmd
 }
 
+// chooseUnnamed says what a release without names or --all is of: the hosts that it abandons or else, if the user will be asked, the whole model.
+func (a *app) chooseUnnamed(ctx context.Context, p provider.Provider, request *provider.ReleaseRequest) error {
+	if len(request.Abandon) > 0 {
+		status, err := a.status(ctx, p)
+		if err != nil {
+			return err
+		}
+		hosts := status.Holding()
+		request.Hosts = slices.DeleteFunc(slices.Clone(request.Abandon), func(name string) bool { return namesOnlyASource(hosts, name) })
+	}
+	switch {
+	case len(request.Hosts) > 0:
+		return nil
+	case a.yes:
+		return command.Usage("name the hosts or units to release, or give --all for the whole model")
+	}
+	request.All = true
+	a.notify("no host or unit is named, so this releases the whole model")
+	return nil
+}
+
+func namesOnlyASource(hosts []provider.Host, name string) bool {
+	isSource := slices.ContainsFunc(hosts, func(h provider.Host) bool { return strings.EqualFold(h.Source, name) })
+	isHost := slices.ContainsFunc(hosts, func(h provider.Host) bool { return h.ID == name || strings.EqualFold(h.Machine, name) })
+	return isSource && !isHost
+}
+
 func addReleaseFlags(cmd *cobra.Command, request *provider.ReleaseRequest) {
 	cmd.Flags().BoolVar(&request.HandedOver, "handed-over", false, "also give back the machines that berth took and handed over, though Juju may still run them")
-	cmd.Flags().StringSliceVar(&request.Abandon, "abandon", nil, "leave what berth took in these `SOURCES` as it is there, and list it: for a source that is gone for good")
+	cmd.Flags().Func("erase", "have MAAS erase the disks of the machines that go back, in this `WAY`: quick, secure, full or none", func(text string) (err error) {
+		request.Erase, err = provider.ParseErase(strings.ToLower(strings.TrimSpace(text)))
+		return err
+	})
+	cmd.Flags().StringSliceVar(&request.Abandon, "abandon", nil,
+		"leave the machines, hosts or whole sources with these `NAMES` as they are in the source, and list them: for what is stuck, or gone for good")
 }
 
 func (a *app) release(ctx context.Context, p provider.Provider, request provider.ReleaseRequest) error {
 	request.Model = a.model
-	return a.carryOut(ctx, p, "Release these?", func(dryRun bool) (*provider.Plan, error) {
+	return a.confirmAndCommit(ctx, p, "Release these?", func(dryRun bool) (*provider.Plan, error) {
 		request.DryRun = dryRun
 		return p.Release(ctx, request)
 	})
@@ -61,38 +110,40 @@ func (a *app) replaceCommand() *cobra.Command {
 	}
 	with := cmd.Flags().String("with", "", "move to this `MACHINE`, if it fits")
 	cmd.RunE = a.withProvider(func(ctx context.Context, p provider.Provider, args []string) error {
-		return a.carryOut(ctx, p, "Move the host?", func(dryRun bool) (*provider.Plan, error) {
+		return a.confirmAndCommit(ctx, p, "Move the host?", func(dryRun bool) (*provider.Plan, error) {
 			return p.Replace(ctx, provider.ReplaceRequest{Model: a.model, Host: args[0], With: *with, DryRun: dryRun})
 		})
 	})
 	return cmd
 }
 
-// carryOut shows a destructive change and asks, unless --yes. What it then does is just what it showed.
-func (a *app) carryOut(ctx context.Context, p provider.Provider, question string, change func(dryRun bool) (*provider.Plan, error)) error {
+// confirmAndCommit previews a destructive change, asks unless --yes is given, and commits exactly the previewed plan.
+func (a *app) confirmAndCommit(ctx context.Context, p provider.Provider, question string, change func(dryRun bool) (*provider.Plan, error)) error {
 	plan, err := change(true)
-	err = a.hintAtModels(ctx, p, err)
-	draw := (*view.Page).Changed
+	err = a.withModelHint(ctx, p, err)
+	draw := (*view.Printer).Changed
 	if err == nil && !a.yes && len(plan.Changes) > 0 {
 		// The list is on the screen already.
-		draw = func(page *view.Page, done *provider.Plan) { page.Summary(done.Changes) }
+		draw = func(printer *view.Printer, done *provider.Plan) { printer.Summary(done.Changes) }
 		a.notify(plan.Notices...)
 		plan.Notices = nil
-		page := view.NewPage(a.Err)
-		page.Line("In model %s:", plan.Name)
-		page.Changes(plan.Changes)
-		if plan.Destroys() {
-			page.Line("Disks may be erased, and what is on the released machines lost.")
+		printer := view.NewPrinter(a.Err)
+		printer.Line("In model %s:", plan.Name)
+		printer.Changes(plan.Changes)
+		if plan.Destroys() && plan.Intent.Erase.Wanted() {
+			printer.Line("Disks will be erased, and what is on the released machines lost.")
+		} else if plan.Destroys() {
+			printer.Line("Disks may be erased, and what is on the released machines lost.")
 		}
 		err = a.confirm(ctx, question)
 	}
 	if err == nil && len(plan.Changes) > 0 {
 		if plan.Destroys() {
-			plan, err = a.giveBack(ctx, p, plan)
+			plan, err = a.applyRelease(ctx, p, plan)
 		} else {
 			plan, err = p.Commit(ctx, plan)
 		}
-		// Nothing was shown, so nothing binds.
+		// With --yes the user saw no preview, so a stale plan can simply be made again.
 		if a.yes && errors.Is(err, provider.ErrStale) {
 			plan, err = change(false)
 		}

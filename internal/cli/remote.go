@@ -10,23 +10,26 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/berth-project/berth/internal/command"
+	"github.com/berth-project/berth/plugin/remote"
 	"github.com/berth-project/berth/provider"
-	"github.com/berth-project/berth/provider/access"
+	"github.com/berth-project/berth/provider/control/access"
 	"github.com/berth-project/berth/provider/engine"
-	"github.com/berth-project/berth/provider/remote"
 	"github.com/berth-project/berth/provider/store"
 )
 
-// locate says where the state is: at a server, or here. A flag beats the environment, and there a server beats a state.
+// locate sets either the server or the local state in config. Flags override
+// the environment, and BERTH_SERVER overrides BERTH_STATE.
 func (a *app) locate(config *provider.Config) (err error) {
 	if a.server != "" && a.state != "" {
 		return command.Usage("give --server or --state, not both")
 	}
-	if config.Server = cmp.Or(a.server, os.Getenv("BERTH_SERVER")); config.Server == "" || a.state != "" {
+	config.Server = cmp.Or(a.server, os.Getenv("BERTH_SERVER"))
+	if config.Server == "" || a.state != "" {
 		config.Server, config.State = "", a.stateLocation()
 		return nil
 	}
-	if config.Credentials = cmp.Or(a.credentials, os.Getenv("BERTH_CREDENTIALS")); config.Credentials == "" {
+	config.Credentials = cmp.Or(a.credentials, os.Getenv("BERTH_CREDENTIALS"))
+	if config.Credentials == "" {
 		dir, err := os.UserConfigDir()
 		config.Credentials = filepath.Join(dir, "berth", "credentials.json")
 		return err
@@ -34,43 +37,50 @@ func (a *app) locate(config *provider.Config) (err error) {
 	return nil
 }
 
-// ownState is the state, for a command that cannot work through a server.
+// ownState returns the state's location, for a command that cannot work through a server.
 func (a *app) ownState(cmd *cobra.Command) (string, error) {
-	config, err := a.config(cmd)
+	config, err := a.config()
 	if err == nil && config.Server != "" {
 		err = command.Usage("%s works on a state, not through a server: give --state", cmd.CommandPath())
 	}
 	return config.State, err
 }
 
-// authored has what a command changes in a local state entered in the log, under the user's name.
+// authored returns a context under which changes to a local state are logged with the user's name.
 func authored(cmd *cobra.Command) context.Context {
 	return store.WithAuthor(cmd.Context(), store.LocalAuthor(cmd.CommandPath()))
 }
 
-// withControl calls the access control of the state or the server that the flags name.
-func (a *app) withControl(cmd *cobra.Command, call func(context.Context, access.Control) error) error {
-	config, err := a.config(cmd)
+// withControl calls the access control, and the inventory, of the state or the server that the flags name.
+func (a *app) withControl(cmd *cobra.Command, call func(context.Context, access.Control, provider.Inventory) error) error {
+	config, err := a.config()
 	if err != nil {
 		return err
 	}
-	p := remote.NewSwitch(engine.New())
-	if err = p.Configure(cmd.Context(), config); err == nil {
-		err = call(authored(cmd), p.Provider.(access.Control))
+	if config.Server != "" {
+		client, err := remote.Dial(cmd.Context(), config)
+		if err != nil {
+			return err
+		}
+		return errors.Join(call(cmd.Context(), client, client), client.Close())
 	}
-	return errors.Join(err, p.Close())
+	local := engine.New()
+	if err = local.Configure(cmd.Context(), config); err == nil {
+		err = call(authored(cmd), local.Control(), local)
+	}
+	return errors.Join(err, local.Close())
 }
 
 // controlling makes the RunE of a command that calls the access control.
 func (a *app) controlling(run func(context.Context, access.Control, []string) error) func(*cobra.Command, []string) error {
 	return command.Work(func(cmd *cobra.Command, args []string) error {
-		return a.withControl(cmd, func(ctx context.Context, c access.Control) error { return run(ctx, c, args) })
+		return a.withControl(cmd, func(ctx context.Context, c access.Control, _ provider.Inventory) error { return run(ctx, c, args) })
 	})
 }
 
 // mintToken makes a token on the state, or through the server, that the flags name.
-func (a *app) mintToken(cmd *cobra.Command, request access.TokenRequest) (grant *access.Grant, err error) {
-	err = a.withControl(cmd, func(ctx context.Context, c access.Control) (err error) {
+func (a *app) mintToken(cmd *cobra.Command, request access.TokenRequest) (grant *access.IssuedToken, err error) {
+	err = a.withControl(cmd, func(ctx context.Context, c access.Control, _ provider.Inventory) (err error) {
 		grant, err = c.NewToken(ctx, request)
 		return err
 	})

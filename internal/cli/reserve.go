@@ -16,16 +16,16 @@ import (
 type input struct {
 	cmd   *cobra.Command
 	flags requestFlags
-	// shaping holds the flags that a saved plan has no use for.
-	shaping []*pflag.Flag
-	plan    string
+	// bundleOnly holds the flags that cannot be used with a saved plan.
+	bundleOnly []*pflag.Flag
+	plan       string
 }
 
-// addInput must come before the command's other flags.
+// addInput adds the input flags. Call it first: it treats every flag that cmd already has as bundleOnly.
 func (a *app) addInput(cmd *cobra.Command) *input {
 	in := &input{cmd: cmd}
 	in.flags.add(cmd)
-	cmd.Flags().VisitAll(func(f *pflag.Flag) { in.shaping = append(in.shaping, f) })
+	cmd.Flags().VisitAll(func(f *pflag.Flag) { in.bundleOnly = append(in.bundleOnly, f) })
 	cmd.Flags().StringVar(&in.plan, "plan", "", "carry out the plan saved in `FILE`, in place of a bundle")
 	a.addFleetFlag(cmd)
 	cmd.Args = func(cmd *cobra.Command, args []string) error {
@@ -50,7 +50,7 @@ func (a *app) readInput(ctx context.Context, p provider.Provider, in *input, arg
 		request, err := a.readRequest(ctx, p, args[0], &in.flags)
 		return nil, request, err
 	}
-	for _, flag := range in.shaping {
+	for _, flag := range in.bundleOnly {
 		if flag.Changed {
 			return nil, provider.Request{}, command.Usage("--%s cannot change a saved plan: give it to berth plan", flag.Name)
 		}
@@ -85,7 +85,7 @@ func (a *app) reserveCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return a.printPlan(plan, (*view.Page).Done)
+		return a.printPlan(plan, (*view.Printer).Done)
 	})
 	return cmd
 }

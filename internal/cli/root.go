@@ -3,12 +3,14 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"os"
 
 	"github.com/spf13/cobra"
 
+	"github.com/berth-project/berth/document"
 	"github.com/berth-project/berth/internal/command"
 )
 
@@ -17,31 +19,36 @@ type app struct {
 	command.Streams
 	state, plugin, model string
 	server, credentials  string
-	format               format
-	fleets               []string
+	format               outputFormat
+	fleetFiles           []string
 	yes                  bool
+	// inputs are the files that the command has read.
+	inputs *document.ReadLog
 	// result is what the command printed, kept for writePage.
 	result any
 }
 
 // Run runs berth with the arguments that follow its name, and returns its exit code.
 func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
-	a := &app{In: stdin, Out: stdout, Err: stderr, format: table}
-	return command.Run(ctx, a.rootCommand(), args, a.Streams, a.explain)
+	a := &app{In: stdin, Out: stdout, Err: stderr, format: formatTable, inputs: document.StartReadLog()}
+	defer a.inputs.Stop()
+	return command.Run(ctx, a.rootCommand(), args, a.Streams, a.reportError)
 }
 
 // Command is the tree of commands, for making man pages and completions.
-func Command() *cobra.Command { return (&app{format: table}).rootCommand() }
+func Command() *cobra.Command { return (&app{format: formatTable}).rootCommand() }
 
 func (a *app) rootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "berth",
 		Short: "Place a deployment on machines, across zones",
 		Long: "berth says which machine each unit of a deployment gets, or exactly why none will do.\n\n" +
-			"Exit codes: 0 done, 1 bad input or a failure, 2 usage, 3 no placement exists, 4 search limit reached.",
+			"Exit codes: 0 done, 1 bad input or a failure, 2 usage, 3 no placement exists, 4 search limit reached, 5 a check found a problem.",
 		Example: "  berth machines add fleet.yaml\n  berth plan bundle.yaml\n  berth reserve bundle.yaml\n  berth status",
 	}
-	root.PersistentPreRunE = a.checkFormat
+	root.PersistentPreRunE = func(cmd *cobra.Command, args []string) error {
+		return cmp.Or(checkArguments(cmd, args), a.checkFormat(cmd))
+	}
 	flags := root.PersistentFlags()
 	flags.StringVar(&a.state, "state", "", "keep state in `DIR`, or at a postgres:// URL (default: $BERTH_STATE, else ~/.local/state/berth)")
 	flags.StringVar(&a.server, "server", "", "use the server at `URL`, or any of several separated by commas, not a state (default: $BERTH_SERVER)")
@@ -89,5 +96,6 @@ func (a *app) rootCommand() *cobra.Command {
 		a.logCommand(),
 	)
 	command.AddVersion(root)
+	command.RefuseEmpty(root, neverEmpty...)
 	return root
 }

@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -30,7 +31,7 @@ func TestMain(m *testing.M) {
 }
 
 // TestScripts runs each script in testdata twice, the second time with --plugin,
-// and wants the same output of every command. Scripts have these commands too:
+// and wants the same output of every command. -short leaves out the second run. Scripts have these commands too:
 //
 //	berth ARG...           runs berth, which must succeed
 //	exits CODE ARG...      runs berth, which must end with that code
@@ -45,7 +46,7 @@ func TestScripts(t *testing.T) {
 		t.Run(strings.TrimSuffix(filepath.Base(script), ".txtar"), func(t *testing.T) {
 			t.Parallel()
 			direct, plugged := &runner{}, &runner{flags: []string{"--plugin", "berth-provider"}}
-			if !t.Run("direct", direct.test(script)) || !t.Run("plugin", plugged.test(script)) {
+			if !t.Run("direct", direct.test(script)) || testing.Short() || !t.Run("plugin", plugged.test(script)) {
 				return
 			}
 			if changed := diff.Diff("direct", direct.transcript, "plugin", plugged.transcript); changed != nil {
@@ -54,6 +55,9 @@ func TestScripts(t *testing.T) {
 		})
 	}
 }
+
+// timestamp matches what two runs of a script print differently.
+var timestamp = regexp.MustCompile(`\d{4}-\d\d-\d\dT[\d:.]+Z`)
 
 // runner runs one script, and records all that berth prints.
 type runner struct {
@@ -70,7 +74,7 @@ func (r *runner) test(script string) func(*testing.T) {
 				env.Setenv("GORACE", "atexit_sleep_ms=0")
 				return nil
 			},
-			Cmds: map[string]func(*testscript.TestScript, bool, []string){"berth": r.berth, "exits": r.exits, "fleet": fleet, "rows": rows},
+			Cmds: map[string]func(*testscript.TestScript, bool, []string){"berth": r.berth, "exits": r.exits, "fleet": addToFleet, "rows": rows},
 		})
 	}
 }
@@ -94,10 +98,11 @@ func (r *runner) exits(ts *testscript.TestScript, negated bool, args []string) {
 		ts.Fatalf("exit code %d, want %s", code, args[0])
 	}
 	text := fmt.Sprintf("> %q\n%s[stderr]\n%s", args, ts.ReadFile("stdout"), ts.ReadFile("stderr"))
+	text = timestamp.ReplaceAllString(text, "TIME")
 	r.transcript = append(r.transcript, strings.ReplaceAll(text, ts.Getenv("WORK"), "$WORK")...)
 }
 
-func fleet(ts *testscript.TestScript, negated bool, args []string) {
+func addToFleet(ts *testscript.TestScript, negated bool, args []string) {
 	if negated || len(args) != 4 {
 		ts.Fatalf("usage: fleet FILE NAME N KEYS")
 	}

@@ -23,6 +23,7 @@ func (a *app) serveCommand() *cobra.Command {
 	flags.StringSliceVar(&config.Advertise, "advertise", nil, "the `ADDRESSES` that tokens hold (default: those listened at)")
 	flags.StringVar(&config.Monitor, "monitor", "", "serve /healthz and /metrics at `ADDRESS`, over plain HTTP")
 	flags.DurationVar(&config.StaleAfter, "stale-after", server.DefaultStaleAfter, "count an agent as stale after this `DURATION` of silence, in which it would send six heartbeats")
+	flags.DurationVar(&config.RefreshEvery, "refresh-every", server.DefaultRefreshEvery, "read each source again once its copy is this `DURATION` old; 0 never does")
 	flags.DurationVar(&config.CertificateLife, "certificate-life", server.DefaultCertificateLife, "let an agent's certificate last for this `DURATION`")
 	flags.StringVar(&config.Agent, "agent", "", "offer machines that join by themselves the agent in this file or folder at `PATH` (default: beside berth, or in dist)")
 	logger := command.LogFlags(cmd)
@@ -30,6 +31,8 @@ func (a *app) serveCommand() *cobra.Command {
 		switch {
 		case config.StaleAfter < 500*time.Millisecond:
 			return command.Usage("--stale-after must be at least 500ms")
+		case config.RefreshEvery != 0 && config.RefreshEvery < time.Second:
+			return command.Usage("--refresh-every must be at least 1s, or 0")
 		case config.CertificateLife < 2*config.StaleAfter:
 			return command.Usage("--certificate-life must be at least twice --stale-after")
 		}

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -28,6 +29,25 @@ func (s *settingsFlags) add(cmd *cobra.Command) {
 		s.change.Deployer = new(provider.Deployer(strings.ToLower(strings.TrimSpace(text))))
 		return nil
 	})
+	flags.Func("kernel", "deploy MAAS machines with this `KERNEL`, such as hwe-24.04 (remembered)", func(text string) error {
+		s.change.Kernel = new(strings.ToLower(strings.TrimSpace(text)))
+		return nil
+	})
+	flags.BoolFunc("ephemeral", "deploy MAAS machines into memory, and leave their disks alone (remembered)", setBool(&s.change.Ephemeral))
+	flags.BoolFunc("hardware-sync", "have deployed MAAS machines keep MAAS's record of their hardware current (remembered)", setBool(&s.change.HardwareSync))
+	flags.Func("deploy-timeout", "fail a host that is not up this `TIME` after it was started (default 90m; remembered)", func(text string) error {
+		s.change.DeployTimeout = new(provider.Duration)
+		return s.change.DeployTimeout.UnmarshalText([]byte(text))
+	})
+}
+
+// setBool makes a flag that tells false from not given.
+func setBool(setting **bool) func(string) error {
+	return func(text string) error {
+		value, err := strconv.ParseBool(text)
+		*setting = &value
+		return err
+	}
 }
 
 func (s *settingsFlags) addWithConstraints(cmd *cobra.Command) {

@@ -14,7 +14,7 @@ import (
 	"github.com/berth-project/berth/internal/cli/view"
 	"github.com/berth-project/berth/internal/command"
 	"github.com/berth-project/berth/provider"
-	"github.com/berth-project/berth/provider/lxd"
+	"github.com/berth-project/berth/provider/source/lxd"
 )
 
 const (
@@ -28,7 +28,7 @@ func (a *app) sourcesCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return a.print(map[string][]provider.Source{"sources": sources}, func(page *view.Page) { page.Sources(sources) })
+		return a.print(map[string][]provider.Source{"sources": sources}, func(printer *view.Printer) { printer.Sources(sources) })
 	})
 	cmd := &cobra.Command{Use: "sources", Short: "List, add, read again and remove the APIs that machines come from", RunE: list}
 	cmd.AddCommand(
@@ -51,7 +51,7 @@ func (a *app) sourcesCommand() *cobra.Command {
 				if err != nil {
 					return err
 				}
-				return a.print(map[string][]provider.Change{"changes": changes}, func(page *view.Page) { page.Summary(changes) })
+				return a.print(map[string][]provider.Change{"changes": changes}, func(printer *view.Printer) { printer.Summary(changes) })
 			}),
 		},
 	)
@@ -91,7 +91,8 @@ func (a *app) addSourceCommand() *cobra.Command {
 		if source.Type == "" || source.URL == "" {
 			return command.Usage("give the source's --type and --url")
 		}
-		source.Name, source.Pools = args[0], provider.SplitList(strings.Join(pools, ","))
+		source.Name = args[0]
+		source.Pools = provider.SplitList(strings.Join(pools, ","))
 		if *caFile != "" {
 			ca, err := document.ReadText(*caFile, maxKeyFile)
 			if err != nil {
@@ -111,14 +112,16 @@ func (a *app) addSourceCommand() *cobra.Command {
 }
 
 func (a *app) readKey(ctx context.Context, path string) (provider.Secret, error) {
-	key, err := []byte(os.Getenv(keyVariable)), error(nil)
-	switch terminal, _ := a.In.(*os.File); {
-	case strings.Count(path, ":") == 2 && !strings.ContainsRune(path, os.PathSeparator):
-		// The error for a missing file would print it.
+	if looksLikeKey := strings.Count(path, ":") == 2 && !strings.ContainsRune(path, os.PathSeparator); looksLikeKey {
+		// The error for a missing file would print the key.
 		if _, err := os.Stat(path); err != nil {
 			return "", command.Usage("--key-file takes a file's name, and this looks like the key itself")
 		}
-		fallthrough
+	}
+	key := []byte(os.Getenv(keyVariable))
+	terminal, _ := a.In.(*os.File)
+	var err error
+	switch {
 	case path != "":
 		key, err = document.ReadText(path, maxKeyFile)
 	case len(key) > 0:
@@ -137,7 +140,7 @@ func (a *app) promptKey(ctx context.Context, terminal int) ([]byte, error) {
 	}
 	fmt.Fprint(a.Err, "Key: ")
 	defer fmt.Fprintln(a.Err)
-	// A read cannot be cancelled. If it is left waiting, the process is about to end.
+	// A read cannot be cancelled. The goroutine leaks only when the process is about to exit.
 	var key []byte
 	read := make(chan error, 1)
 	go func() {
@@ -158,9 +161,9 @@ func (a *app) printRefresh(refresh *provider.Refresh, err error) error {
 		return err
 	}
 	a.notify(refresh.Notices...)
-	return a.print(refresh, func(page *view.Page) {
-		page.Sources(refresh.Sources)
-		page.Line("")
-		page.Summary(refresh.Changes)
+	return a.print(refresh, func(printer *view.Printer) {
+		printer.Sources(refresh.Sources)
+		printer.Line("")
+		printer.Summary(refresh.Changes)
 	})
 }

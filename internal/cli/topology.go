@@ -9,7 +9,7 @@ import (
 
 	"github.com/berth-project/berth/internal/command"
 	"github.com/berth-project/berth/provider"
-	"github.com/berth-project/berth/provider/topology"
+	"github.com/berth-project/berth/provider/format"
 )
 
 // topologyFlags say how to read the file that describes a deployment.
@@ -25,10 +25,11 @@ func (t *topologyFlags) add(cmd *cobra.Command) {
 	flags.StringVar(&t.target, "target", "", "read the target called `NAME` from a juju-deployer file")
 }
 
-// read returns a request and notices. With mistakes, the request may still be fit for finding more.
+// read returns a request and notices. With mistakes, the request may still be used to find more.
 func (t *topologyFlags) read(path string) (*provider.Request, []string, error) {
-	options := topology.Options{Overlays: t.overlays, Inputs: map[string]string{}}
-	options.Target, options.Repository = strings.TrimSpace(t.target), os.Getenv("JUJU_REPOSITORY")
+	options := format.Options{Overlays: t.overlays, Inputs: map[string]string{},
+		Target:     strings.TrimSpace(t.target),
+		Repository: os.Getenv("JUJU_REPOSITORY")}
 	for _, input := range t.inputs {
 		name, value, _ := strings.Cut(input, "=")
 		name, value = strings.TrimSpace(name), strings.TrimSpace(value)
@@ -40,8 +41,8 @@ func (t *topologyFlags) read(path string) (*provider.Request, []string, error) {
 		}
 		options.Inputs[name] = value
 	}
-	request, notices, err := topology.Read(path, options)
-	if misplaced, ok := errors.AsType[*topology.OptionError](err); ok {
+	request, notices, err := format.Read(path, options)
+	if misplaced, ok := errors.AsType[*format.OptionError](err); ok {
 		err = command.Usage("--%v", misplaced)
 	}
 	return request, notices, err

@@ -6,7 +6,8 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"slices"
+
+	"github.com/berth-project/berth/provider"
 )
 
 // writeFile writes a private file whole or not at all. "-" is standard output.
@@ -25,8 +26,11 @@ func (a *app) writeFile(path string, write func(io.Writer) error) error {
 	if target, err := filepath.EvalSymlinks(path); err == nil {
 		path = target
 	}
-	if a.isStateFile(path) {
+	switch {
+	case a.isStateFile(path):
 		return fmt.Errorf("cannot write %s: it is part of the state", path)
+	case a.isInput(path):
+		return fmt.Errorf("cannot write %s: this command reads it", path)
 	}
 	file, err := os.CreateTemp(filepath.Dir(path), ".berth-*")
 	if err != nil {
@@ -39,9 +43,32 @@ func (a *app) writeFile(path string, write func(io.Writer) error) error {
 	return os.Rename(file.Name(), path)
 }
 
-// isStateFile reports whether path is the state's database or one of its logs.
+// isStateFile reports whether path is the state's database, one of its logs or one of its locks, which need not exist yet.
 func (a *app) isStateFile(path string) bool {
-	folder, _ := os.Stat(filepath.Dir(path))
-	state, _ := os.Stat(a.stateLocation())
-	return os.SameFile(folder, state) && slices.Contains([]string{"berth.db", "berth.db-wal", "berth.db-shm"}, filepath.Base(path))
+	state := a.stateLocation()
+	inState := sameFile(filepath.Dir(path), state)
+	for _, name := range []string{"berth.db", "berth.db-wal", "berth.db-shm"} {
+		if inState && filepath.Base(path) == name || sameFile(path, filepath.Join(state, name)) {
+			return true
+		}
+	}
+	return inState && filepath.Ext(path) == ".lock"
+}
+
+// isInput reports whether path is a file that the command has read, or the credentials or the plugin that it works through.
+func (a *app) isInput(path string) bool {
+	info, err := os.Stat(path)
+	if err != nil {
+		return false
+	}
+	var config provider.Config
+	_ = a.locate(&config) // the command has got past any error here
+	return a.inputs.Has(info) || sameFile(path, config.Credentials) || sameFile(path, a.plugin)
+}
+
+// sameFile is false if either is missing.
+func sameFile(one, other string) bool {
+	oneInfo, _ := os.Stat(one)
+	otherInfo, _ := os.Stat(other)
+	return os.SameFile(oneInfo, otherInfo)
 }

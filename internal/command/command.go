@@ -1,5 +1,5 @@
-// Package command is what berth's command lines have in common: how they
-// run, and how they tell a mistake of usage from a failure.
+// Package command holds what berth's command lines share: running a command,
+// help, and telling usage errors from failures.
 package command
 
 import (
@@ -19,15 +19,15 @@ const (
 	ExitUsage   = 2
 )
 
-// failure is an error from a command's work. Every other error is one of usage.
+// failure marks an error from a command's own code. Any other error is a usage error.
 type failure struct{ error }
 
 type usage struct{ error }
 
-// Usage is the error for a wrong use of a command that only its work can see.
+// Usage returns a usage error, for a misuse that cobra's own checks cannot detect.
 func Usage(format string, args ...any) error { return usage{fmt.Errorf(format, args...)} }
 
-// Work makes a command's RunE, which runs once its flags and arguments have been accepted.
+// Work makes a command's RunE. Errors from run exit with ExitFailure, unless they come from Usage.
 func Work(run func(cmd *cobra.Command, args []string) error) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
 		err := run(cmd, args)
@@ -73,7 +73,7 @@ func Run(ctx context.Context, root *cobra.Command, args []string, streams Stream
 	return ExitUsage
 }
 
-// Plain replaces the characters that a terminal would obey instead of showing, other than tabs and newlines.
+// Plain replaces control characters other than tab and newline, so that text cannot inject terminal escapes.
 func Plain(text string) string {
 	return strings.Map(func(r rune) rune {
 		if r != '\n' && r != '\t' && (unicode.IsControl(r) || r > unicode.MaxLatin1 && unicode.Is(unicode.Bidi_Control, r)) {

@@ -22,7 +22,7 @@ func commands() []*cobra.Command {
 	return slices.Concat(command.All(cli.Command()), command.All(agentcli.Command()))
 }
 
-// run takes only lines that reach nothing but an empty state.
+// run runs a command line against an empty temporary state. Give it only lines that touch nothing else.
 func run(t *testing.T, line string) (stdout, stderr string, code int) {
 	t.Setenv("BERTH_SERVER", "")
 	t.Setenv("BERTH_STATE", t.TempDir())
@@ -68,7 +68,8 @@ func TestFlagsAreDescribedAlike(t *testing.T) {
 	for _, cmd := range commands() {
 		cmd.LocalFlags().VisitAll(func(f *pflag.Flag) {
 			value, usage := pflag.UnquoteUsage(f)
-			if !name.MatchString(f.Name) || !text.MatchString(usage) || f.Value.Type() != "bool" && !placeholder.MatchString(value) {
+			takesValue := f.Value.Type() != "bool" && f.Value.Type() != "boolfunc"
+			if !name.MatchString(f.Name) || !text.MatchString(usage) || takesValue && !placeholder.MatchString(value) {
 				t.Errorf("%s --%s: %q must be a phrase in lower case that names its `VALUE`", cmd.CommandPath(), f.Name, f.Usage)
 			}
 			if letter, seen := letters[f.Name]; seen && letter != f.Shorthand {

@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 )
 
-// LogFlags adds a daemon's logging flags, and returns what makes its logger once they are read.
+// LogFlags adds a daemon's logging flags, and returns a function that builds the logger after they are parsed.
 func LogFlags(cmd *cobra.Command) func(io.Writer) *slog.Logger {
 	var level slog.Level
 	asJSON := false
@@ -20,7 +20,8 @@ func LogFlags(cmd *cobra.Command) func(io.Writer) *slog.Logger {
 		return nil
 	})
 	cmd.Flags().Func("log-format", "log in this `FORMAT`: text or json (default: text)", func(text string) error {
-		if asJSON = strings.EqualFold(text, "json"); !asJSON && !strings.EqualFold(text, "text") {
+		asJSON = strings.EqualFold(text, "json")
+		if !asJSON && !strings.EqualFold(text, "text") {
 			return errors.New("use text or json")
 		}
 		return nil

@@ -11,8 +11,7 @@ import (
 	"github.com/berth-project/berth/document/spelling"
 )
 
-// Prepare makes all the commands of a tree check their arguments, report mistakes of usage and show help alike.
-// Run calls it.
+// Prepare gives every command in a tree the same argument checks, usage errors and help. Run calls it.
 func Prepare(root *cobra.Command) {
 	root.SetFlagErrorFunc(flagError)
 	root.SetHelpFunc(func(cmd *cobra.Command, _ []string) { writeHelp(cmd.OutOrStdout(), cmd) })
@@ -23,12 +22,19 @@ func Prepare(root *cobra.Command) {
 	for _, cmd := range All(root) {
 		switch {
 		case cmd.Name() == "help":
-			cmd.Use, cmd.Short, cmd.Long, cmd.Args = "help [COMMAND...]", "Show a command's help", "", helpTopic
+			cmd.Use = "help [COMMAND...]"
+			cmd.Short = "Show a command's help"
+			cmd.Long = ""
+			cmd.Args = helpTopic
 		case cmd.Name() == "completion":
-			cmd.Short, cmd.Long, cmd.Args = "Print a script with which a shell completes commands", "", Arguments
+			cmd.Short = "Print a script with which a shell completes commands"
+			cmd.Long = ""
+			cmd.Args = Arguments
 			cmd.Example = "  source <(" + cmd.CommandPath() + " bash)"
 		case cmd.HasParent() && cmd.Parent().Name() == "completion":
-			cmd.Short, cmd.Long, cmd.Args = "Print the script for "+cmd.Name(), "", Arguments
+			cmd.Short = "Print the script for " + cmd.Name()
+			cmd.Long = ""
+			cmd.Args = Arguments
 		case cmd.Args == nil:
 			cmd.Args = Arguments
 		}
@@ -50,13 +56,13 @@ func All(cmd *cobra.Command) []*cobra.Command {
 	return all
 }
 
-// Synopsis is how a command is called, without the flags that it can do without.
+// Synopsis is how a command is called, without its optional flags.
 func Synopsis(cmd *cobra.Command) string {
 	return cmd.CommandPath() + strings.TrimPrefix(cmd.Use, cmd.Name())
 }
 
-// Arguments holds a command's arguments to its Use, where NAME is needed, [NAME] is not, and NAME... may be repeated.
-// It does not quote an argument that is left over, which may be a secret.
+// Arguments checks a command's arguments against its Use, where NAME is required, [NAME] is optional,
+// and NAME... may be repeated. It does not quote an extra argument, which may be a secret.
 func Arguments(cmd *cobra.Command, args []string) error {
 	if cmd.HasAvailableSubCommands() && len(args) > 0 {
 		return unknownCommand(cmd, args[0])
@@ -101,7 +107,7 @@ func unknownCommand(group *cobra.Command, word string) error {
 }
 
 func flagError(cmd *cobra.Command, err error) error {
-	// The flag may well be one of the command that was meant.
+	// The flag probably belongs to a misspelled subcommand, so report that instead.
 	if cmd.HasAvailableSubCommands() && cmd.Flags().NArg() > 0 {
 		return unknownCommand(cmd, cmd.Flags().Arg(0))
 	}
@@ -119,19 +125,12 @@ func flagError(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("missing %s after --%s", value, bare.GetFlag().Name)
 	}
 	if invalid, ok := errors.AsType[*pflag.InvalidValueError](err); ok {
+		if errors.Is(err, errEmptyValue) {
+			return fmt.Errorf("--%s is empty", invalid.GetFlag().Name)
+		}
 		return fmt.Errorf("--%s %q: %w", invalid.GetFlag().Name, invalid.GetValue(), invalid.Unwrap())
 	}
 	return err
-}
-
-// NotEmpty refuses an empty value for some flags, so that an unset variable in a script does not turn into a default.
-func NotEmpty(cmd *cobra.Command, names ...string) error {
-	for _, name := range names {
-		if flag := cmd.Flag(name); flag.Changed && flag.Value.String() == "" {
-			return Usage("--%s is empty", name)
-		}
-	}
-	return nil
 }
 
 // NotBoth refuses two flags together.

@@ -8,8 +8,8 @@ import (
 	"github.com/berth-project/berth/document"
 )
 
-// Documents fuzzes a reader of YAML or JSON. Few changes to a file's bytes get
-// past its syntax, so a second argument has whole values swapped, dropped and repeated.
+// Documents fuzzes a reader of YAML or JSON. Most byte mutations only cause syntax errors,
+// so a second fuzz argument drives structural edits that swap, drop and repeat whole values.
 func Documents(f *testing.F, seeds []string, check func(t *testing.T, text string)) {
 	for _, seed := range seeds {
 		f.Add(seed, []byte{})
@@ -26,7 +26,7 @@ func Documents(f *testing.F, seeds []string, check func(t *testing.T, text strin
 	})
 }
 
-var awkward = []string{
+var edgeValues = []string{
 	"null", "true", "[]", "{}", "[null]", "[[]]", `{"":null}`, "0", "1", "2", "3", "-1", "1.5", "1e99", "4294967296", "9223372036854775807",
 	`""`, `" "`, `"0"`, `"new"`, `"lxd:0"`, `"a/b"`, `"a:"`, `"/"`, `"0/lxd/"`, `"É\u0000\n"`,
 }
@@ -71,20 +71,20 @@ func descendants(n *document.Node, all []*document.Node) []*document.Node {
 // edit changes n, perhaps with a part of other, which is nil for null.
 func edit(n, other *document.Node, random *rand.Rand) {
 	at := random.IntN(max(1, len(n.Items), len(n.Fields)))
-	switch way := random.IntN(5); {
-	case way == 0 && len(n.Items) > 0:
+	switch mutation := random.IntN(5); {
+	case mutation == 0 && len(n.Items) > 0:
 		n.Items = slices.Delete(n.Items, at, at+1)
-	case way == 0 && len(n.Fields) > 0:
+	case mutation == 0 && len(n.Fields) > 0:
 		n.Fields = slices.Delete(n.Fields, at, at+1)
-	case way == 1 && len(n.Items) > 0:
+	case mutation == 1 && len(n.Items) > 0:
 		n.Items = append(n.Items, n.Items[at])
-	case way == 1 && len(n.Fields) > 0 && other != nil:
+	case mutation == 1 && len(n.Fields) > 0 && other != nil:
 		n.Fields[at].Key = other.Text
-	case way == 2 && len(n.Fields) > 0 && other != nil:
+	case mutation == 2 && len(n.Fields) > 0 && other != nil:
 		n.Fields = append(n.Fields, other.Fields...)
-	case way%2 == 1 && other != nil:
+	case mutation%2 == 1 && other != nil:
 		*n = *other
 	default:
-		*n = *parse("[" + awkward[random.IntN(len(awkward))] + "]").Items[0]
+		*n = *parse("[" + edgeValues[random.IntN(len(edgeValues))] + "]").Items[0]
 	}
 }

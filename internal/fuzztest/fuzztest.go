@@ -1,4 +1,4 @@
-// Package fuzztest holds what the fuzz targets share. None of them keeps time:
+// Package fuzztest holds what the fuzz targets share. None needs its own timeout:
 // Go's fuzzer fails any input that takes 10 seconds.
 package fuzztest
 
@@ -23,8 +23,8 @@ func File(t *testing.T, text string) string {
 	return path
 }
 
-// Mistaken reports whether there is an error, which must then say where in a file each mistake is.
-func Mistaken(t *testing.T, err error) bool {
+// HasMistakes reports whether err is not nil. It fails the test unless err is document.Mistakes, each with a file and a message.
+func HasMistakes(t *testing.T, err error) bool {
 	t.Helper()
 	mistakes, _ := errors.AsType[document.Mistakes](err)
 	if err != nil && len(mistakes) == 0 {

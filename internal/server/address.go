@@ -28,13 +28,13 @@ func advertise(named []string, bound *net.TCPAddr) ([]string, error) {
 	if !bound.IP.IsUnspecified() {
 		return []string{bound.String()}, nil
 	}
-	own, err := net.InterfaceAddrs()
+	local, err := net.InterfaceAddrs()
 	if err != nil {
 		return nil, fmt.Errorf("cannot list this machine's addresses, so give --advertise: %w", err)
 	}
 	var addresses []string
 	port := strconv.Itoa(bound.Port)
-	for _, address := range own {
+	for _, address := range local {
 		if network, ok := address.(*net.IPNet); ok && network.IP.IsGlobalUnicast() {
 			addresses = append(addresses, net.JoinHostPort(network.IP.String(), port))
 		}

@@ -9,8 +9,8 @@ import (
 // maxBatch bounds how long one transaction keeps other writers waiting.
 const maxBatch = 1000
 
-// batcher gathers what arrives during one transaction into the next. A lone
-// caller waits for nobody, and a crowd shares one commit.
+// batcher gathers what arrives during one transaction into the next. This is group
+// commit: a single caller is not delayed, and concurrent callers share one commit.
 type batcher[In, Out any] struct {
 	work  func(context.Context, []In) ([]Out, error)
 	queue chan *job[In, Out]
@@ -28,18 +28,19 @@ func newBatcher[In, Out any](work func(context.Context, []In) ([]Out, error)) *b
 }
 
 // do returns once the batch that took the input is committed.
-func (b *batcher[In, Out]) do(ctx context.Context, in In) (none Out, _ error) {
+func (b *batcher[In, Out]) do(ctx context.Context, in In) (Out, error) {
+	var zero Out
 	j := &job[In, Out]{in: in, done: make(chan struct{})}
 	select {
 	case b.queue <- j:
 	case <-ctx.Done():
-		return none, ctx.Err()
+		return zero, ctx.Err()
 	}
 	select {
 	case <-j.done:
 		return j.out, j.err
 	case <-ctx.Done():
-		return none, ctx.Err()
+		return zero, ctx.Err()
 	}
 }
 
@@ -49,20 +50,28 @@ func (b *batcher[In, Out]) run(ctx context.Context) error {
 		case <-ctx.Done():
 			return nil
 		case first := <-b.queue:
-			jobs, ins := []*job[In, Out]{first}, []In{first.in}
+			jobs := []*job[In, Out]{first}
 			for range len(b.queue) {
-				j := <-b.queue
-				jobs, ins = append(jobs, j), append(ins, j.in)
+				jobs = append(jobs, <-b.queue)
 			}
-			bounded, cancel := context.WithTimeout(ctx, api.Timeout)
-			outs, err := b.work(bounded, ins)
-			cancel()
-			for i, j := range jobs {
-				if j.err = err; err == nil {
-					j.out = outs[i]
-				}
-				close(j.done)
-			}
+			b.runBatch(ctx, jobs)
 		}
+	}
+}
+
+func (b *batcher[In, Out]) runBatch(ctx context.Context, jobs []*job[In, Out]) {
+	ctx, cancel := context.WithTimeout(ctx, api.Timeout)
+	defer cancel()
+	ins := make([]In, len(jobs))
+	for i, j := range jobs {
+		ins[i] = j.in
+	}
+	outs, err := b.work(ctx, ins)
+	for i, j := range jobs {
+		j.err = err
+		if err == nil {
+			j.out = outs[i]
+		}
+		close(j.done)
 	}
 }

@@ -6,10 +6,10 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/berth-project/berth/plugin/remote"
 	"github.com/berth-project/berth/provider"
 	"github.com/berth-project/berth/provider/engine"
 	"github.com/berth-project/berth/provider/providertest"
-	"github.com/berth-project/berth/provider/remote"
 )
 
 // needNoState are the checks of a provider that has no state, which a server never is.

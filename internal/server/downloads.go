@@ -12,33 +12,34 @@ import (
 
 	"github.com/berth-project/berth/agent/api"
 	"github.com/berth-project/berth/inventory"
-	"github.com/berth-project/berth/provider/manual/builds"
-	"github.com/berth-project/berth/provider/manual/install"
+	"github.com/berth-project/berth/provider/source/manual/builds"
+	"github.com/berth-project/berth/provider/source/manual/install"
 )
 
 const (
 	downloadProtocol = "http/1.1"
 	downloadTimeout  = 5 * time.Minute
 	maxDownloads     = 64
-	maxRequest       = 8 << 10
+	maxRequestBytes  = 8 << 10
 )
 
-// downloads offers the agent to machines that have none yet. It is no secret, so it asks for none.
+// downloads serves the agent's binary to machines that have none yet. The binary is public, so clients are not authenticated.
 type downloads struct {
-	shelf   *builds.Shelf
+	finder  *builds.Finder
 	byPath  map[string]*builds.File
 	digests map[inventory.Arch]string
 	slots   *semaphore.Weighted
 }
 
 func newDownloads(path string) (*downloads, error) {
-	shelf, err := builds.At(path)
+	finder, err := builds.At(path)
 	if err != nil {
 		return nil, err
 	}
-	d := &downloads{shelf, map[string]*builds.File{}, map[inventory.Arch]string{}, semaphore.NewWeighted(maxDownloads)}
-	for arch, file := range shelf.Binaries() {
-		d.byPath[install.DownloadPath+file.SHA256], d.digests[arch] = file, file.SHA256
+	d := &downloads{finder, map[string]*builds.File{}, map[inventory.Arch]string{}, semaphore.NewWeighted(maxDownloads)}
+	for arch, file := range finder.Binaries() {
+		d.byPath[install.DownloadPath+file.SHA256] = file
+		d.digests[arch] = file.SHA256
 	}
 	return d, nil
 }
@@ -46,9 +47,10 @@ func newDownloads(path string) (*downloads, error) {
 // serve answers one HTTP request.
 func (d *downloads) serve(ctx context.Context, conn *tls.Conn) {
 	defer conn.Close()
-	defer context.AfterFunc(ctx, func() { _ = conn.NetConn().Close() })()
+	stop := context.AfterFunc(ctx, func() { _ = conn.NetConn().Close() })
+	defer stop()
 	_ = conn.SetDeadline(time.Now().Add(api.Timeout)) // a closed connection fails the read
-	request, err := http.ReadRequest(bufio.NewReader(io.LimitReader(conn, maxRequest)))
+	request, err := http.ReadRequest(bufio.NewReader(io.LimitReader(conn, maxRequestBytes)))
 	if err != nil {
 		return
 	}
@@ -61,14 +63,15 @@ func (d *downloads) serve(ctx context.Context, conn *tls.Conn) {
 	default:
 		defer d.slots.Release(1)
 		body := file.Reader()
-		reply.Body, reply.ContentLength = io.NopCloser(body), body.Size()
+		reply.Body = io.NopCloser(body)
+		reply.ContentLength = body.Size()
 	}
 	_ = conn.SetDeadline(time.Now().Add(downloadTimeout))
-	_ = reply.Write(conn) // the client checks what it got
+	_ = reply.Write(conn) // the client verifies the checksum
 }
 
 func (d *downloads) close() {
 	if d != nil {
-		d.shelf.Close()
+		d.finder.Close()
 	}
 }

@@ -18,10 +18,10 @@ import (
 	"github.com/berth-project/berth/agent/api"
 	"github.com/berth-project/berth/agent/probe"
 	"github.com/berth-project/berth/inventory"
+	"github.com/berth-project/berth/plugin/remote"
 	"github.com/berth-project/berth/provider"
-	"github.com/berth-project/berth/provider/access"
+	"github.com/berth-project/berth/provider/control/access"
 	"github.com/berth-project/berth/provider/engine"
-	"github.com/berth-project/berth/provider/remote"
 	"github.com/berth-project/berth/trust"
 )
 
@@ -107,7 +107,7 @@ func eventually(t *testing.T, what string, holds func() bool) {
 
 func (s *site) token(request access.TokenRequest) api.Token {
 	s.Helper()
-	grant, err := s.local.NewToken(s.Context(), request)
+	grant, err := s.local.Control().NewToken(s.Context(), request)
 	ok(s.T, err)
 	token, err := api.ParseToken(string(grant.Text))
 	ok(s.T, err)
@@ -143,7 +143,7 @@ func (s *site) credentials(name string) provider.Config {
 	ok(s.T, err)
 	request, err := identity.Request()
 	ok(s.T, err)
-	certified, err := s.local.NewOperator(s.Context(), access.OperatorRequest{Name: name, Request: request})
+	certified, err := s.local.Control().IssueCredentials(s.Context(), access.CredentialsRequest{Name: name, Request: request})
 	ok(s.T, err)
 	identity.Certificate, identity.Authority = certified.Certificate, certified.Authority
 	text, err := json.Marshal(identity)
@@ -206,7 +206,7 @@ func (h *host) status() agent.Status {
 
 func (h *host) identity() trust.Identity {
 	h.t.Helper()
-	identity, err := remote.ReadCredentials(filepath.Join(h.Dir, "identity.json"))
+	identity, err := agenttest.ReadIdentity(h.Dir)
 	ok(h.t, err)
 	return identity
 }

@@ -2,38 +2,38 @@ package server
 
 import "net"
 
-// gatedConn lets only so many handshakes compute at once. Without it, a whole
+// gatedConn limits how many TLS handshakes use the CPU at once. Without it, a whole
 // fleet that reconnects leaves calls, heartbeats and health checks waiting behind
-// thousands of runnable goroutines. A handshake gives up its turn whenever it
-// waits for its peer, so a slow peer holds up nobody.
+// thousands of runnable goroutines. A handshake releases its slot whenever it
+// waits for its peer, so a slow peer blocks no other.
 type gatedConn struct {
 	net.Conn
-	turns   chan struct{} // nil once the handshake is over
+	slots   chan struct{} // a semaphore; nil once the handshake is over
 	holding bool
 }
 
 func (c *gatedConn) Read(p []byte) (int, error) {
-	if c.turns == nil {
+	if c.slots == nil {
 		return c.Conn.Read(p)
 	}
-	c.yield()
+	c.release()
 	n, err := c.Conn.Read(p)
 	if err == nil {
-		c.turns <- struct{}{}
+		c.slots <- struct{}{}
 		c.holding = true
 	}
 	return n, err
 }
 
-func (c *gatedConn) yield() {
+func (c *gatedConn) release() {
 	if c.holding {
-		<-c.turns
+		<-c.slots
 		c.holding = false
 	}
 }
 
-// open ends the gating.
-func (c *gatedConn) open() {
-	c.yield()
-	c.turns = nil
+// endHandshake lifts the limit from the connection.
+func (c *gatedConn) endHandshake() {
+	c.release()
+	c.slots = nil
 }

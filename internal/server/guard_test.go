@@ -16,13 +16,13 @@ import (
 
 	"github.com/berth-project/berth/agent/api"
 	"github.com/berth-project/berth/inventory"
+	"github.com/berth-project/berth/plugin/remote"
 	"github.com/berth-project/berth/provider"
-	"github.com/berth-project/berth/provider/access"
-	"github.com/berth-project/berth/provider/remote"
+	"github.com/berth-project/berth/provider/control/access"
 	"github.com/berth-project/berth/trust"
 )
 
-// addLaterService stands for the calls that the server will gain.
+// addLaterService registers a service that the access checks know nothing about.
 func addLaterService(s *Server) {
 	s.grpc.RegisterService(&grpc.ServiceDesc{ServiceName: "later.Service", Streams: []grpc.StreamDesc{{
 		StreamName: "Stream", ClientStreams: true, ServerStreams: true,
@@ -35,10 +35,17 @@ func addLaterService(s *Server) {
 	}}}, nil)
 }
 
-func (s *site) call(config *tls.Config, methods ...string) (found []codes.Code) {
+func (s *site) connect(config *tls.Config) *grpc.ClientConn {
 	s.Helper()
 	conn, err := grpc.NewClient("passthrough:///"+s.Address(), grpc.WithTransportCredentials(credentials.NewTLS(config)), grpc.WithNoProxy())
 	ok(s.T, err)
+	return conn
+}
+
+// call calls each method with an empty message, and returns the status codes without consecutive repeats.
+func (s *site) call(config *tls.Config, methods ...string) (found []codes.Code) {
+	s.Helper()
+	conn := s.connect(config)
 	defer conn.Close()
 	for _, method := range methods {
 		found = append(found, status.Code(conn.Invoke(s.Context(), method, &emptypb.Empty{}, &emptypb.Empty{})))
@@ -46,14 +53,14 @@ func (s *site) call(config *tls.Config, methods ...string) (found []codes.Code) 
 	return slices.Compact(found)
 }
 
-func secure(t *testing.T, identity trust.Identity, protocol string) *tls.Config {
+func clientTLS(t *testing.T, identity trust.Identity, protocol string) *tls.Config {
 	t.Helper()
 	config, err := identity.ClientConfig(protocol)
 	ok(t, err)
 	return config
 }
 
-func operator(t *testing.T, config provider.Config) trust.Identity {
+func operatorIdentity(t *testing.T, config provider.Config) trust.Identity {
 	t.Helper()
 	identity, err := remote.ReadCredentials(config.Credentials)
 	ok(t, err)
@@ -72,24 +79,32 @@ func TestOnlyOperatorsCallAnyMethod(t *testing.T) {
 	same(t, len(methods) > 20, true)
 	same(t, s.call(trust.Pinned(s.authority.Pin(), "h2"), methods...), []codes.Code{codes.Unauthenticated})
 	// Its name is an operator's, which must not count.
-	ops := secure(t, operator(t, s.credentials("ops")), "h2")
-	same(t, s.call(secure(t, s.joined("ops").identity(), "h2"), methods...), []codes.Code{codes.PermissionDenied})
+	ops := clientTLS(t, operatorIdentity(t, s.credentials("ops")), "h2")
+	same(t, s.call(clientTLS(t, s.joined("ops").identity(), "h2"), methods...), []codes.Code{codes.PermissionDenied})
 
-	foreign := operator(t, serve(t, Config{}).credentials("ops"))
+	foreign := operatorIdentity(t, serve(t, Config{}).credentials("ops"))
 	foreign.Authority = s.authority.Certificate()
-	if got := s.call(secure(t, foreign, "h2"), methods[0])[0]; got != codes.Unauthenticated && got != codes.Unavailable {
+	if got := s.call(clientTLS(t, foreign, "h2"), methods[0])[0]; got != codes.Unauthenticated && got != codes.Unavailable {
 		t.Errorf("another authority's operator got %v", got)
 	}
 	same(t, s.machines(), []string{"ops"})
 
 	same(t, s.call(ops, "/later.Service/Stream"), []codes.Code{codes.OK})
-	log, err := s.local.Log(t.Context(), 1)
+	log, err := s.local.Control().Log(t.Context(), 1)
 	ok(t, err)
 	same(t, []string{log[0].Who, log[0].Call, log[0].Summary()}, []string{"ops", "Stream", "wrote machines streamed"})
 
-	ok(t, s.local.RevokeOperator(t.Context(), "ops"))
+	ok(t, s.local.Control().RevokeCredentials(t.Context(), "ops"))
 	s.credentials("ops")
 	same(t, s.call(ops, methods...), []codes.Code{codes.PermissionDenied})
+}
+
+func TestAClientOfTheRetiredServiceIsToldToUpgrade(t *testing.T) {
+	t.Parallel()
+	s := serve(t, Config{})
+	conn := s.connect(clientTLS(t, operatorIdentity(t, s.credentials("ops")), "h2"))
+	defer conn.Close()
+	says(t, conn.Invoke(t.Context(), retiredService+"Tokens", &emptypb.Empty{}, &emptypb.Empty{}), "upgrade the client")
 }
 
 func TestRevocationReachesAnOpenConnection(t *testing.T) {
@@ -97,7 +112,7 @@ func TestRevocationReachesAnOpenConnection(t *testing.T) {
 	s := serve(t, Config{})
 	client := s.dial(s.credentials("ops"))
 	ok(t, errorOf(client.NewToken(t.Context(), access.TokenRequest{})))
-	ok(t, client.RevokeOperator(t.Context(), "ops"))
+	ok(t, client.RevokeCredentials(t.Context(), "ops"))
 	says(t, errorOf(client.Models(t.Context())), "revoked")
 }
 
@@ -118,21 +133,21 @@ func TestAClientConfiguresOnlyItself(t *testing.T) {
 
 	s.stop()
 	serve(t, Config{State: s.config.State, Listen: s.Address()})
-	eventually(t, "the client hears that its fleet is gone", func() bool {
+	eventually(t, "the client learns that its fleet is gone", func() bool {
 		_, err := given.Machines(t.Context(), provider.MachineQuery{})
 		says(t, err, "")
 		return strings.Contains(err.Error(), "the fleet was lost")
 	})
 }
 
-// say sends one message in the agents' protocol, and returns the answer.
-func (s *site) say(config *tls.Config, message api.FromAgent) api.FromServer {
+// sendAsAgent sends one message in the agents' protocol, and returns the answer.
+func (s *site) sendAsAgent(config *tls.Config, message api.FromAgent) api.FromServer {
 	s.Helper()
 	raw, err := trust.Dial(context.Background(), []string{s.Address()}, config)
 	ok(s.T, err)
 	s.Cleanup(func() { _ = raw.Close() })
 	conn := api.NewAgentConn(raw)
-	_ = conn.Send(message) // a server that has read enough hangs up
+	_ = conn.Send(message) // a server that has read enough closes the connection
 	reply, err := conn.Receive(api.Timeout)
 	ok(s.T, err)
 	return reply
@@ -146,9 +161,9 @@ func TestOnlyAgentsReport(t *testing.T) {
 	t.Parallel()
 	s := serve(t, Config{})
 	s.joined("node")
-	for _, config := range []*tls.Config{trust.Pinned(s.authority.Pin(), api.Protocol), secure(t, operator(t, s.credentials("node")), api.Protocol)} {
-		same(t, s.say(config, hello(inventory.Machine{Name: "node", Cores: 99})).Refusal.Code, api.Denied)
-		same(t, s.say(config, api.FromAgent{Leave: true}).Refusal.Code, api.Denied)
+	for _, config := range []*tls.Config{trust.Pinned(s.authority.Pin(), api.Protocol), clientTLS(t, operatorIdentity(t, s.credentials("node")), api.Protocol)} {
+		same(t, s.sendAsAgent(config, hello(inventory.Machine{Name: "node", Cores: 99})).Refusal.Code, api.Denied)
+		same(t, s.sendAsAgent(config, api.FromAgent{Leave: true}).Refusal.Code, api.Denied)
 	}
 	same(t, s.machine("node").Cores, 4)
 }
@@ -157,8 +172,8 @@ func TestAnAgentWritesOnlyItsOwnHardware(t *testing.T) {
 	t.Parallel()
 	s := serve(t, Config{})
 	s.joined("neighbour")
-	before, config := s.machine("neighbour"), secure(t, s.joined("node").identity(), api.Protocol)
-	reply := s.say(config, hello(inventory.Machine{
+	before, config := s.machine("neighbour"), clientTLS(t, s.joined("node").identity(), api.Protocol)
+	reply := s.sendAsAgent(config, hello(inventory.Machine{
 		Name: "neighbour", Cores: 99, Source: "maas", InstanceID: "abc", Model: "prod", Pool: "p", Spaces: []string{"oam"},
 		SSHUser: "root", Unavailable: "no", Cordoned: true, Member: "neighbour", Capacity: &inventory.Capacity{Cores: 1},
 	}))
@@ -168,13 +183,13 @@ func TestAnAgentWritesOnlyItsOwnHardware(t *testing.T) {
 
 	twin := hello(inventory.Machine{Name: "node", Cores: 1})
 	twin.Hello.Run = "another process"
-	says(t, s.say(config, twin).Refusal, "another agent is connected")
+	says(t, s.sendAsAgent(config, twin).Refusal, "another agent is connected")
 }
 
 func TestBadReportsAreRefused(t *testing.T) {
 	t.Parallel()
 	s := serve(t, Config{})
-	config := secure(t, s.joined("node").identity(), api.Protocol)
+	config := clientTLS(t, s.joined("node").identity(), api.Protocol)
 	before := s.machine("node")
 	for want, m := range map[string]inventory.Machine{
 		"over the limit of 1 MiB": {Name: "node", Warnings: slices.Repeat([]string{strings.Repeat("x", 4000)}, 270)},
@@ -185,22 +200,26 @@ func TestBadReportsAreRefused(t *testing.T) {
 		"control character":       {Name: "node", Tags: []string{"\x1b[2J"}},
 		"start with a dash":       {Name: "node", Address: "-v"},
 	} {
-		says(t, s.say(config, hello(m)).Refusal, want)
+		says(t, s.sendAsAgent(config, hello(m)).Refusal, want)
 	}
 	if !reflect.DeepEqual(s.machine("node"), before) {
 		t.Errorf("the machine is now %+v", s.machine("node"))
 	}
 }
 
-// A field that a machine gains is dropped from reports until AdmitReport lists it. This makes that a choice.
+// The tags on a machine's fields say what an agent may report. A new field has to be named here too, on one side or the other.
 func TestEveryFieldIsReportedOrWithheld(t *testing.T) {
 	t.Parallel()
-	withheld := []string{"Pool", "Spaces", "SSHUser", "Source", "InstanceID", "Unavailable", "Cordoned", "Model", "Capacity", "Member"}
+	withheld := []string{
+		"Pool", "Spaces", "SSHUser", "Source", "InstanceID", "Unavailable", "Install", "Outage", "Allocation", "Custody",
+		"Overridden", "Freed", "Taken", "ReportedBy", "Cordoned", "Model", "Capacity", "Member", "StoragePool",
+	}
 	s := serve(t, Config{})
-	s.say(secure(t, s.joined("node").identity(), api.Protocol), hello(inventory.Machine{
+	s.sendAsAgent(clientTLS(t, s.joined("node").identity(), api.Protocol), hello(inventory.Machine{
 		Name: "node", Arch: inventory.S390X, Cores: 1, Mem: 1, RootDisk: 1, Disks: []inventory.Size{1}, Zone: "z", Tags: []string{"t"},
 		Features: []string{"kvm"}, Base: "ubuntu@24.04", Address: "a", Platform: inventory.VM, Hypervisor: "h", PhysicalCores: 1, Sockets: 1,
 		MemUsableKiB: 1, MemSource: "m", NICs: cards("1"), GPUs: []inventory.GPU{{}}, Warnings: []string{"w"}, InUse: "u", LXD: &inventory.LXD{},
+		Hardware: &inventory.Hardware{NUMANodes: 1}, Install: &inventory.Install{ManualPower: true}, StoragePool: "p",
 	}))
 	for field, value := range reflect.ValueOf(*s.machine("node")).Fields() {
 		if value.IsZero() != slices.Contains(withheld, field.Name) {

@@ -3,6 +3,7 @@ package server
 import (
 	"errors"
 	"fmt"
+	"log/slog"
 	"os"
 	"path/filepath"
 	"strings"
@@ -15,7 +16,7 @@ import (
 	"github.com/berth-project/berth/agent/agenttest"
 	"github.com/berth-project/berth/inventory"
 	"github.com/berth-project/berth/provider"
-	"github.com/berth-project/berth/provider/access"
+	"github.com/berth-project/berth/provider/control/access"
 	"github.com/berth-project/berth/trust"
 )
 
@@ -24,9 +25,9 @@ func TestSpentTokensAreRefused(t *testing.T) {
 	s := serve(t, Config{})
 	used, revoked := s.token(access.TokenRequest{}), s.token(access.TokenRequest{Uses: 5})
 	newHost(t, "first", "1").joins(used, "first")
-	tokens, err := s.local.Tokens(t.Context())
+	tokens, err := s.local.Control().Tokens(t.Context())
 	ok(t, err)
-	ok(t, s.local.RevokeToken(t.Context(), tokens[1].ID))
+	ok(t, s.local.Control().RevokeToken(t.Context(), tokens[1].ID))
 	unknown := used
 	unknown.Secret = "another"
 
@@ -220,5 +221,111 @@ func TestOddNamesStayText(t *testing.T) {
 		newHost(t, odd, fmt.Sprint(i)).joins(s.token(access.TokenRequest{Tags: []string{odd}}), odd)
 		same(t, s.machine(odd).Tags, []string{odd})
 	}
-	says(t, errorOf(s.local.NewToken(t.Context(), access.TokenRequest{Tags: []string{"\x1b[2J"}})), `"\x1b[2J" has a control character`)
+	says(t, errorOf(s.local.Control().NewToken(t.Context(), access.TokenRequest{Tags: []string{"\x1b[2J"}})), `"\x1b[2J" has a control character`)
+}
+
+const bootFile = "proc/sys/kernel/random/boot_id"
+
+// boot gives the host a new boot id. Without one it is like a host of the first release, which sends none.
+func (h *host) boot(id string) *host {
+	ok(h.t, os.MkdirAll(filepath.Join(h.root, filepath.Dir(bootFile)), 0o700))
+	h.write(bootFile, []byte(id))
+	return h
+}
+
+// connected returns the stream of the server's only agent, or nil.
+func (s *site) connected() *stream {
+	s.roster.mu.Lock()
+	defer s.roster.mu.Unlock()
+	for _, st := range s.roster.streams {
+		if st.machine != "" {
+			return st
+		}
+	}
+	return nil
+}
+
+func TestAHeldHostThatLostItsFolderIsNoTwin(t *testing.T) {
+	t.Parallel()
+	s := serve(t, Config{})
+	h := newHost(t, "node", "1").boot("1").joins(s.token(access.TokenRequest{Zone: "az1"}), "node")
+	ok(t, errorOf(s.local.AddHosts(t.Context(), provider.HostRequest{Count: 1})))
+	ok(t, os.RemoveAll(h.Dir))
+	says(t, errorOf(h.join(s.token(access.TokenRequest{}))), "berth token --machine node")
+	h.joins(s.token(access.TokenRequest{Adopt: true}), "node")
+	same(t, s.machines(), []string{"node"})
+	same(t, []string{s.machine("node").Model, s.machine("node").Zone}, []string{provider.DefaultModel, "az1"})
+}
+
+func TestAnExactCloneCannotTakeAMachineOver(t *testing.T) {
+	t.Parallel()
+	for name, boots := range map[string][2]string{"another boot": {"1", "2"}, "no boot ids": {}} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			s := serve(t, Config{StaleAfter: 5 * quick})
+			original, clone := newHost(t, "node", "1").boot(boots[0]), newHost(t, "node", "1").boot(boots[1])
+			clone.write(agenttest.MemFile, agenttest.MemInfo(8))
+			original.joins(s.token(access.TokenRequest{}), "node").copyDisk(clone)
+			stop := original.run()
+			eventually(t, "the original connects", func() bool { return s.connected() != nil })
+			first := s.connected()
+			refused := &watchedLog{text: "or has been while this one ran"}
+			clone.Log = slog.New(slog.NewTextHandler(refused, nil))
+			clone.run()
+			eventually(t, "the clone has tried", func() bool { return first.rival.Load() != nil })
+			stop()
+
+			eventually(t, "the clone tries again", func() bool { return refused.seen.Load() || s.machine("node").Mem == 8*inventory.GiB })
+			same(t, s.machine("node").Mem, 64*inventory.GiB)
+			original.write(agenttest.MemFile, agenttest.MemInfo(128))
+			original.run()
+			eventually(t, "the original is back", func() bool { return s.machine("node").Mem == 128*inventory.GiB })
+		})
+	}
+}
+
+// watchedLog notes whether a text has been logged.
+type watchedLog struct {
+	text string
+	seen atomic.Bool
+}
+
+func (w *watchedLog) Write(line []byte) (int, error) {
+	if strings.Contains(string(line), w.text) {
+		w.seen.Store(true)
+	}
+	return len(line), nil
+}
+
+func TestTheOriginalEvictsACloneThatCameWhileItWasAway(t *testing.T) {
+	t.Parallel()
+	s := serve(t, Config{StaleAfter: 5 * quick})
+	original, clone := newHost(t, "node", "1").boot("1"), newHost(t, "node", "1").boot("2")
+	clone.write(agenttest.MemFile, agenttest.MemInfo(8))
+	original.joins(s.token(access.TokenRequest{}), "node").copyDisk(clone)
+	stop := clone.run()
+	eventually(t, "it passes for a reboot", func() bool { return s.machine("node").Mem == 8*inventory.GiB })
+	original.run()
+	eventually(t, "the original is back", func() bool { return s.machine("node").Mem == 64*inventory.GiB })
+
+	stop()
+	says(t, errorOf(clone.join(s.token(access.TokenRequest{}))), "if this host is a copy of node")
+	ok(t, errorOf(clone.Leave(t.Context(), false)))
+	same(t, s.machine("node").Mem, 64*inventory.GiB)
+}
+
+func TestAClientsFleetFollowsWhatAgentsReport(t *testing.T) {
+	t.Parallel()
+	s := serve(t, Config{})
+	s.joined("node")
+	config := s.credentials("alice")
+	config.Fleet = []inventory.Machine{{Name: "rack1-u7", NICs: cards("node")}}
+	client := s.dial(config)
+	request := provider.HostRequest{Count: 1, DryRun: true}
+	plan, err := client.AddHosts(t.Context(), request)
+	ok(t, err)
+	same(t, plan.Hosts[0].Machine, "node")
+	ok(t, errorOf(s.local.EditMachines(t.Context(), provider.MachineEdit{Names: []string{"node"}, Set: inventory.Overrides{InUse: new("the lab")}})))
+	says(t, errorOf(client.AddHosts(t.Context(), request)), "no placement")
+	says(t, errorOf(client.Commit(t.Context(), plan)), "in use: the lab")
 }

@@ -13,18 +13,24 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 )
 
-const monitorTimeout = 5 * time.Second
+const (
+	monitorTimeout = 5 * time.Second
+	// maxScrapes is how many are answered at once. Further ones get 503.
+	maxScrapes = 8
+)
 
 type metrics struct {
 	registry                     *prometheus.Registry
 	heartbeats, reports, changes prometheus.Counter
 	refusals                     *prometheus.CounterVec
 	calls                        *prometheus.HistogramVec
+	verdicts                     *verdictCollector
 }
 
 func newMetrics(s *Server) *metrics {
 	registry := prometheus.NewRegistry()
-	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	verdicts := &verdictCollector{models: s.engine}
+	registry.MustRegister(verdicts, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	add := promauto.With(registry)
 	gauge := func(name, help string, read func() int) {
 		add.NewGaugeFunc(prometheus.GaugeOpts{Name: name, Help: help}, func() float64 { return float64(read()) })
@@ -32,11 +38,12 @@ func newMetrics(s *Server) *metrics {
 	counter := func(name, help string) prometheus.Counter {
 		return add.NewCounter(prometheus.CounterOpts{Name: name, Help: help})
 	}
-	gauge("berth_agents", "Machines that have an agent.", func() int { return s.census.Load().Agents })
-	gauge("berth_agents_stale", "Machines whose agent no server hears.", func() int { return s.census.Load().Stale })
+	gauge("berth_agents", "Machines that have an agent.", func() int { return s.liveness.Load().Agents })
+	gauge("berth_agents_stale", "Machines whose agent no server hears.", func() int { return s.liveness.Load().Stale })
 	gauge("berth_agents_connected", "Agents connected to this server.", s.roster.size)
 	return &metrics{
 		registry:   registry,
+		verdicts:   verdicts,
 		heartbeats: counter("berth_heartbeats_total", "Heartbeats received."),
 		reports:    counter("berth_reports_total", "Valid reports received, with or without news."),
 		changes:    counter("berth_changes_total", "Transactions entered in the log of changes."),
@@ -45,14 +52,21 @@ func newMetrics(s *Server) *metrics {
 	}
 }
 
+// judgeModels keeps the exported verdicts up to date, until the context ends.
+func (s *Server) judgeModels(ctx context.Context) error {
+	// A failure that lasts is logged at the next try.
+	_ = s.metrics.verdicts.update(ctx)
+	return s.repeat(ctx, s.roundInterval(), s.metrics.verdicts.update)
+}
+
 // serveMonitor serves health and metrics, which name no machine and no person.
 func (s *Server) serveMonitor(ctx context.Context) error {
 	routes := http.NewServeMux()
-	routes.Handle("GET /metrics", promhttp.HandlerFor(s.metrics.registry, promhttp.HandlerOpts{}))
+	routes.Handle("GET /metrics", promhttp.HandlerFor(s.metrics.registry, promhttp.HandlerOpts{MaxRequestsInFlight: maxScrapes}))
 	routes.HandleFunc("GET /healthz", func(w http.ResponseWriter, r *http.Request) {
 		ctx, cancel := context.WithTimeout(r.Context(), monitorTimeout)
 		defer cancel()
-		if _, err := s.engine.Log(ctx, 0); err != nil {
+		if _, err := s.control.Log(ctx, 0); err != nil {
 			http.Error(w, "cannot read the state", http.StatusServiceUnavailable)
 			return
 		}

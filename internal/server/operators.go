@@ -7,6 +7,7 @@ import (
 	"net"
 	"path"
 	"runtime"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -20,50 +21,56 @@ import (
 
 	"github.com/berth-project/berth/agent/api"
 	"github.com/berth-project/berth/plugin"
+	"github.com/berth-project/berth/plugin/remote"
 	"github.com/berth-project/berth/provider"
 	"github.com/berth-project/berth/provider/engine"
-	"github.com/berth-project/berth/provider/remote"
 	"github.com/berth-project/berth/trust"
 )
 
-// strangerTimeout is how long a gRPC connection that is no operator's stays open, to hear that it is refused.
-const strangerTimeout = 5 * time.Second
+// unauthorizedTimeout is how long a gRPC connection without an operator's certificate stays open, to receive its refusal.
+const unauthorizedTimeout = 5 * time.Second
 
-// operatorService makes the gRPC server. Its guards name no method, so they cover whatever is registered.
+// retiredService starts the methods with which the first release's client manages tokens and credentials, and reads the log.
+const retiredService = "/berth.access.v1.Control/"
+
+// operatorService makes the gRPC server. Its access checks cover every method that is registered, now or later.
 func (s *Server) operatorService() *grpc.Server {
+	handshakeSlots := make(chan struct{}, runtime.GOMAXPROCS(0))
 	server := grpc.NewServer(append(plugin.ServerOptions(),
-		grpc.Creds(doorway{credentials.NewTLS(s.tls), s, make(chan struct{}, runtime.GOMAXPROCS(0))}),
+		grpc.Creds(protocolRouter{credentials.NewTLS(s.tls), s, handshakeSlots}),
 		grpc.ConnectionTimeout(api.Timeout),
 		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: remote.PingInterval / 2}),
-		grpc.InTapHandle(s.screen),
+		grpc.InTapHandle(s.authenticate),
 		grpc.UnaryInterceptor(func(ctx context.Context, request any, info *grpc.UnaryServerInfo, handle grpc.UnaryHandler) (reply any, err error) {
-			err = s.guard(ctx, info.FullMethod, func() (err error) {
+			err = s.runAuthorized(ctx, info.FullMethod, func() (err error) {
 				reply, err = handle(ctx, request)
 				return err
 			})
 			return reply, err
 		}),
 		grpc.StreamInterceptor(func(service any, stream grpc.ServerStream, info *grpc.StreamServerInfo, handle grpc.StreamHandler) error {
-			return s.guard(stream.Context(), info.FullMethod, func() error { return handle(service, stream) })
+			return s.runAuthorized(stream.Context(), info.FullMethod, func() error { return handle(service, stream) })
 		}),
 	)...)
-	plugin.Register(server, shared{s.engine})
-	remote.RegisterControl(server, s.engine)
+	plugin.Register(server, sharedEngine{s.engine})
+	remote.RegisterControl(server, s.control)
 	return server
 }
 
-// doorway does the TLS handshake, and takes the agents' connections away from gRPC.
-type doorway struct {
+// protocolRouter does the TLS handshake, and routes the connection by its ALPN protocol: to the agent handler, to downloads, or on to gRPC.
+type protocolRouter struct {
 	credentials.TransportCredentials
 	server *Server
-	turns  chan struct{}
+	slots  chan struct{}
 }
 
-func (d doorway) ServerHandshake(raw net.Conn) (net.Conn, credentials.AuthInfo, error) {
-	s, gated := d.server, &gatedConn{Conn: raw, turns: d.turns}
+func (r protocolRouter) ServerHandshake(raw net.Conn) (net.Conn, credentials.AuthInfo, error) {
+	s := r.server
+	gated := &gatedConn{Conn: raw, slots: r.slots}
 	conn := tls.Server(gated, s.tls)
-	err := conn.HandshakeContext(s.visiting)
-	if gated.open(); err != nil {
+	err := conn.HandshakeContext(s.serving)
+	gated.endHandshake()
+	if err != nil {
 		s.metrics.refusals.WithLabelValues("handshake").Inc()
 		s.log.Debug("handshake failed", "from", raw.RemoteAddr().String(), "error", err)
 		return nil, nil, err
@@ -75,24 +82,25 @@ func (d doorway) ServerHandshake(raw net.Conn) (net.Conn, credentials.AuthInfo, 
 			return nil, nil, err
 		}
 		// A new goroutine, since this one's stack has grown for the handshake.
-		s.visits.Go(func() { s.visit(conn, who) })
+		s.handlers.Go(func() { s.serveAgent(conn, who) })
 		return nil, nil, credentials.ErrConnDispatched
 	}
 	// wget names no protocol.
 	if state.NegotiatedProtocol == downloadProtocol || state.NegotiatedProtocol == "" {
-		s.visits.Go(func() { s.downloads.serve(s.visiting, conn) })
+		s.handlers.Go(func() { s.downloads.serve(s.serving, conn) })
 		return nil, nil, credentials.ErrConnDispatched
 	}
-	if who.Role != trust.Operator {
-		time.AfterFunc(strangerTimeout, func() { _ = raw.Close() })
+	if who.Role != trust.RoleOperator {
+		time.AfterFunc(unauthorizedTimeout, func() { _ = raw.Close() })
 	}
 	return conn, &caller{Peer: who}, nil
 }
 
-// caller is the far end of one gRPC connection.
+// caller is the client of one gRPC connection.
 type caller struct {
 	trust.Peer
-	given atomic.Pointer[engine.Given]
+	// fleet is what the client has configured to plan on, or nil.
+	fleet atomic.Pointer[engine.Fleet]
 }
 
 func (*caller) AuthType() string { return "tls" }
@@ -106,39 +114,43 @@ func callerOf(ctx context.Context) *caller {
 	return &caller{}
 }
 
-// screen turns away all but operators as soon as a call's headers arrive, before any of its message is read.
-func (s *Server) screen(ctx context.Context, info *tap.Info) (context.Context, error) {
+// authenticate refuses all but operators as soon as a call's headers arrive, before any of its message is read.
+func (s *Server) authenticate(ctx context.Context, info *tap.Info) (context.Context, error) {
 	c := callerOf(ctx)
 	switch c.Role {
-	case trust.Operator:
+	case trust.RoleOperator:
 	case "":
 		return nil, s.deny(c, info.FullMethodName, codes.Unauthenticated, "the server needs an operator's certificate")
 	default:
 		return nil, s.deny(c, info.FullMethodName, codes.PermissionDenied, "an agent may not call an operator's method")
 	}
+	if strings.HasPrefix(info.FullMethodName, retiredService) {
+		return nil, status.Error(codes.Unimplemented, "this client is too old to manage tokens and credentials or read the log on this server: upgrade the client")
+	}
 	if len(info.Header[remote.FleetHeader]) > 0 {
-		given := c.given.Load()
+		given := c.fleet.Load()
 		if given == nil {
 			return nil, status.Error(codes.FailedPrecondition, "the fleet was lost with the connection to the server: configure it again")
 		}
-		ctx = engine.WithGiven(ctx, given)
+		ctx = engine.WithFleet(ctx, given)
 	}
 	return s.authored(ctx, c.Name, path.Base(info.FullMethodName)), nil
 }
 
-// guard runs a call if its operator has not been revoked, on this server or any other.
-func (s *Server) guard(ctx context.Context, method string, call func() error) error {
+// runAuthorized runs a call unless its operator's credentials have expired, or were revoked through any server.
+func (s *Server) runAuthorized(ctx context.Context, method string, call func() error) error {
 	c := callerOf(ctx)
-	switch allowed, err := s.engine.IsOperator(ctx, c.Peer); {
+	allowed, err := s.control.IsOperator(ctx, c.Peer)
+	switch {
 	case err != nil:
 		return status.Error(codes.Unavailable, err.Error())
 	case !allowed:
 		return s.deny(c, method, codes.PermissionDenied, "the credentials have been revoked, or have expired")
 	}
-	defer func(start time.Time) {
-		s.metrics.calls.WithLabelValues(path.Base(method)).Observe(time.Since(start).Seconds())
-	}(time.Now())
-	return call()
+	start := time.Now()
+	err = call()
+	s.metrics.calls.WithLabelValues(path.Base(method)).Observe(time.Since(start).Seconds())
+	return err
 }
 
 func (s *Server) deny(c *caller, method string, code codes.Code, why string) error {
@@ -147,19 +159,19 @@ func (s *Server) deny(c *caller, method string, code codes.Code, why string) err
 	return status.Error(code, why)
 }
 
-// shared is the engine as its many clients see it: none of them can configure it for the others.
-type shared struct{ *engine.Engine }
+// sharedEngine is the engine that all clients use. Its Configure affects only the calling connection.
+type sharedEngine struct{ *engine.Engine }
 
-func (shared) Configure(ctx context.Context, config provider.Config) (err error) {
+func (sharedEngine) Configure(ctx context.Context, config provider.Config) (err error) {
 	if config.State != "" || config.Server != "" {
-		return errors.New("a server's state cannot be configured from afar")
+		return errors.New("a server's state cannot be configured by a client")
 	}
-	var given *engine.Given
+	var given *engine.Fleet
 	if config.Fleet != nil {
-		if given, err = engine.NewGiven(config.Fleet); err != nil {
+		if given, err = engine.NewFleet(config.Fleet); err != nil {
 			return err
 		}
 	}
-	callerOf(ctx).given.Store(given)
+	callerOf(ctx).fleet.Store(given)
 	return nil
 }

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/berth-project/berth/agent/api"
-	"github.com/berth-project/berth/provider/engine"
+	"github.com/berth-project/berth/provider/control"
 	"github.com/berth-project/berth/trust"
 )
 
@@ -19,8 +19,11 @@ type stream struct {
 	conn    *api.ServerConn
 	hangUp  func()
 	who     trust.Peer
-	id, run string
+	id      string
+	process control.Process
 	heard   atomic.Bool // since the last round
+	// rival is the last process that was turned away for holding the same key.
+	rival atomic.Pointer[control.Process]
 
 	// These are under the roster's lock.
 	machine string          // once it is welcome
@@ -34,21 +37,22 @@ type stream struct {
 type roster struct {
 	mu       sync.Mutex
 	streams  map[string]*stream
-	dispatch *engine.Dispatch
+	dispatch *control.Assignments
 	// generation counts the reads of the state that have begun.
 	generation int64
 }
 
-// enter adds a stream. It replaces one from the same process, but leaves a
-// second holder of the key outside for as long as the first is connected.
-func (r *roster) enter(st *stream) error {
+// enter adds a stream, in place of one from the same process or of the one to evict.
+// Any other holder of the key stays, and is returned.
+func (r *roster) enter(st, evict *stream) (incumbent *stream) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if old := r.streams[st.id]; old != nil {
-		if old.run != st.run {
-			return &api.Refusal{Code: api.Unavailable, Message: "another agent is connected as this machine: " +
-				"if this host is a copy of it, run 'berth-agent leave --local', and join again"}
+		if old.process.Run != st.process.Run && old != evict {
+			old.rival.Store(&st.process)
+			return old
 		}
+		old.rival.Store(nil)
 		old.hangUp()
 	}
 	if r.streams == nil {
@@ -100,7 +104,7 @@ func (s *Server) dispatch(ctx context.Context) error {
 	r.generation++
 	last, generation := r.dispatch, r.generation
 	r.mu.Unlock()
-	next, err := s.engine.Dispatch(ctx, last)
+	next, err := s.control.Assignments(ctx, last)
 	if err != nil {
 		return err
 	}
@@ -112,7 +116,7 @@ func (s *Server) dispatch(ctx context.Context) error {
 		case st.machine == "":
 		case next == last && st.since < generation-1:
 		case next.Machines[id] != "":
-			r.order(st, &s.visits)
+			r.order(st, &s.handlers)
 		case st.since < generation:
 			// One that was welcomed after this read began may have joined after it too, and waits for the next.
 			st.hangUp()
@@ -123,12 +127,12 @@ func (s *Server) dispatch(ctx context.Context) error {
 
 // order pushes a stream's orders if they are new. An agent that is slow to read holds up nobody else.
 func (r *roster) order(st *stream, senders *sync.WaitGroup) {
-	orders := r.dispatch.Orders[st.machine]
+	orders := r.dispatch.ByMachine[st.machine]
 	digest := orders.Digest()
 	if st.ordered != nil && *st.ordered == digest {
 		return
 	}
-	st.ordered, st.unsent = &digest, &api.FromServer{Orders: &orders}
+	st.ordered, st.unsent = &digest, &api.FromServer{Assignment: &orders}
 	if st.pushing {
 		return
 	}

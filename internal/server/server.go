@@ -19,7 +19,8 @@ import (
 
 	"github.com/berth-project/berth/agent/api"
 	"github.com/berth-project/berth/provider"
-	"github.com/berth-project/berth/provider/access"
+	"github.com/berth-project/berth/provider/control"
+	"github.com/berth-project/berth/provider/control/access"
 	"github.com/berth-project/berth/provider/engine"
 	"github.com/berth-project/berth/provider/store"
 	"github.com/berth-project/berth/trust"
@@ -30,15 +31,17 @@ const (
 	DefaultListen          = "127.0.0.1:" + trust.DefaultPort
 	DefaultStaleAfter      = 2 * time.Minute
 	DefaultCertificateLife = 90 * 24 * time.Hour
+	// DefaultRefreshEvery is the command's default. Config has none.
+	DefaultRefreshEvery = 10 * time.Minute
 )
 
 const (
 	// heartbeats is how many an agent misses before it is stale: enough to give
 	// up on one server, after api.Patience of them, and reach another.
 	heartbeats = 6
-	// rounds is how many times in StaleAfter the server looks for silent agents.
-	rounds = 2 * heartbeats
-	// drainTimeout is how long calls in flight may go on after a request to stop.
+	// livenessRounds is how many times in StaleAfter the server looks for silent agents.
+	livenessRounds = 2 * heartbeats
+	// drainTimeout is how long running calls may go on after a request to stop.
 	drainTimeout = 10 * time.Second
 )
 
@@ -54,7 +57,9 @@ type Config struct {
 	Agent           string
 	StaleAfter      time.Duration
 	CertificateLife time.Duration
-	Log             *slog.Logger
+	// RefreshEvery is how old the copy of a source may grow before the server reads it again. With 0 it never does.
+	RefreshEvery time.Duration
+	Log          *slog.Logger
 }
 
 // Server is a server that listens, and has announced itself in its state.
@@ -62,6 +67,7 @@ type Server struct {
 	config    Config
 	log       *slog.Logger
 	engine    *engine.Engine
+	control   *control.Control
 	authority *trust.Authority
 	tls       *tls.Config
 	grpc      *grpc.Server
@@ -70,23 +76,24 @@ type Server struct {
 	metrics   *metrics
 	downloads *downloads
 
-	watch     *engine.Watch
-	census    atomic.Pointer[engine.Census]
-	words     *batcher[engine.Word, string]
-	joins     *batcher[engine.Applicant, engine.Admission]
+	tracker   *control.LivenessTracker
+	liveness  atomic.Pointer[control.Liveness]
+	updates   *batcher[control.AgentUpdate, control.Admission]
+	joins     *batcher[control.JoinRequest, control.Admission]
 	roster    roster
-	strangers *semaphore.Weighted
+	anonymous *semaphore.Weighted
 
-	// visits are the connections that speak the agents' protocol. They end with visiting.
-	visits   sync.WaitGroup
-	visiting context.Context
+	// handlers are the goroutines that serve agents and downloads. They end when serving is cancelled.
+	handlers sync.WaitGroup
+	serving  context.Context
 }
 
 // Listen opens the state and the ports. The caller must then call Serve.
 func Listen(ctx context.Context, config Config) (_ *Server, err error) {
 	config.StaleAfter = cmp.Or(config.StaleAfter, DefaultStaleAfter)
 	config.CertificateLife = cmp.Or(config.CertificateLife, DefaultCertificateLife)
-	s := &Server{config: config, log: config.Log, engine: engine.New(), strangers: semaphore.NewWeighted(maxStrangers)}
+	s := &Server{config: config, log: config.Log, engine: engine.New(), anonymous: semaphore.NewWeighted(maxAnonymous)}
+	s.control = s.engine.Control()
 	defer func() {
 		if err != nil {
 			err = errors.Join(err, s.close())
@@ -106,7 +113,7 @@ func Listen(ctx context.Context, config Config) (_ *Server, err error) {
 	if err := s.engine.Configure(ctx, provider.Config{State: config.State}); err != nil {
 		return nil, err
 	}
-	if s.authority, err = s.engine.Authority(ctx); err != nil {
+	if s.authority, err = s.control.Authority(ctx); err != nil {
 		return nil, err
 	}
 	if s.tls, err = s.authority.ServerConfig(api.Protocol, "h2", downloadProtocol); err != nil {
@@ -116,35 +123,41 @@ func Listen(ctx context.Context, config Config) (_ *Server, err error) {
 		return nil, err
 	}
 	s.metrics = newMetrics(s)
-	s.words, s.joins = newBatcher(s.engine.Hear), newBatcher(s.engine.Join)
-	s.watch = s.engine.NewWatch(s.config.Advertise, rounds)
-	s.watch.Offer(s.downloads.digests)
+	s.updates, s.joins = newBatcher(s.control.RecordUpdates), newBatcher(s.control.Join)
+	s.tracker = s.control.NewLivenessTracker(control.ServerInfo{
+		Addresses: s.config.Advertise, Agents: s.downloads.digests, CanRefresh: config.RefreshEvery > 0,
+		StaleAfter: config.StaleAfter, StaleRounds: livenessRounds,
+	})
 	s.grpc = s.operatorService()
 	if err := s.dispatch(ctx); err != nil {
 		return nil, err
 	}
-	return s, s.round(ctx)
+	return s, s.checkLiveness(ctx)
 }
 
 // Address is where the server listens.
 func (s *Server) Address() string { return s.listener.Addr().String() }
 
-// Serve runs until the context ends, lets calls in flight finish, and closes the state.
+// Serve runs until the context ends, lets running calls finish, and closes the state.
 func (s *Server) Serve(ctx context.Context) error {
 	group, running := errgroup.WithContext(ctx)
-	s.visiting = running
+	s.serving = running
 	started := []any{"listen", s.Address(), "advertise", s.config.Advertise, "authority", s.authority.Pin()}
 	if s.monitor != nil {
 		started = append(started, "monitor", s.monitor.Addr().String())
 		group.Go(func() error { return s.serveMonitor(running) })
+		group.Go(func() error { return s.judgeModels(running) })
+	}
+	if s.config.RefreshEvery > 0 {
+		group.Go(func() error { return s.refreshSources(running) })
 	}
 	s.log.Info("serving", started...)
 	if s.listener.Addr().(*net.TCPAddr).IP.IsLoopback() {
 		s.log.Info("only this machine can connect; give --listen :" + trust.DefaultPort + " to let others")
 	}
-	group.Go(func() error { return s.words.run(s.authored(running, "the agents", "Report")) })
+	group.Go(func() error { return s.updates.run(s.authored(running, "the agents", "Report")) })
 	group.Go(func() error { return s.joins.run(s.authored(running, "the agents", "Join")) })
-	group.Go(func() error { return s.repeat(running, s.config.StaleAfter/rounds, s.round) })
+	group.Go(func() error { return s.repeat(running, s.roundInterval(), s.checkLiveness) })
 	group.Go(func() error { return s.repeat(running, dispatchInterval, s.dispatch) })
 	group.Go(func() error {
 		if err := s.grpc.Serve(s.listener); !errors.Is(err, grpc.ErrServerStopped) {
@@ -155,14 +168,14 @@ func (s *Server) Serve(ctx context.Context) error {
 
 	<-running.Done()
 	s.log.Info("stopping")
-	impatient := time.AfterFunc(drainTimeout, s.grpc.Stop)
+	forceStop := time.AfterFunc(drainTimeout, s.grpc.Stop)
 	s.grpc.GracefulStop()
-	impatient.Stop()
+	forceStop.Stop()
 	err := group.Wait()
-	s.visits.Wait()
-	last, cancel := context.WithTimeout(context.WithoutCancel(ctx), drainTimeout)
+	s.handlers.Wait()
+	cleanup, cancel := context.WithTimeout(context.WithoutCancel(ctx), drainTimeout)
 	defer cancel()
-	if err := s.watch.Stop(last); err != nil {
+	if err := s.tracker.Stop(cleanup); err != nil {
 		s.log.Warn("cannot record the stop", "error", err)
 	}
 	return errors.Join(err, s.close())
@@ -198,14 +211,16 @@ func (s *Server) repeat(ctx context.Context, interval time.Duration, work func(c
 	}
 }
 
-// round looks for silent agents.
-func (s *Server) round(ctx context.Context) error {
-	census, err := s.watch.Round(ctx, s.roster.heard())
+func (s *Server) roundInterval() time.Duration { return s.config.StaleAfter / livenessRounds }
+
+// checkLiveness looks for silent agents.
+func (s *Server) checkLiveness(ctx context.Context) error {
+	liveness, err := s.tracker.Round(ctx, s.roster.heard())
 	if err != nil {
 		return err
 	}
-	s.census.Store(&census)
-	for _, machine := range census.Silenced {
+	s.liveness.Store(&liveness)
+	for _, machine := range liveness.NewlyStale {
 		s.log.Warn("machine is stale", "machine", machine)
 	}
 	return nil
@@ -213,8 +228,12 @@ func (s *Server) round(ctx context.Context) error {
 
 // authored has the changes under a context entered in the state's log, and in the server's.
 func (s *Server) authored(ctx context.Context, who, call string) context.Context {
-	return store.WithAuthor(ctx, store.Author{Who: who, Call: call, Logged: func(entry access.Entry) {
+	return store.WithAuthor(ctx, s.author(who, call))
+}
+
+func (s *Server) author(who, call string) store.Author {
+	return store.Author{Who: who, Call: call, Logged: func(entry access.Entry) {
 		s.metrics.changes.Inc()
 		s.log.Info("change", "who", who, "call", call, "what", entry.Summary())
-	}})
+	}}
 }

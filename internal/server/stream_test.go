@@ -8,9 +8,9 @@ import (
 	"github.com/berth-project/berth/agent/agenttest"
 	"github.com/berth-project/berth/inventory"
 	"github.com/berth-project/berth/provider"
-	"github.com/berth-project/berth/provider/access"
 	"github.com/berth-project/berth/provider/constraints"
-	"github.com/berth-project/berth/provider/engine"
+	"github.com/berth-project/berth/provider/control"
+	"github.com/berth-project/berth/provider/control/access"
 )
 
 func (s *site) problems() (problems []string) {
@@ -70,12 +70,13 @@ func TestAMachineThatMAASHasWipedIsNotStale(t *testing.T) {
 	eventually(t, "it is stale", func() bool { return s.machine("node").Stale() })
 	listed.Base = ""
 	s.add(listed)
+	listed.ReportedBy = []string{"agent", "maas"}
 	same(t, *s.machine("node"), listed)
 }
 
-func (s *site) dispatched(last *engine.Dispatch) *engine.Dispatch {
+func (s *site) dispatched(last *control.Assignments) *control.Assignments {
 	s.Helper()
-	next, err := s.local.Dispatch(s.Context(), last)
+	next, err := s.local.Control().Assignments(s.Context(), last)
 	ok(s.T, err)
 	return next
 }

@@ -21,17 +21,18 @@ var ErrNotExact = errors.New("not a fleet file in JSON with exact keys and types
 // machine starts, or for len(machines) the line where reading stopped.
 func DecodeExact(name string, text []byte) ([]inventory.Machine, func(int) document.Position, error) {
 	// Growing a list of large values would copy it many times over.
-	room := min(bytes.Count(text, []byte(`"name"`)), inventory.MaxMachines)
+	capacity := min(bytes.Count(text, []byte(`"name"`)), inventory.MaxMachines)
 	file := struct {
 		Machines exactList `json:"machines"`
-	}{exactList{machines: make([]inventory.Machine, 0, room)}}
+	}{exactList{machines: make([]inventory.Machine, 0, capacity), buffer: newMachineBuffer()}}
 	list := &file.Machines
 
-	dec := jsontext.NewDecoder(bytes.NewBuffer(text), json.RejectUnknownMembers(true), json.WithUnmarshalers(rememberSizes()))
+	dec := jsontext.NewDecoder(bytes.NewBuffer(text), json.RejectUnknownMembers(true), json.WithUnmarshalers(cachedSizes()))
 	err := ErrNotExact
 	for dec.PeekKind() == '{' {
 		list.found = false
-		if err = json.UnmarshalDecode(dec, &file); err == nil && !list.found {
+		err = json.UnmarshalDecode(dec, &file)
+		if err == nil && !list.found {
 			err = ErrNotExact
 		}
 		if err != nil {
@@ -48,9 +49,9 @@ func DecodeExact(name string, text []byte) ([]inventory.Machine, func(int) docum
 	return list.machines, at, nil
 }
 
-// rememberSizes parses each spelling such as "64G" once: a fleet repeats few of them, very often.
-func rememberSizes() *json.Unmarshalers {
-	const mostRemembered = 1024
+// cachedSizes parses each spelling such as "64G" once: a fleet repeats few of them, very often.
+func cachedSizes() *json.Unmarshalers {
+	const maxCached = 1024
 	known := map[string]inventory.Size{}
 	return json.UnmarshalFromFunc(func(dec *jsontext.Decoder, size *inventory.Size) error {
 		if dec.PeekKind() != '"' {
@@ -58,10 +59,12 @@ func rememberSizes() *json.Unmarshalers {
 		}
 		text, err := dec.ReadValue()
 		var found bool
-		if *size, found = known[string(text)]; found || err != nil {
+		*size, found = known[string(text)]
+		if found || err != nil {
 			return err
 		}
-		if err = json.Unmarshal(text, size); err == nil && len(known) < mostRemembered {
+		err = json.Unmarshal(text, size)
+		if err == nil && len(known) < maxCached {
 			known[string(text)] = *size
 		}
 		return err
@@ -72,7 +75,8 @@ func rememberSizes() *json.Unmarshalers {
 type exactList struct {
 	machines []inventory.Machine
 	offsets  []int64
-	found    bool // in the value in hand
+	buffer   *machineBuffer
+	found    bool // whether the current top-level value had the key machines
 }
 
 func (l *exactList) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
@@ -80,18 +84,18 @@ func (l *exactList) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
 		return ErrNotExact
 	}
 	l.found = true
-	var m inventory.Machine
 	for dec.PeekKind() == '{' {
 		if len(l.machines) == inventory.MaxMachines {
 			return inventory.ErrTooManyMachines
 		}
-		m = inventory.Machine{}
+		m := l.buffer.reset()
 		offset := dec.InputOffset()
-		if json.UnmarshalDecode(dec, &m) != nil || m.Normalize() != nil {
+		if json.UnmarshalDecode(dec, m) != nil || m.Normalize() != nil || !hasExactKinds(m) {
 			return ErrNotExact
 		}
-		tidy(&m)
-		l.machines, l.offsets = append(l.machines, m), append(l.offsets, offset)
+		l.buffer.tidy()
+		l.machines = append(l.machines, *m)
+		l.offsets = append(l.offsets, offset)
 	}
 	if token, err := dec.ReadToken(); err != nil || token.Kind() != ']' {
 		return ErrNotExact
@@ -108,7 +112,8 @@ func lineFinder(name string, text []byte, offsets []int64) func(int) document.Po
 			for _, offset := range offsets {
 				start := len(text) - len(bytes.TrimLeft(text[offset:], ", \t\r\n"))
 				line += bytes.Count(text[counted:start], []byte{'\n'})
-				lines, counted = append(lines, line), start
+				lines = append(lines, line)
+				counted = start
 			}
 		}
 		return document.Position{File: name, Line: lines[i]}

@@ -12,48 +12,55 @@ import (
 	"github.com/berth-project/berth/inventory"
 )
 
-// schema is the keys of a struct. They come from its JSON tags, so that the
-// types in inventory are the only definition of the file.
+// schema is how a struct is read. It is derived from the struct's tags, so that
+// the types in inventory are the only definition of the file.
 type schema struct {
-	keys  []string       // by field
-	index map[string]int // by key, as written and as keyOf gives it
+	keys    []string       // by field
+	readers []readFunc     // by field
+	index   map[string]int // by key, as written and as keyOf gives it
+	// isMachine is false for a part of a machine, to which foreignKeys do not apply.
+	isMachine bool
 }
 
-func schemaOf[T any]() schema {
-	s := schema{index: map[string]int{}}
-	for field := range reflect.TypeFor[T]().Fields() {
-		key, _, _ := strings.Cut(field.Tag.Get("json"), ",")
-		s.index[key], s.index[keyOf(key)] = len(s.keys), len(s.keys)
-		s.keys = append(s.keys, key)
+// maxFields is the width of the bit set in which readObject notes the keys that it has seen.
+const maxFields = 64
+
+func schemaOf(structure reflect.Type) *schema {
+	if structure.NumField() > maxFields {
+		panic(fmt.Sprintf("fleetfile: %s has over %d fields", structure, maxFields))
+	}
+	s := &schema{index: map[string]int{}, isMachine: structure == reflect.TypeFor[inventory.Machine]()}
+	for _, field := range inventory.FieldsOf(structure) {
+		s.index[field.Key] = field.Index
+		s.index[keyOf(field.Key)] = field.Index
+		s.keys = append(s.keys, field.Key)
+		s.readers = append(s.readers, readerFor(field, structure.Field(field.Index).Type))
 	}
 	return s
 }
 
-var (
-	machineSchema  = schemaOf[inventory.Machine]()
-	nicSchema      = schemaOf[inventory.NIC]()
-	gpuSchema      = schemaOf[inventory.GPU]()
-	lxdSchema      = schemaOf[inventory.LXD]()
-	capacitySchema = schemaOf[inventory.Capacity]()
+// machineSchema is built as the program starts, so a field of a type that has no reader fails every test at once.
+var machineSchema = schemaOf(reflect.TypeFor[inventory.Machine]())
 
-	separators = strings.NewReplacer("-", "", "_", "", " ", "")
-)
+var separators = strings.NewReplacer("-", "", "_", "", " ", "")
 
 // keyOf is the same for root-disk, root_disk and RootDisk.
 func keyOf(key string) string { return strings.ToLower(separators.Replace(key)) }
 
-// otherWords are what other tools call a machine's fields. Their units differ, so they earn only a hint.
-var otherWords = map[string]string{
+// foreignKeys are what other tools call a machine's fields. Their units differ, so they are refused with a hint.
+var foreignKeys = map[string]string{
 	"hostname": "name", "host": "name", "architecture": "arch",
 	"cpu": "cores", "cpus": "cores", "vcpus": "cores", "cpucores": "cores", "cpucount": "cores",
 	"memory": "mem", "ram": "mem", "disk": "root-disk or disks", "storage": "root-disk or disks",
 	"az": "zone", "availabilityzone": "zone", "tagnames": "tags", "labels": "tags", "networks": "spaces",
 	"series": "base", "os": "base", "ip": "address", "ipaddress": "address", "fqdn": "address",
 	"user": "ssh-user", "systemid": "instance-id",
+	"cpumodel": "cpu-model under hardware", "cpuflags": "cpu-flags under hardware", "serial": "serial under hardware",
+	"numanodes": "numa-nodes under hardware", "hugepages": "huge-pages under hardware",
 }
 
-func (s schema) hint(field document.Field) string {
-	if meant, ok := otherWords[keyOf(field.Key)]; ok && len(s.keys) == len(machineSchema.keys) {
+func (s *schema) hint(field document.Field) string {
+	if meant, ok := foreignKeys[keyOf(field.Key)]; ok && s.isMachine {
 		return " (did you mean " + meant + "?)"
 	}
 	if hint := spelling.Hint(field.Key, s.keys); hint != "" {
@@ -66,17 +73,15 @@ func (s schema) hint(field document.Field) string {
 }
 
 // fieldReader reads values as people type them.
-type fieldReader struct{ document.Mistakes }
-
-func decodeMachine(node *document.Node, m *inventory.Machine) document.Mistakes {
-	var r fieldReader
-	r.object(node, "a machine", machineSchema, m)
-	tidy(m)
-	return r.Mistakes
+type fieldReader struct {
+	document.Mistakes
+	disks []inventory.Disk // of the machine being read, if any is described by a mapping
 }
 
-func (r *fieldReader) object(node *document.Node, what string, s schema, target any) {
-	value := reflect.ValueOf(target).Elem()
+// readFunc sets target from a node that is not null.
+type readFunc func(r *fieldReader, node *document.Node, target reflect.Value)
+
+func (r *fieldReader) readObject(node *document.Node, what string, s *schema, target reflect.Value) {
 	var seen uint64
 	for _, field := range r.Fields(node, what) {
 		i, known := s.index[field.Key]
@@ -90,57 +95,119 @@ func (r *fieldReader) object(node *document.Node, what string, s schema, target 
 			r.Add(field.At, "%s is given twice, here as %.60q", s.keys[i], field.Key)
 		default:
 			seen |= 1 << i
-			r.value(field.Value, s.keys[i], value.Field(i).Addr().Interface())
+			if !field.Value.IsNull() {
+				s.readers[i](r, field.Value, target.Field(i))
+			}
 		}
 	}
 }
 
-func (r *fieldReader) value(node *document.Node, key string, target any) {
-	if node.IsNull() {
-		return
+// readerFor chooses how to read a value of type t, which is the field's own or that of its entries.
+func readerFor(field inventory.Field, t reflect.Type) readFunc {
+	key := field.Key
+	switch t {
+	case reflect.TypeFor[inventory.CPUFlags]():
+		return readCPUFlags
+	case reflect.TypeFor[[]inventory.Size]():
+		return disksReader(listReader(field, t))
 	}
-	switch target := target.(type) {
-	case *string:
-		*target = r.Text(node, key)
-		// A reason that reads "false" would keep the machine out of every plan.
-		if (key == "in-use" || key == "unavailable") && node.Kind == document.Bool && !scalar(r, node, key, parseBool) {
-			*target = ""
+	switch t.Kind() {
+	case reflect.String:
+		return textReader(field)
+	case reflect.Bool:
+		return func(r *fieldReader, node *document.Node, target reflect.Value) {
+			target.SetBool(scalar(r, node, key, parseBool))
 		}
-	case *bool:
-		*target = scalar(r, node, key, parseBool)
-	case *int:
-		*target = int(scalar(r, node, key, parseCount))
-	case *uint64:
-		*target = scalar(r, node, key, parseCount)
-	case *inventory.Size:
-		*target = scalar(r, node, key, inventory.ParseSize)
-	case *inventory.Arch:
-		*target = scalar(r, node, key, inventory.ParseArch)
-	case *inventory.Base:
-		*target = scalar(r, node, key, inventory.ParseBase)
-	case *inventory.Platform:
-		*target = scalar(r, node, key, inventory.ParsePlatform)
-	case *[]string:
-		*target = list[string](r, node, key)
-	case *[]inventory.Size:
-		*target = list[inventory.Size](r, node, key)
-	case *[]inventory.NIC:
-		*target = list[inventory.NIC](r, node, key)
-	case *[]inventory.GPU:
-		*target = list[inventory.GPU](r, node, key)
-	case *inventory.NIC:
-		r.object(node, "each of "+key, nicSchema, target)
-	case *inventory.GPU:
-		r.object(node, "each of "+key, gpuSchema, target)
-	case **inventory.LXD:
-		*target = new(inventory.LXD)
-		r.object(node, key, lxdSchema, *target)
-	case **inventory.Capacity:
-		*target = new(inventory.Capacity)
-		r.object(node, key, capacitySchema, *target)
-	default:
-		panic(fmt.Sprintf("fleetfile: no reader for %s, a %T", key, target))
+	case reflect.Int:
+		return func(r *fieldReader, node *document.Node, target reflect.Value) {
+			target.SetInt(int64(scalar(r, node, key, parseCount)))
+		}
+	case reflect.Int64: // may count bytes
+		return func(r *fieldReader, node *document.Node, target reflect.Value) {
+			target.SetInt(scalar(r, node, key, func(text string) (int64, error) { return strconv.ParseInt(text, 10, 64) }))
+		}
+	case reflect.Map:
+		return func(r *fieldReader, node *document.Node, target reflect.Value) {
+			settings := map[string]string{}
+			for _, setting := range r.Fields(node, key) {
+				settings[setting.Key] = r.Text(setting.Value, setting.Key)
+			}
+			target.Set(reflect.ValueOf(settings))
+		}
+	case reflect.Uint64:
+		if t == reflect.TypeFor[inventory.Size]() {
+			return func(r *fieldReader, node *document.Node, target reflect.Value) {
+				target.SetUint(uint64(scalar(r, node, key, inventory.ParseSize)))
+			}
+		}
+		return func(r *fieldReader, node *document.Node, target reflect.Value) {
+			target.SetUint(scalar(r, node, key, parseCount))
+		}
+	case reflect.Slice:
+		return listReader(field, t)
+	case reflect.Struct: // an entry of a list
+		part, what := schemaOf(t), "each of "+key
+		return func(r *fieldReader, node *document.Node, target reflect.Value) {
+			r.readObject(node, what, part, target)
+		}
+	case reflect.Pointer:
+		part := schemaOf(t.Elem())
+		return func(r *fieldReader, node *document.Node, target reflect.Value) {
+			target.Set(reflect.New(t.Elem()))
+			r.readObject(node, key, part, target.Elem())
+		}
 	}
+	panic(fmt.Sprintf("fleetfile: no reader for %s, a %s", key, t))
+}
+
+func textReader(field inventory.Field) readFunc {
+	return func(r *fieldReader, node *document.Node, target reflect.Value) {
+		switch {
+		case field.Parse != nil:
+			target.SetString(scalar(r, node, field.Key, field.Parse))
+		case field.Check == inventory.CheckReason && node.Kind == document.Bool && !scalar(r, node, field.Key, parseBool):
+			// A reason that reads "false" would keep the machine out of every plan, so it stays empty.
+		default:
+			target.SetString(r.Text(node, field.Key))
+		}
+	}
+}
+
+// listReader reads a list, or a single value with commas between its entries.
+func listReader(field inventory.Field, t reflect.Type) readFunc {
+	readEntry := readerFor(field, t.Elem())
+	empty := reflect.MakeSlice(t, 0, 0)
+	// A size or a sentence may hold a space. Elsewhere one most likely stands for a comma.
+	spacesAllowed := t.Elem() == reflect.TypeFor[inventory.Size]() || field.Check == inventory.CheckNote
+	return func(r *fieldReader, node *document.Node, target reflect.Value) {
+		var items []*document.Node
+		if node.Kind == document.List || node.Kind == document.Map {
+			items = r.Items(node, field.Key)
+		} else {
+			items = splitAtCommas(node)
+			if !spacesAllowed && len(items) == 1 && strings.ContainsAny(strings.TrimSpace(node.Text), " ;|") {
+				r.Add(node.At, "%s: put commas between the entries of %s, or [ ] around it if it is one", field.Key, node.Describe())
+			}
+		}
+		target.Set(empty) // an empty list means none, and nil unknown
+		target.Grow(len(items))
+		target.SetLen(len(items))
+		for i, item := range items {
+			if !item.IsNull() {
+				readEntry(r, item, target.Index(i))
+			}
+		}
+	}
+}
+
+func splitAtCommas(node *document.Node) []*document.Node {
+	var items []*document.Node
+	for _, text := range strings.SplitN(node.Text, ",", inventory.MaxListLength+1) {
+		if strings.TrimSpace(text) != "" {
+			items = append(items, &document.Node{Kind: document.String, Text: text, At: node.At})
+		}
+	}
+	return items
 }
 
 // scalar parses a single value. A blank one is unknown.
@@ -150,33 +217,12 @@ func scalar[T any](r *fieldReader, node *document.Node, key string, parse func(s
 		r.Add(node.At, "%s is over the limit of %d bytes", key, inventory.MaxNameLength)
 	} else if text != "" {
 		var err error
-		if value, err = parse(text); err != nil {
+		value, err = parse(text)
+		if err != nil {
 			r.Add(node.At, "%s: %v", key, err)
 		}
 	}
 	return value
-}
-
-// list reads a list, or a single value with commas between its entries.
-func list[T any](r *fieldReader, node *document.Node, key string) []T {
-	var items []*document.Node
-	if node.Kind == document.List || node.Kind == document.Map {
-		items = r.Items(node, key)
-	} else {
-		for _, text := range strings.SplitN(node.Text, ",", inventory.MaxListLength+1) {
-			if strings.TrimSpace(text) != "" {
-				items = append(items, &document.Node{Kind: document.String, Text: text, At: node.At})
-			}
-		}
-		if key != "disks" && key != "warnings" && strings.ContainsAny(strings.TrimSpace(node.Text), " ;|") && len(items) == 1 {
-			r.Add(node.At, "%s: put commas between the entries of %s, or [ ] around it if it is one", key, node.Describe())
-		}
-	}
-	values := make([]T, len(items))
-	for i, item := range items {
-		r.value(item, key, &values[i])
-	}
-	return values
 }
 
 func parseCount(text string) (uint64, error) {

@@ -4,6 +4,7 @@ package fleetfile
 import (
 	"bytes"
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -16,9 +17,9 @@ type File struct {
 	Machines []inventory.Machine `json:"machines"`
 }
 
-// Separate makes documents of YAML fleet files that were joined with no --- between
+// SeparateDocuments makes documents of YAML fleet files that were joined with no --- between
 // them, as cat joins the outputs of probes. The lines keep their numbers.
-func Separate(text []byte) []byte {
+func SeparateDocuments(text []byte) []byte {
 	if !bytes.HasPrefix(text, []byte("machines:")) {
 		return text
 	}
@@ -38,14 +39,21 @@ func Decode(doc *document.Node, mistakes *document.Mistakes) ([]inventory.Machin
 	}
 	machines := make([]inventory.Machine, 0, len(items))
 	positions := make([]document.Position, 0, len(items))
+	var reader fieldReader
+	buffer := newMachineBuffer()
 	for i, item := range items {
 		if item.Kind != document.Map {
 			mistakes.Add(item.At, "a machine must be a mapping such as {name: node01}, not %s", item.Describe())
 			continue
 		}
-		machines, positions = append(machines, inventory.Machine{}), append(positions, item.At)
-		m := &machines[len(machines)-1]
-		for _, mistake := range decodeMachine(item, m) {
+		m := buffer.reset()
+		reader.Mistakes = nil
+		reader.readObject(item, "a machine", machineSchema, reflect.ValueOf(m).Elem())
+		reader.addDiskDetails(m, item.At)
+		buffer.tidy()
+		machines = append(machines, *m)
+		positions = append(positions, item.At)
+		for _, mistake := range reader.Mistakes {
 			mistakes.Add(mistake.Position, "%s: %s", m.Label(i), mistake.Message)
 		}
 	}
@@ -68,8 +76,9 @@ func machineList(doc *document.Node, mistakes *document.Mistakes) []*document.No
 	for _, field := range doc.Fields {
 		switch {
 		case keyOf(field.Key) == "machines":
-			items, found = append(items, mistakes.Items(field.Value, "machines")...), true
-		// YAML anchors need a home, under whatever key.
+			items = append(items, mistakes.Items(field.Value, "machines")...)
+			found = true
+		// Any key may hold YAML anchors.
 		case field.Value.Anchored && doc.Get("machines") != nil && field.Value.Kind != document.List:
 		case field.Key == "variables" || strings.HasPrefix(field.Key, "x-"):
 		default:
@@ -83,15 +92,45 @@ func machineList(doc *document.Node, mistakes *document.Mistakes) []*document.No
 	return items
 }
 
+// machineBuffer is where each machine of a file is decoded in turn. Its fields are
+// looked up by reflection once, since doing so for each machine slows a large file.
+type machineBuffer struct {
+	machine   inventory.Machine
+	texts     []*string
+	wordLists []*[]string
+}
+
+var machineFields = inventory.FieldsOf(reflect.TypeFor[inventory.Machine]())
+
+func newMachineBuffer() *machineBuffer {
+	b := new(machineBuffer)
+	machine := reflect.ValueOf(&b.machine).Elem()
+	for _, field := range machineFields {
+		switch value := machine.Field(field.Index); {
+		case value.Kind() == reflect.String && field.Parse == nil:
+			b.texts = append(b.texts, value.Addr().Convert(reflect.TypeFor[*string]()).Interface().(*string))
+		case value.Type() == reflect.TypeFor[[]string]() && field.Check == inventory.CheckWord:
+			b.wordLists = append(b.wordLists, value.Addr().Interface().(*[]string))
+		}
+	}
+	return b
+}
+
+// reset empties the machine, and returns it.
+func (b *machineBuffer) reset() *inventory.Machine {
+	b.machine = inventory.Machine{}
+	return &b.machine
+}
+
 // tidy drops the spaces and separators that are no part of a value.
-func tidy(m *inventory.Machine) {
-	for _, text := range []*string{
-		&m.Name, &m.Zone, &m.Pool, &m.Address, &m.SSHUser, &m.Hypervisor, &m.MemSource,
-		&m.Source, &m.InstanceID, &m.InUse, &m.Unavailable, &m.Model,
-	} {
+func (b *machineBuffer) tidy() {
+	for _, text := range b.texts {
 		*text = strings.TrimSpace(*text)
 	}
-	m.Tags, m.Spaces, m.Features = splitWords(m.Tags), splitWords(m.Spaces), splitWords(m.Features)
+	for _, words := range b.wordLists {
+		*words = splitWords(*words)
+	}
+	m := &b.machine
 	for i, feature := range m.Features {
 		for _, known := range []string{inventory.FeatureKVM, inventory.FeatureOpenVSwitch} {
 			if strings.EqualFold(feature, known) {
@@ -103,23 +142,18 @@ func tidy(m *inventory.Machine) {
 
 // splitWords splits entries at commas, which no constraint could ask for.
 func splitWords(list []string) []string {
-	clean := func(word string) bool {
-		return word != "" && word == strings.TrimSpace(word) && !strings.Contains(word, ",")
+	untidy := func(word string) bool {
+		return word == "" || word != strings.TrimSpace(word) || strings.Contains(word, ",")
 	}
-	if !slices.ContainsFunc(list, func(word string) bool { return !clean(word) }) {
+	if !slices.ContainsFunc(list, untidy) {
 		return list
 	}
-	words := []string{}
-	for word := range strings.SplitSeq(strings.Join(list, ","), ",") {
-		if word = strings.TrimSpace(word); word != "" {
-			words = append(words, word)
-		}
-	}
-	return words
+	// The list stays empty rather than nil, which would mean unknown.
+	return append([]string{}, inventory.SplitList(strings.Join(list, ","))...)
 }
 
-// Doubts names sizes so small that their unit was most likely left out.
-func Doubts(machines []inventory.Machine) []string {
+// SizeWarnings warns of sizes so small that their unit was most likely left out.
+func SizeWarnings(machines []inventory.Machine) []string {
 	var first string
 	count := 0
 	for i := range machines {
@@ -128,7 +162,8 @@ func Doubts(machines []inventory.Machine) []string {
 		if key == "" {
 			continue
 		}
-		if count++; count == 1 {
+		count++
+		if count == 1 {
 			first = fmt.Sprintf("%s has only %s in %s: a bare number counts MiB, so write %dG if that was meant", m.Label(i), size, key, size)
 		}
 	}

@@ -14,7 +14,7 @@ import (
 
 func decode(text string) (machines []inventory.Machine, err error) {
 	var mistakes document.Mistakes
-	documents, _ := document.Parse("f", Separate([]byte(text)), &mistakes)
+	documents, _ := document.Parse("f", SeparateDocuments([]byte(text)), &mistakes)
 	for _, doc := range documents {
 		some, _ := Decode(doc, &mistakes)
 		machines = append(machines, some...)
@@ -30,9 +30,25 @@ func TestEveryFieldReadsBack(t *testing.T) {
 		PhysicalCores: 8, Sockets: 2, MemUsableKiB: 1 << 33, MemSource: "dmi",
 		NICs: []inventory.NIC{{Name: "eth0", MAC: "52:54:00:00:01:00", SpeedMbps: 1000}},
 		GPUs: []inventory.GPU{{Address: "0000:3b:00.0", Vendor: "1002", Device: "1e04"}}, Warnings: []string{"a, b: c"},
-		Source: "maas", InstanceID: "123e45", InUse: "no", Unavailable: "broken", Cordoned: true, Model: "prod",
-		Capacity: &inventory.Capacity{Cores: 256, Mem: 4096, Disk: 8192, VMs: true}, Member: "node01",
-		LXD: &inventory.LXD{ID: "ab12/m1", Version: "5.21", Pools: []string{"default"}, VMs: true, Member: "m1", FailureDomain: "az1"},
+		Source: "maas", InstanceID: "123e45", InUse: "no", Unavailable: "broken", Outage: inventory.AgentLeft,
+		Uses: []inventory.Use{{Kind: inventory.UseJuju, Model: "prod", Host: "0", Text: "no", Accepted: true}}, Freed: []inventory.Use{{Kind: inventory.UseDeclared}},
+		Allocation: &inventory.Allocation{User: "u", Workload: "w"}, Custody: inventory.CustodyModel, Overridden: []string{"zone"},
+		Cordoned: true, Model: "prod", Taken: "user u has it", ReportedBy: []string{"agent", "maas"},
+		Install: &inventory.Install{Images: []string{"ubuntu@24.04"}, MinKernel: "hwe-24.04", ManualPower: true},
+		Hardware: &inventory.Hardware{
+			CPUModel: "EPYC 7543", CPUFlags: "avx2 svm", NUMANodes: 2, Serial: "0012", HugePages: []inventory.HugePages{{PageKiB: 2048, Total: 4096}},
+			DiskDetails: []inventory.DiskDetail{{Name: "sdb", Kind: inventory.SSD, Tags: []string{"fast"}}, {}},
+		},
+		Capacity: &inventory.Capacity{
+			Cores: 256, Mem: 4096, Disk: 8192, VMs: true, Pool: "default", Pools: []inventory.PoolRoom{{Name: "fast", Disk: 1024}}, GroupOnly: true,
+			Project: &inventory.Project{
+				Name: "team", Quotas: []inventory.Quota{{Key: "limits.disk", Limit: 1 << 50}}, Images: []inventory.Image{{Fingerprint: "0123", Aliases: []string{"a"}}},
+			},
+		}, Member: "node01", StoragePool: "fast",
+		LXD: &inventory.LXD{
+			ID: "ab12/m1", Version: "5.21", Pools: []string{"default"}, VMs: true, Member: "m1", FailureDomain: "az1",
+			Restrictions: []inventory.Restrictions{{Project: "team", Settings: map[string]string{"restricted.idmap.uid": "1000"}}},
+		},
 	}
 	for field, value := range reflect.ValueOf(full).Fields() {
 		if value.IsZero() {

@@ -15,7 +15,7 @@ import (
 
 	"github.com/berth-project/berth/inventory"
 	"github.com/berth-project/berth/profiles"
-	"github.com/berth-project/berth/profiles/order"
+	"github.com/berth-project/berth/profiles/lxdstate"
 )
 
 const (
@@ -23,54 +23,98 @@ const (
 	ubuntuImages   = "https://cloud-images.ubuntu.com/releases"
 )
 
-// defaultBase is what an instance runs if nothing asks for a base or an image.
-const defaultBase inventory.Base = "ubuntu@24.04"
+// create creates an instance, and returns the member of a cluster that it is on.
+func (d *Daemon) create(ctx context.Context, snap *snapshot, want *lxdstate.InstanceSpec, required []profiles.Profile) (member string, err error) {
+	post, err := d.createRequest(ctx, snap, want, required)
+	if err != nil {
+		return "", err
+	}
+	rules, err := d.Rules(ctx)
+	if err != nil {
+		return "", err
+	}
+	at := d.url("instances")
+	if d.Server.Environment.ServerClustered && !rules.ChoosesMember {
+		member = cmp.Or(want.Member, d.Server.Environment.ServerName)
+		at.Target(member)
+	}
+	err = d.withinQuotas(ctx, want, snap.limitsOfNew(&post, required), func() error { return d.write(ctx, http.MethodPost, at, post, "") })
+	if err != nil {
+		return "", fmt.Errorf("cannot create instance %s: %w", want.Name, err)
+	}
+	if !rules.ChoosesMember {
+		return member, nil
+	}
+	instance, _, err := d.reread(ctx, want)
+	if err != nil {
+		return "", fmt.Errorf("cannot read instance %s: %w", want.Name, err)
+	}
+	return instance.Location, nil
+}
 
-func (d *Daemon) create(ctx context.Context, v *view, want *order.Instance, own []profiles.Profile) error {
-	post, err := d.creation(ctx, v, want, own)
+// halfCreated reports whether a daemon died while it created an instance. What that leaves has no storage volume, or
+// only part of its image, and may even start. LXD sets the first key as a creation's last step, and at the first
+// start trades it for the second, which stays with the instance when it is moved.
+func halfCreated(instance *api.Instance) bool {
+	return instance.Config["volatile.apply_template"] == "" && instance.Config["volatile.last_state.power"] == "" &&
+		instance.StatusCode == api.Stopped && instance.LastUsedAt.Unix() <= 0
+}
+
+// recreate deletes a half-created instance, which has never run and so holds no data, and creates it in the same place.
+func (d *Daemon) recreate(ctx context.Context, want *lxdstate.InstanceSpec, required []profiles.Profile) error {
+	// A creation that began while the last snapshot was read looks the same, until it ends.
+	snap, err := d.snapshotWhenIdle(ctx, []string{want.Name})
 	if err != nil {
 		return err
 	}
-	at := d.url("instances")
-	if d.Server.Environment.ServerClustered {
-		// Left to itself, a cluster would choose the member.
-		at.Target(cmp.Or(want.Member, d.Server.Environment.ServerName))
+	again := *want
+	if instance := snap.instances[want.Name]; instance != nil {
+		if !halfCreated(instance) {
+			return nil
+		}
+		again.Member = snap.status(want).Member
 	}
-	if err := d.write(ctx, http.MethodPost, at, post, ""); err != nil {
-		return fmt.Errorf("cannot create instance %s: %w", want.Name, err)
+	if err := d.delete(ctx, want); err != nil {
+		return err
 	}
-	return nil
+	_, err = d.create(ctx, snap, &again, required)
+	return err
 }
 
-// creation is the request that makes an instance.
-func (d *Daemon) creation(ctx context.Context, v *view, want *order.Instance, own []profiles.Profile) (post api.InstancesPost, err error) {
-	post.Name, post.Description, post.Type = want.Name, want.Description, api.InstanceTypeContainer
+// createRequest builds the request that creates an instance.
+func (d *Daemon) createRequest(ctx context.Context, snap *snapshot, want *lxdstate.InstanceSpec, required []profiles.Profile) (post api.InstancesPost, err error) {
+	post = api.InstancesPost{Name: want.Name, Description: want.Description, Type: api.InstanceTypeContainer}
 	if want.VM {
-		if post.Type = api.InstanceTypeVM; want.Member == "" && !RunsVMs(d.Server) {
+		post.Type = api.InstanceTypeVM
+		if want.Member == "" && !RunsVMs(d.Server) {
 			return post, fmt.Errorf("LXD on %s cannot run VMs: lxc warning list says why", d.Server.Environment.ServerName)
 		}
 	}
 	post.Profiles = append([]string{defaultProfile}, want.Profiles...)
-	post.Config = v.joinModules(post.Profiles, settings(want))
+	post.Config = snap.joinModules(post.Profiles, instanceConfig(want))
 
-	name, root := v.defaultRoot()
-	for _, p := range own {
+	name, root := snap.defaultRoot()
+	for _, p := range required {
 		if other, device := RootDisk(p.Devices); device != nil {
-			name, root = other, with(root, device)
+			name, root = other, overlay(root, device)
 		}
 	}
-	root = with(root, profiles.Device{"type": "disk", "path": "/", "pool": want.Pool, "size": size(want.RootDisk)})
-	if root["pool"] == "" {
-		return post, fmt.Errorf("the default profile of LXD's project %s has no root disk: run lxd init, or name a pool with root-disk-source=", d.Project)
+	root = overlay(root, profiles.Device{"type": "disk", "path": "/", "pool": want.Pool, "size": formatSize(want.RootDisk)})
+	pools, err := d.poolNames(ctx)
+	if err != nil {
+		return post, err
+	}
+	if err := lxdstate.CheckPool(d.Project, root["pool"], pools); err != nil {
+		return post, err
 	}
 	post.Devices = map[string]profiles.Device{cmp.Or(name, "root"): root}
-	post.Source, err = d.image(ctx, want, post.Type)
+	post.Source, err = d.image(ctx, want)
 	return post, err
 }
 
-func settings(want *order.Instance) map[string]string {
+func instanceConfig(want *lxdstate.InstanceSpec) map[string]string {
 	config := map[string]string{
-		markInstance: want.Name, markOwner: want.Owner, "limits.memory": size(want.Mem),
+		markInstance: want.Name, markOwner: want.Owner, "limits.memory": formatSize(want.Mem),
 		// Older images read only the first of these, and the second wins in newer ones.
 		"user.user-data": want.UserData, "cloud-init.user-data": want.UserData,
 	}
@@ -81,22 +125,22 @@ func settings(want *order.Instance) map[string]string {
 	if keys, err := json.Marshal(want.SSHKeys); err == nil && len(want.SSHKeys) > 0 {
 		config["user.meta-data"] = "public-keys: " + string(keys) + "\n"
 	}
-	return with(nil, config)
+	return overlay(nil, config)
 }
 
-// with returns some options, overlaid by those others that are not empty.
-func with(options, others map[string]string) map[string]string {
-	both := map[string]string{}
-	maps.Copy(both, options)
-	for key, value := range others {
+// overlay returns a copy of base with the non-empty values of top.
+func overlay(base, top map[string]string) map[string]string {
+	merged := map[string]string{}
+	maps.Copy(merged, base)
+	for key, value := range top {
 		if value != "" {
-			both[key] = value
+			merged[key] = value
 		}
 	}
-	return both
+	return merged
 }
 
-func size(s inventory.Size) string {
+func formatSize(s inventory.Size) string {
 	if s == 0 {
 		return ""
 	}
@@ -115,8 +159,8 @@ func RootDisk(devices map[string]profiles.Device) (string, profiles.Device) {
 	return "", nil
 }
 
-func (v *view) defaultRoot() (string, profiles.Device) {
-	if p := v.profiles[defaultProfile]; p != nil {
+func (snap *snapshot) defaultRoot() (string, profiles.Device) {
+	if p := snap.profiles[defaultProfile]; p != nil {
 		return RootDisk(p.Devices)
 	}
 	return "", nil
@@ -127,38 +171,42 @@ func RunsVMs(server *api.Server) bool {
 	return slices.Contains(strings.Split(server.Environment.Driver, " | "), "qemu")
 }
 
-// image chooses what to make an instance from: the image that it names, else
-// a local one whose alias is its base, else Ubuntu's for that release.
-func (d *Daemon) image(ctx context.Context, want *order.Instance, kind api.InstanceType) (api.InstanceSource, error) {
-	base := cmp.Or(want.Base, defaultBase)
-	name := cmp.Or(want.Image, string(base))
+// poolNames lists the storage pools, once in a run.
+func (d *Daemon) poolNames(ctx context.Context) ([]string, error) {
+	if names := d.pools.Load(); names != nil {
+		return *names, nil
+	}
+	names, err := d.Client(ctx).GetStoragePoolNames()
+	if err != nil {
+		return nil, fmt.Errorf("cannot list LXD's storage pools: %w", explain(err))
+	}
+	slices.Sort(names)
+	d.pools.Store(&names)
+	return names, nil
+}
+
+// image chooses what to create an instance from.
+func (d *Daemon) image(ctx context.Context, want *lxdstate.InstanceSpec) (api.InstanceSource, error) {
 	source := api.InstanceSource{Type: api.SourceTypeImage}
-	image, err := d.localImage(ctx, name)
-	release, isUbuntu := strings.CutPrefix(string(base), "ubuntu@")
-	switch {
-	case err != nil:
-		return source, fmt.Errorf("cannot look for image %s: %w", name, cause(err))
-	case image != nil && image.Type == string(kind):
-		source.Fingerprint = image.Fingerprint
-	case image != nil && want.Image != "":
-		return source, fmt.Errorf("image %s is for a %s, not a %s", want.Image, image.Type, kind)
-	case want.Image != "":
-		return source, fmt.Errorf("LXD's project %s has no image %s: image-id= takes an alias or a fingerprint from lxc image list", d.Project, want.Image)
-	case !isUbuntu:
-		return source, fmt.Errorf("LXD's project %s has no %s image for base %s: give one the alias %[3]s, or name it with image-id=", d.Project, kind, base)
-	default:
-		source.Mode, source.Alias = "pull", release
+	local, err := d.localImage(ctx, want.ImageName())
+	if err != nil {
+		return source, fmt.Errorf("cannot look for image %s: %w", want.ImageName(), explain(err))
+	}
+	source.Fingerprint, source.Alias, err = want.ChooseImage(d.Project, local)
+	if source.Alias != "" {
+		source.Mode = "pull"
 		source.Server, source.Protocol = ubuntuImages, "simplestreams" //nolint:staticcheck // what replaces them is in no LTS release
 	}
-	return source, nil
+	return source, err
 }
 
 // localImage finds an image by alias or fingerprint. It returns nil if there is none.
-func (d *Daemon) localImage(ctx context.Context, name string) (*api.Image, error) {
+func (d *Daemon) localImage(ctx context.Context, name string) (*inventory.Image, error) {
 	if image, seen := d.images.Load(name); seen {
-		return image.(*api.Image), nil
+		return image.(*inventory.Image), nil
 	}
-	client, fingerprint := d.Client(ctx), name
+	client := d.Client(ctx)
+	fingerprint := name
 	if alias, _, err := client.GetImageAlias(name); err == nil {
 		fingerprint = alias.Target
 	} else if !notFound(err) {
@@ -168,6 +216,7 @@ func (d *Daemon) localImage(ctx context.Context, name string) (*api.Image, error
 	if err != nil && !notFound(err) {
 		return nil, err
 	}
-	d.images.Store(name, image)
-	return image, nil
+	described := DescribeImage(image)
+	d.images.Store(name, described)
+	return described, nil
 }

@@ -1,8 +1,7 @@
-// Package daemon brings an LXD daemon to a wanted set of profiles and instances.
+// Package daemon brings an LXD daemon to a desired set of profiles and instances.
 //
-// It keeps no state of its own. Whatever it creates gets a mark in the same
-// request, and it changes or deletes only what has one. So any call is safe to
-// repeat, and finishes what a killed one left.
+// It keeps no state of its own. It marks whatever it creates, with user.berth keys set in the same request, and
+// changes or deletes only what is marked. So any call is safe to repeat, and finishes what a killed one left.
 package daemon
 
 import (
@@ -16,6 +15,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	lxd "github.com/canonical/lxd/client"
@@ -23,13 +23,13 @@ import (
 )
 
 const (
-	// AtOnce is how many instances are worked on together. More only queue for LXD's database.
-	AtOnce = 8
-	// answerTimeout bounds a request that starts no operation, since a frozen daemon still accepts connections.
-	answerTimeout = 2 * time.Minute
-	// helloTimeout lets systemd start the daemon behind its socket.
-	helloTimeout = 30 * time.Second
-	// waitSeconds is the length of one wait for an operation.
+	// Concurrency is how many instances are worked on at once. More would only queue for LXD's database.
+	Concurrency = 8
+	// requestTimeout bounds a request that starts no operation, since a frozen daemon still accepts connections.
+	requestTimeout = 2 * time.Minute
+	// connectTimeout lets systemd start the daemon behind its socket.
+	connectTimeout = 30 * time.Second
+	// waitSeconds is the timeout of one long poll of an operation.
 	waitSeconds = "60"
 )
 
@@ -64,21 +64,27 @@ func LocalSocket() string {
 
 // Daemon is one project of an LXD server or cluster. It is safe for concurrent use, and is meant for one run.
 type Daemon struct {
-	// Server is what the daemon said of itself on connecting.
-	Server  *api.Server
-	Project string
-	client  *lxd.ProtocolLXD
-	turn    chan struct{} // held while profiles are written
-	images  sync.Map      // by the name asked for, so that all instances of one run get the same
+	// Server is what the daemon reported about itself on connecting.
+	Server      *api.Server
+	Project     string
+	client      *lxd.ProtocolLXD
+	profileLock chan struct{} // held while profiles are written
+	images      sync.Map      // a cache by name, so that all instances of one run get the same image
+	pools       atomic.Pointer[[]string]
+	newProfiles newProfiles
+	quotaMu     sync.Mutex // held while an instance is created under quotas
+
+	rulesMu sync.Mutex
+	rules   *Rules
 }
 
-// Connect reaches a daemon. Whether it trusts us is in Server.Auth.
+// Connect connects to a daemon. Server.Auth says whether the daemon trusts the client.
 func Connect(ctx context.Context, at Endpoint) (*Daemon, error) {
 	args := &lxd.ConnectionArgs{
-		UserAgent: "berth", SkipGetServer: true, HTTPClient: &http.Client{Timeout: answerTimeout},
+		UserAgent: "berth", SkipGetServer: true, HTTPClient: &http.Client{Timeout: requestTimeout},
 		TLSServerCert: at.ServerCert, TLSClientCert: at.ClientCert, TLSClientKey: at.ClientKey,
 	}
-	ctx, cancel := context.WithTimeout(ctx, helloTimeout)
+	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
 	defer cancel()
 	var client lxd.InstanceServer
 	var err error
@@ -87,19 +93,20 @@ func Connect(ctx context.Context, at Endpoint) (*Daemon, error) {
 	} else {
 		client, err = lxd.ConnectLXDWithContext(ctx, at.URL, args)
 	}
-	d := &Daemon{Project: cmp.Or(at.Project, api.ProjectDefaultName), turn: make(chan struct{}, 1)}
+	d := &Daemon{Project: cmp.Or(at.Project, api.ProjectDefaultName), profileLock: make(chan struct{}, 1)}
 	if err == nil {
 		d.Server, _, err = client.GetServer()
 	}
 	if err != nil {
-		return nil, fmt.Errorf("cannot reach LXD at %s: %w", at.URL, cause(err))
+		return nil, fmt.Errorf("cannot reach LXD at %s: %w", at.URL, explain(err))
 	}
 	d.client = client.UseProject(d.Project).(*lxd.ProtocolLXD)
 	return d, nil
 }
 
-// cause drops the request's URL, which for a socket is made up.
-func cause(err error) error {
+// explain drops the request's URL from an error, since a socket's is a placeholder, and adds a hint if access was
+// denied.
+func explain(err error) error {
 	if inner, ok := errors.AsType[*url.Error](err); ok {
 		err = inner.Err
 	}
@@ -109,19 +116,19 @@ func cause(err error) error {
 	return err
 }
 
-// Client gives the project's API, for requests that end with ctx.
+// Client returns an LXD client for the project, whose requests are cancelled with ctx.
 func (d *Daemon) Client(ctx context.Context) lxd.InstanceServer { return d.client.WithContext(ctx) }
 
 func (d *Daemon) url(path ...string) *api.URL {
 	return api.NewURL().Path(append([]string{"1.0"}, path...)...).Project(d.Project)
 }
 
-// write sends a change and waits for its end. The client's own calls would open
-// a websocket for that, down which the daemon sends every line of its debug log.
+// write sends a change and waits for its operation. The LXD client's own methods would wait on an event websocket,
+// over which the daemon also sends every line of its debug log.
 func (d *Daemon) write(ctx context.Context, method string, at *api.URL, body any, etag string) error {
 	response, _, err := d.Client(ctx).RawQuery(method, at.String(), body, etag)
 	if err != nil || response.Type != api.AsyncResponse {
-		return cause(err)
+		return explain(err)
 	}
 	operation, err := response.MetadataAsOperation()
 	if err != nil {
@@ -134,14 +141,19 @@ func (d *Daemon) wait(ctx context.Context, operation *api.Operation) error {
 	for !operation.StatusCode.IsFinal() {
 		at := d.url("operations", operation.ID, "wait").WithQuery("timeout", waitSeconds)
 		response, _, err := d.Client(ctx).RawQuery(http.MethodGet, at.String(), nil, "")
-		if api.StatusErrorCheck(err, http.StatusGatewayTimeout) {
-			continue
+		// LXD 5.0.3 to 6.9 send the status 200 before they wait, and then an error, both if the wait times out
+		// and if the operation fails. Only the operation itself tells which.
+		if api.StatusErrorCheck(err, http.StatusOK, http.StatusGatewayTimeout) {
+			current, _, readErr := d.Client(ctx).RawQuery(http.MethodGet, d.url("operations", operation.ID).String(), nil, "")
+			if readErr == nil {
+				response, err = current, nil
+			}
 		}
 		if err == nil {
 			operation, err = response.MetadataAsOperation()
 		}
 		if err != nil {
-			return cause(err)
+			return explain(err)
 		}
 	}
 	if operation.StatusCode != api.Success {

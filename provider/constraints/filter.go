@@ -29,13 +29,13 @@ var subjects = map[Key]Key{
 	ArchIn: Arch, CoresIn: Cores, MemIn: Mem, RootDiskIn: RootDisk,
 }
 
-// Subject is the key whose value k speaks of: Mem for MaxMem and MemIn, and for most keys k itself.
+// Subject is the key for the property that k constrains: Mem for MaxMem and MemIn, and for most keys k itself.
 func (k Key) Subject() Key { return cmp.Or(subjects[k], k) }
 
 // IsMaximum reports whether the key's number is an upper bound.
 func (k Key) IsMaximum() bool { return k == MaxCores || k == MaxMem || k == MaxRootDisk }
 
-// Measure reads the count or size that the key speaks of off a machine; 0 is unknown.
+// Measure returns a machine's count or size for the key's Subject; 0 is unknown.
 func (k Key) Measure(m *inventory.Machine) uint64 {
 	switch k {
 	case Cores, MaxCores, CoresIn:
@@ -49,6 +49,9 @@ func (k Key) Measure(m *inventory.Machine) uint64 {
 
 // Format writes a number as a value of the key.
 func (k Key) Format(n uint64) string {
+	if k == NICSpeed {
+		return formatSpeed(n)
+	}
 	if subject := k.Subject(); subject == Mem || subject == RootDisk {
 		return inventory.Size(n).String()
 	}
@@ -71,7 +74,7 @@ func (t Term) Numbers() []uint64 {
 	return numbers
 }
 
-// Filter returns the test of an upper bound or a choice, and nil for any other term.
+// Filter returns the test of an upper bound, a choice or hardware, and nil for any other term.
 func (t Term) Filter() Filter {
 	switch t.Key {
 	case MaxCores, MaxMem, MaxRootDisk:
@@ -86,7 +89,7 @@ func (t Term) Filter() Filter {
 	case OS, OSVersion:
 		return func(m *inventory.Machine) (bool, bool) { return t.AdmitsBase(m.Base), m.Base != "" }
 	}
-	return nil
+	return t.hardwareFilter()
 }
 
 // AdmitsBase reports whether a base meets an OS or OSVersion term.
@@ -126,7 +129,7 @@ func CompareVersions(a, b string) int {
 	return 0
 }
 
-// anyOf makes the reader of a list of the values that read takes one of.
+// anyOf turns a reader of one value into a reader of a list of choices.
 func anyOf(key Key, read func(string) (Term, error)) func(string) (Term, error) {
 	return func(value string) (Term, error) {
 		list, err := readList(value)
@@ -139,7 +142,8 @@ func anyOf(key Key, read func(string) (Term, error)) func(string) (Term, error) 
 			if err != nil {
 				return Term{}, err
 			}
-			if word = strings.Join(one.Words, ""); word == "" {
+			word = strings.Join(one.Words, "")
+			if word == "" {
 				word = key.Format(one.Number)
 			}
 			if !slices.Contains(words, word) {

@@ -40,6 +40,15 @@ var grammar = []rule{
 	{Features, readList, true, false},
 	{Pool, readName, true, false},
 	{Platform, readPlatform, true, false},
+	{Disks, readDevices, true, false},
+	{GPUs, readGPUs, true, false},
+	{NICSpeed, readSpeed, true, false},
+	{SRIOV, readFunctions, true, false},
+	{NUMANodes, readWhole, true, false},
+	{HugePages, readHugePages, true, false},
+	{CPUModel, readChoices, true, false},
+	{CPUFlags, readList, true, false},
+	{Serial, readChoices, true, false},
 	{OS, anyOf(OS, readDistribution), true, false},
 	{OSVersion, anyOf(OSVersion, readVersions), true, false},
 	{Name, readName, true, false},
@@ -60,7 +69,7 @@ func position(key Key) int {
 	return slices.IndexFunc(grammar, func(r rule) bool { return r.key == key })
 }
 
-// rule is the zero rule for a key that a program made up.
+// rule returns the key's grammar rule, or the zero rule for an unknown key.
 func (k Key) rule() rule {
 	if at := position(k); at >= 0 {
 		return grammar[at]
@@ -91,7 +100,7 @@ func readCount(value string) (Term, error) {
 	return Term{Number: uint64(math.Ceil(n))}, nil
 }
 
-// readWhole is for the counts that rounding up would loosen.
+// readWhole reads a count that must be an integer, since rounding up would loosen a maximum or change a choice.
 func readWhole(value string) (Term, error) {
 	if _, err := strconv.ParseUint(value, 10, 64); err != nil {
 		return Term{}, fmt.Errorf("%q is not a whole number", value)

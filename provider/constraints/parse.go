@@ -78,7 +78,8 @@ func parseTerm(word string) (Term, error) {
 	if at < 0 {
 		return Term{}, fmt.Errorf("unknown key %s%s", name, spelling.Hint(name, keyNames()))
 	}
-	if value = strings.TrimSpace(value); value == "" {
+	value = strings.TrimSpace(value)
+	if value == "" {
 		return Term{Key: key}, nil
 	}
 	if strings.HasSuffix(value, `\`) {

@@ -117,7 +117,7 @@ func (v Value) Inherit(wider Value) Value {
 	return v
 }
 
-// Equal reports whether both ask for the same, in the same words.
+// Equal reports whether both have the same terms, with lists in the same order.
 func (v Value) Equal(other Value) bool {
 	return slices.EqualFunc(v.terms, other.terms, func(a, b Term) bool {
 		return a.Key == b.Key && a.Number == b.Number && slices.Equal(a.Words, b.Words)

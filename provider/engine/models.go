@@ -4,112 +4,125 @@ import (
 	"context"
 
 	"github.com/berth-project/berth/provider"
-	"github.com/berth-project/berth/provider/layout"
-	"github.com/berth-project/berth/provider/placement"
+	"github.com/berth-project/berth/provider/internal/models"
+	"github.com/berth-project/berth/provider/internal/state"
+	"github.com/berth-project/berth/provider/lifecycle"
 )
 
+// Needs implements provider.Planner.
+func (e *Engine) Needs(ctx context.Context, request provider.Request) (*provider.Plan, error) {
+	snap, err := state.Read(ctx, e.db, func(tx *state.Tx) (state.Snapshot, error) { return tx.ModelSnapshot(request.Model) })
+	if err != nil {
+		return nil, err
+	}
+	return described(models.Needs(snap, request))
+}
+
+// Plan implements provider.Planner.
+func (e *Engine) Plan(ctx context.Context, request provider.Request) (*provider.Plan, error) {
+	return described(models.Plan(ctx, e.db, request.Model, models.Place(ctx, request)))
+}
+
+// Diff implements provider.Planner.
+func (e *Engine) Diff(ctx context.Context, request provider.Request) (*provider.Plan, error) {
+	return described(models.Plan(ctx, e.db, request.Model, models.Diff(ctx, request)))
+}
+
+// Reserve implements provider.Planner.
+func (e *Engine) Reserve(ctx context.Context, request provider.Request) (*provider.Plan, error) {
+	return described(models.Change(ctx, e.db, request.Model, models.Place(ctx, request)))
+}
+
+// Commit implements provider.Planner.
+func (e *Engine) Commit(ctx context.Context, saved *provider.Plan) (*provider.Plan, error) {
+	plan, err := models.Commit(ctx, e.db, saved)
+	if err != nil {
+		return nil, err
+	}
+	return e.finishRelease(ctx, plan)
+}
+
 // Models implements provider.Models.
-func (e *Engine) Models(ctx context.Context) (models []provider.ModelSummary, err error) {
-	err = e.view(ctx, func(s *session) (err error) {
-		if s.tx != nil {
-			models, err = s.tx.Models()
-		}
-		return err
-	})
-	return models, err
+func (e *Engine) Models(ctx context.Context) ([]provider.ModelSummary, error) {
+	return state.Read(ctx, e.db, (*state.Tx).Models)
 }
 
 // Status implements provider.Models.
 func (e *Engine) Status(ctx context.Context, model string) (*provider.Plan, error) {
-	plan, err := e.change(ctx, model, true, func(snap snapshot) (*provider.Plan, error) {
-		if err := snap.mustExist(); err != nil {
-			return nil, err
-		}
-		return withStale(placement.Audit(snap.fleet, snap.model), snap.fleet), nil
-	})
-	if err == nil {
-		err = e.showInstances(ctx, &plan.Model)
-	}
-	if err != nil {
-		return nil, err
-	}
-	return plan, nil
+	return described(state.Read(ctx, e.db, func(tx *state.Tx) (*provider.Plan, error) { return models.Status(tx, model) }))
 }
 
 // AddHosts implements provider.Models.
 func (e *Engine) AddHosts(ctx context.Context, request provider.HostRequest) (*provider.Plan, error) {
-	return e.change(ctx, request.Model, request.DryRun, func(snap snapshot) (*provider.Plan, error) {
-		if err := snap.checkSource(request.Settings); err != nil {
-			return nil, err
-		}
-		draft, err := layout.AddHosts(snap.model, request, snap.fleet.Has)
-		if err != nil {
-			return nil, err
-		}
-		return placement.Place(ctx, snap.fleet, snap.model, draft, placement.Options{})
-	})
+	return e.change(ctx, request.Model, request.DryRun, models.AddHosts(ctx, request))
 }
 
 // Release implements provider.Models.
 func (e *Engine) Release(ctx context.Context, request provider.ReleaseRequest) (*provider.Plan, error) {
-	plan, err := e.change(ctx, request.Model, request.DryRun, func(snap snapshot) (*provider.Plan, error) {
-		if err := snap.mustExist(); err != nil {
-			return nil, err
-		}
-		rest, former := namedFormer(snap.model, request)
-		model, err := layout.Release(snap.model, rest)
-		if err != nil {
-			return nil, err
-		}
-		plan, err := placement.Place(ctx, snap.fleet, snap.model, &layout.Draft{Model: model}, placement.Options{})
-		if err != nil {
-			return nil, err
-		}
-		hosts := leaving(snap.model, &plan.Model, request.All, former)
-		var released []string
-		for i := range hosts {
-			if request.HandedOver || !stillWithTool(&hosts[i]) {
-				released = append(released, hosts[i].Machine)
-			}
-		}
-		plan.Changes = changes(snap, &plan.Model, request.All, released...)
-		left, err := inSources(hosts, request.Abandon)
-		if err != nil {
-			return nil, err
-		}
-		abandon(snap.model, plan, left)
-		qualifyRemoval(snap.model, plan)
-		plan.Notices = append(keptNotices(snap.model, plan), inUseNotices(snap.model, &plan.Model)...)
-		return plan, nil
-	})
-	if err != nil || request.DryRun {
-		return plan, err
+	unpin := e.db.Pin()
+	err := e.provisioner.ObserveBeforeRelease(ctx, request)
+	unpin()
+	if err != nil {
+		return nil, err
 	}
-	return e.followThrough(ctx, plan)
+	return e.change(ctx, request.Model, request.DryRun, models.Release(ctx, request))
 }
 
 // Replace implements provider.Models.
 func (e *Engine) Replace(ctx context.Context, request provider.ReplaceRequest) (*provider.Plan, error) {
-	return e.change(ctx, request.Model, request.DryRun, func(snap snapshot) (*provider.Plan, error) {
-		if err := snap.mustExist(); err != nil {
-			return nil, err
-		}
-		draft, err := layout.Vacate(snap.model, request, snap.fleet.Has)
-		if err != nil {
-			return nil, err
-		}
-		plan, err := placement.Place(ctx, snap.fleet, snap.model, draft, placement.Options{})
-		if err != nil {
-			return nil, err
-		}
-		plan.Changes, plan.Notices = changes(snap, &plan.Model, false), append(plan.Notices, keptNotices(snap.model, plan)...)
-		return plan, nil
-	})
+	return e.change(ctx, request.Model, request.DryRun, models.Replace(ctx, request))
 }
 
-// asPlan shows a model as it stands, without the findings that only Status gives.
-func asPlan(fleet *placement.Fleet, model *provider.Model) *provider.Plan {
-	plan := placement.Audit(fleet, model)
-	plan.Risks, plan.Problems, plan.Profiles = nil, nil, nil
-	return plan
+// Import implements provider.Handover.
+func (e *Engine) Import(ctx context.Context, request provider.ImportRequest) (*provider.Plan, error) {
+	return described(models.Import(ctx, e.db, request))
+}
+
+// HandOver implements provider.Handover.
+func (e *Engine) HandOver(ctx context.Context, request provider.HandOverRequest) (*provider.Plan, error) {
+	defer e.db.Pin()()
+	snap, err := state.Read(ctx, e.db, func(tx *state.Tx) (state.Snapshot, error) { return tx.ModelSnapshot(request.Model) })
+	if err != nil {
+		return nil, err
+	}
+	if err := e.sources.ObserveHosts(ctx, request.Model, models.ToHandOver(snap.Model)); err != nil {
+		return nil, err
+	}
+	return described(state.Write(ctx, e.db, func(tx *state.Tx) (*provider.Plan, error) { return models.HandOver(tx, request) }))
+}
+
+// Apply implements provider.Provisioner.
+func (e *Engine) Apply(ctx context.Context, request provider.ApplyRequest, operator provider.Operator) (*provider.Plan, error) {
+	defer e.db.Pin()()
+	return described(e.provisioner.Apply(ctx, request, operator))
+}
+
+func (e *Engine) change(ctx context.Context, model string, dryRun bool, propose models.Proposal) (*provider.Plan, error) {
+	if dryRun {
+		return described(models.Plan(ctx, e.db, model, propose))
+	}
+	plan, err := models.Change(ctx, e.db, model, propose)
+	if err != nil {
+		return nil, err
+	}
+	return e.finishRelease(ctx, plan)
+}
+
+// finishRelease waits until the sources have what a recorded plan gives back, if anything.
+func (e *Engine) finishRelease(ctx context.Context, plan *provider.Plan) (*provider.Plan, error) {
+	defer e.db.Pin()()
+	plan.Notices = append(plan.Notices, e.provisioner.AnnotateAfterRelease(ctx, plan)...)
+	if len(plan.Intent.Release) == 0 && !plan.Destroys() {
+		return described(plan, nil)
+	}
+	return described(e.provisioner.FinishRelease(ctx, plan))
+}
+
+// described puts a plan's conditions into words, as it leaves the provider.
+func described(plan *provider.Plan, err error) (*provider.Plan, error) {
+	if err != nil {
+		return nil, err
+	}
+	lifecycle.Describe(&plan.Model)
+	return plan, nil
 }

@@ -28,6 +28,10 @@ func Changes(before, after *provider.Model) []provider.Change {
 		field{"source", was.Source == now.Source},
 		field{"lxd-profiles", slices.Equal(was.Profiles, now.Profiles)},
 		field{"deployer", was.Deployer == now.Deployer},
+		field{"kernel", was.Kernel == now.Kernel},
+		field{"ephemeral", was.Ephemeral == now.Ephemeral},
+		field{"hardware-sync", was.HardwareSync == now.HardwareSync},
+		field{"deploy-timeout", was.DeployTimeout == now.DeployTimeout},
 		keptField(before.Kept, after.Kept))
 	Zip(before.Applications, after.Applications, compareApplications, func(was, now *provider.Application) {
 		switch {

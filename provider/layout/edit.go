@@ -8,6 +8,7 @@ import (
 
 	"github.com/berth-project/berth/document"
 	"github.com/berth-project/berth/provider"
+	"github.com/berth-project/berth/provider/lifecycle"
 )
 
 // AddHosts adds empty hosts to a model. A named machine that is its host already adds nothing.
@@ -34,12 +35,12 @@ func AddHosts(model *provider.Model, r provider.HostRequest, isMachine func(stri
 		}
 		if !held[strings.ToLower(name)] {
 			held[strings.ToLower(name)] = true
-			host := e.addHost(e.makeUpID())
+			host := e.addHost(e.generateID())
 			host.Machine, host.Constraints = name, r.Constraints
 		}
 	}
 	for range r.Count {
-		e.addHost(e.makeUpID()).Constraints = r.Constraints
+		e.addHost(e.generateID()).Constraints = r.Constraints
 	}
 	return e.finish()
 }
@@ -70,13 +71,11 @@ func Vacate(model *provider.Model, r provider.ReplaceRequest, isMachine func(str
 	if strings.EqualFold(host.Machine, r.With) {
 		return &Draft{Model: model}, nil
 	}
-	afresh := func(old provider.Instance) provider.Instance {
-		return provider.Instance{State: provider.Planned, Base: old.Base, Profiles: old.Profiles}
-	}
-	host.Machine, host.Zone, host.Guest, host.Instance = r.With, "", nil, afresh(host.Instance)
+	host.Machine, host.Zone, host.Guest = r.With, "", nil
+	host.Instance = lifecycle.New(host.Base, host.Profiles)
 	for i := range model.Containers {
 		if c := &model.Containers[i]; c.Host == host.ID {
-			c.Instance = afresh(c.Instance)
+			c.Instance = lifecycle.New(c.Base, c.Profiles)
 		}
 	}
 	for i := range model.Units {
@@ -123,7 +122,8 @@ func Release(model *provider.Model, r provider.ReleaseRequest) (*provider.Model,
 	emptied := map[string]bool{}
 	model.Units = slices.DeleteFunc(model.Units, func(u provider.Unit) bool {
 		gone := units[u.Name] || hosts[u.Host]
-		if delete(units, u.Name); gone {
+		delete(units, u.Name)
+		if gone {
 			emptied[u.Container] = true
 			retire(u.Application(), u.Number())
 		}

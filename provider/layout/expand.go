@@ -21,7 +21,7 @@ type Draft struct {
 	Differences []provider.Difference
 }
 
-// expansion is the work of one Expand.
+// expansion holds the state of one call to Expand.
 type expansion struct {
 	Draft
 	request  provider.Request
@@ -34,9 +34,9 @@ type expansion struct {
 	specs  map[string]*provider.HostSpec
 	parsed map[string]constraints.Value // by their text
 
-	hosts     map[string]int // by ID, into Model.Hosts
-	oldHosts  int            // how many of them the model had
-	hostOf    map[string]string
+	hosts     map[string]int    // by ID, into Model.Hosts
+	oldHosts  int               // how many of them the model had
+	hostOf    map[string]string // by a declared host's key, its ID in the model
 	machineOf map[string]string // keys mapped to a machine that is no host yet
 	nextHost  int
 	baseAsks  map[string]provider.Ask // by host ID, the explicit base that it took
@@ -50,7 +50,7 @@ type application struct {
 	request *provider.ApplicationRequest // nil if only the model has it
 	present []int                        // its units in Model.Units, by number
 	slots   []slot
-	// placed lists its units by position: one for each slot, then any others.
+	// placed lists its units, as indexes into Model.Units: one for each slot, then any others.
 	placed []int
 	visit  visit
 }
@@ -65,6 +65,7 @@ func Expand(model *provider.Model, request provider.Request, isMachine func(stri
 	}
 	e.mapSpaces()
 	e.mergeApplications()
+	e.checkSubordinates()
 	order := e.resolveTargets()
 	e.mapHosts(isMachine)
 	if err := e.mistakes.Err(); err != nil {
@@ -75,7 +76,7 @@ func Expand(model *provider.Model, request provider.Request, isMachine func(stri
 		e.addUnits(name)
 	}
 	e.noteUnusedMappings()
-	e.noteLooseRelations()
+	e.noteDanglingRelations()
 	e.assignProfiles()
 	return e.finish()
 }
@@ -129,7 +130,7 @@ func (e *expansion) app(name string) *application {
 	return e.apps[name]
 }
 
-// avoidHostID keeps made-up ids above a number that is taken.
+// avoidHostID keeps generated host IDs above an ID that is taken, if that is a number.
 func (e *expansion) avoidHostID(id string) {
 	if n, err := strconv.ParseInt(id, 10, 32); err == nil {
 		e.nextHost = max(e.nextHost, int(n)+1)

@@ -6,6 +6,7 @@ import (
 
 	"github.com/berth-project/berth/inventory"
 	"github.com/berth-project/berth/provider"
+	"github.com/berth-project/berth/provider/lifecycle"
 )
 
 // declareHosts brings the model's hosts up to date with their declarations,
@@ -45,7 +46,7 @@ func (e *expansion) hostFor(key string) string {
 	if e.hostOf[key] == "" {
 		id := key
 		if _, taken := e.hosts[id]; taken {
-			id = e.makeUpID()
+			id = e.generateID()
 		}
 		host := e.addHost(id)
 		host.Machine = e.machineOf[key]
@@ -56,7 +57,7 @@ func (e *expansion) hostFor(key string) string {
 	return e.hostOf[key]
 }
 
-func (e *expansion) makeUpID() string {
+func (e *expansion) generateID() string {
 	e.nextHost++
 	return strconv.Itoa(e.nextHost - 1)
 }
@@ -64,7 +65,7 @@ func (e *expansion) makeUpID() string {
 // addHost returns a pointer that holds until the next host is added.
 func (e *expansion) addHost(id string) *provider.Host {
 	e.hosts[id] = len(e.Model.Hosts)
-	e.Model.Hosts = append(e.Model.Hosts, provider.Host{ID: id, State: provider.Planned, Base: e.request.Base})
+	e.Model.Hosts = append(e.Model.Hosts, provider.Host{ID: id, Instance: lifecycle.New(e.request.Base, nil)})
 	return &e.Model.Hosts[len(e.Model.Hosts)-1]
 }
 
@@ -95,7 +96,7 @@ func (e *expansion) addContainer(host string, kind provider.ContainerType, base 
 	e.nextContainer[prefix]++
 	e.containers[id] = len(e.Model.Containers)
 	e.Model.Containers = append(e.Model.Containers, provider.Container{
-		ID: id, Host: host, Type: kind, State: provider.Planned, Base: base,
+		ID: id, Host: host, Type: kind, Instance: lifecycle.New(base, nil),
 	})
 	return id
 }

@@ -29,14 +29,15 @@ func (m *mapper) mapByUnits() {
 		return
 	}
 	m.mapByName()
-	m.mapByLikeness()
+	m.mapBySimilarity()
 }
 
-// mapByName trusts names where units bear them out. The keys are those of an
-// earlier bundle or, as in an export, the hosts' ids; after Juju has renumbered
-// the hosts these differ, and the reading that explains more is taken.
+// mapByName maps keys to hosts of the same name, where the units agree. A key may be the host's name in an earlier
+// bundle or, as in an export, its ID. These differ once Juju has renumbered the hosts, and the interpretation that
+// matches more units wins.
 func (m *mapper) mapByName() {
-	keys, remembered := m.unmapped(), m.hostsByKey()
+	keys := m.unmapped()
+	remembered := m.hostsByKey()
 	score := func(key, id string) int {
 		n := 2 * m.overlap(key, id)
 		if n == 0 || m.keyOf[id] != "" {
@@ -56,24 +57,25 @@ func (m *mapper) mapByName() {
 	}
 	for _, key := range keys {
 		id := remembered[key]
-		// A host known only by a number may be anyone's, so it must carry all that the key does.
+		// A match by ID alone may be a coincidence, so the host must carry all of the key's units.
 		if byID > byKey && score(key, key) > 0 && (id == key || m.overlap(key, key) == len(m.wanted[key])) {
-			m.take(key, key)
+			m.bind(key, key)
 		} else if id != "" && (byKey >= byID || id == key) && score(key, id) > 0 {
-			m.take(key, id)
+			m.bind(key, id)
 		}
 	}
 }
 
-// mapByLikeness pairs the remaining keys with the hosts that carry most of their units.
-func (m *mapper) mapByLikeness() {
+// mapBySimilarity greedily maps the remaining keys to the hosts that carry most of their units.
+func (m *mapper) mapBySimilarity() {
 	keys := m.unmapped()
 	if len(keys) == 0 {
 		return
 	}
-	// Hosts that carry the same are compared with a key once, not one by one.
+	// Hosts that carry the same applications are grouped, so that a key is compared with each group once.
 	type kind struct{ ids []string }
-	kinds, kindsWith := map[string]*kind{}, map[string][]*kind{}
+	kinds := map[string]*kind{}
+	kindsWith := map[string][]*kind{}
 	// spare is how many of an application's units are left for keys to claim,
 	// once those that are meant to have hosts of their own are set aside.
 	spare := map[string]int{}
@@ -100,7 +102,8 @@ func (m *mapper) mapByLikeness() {
 	}
 	best := func(key string) (id string, overlap int) {
 		if m.keyOf[key] == "" {
-			id, overlap = key, m.overlap(key, key)
+			id = key
+			overlap = m.overlap(key, key)
 		}
 		for _, name := range m.wanted[key] {
 			for _, k := range kindsWith[name] {
@@ -117,18 +120,19 @@ func (m *mapper) mapByLikeness() {
 		}
 		return id, overlap
 	}
-	// The surest go first, so that a key with little to go on cannot take their host.
-	sureness := make(map[string]int, len(keys))
+	// The strongest matches go first, so that a weak match cannot take their host.
+	strength := make(map[string]int, len(keys))
 	for _, key := range keys {
 		id, overlap := best(key)
-		if sureness[key] = 2 * overlap; id == key {
-			sureness[key]++
+		strength[key] = 2 * overlap
+		if id == key {
+			strength[key]++
 		}
 	}
-	slices.SortStableFunc(keys, func(a, b string) int { return sureness[b] - sureness[a] })
+	slices.SortStableFunc(keys, func(a, b string) int { return strength[b] - strength[a] })
 	for _, key := range keys {
 		if id, overlap := best(key); overlap > 0 {
-			m.take(key, id)
+			m.bind(key, id)
 			for _, name := range m.carried[id] {
 				spare[name]--
 			}

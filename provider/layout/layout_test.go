@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"github.com/berth-project/berth/provider"
-	"github.com/berth-project/berth/provider/bundle"
+	"github.com/berth-project/berth/provider/format/bundle"
 	"github.com/berth-project/berth/provider/layout"
 )
 
@@ -39,14 +39,15 @@ func step(t *testing.T, model *provider.Model, line string) (*layout.Draft, erro
 	if err != nil {
 		t.Fatal(err)
 	}
-	if request.MapMachines, err = provider.ParseMachineMap(mapping); err != nil {
+	request.MapMachines, err = provider.ParseMachineMap(mapping)
+	if err != nil {
 		t.Fatal(err)
 	}
 	return layout.Expand(model, *request, isMachine)
 }
 
-// sketch writes each unit with its place, and then each empty host.
-func sketch(m *provider.Model) string {
+// summary writes each unit with its place, and then each empty host.
+func summary(m *provider.Model) string {
 	var parts []string
 	for _, u := range m.Units {
 		parts = append(parts, u.Name+"@"+cmp.Or(u.Container, u.Host))
@@ -114,7 +115,7 @@ func TestSteps(t *testing.T) {
 					got = "!" + err.Error()
 					break
 				}
-				model, got = draft.Model, sketch(draft.Model)
+				model, got = draft.Model, summary(draft.Model)
 			}
 			if part, fails := strings.CutPrefix(c.want, "!"); fails {
 				if !strings.HasPrefix(got, "!") || !strings.Contains(got, part) {

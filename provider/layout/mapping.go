@@ -14,7 +14,7 @@ type mapper struct {
 	*expansion
 	wanted  map[string][]string // by key, the sorted applications of the units placed there
 	carried map[string][]string // the same by host ID, for the units that are there
-	keyOf   map[string]string   // by host ID, the key that has taken it
+	keyOf   map[string]string   // by host ID, the key that is mapped to it
 }
 
 // mapHosts fills in hostOf and machineOf. A key in neither becomes a new host.
@@ -35,23 +35,24 @@ func (e *expansion) mapHosts(isMachine func(string) bool) {
 	for key, id := range e.hostOf {
 		m.keyOf[id] = key
 	}
-	m.mapAsTold(isMachine)
+	m.mapExplicitly(isMachine)
 	m.mapByUnits()
 	m.mapToEmptyHosts()
 }
 
-func (m *mapper) take(key, id string) {
+func (m *mapper) bind(key, id string) {
 	m.hostOf[key], m.keyOf[id] = id, key
 }
 
-// unmapped lists the keys that are still open.
+// unmapped lists the keys that have neither a host nor a machine yet.
 func (m *mapper) unmapped() []string {
 	return slices.DeleteFunc(SortedKeys(m.specs), func(key string) bool { return m.hostOf[key] != "" || m.machineOf[key] != "" })
 }
 
-func (m *mapper) mapAsTold(isMachine func(string) bool) {
-	told := m.request.MapMachines
-	if len(told.Pairs) == 0 && !told.Existing {
+// mapExplicitly applies the request's MapMachines.
+func (m *mapper) mapExplicitly(isMachine func(string) bool) {
+	mapping := m.request.MapMachines
+	if len(mapping.Pairs) == 0 && !mapping.Existing {
 		return
 	}
 	hostOn := make(map[string]string, len(m.Model.Hosts))
@@ -59,8 +60,9 @@ func (m *mapper) mapAsTold(isMachine func(string) bool) {
 		hostOn[strings.ToLower(h.Machine)] = h.ID
 	}
 	keyOn := map[string]string{}
-	// assign maps key to a host or machine called name, and says which key has that already.
-	assign := func(key, name string) (rival string, found bool) {
+	// assign maps key to the host or machine called name. If another key already has that, it returns that key
+	// instead.
+	assign := func(key, name string) (otherKey string, found bool) {
 		machine := strings.ToLower(name)
 		id := hostOn[machine]
 		if _, isHost := m.hosts[name]; isHost {
@@ -72,28 +74,33 @@ func (m *mapper) mapAsTold(isMachine func(string) bool) {
 		case m.keyOf[id] != "" || keyOn[machine] != "":
 			return m.keyOf[id] + keyOn[machine], true
 		case id != "":
-			m.take(key, id)
+			m.bind(key, id)
 		default:
 			m.machineOf[key], keyOn[machine] = name, key
 		}
 		return "", true
 	}
 	nowhere := document.Position{}
-	for _, key := range SortedKeys(told.Pairs) {
-		name := told.Pairs[key]
+	for _, key := range SortedKeys(mapping.Pairs) {
+		name := mapping.Pairs[key]
 		if m.specs[key] == nil {
 			m.mistakes.Add(nowhere, "cannot map %s=%s: the bundle has no machine %s%s", key, name, key, spelling.Hint(key, SortedKeys(m.specs)))
-		} else if strings.EqualFold(name, provider.NewHost) {
 			continue
-		} else if rival, found := assign(key, name); !found {
+		}
+		if strings.EqualFold(name, provider.NewHost) {
+			continue
+		}
+		otherKey, found := assign(key, name)
+		if !found {
 			m.mistakes.Add(nowhere, "cannot map %s=%s: the model has no host %s, and the inventory no such machine", key, name, name)
-		} else if rival != "" {
-			m.mistakes.Add(nowhere, "cannot map both %s and %s to %s: two hosts never share a machine", rival, key, name)
+		} else if otherKey != "" {
+			m.mistakes.Add(nowhere, "cannot map both %s and %s to %s: two hosts never share a machine", otherKey, key, name)
 		}
 	}
 	for _, key := range m.unmapped() {
-		if _, paired := told.Pairs[key]; told.Existing && !paired {
-			if rival, found := assign(key, key); !found || rival != "" {
+		if _, paired := mapping.Pairs[key]; mapping.Existing && !paired {
+			otherKey, found := assign(key, key)
+			if !found || otherKey != "" {
 				m.notice("machine %s has no existing host of that name to map to", key)
 			}
 		}
@@ -104,10 +111,11 @@ func (m *mapper) wantsNew(key string) bool {
 	return m.request.MapMachines.New || strings.EqualFold(m.request.MapMachines.Pairs[key], provider.NewHost)
 }
 
-// mapToEmptyHosts gives the remaining keys the empty hosts of the same name,
-// and stops at a host of that name that carries other applications.
+// mapToEmptyHosts maps the remaining keys to the empty hosts of the same name. A host of that name that carries
+// other applications is reported as a mistake.
 func (m *mapper) mapToEmptyHosts() {
-	remembered, isExport := m.hostsByKey(), m.keysAreIDs()
+	remembered := m.hostsByKey()
+	isExport := m.keysAreIDs()
 	for _, key := range m.unmapped() {
 		unused := len(m.wanted[key]) == 0
 		at, exists := m.hosts[key]
@@ -115,15 +123,15 @@ func (m *mapper) mapToEmptyHosts() {
 		if isExport && exists {
 			id = key
 		}
-		// A key that places nothing leaves no units to know its host by.
+		// A key with no units cannot be recognised by them, so it keeps the host that it had.
 		if id != "" && (unused || len(m.carried[id]) == 0 && !m.wantsNew(key)) && m.keyOf[id] == "" {
-			m.take(key, id)
+			m.bind(key, id)
 			continue
 		}
 		switch {
 		case !exists || m.keyOf[key] != "" || m.wantsNew(key):
 		case len(m.carried[key]) == 0 || unused && m.Model.Hosts[at].Constraints.Equal(m.specs[key].Constraints):
-			m.take(key, key)
+			m.bind(key, key)
 		case m.Model.Hosts[at].Named:
 			m.mistakes.Add(m.specs[key].At, "machine %s: the model's host %s carries only other applications (%s); "+
 				"give --map-machines %s=%s to share it, or %s=new for a host of its own",

@@ -39,7 +39,8 @@ func (e *expansion) mapSpaces() {
 	}
 	for i := range e.request.Applications {
 		r := &e.request.Applications[i]
-		r.Constraints, r.Bindings = renameAll(r.Constraints), maps.Clone(r.Bindings)
+		r.Constraints = renameAll(r.Constraints)
+		r.Bindings = maps.Clone(r.Bindings)
 		for endpoint, space := range r.Bindings {
 			r.Bindings[endpoint] = rename(space)
 		}
@@ -59,7 +60,7 @@ func (e *expansion) mergeApplications() {
 		if r := e.apps[old.Name].request; r != nil {
 			e.mergeApplication(old, r)
 		} else if len(e.request.Applications) > 0 {
-			e.differ(old.Name, "is only in the model")
+			e.addDifference(old.Name, "is only in the model")
 		}
 	}
 	for _, r := range e.request.Applications {
@@ -138,9 +139,9 @@ func mergeKept(old, newer provider.Kept) provider.Kept {
 	return merged
 }
 
-// MissingRelations lists those wanted that are not among those had. An
-// endpoint that is left out matches any, since only the charm could tell which is meant.
-func MissingRelations(had, wanted []provider.Relation) []provider.Relation {
+// MissingRelations lists the wanted relations that are not among the existing ones. An omitted endpoint matches
+// any, since only the charm could tell which is meant.
+func MissingRelations(existing, wanted []provider.Relation) []provider.Relation {
 	type pair = [2]string
 	split := func(r provider.Relation) (apps, endpoints pair) {
 		slices.Sort(r[:])
@@ -151,19 +152,20 @@ func MissingRelations(had, wanted []provider.Relation) []provider.Relation {
 		}
 		return apps, endpoints
 	}
-	// Each that is had is also filed with either endpoint as whichever, for those wanted that leave it out.
-	const whichever = ":"
-	known := make(map[[2]pair]bool, len(had))
-	for _, r := range had {
+	// Each existing relation is also indexed with a wildcard for either endpoint, to match wanted relations that omit
+	// it.
+	const wildcard = ":"
+	known := make(map[[2]pair]bool, len(existing))
+	for _, r := range existing {
 		apps, p := split(r)
-		for _, endpoints := range []pair{p, {p[0], whichever}, {whichever, p[1]}, {whichever, whichever}} {
+		for _, endpoints := range []pair{p, {p[0], wildcard}, {wildcard, p[1]}, {wildcard, wildcard}} {
 			known[[2]pair{apps, endpoints}] = true
 		}
 	}
 	var missing []provider.Relation
 	for _, r := range wanted {
 		apps, p := split(r)
-		p = pair{cmp.Or(p[0], whichever), cmp.Or(p[1], whichever)}
+		p = pair{cmp.Or(p[0], wildcard), cmp.Or(p[1], wildcard)}
 		if !slices.ContainsFunc([]pair{p, {p[0], ""}, {"", p[1]}, {}}, func(endpoints pair) bool { return known[[2]pair{apps, endpoints}] }) {
 			missing = append(missing, r)
 		}
@@ -171,8 +173,9 @@ func MissingRelations(had, wanted []provider.Relation) []provider.Relation {
 	return missing
 }
 
-// noteLooseRelations is often the only sign that a file is an overlay, and not the whole deployment.
-func (e *expansion) noteLooseRelations() {
+// noteDanglingRelations points out relations to unknown applications. They are often the only sign that a file is
+// an overlay.
+func (e *expansion) noteDanglingRelations() {
 	var remote map[string]jsontext.Value
 	_ = json.Unmarshal(e.Model.Kept["saas"], &remote) // there may be none
 	unknown := map[string]bool{}
@@ -188,7 +191,7 @@ func (e *expansion) noteLooseRelations() {
 	}
 }
 
-func (e *expansion) differ(application, format string, args ...any) {
+func (e *expansion) addDifference(application, format string, args ...any) {
 	e.Differences = append(e.Differences, provider.Difference{Application: application, Detail: fmt.Sprintf(format, args...)})
 }
 

@@ -16,7 +16,7 @@ func CompareIDs(a, b string) int {
 	for same < len(a) && same < len(b) && a[same] == b[same] {
 		same++
 	}
-	// Where they part in a number, the longer number is the larger.
+	// If they first differ within a number, the longer number is the larger.
 	digitsA, digitsB := leadingDigits(a[same:]), leadingDigits(b[same:])
 	inNumber := same > 0 && leadingDigits(a[same-1:same]) > 0
 	if digitsA != digitsB && (inNumber || min(digitsA, digitsB) > 0) {
@@ -33,7 +33,7 @@ func leadingDigits(s string) int {
 	return n
 }
 
-// splitNumber parts "3/lxd/7" into "3/lxd/" and 7.
+// splitNumber splits "3/lxd/7" into "3/lxd/" and 7.
 func splitNumber(id string) (string, int) {
 	cut := strings.LastIndexByte(id, '/') + 1
 	n, _ := strconv.Atoi(id[cut:])
@@ -80,10 +80,12 @@ func Zip[T any](before, after []T, compare func(a, b *T) int, visit func(was, no
 		}
 		var was, now *T
 		if order <= 0 {
-			was, before = &before[0], before[1:]
+			was = &before[0]
+			before = before[1:]
 		}
 		if order >= 0 {
-			now, after = &after[0], after[1:]
+			now = &after[0]
+			after = after[1:]
 		}
 		visit(was, now)
 	}

@@ -41,8 +41,8 @@ type profileCheck struct {
 	notices  []string
 }
 
-// CheckProfiles refuses profiles that are unknown, clash or do not suit a VM, on the instances
-// that are new or gain one. The notices name the kernel modules that placement cannot vouch for.
+// CheckProfiles refuses profiles that are unknown, clash or do not suit a VM, on the instances that are new or
+// gain a profile. The notices name the kernel modules that placement cannot check.
 func CheckProfiles(before, after *provider.Model, known []profiles.Profile) (notices []string, err error) {
 	c := profileCheck{known: known, seen: map[string]bool{}}
 	Zip(before.Hosts, after.Hosts, CompareHosts, func(was, now *provider.Host) {
@@ -71,7 +71,7 @@ func (c *profileCheck) check(instance string, names []string, vm bool) {
 	c.seen[key] = true
 	together, err := profiles.Find(c.known, names...)
 	c.mistakes.AddError(document.Position{}, err)
-	for _, misfit := range profiles.Misfits(together, vm) {
+	for _, misfit := range profiles.Conflicts(together, vm) {
 		c.mistakes.Add(document.Position{}, "%s: %s", instance, misfit)
 	}
 	for _, p := range together {

@@ -11,7 +11,7 @@ import (
 
 	"github.com/berth-project/berth/document"
 	"github.com/berth-project/berth/provider"
-	"github.com/berth-project/berth/provider/bundle"
+	"github.com/berth-project/berth/provider/format/bundle"
 	"github.com/berth-project/berth/provider/layout"
 )
 
@@ -32,7 +32,8 @@ func randomRequest(random *rand.Rand, names string, beside bool) provider.Reques
 				t.Name = r.Hosts[random.IntN(len(r.Hosts))].Key
 			} else if form < 5 && beside && len(r.Applications) > 0 {
 				other := r.Applications[random.IntN(len(r.Applications))]
-				if t.Name, t.HasUnit = other.Name, form == 3; t.HasUnit {
+				t.Name, t.HasUnit = other.Name, form == 3
+				if t.HasUnit {
 					t.Unit = random.IntN(other.Units)
 				}
 			}
@@ -77,7 +78,7 @@ func (h *history) apply(r provider.Request) {
 	h.Helper()
 	before := h.model
 	h.model = h.expand(before, r)
-	h.steps = append(h.steps, describe(r)+" => "+sketch(h.model))
+	h.steps = append(h.steps, describe(r)+" => "+summary(h.model))
 	for _, u := range before.Units {
 		if !slices.Contains(h.model.Units, u) {
 			h.fail("%s was moved or removed", u.Name)
@@ -167,11 +168,11 @@ func (h *history) renumber(random *rand.Rand) {
 		h.model.Units[i].Host, h.model.Units[i].Container = ids[u.Host], moved(u.Container)
 	}
 	layout.Sort(h.model)
-	h.steps = append(h.steps, "renumber => "+sketch(h.model))
+	h.steps = append(h.steps, "renumber => "+summary(h.model))
 }
 
-// live builds a model from up to three bundles, and then releases, refills and grows the main one.
-func (h *history) live(random *rand.Rand) {
+// simulate builds a model from up to three bundles, and then releases, refills and grows the main one.
+func (h *history) simulate(random *rand.Rand) {
 	if random.IntN(3) == 0 {
 		h.apply(provider.Request{Applications: []provider.ApplicationRequest{{Name: "z", Units: 2}}})
 	}
@@ -210,6 +211,6 @@ func (h *history) live(random *rand.Rand) {
 func TestRandomHistories(t *testing.T) {
 	for seed := range uint64(500) {
 		h := &history{T: t, model: &provider.Model{Name: "m"}, steps: []string{fmt.Sprint("seed ", seed)}}
-		h.live(rand.New(rand.NewPCG(seed, 0)))
+		h.simulate(rand.New(rand.NewPCG(seed, 0)))
 	}
 }

@@ -35,15 +35,15 @@ func CheckSaved(before, after *provider.Model, machine func(name string) (invent
 	for name, number := range after.Retired {
 		c.expect("the retired number of", name, before.Retired[name] <= number, number <= maxNumber)
 	}
-	Zip(before.Applications, after.Applications, compareApplications, staying(c.application))
-	Zip(before.Hosts, after.Hosts, CompareHosts, staying(c.host))
-	Zip(before.Containers, after.Containers, CompareContainers, staying(c.container))
-	Zip(before.Units, after.Units, CompareUnits, staying(c.unit))
+	Zip(before.Applications, after.Applications, compareApplications, unlessRemoved(c.application))
+	Zip(before.Hosts, after.Hosts, CompareHosts, unlessRemoved(c.host))
+	Zip(before.Containers, after.Containers, CompareContainers, unlessRemoved(c.container))
+	Zip(before.Units, after.Units, CompareUnits, unlessRemoved(c.unit))
 	return c.mistakes.Err()
 }
 
-// staying skips what a plan removes.
-func staying[T any](visit func(was, now *T)) func(was, now *T) {
+// unlessRemoved skips what a plan removes.
+func unlessRemoved[T any](visit func(was, now *T)) func(was, now *T) {
 	return func(was, now *T) {
 		if now != nil {
 			visit(was, now)
@@ -59,9 +59,9 @@ func (c savedCheck) expect(kind, name string, conditions ...bool) {
 
 func (c savedCheck) application(was, now *provider.Application) {
 	if !reflect.DeepEqual(was, now) {
-		respelt := provider.ApplicationRequest{Application: *now, Units: 1}
-		c.checkApplication(&respelt)
-		c.expect("application", now.Name, respelt.Spread == now.Spread, respelt.Base == now.Base, now.Multiple <= provider.MaxUnits)
+		normalized := provider.ApplicationRequest{Application: *now, Units: 1}
+		c.checkApplication(&normalized)
+		c.expect("application", now.Name, normalized.Spread == now.Spread, normalized.Base == now.Base, now.Multiple <= provider.MaxUnits)
 	}
 }
 
@@ -69,11 +69,11 @@ func (c savedCheck) host(was, now *provider.Host) {
 	c.planned[now.ID] = now
 	c.checkConstraints(document.Position{}, new(now.Constraints))
 	if was != nil && was.Machine == now.Machine {
-		c.expect("host", now.ID, carriesOn(&was.Instance, &now.Instance), reflect.DeepEqual(was.Guest, now.Guest))
+		c.expect("host", now.ID, sameProgress(&was.Instance, &now.Instance), sameInstance(was.Guest, now.Guest))
 		return
 	}
 	c.moved[now.ID] = was != nil
-	c.expect("host", now.ID, provider.ValidName(now.ID), isFresh(&now.Instance))
+	c.expect("host", now.ID, provider.ValidName(now.ID), isUntouched(&now.Instance))
 	if now.Guest != nil {
 		member, known := c.machine(now.Guest.Member)
 		c.expect("host", now.ID, isSized(now.Guest), provider.ValidName(now.Machine), !known || now.Source == member.SourceName())
@@ -85,11 +85,11 @@ func (c savedCheck) host(was, now *provider.Host) {
 func (c savedCheck) container(was, now *provider.Container) {
 	c.hostIn[now.ID] = now.Host
 	if was == nil {
-		c.expect("container", now.ID, isFresh(&now.Instance), isType(now.Type), isNumbered(now.ID, now.Host+"/"+string(now.Type)))
+		c.expect("container", now.ID, isUntouched(&now.Instance), isType(now.Type), isNumbered(now.ID, now.Host+"/"+string(now.Type)))
 		return
 	}
 	c.expect("container", now.ID, was.Host == now.Host, was.Type == now.Type,
-		carriesOn(&was.Instance, &now.Instance) || c.moved[now.Host] && isFresh(&now.Instance))
+		sameProgress(&was.Instance, &now.Instance) || c.moved[now.Host] && isUntouched(&now.Instance))
 }
 
 func (c savedCheck) unit(was, now *provider.Unit) {
@@ -109,14 +109,24 @@ func (c savedCheck) unit(was, now *provider.Unit) {
 	}
 }
 
-// isFresh holds for an instance that nothing has been done to.
-func isFresh(i *provider.Instance) bool {
+// isUntouched holds for an instance that nothing has been done to.
+func isUntouched(i *provider.Instance) bool {
 	return (i.State == provider.Planned || i.State == provider.Reserved) && !i.Owned && i.KnownAs == "" && isBase(i.Base)
 }
 
-// carriesOn holds if a plan leaves alone what only provisioning and imports may change.
-func carriesOn(was, now *provider.Instance) bool {
+// sameProgress holds if a plan leaves alone what only provisioning and imports may change.
+func sameProgress(was, now *provider.Instance) bool {
 	return was.State == now.State && was.Owned == now.Owned && was.KnownAs == now.KnownAs && (was.Base == now.Base || isBase(now.Base))
+}
+
+// sameInstance allows for an instance that has moved to another member since the model was stored.
+func sameInstance(was, now *provider.Guest) bool {
+	if was == nil || now == nil {
+		return was == now
+	}
+	moved := *was
+	moved.Member = now.Member
+	return moved == *now
 }
 
 func isBase(base inventory.Base) bool {

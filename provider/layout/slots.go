@@ -11,7 +11,7 @@ import (
 // slot is where a request wants one unit: on a declared host, beside another
 // unit, or else on a new host.
 type slot struct {
-	container provider.ContainerType // a fresh guest there
+	container provider.ContainerType // if set, the unit gets a new container there
 	key       string                 // the declared host, also when the other unit leads to one
 	beside    *application
 	position  int // of the other unit, in beside.placed
@@ -28,8 +28,8 @@ const (
 	visited
 )
 
-// resolveTargets gives each application its slots, and returns the applications
-// in an order in which each comes after those that it is placed beside.
+// resolveTargets gives each application its slots. It returns the applications in topological order, found by
+// depth-first search: each comes after those that it is placed beside.
 func (e *expansion) resolveTargets() []string {
 	const maxCycleShown = 10
 	var order, path []string
@@ -40,7 +40,9 @@ func (e *expansion) resolveTargets() []string {
 		if app.visit != unvisited {
 			return
 		}
-		app.visit, depth[name], path = visiting, len(path), append(path, name)
+		app.visit = visiting
+		depth[name] = len(path)
+		path = append(path, name)
 		if app.request != nil {
 			app.slots = e.slotsOf(app.request, func(t provider.Target) bool {
 				if e.apps[t.Name].visit == visiting {
@@ -55,7 +57,9 @@ func (e *expansion) resolveTargets() []string {
 				return true
 			})
 		}
-		app.visit, path, order = visited, path[:len(path)-1], append(order, name)
+		app.visit = visited
+		path = path[:len(path)-1]
+		order = append(order, name)
 	}
 	for _, name := range SortedKeys(e.apps) {
 		resolve(name)
@@ -63,8 +67,9 @@ func (e *expansion) resolveTargets() []string {
 	return order
 }
 
-// slotsOf reads an application's to. ready resolves the application that a target names.
-func (e *expansion) slotsOf(r *provider.ApplicationRequest, ready func(provider.Target) bool) []slot {
+// slotsOf turns an application's to into slots. resolve resolves the application that a target names, and returns
+// false on a cycle.
+func (e *expansion) slotsOf(r *provider.ApplicationRequest, resolve func(provider.Target) bool) []slot {
 	slots := make([]slot, max(r.Units, min(len(r.To), len(e.apps[r.Name].present))))
 	if e.request.Kubernetes || len(r.To) == 0 {
 		return slots
@@ -86,7 +91,7 @@ func (e *expansion) slotsOf(r *provider.ApplicationRequest, ready func(provider.
 			s.key = t.Name
 		case e.apps[t.Name] == nil:
 			e.reportUnknownTarget(r.Name, t)
-		case !ready(t):
+		case !resolve(t):
 		case t.HasUnit:
 			s = e.besideUnit(r.Name, t)
 		default:
@@ -140,7 +145,7 @@ func (e *expansion) reportUnknownTarget(from string, t provider.Target) {
 	}
 }
 
-// overlayHint ends the first message about what an overlay's bundle would have supplied.
+// overlayHint returns a suffix for the first message that suggests an overlay was given without its bundle.
 func (e *expansion) overlayHint(likely bool) string {
 	if !likely || e.hintedOverlay || e.oldHosts > 0 {
 		return ""
@@ -149,7 +154,7 @@ func (e *expansion) overlayHint(likely bool) string {
 	return "; if this file is an overlay, give its bundle first and this file with --overlay"
 }
 
-// maxHints bounds the mistakes that are each compared with every name.
+// maxHints limits how many mistakes get a spelling hint, since each hint compares against every name.
 const maxHints = 50
 
 func besidePosition(other *application, position int, container provider.ContainerType) slot {
@@ -177,14 +182,16 @@ func (e *expansion) besideUnit(from string, t provider.Target) slot {
 			from, t.Name, t.Unit, t.Name, max(len(other.slots), len(other.present)))
 		return slot{}
 	}
-	// A stand-in with one unit keeps the reference exact, however the real one pairs its own.
+	// A placeholder application with only that unit keeps the reference exact, however the real one's units are
+	// matched to slots.
 	return besidePosition(&application{placed: other.present[at : at+1]}, 0, t.Container)
 }
 
 // besideNext resolves a bare APP: its units in order, and then bare new hosts, as Juju does.
 func (e *expansion) besideNext(from string, t provider.Target, taken map[string]int) slot {
 	other := e.apps[t.Name]
-	position, units := taken[t.Name], max(len(other.slots), len(other.present))
+	position := taken[t.Name]
+	units := max(len(other.slots), len(other.present))
 	taken[t.Name]++
 	if position == units {
 		e.notice("application %s outnumbers the %d of %s that it is placed with: as in Juju, each further unit gets a new host and no container", from, units, t.Name)

@@ -11,15 +11,16 @@ import (
 	"github.com/berth-project/berth/provider/constraints"
 )
 
+// vacant marks a slot that has no unit yet.
 const vacant = -1
 
 // addUnits gives an application the units that it lacks.
 func (e *expansion) addUnits(name string) {
 	app := e.apps[name]
-	e.pair(name, app)
+	e.matchUnitsToSlots(name, app)
 	missing := len(app.slots) - len(app.present)
 	if r := app.request; r != nil && 0 < r.Units && r.Units < len(app.present) {
-		e.differ(name, "has %d units in the model, and %d in the request", len(app.present), r.Units)
+		e.addDifference(name, "has %d units in the model, and %d in the request", len(app.present), r.Units)
 		e.notice("application %s keeps its %d units, though num_units is %d: release units to remove them", name, len(app.present), r.Units)
 	}
 	if missing <= 0 {
@@ -37,15 +38,17 @@ func (e *expansion) addUnits(name string) {
 		}
 		unit := provider.Unit{Name: name + "/" + strconv.Itoa(number)}
 		if !e.request.Kubernetes {
-			e.house(&unit, s, app.request, e.Model.Applications[at].Base)
+			e.placeUnit(&unit, s, app.request, e.Model.Applications[at].Base)
 		}
-		app.placed[i], number = len(e.Model.Units), number+1
+		app.placed[i] = len(e.Model.Units)
+		number++
 		e.Model.Units = append(e.Model.Units, unit)
 	}
 }
 
-// house finds or makes the host and container of a new unit. base is the one that the model has for its application.
-func (e *expansion) house(unit *provider.Unit, s slot, r *provider.ApplicationRequest, base inventory.Base) {
+// placeUnit finds or creates the host and container of a new unit. base is the one that the model has for its
+// application.
+func (e *expansion) placeUnit(unit *provider.Unit, s slot, r *provider.ApplicationRequest, base inventory.Base) {
 	switch {
 	case s.beside != nil:
 		other := &e.Model.Units[s.beside.placed[s.position]]
@@ -54,8 +57,9 @@ func (e *expansion) house(unit *provider.Unit, s slot, r *provider.ApplicationRe
 		unit.Host = e.hostFor(s.key)
 		e.askBase(&e.Model.Hosts[e.hosts[unit.Host]], e.specs[s.key].Base, "machine "+s.key)
 	default:
-		host := e.addHost(e.makeUpID())
-		unit.Host, unit.OwnsHost = host.ID, s.container != ""
+		host := e.addHost(e.generateID())
+		unit.Host = host.ID
+		unit.OwnsHost = s.container != ""
 		if s.zone != "" {
 			host.Constraints = host.Constraints.With(constraints.Term{Key: constraints.Zones, Words: []string{s.zone}})
 		}
@@ -71,15 +75,15 @@ func (e *expansion) house(unit *provider.Unit, s slot, r *provider.ApplicationRe
 	}
 }
 
-// pair matches the units that are present with slots, by host and not by
-// number, and leaves vacant the slots that new units must fill.
-func (e *expansion) pair(name string, app *application) {
+// matchUnitsToSlots matches an application's existing units with its slots, by where they are and not by their
+// numbers. The slots that new units must fill are left vacant.
+func (e *expansion) matchUnitsToSlots(name string, app *application) {
 	app.placed = slices.Repeat([]int{vacant}, len(app.slots))
 	if len(app.present) == 0 {
 		return
 	}
 	paired := make(map[int]bool, len(app.present))
-	// match pairs each open slot with an unpaired unit that has the same non-empty trait.
+	// match pairs each vacant slot with an unpaired unit that has the same non-empty trait.
 	match := func(ofSlot func(int, slot) string, ofUnit func(*provider.Unit) string) {
 		if len(paired) == min(len(app.present), len(app.slots)) {
 			return
@@ -92,7 +96,8 @@ func (e *expansion) pair(name string, app *application) {
 		}
 		for i, s := range app.slots {
 			if trait := ofSlot(i, s); app.placed[i] == vacant && len(units[trait]) > 0 {
-				app.placed[i], units[trait] = units[trait][0], units[trait][1:]
+				app.placed[i] = units[trait][0]
+				units[trait] = units[trait][1:]
 				paired[app.placed[i]] = true
 			}
 		}
@@ -103,6 +108,8 @@ func (e *expansion) pair(name string, app *application) {
 		}
 		return ""
 	}
+	// The passes go from the most to the least specific: host and containment, host, and zone; then, for slots on a
+	// new host, unit name and container type, container type, and anything.
 	match(func(_ int, s slot) string { return e.hostWanted(s) + " " + strconv.FormatBool(s.container != "") },
 		func(u *provider.Unit) string { return u.Host + " " + strconv.FormatBool(u.Container != "") })
 	match(func(_ int, s slot) string { return e.hostWanted(s) }, func(u *provider.Unit) string { return u.Host })
@@ -113,7 +120,7 @@ func (e *expansion) pair(name string, app *application) {
 		func(u *provider.Unit) string { return "in " + e.containerType(u) })
 	match(func(_ int, s slot) string { return ifNewHost(s, "any") }, func(*provider.Unit) string { return "any" })
 
-	// Units that are nowhere that the request names still count, and stand for its first open entries.
+	// Units on hosts that the request does not name still count, and fill its first vacant slots.
 	open := 0
 	for _, u := range app.present {
 		if paired[u] {
@@ -127,7 +134,7 @@ func (e *expansion) pair(name string, app *application) {
 			continue
 		}
 		app.placed[open] = u
-		e.differ(name, "has %s on host %s, which its to does not name", e.Model.Units[u].Name, e.Model.Units[u].Host)
+		e.addDifference(name, "has %s on host %s, which its to does not name", e.Model.Units[u].Name, e.Model.Units[u].Host)
 	}
 }
 

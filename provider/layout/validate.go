@@ -45,13 +45,15 @@ func (e *expansion) checkRequest() {
 }
 
 func (e *expansion) checkSettings() {
-	settings, nowhere := e.Model.Settings, document.Position{}
+	settings := e.Model.Settings
+	nowhere := document.Position{}
 	if e.request.Settings.Profiles != nil {
 		e.checkProfiles(nowhere, settings.Profiles)
 	}
 	if !slices.Contains([]provider.Deployer{"", provider.DeployerJuju, provider.DeployerBerth}, settings.Deployer) {
 		e.mistakes.Add(nowhere, "deployer %q is not juju or berth", settings.Deployer)
 	}
+	e.checkDeployOptions(settings)
 	e.checkConstraints(nowhere, &e.Model.Settings.Constraints)
 	for _, space := range e.request.MapSpaces {
 		if space != "" {
@@ -83,13 +85,14 @@ func (e *expansion) checkApplication(r *provider.ApplicationRequest) {
 	app.request = r
 	if r.Spread != "" {
 		var err error
-		if r.Spread, err = provider.ParseSpread(string(r.Spread)); err != nil {
+		r.Spread, err = provider.ParseSpread(string(r.Spread))
+		if err != nil {
 			e.mistakes.Add(r.At, "application %s: %v", r.Name, err)
 		}
 	}
 	for name, s := range r.Storage {
-		if s.Count < 0 || s.Count > provider.MaxDisks {
-			e.mistakes.Add(r.At, "application %s: storage %s must have a count of 0 to %d", r.Name, name, provider.MaxDisks)
+		if err := s.Validate(); err != nil {
+			e.mistakes.Add(r.At, "application %s: storage %s %v", r.Name, name, err)
 		}
 	}
 	for _, t := range r.To {
@@ -116,7 +119,8 @@ func (e *expansion) checkBase(at document.Position, base *inventory.Base) {
 		return
 	}
 	var err error
-	if *base, err = inventory.ParseBase(string(*base)); err != nil {
+	*base, err = inventory.ParseBase(string(*base))
+	if err != nil {
 		e.mistakes.Add(at, "%v", err)
 	}
 }
@@ -134,7 +138,7 @@ func (e *expansion) checkConstraints(at document.Position, v *constraints.Value)
 	*v = read
 }
 
-// checkWord is for a name that is about to become part of a constraint.
+// checkWord checks a name that is about to become part of a constraint.
 func (e *expansion) checkWord(at document.Position, key constraints.Key, word string) {
 	v := constraints.Value{}.With(constraints.Term{Key: key, Words: []string{word}})
 	e.checkConstraints(at, &v)
@@ -151,7 +155,7 @@ func (e *expansion) checkProfiles(at document.Position, names []string) {
 	}
 }
 
-// withinLimits is checked before anything is made for each unit.
+// withinLimits checks the numbers of applications and units, before anything is allocated for each unit.
 func (e *expansion) withinLimits() bool {
 	if len(e.apps) > provider.MaxApplications {
 		e.mistakes.Add(document.Position{}, "the model would have %d applications, over the limit of %d", len(e.apps), provider.MaxApplications)

@@ -11,30 +11,33 @@ import (
 	"github.com/berth-project/berth/provider"
 )
 
-// world is a small random problem, in terms that owe nothing to the code under test.
+// world is a small random problem, described independently of the code under test.
 type world struct {
 	machines []machine
-	hosts    []wish
+	hosts    []wants
 	apps     []worldApp
 	zones    []string // the model's
+	// insists holds the wishes that brute force is to take as requirements.
+	insists []wish
 }
 
-type wish struct {
+type wants struct {
 	mem   int // GiB
 	tag   string
 	zones []string
 }
 
 type worldApp struct {
-	wish
+	wants
 	spread   provider.Spread
 	multiple int
+	osd      bool // it needs a spare disk
 	units    []worldUnit
 }
 
 type worldUnit struct {
-	host  int
-	guest string // "", "lxd:" or "kvm:"
+	host      int
+	container string // "", "lxd:" or "kvm:"
 }
 
 func pick[T any](r *rand.Rand, from ...T) T { return from[r.IntN(len(from))] }
@@ -49,7 +52,7 @@ func randomWorld(r *rand.Rand) world {
 		return slices.Compact([]string{pick(r, names...), pick(r, names...)})
 	}
 	for range 1 + r.IntN(6) {
-		w.hosts = append(w.hosts, wish{pick(r, 0, 0, 0, 4, 8, 16), pick(r, "", "", "", "", "", "ssd"), someZones(8)})
+		w.hosts = append(w.hosts, wants{pick(r, 0, 0, 0, 4, 8, 16), pick(r, "", "", "", "", "", "ssd"), someZones(8)})
 	}
 	zones := slices.Concat(names, names, names, pick(r, nil, nil, []string{"default", ""}))
 	for i := range min(8, len(w.hosts)+r.IntN(5)) {
@@ -61,7 +64,7 @@ func randomWorld(r *rand.Rand) world {
 	w.zones = someZones(15)
 	for range 1 + r.IntN(4) {
 		a := worldApp{
-			wish:     wish{pick(r, 0, 0, 0, 0, 4, 8), pick(r, "", "", "", "", "", "", "", "ssd"), someZones(12)},
+			wants:    wants{pick(r, 0, 0, 0, 0, 4, 8), pick(r, "", "", "", "", "", "", "", "ssd"), someZones(12)},
 			spread:   pick(r, provider.SpreadBest, provider.SpreadBest, provider.SpreadEven, provider.SpreadDistinct, provider.SpreadNone),
 			multiple: pick(r, 0, 0, 0, 0, 0, 0, 0, 2),
 		}
@@ -81,38 +84,50 @@ func randomWorld(r *rand.Rand) world {
 		}
 		w.apps = append(w.apps, a)
 	}
+	for i := range w.machines {
+		m := &w.machines[i]
+		m.Pool = pick(r, "", "", "default", "lab")
+		m.Features = pick(r, nil, nil, []string{"kvm"}, []string{"kvm"}, []string{"kvm"}, []string{})
+		m.Disks = pick(r, nil, []inventory.Size{gib}, []inventory.Size{gib, gib}, []inventory.Size{})
+	}
+	for i := range w.apps {
+		w.apps[i].osd = r.IntN(5) == 0
+	}
 	return w
 }
 
-func (w wish) String() string {
+func (w wants) String() string {
 	return fmt.Sprintf("mem=%dG tags=%s zones=%s", w.mem, w.tag, strings.Join(w.zones, ","))
 }
 
 func (w world) String() string {
 	text := fmt.Sprintln("hosts", w.hosts, "zones", w.zones)
 	for _, a := range w.apps {
-		text += fmt.Sprintln(a.wish, a.spread, a.multiple, a.units)
+		text += fmt.Sprintln(a.wants, a.spread, a.multiple, a.osd, a.units)
 	}
 	for _, m := range w.machines {
-		text += fmt.Sprintln(m.Name, m.Zone, m.Cores, m.Mem, m.Tags)
+		text += fmt.Sprintln(m.Name, m.Zone, m.Cores, m.Mem, m.Tags, m.Pool, m.Features == nil, m.Features, m.Disks == nil, m.Disks)
 	}
 	return text
 }
 
 func (w world) request() request {
 	r := request{Settings: provider.SettingsChange{Zones: &w.zones}}
-	var wants []string
+	var texts []string
 	for _, h := range w.hosts {
-		wants = append(wants, h.String())
+		texts = append(texts, h.String())
 	}
-	r.Hosts = hosts(wants...)
+	r.Hosts = hosts(texts...)
 	for i, a := range w.apps {
 		var to []string
 		for _, u := range a.units {
-			to = append(to, u.guest+strconv.Itoa(u.host))
+			to = append(to, u.container+strconv.Itoa(u.host))
 		}
 		r.Applications = append(r.Applications, app(fmt.Sprint("a", i), len(to), a.String(), a.spread, to...))
 		r.Applications[i].Multiple = a.multiple
+		if a.osd {
+			r.Applications[i].Kept = osdKept("/dev/sdb")
+		}
 	}
 	return r
 }
@@ -126,22 +141,62 @@ func zoneOf(m machine) string {
 
 func allows(zones []string, zone string) bool { return zones == nil || slices.Contains(zones, zone) }
 
+// wish is something that a host's machine should be known to have.
+type wish struct {
+	host int
+	what string // "disks", "kvm" or "mem"
+}
+
+// grants says whether a machine is known to have what is wished, and whether it is known not to.
+func (w world) grants(wished wish, m machine) (yes, no bool) {
+	var disks, mem int
+	var vm bool
+	for _, a := range w.apps {
+		if a.osd && slices.Contains(a.units, worldUnit{wished.host, ""}) {
+			disks++
+		}
+		for _, u := range a.units {
+			if u.host == wished.host && u.container != "" {
+				mem += a.mem
+				vm = vm || u.container == "kvm:"
+			}
+		}
+	}
+	switch wished.what {
+	case "disks":
+		yes = len(m.Disks) >= disks
+		return yes, !yes && m.Disks != nil
+	case "kvm":
+		yes = !vm || slices.Contains(m.Features, "kvm")
+		return yes, !yes && m.Features != nil
+	}
+	yes = m.Mem >= inventory.Size(mem)*gib
+	return yes, !yes
+}
+
 func (w world) fits(host int, m machine) bool {
-	meets := func(want wish, withTag bool) bool {
+	for _, what := range []string{"disks", "kvm", "mem"} {
+		yes, no := w.grants(wish{host, what}, m)
+		if no && what != "mem" || !yes && slices.Contains(w.insists, wish{host, what}) {
+			return false
+		}
+	}
+	meets := func(want wants, withTag bool) bool {
 		return m.Mem >= inventory.Size(want.mem)*gib && allows(want.zones, zoneOf(m)) &&
 			(!withTag || want.tag == "" || slices.Contains(m.Tags, want.tag))
 	}
-	ok, guests := meets(w.hosts[host], true) && allows(w.zones, zoneOf(m)), 0
+	ok, vmMemory := meets(w.hosts[host], true) && allows(w.zones, zoneOf(m)), 0
 	for _, a := range w.apps {
 		for _, u := range a.units {
 			if u.host == host {
-				if ok = ok && meets(a.wish, u.guest == ""); u.guest == "kvm:" {
-					guests += a.mem
+				ok = ok && meets(a.wants, u.container == "")
+				if u.container == "kvm:" {
+					vmMemory += a.mem
 				}
 			}
 		}
 	}
-	return ok && m.Mem >= inventory.Size(guests)*gib
+	return ok && m.Mem >= inventory.Size(vmMemory)*gib
 }
 
 func (w world) zonesOf(a worldApp) []string {
@@ -158,23 +213,25 @@ func (w world) zonesOf(a worldApp) []string {
 }
 
 // score is what makes one valid placement better than another, in order.
-type score struct{ strays, squares, size int }
+type score struct{ inDefaultZone, squares, inOtherPool, size int }
 
 func (s score) less(other score) bool {
-	return slices.Compare([]int{s.strays, s.squares, s.size}, []int{other.strays, other.squares, other.size}) < 0
+	return slices.Compare([]int{s.inDefaultZone, s.squares, s.inOtherPool, s.size}, []int{other.inDefaultZone, other.squares, other.inOtherPool, other.size}) < 0
 }
 
-// judge checks the zone policies of a placement, which gives each host's machine.
-func (w world) judge(placed []machine, zonesOf [][]string) (s score, valid bool) {
-	strays := map[int]bool{}
+// evaluate checks the zone policies of a placement, which gives each host's machine, and scores it.
+func (w world) evaluate(placed []machine, zonesOf [][]string) (s score, valid bool) {
+	inDefaultZone := map[int]bool{}
 	for i, a := range w.apps {
 		counts := map[string]int{}
 		for _, u := range a.units {
 			zone := zoneOf(placed[u.host])
-			if counts[zone]++; slices.Contains(zonesOf[i], zone) || a.spread == provider.SpreadNone {
+			counts[zone]++
+			if slices.Contains(zonesOf[i], zone) || a.spread == provider.SpreadNone {
 				continue
 			}
-			if strays[u.host] = true; a.spread != provider.SpreadBest {
+			inDefaultZone[u.host] = true
+			if a.spread != provider.SpreadBest {
 				return s, false
 			}
 		}
@@ -196,8 +253,11 @@ func (w world) judge(placed []machine, zonesOf [][]string) (s score, valid bool)
 	}
 	for _, m := range placed {
 		s.size += m.Cores + int(m.Mem/gib)
+		if m.Pool == "lab" {
+			s.inOtherPool++
+		}
 	}
-	s.strays = len(strays)
+	s.inDefaultZone = len(inDefaultZone)
 	return s, true
 }
 
@@ -223,7 +283,7 @@ func (w world) bruteForce() (best score, solvable bool) {
 	var try func(placed []machine)
 	try = func(placed []machine) {
 		if len(placed) == len(w.hosts) {
-			if s, valid := w.judge(placed, zones); valid && (!solvable || s.less(best)) {
+			if s, valid := w.evaluate(placed, zones); valid && (!solvable || s.less(best)) {
 				best, solvable = s, true
 			}
 			return

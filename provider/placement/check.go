@@ -14,19 +14,19 @@ func Check(fleet *Fleet, before, after *provider.Model, freed []string) error {
 	if err := checkReferences(after); err != nil {
 		return err
 	}
-	s := newSurvey(fleet, before, after.Clone())
-	for i := range s.sites {
-		switch h := &s.sites[i]; {
+	mv := newModelView(fleet, before, after.Clone())
+	for i := range mv.hosts {
+		switch h := &mv.hosts[i]; {
 		case h.Guest != nil:
-		case h.taken && h.machine < 0:
+		case h.newMachine && h.machine < 0:
 			return fmt.Errorf("host %s: the inventory has no machine %q", h.ID, h.Machine)
-		case h.taken && !strings.EqualFold(h.Zone, after.Hosts[i].Zone):
+		case h.newMachine && !strings.EqualFold(h.Zone, after.Hosts[i].Zone):
 			return fmt.Errorf("host %s: machine %s is now in zone %q, not %q", h.ID, h.Machine, h.Zone, after.Hosts[i].Zone)
-		case h.taken && h.InstanceID != after.Hosts[i].InstanceID:
+		case h.newMachine && h.InstanceID != after.Hosts[i].InstanceID:
 			return fmt.Errorf("host %s: machine %s is now instance %q, not %q", h.ID, h.Machine, h.InstanceID, after.Hosts[i].InstanceID)
 		}
 	}
-	return s.check(freed)
+	return mv.check(freed)
 }
 
 // checkReferences guards against a saved plan that was edited.
@@ -70,58 +70,61 @@ func checkReferences(m *provider.Model) error {
 	return err
 }
 
-// check is the slow and obvious judge of a plan. It shares nothing with the
-// search: it tests each machine on its own, and counts units.
-func (s *survey) check(freed []string) error {
+// check verifies a plan independently of the search: it tests each machine on its own, and counts units.
+func (mv *modelView) check(freed []string) error {
 	isFreed := make(map[string]bool, len(freed))
 	for _, name := range freed {
 		isFreed[name] = true
 	}
-	hostOn := make(map[string]string, len(s.sites))
-	for i := range s.sites {
-		h := &s.sites[i]
+	hostOn := make(map[string]string, len(mv.hosts))
+	for i := range mv.hosts {
+		h := &mv.hosts[i]
 		if other, shared := hostOn[h.Machine]; shared || h.Machine == "" {
 			return fmt.Errorf("hosts %s and %s are both on machine %q", other, h.ID, h.Machine)
 		}
 		hostOn[h.Machine] = h.ID
-		if !h.checked {
+		if !h.changed {
 			continue
 		}
 		if h.clash != nil {
 			return fmt.Errorf("host %s: %s clashes with %s", h.ID, h.clash[0].Constraint, h.clash[1].Constraint)
 		}
-		for _, miss := range s.shortfalls(h, isFreed[h.Machine]) {
-			if h.open || !miss.Unknown {
+		for _, miss := range mv.allMisses(h, isFreed[h.Machine]) {
+			if h.pending || !miss.Unknown {
 				return fmt.Errorf("host %s: machine %s %s", h.ID, h.Machine, miss)
 			}
 		}
 	}
-	for _, a := range s.apps {
-		if err := s.checkPolicies(a); err != nil {
+	if clashes := mv.misplacedHardware(); len(clashes) > 0 {
+		first := clashes[0]
+		return fmt.Errorf("host %s: %s clashes with %s", first.Hosts[0], first.Asks[0].Constraint, first.Asks[1].Constraint)
+	}
+	for _, a := range mv.apps {
+		if err := mv.checkPolicies(a); err != nil {
 			return fmt.Errorf("application %s: %w", a.Name, err)
 		}
 	}
-	return s.checkGuests()
+	return mv.checkGuests()
 }
 
-func (s *survey) checkPolicies(a *app) error {
-	if a.gains == 0 || len(a.zones) == 0 {
+func (mv *modelView) checkPolicies(a *appInfo) error {
+	if a.newUnits == 0 || len(a.zones) == 0 {
 		return nil
 	}
-	placed, _, _ := s.tally(a)
+	placed, _, _ := mv.countUnits(a)
 	counts := a.inOwnZones(placed)
-	spreadLost, multipleLost := s.outOfReach(a)
-	if !spreadLost && isStrict(a.Policy()) && !spreadHolds(a.Policy(), counts) {
+	spreadUnattainable, multipleUnattainable := mv.unattainable(a)
+	if !spreadUnattainable && isHardSpread(a.Policy()) && !spreadHolds(a.Policy(), counts) {
 		return fmt.Errorf("its units lie %v over its zones, against zone-spread: %s", counts, a.Policy())
 	}
-	if !multipleLost && !multipleHolds(a.Multiple, placed) {
+	if !multipleUnattainable && !multipleHolds(a.Multiple, placed) {
 		return fmt.Errorf("its units lie %v over its zones, against zone-multiple: %d", counts, a.Multiple)
 	}
 	return nil
 }
 
 // inOwnZones picks the application's zones out of counts for all.
-func (a *app) inOwnZones(counts []int) []int {
+func (a *appInfo) inOwnZones(counts []int) []int {
 	own := make([]int, len(a.zones))
 	for i, zone := range a.zones {
 		own[i] = counts[zone]

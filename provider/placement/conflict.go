@@ -10,108 +10,117 @@ import (
 )
 
 const (
-	// conflictSteps is the least that explaining a refusal may take.
-	conflictSteps = 10_000_000
-	// subsetSteps bounds the hunt for a conflict that is smaller than a minimal one.
+	// minExplainSteps is the smallest budget that the explanation of a refusal gets.
+	minExplainSteps = 10_000_000
+	// subsetSteps is the budget for finding a conflict that is smaller than the first minimal one.
 	subsetSteps = 50_000_000
 )
 
 // policy is one annotation that can refuse a plan: an application's multiple, or else its spread.
 type policy struct {
-	app      *app
+	app      *appInfo
 	multiple bool
 }
 
-func (j *job) hardPolicies() []policy {
+func (pl *placer) hardPolicies() []policy {
 	var list []policy
-	for _, a := range j.apps {
-		if a.gains > 0 && isStrict(a.Policy()) {
+	for _, a := range pl.apps {
+		if a.newUnits > 0 && isHardSpread(a.Policy()) {
 			list = append(list, policy{a, false})
 		}
-		if a.gains > 0 && a.Multiple > 1 {
+		if a.newUnits > 0 && a.Multiple > 1 {
 			list = append(list, policy{a, true})
 		}
 	}
 	return list
 }
 
-func (j *job) describePolicy(p policy) provider.Policy {
-	described := provider.Policy{Application: p.app.Name, Units: len(p.app.sites), Zones: j.fleet.zoneNames(p.app.zones)}
+func (pl *placer) describePolicy(p policy) provider.Policy {
+	described := provider.Policy{Application: p.app.Name, Units: len(p.app.unitHosts), Zones: pl.fleet.zoneNames(p.app.zones)}
 	if p.multiple {
 		described.Multiple = p.app.Multiple
 	} else {
 		described.Spread = p.app.Policy()
 	}
-	for _, h := range p.app.sites {
+	for _, h := range p.app.unitHosts {
 		described.Hosts = append(described.Hosts, h.ID)
 	}
 	return described
 }
 
-// conflict finds a smallest set of policies that cannot hold together. Unless
-// that is known to be so whatever the machines, it names them all.
-func (j *job) conflict(whateverTheMachines bool) *provider.Conflict {
-	core := j.hardPolicies()
-	if whateverTheMachines {
-		minimal := j.minimalConflict(nil, core, false)
-		j.meter.Within(subsetSteps, func() { core = j.smallerConflict(core, minimal) })
+// conflict finds a smallest set of policies that cannot hold together (an unsatisfiable core). If the policies
+// were not proved to conflict on unlimited machines, it names them all.
+func (pl *placer) conflict(provedOnUnlimitedMachines bool) *provider.Conflict {
+	core := pl.hardPolicies()
+	if provedOnUnlimitedMachines {
+		minimal := pl.quickXplain(nil, core, false)
+		pl.budget.WithLimit(subsetSteps, func() { core = pl.smallestConflict(core, minimal) })
 	}
-	conflict := &provider.Conflict{NeedsMachines: !whateverTheMachines}
-	pinned := map[*site]bool{}
+	conflict := &provider.Conflict{NeedsMachines: !provedOnUnlimitedMachines}
+	pinned := map[*hostInfo]bool{}
 	for _, p := range core {
-		conflict.Policies = append(conflict.Policies, j.describePolicy(p))
-		for _, h := range p.app.sites {
+		conflict.Policies = append(conflict.Policies, pl.describePolicy(p))
+		for _, h := range p.app.unitHosts {
 			zones := []string{inventory.ZoneName(h.Zone)}
-			if h.open {
-				zones = j.fleet.zoneNames(slices.DeleteFunc(j.zonesInScope(h.zones), func(zone int) bool { return !p.app.counts(zone) }))
+			if h.pending {
+				zones = pl.fleet.zoneNames(slices.DeleteFunc(pl.zonesInScope(h.zones), func(zone int) bool { return !p.app.spreadsOver(zone) }))
 			}
 			if len(zones) < len(p.app.zones) && !pinned[h] {
-				pinned[h], conflict.Pinned = true, append(conflict.Pinned, provider.Pin{Host: h.ID, Zones: zones})
+				pinned[h] = true
+				conflict.Pinned = append(conflict.Pinned, provider.Pin{Host: h.ID, Zones: zones})
 			}
 		}
 	}
 	return conflict
 }
 
-// impossible reports whether some policies were shown not to hold together, with endless machines.
-func (j *job) impossible(list []policy) bool {
+// provedInfeasible reports whether some policies were proved not to hold together, even on unlimited machines.
+func (pl *placer) provedInfeasible(list []policy) bool {
 	// Setting a problem up costs about as much as this many steps.
-	j.meter.Add(2000 + 50*(len(j.open)+len(j.apps)) + 1500*len(list))
-	only := map[*app]policies{}
+	pl.budget.Spend(2000 + 50*(len(pl.pending)+len(pl.apps)) + 1500*len(list))
+	only := map[*appInfo]policySet{}
 	for _, p := range list {
-		only[p.app] = policies{only[p.app].spread || !p.multiple, only[p.app].multiple || p.multiple}
+		set := only[p.app]
+		if p.multiple {
+			set.multiple = true
+		} else {
+			set.spread = true
+		}
+		only[p.app] = set
 	}
-	return errors.Is(search.Possible(&j.frame(framing{only: only, unlimited: true}).Problem, j.meter), search.ErrImpossible)
+	return errors.Is(search.Feasible(&pl.encode(encodeOptions{only: only, unlimited: true}).Problem, pl.budget), search.ErrInfeasible)
 }
 
-// minimalConflict returns some of the candidates that conflict together with
-// those given, and of which none can be left out. It halves them, as in QuickXplain.
-func (j *job) minimalConflict(given, candidates []policy, givenGrew bool) []policy {
-	if j.meter.Spent() {
+// quickXplain is Junker's QuickXplain. It returns a minimal subset of the candidates that conflicts together with
+// background: one from which no policy can be left out.
+func (pl *placer) quickXplain(background, candidates []policy, backgroundGrew bool) []policy {
+	if pl.budget.Exhausted() {
 		return candidates
 	}
-	if givenGrew && j.impossible(given) {
+	if backgroundGrew && pl.provedInfeasible(background) {
 		return nil
 	}
 	if len(candidates) <= 1 {
 		return candidates
 	}
-	first, second := candidates[:len(candidates)/2], candidates[len(candidates)/2:]
-	second = j.minimalConflict(slices.Concat(given, first), second, true)
-	return slices.Concat(j.minimalConflict(slices.Concat(given, second), first, len(second) > 0), second)
+	first := candidates[:len(candidates)/2]
+	second := candidates[len(candidates)/2:]
+	second = pl.quickXplain(slices.Concat(background, first), second, true)
+	return slices.Concat(pl.quickXplain(slices.Concat(background, second), first, len(second) > 0), second)
 }
 
-// smallerConflict tries the sets that are smaller than a known conflict, as far as the steps allow.
-func (j *job) smallerConflict(all, known []policy) []policy {
+// smallestConflict enumerates the subsets that are smaller than a known conflict, by increasing size, until one
+// conflicts or the budget is exhausted.
+func (pl *placer) smallestConflict(all, known []policy) []policy {
 	var extend func(set, rest []policy, size int) []policy
 	extend = func(set, rest []policy, size int) []policy {
 		if len(set) == size {
-			if j.impossible(set) {
+			if pl.provedInfeasible(set) {
 				return set
 			}
 			return nil
 		}
-		for i := 0; i < len(rest) && !j.meter.Spent(); i++ {
+		for i := 0; i < len(rest) && !pl.budget.Exhausted(); i++ {
 			if found := extend(append(set, rest[i]), rest[i+1:], size); found != nil {
 				return found
 			}

@@ -23,20 +23,24 @@ type Fleet struct {
 	holders []*string // by machine, its model
 }
 
-// index is the part of a fleet that reservations leave alone.
+// index is the part of a fleet that does not depend on reservations.
 type index struct {
 	search.Machines
-	machines  []*inventory.Machine // the most wanted first
+	machines  []*inventory.Machine // the most preferred first
 	byName    map[string]int32     // in lower case, as are all keys below
 	zones     []string             // in order, as the fleet spells them
 	zoneIndex map[string]int
-	arch      inventory.Arch // the commonest
+	arch      inventory.Arch         // the most common
+	archs     map[inventory.Arch]int // how many machines have each
+	pools     func() []string        // worked out when first needed
 	// knowsSpaces holds the sources of which any machine lists a space.
 	knowsSpaces map[string]bool
-	usable      *bitset.BitSet // nothing but a model could stand in the way
-	inUse       []int          // those that would be, were something else not using them
+	usable      *bitset.BitSet // free unless a model holds them
+	inUse       []int          // usable, except that something outside berth uses them
 	sources     map[string]*source
-	room        map[int]search.Load // on each machine that has capacity
+	room        map[int]*room // on each machine that has capacity
+	members     []int         // those machines, in order
+	quotaUse    quotaUse      // by berth's instances
 
 	mu     sync.Mutex
 	labels map[constraints.Key]*labelIndex
@@ -58,7 +62,7 @@ func NewFleet(machines []inventory.Machine) *Fleet {
 			x.knowsSpaces[m.SourceName()] = true
 		}
 		switch {
-		case m.Cordoned || m.Unavailable != "" || m.Capacity != nil:
+		case !m.Usable():
 		case m.InUse != "":
 			x.inUse = append(x.inUse, i)
 		default:
@@ -71,40 +75,45 @@ func NewFleet(machines []inventory.Machine) *Fleet {
 			x.arch = arch
 		}
 	}
+	x.archs = archs
+	x.pools = sync.OnceValue(x.poolNames)
 	x.indexZones()
 	x.indexCapacity()
 	return &Fleet{index: x, held: bitset.New(n)}
 }
 
 func (x *index) indexZones() {
-	spelt := map[string]int32{}
+	zoneOfSpelling := map[string]int32{}
 	for _, m := range x.machines {
-		spelt[m.Zone] = 0
+		zoneOfSpelling[m.Zone] = 0
 	}
-	if len(spelt) == 0 {
-		spelt[""] = 0
+	if len(zoneOfSpelling) == 0 {
+		zoneOfSpelling[""] = 0
 	}
-	x.zoneIndex, x.Stray = map[string]int{}, -1
-	for _, name := range slices.SortedFunc(maps.Keys(spelt), layout.CompareIDs) {
+	x.zoneIndex = map[string]int{}
+	x.DefaultZone = -1
+	for _, name := range slices.SortedFunc(maps.Keys(zoneOfSpelling), layout.CompareIDs) {
 		zone, known := x.zoneIndex[inventory.ZoneKey(name)]
 		if !known {
 			zone = len(x.zones)
-			x.zoneIndex[inventory.ZoneKey(name)], x.zones = zone, append(x.zones, inventory.ZoneName(name))
+			x.zoneIndex[inventory.ZoneKey(name)] = zone
+			x.zones = append(x.zones, inventory.ZoneName(name))
 			x.InZone = append(x.InZone, bitset.New(uint(len(x.machines))))
 		}
-		spelt[name] = int32(zone)
+		zoneOfSpelling[name] = int32(zone)
 	}
 	if zone, known := x.zoneIndex[inventory.DefaultZone]; known && len(x.zones) > 1 {
-		x.Stray = zone
+		x.DefaultZone = zone
 	}
-	x.Zone, x.sources = make([]int32, len(x.machines)), map[string]*source{}
+	x.Zone = make([]int32, len(x.machines))
+	x.sources = map[string]*source{}
 	for i, m := range x.machines {
 		src := x.sources[m.SourceName()]
 		if src == nil {
 			src = &source{zones: make([]bool, len(x.zones))}
 			x.sources[m.SourceName()] = src
 		}
-		x.Zone[i] = spelt[m.Zone]
+		x.Zone[i] = zoneOfSpelling[m.Zone]
 		x.InZone[x.Zone[i]].Set(uint(i))
 		src.zones[x.Zone[i]] = true
 	}
@@ -165,19 +174,11 @@ func (f *Fleet) listed(i int) inventory.Machine {
 
 // whyNotFree is "" for a machine that a new host may take.
 func (f *Fleet) whyNotFree(i int, freed bool) string {
-	switch m := f.machines[i]; {
-	case f.holder(i) != "":
-		return "held by model " + f.holder(i)
-	case m.Cordoned:
-		return "cordoned"
-	case m.Unavailable != "":
-		return m.Unavailable
-	case m.Capacity != nil:
-		return "it runs the instances of source " + m.SourceName()
-	case m.InUse != "" && !freed:
-		return "in use: " + m.InUse
+	m := f.listed(i)
+	if freed {
+		m.InUse = ""
 	}
-	return ""
+	return strings.Join(m.WhyNotFree(), "; ")
 }
 
 func (x *index) zoneNames(zones []int) []string {
@@ -188,7 +189,7 @@ func (x *index) zoneNames(zones []int) []string {
 	return names
 }
 
-// zonesAmong lists the fleet's zones that are among the names, or all for nil.
+// zonesAmong lists the fleet's zones that are among the names. nil means all zones.
 func (x *index) zonesAmong(names []string) []int {
 	var zones []int
 	for zone := 0; names == nil && zone < len(x.zones); zone++ {

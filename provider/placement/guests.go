@@ -2,6 +2,7 @@ package placement
 
 import (
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"strconv"
@@ -10,7 +11,6 @@ import (
 	"github.com/berth-project/berth/inventory"
 	"github.com/berth-project/berth/provider"
 	"github.com/berth-project/berth/provider/constraints"
-	"github.com/berth-project/berth/provider/placement/search"
 )
 
 // The size of an instance whose host asks for none.
@@ -33,113 +33,102 @@ func guestKinds(m *inventory.Machine) []string {
 	return []string{string(inventory.Container)}
 }
 
-func loadOf(cores int, mem, disk inventory.Size) search.Load {
-	return search.Load{int64(cores), int64(mem), int64(disk)}
-}
-
-func describeLoad(l search.Load) string {
-	return fmt.Sprintf("cores=%d mem=%s root-disk=%s", l[0], inventory.Size(l[1]), inventory.Size(l[2]))
-}
-
-// indexCapacity works out the room on each machine that has capacity, less what berth's instances take.
-func (x *index) indexCapacity() {
-	x.room = map[int]search.Load{}
-	var guests []*inventory.Machine
-	for i, m := range x.machines {
-		if m.Member != "" {
-			guests = append(guests, m)
-		}
-		if c := m.Capacity; c != nil {
-			x.room[i], x.sources[m.SourceName()].hasCapacity = loadOf(c.Cores, c.Mem, c.Disk), true
-		}
+// askedOf returns what a host's constraints give for a key that only its instance obeys.
+func (mv *modelView) askedOf(h *hostInfo, key constraints.Key) string {
+	if mv.hostConstraints == nil {
+		mv.hostConstraints = mv.model.HostConstraints()
 	}
-	for _, m := range guests {
-		if member, known := x.find(m.Member); known && x.machines[member].Capacity != nil {
-			room := x.room[member]
-			for i, amount := range loadOf(m.Cores, m.Mem, m.RootDisk) {
-				room[i] = max(0, room[i]-amount)
-			}
-			x.room[member] = room
-		}
-	}
+	return strings.Join(mv.hostConstraints[h.ID].Words(key), ",")
 }
 
-// guestOf sizes the instance that a need would be, and says what that asks of the machine under it.
-func (s *survey) guestOf(n *need) (provider.Guest, []clause) {
-	guest, kind := provider.Guest{Type: provider.LXD}, string(inventory.Container)
+// memberMeets reports whether a predicate that a host's instance misses is met by its member, as its name may be.
+func (x *index) memberMeets(pred *predicate, instance *inventory.Machine) bool {
+	member, known := x.find(instance.Member)
+	return known && pred.key != constraints.Platform && !isNumber(pred.key.Subject()) && !pred.allowUnknown && x.evaluate(pred, x.machines[member]) == met
+}
+
+// guestOf returns the instance that meets some requirements, and the predicates on the member that runs it.
+func (mv *modelView) guestOf(n *requirements) (provider.Guest, []predicate) {
+	guest := provider.Guest{Type: provider.LXD}
+	kind := string(inventory.Container)
 	if n.vm {
 		kind = string(inventory.VM)
 	}
-	var clauses []clause
-	for _, c := range n.clauses {
+	var predicates []predicate
+	for _, pred := range n.predicates {
 		switch {
-		case c.key == constraints.Platform:
-			kind = c.word
-		case c.key == constraints.Cores || !isNumber(c.key.Subject()) && !c.lenient:
-			clauses = append(clauses, c)
+		case pred.key == constraints.Platform:
+			kind = pred.word
+		case pred.key == constraints.Cores || !isNumber(pred.key.Subject()) && !pred.allowUnknown:
+			predicates = append(predicates, pred)
 		}
 	}
-	for _, profile := range s.model.Settings.Profiles {
-		for _, feature := range s.model.ProfileFeatures(profile) {
-			if !slices.ContainsFunc(clauses, func(c clause) bool { return c.key == constraints.Features && c.word == feature }) {
-				clauses = append(clauses, clause{key: constraints.Features, word: feature})
+	for _, profile := range mv.model.Settings.Profiles {
+		for _, feature := range mv.model.ProfileFeatures(profile) {
+			if !slices.ContainsFunc(predicates, func(pred predicate) bool { return pred.key == constraints.Features && pred.word == feature }) {
+				predicates = append(predicates, predicate{key: constraints.Features, word: feature})
 			}
 		}
 	}
 	if kind != string(inventory.Container) {
-		guest.Type, clauses = provider.KVM, append(clauses, clause{key: keyGuests, word: kind})
+		guest.Type = provider.KVM
+		predicates = append(predicates, predicate{key: keyGuests, word: kind})
 	}
-	guest.Cores = int(s.sizeOf(n, constraints.Cores, defaultCores))
-	guest.Mem = inventory.Size(s.sizeOf(n, constraints.Mem, uint64(defaultMem)))
-	guest.RootDisk = inventory.Size(s.sizeOf(n, constraints.RootDisk, uint64(defaultRootDisk)))
-	return guest, clauses
+	guest.Cores = int(mv.sizeOf(n, constraints.Cores, defaultCores))
+	guest.Mem = inventory.Size(mv.sizeOf(n, constraints.Mem, uint64(defaultMem)))
+	guest.RootDisk = inventory.Size(mv.sizeOf(n, constraints.RootDisk, uint64(defaultRootDisk)))
+	return guest, predicates
 }
 
-// sizeOf is an instance's cores, memory or disk: the minimum that was asked,
-// else the default, else the least named number that meets every bound and choice.
-func (s *survey) sizeOf(n *need, key constraints.Key, first uint64) uint64 {
-	var bearing []clause
+// sizeOf chooses an instance's cores, memory or disk. It takes the requested minimum, or else the default. If that
+// breaks an upper bound or a list of choices, it takes the smallest number named in those that meets them all.
+func (mv *modelView) sizeOf(n *requirements, key constraints.Key, preferred uint64) uint64 {
+	var relevant []predicate
 	var named []uint64
-	for _, c := range n.clauses {
+	for _, pred := range n.predicates {
 		switch {
-		case c.key == key:
-			bearing, first = append(bearing, c), c.least
-		case c.key.Subject() == key:
-			bearing, named = append(bearing, c), append(named, constraints.MustParse(c.word).Terms()[0].Numbers()...)
+		case pred.key == key:
+			relevant = append(relevant, pred)
+			preferred = pred.number
+		case pred.key.Subject() == key:
+			relevant = append(relevant, pred)
+			named = append(named, constraints.MustParse(pred.word).Terms()[0].Numbers()...)
 		}
 	}
 	slices.Sort(named)
-	for _, size := range append([]uint64{first}, named...) {
-		if s.fleet.misses(bearing, &inventory.Machine{Cores: int(size), Mem: inventory.Size(size), RootDisk: inventory.Size(size)}) == nil {
+	for _, size := range append([]uint64{preferred}, named...) {
+		if mv.fleet.misses(relevant, &inventory.Machine{Cores: int(size), Mem: inventory.Size(size), RootDisk: inventory.Size(size)}) == nil {
 			return size
 		}
 	}
-	return first
+	return preferred
 }
 
-// offers reports whether a machine will take new instances.
-func (x *index) offers(i int) bool {
+// acceptsGuests reports whether a machine will take new instances.
+func (x *index) acceptsGuests(i int) bool {
 	m := x.machines[i]
 	return m.Capacity != nil && !m.Cordoned && m.Unavailable == ""
 }
 
 var notInInstanceName = regexp.MustCompile(`[^a-z0-9]+`)
 
-// makeGuest makes a host a new instance on a member. named holds the names given so far.
-func (j *job) makeGuest(h *site, guest provider.Guest, member int, named map[string]bool) {
-	m := j.fleet.machines[member]
+// assignGuest plans a new instance for a host on a member. usedNames holds the instance names given so far.
+func (pl *placer) assignGuest(h *hostInfo, guest provider.Guest, member int, named map[string]bool) {
+	m := pl.fleet.machines[member]
 	// LXD allows 63 letters, digits and hyphens.
-	stem := notInInstanceName.ReplaceAllString(strings.ToLower("berth-"+j.model.Name+"-"+h.ID), "-")
+	stem := notInInstanceName.ReplaceAllString(strings.ToLower("berth-"+pl.model.Name+"-"+h.ID), "-")
 	stem = strings.TrimRight(stem[:min(len(stem), 55)], "-")
 	name := stem
-	for n := 2; named[name] || j.fleet.Has(name); n++ {
+	for n := 2; named[name] || pl.fleet.Has(name); n++ {
 		name = stem + "-" + strconv.Itoa(n)
 	}
-	named[name], guest.Member = true, m.Name
-	h.Guest, h.Machine = &guest, name
-	instance := j.fleet.GuestMachine(h.Host)
-	describeHost(h.Host, &instance, j.fleet.zones[j.fleet.Zone[member]])
-	h.AddProfiles(j.model.Settings.Profiles)
+	named[name] = true
+	guest.Member = m.Name
+	h.Guest = &guest
+	h.Machine = name
+	instance := pl.fleet.GuestMachine(h.Host)
+	updateHost(h.Host, &instance, pl.fleet.zones[pl.fleet.Zone[member]])
+	h.AddProfiles(pl.model.Settings.Profiles)
 }
 
 // GuestMachine is the instance that a host with a Guest is, as the inventory should list it.
@@ -152,34 +141,37 @@ func (f *Fleet) GuestMachine(h *provider.Host) inventory.Machine {
 	return inventory.Machine{
 		Name: h.Machine, Cores: h.Guest.Cores, Mem: h.Guest.Mem, RootDisk: h.Guest.RootDisk, Platform: platform,
 		Arch: member.Arch, Zone: member.Zone, Pool: member.Pool, Tags: member.Tags, Spaces: member.Spaces, Features: member.Features,
-		Source: member.Source, InstanceID: h.Machine, Member: h.Guest.Member,
+		Source: member.Source, InstanceID: h.Machine, Member: h.Guest.Member, Hardware: guestHardware(&member),
 	}
 }
 
 // checkGuests makes sure that the new instances have names of their own, and room on their members.
-func (s *survey) checkGuests() error {
-	wanted := map[int]search.Load{}
-	for i := range s.sites {
-		h := &s.sites[i]
-		if !h.taken || h.Guest == nil {
+func (mv *modelView) checkGuests() error {
+	left, need := map[int]*room{}, quotaUse{}
+	for i := range mv.hosts {
+		h := &mv.hosts[i]
+		if !h.newMachine || h.Guest == nil {
 			continue
 		}
-		member, known := s.fleet.find(h.Guest.Member)
+		member, known := mv.fleet.find(h.Guest.Member)
 		switch {
 		case h.machine >= 0:
 			return fmt.Errorf("host %s: there is a machine called %s already", h.ID, h.Machine)
-		case !known || !s.fleet.offers(member):
+		case !known || !mv.fleet.acceptsGuests(member):
 			return fmt.Errorf("host %s: %s takes no instances", h.ID, h.Guest.Member)
-		case inventory.ZoneKey(h.Zone) != inventory.ZoneKey(s.fleet.machines[member].Zone):
+		case inventory.ZoneKey(h.Zone) != inventory.ZoneKey(mv.fleet.machines[member].Zone):
 			return fmt.Errorf("host %s: %s is no longer in zone %s", h.ID, h.Guest.Member, h.Zone)
 		}
-		load := wanted[member]
-		for i, amount := range loadOf(h.Guest.Cores, h.Guest.Mem, h.Guest.RootDisk) {
-			if load[i] += amount; load[i] > s.fleet.room[member][i] {
-				return fmt.Errorf("host %s: %s has room for only %s", h.ID, h.Guest.Member, describeLoad(s.fleet.room[member]))
-			}
+		whole := mv.fleet.room[member]
+		if left[member] == nil {
+			left[member] = &room{whole.capacity, whole.cores, whole.mem, maps.Clone(whole.disk)}
 		}
-		wanted[member] = load
+		g := guest{*h.Guest, mv.askedOf(h, constraints.RootDiskSource)}
+		if !left[member].take(g) {
+			return fmt.Errorf("host %s: %s has room for only %s", h.ID, h.Guest.Member, whole.describe(g.pool))
+		}
+		need.add(mv.fleet.machines[member], g)
 	}
-	return nil
+	_, err := mv.fleet.overQuota(need)
+	return err
 }

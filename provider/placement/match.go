@@ -11,11 +11,12 @@ import (
 
 // Match lists, by name, the machines that suit a query, and says which constraints it could not honour.
 func (f *Fleet) Match(query provider.MachineQuery) ([]inventory.Machine, []string) {
-	var clauses []clause
+	var predicates []predicate
 	var notices []string
 	for _, t := range query.Constraints.Terms() {
-		if clauses = append(clauses, clausesOf(t)...); !t.Key.Chooses() && !t.Empty() {
-			notices = append(notices, unhonoured(t, "the query"))
+		predicates = append(predicates, predicatesOf(t)...)
+		if !t.Key.Chooses() && !t.Empty() {
+			notices = append(notices, ignoredNotice(t, "the query"))
 		}
 	}
 	among := f.inZones(f.zonesAmong(query.Constraints.Words(constraints.Zones)))
@@ -31,7 +32,7 @@ func (f *Fleet) Match(query provider.MachineQuery) ([]inventory.Machine, []strin
 	if query.FreeOnly {
 		among.InPlaceIntersection(f.usable.Difference(f.held))
 	}
-	set := newSieve(f.index, [][]clause{clauses}).fitting(among, clauses)
+	set := newMatcher(f.index, [][]predicate{predicates}).filter(among, predicates)
 	found := set.AsSlice(make([]uint, set.Count()))
 	slices.SortFunc(found, func(a, b uint) int { return layout.CompareIDs(f.machines[a].Name, f.machines[b].Name) })
 	machines := make([]inventory.Machine, len(found))

@@ -9,10 +9,11 @@ import (
 	"github.com/berth-project/berth/document/spelling"
 	"github.com/berth-project/berth/inventory"
 	"github.com/berth-project/berth/provider"
+	"github.com/berth-project/berth/provider/charms"
 	"github.com/berth-project/berth/provider/constraints"
 )
 
-func unhonoured(t constraints.Term, by string) string {
+func ignoredNotice(t constraints.Term, by string) string {
 	return fmt.Sprintf("%s (from %s) is not honoured: berth does not choose these machines by %s", t, by, t.Key)
 }
 
@@ -35,8 +36,9 @@ func eachConstraint(model *provider.Model, visit func(t constraints.Term, by str
 	}
 }
 
-// Unhonoured names each constraint of a model that chooses no machine, once, with all who ask for it.
-func Unhonoured(model *provider.Model, honoured ...constraints.Key) []string {
+// IgnoredConstraints returns one notice for each constraint of a model that berth does not choose machines by,
+// naming who asks for it. Keys in honoured are skipped.
+func IgnoredConstraints(model *provider.Model, honoured ...constraints.Key) []string {
 	var terms []constraints.Term
 	askers := map[string][]string{}
 	eachConstraint(model, func(t constraints.Term, by string) {
@@ -50,7 +52,7 @@ func Unhonoured(model *provider.Model, honoured ...constraints.Key) []string {
 	})
 	var notices []string
 	for _, t := range terms {
-		notices = append(notices, unhonoured(t, someOf(askers[t.String()])))
+		notices = append(notices, ignoredNotice(t, someOf(askers[t.String()])))
 	}
 	return notices
 }
@@ -58,66 +60,101 @@ func Unhonoured(model *provider.Model, honoured ...constraints.Key) []string {
 // someOf names the first few of a list.
 func someOf(names []string) string { return spelling.Some(names, 3, 4) }
 
-// instanceKeys choose no machine, but shape an instance that berth makes.
+// instanceKeys choose no machine, but configure an instance that berth creates.
 var instanceKeys = []constraints.Key{constraints.VirtType, constraints.ImageID, constraints.RootDiskSource}
 
-// makesAllAskers reports whether instanceKeys are asked only for containers, which berth is to make.
-func (j *job) makesAllAskers() bool {
+// instanceKeysOnlyOnContainers reports whether instanceKeys are set only for containers that berth itself creates.
+func (pl *placer) instanceKeysOnlyOnContainers() bool {
 	asks := func(v constraints.Value) bool { return len(v.Without(instanceKeys...).Terms()) < len(v.Terms()) }
-	return j.model.Settings.Deployer == provider.DeployerBerth && !asks(j.model.Settings.Constraints) &&
-		!slices.ContainsFunc(j.shapes, func(sh *shape) bool {
-			h := sh.sites[0]
-			return asks(h.Constraints) || slices.ContainsFunc(h.tenants, func(t tenant) bool { return t.guest == nil && asks(t.app.Constraints) })
+	return pl.model.Settings.Deployer == provider.DeployerBerth && !asks(pl.model.Settings.Constraints) &&
+		!slices.ContainsFunc(pl.groups, func(group *hostGroup) bool {
+			h := group.members[0]
+			return asks(h.Constraints) || slices.ContainsFunc(h.units, func(u hostedUnit) bool { return u.container == nil && asks(u.app.Constraints) })
 		})
 }
 
-func (j *job) noteUnhonoured() {
+func (pl *placer) noteIgnoredConstraints() {
 	var honoured []constraints.Key
-	if j.scope.makesGuests || j.makesAllAskers() {
+	if pl.scope.createsGuests || pl.instanceKeysOnlyOnContainers() {
 		honoured = instanceKeys
 	}
-	j.notices = append(j.notices, Unhonoured(j.model, honoured...)...)
-	noted := map[*app]bool{}
-	for _, sh := range j.shapes {
-		for _, t := range sh.sites[0].tenants {
-			if t.governsHost() || t.app.gains == 0 || noted[t.app] {
+	pl.notices = append(pl.notices, IgnoredConstraints(pl.model, honoured...)...)
+	noted := map[*appInfo]bool{}
+	for _, group := range pl.groups {
+		for _, u := range group.members[0].units {
+			if u.governsHost() || u.app.newUnits == 0 || noted[u.app] {
 				continue
 			}
-			noted[t.app] = true
-			for _, term := range t.app.Constraints.Terms() {
-				if term.Key.Chooses() && !term.Empty() && !slices.Contains(guestKeys, term.Key) {
-					j.notice("%s (from application %s) is not honoured for its units in containers: put it on their machines", term, t.app.Name)
+			noted[u.app] = true
+			for _, term := range u.app.Constraints.Terms() {
+				if term.Key.Chooses() && !term.Empty() && !slices.Contains(containerHostKeys, term.Key) {
+					pl.notice("%s (from application %s) is not honoured for its units in containers: put it on their machines", term, u.app.Name)
 				}
 			}
 		}
 	}
 }
 
-// noteZones points out zones that hold no machine, since a misspelt one narrows the rest in silence.
-func (j *job) noteZones() {
+// noteEmptyZones points out zones that hold no machine, since a misspelt one would silently narrow the choice.
+func (pl *placer) noteEmptyZones() {
 	noted := map[string]bool{}
 	note := func(t constraints.Term, by string) {
 		for _, zone := range t.Words {
-			if _, known := j.fleet.zoneIndex[inventory.ZoneKey(zone)]; t.Key == constraints.Zones && !known && !noted[zone] {
+			if _, known := pl.fleet.zoneIndex[inventory.ZoneKey(zone)]; t.Key == constraints.Zones && !known && !noted[zone] {
 				noted[zone] = true
-				j.notice("zone %s (from %s) holds no machine%s", zone, by, spelling.Hint(zone, j.fleet.zones))
+				pl.notice("zone %s (from %s) holds no machine%s", zone, by, spelling.Hint(zone, pl.fleet.zones))
 			}
 		}
 	}
-	note(constraints.Term{Key: constraints.Zones, Words: j.model.Settings.Zones}, "the model")
-	eachConstraint(j.model, note)
+	note(constraints.Term{Key: constraints.Zones, Words: pl.model.Settings.Zones}, "the model")
+	eachConstraint(pl.model, note)
 }
 
-// noteSpaceless says where bindings were waived.
-func (j *job) noteSpaceless() {
+// noteUncheckedBindings names the sources on which bindings could not be checked.
+func (pl *placer) noteUncheckedBindings() {
 	sources := map[string]bool{}
-	for i := range j.sites {
-		h := &j.sites[i]
-		if h.checked && !j.fleet.knowsSpaces[h.Source] && slices.ContainsFunc(h.clauses, func(c clause) bool { return c.bound }) {
+	for i := range pl.hosts {
+		h := &pl.hosts[i]
+		if h.changed && !pl.fleet.knowsSpaces[h.Source] && slices.ContainsFunc(h.predicates, func(pred predicate) bool { return pred.fromBinding }) {
 			sources[h.Source] = true
 		}
 	}
 	for _, source := range slices.Sorted(maps.Keys(sources)) {
-		j.notice("bindings are not checked on the %s machines, since none of those lists its spaces", source)
+		pl.notice("bindings are not checked on the %s machines, since none of those lists its spaces", source)
+	}
+}
+
+// noteManualPower names the chosen machines that their source cannot power on.
+func (pl *placer) noteManualPower() {
+	var names []string
+	for i := range pl.hosts {
+		if h := &pl.hosts[i]; h.newMachine && h.Guest == nil && h.machine >= 0 && pl.fleet.machines[h.machine].ManualPower() {
+			names = append(names, h.Machine)
+		}
+	}
+	if len(names) > 0 {
+		pl.notice("%s must be powered on by hand once deploying, for lack of power control in the source", someOf(names))
+	}
+}
+
+// noteMixedArchs points out the applications that gain a unit and lie on machines of several architectures.
+func (pl *placer) noteMixedArchs() {
+	if len(pl.fleet.archs) < 2 || pl.model.Settings.Deployer == provider.DeployerBerth {
+		return
+	}
+	for _, a := range pl.apps {
+		if a.newUnits == 0 || charms.URL(a.Application) == "" {
+			continue
+		}
+		var archs []string
+		for _, h := range a.unitHosts {
+			if arch := string(pl.machineOf(h).Arch); arch != "" && !slices.Contains(archs, arch) {
+				archs = append(archs, arch)
+			}
+		}
+		if len(archs) > 1 {
+			slices.Sort(archs)
+			pl.notice("application %s is on %s machines, but Juju fetches its charm for one architecture: give it an arch constraint", a.Name, spelling.And(archs))
+		}
 	}
 }

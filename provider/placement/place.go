@@ -1,5 +1,5 @@
-// Package placement gives machines to the hosts of a model, or says exactly why
-// it cannot. It is a pure function of a fleet and a draft.
+// Package placement gives machines to the hosts of a model, or says exactly why it cannot. It is a pure function
+// of a fleet and a draft. docs/solver.md has an overview and a glossary.
 package placement
 
 import (
@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/berth-project/berth/profiles"
 	"github.com/berth-project/berth/provider"
 	"github.com/berth-project/berth/provider/layout"
 	"github.com/berth-project/berth/provider/placement/search"
@@ -17,16 +18,18 @@ import (
 // DefaultSearchLimit is how many steps a search may take: some seconds' worth.
 const DefaultSearchLimit = 1_000_000_000
 
-// maxCounts bounds a request's applications and kinds of host, times the zones that each may be in.
-const maxCounts = 1_000_000
+// maxVariables bounds the size of the search: applications or host groups, times the zones that each may be in.
+const maxVariables = 1_000_000
 
-var errTooManyCounts = fmt.Errorf("the applications or kinds of host, times the fleet's zones, are over the limit of %d", maxCounts)
+var errTooManyVariables = fmt.Errorf("the applications or kinds of host, times the fleet's zones, are over the limit of %d", maxVariables)
 
 // Options are the parts of a request that only placement reads.
 type Options struct {
 	// Free holds patterns for the machines to treat as free though something else uses them.
 	Free        []string
 	SearchLimit int64
+	// Profiles are the definitions of those that the model may name, to check against what an LXD forbids.
+	Profiles []profiles.Profile
 }
 
 // Place finds a machine for each of a draft's hosts that lacks one. before is
@@ -36,80 +39,93 @@ func Place(ctx context.Context, fleet *Fleet, before *provider.Model, draft *lay
 		return nil, err
 	}
 	limit := cmp.Or(o.SearchLimit, DefaultSearchLimit)
-	if adds := len(draft.Model.Units) > len(before.Units); adds && len(draft.Model.Applications)*len(fleet.zones) > maxCounts {
-		return nil, errTooManyCounts
+	if adds := len(draft.Model.Units) > len(before.Units); adds && len(draft.Model.Applications)*len(fleet.zones) > maxVariables {
+		return nil, errTooManyVariables
 	}
-	j := &job{survey: newSurvey(fleet, before, draft.Model), meter: search.NewMeter(ctx, limit), notices: draft.Notices}
-	if err := j.findOpenShapes(); err != nil {
+	pl := &placer{modelView: newModelView(fleet, before, draft.Model), budget: search.NewBudget(ctx, limit), notices: draft.Notices, profiles: o.Profiles}
+	if err := pl.buildQueries(); err != nil {
 		return nil, err
 	}
-	j.noteUnhonoured()
-	j.noteZones()
-	if clashes, unfit := slices.Concat(draft.Clashes, j.clashes()), j.checkGivenMachines(); len(clashes)+len(unfit) > 0 {
-		return nil, &provider.Refusal{Clashes: clashes, Unfit: unfit, Notices: j.notices}
+	pl.noteIgnoredConstraints()
+	pl.noteEmptyZones()
+	pl.noteUntaggedPools()
+	clashes := slices.Concat(draft.Clashes, pl.clashes(), pl.misplacedHardware())
+	unfit := pl.checkGivenMachines()
+	if len(clashes)+len(unfit) > 0 {
+		return nil, &provider.Refusal{Clashes: clashes, Unfit: unfit, Notices: pl.notices}
 	}
-	j.findFree(o.Free)
-	j.findFits()
+	pl.findFree(o.Free)
+	pl.findCandidates()
 
-	p, solution, err := j.solve()
+	enc, solution, err := pl.solveWithinQuotas()
 	switch {
-	case errors.Is(err, search.ErrImpossible):
-		return nil, j.refuse(ctx, limit)
+	case errors.Is(err, search.ErrInfeasible):
+		return nil, pl.refuse(ctx, limit)
 	case errors.Is(err, search.ErrLimit):
 		return nil, fmt.Errorf("%w, after %d steps", provider.ErrSearchLimit, limit)
 	case err != nil:
 		return nil, err
 	}
-	causes := j.explainUneven(ctx, p, solution)
-	named := map[string]bool{}
-	p.deal(solution.Counts, func(h *site, sh *openShape, at search.Spot) {
+	enc, solution = pl.meetPreferences(ctx, limit, enc, solution)
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	causes := pl.explainUneven(ctx, enc, solution)
+	usedNames := map[string]bool{}
+	enc.assignZones(solution.Counts, func(h *hostInfo, group *pendingGroup, at search.Bucket) {
 		machine := solution.Machines[at][0]
-		if solution.Machines[at] = solution.Machines[at][1:]; j.scope.makesGuests {
-			j.makeGuest(h, j.guests[sh.ask], machine, named)
+		solution.Machines[at] = solution.Machines[at][1:]
+		if pl.scope.createsGuests {
+			pl.assignGuest(h, pl.guests[group.query].Guest, machine, usedNames)
 		} else {
 			h.machine = machine
-			describeHost(h.Host, fleet.machines[machine], fleet.zones[at.Zone])
+			updateHost(h.Host, fleet.machines[machine], fleet.zones[at.Zone])
 		}
 	})
-	j.describeUnits()
-	j.noteSpaceless()
+	pl.updateUnits()
+	pl.noteUncheckedBindings()
+	pl.noteManualPower()
+	pl.noteUnmetPreferences()
+	pl.noteMixedArchs()
 
-	plan := &provider.Plan{Model: *j.model, Changes: layout.Changes(before, j.model), Spreads: j.spreads(causes), Differences: draft.Differences}
-	for i := range j.sites {
-		if h := &j.sites[i]; h.taken && j.machineOf(h).InUse != "" {
+	plan := &provider.Plan{Model: *pl.model, Changes: layout.Changes(before, pl.model), Spreads: pl.spreads(causes), Differences: draft.Differences}
+	for i := range pl.hosts {
+		if h := &pl.hosts[i]; h.newMachine && pl.machineOf(h).InUse != "" {
 			plan.Basis.Freed = append(plan.Basis.Freed, h.Machine)
 		}
 	}
-	if err := j.check(plan.Basis.Freed); err != nil {
+	if err := pl.check(plan.Basis.Freed); err != nil {
 		return nil, fmt.Errorf("berth made a plan that fails its own check; please report this: %w", err)
 	}
 	plan.Profiles = nil
-	if plan.Notices = j.notices; j.tookArch {
+	plan.Notices = pl.notices
+	if pl.usedDefaultArch {
 		plan.Arch = fleet.arch
 	}
 	return plan, nil
 }
 
-// solve tries to mend broken multiples, but does not refuse for them.
-func (j *job) solve() (*framed, *search.Solution, error) {
-	mend := slices.ContainsFunc(j.apps, func(a *app) bool {
-		if a.gains == 0 || a.Multiple <= 1 {
+// solve first tries to repair any zone-multiple that existing units have broken. If that fails, it solves without
+// the repair.
+func (pl *placer) solve() (*encoding, *search.Solution, error) {
+	repairMultiples := slices.ContainsFunc(pl.apps, func(a *appInfo) bool {
+		if a.newUnits == 0 || a.Multiple <= 1 {
 			return false
 		}
-		_, lost := j.outOfReach(a)
-		return lost
+		_, unattainable := pl.unattainable(a)
+		return unattainable
 	})
-	if mend {
-		p := j.frame(framing{mend: true})
-		if solution, err := search.Solve(&p.Problem, j.meter); err == nil {
-			return p, solution, nil
+	if repairMultiples {
+		enc := pl.encode(encodeOptions{repairMultiples: true})
+		if solution, err := search.Solve(&enc.Problem, pl.budget); err == nil {
+			return enc, solution, nil
 		}
 	}
-	p := j.frame(framing{})
-	solution, err := search.Solve(&p.Problem, j.meter)
-	return p, solution, err
+	enc := pl.encode(encodeOptions{})
+	solution, err := search.Solve(&enc.Problem, pl.budget)
+	return enc, solution, err
 }
 
-func (j *job) notice(format string, args ...any) {
-	j.notices = append(j.notices, fmt.Sprintf(format, args...))
+func (pl *placer) notice(format string, args ...any) {
+	pl.notices = append(pl.notices, fmt.Sprintf(format, args...))
 }

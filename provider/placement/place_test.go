@@ -10,6 +10,7 @@ import (
 	"github.com/berth-project/berth/inventory"
 	"github.com/berth-project/berth/provider"
 	"github.com/berth-project/berth/provider/constraints"
+	"github.com/berth-project/berth/provider/health"
 	"github.com/berth-project/berth/provider/layout"
 	"github.com/berth-project/berth/provider/placement"
 )
@@ -25,14 +26,16 @@ func with[T any](value T, change func(*T)) T {
 
 // TestChoice gives one host a choice of machines. want is the one it must get, or "" for a refusal.
 func TestChoice(t *testing.T) {
-	type wish = provider.ApplicationRequest
-	one := func(wants string) wish { return app("a", 1, wants, "") }
-	bound := with(one(""), func(a *wish) { a.Bindings = map[string]string{"": "oam", "db": "alpha"} })
-	disks := func(pool string) wish {
-		return with(one(""), func(a *wish) { a.Storage = map[string]provider.Storage{"osd": {Pool: pool, Count: 2, Size: 100 * gib}} })
+	type appRequest = provider.ApplicationRequest
+	one := func(wants string) appRequest { return app("a", 1, wants, "") }
+	bound := with(one(""), func(a *appRequest) { a.Bindings = map[string]string{"": "oam", "db": "alpha"} })
+	disks := func(pool string) appRequest {
+		return with(one(""), func(a *appRequest) {
+			a.Storage = map[string]provider.Storage{"osd": {Pool: pool, Count: 2, Size: 100 * gib}}
+		})
 	}
 	for name, c := range map[string]struct {
-		app      wish
+		app      appRequest
 		machines []machine
 		want     string
 	}{
@@ -53,12 +56,12 @@ func TestChoice(t *testing.T) {
 		"only free machines":    {one(""), []machine{{Name: "a", InUse: "Juju"}, {Name: "b", Cordoned: true}, {Name: "c", Unavailable: "broken"}}, ""},
 		"a binding":             {bound, []machine{{Name: "a"}, {Name: "b", Spaces: []string{"dmz"}}, {Name: "c", Spaces: []string{"oam"}}}, "c"},
 		"a source of no spaces": {bound, []machine{{Name: "a", Source: "maas", Spaces: []string{"dmz"}}, {Name: "b"}}, "b"},
-		"another base": {with(one(""), func(a *wish) { a.Base = "noble" }),
+		"another base": {with(one(""), func(a *appRequest) { a.Base = "noble" }),
 			[]machine{{Name: "a", Base: "ubuntu@22.04"}, {Name: "b", Base: "ubuntu@24.04"}}, "b"},
 		"spare disks":   {disks("maas"), []machine{{Name: "a", Disks: []inventory.Size{gib, 200 * gib}}, {Name: "b", Disks: []inventory.Size{100 * gib, 100 * gib}}}, "b"},
 		"unknown disks": {disks("maas"), []machine{{Name: "a"}}, "a"},
 		"loop devices":  {disks("loop"), []machine{{Name: "a", Disks: []inventory.Size{}}}, "a"},
-		"a profile": {with(app("a", 1, "", "", "lxd:new"), func(a *wish) { a.Profiles = []string{"kvm"} }),
+		"a profile": {with(app("a", 1, "", "", "lxd:new"), func(a *appRequest) { a.Profiles = []string{"kvm"} }),
 			[]machine{{Name: "a", Features: []string{}}, {Name: "b", Features: []string{"kvm"}}}, "b"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -87,7 +90,7 @@ func TestWhatAHostMustMeet(t *testing.T) {
 }
 
 func TestSpread(t *testing.T) {
-	stray := machine{Name: "stray", Cores: 1, Mem: gib, Zone: "default"}
+	unzoned := machine{Name: "unzoned", Cores: 1, Mem: gib, Zone: "default"}
 	threes := func(a provider.ApplicationRequest) provider.ApplicationRequest {
 		a.Multiple = 3
 		return a
@@ -98,10 +101,10 @@ func TestSpread(t *testing.T) {
 		counts   string
 		cause    provider.Cause
 	}{
-		"even":          {append(zoned(plain, 9, 5, 7), stray), request{Applications: apps{app("a", 15, "", even)}}, "5/5/5", ""},
+		"even":          {append(zoned(plain, 9, 5, 7), unzoned), request{Applications: apps{app("a", 15, "", even)}}, "5/5/5", ""},
 		"model's zones": {zoned(plain, 9, 9, 9), request{Settings: provider.SettingsChange{Zones: &[]string{"AZ1", "az3"}}, Applications: apps{app("a", 4, "", even)}}, "2/2", ""},
-		"short zone":    {append(zoned(plain, 9, 1, 9), stray), request{Applications: apps{app("a", 9, "", best)}}, "4/1/4", provider.CauseMachines},
-		"last resort":   {append(zoned(plain, 1, 1), stray), request{Applications: apps{app("a", 3, "", best)}}, "1/1", provider.CauseMachines},
+		"short zone":    {append(zoned(plain, 9, 1, 9), unzoned), request{Applications: apps{app("a", 9, "", best)}}, "4/1/4", provider.CauseMachines},
+		"last resort":   {append(zoned(plain, 1, 1), unzoned), request{Applications: apps{app("a", 3, "", best)}}, "1/1", provider.CauseMachines},
 		"multiple":      {zoned(plain, 2, 9, 9), request{Applications: apps{threes(app("a", 6, "", best))}}, "0/3/3", provider.CauseMultiple},
 		"tied":          {zoned(plain, 9, 9), request{Applications: apps{app("a", 2, "", best, "zone:az2")}}, "0/2", provider.CauseHosts},
 		"pulled": {zoned(plain, 9, 9), request{Hosts: hosts("", "", ""), Applications: apps{
@@ -117,7 +120,7 @@ func TestSpread(t *testing.T) {
 	}
 }
 
-func TestGrowthMendsWhatItCannotUndo(t *testing.T) {
+func TestGrowthImprovesAnUnattainablePolicy(t *testing.T) {
 	fleet := placement.NewFleet(zoned(plain, 9, 9, 9))
 	for name, c := range map[string]struct {
 		first, then provider.ApplicationRequest
@@ -145,7 +148,7 @@ func TestGrowthMendsWhatItCannotUndo(t *testing.T) {
 	}
 }
 
-func TestShortageNamesZoneRivalsAndNearestMiss(t *testing.T) {
+func TestShortageNamesZoneDemandAndNearestMiss(t *testing.T) {
 	big := with(plain, func(m *machine) { m.Mem, m.Tags = 64*gib, []string{"nvme"} })
 	machines := append(zoned(big, 5, 4, 5),
 		machine{Name: "node16", Zone: "az2", Mem: 8 * gib, Tags: big.Tags}, machine{Name: "node17", Zone: "az2", Mem: 32 * gib, Tags: big.Tags})
@@ -197,7 +200,7 @@ func TestMappedMachines(t *testing.T) {
 	onto := func(name string) request {
 		return request{Hosts: hosts("mem=8G"), Applications: apps{app("a", 1, "", "", "0")}, MapMachines: provider.MachineMap{Pairs: map[string]string{"0": name}}}
 	}
-	for name, want := range map[string]provider.Miss{"small": {Constraint: "mem=8G", Has: "1G"}, "broken": {Constraint: provider.Free, Has: "broken"}} {
+	for name, want := range map[string]provider.Miss{"small": {Constraint: "mem=8G", Has: "1G"}, "broken": {Constraint: provider.Free, Has: "down: broken"}} {
 		if got := mustRefuse(t, machines, onto(name)).Unfit[0].Misses; !slices.Equal(got, []provider.Miss{want}) {
 			t.Errorf("%s: got %v", name, got)
 		}
@@ -209,7 +212,7 @@ func TestMappedMachines(t *testing.T) {
 	}
 }
 
-func TestUnhonouredKeysAreNamed(t *testing.T) {
+func TestIgnoredConstraintsAreNamed(t *testing.T) {
 	plan := mustPlace(t, zoned(plain, 1), request{Hosts: hosts("cpu-power=100 zones=az1,az11"), Applications: apps{app("a", 1, "tags=x", "", "lxd:0")}})
 	for i, want := range []string{"cpu-power=100", "tags=x", "az11"} {
 		if len(plan.Notices) != 3 || !strings.Contains(plan.Notices[i], want) {
@@ -218,7 +221,7 @@ func TestUnhonouredKeysAreNamed(t *testing.T) {
 	}
 }
 
-func TestLimitIsNoVerdict(t *testing.T) {
+func TestSearchLimitIsNotARefusal(t *testing.T) {
 	machines, r := cloud{hosts: 60, zones: 3, apps: 40, units: 3, spread: distinct}.build(1)
 	r.SearchLimit = 10
 	if _, err := place(machines, r); !errors.Is(err, provider.ErrSearchLimit) || errors.Is(err, provider.ErrNoPlacement) {
@@ -238,7 +241,7 @@ func TestCheckCatchesBadPlans(t *testing.T) {
 	onto := func(name, zone string) func(*provider.Model) {
 		return func(m *provider.Model) { m.Hosts[1].Machine, m.Hosts[1].Zone = name, zone }
 	}
-	for want, spoil := range map[string]func(*provider.Model){
+	for want, corrupt := range map[string]func(*provider.Model){
 		"are both on":       onto("m1-0", "az1"),
 		"against mem=8G":    onto("tiny", "az1"),
 		"zone-spread":       onto("m1-1", "az1"),
@@ -247,7 +250,7 @@ func TestCheckCatchesBadPlans(t *testing.T) {
 		"which the model l": func(m *provider.Model) { m.Units[0].Host = "9" },
 	} {
 		model := plan.Clone()
-		spoil(model)
+		corrupt(model)
 		if err := placement.Check(fleet, &provider.Model{}, model, nil); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
@@ -268,6 +271,7 @@ func TestAudit(t *testing.T) {
 	machines = slices.Clone(machines)
 	machines[slices.IndexFunc(machines, func(m machine) bool { return m.Name == plan.Hosts[0].Machine })].Mem = 16 * gib
 	status := placement.Audit(placement.NewFleet(machines), &plan.Model)
+	health.Judge(status, health.Reports{Machine: placement.NewFleet(machines).Machine})
 	want := []provider.Risk{
 		{Application: "all", Zone: "az1", Loses: provider.LossAll, Lost: 2, Units: 2},
 		{Application: "all", Host: "0", Loses: provider.LossAll, Lost: 2, Units: 2},

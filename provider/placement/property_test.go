@@ -8,6 +8,7 @@ import (
 	"reflect"
 	"slices"
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/berth-project/berth/inventory"
@@ -64,10 +65,12 @@ func (w world) checkPlan(plan *provider.Plan, best score) (string, error) {
 		placed = append(placed, m)
 	}
 	uneven := slices.ContainsFunc(plan.Spreads, func(s provider.ZoneSpread) bool { return s.Uneven != "" })
-	got, valid := w.judge(placed, w.allZones())
+	got, valid := w.evaluate(placed, w.allZones())
+	size := got.size
+	got.size = best.size
 	if uneven {
-		// Among uneven plans that are equally level, the smallest machines are not promised.
-		got.size = best.size
+		// Among uneven plans with the same imbalance, the most preferred machines are not promised.
+		got.inOtherPool = best.inOtherPool
 	}
 	if !valid || got != best {
 		return "", fmt.Errorf("plan %v: valid is %v and it scores %+v, want %+v", plan.Hosts, valid, got, best)
@@ -75,22 +78,56 @@ func (w world) checkPlan(plan *provider.Plan, best score) (string, error) {
 	if uneven {
 		return "uneven", nil
 	}
-	return "even", nil
+	got.size = size
+	return "even", w.checkWishes(plan, placed, got)
+}
+
+// checkWishes shows that a plan could grant no further wish at no cost but size, that it is the smallest of those
+// that grant the same, and that it has a notice if it leaves one out.
+func (w world) checkWishes(plan *provider.Plan, placed []machine, got score) error {
+	var denied []wish
+	for host, m := range placed {
+		for _, what := range []string{"disks", "kvm", "mem"} {
+			if yes, _ := w.grants(wish{host, what}, m); yes {
+				w.insists = append(w.insists, wish{host, what})
+			} else {
+				denied = append(denied, wish{host, what})
+			}
+		}
+	}
+	if noted := slices.ContainsFunc(plan.Notices, func(n string) bool { return strings.HasPrefix(n, "on m") }); noted != (denied != nil) {
+		return fmt.Errorf("plan %v denies %v, with the notices %q", plan.Hosts, denied, plan.Notices)
+	}
+	if best, _ := w.bruteForce(); best != got {
+		return fmt.Errorf("plan %v scores %+v, and another that grants as much %+v", plan.Hosts, got, best)
+	}
+	for _, wished := range denied {
+		more := w
+		more.insists = append(slices.Clip(w.insists), wished)
+		best, solvable := more.bruteForce()
+		best.size = got.size
+		if solvable && !got.less(best) {
+			return fmt.Errorf("plan %v could also have granted %v", plan.Hosts, wished)
+		}
+	}
+	return nil
 }
 
 // checkShortages adds the machines that the refusal asks for, which must be enough.
 func (w world) checkShortages(shortages []provider.Shortage) error {
 	machines := slices.Clone(w.machines)
 	for _, s := range shortages {
-		rivals := 0
+		competing := 0
 		for _, d := range s.Demands {
-			rivals += len(d.Hosts)
+			competing += len(d.Hosts)
 		}
-		if rivals-s.Machines != s.Missing {
-			return fmt.Errorf("%d hosts and %d machines are not %d short", rivals, s.Machines, s.Missing)
+		if competing-s.Machines != s.Missing {
+			return fmt.Errorf("%d hosts and %d machines are not %d short", competing, s.Machines, s.Missing)
 		}
 		for _, remedy := range s.Remedies {
-			wants := constraints.MustParse(remedy.Constraints)
+			// The extra machines' disks are unknown, so they will do.
+			text, _, _ := strings.Cut(remedy.Constraints, "spare-disks=")
+			wants := constraints.MustParse(text)
 			mem, _ := wants.Get(constraints.Mem)
 			if remedy.Zone == "" {
 				remedy.Zone = slices.MinFunc(w.machines, func(a, b machine) int { return len(zoneOf(a)) - len(zoneOf(b)) }).Zone
@@ -166,5 +203,5 @@ func TestOrderAndNamesDoNotMatter(t *testing.T) {
 }
 
 func shuffle[T any](r *rand.Rand, list []T) {
-	r.Shuffle(len(list), func(i, j int) { list[i], list[j] = list[j], list[i] })
+	r.Shuffle(len(list), func(i, pl int) { list[i], list[pl] = list[pl], list[i] })
 }

@@ -9,16 +9,25 @@ import (
 	"github.com/berth-project/berth/provider/layout"
 )
 
-// A machine's size is its CPUs plus its GiB of memory, as in MAAS. These two outrank any size.
+// A machine's size is its CPUs plus its GiB of memory, as in MAAS. These flags are added to it, and exceed any
+// real size.
 const (
 	unknownSize = 1 << 18
 	hasGPU      = 1 << 19
+	inOtherPool = 1 << 20
+	manualPower = 1 << 21
 )
 
-// rank orders machines from the first to take to the last, and gives each a
-// cost that never falls along that order. Small machines come first, and among
-// those of one size, the ones with the fewest spare disks and the commonest
-// tags and features. A GPU is spared whatever the size.
+// tieBreakBits is how many of a cost's low bits order the machines of one size.
+const tieBreakBits = 22
+
+// tier is the part of a machine's cost that counts for more than a host's preferences: its pool and its power control.
+func (x *index) tier(machine int) int { return int(x.Cost[machine] >> tieBreakBits / inOtherPool) }
+
+// rank orders machines from the most to the least preferred, and gives each a cost that is non-decreasing in that
+// order. Small machines come first, and among those of one size, the ones with the fewest spare disks and the most
+// common tags and features. Whatever their size, machines with a GPU come later, then those outside the default pool,
+// and last those that a person must power on.
 func rank(machines []inventory.Machine) ([]*inventory.Machine, []int64) {
 	type label struct {
 		machines int
@@ -45,6 +54,8 @@ func rank(machines []inventory.Machine) ([]*inventory.Machine, []int64) {
 	}
 	type entry struct {
 		key
+		// The name is repeated here because sorting reads it most, and a machine is seldom in the CPU's cache.
+		name    string
 		machine *inventory.Machine
 	}
 	entries := make([]entry, len(machines))
@@ -57,31 +68,44 @@ func rank(machines []inventory.Machine) ([]*inventory.Machine, []int64) {
 		if len(m.GPUs) > 0 {
 			size |= hasGPU
 		}
-		rarity, count := 0, len(m.Tags)+len(m.Features)
+		if !inDefaultPool(m) {
+			size |= inOtherPool
+		}
+		if m.ManualPower() {
+			size |= manualPower
+		}
+		rarity := 0
+		count := len(m.Tags) + len(m.Features)
 		for _, l := range uses[:count] {
-			if rarity += len(machines) / l.machines; l.gpu {
+			rarity += len(machines) / l.machines
+			if l.gpu {
 				size |= hasGPU
 			}
 		}
 		uses = uses[count:]
-		entries[i] = entry{key{size, uint32(min(len(m.Disks), 255)<<24 | min(rarity, 1<<24-1)), m.Mem, m.RootDisk}, m}
+		// The number of spare disks is the high byte, so that it counts for more than rare labels.
+		scarcity := uint32(min(len(m.Disks), 255)<<24 | min(rarity, 1<<24-1))
+		entries[i] = entry{key{size, scarcity, m.Mem, m.RootDisk}, m.Name, m}
 	}
 	slices.SortFunc(entries, func(a, b entry) int {
 		switch {
 		case a.size != b.size:
 			return cmp.Compare(a.size, b.size)
 		case a.key == b.key:
-			return layout.CompareIDs(a.machine.Name, b.machine.Name)
+			return layout.CompareIDs(a.name, b.name)
 		}
 		return cmp.Or(cmp.Compare(a.scarcity, b.scarcity), cmp.Compare(a.mem, b.mem), cmp.Compare(a.rootDisk, b.rootDisk))
 	})
-	ordered, costs := make([]*inventory.Machine, len(entries)), make([]int64, len(entries))
-	unlike := int64(0)
+	ordered := make([]*inventory.Machine, len(entries))
+	costs := make([]int64, len(entries))
+	// The low bits of a cost break ties between machines of one size.
+	tieBreak := int64(0)
 	for i, e := range entries {
 		if i > 0 && e.key != entries[i-1].key {
-			unlike++
+			tieBreak++
 		}
-		ordered[i], costs[i] = e.machine, int64(e.size)<<22+unlike
+		ordered[i] = e.machine
+		costs[i] = int64(e.size)<<tieBreakBits + tieBreak
 	}
 	return ordered, costs
 }

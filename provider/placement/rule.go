@@ -7,22 +7,23 @@ import (
 	"github.com/berth-project/berth/provider/placement/search"
 )
 
-// tally counts, by zone, an application's units in its own zones: all whose
-// host has a zone, and those among them that are not new. open counts the rest.
-func (s *survey) tally(a *app) (placed, old []int, open int) {
-	placed, old = make([]int, len(s.fleet.zones)), make([]int, len(s.fleet.zones))
-	for i, h := range a.sites {
-		switch zone := s.zone(h); {
+// countUnits counts an application's units by zone. placed has those whose host has a machine, and existing those
+// of them that are not new. pending is the number whose host has no machine yet.
+func (mv *modelView) countUnits(a *appInfo) (placed, existing []int, pending int) {
+	placed = make([]int, len(mv.fleet.zones))
+	existing = make([]int, len(mv.fleet.zones))
+	for i, h := range a.unitHosts {
+		switch zone := mv.zone(h); {
 		case h.Machine == "":
-			open++
-		case a.isNew[i] && zone >= 0 && (zone == s.fleet.Stray || a.counts(zone)):
+			pending++
+		case a.isNew[i] && zone >= 0 && (zone == mv.fleet.DefaultZone || a.spreadsOver(zone)):
 			placed[zone]++
-		case !a.isNew[i] && a.counts(zone):
+		case !a.isNew[i] && a.spreadsOver(zone):
 			placed[zone]++
-			old[zone]++
+			existing[zone]++
 		}
 	}
-	return placed, old, open
+	return placed, existing, pending
 }
 
 func sum(counts []int) int {
@@ -33,25 +34,26 @@ func sum(counts []int) int {
 	return total
 }
 
-func isStrict(spread provider.Spread) bool {
+func isHardSpread(spread provider.Spread) bool {
 	return spread == provider.SpreadEven || spread == provider.SpreadDistinct
 }
 
-// outOfReach reports whether an application's old units alone keep its spread,
-// or its multiple, from holding. Such a policy is mended instead of enforced.
-func (s *survey) outOfReach(a *app) (spread, multiple bool) {
-	placed, old, open := s.tally(a)
-	total, zones := sum(placed)+open, max(1, len(a.zones))
+// unattainable reports whether an application's existing units alone prevent its spread, or its multiple, from
+// holding. Such a policy is approached as far as possible instead of being enforced.
+func (mv *modelView) unattainable(a *appInfo) (spread, multiple bool) {
+	placed, existing, pending := mv.countUnits(a)
+	total := sum(placed) + pending
+	zones := max(1, len(a.zones))
 	switch a.Policy() {
 	case provider.SpreadDistinct:
-		spread = slices.Max(old) > 1
+		spread = slices.Max(existing) > 1
 	case provider.SpreadEven:
-		spread = !canBeEven(old, total, zones)
+		spread = !canBeEven(existing, total, zones)
 	}
-	return spread, a.Multiple > 1 && sum(toMultiple(old, a.Multiple)) > total-sum(old)
+	return spread, a.Multiple > 1 && sum(toMultiple(existing, a.Multiple)) > total-sum(existing)
 }
 
-// canBeEven reports whether adding units can bring counts to an even total.
+// canBeEven reports whether adding units, up to total, can make the counts differ by at most 1.
 func canBeEven(counts []int, total, zones int) bool {
 	over := 0
 	for _, n := range counts {
@@ -72,26 +74,28 @@ func toMultiple(counts []int, multiple int) []int {
 	return lacking
 }
 
-// policies says which of an application's policies a problem has.
-type policies struct{ spread, multiple bool }
+// policySet says which of an application's policies a problem includes.
+type policySet struct{ spread, multiple bool }
 
-// ruleOf turns an application's policies into limits on its counts, less their
-// members. With mend, units are sent to finish the multiples that are nearest to done.
-func (s *survey) ruleOf(a *app, active policies, mend bool) (rule search.Rule, matters bool) {
-	placed, _, open := s.tally(a)
-	total := sum(placed) + open
+// ruleOf turns an application's policies into a rule without members, and reports whether the rule has any effect.
+// With repairMultiples, new units go first to the zones that are closest to a full multiple.
+func (mv *modelView) ruleOf(a *appInfo, active policySet, repairMultiples bool) (rule search.Rule, hasEffect bool) {
+	placed, _, pending := mv.countUnits(a)
+	total := sum(placed) + pending
 	rule = search.Rule{Fixed: placed, Min: make([]int, len(placed)), Max: slices.Repeat([]int{search.NoMax}, len(placed))}
-	spreadLost, multipleLost := s.outOfReach(a)
+	spreadUnattainable, multipleUnattainable := mv.unattainable(a)
 	// One unit, or one zone, is spread as well as it can be.
 	spreads := active.spread && total > 1 && len(a.zones) > 0
 	switch policy := a.Policy(); {
 	case !spreads || policy == provider.SpreadNone:
-	case policy == provider.SpreadBest || spreadLost:
-		rule.Level, matters = true, len(a.zones) > 1
+	case policy == provider.SpreadBest || spreadUnattainable:
+		rule.Balance = true
+		hasEffect = len(a.zones) > 1
 	default:
-		matters = true
+		hasEffect = true
 		for _, zone := range a.zones {
-			rule.Min[zone], rule.Max[zone] = total/len(a.zones), (total+len(a.zones)-1)/len(a.zones)
+			rule.Min[zone] = total / len(a.zones)
+			rule.Max[zone] = (total + len(a.zones) - 1) / len(a.zones)
 			if policy == provider.SpreadDistinct {
 				rule.Min[zone], rule.Max[zone] = 0, 1
 			}
@@ -99,16 +103,20 @@ func (s *survey) ruleOf(a *app, active policies, mend bool) (rule search.Rule, m
 	}
 	switch {
 	case !active.multiple || a.Multiple <= 1:
-	case !multipleLost:
-		rule.Multiple, matters = a.Multiple, true
-	case mend:
-		lacking, nearest := toMultiple(placed, a.Multiple), slices.Clone(a.zones)
+	case !multipleUnattainable:
+		rule.Multiple = a.Multiple
+		hasEffect = true
+	case repairMultiples:
+		lacking := toMultiple(placed, a.Multiple)
+		nearest := slices.Clone(a.zones)
 		slices.SortStableFunc(nearest, func(x, y int) int { return lacking[x] - lacking[y] })
 		for _, zone := range nearest {
-			if more := min(open, lacking[zone]); more > 0 {
-				rule.Min[zone], open, matters = max(rule.Min[zone], placed[zone]+more), open-more, true
+			if more := min(pending, lacking[zone]); more > 0 {
+				rule.Min[zone] = max(rule.Min[zone], placed[zone]+more)
+				pending -= more
+				hasEffect = true
 			}
 		}
 	}
-	return rule, matters
+	return rule, hasEffect
 }

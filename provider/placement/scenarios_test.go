@@ -10,22 +10,22 @@ import (
 	"github.com/berth-project/berth/provider"
 )
 
-// shapedFleet has eight sizes of machine, over three zones.
-func shapedFleet(n int) []machine {
-	shapes := [8][2]int{{4, 16}, {8, 32}, {16, 64}, {16, 128}, {32, 128}, {32, 256}, {64, 512}, {128, 1024}}
+// eightSizeFleet has eight sizes of machine, over three zones.
+func eightSizeFleet(n int) []machine {
+	sizes := [8][2]int{{4, 16}, {8, 32}, {16, 64}, {16, 128}, {32, 128}, {32, 256}, {64, 512}, {128, 1024}}
 	machines := make([]machine, n)
 	for i := range machines {
 		machines[i] = machine{
 			Name: fmt.Sprint("node", i), Arch: inventory.AMD64, Zone: fmt.Sprint("az", i%3+1),
-			Cores: shapes[i%8][0], Mem: inventory.Size(shapes[i%8][1]) * gib, RootDisk: 2048 * gib, Tags: []string{fmt.Sprint("t", i%5)},
+			Cores: sizes[i%8][0], Mem: inventory.Size(sizes[i%8][1]) * gib, RootDisk: 2048 * gib, Tags: []string{fmt.Sprint("t", i%5)},
 		}
 	}
 	return machines
 }
 
-// unlikeFleet has no two machines with quite the same memory and disk.
-func unlikeFleet(n int) []machine {
-	r, machines := rand.New(rand.NewPCG(1, 1)), shapedFleet(n)
+// variedFleet has no two machines with quite the same memory and disk.
+func variedFleet(n int) []machine {
+	r, machines := rand.New(rand.NewPCG(1, 1)), eightSizeFleet(n)
 	for i := range machines {
 		machines[i].Cores = 2 + r.IntN(127)
 		machines[i].Mem, machines[i].RootDisk = 8*gib+inventory.Size(r.IntN(1000*1024)), 100*gib+inventory.Size(r.IntN(4000*1024))
@@ -51,9 +51,10 @@ func manyApps(count, units int, spread provider.Spread, percent int) request {
 type cloud struct {
 	hosts, zones, apps, units int
 	spread                    provider.Spread
-	// shapes is how many sizes of host there are. With loose, the units' hosts are chosen with no solution in mind.
-	shapes int
-	loose  bool
+	// sizes is how many sizes of host there are. With unplanted, units go on random hosts, so there may be no
+	// solution.
+	sizes     int
+	unplanted bool
 	// moved is how many of the first zone's machines are then put in the second.
 	moved int
 }
@@ -65,7 +66,7 @@ func (c cloud) build(seed uint64) ([]machine, request) {
 	for i, host := range r.Perm(c.hosts) {
 		m := plain
 		m.Name, m.Zone = fmt.Sprint("node", i), fmt.Sprint("az", i%c.zones+1)
-		m.Cores, m.Mem = 8*(1+r.IntN(max(1, c.shapes))), 32*gib*inventory.Size(1+r.IntN(max(1, c.shapes)))
+		m.Cores, m.Mem = 8*(1+r.IntN(max(1, c.sizes))), 32*gib*inventory.Size(1+r.IntN(max(1, c.sizes)))
 		machines, inZone[i%c.zones] = append(machines, m), append(inZone[i%c.zones], host)
 		wants[host] = fmt.Sprintf("cores=%d mem=%s", m.Cores, m.Mem)
 	}
@@ -82,7 +83,7 @@ func (c cloud) build(seed uint64) ([]machine, request) {
 		var to []string
 		for zones := r.Perm(c.zones); len(to) < c.units; {
 			host := pick(r, inZone[zones[len(to)%c.zones]]...)
-			if c.loose {
+			if c.unplanted {
 				host = r.IntN(c.hosts)
 			}
 			if entry := "lxd:" + strconv.Itoa(host); !slices.Contains(to, entry) {

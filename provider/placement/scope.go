@@ -15,34 +15,35 @@ type source struct {
 // Sources names the sources of the fleet's machines, in order.
 func (f *Fleet) Sources() []string { return slices.Sorted(maps.Keys(f.sources)) }
 
-// scope is the part of the fleet that a model draws on.
+// scope is the part of the fleet that a model takes machines from.
 type scope struct {
-	// makesGuests is set if new hosts become instances, on machines with capacity.
-	makesGuests bool
-	zones       []bool
+	// createsGuests is set if new hosts become instances, on machines with capacity.
+	createsGuests bool
+	zones         []bool
 }
 
 // scopeOf is the model's source if it names one. Otherwise it is the sources of
 // whole machines, or those with capacity if there are no others.
-func (s *survey) scopeOf() scope {
-	named := s.model.Settings.Source
-	sc := scope{makesGuests: len(s.fleet.sources) > 0, zones: make([]bool, len(s.fleet.zones))}
-	var drawn []*source
-	for name, src := range s.fleet.sources {
+func (mv *modelView) scopeOf() scope {
+	named := mv.model.Settings.Source
+	sc := scope{createsGuests: len(mv.fleet.sources) > 0, zones: make([]bool, len(mv.fleet.zones))}
+	var sources []*source
+	for name, src := range mv.fleet.sources {
 		if named == "" || strings.EqualFold(name, named) {
-			drawn, sc.makesGuests = append(drawn, src), sc.makesGuests && src.hasCapacity
+			sources = append(sources, src)
+			sc.createsGuests = sc.createsGuests && src.hasCapacity
 		}
 	}
-	if len(drawn) == 0 {
+	if len(sources) == 0 {
 		return scope{zones: slices.Repeat([]bool{true}, len(sc.zones))}
 	}
-	for _, src := range drawn {
+	for _, src := range sources {
 		for zone, has := range src.zones {
-			sc.zones[zone] = sc.zones[zone] || has && src.hasCapacity == sc.makesGuests
+			sc.zones[zone] = sc.zones[zone] || has && src.hasCapacity == sc.createsGuests
 		}
 	}
-	for i := range s.sites {
-		if zone := s.zone(&s.sites[i]); zone >= 0 {
+	for i := range mv.hosts {
+		if zone := mv.zone(&mv.hosts[i]); zone >= 0 {
 			sc.zones[zone] = true
 		}
 	}
@@ -50,6 +51,6 @@ func (s *survey) scopeOf() scope {
 }
 
 // zonesInScope lists the model's zones that are among the names, or all for nil.
-func (s *survey) zonesInScope(names []string) []int {
-	return slices.DeleteFunc(s.fleet.zonesAmong(names), func(zone int) bool { return !s.scope.zones[zone] })
+func (mv *modelView) zonesInScope(names []string) []int {
+	return slices.DeleteFunc(mv.fleet.zonesAmong(names), func(zone int) bool { return !mv.scope.zones[zone] })
 }

@@ -19,123 +19,137 @@ const (
 	maxNearest = 3
 )
 
-// refuse explains a job that has been shown to have no solution. The
-// explanation gets steps of its own, so that a long proof still ends in one.
-func (j *job) refuse(ctx context.Context, limit int64) error {
-	j.meter = search.NewMeter(ctx, max(limit/4, conflictSteps))
-	refusal := &provider.Refusal{Notices: j.notices}
-	p := j.frame(framing{exact: true})
-	counts, shortages, err := search.Shortages(&p.Problem, j.meter)
+// refuse explains a request that was proved infeasible. It has a budget of its own, so that even a long proof gets
+// an explanation.
+func (pl *placer) refuse(ctx context.Context, limit int64) error {
+	pl.budget = search.NewBudget(ctx, max(limit/4, minExplainSteps))
+	refusal := &provider.Refusal{Notices: pl.notices}
+	enc := pl.encode(encodeOptions{separateQueries: true})
+	counts, shortages, err := search.Shortages(&enc.Problem, pl.budget)
 	if err == nil {
-		refusal.Shortages = j.describeShortages(p, counts, shortages)
+		refusal.Shortages = pl.describeShortages(enc, counts, shortages)
 	} else {
-		refusal.Conflict = j.conflict(errors.Is(err, search.ErrImpossible))
+		refusal.Conflict = pl.conflict(errors.Is(err, search.ErrInfeasible))
 	}
 	return cmp.Or[error](ctx.Err(), refusal)
 }
 
-// rivals is the hosts that compete in one shortage.
-type rivals struct {
+// competition is the hosts that compete in one shortage.
+type competition struct {
 	provider.Shortage
 	zones    []int
-	demandOf map[int]int // by ask
-	// confined holds the applications of hosts whose limits would let them be elsewhere.
-	confined map[*app]bool
-	// tied is set if a zone limit or a policy bears on any of them.
-	tied bool
+	demandOf map[int]int // by query, an index into Demands
+	// confined holds the applications of hosts whose own constraints would allow a zone outside the shortage.
+	confined map[*appInfo]bool
+	// zoneMatters is set if a zone constraint or a hard policy applies to any of the hosts.
+	zoneMatters bool
 }
 
-func (j *job) describeShortages(p *framed, counts search.Counts, shortages []search.Shortage) []provider.Shortage {
-	all, at := make([]*rivals, len(shortages)), map[search.Spot]*rivals{}
+func (pl *placer) describeShortages(enc *encoding, counts search.Counts, shortages []search.Shortage) []provider.Shortage {
+	all := make([]*competition, len(shortages))
+	at := map[search.Bucket]*competition{}
 	for i, s := range shortages {
-		r := &rivals{Machines: s.Machines, demandOf: map[int]int{}, confined: map[*app]bool{}}
-		for _, spot := range s.Spots {
-			at[spot], r.zones = r, append(r.zones, spot.Zone)
+		comp := &competition{Machines: s.Machines, demandOf: map[int]int{}, confined: map[*appInfo]bool{}}
+		for _, bucket := range s.Buckets {
+			at[bucket] = comp
+			comp.zones = append(comp.zones, bucket.Zone)
 		}
-		slices.Sort(r.zones)
-		r.zones, all[i] = slices.Compact(r.zones), r
+		slices.Sort(comp.zones)
+		comp.zones = slices.Compact(comp.zones)
+		all[i] = comp
 	}
-	p.deal(counts, func(h *site, sh *openShape, spot search.Spot) {
-		if r := at[spot]; r != nil {
-			j.addRival(r, h, sh)
+	enc.assignZones(counts, func(h *hostInfo, group *pendingGroup, bucket search.Bucket) {
+		if comp := at[bucket]; comp != nil {
+			pl.addCompetitor(comp, h, group)
 		}
 	})
-	slices.SortStableFunc(shortages, func(a, b search.Shortage) int { return at[a.Spots[0]].zones[0] - at[b.Spots[0]].zones[0] })
-	described, explained := make([]provider.Shortage, len(shortages)), 0
+	slices.SortStableFunc(shortages, func(a, b search.Shortage) int { return at[a.Buckets[0]].zones[0] - at[b.Buckets[0]].zones[0] })
+	described := make([]provider.Shortage, len(shortages))
+	explained := 0
 	for i, s := range shortages {
-		r := at[s.Spots[0]]
-		for _, policy := range j.hardPolicies() {
-			if r.confined[policy.app] {
-				r.Policies = append(r.Policies, j.describePolicy(policy))
+		comp := at[s.Buckets[0]]
+		for _, policy := range pl.hardPolicies() {
+			if comp.confined[policy.app] {
+				comp.Policies = append(comp.Policies, pl.describePolicy(policy))
 			}
 		}
-		slices.SortStableFunc(r.Policies, func(a, b provider.Policy) int { return b.Units - a.Units })
+		slices.SortStableFunc(comp.Policies, func(a, b provider.Policy) int { return b.Units - a.Units })
 		// With nothing to tie hosts to a zone, a machine would help in any.
-		anywhere := !r.tied
+		anywhere := !comp.zoneMatters
 		if !anywhere {
-			r.Zones = j.fleet.zoneNames(r.zones)
+			comp.Zones = pl.fleet.zoneNames(comp.zones)
 		}
-		for _, loan := range mergeLoans(s.Missing, anywhere) {
-			remedy, ask := provider.Remedy{Count: loan.Count, Room: j.scope.makesGuests}, p.asks[loan.Need]
-			among := r.zones
-			if remedy.Constraints = j.describeAsk(ask); !anywhere {
-				remedy.Zone, among = j.fleet.zones[loan.Zone], []int{loan.Zone}
+		for _, deficit := range mergeDeficits(s.Missing, anywhere) {
+			remedy := provider.Remedy{Count: deficit.Count, Room: pl.scope.createsGuests}
+			query := enc.queries[deficit.Need]
+			among := comp.zones
+			remedy.Constraints = pl.describeQuery(query)
+			if !anywhere {
+				remedy.Zone = pl.fleet.zones[deficit.Zone]
+				among = []int{deficit.Zone}
 			}
-			if explained++; explained <= maxExplained {
-				j.explainRemedy(&remedy, j.asks[ask], j.fleet.inZones(among))
+			explained++
+			if explained <= maxExplained {
+				pl.explainRemedy(&remedy, query, pl.fleet.inZones(among))
 			}
-			if remedy.Room && j.fits[ask].None() {
+			if remedy.Room && pl.candidates[query].None() {
 				// No member would do, however empty.
-				remedy.Room, remedy.Count, remedy.Constraints = false, 1, j.describeClauses(j.asks[ask])
+				remedy.Room = false
+				remedy.Count = 1
+				remedy.Constraints = pl.describePredicates(pl.queries[query])
 			}
-			r.Missing, r.Remedies = r.Missing+loan.Count, append(r.Remedies, remedy)
+			comp.Missing += deficit.Count
+			comp.Remedies = append(comp.Remedies, remedy)
 		}
-		described[i] = r.Shortage
+		described[i] = comp.Shortage
 	}
 	return described
 }
 
-func (j *job) addRival(r *rivals, h *site, sh *openShape) {
-	if _, known := r.demandOf[sh.ask]; !known {
-		r.demandOf[sh.ask] = len(r.Demands)
-		r.Demands = append(r.Demands, provider.Demand{Constraints: j.describeAsk(sh.ask), Units: []string{}})
+func (pl *placer) addCompetitor(comp *competition, h *hostInfo, group *pendingGroup) {
+	if _, known := comp.demandOf[group.query]; !known {
+		comp.demandOf[group.query] = len(comp.Demands)
+		comp.Demands = append(comp.Demands, provider.Demand{Constraints: pl.describeQuery(group.query), Units: []string{}})
 	}
-	demand := &r.Demands[r.demandOf[sh.ask]]
+	demand := &comp.Demands[comp.demandOf[group.query]]
 	demand.Hosts = append(demand.Hosts, h.ID)
-	confined := slices.ContainsFunc(sh.allowed, func(zone int) bool { return !slices.Contains(r.zones, zone) })
-	for _, t := range h.tenants {
-		demand.Units = append(demand.Units, t.unit.Name)
-		r.confined[t.app] = r.confined[t.app] || confined
-		r.tied = r.tied || isStrict(t.app.Policy()) || t.app.Multiple > 1
+	confined := slices.ContainsFunc(group.allowed, func(zone int) bool { return !slices.Contains(comp.zones, zone) })
+	for _, u := range h.units {
+		demand.Units = append(demand.Units, u.unit.Name)
+		comp.confined[u.app] = comp.confined[u.app] || confined
+		comp.zoneMatters = comp.zoneMatters || isHardSpread(u.app.Policy()) || u.app.Multiple > 1
 	}
-	r.tied = r.tied || sh.zones != nil
+	comp.zoneMatters = comp.zoneMatters || group.zones != nil
 }
 
-// mergeLoans adds up the loans for one need, if their zones do not matter.
-func mergeLoans(loans []search.Loan, anywhere bool) []search.Loan {
-	var merged []search.Loan
-	for _, loan := range loans {
-		if last := len(merged) - 1; anywhere && last >= 0 && merged[last].Need == loan.Need {
-			merged[last].Count += loan.Count
+// mergeDeficits adds up the deficits of one need, if their zones do not matter.
+func mergeDeficits(deficits []search.Deficit, anywhere bool) []search.Deficit {
+	var merged []search.Deficit
+	for _, deficit := range deficits {
+		if last := len(merged) - 1; anywhere && last >= 0 && merged[last].Need == deficit.Need {
+			merged[last].Count += deficit.Count
 		} else {
-			merged = append(merged, loan)
+			merged = append(merged, deficit)
 		}
 	}
 	return merged
 }
 
-// describeAsk writes what a host asks of its machine or, for an instance, its size and what it asks of a member.
-func (j *job) describeAsk(ask int) string {
-	if g := j.guests[ask]; j.scope.makesGuests {
-		others := slices.DeleteFunc(slices.Clone(j.asks[ask]), func(c clause) bool { return c.key == constraints.Cores })
-		return strings.TrimSpace(describeLoad(loadOf(g.Cores, g.Mem, g.RootDisk)) + " " + j.describeClauses(others))
+// describeQuery writes what a host requires of its machine or, for an instance, its size and what it requires of a
+// member.
+func (pl *placer) describeQuery(query int) string {
+	if g := pl.guests[query]; pl.scope.createsGuests {
+		others := slices.DeleteFunc(slices.Clone(pl.queries[query]), func(pred predicate) bool { return pred.key == constraints.Cores })
+		return strings.TrimSpace(g.describeSize() + " " + pl.describePredicates(others))
 	}
-	return j.describeClauses(j.asks[ask])
+	return pl.describePredicates(pl.queries[query])
 }
 
-// describeClauses leaves out what nobody wrote and no machine fails, such as the default architecture.
-func (j *job) describeClauses(clauses []clause) string {
-	return describe(slices.DeleteFunc(slices.Clone(clauses), func(c clause) bool {
-		return (c.lenient && c.key != keyDisks || c.key == keySource || c.bound && len(j.fleet.knowsSpaces) == 0) && j.sieve.meeting(&c).All()
+// describePredicates leaves out the implicit predicates that every machine meets, such as the default
+// architecture.
+func (pl *placer) describePredicates(predicates []predicate) string {
+	return formatPredicates(slices.DeleteFunc(slices.Clone(predicates), func(pred predicate) bool {
+		implicit := pred.allowUnknown && pred.key != constraints.Disks || pred.key == keySource || pred.fromBinding && len(pl.fleet.knowsSpaces) == 0
+		return implicit && pl.matcher.matching(&pred).All()
 	}))
 }

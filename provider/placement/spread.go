@@ -10,21 +10,22 @@ import (
 	"github.com/berth-project/berth/provider/placement/search"
 )
 
-// causeSteps is spent on finding out why applications are uneven.
+// causeSteps is the budget for finding out why applications are uneven.
 const causeSteps = 10_000_000
 
-// spreads reports how each application lies over its zones. causes explains
-// those that this placement left uneven; for any other, it is its existing units.
-func (s *survey) spreads(causes map[*app]provider.Cause) []provider.ZoneSpread {
+// spreads reports how each application is distributed over its zones. causes explains those that this placement
+// left uneven; any other is uneven because of its existing units.
+func (mv *modelView) spreads(causes map[*appInfo]provider.Cause) []provider.ZoneSpread {
 	var spreads []provider.ZoneSpread
-	for _, a := range s.apps {
-		if len(a.sites) == 0 {
+	for _, a := range mv.apps {
+		if len(a.unitHosts) == 0 {
 			continue
 		}
 		report := provider.ZoneSpread{Application: a.Name, Spread: a.Policy(), Multiple: a.Multiple, Zones: []provider.ZoneCount{}}
-		counts, outside := make([]int, len(s.fleet.zones)), map[string]int{}
-		for _, h := range a.sites {
-			if zone := s.zone(h); a.counts(zone) {
+		counts := make([]int, len(mv.fleet.zones))
+		outside := map[string]int{}
+		for _, h := range a.unitHosts {
+			if zone := mv.zone(h); a.spreadsOver(zone) {
 				counts[zone]++
 			} else {
 				outside[inventory.ZoneName(h.Zone)]++
@@ -32,16 +33,18 @@ func (s *survey) spreads(causes map[*app]provider.Cause) []provider.ZoneSpread {
 		}
 		own := a.inOwnZones(counts)
 		for i, zone := range a.zones {
-			report.Zones = append(report.Zones, provider.ZoneCount{Zone: s.fleet.zones[zone], Units: own[i]})
+			report.Zones = append(report.Zones, provider.ZoneCount{Zone: mv.fleet.zones[zone], Units: own[i]})
 		}
 		for _, zone := range slices.Sorted(maps.Keys(outside)) {
 			report.Outside = append(report.Outside, provider.ZoneCount{Zone: zone, Units: outside[zone]})
 		}
 		if !spreadHolds(a.Policy(), own) || !multipleHolds(a.Multiple, own) || len(outside) > 0 && a.Policy() != provider.SpreadNone {
-			if report.Uneven = causes[a]; report.Uneven == "" {
+			report.Uneven = causes[a]
+			if report.Uneven == "" {
 				report.Uneven = provider.CauseExisting
 			}
-			least, most := len(a.sites), 0
+			least := len(a.unitHosts)
+			most := 0
 			for _, units := range own {
 				least, most = min(least, units), max(most, units)
 			}
@@ -56,76 +59,82 @@ func (s *survey) spreads(causes map[*app]provider.Cause) []provider.ZoneSpread {
 	return spreads
 }
 
-// squares gives, for each application that is to be level, the sum of its squared
-// counts. Each unit in a zone that it does not count outweighs all of those.
-func (p *framed) squares(counts search.Counts) (sums map[*app]int, uneven []*app) {
-	sums = map[*app]int{}
-	for i, rule := range p.Rules {
-		if !rule.Level {
+// imbalance gives, for each application that is to be balanced, the sum of its squared counts. A unit outside the
+// application's zones adds more than any such sum.
+func (enc *encoding) imbalance(counts search.Counts) (sums map[*appInfo]int, uneven []*appInfo) {
+	sums = map[*appInfo]int{}
+	for i, rule := range enc.Rules {
+		if !rule.Balance {
 			continue
 		}
-		a, units := p.apps[i], slices.Clone(rule.Fixed)
-		for _, member := range rule.Members {
-			for at, zone := range p.Classes[member.Class].Zones {
-				units[zone] += member.Units * counts[member.Class][at]
-			}
-		}
+		a := enc.apps[i]
+		units := enc.unitsByZone(rule, counts)
 		own := a.inOwnZones(units)
-		strays := sum(units) - sum(own)
-		sums[a] = strays * len(a.sites) * len(a.sites)
+		outside := sum(units) - sum(own)
+		sums[a] = outside * len(a.unitHosts) * len(a.unitHosts)
 		for _, n := range own {
 			sums[a] += n * n
 		}
-		if strays > 0 || !spreadHolds(provider.SpreadEven, own) {
+		if outside > 0 || !spreadHolds(provider.SpreadEven, own) {
 			uneven = append(uneven, a)
 		}
 	}
 	return sums, uneven
 }
 
-// explainUneven finds what keeps each application from being more even, by
-// lifting first the limit on machines and then the other applications' policies.
-func (j *job) explainUneven(ctx context.Context, p *framed, solution *search.Solution) map[*app]provider.Cause {
-	causes := map[*app]provider.Cause{}
-	for _, a := range j.apps {
-		if a.gains > 0 {
-			causes[a] = j.ownCause(a)
+func (enc *encoding) unitsByZone(rule search.Rule, counts search.Counts) []int {
+	units := slices.Clone(rule.Fixed)
+	for _, member := range rule.Members {
+		for at, zone := range enc.Classes[member.Class].Zones {
+			units[zone] += member.Units * counts[member.Class][at]
 		}
 	}
-	if !solution.Proven {
-		j.notice("the search stopped before it had shown that no plan is more even")
+	return units
+}
+
+// explainUneven finds what keeps each application from being more even. It solves again with unlimited machines:
+// for the application alone, and then together with the others' policies.
+func (pl *placer) explainUneven(ctx context.Context, enc *encoding, solution *search.Solution) map[*appInfo]provider.Cause {
+	causes := map[*appInfo]provider.Cause{}
+	for _, a := range pl.apps {
+		if a.newUnits > 0 {
+			causes[a] = pl.intrinsicCause(a)
+		}
 	}
-	actual, uneven := p.squares(solution.Counts)
+	if !solution.Optimal {
+		pl.notice("the search stopped before it had shown that no plan is more even")
+	}
+	actual, uneven := enc.imbalance(solution.Counts)
 	if len(uneven) == 0 {
 		return causes
 	}
-	meter := search.NewMeter(ctx, causeSteps)
-	squaresIf := func(f framing) map[*app]int {
-		f.unlimited = true
-		freer := j.frame(f)
-		solution, err := search.Solve(&freer.Problem, meter)
+	budget := search.NewBudget(ctx, causeSteps)
+	imbalanceIf := func(opts encodeOptions) map[*appInfo]int {
+		opts.unlimited = true
+		relaxed := pl.encode(opts)
+		solution, err := search.Solve(&relaxed.Problem, budget)
 		if err != nil {
 			return actual
 		}
-		sums, _ := freer.squares(solution.Counts)
+		sums, _ := relaxed.imbalance(solution.Counts)
 		return sums
 	}
-	var withMachines map[*app]int
+	var together map[*appInfo]int
 	for _, a := range uneven {
-		alone := squaresIf(framing{only: map[*app]policies{a: {true, true}}})
+		alone := imbalanceIf(encodeOptions{only: map[*appInfo]policySet{a: {true, true}}})
 		if alone[a] >= actual[a] {
 			if causes[a] == provider.CauseMachines {
 				causes[a] = provider.CauseHosts
 			}
 			continue
 		}
-		if withMachines == nil {
-			meter.Within(causeSteps/2, func() { withMachines = squaresIf(framing{}) })
+		if together == nil {
+			budget.WithLimit(causeSteps/2, func() { together = imbalanceIf(encodeOptions{}) })
 		}
 		switch {
-		case withMachines[a] < actual[a] && (solution.Proven || j.lacksMachines(p, solution, a)):
+		case together[a] < actual[a] && (solution.Optimal || pl.lacksMachines(enc, solution, a)):
 			causes[a] = provider.CauseMachines
-		case solution.Proven:
+		case solution.Optimal:
 			causes[a] = provider.CausePolicies
 		default:
 			causes[a] = provider.CauseLimit
@@ -135,36 +144,36 @@ func (j *job) explainUneven(ctx context.Context, p *framed, solution *search.Sol
 }
 
 // lacksMachines reports whether some zone has no machine left for one of an application's hosts.
-func (j *job) lacksMachines(p *framed, solution *search.Solution, a *app) bool {
-	if j.scope.makesGuests {
+func (pl *placer) lacksMachines(enc *encoding, solution *search.Solution, a *appInfo) bool {
+	if pl.scope.createsGuests {
 		return false
 	}
-	spare := j.free.Clone()
+	spare := pl.free.Clone()
 	for _, machines := range solution.Machines {
 		for _, machine := range machines {
 			spare.Clear(uint(machine))
 		}
 	}
-	return slices.ContainsFunc(p.Rules[slices.Index(p.apps, a)].Members, func(m search.Member) bool {
-		fit := p.Needs[p.Classes[m.Class].Need].Intersection(spare)
-		return slices.ContainsFunc(a.zones, func(zone int) bool { return fit.IntersectionCardinality(j.fleet.InZone[zone]) == 0 })
+	return slices.ContainsFunc(enc.Rules[slices.Index(enc.apps, a)].Members, func(m search.Member) bool {
+		fit := enc.Needs[enc.Classes[m.Class].Need].Intersection(spare)
+		return slices.ContainsFunc(a.zones, func(zone int) bool { return fit.IntersectionCardinality(pl.fleet.InZone[zone]) == 0 })
 	})
 }
 
-// ownCause is why an application would be uneven even alone and with endless
-// machines. It is CauseMachines if nothing about the application itself says.
-func (j *job) ownCause(a *app) provider.Cause {
-	placed, old, open := j.tally(a)
-	spreadLost, multipleLost := j.outOfReach(a)
+// intrinsicCause is why an application would be uneven even alone and with unlimited machines. If there is no such
+// reason, it is CauseMachines.
+func (pl *placer) intrinsicCause(a *appInfo) provider.Cause {
+	placed, existing, pending := pl.countUnits(a)
+	spreadUnattainable, multipleUnattainable := pl.unattainable(a)
 	switch {
-	case spreadLost || multipleLost:
-		j.notice("application %s cannot meet its zone policy, since units never move: its new ones go where they mend it most", a.Name)
+	case spreadUnattainable || multipleUnattainable:
+		pl.notice("application %s cannot meet its zone policy, since units never move: its new ones go where they mend it most", a.Name)
 		return provider.CauseExisting
-	case !canBeEven(old, sum(placed)+open, max(1, len(a.zones))) || sum(old) < len(a.sites)-a.gains:
+	case !canBeEven(existing, sum(placed)+pending, max(1, len(a.zones))) || sum(existing) < len(a.unitHosts)-a.newUnits:
 		return provider.CauseExisting
 	case a.Multiple > 1:
 		return provider.CauseMultiple
-	case open == 0:
+	case pending == 0:
 		return provider.CauseHosts
 	}
 	return provider.CauseMachines

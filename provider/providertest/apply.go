@@ -7,7 +7,7 @@ import (
 
 	"github.com/berth-project/berth/inventory"
 	"github.com/berth-project/berth/provider"
-	"github.com/berth-project/berth/provider/maas/maastest"
+	"github.com/berth-project/berth/provider/source/maas/maastest"
 )
 
 func byBerth(apps ...provider.ApplicationRequest) provider.Request {

@@ -56,9 +56,9 @@ var inventoryChecks = []check{
 		edit := provider.MachineEdit{Names: []string{"node"}, Set: inventory.Overrides{Zone: new("az2"), Tags: &[]string{}}}
 		s.same("changes", s.changes(s.p.EditMachines(s.ctx, edit)), []string{"change-machine node"})
 		s.changes(s.p.AddMachines(s.ctx, reported))
-		s.same("machine", s.machine("node"), inventory.Machine{Name: "node", Zone: "az2", Pool: "lab"})
+		s.same("machine", s.machine("node"), inventory.Machine{Name: "node", Zone: "az2", Pool: "lab", Overridden: []string{"zone", "tags"}})
 		s.changes(s.p.EditMachines(s.ctx, provider.MachineEdit{Names: edit.Names, Reset: []string{"zone"}}))
-		s.same("machine after a reset", s.machine("node"), inventory.Machine{Name: "node", Zone: "az1", Pool: "lab"})
+		s.same("machine after a reset", s.machine("node"), inventory.Machine{Name: "node", Zone: "az1", Pool: "lab", Overridden: []string{"tags"}})
 		edit.Names = []string{"ghost"}
 		s.fails(errorOf(s.p.EditMachines(s.ctx, edit)), provider.ErrNotFound, "ghost")
 	}},

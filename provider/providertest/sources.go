@@ -7,7 +7,7 @@ import (
 
 	"github.com/berth-project/berth/inventory"
 	"github.com/berth-project/berth/provider"
-	"github.com/berth-project/berth/provider/maas/maastest"
+	"github.com/berth-project/berth/provider/source/maas/maastest"
 )
 
 // withMAAS configures the state, and adds a fake MAAS of n machines as the source dc1.

@@ -8,7 +8,7 @@
 //
 // It records each intent first, acquires every host before it starts any, and
 // may be killed at any point. So a driver keeps no state between calls: it marks
-// what it takes with the order's Owner, in the same step, and knows it again by that mark.
+// what it takes with the request's Owner, in the same step, and recognises it by that mark.
 package source
 
 import (
@@ -16,7 +16,7 @@ import (
 
 	"github.com/berth-project/berth/inventory"
 	"github.com/berth-project/berth/profiles"
-	"github.com/berth-project/berth/profiles/order"
+	"github.com/berth-project/berth/profiles/lxdstate"
 	"github.com/berth-project/berth/provider"
 )
 
@@ -27,48 +27,55 @@ type Type struct {
 	Connect func(ctx context.Context, config provider.Source) (provider.Source, error)
 	// Open returns the driver of a stored source.
 	Open func(ctx context.Context, config provider.Source) (Driver, error)
-	// ForJuju is set if Juju cannot make these hosts itself, so that berth does whoever deploys.
+	// ForJuju is set if Juju cannot create these hosts itself, so that berth provisions them even when Juju is the
+	// deployer.
 	ForJuju bool
-	// Capacity is set if it offers room for instances. Its driver is then a Maker.
+	// Capacity is set if it offers capacity for instances rather than whole machines. Its driver is then an
+	// InstanceDriver.
 	Capacity bool
-	// AtOnce is how many calls to Acquire, Start or Release may run together.
-	AtOnce int
+	// Concurrency is how many calls to Acquire, Start or Release may run together.
+	Concurrency int
 }
 
-// Driver reaches one source. It is safe for concurrent use, and no error of its holds a secret.
+// Driver talks to one source. It is safe for concurrent use, and its errors hold no secrets.
 //
-// Acquire, Start and Release need not wait for the work to end: they return
-// what they know, and the engine observes from there. After an error the outcome is unknown.
+// Acquire, Start and Release need not wait for the work to end: they return the status that they know, and the
+// engine polls Observe from there. After an error the outcome is unknown.
 type Driver interface {
 	// List visits all that the source offers. The engine fills in each machine's Source.
 	List(ctx context.Context, visit func(inventory.Machine)) (notices []string, err error)
-	// Vet says why a host could not be provisioned, and changes nothing.
-	Vet(ctx context.Context, order Order) error
-	// Observe returns a sighting for each order, in as few requests as it can.
-	// The orders are of one model.
-	Observe(ctx context.Context, orders []Order) ([]Sighting, error)
-	// Acquire takes a Free host's machine, or makes its instance. Losing it to another is no error, but Lost.
-	Acquire(ctx context.Context, order Order) (Sighting, error)
+	// Validate says why a host could not be provisioned, and changes nothing.
+	Validate(ctx context.Context, request Request) error
+	// Observe returns a status for each request, with as few API calls as it can. All the requests are for one model.
+	Observe(ctx context.Context, requests []Request) ([]Status, error)
+	// Acquire takes a Free host's machine, or creates its instance. If someone else got it first, the phase is Lost
+	// and there is no error.
+	Acquire(ctx context.Context, request Request) (Status, error)
 	// Start installs or boots a Held host.
-	Start(ctx context.Context, order Order) (Sighting, error)
+	Start(ctx context.Context, request Request) (Status, error)
 	// Release gives back or deletes a host that Observe has just shown to be ours.
-	Release(ctx context.Context, order Order) (Sighting, error)
-	// Close lets go of the driver's connections.
+	Release(ctx context.Context, request Request) (Status, error)
+	// Close closes the driver's connections.
 	Close()
 }
 
-// Order is a host that a driver is asked about.
-type Order struct {
+// Request is a host that a driver is asked about.
+type Request struct {
 	Model string
-	// Owner is the mark of this model, which no other model has had, in any state.
-	// It is empty until the model is first applied.
+	// Owner is the mark of this model, which is unique across all models and states. It is empty until the model is
+	// first applied.
 	Owner string
 	Host  provider.Host
-	// Whole is the model as last stored, which must not be changed.
-	Whole *provider.Model
-	// Instance is the host as LXD would have it, and Profiles are all that it can name. They are set for a Maker.
-	Instance order.Instance
+	// Machine is what the inventory has on the host's machine, if anything. It is set for Validate.
+	Machine inventory.Machine
+	// Stored is the model as last stored, which must not be changed.
+	Stored *provider.Model
+	// Instance is the host's LXD spec, and Profiles are all those that it can name. They are set for an
+	// InstanceDriver.
+	Instance lxdstate.InstanceSpec
 	Profiles []profiles.Profile
+	// ReadOnly is set if the caller does not hold the model's lock, so that Observe must change nothing.
+	ReadOnly bool
 	// UserData is for cloud-init. It is set for Acquire and Start, and may be empty.
 	UserData provider.Secret
 }
@@ -76,30 +83,36 @@ type Order struct {
 // Phase is where a host stands in its source.
 type Phase int
 
-// The phases. The first two are not ours.
+// The phases. In all but the first two, the model owns the machine.
 const (
-	Free      Phase = iota // there for the taking or, of an instance, not made
-	Lost                   // another's, gone or unusable: the host needs another place
+	Free      Phase = iota // the machine is available, or the instance does not exist yet
+	Lost                   // taken by someone else, gone or unusable: the host must be placed again
 	Held                   // ours, and not started
-	Starting               // ours, and on its way up
+	Starting               // ours, and deploying or booting
 	Running                // ours, and up
 	Failed                 // ours; it did not come up, and must be released before it is tried again
 	Stuck                  // ours, in a state that berth leaves alone unless told to release it
-	Releasing              // on its way back
+	Releasing              // being given back
 )
 
-// Ours reports whether the source still has the host down as the model's.
+// Ours reports whether the source still shows the host as the model's.
 func (p Phase) Ours() bool { return p > Lost }
 
-// Sighting is what a source shows of a host.
-type Sighting struct {
+// Status is what a source shows of a host.
+type Status struct {
 	Phase Phase
-	// Detail is the source's own word on the phase: why it is lost or failed, or how far it has come.
+	// Detail is the source's explanation of the phase: why the host is lost or failed, or its progress.
 	Detail string
 	// Machine, unless nil, replaces what the inventory has from this source on the host's machine.
 	Machine *inventory.Machine
-	// Gone is set if the source no longer shows the host's machine at all.
-	Gone bool
-	// Those of these that are set go on the host.
+	// Gone is set if the source no longer has the machine, and Hidden if it does but will not show it to this key.
+	// With either, the phase is Lost.
+	Gone, Hidden bool
+	// Outage is set if an instance does not run, with Detail in words. Member is where it is, if it exists.
+	Outage inventory.Outage
+	Member string
+	// Annotations are those on the machine. They are nil unless it is ours and an AnnotatingDriver could change them.
+	Annotations map[string]string
+	// Any of these that is set is copied to the host.
 	InstanceID, Address, SSHUser string
 }

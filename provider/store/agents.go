@@ -1,12 +1,11 @@
 package store
 
 import (
-	"encoding/json/v2"
 	"fmt"
 	"maps"
 	"slices"
 
-	"github.com/berth-project/berth/provider/access"
+	"github.com/berth-project/berth/provider/control/access"
 )
 
 var agentColumns = []string{"machine", "id", "stale", "document"}
@@ -23,9 +22,9 @@ func (tx *Tx) AgentsOf(machines []string) (map[string]access.Agent, error) {
 
 func (tx *Tx) agentsBy(column string, values []string, key func(access.Agent) string) (map[string]access.Agent, error) {
 	agents := make(map[string]access.Agent, len(values))
-	err := tx.eachNamed(`SELECT machine, id, stale, document FROM agents WHERE `+column+` IN `, storable(values), func(row []string) error {
+	err := tx.eachNamed(`SELECT machine, id, stale, document FROM agents WHERE `+column+` IN `, validNames(values), func(row []string) error {
 		agent := access.Agent{Machine: row[0], ID: row[1], Stale: row[2] != ""}
-		err := json.Unmarshal([]byte(row[3]), &agent)
+		err := decode([]byte(row[3]), &agent)
 		agents[key(agent)] = agent
 		return err
 	})
@@ -35,11 +34,17 @@ func (tx *Tx) agentsBy(column string, values []string, key func(access.Agent) st
 	return agents, nil
 }
 
-// Roll lists every agent with only its ID, Machine and Stale, which is quick.
-func (tx *Tx) Roll() ([]access.Agent, error) {
-	var agents []access.Agent
+// AgentSummary is the part of an agent that is quick to read.
+type AgentSummary struct {
+	ID, Machine string
+	Stale       bool
+}
+
+// AgentLiveness lists every agent.
+func (tx *Tx) AgentLiveness() ([]AgentSummary, error) {
+	var agents []AgentSummary
 	err := tx.each(`SELECT machine, id, stale FROM agents`, nil, func(row []string) error {
-		agents = append(agents, access.Agent{Machine: row[0], ID: row[1], Stale: row[2] != ""})
+		agents = append(agents, AgentSummary{Machine: row[0], ID: row[1], Stale: row[2] != ""})
 		return nil
 	})
 	if err != nil {
@@ -74,8 +79,8 @@ func (tx *Tx) PutAgents(agents []access.Agent) error {
 	return nil
 }
 
-// Touch gives the inventory a new revision, so that servers look again at whose agent is whose.
-func (tx *Tx) Touch() { tx.revisions.Inventory = newRevision() }
+// BumpInventoryRevision gives the inventory a new revision, so that servers read again which machine each agent has.
+func (tx *Tx) BumpInventoryRevision() { tx.revisions.Inventory = newRevision() }
 
 // DeleteAgents locks out the agents of some machines.
 func (tx *Tx) DeleteAgents(machines []string) error {

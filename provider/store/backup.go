@@ -37,15 +37,16 @@ type table struct {
 var backedUp = []table{
 	{"machines", machineColumns},
 	{"models", []string{"name", "document"}},
-	{"authority", shelfColumns},
-	{"tokens", shelfColumns},
-	{"operators", shelfColumns},
+	{"authority", documentColumns},
+	{"tokens", documentColumns},
+	{"credentials", documentColumns},
 	{"agents", agentColumns},
 	{"changes", []string{"id", "document"}},
-	{"profiles", shelfColumns},
-	{"furnishings", shelfColumns},
+	{"profiles", documentColumns},
+	{"agent_tasks", documentColumns},
 	{"sources", sourceColumns},
 	{"user_data", userDataColumns},
+	{"imports", documentColumns},
 }
 
 // Backup writes one snapshot of the state, in a form that either database can restore.

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/berth-project/berth/provider/access"
+	"github.com/berth-project/berth/provider/control/access"
 )
 
 const (
@@ -23,6 +23,8 @@ const (
 // Author is who makes the changes under a context, and through which call.
 type Author struct {
 	Who, Call string
+	// Routine, if set, names a table. A transaction that writes to no other gets no entry.
+	Routine string
 	// Logged, if set, hears of each entry once it is committed.
 	Logged func(access.Entry)
 }
@@ -44,8 +46,8 @@ func WithAuthor(ctx context.Context, author Author) context.Context {
 	return context.WithValue(ctx, authorKey{}, author)
 }
 
-// wrote notes rows for the log by their keys, which are every width'th value. No other value is logged.
-func (tx *Tx) wrote(table string, removed bool, width int, values []string) {
+// logWrite notes rows for the log by their keys, which are every width'th value. No other value is logged.
+func (tx *Tx) logWrite(table string, removed bool, width int, values []string) {
 	at := slices.IndexFunc(tx.writes, func(w access.Write) bool { return w.Kind == table && w.Removed == removed })
 	if at < 0 {
 		at, tx.writes = len(tx.writes), append(tx.writes, access.Write{Kind: table, Removed: removed})
@@ -60,24 +62,24 @@ func (tx *Tx) wrote(table string, removed bool, width int, values []string) {
 	}
 }
 
-// ran notes a statement that was written out in full. Only an insert that starts with a name says which row it wrote.
-func (tx *Tx) ran(query string, args []any) {
+// logStatement notes a statement that was written out in full. Only an insert that starts with a name says which row it wrote.
+func (tx *Tx) logStatement(query string, args []any) {
 	switch words := strings.Fields(query); {
 	case words[0] == "UPDATE":
-		tx.wrote(words[1], false, 1, nil)
+		tx.logWrite(words[1], false, 1, nil)
 	case words[0] == "DELETE":
-		tx.wrote(words[2], true, 1, nil)
+		tx.logWrite(words[2], true, 1, nil)
 	case words[0] == "INSERT" && words[3] == "(name," && len(args) > 0:
-		tx.wrote(words[2], false, 1, []string{fmt.Sprint(args[0])})
+		tx.logWrite(words[2], false, 1, []string{fmt.Sprint(args[0])})
 	case words[0] == "INSERT":
-		tx.wrote(words[2], false, 1, nil)
+		tx.logWrite(words[2], false, 1, nil)
 	}
 }
 
 // commitLogged commits, with an entry in the log if there is an author and anything was written.
 func (tx *Tx) commitLogged(before Revisions) error {
 	author, known := tx.ctx.Value(authorKey{}).(Author)
-	if !known || len(tx.writes) == 0 {
+	if !known || !slices.ContainsFunc(tx.writes, func(w access.Write) bool { return w.Kind != author.Routine }) {
 		return tx.commit(before)
 	}
 	entry := access.Entry{Time: time.Now().UTC().Truncate(time.Millisecond), Who: author.Who, Call: author.Call, What: slices.Clone(tx.writes)}

@@ -2,6 +2,7 @@ package store
 
 import (
 	"encoding/json/v2"
+	"errors"
 	"fmt"
 	"runtime"
 	"slices"
@@ -9,6 +10,8 @@ import (
 	"unicode/utf8"
 
 	"golang.org/x/sync/errgroup"
+
+	"github.com/berth-project/berth/provider"
 )
 
 // maxName keeps a pair of names within what PostgreSQL can index.
@@ -19,6 +22,17 @@ func encode(value any) (string, error) {
 	return string(text), err
 }
 
+var rejectUnknown = json.RejectUnknownMembers(true)
+
+// decode refuses a document with a field that this berth does not know, since writing it back would drop the field.
+func decode(document []byte, value any) error {
+	err := json.Unmarshal(document, value, rejectUnknown)
+	if semantic, ok := errors.AsType[*json.SemanticError](err); ok && errors.Is(err, json.ErrUnknownName) {
+		return fmt.Errorf("%w (this one does not know the field %s)", provider.ErrNewerState, semantic.JSONPointer)
+	}
+	return err
+}
+
 // checkName refuses on both databases what either of them would.
 func checkName(name string) error {
 	if name == "" || len(name) > maxName || !utf8.ValidString(name) || strings.ContainsRune(name, 0) {
@@ -27,8 +41,8 @@ func checkName(name string) error {
 	return nil
 }
 
-// storable leaves out the names that no row can have.
-func storable(names []string) []string {
+// validNames leaves out the names that no row can have.
+func validNames(names []string) []string {
 	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return checkName(name) != nil })
 }
 

@@ -24,7 +24,7 @@ func FuzzBackup(f *testing.F) {
 	defer s.Close()
 	err = s.Update(f.Context(), func(tx *store.Tx) error {
 		return errors.Join(
-			tx.PutRecords([]store.Record{{Reported: inventory.Machine{Name: "a", Cores: 2, Tags: []string{"x"}}}, {Reported: inventory.Machine{Name: "b"}}}),
+			tx.PutRecords([]inventory.Record{{Reports: []inventory.Machine{{Name: "a", Cores: 2, Tags: []string{"x"}}}}, {Reports: []inventory.Machine{{Name: "b"}}}}),
 			tx.PutSource(provider.Source{Name: "s"}), tx.PutProfile(profiles.Profile{Name: "p"}), store.Tokens.Put(tx, "t", store.Token{Digest: "d"}),
 			tx.PutModel(&provider.Model{Name: "m", Hosts: []provider.Host{{ID: "0", Machine: "a"}}, Units: []provider.Unit{{Name: "u/0", Host: "0"}}}))
 	})
@@ -51,7 +51,7 @@ func FuzzBackup(f *testing.F) {
 		}
 		err := s.View(t.Context(), func(tx *store.Tx) error {
 			return errors.Join(failure(tx.Machines()), failure(tx.Models()), failure(tx.Profiles()), failure(tx.Sources()),
-				failure(tx.Furnishings()), failure(store.Tokens.All(tx)))
+				failure(tx.AgentTasks()), failure(store.Tokens.All(tx)))
 		})
 		restored := unzippedBackup(t, s)
 		if err := errors.Join(err, restoreText(t, s, restored)); err != nil || unzippedBackup(t, s) != restored {

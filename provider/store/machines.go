@@ -2,7 +2,7 @@ package store
 
 import (
 	"cmp"
-	"encoding/json/v2"
+	"errors"
 	"fmt"
 	"maps"
 	"runtime"
@@ -14,60 +14,60 @@ import (
 	"github.com/berth-project/berth/provider"
 )
 
-// Record is a machine as its sources report it, and what the operator has set on it.
-type Record struct {
-	Reported inventory.Machine
-	// Reports holds each source's own word, unless Reported is just that of one.
-	Reports   []inventory.Machine
-	Overrides inventory.Overrides
-}
+const emptyObject = "{}"
 
-const noOverrides, noReports = "{}", "[]"
+var machineColumns = []string{"name", "overrides", "marks", "reports"}
 
-var machineColumns = []string{"name", "overrides", "reported", "reports"}
+// machineRow is the documents in a row of the machines table.
+type machineRow struct{ overrides, marks, reports string }
 
-// storedRecord is a row of the machines table.
-type storedRecord struct{ overrides, reported string }
-
-func (s storedRecord) decode(reported *inventory.Machine) (inventory.Overrides, error) {
-	if err := json.Unmarshal([]byte(s.reported), reported); err != nil || s.overrides == noOverrides {
-		return inventory.Overrides{}, err
+// decode reuses the record's list of reports.
+func (row machineRow) decode(record *inventory.Record) error {
+	*record = inventory.Record{Reports: record.Reports[:0]}
+	err := decode([]byte(row.reports), &record.Reports)
+	if err == nil && len(record.Reports) == 0 {
+		err = errors.New("a machine has no report")
 	}
-	var overrides inventory.Overrides
-	err := json.Unmarshal([]byte(s.overrides), &overrides)
-	return overrides, err
+	if err == nil && row.overrides != emptyObject {
+		err = decode([]byte(row.overrides), &record.Overrides)
+	}
+	if err == nil && row.marks != emptyObject {
+		err = decode([]byte(row.marks), &record.Marks)
+	}
+	return err
 }
 
-// Machines returns every machine with its overrides applied, in the byte order of their names.
+// Machines returns every machine, reconciled, in the byte order of their names.
 func (tx *Tx) Machines() ([]inventory.Machine, error) {
 	var count int
 	if err := tx.sql.QueryRowContext(tx.ctx, `SELECT count(*) FROM machines`).Scan(&count); err != nil {
-		return nil, fmt.Errorf("cannot read the machines: %w", tx.note(err))
+		return nil, fmt.Errorf("cannot read the machines: %w", tx.noteFailure(err))
 	}
-	machines, stored := make([]inventory.Machine, count), make([]storedRecord, 0, count)
+	machines, rows := make([]inventory.Machine, count), make([]machineRow, 0, count)
 
 	// Decoding costs more than reading, so it runs beside it, on every core.
 	var decoders errgroup.Group
 	decoders.SetLimit(runtime.GOMAXPROCS(0))
 	done := 0
 	decodeRest := func() {
-		from, into := stored[done:], machines[done:]
-		done = len(stored)
+		from, into := rows[done:], machines[done:]
+		done = len(rows)
 		decoders.Go(func() error {
 			defer clear(from)
-			for i, s := range from {
-				overrides, err := s.decode(&into[i])
-				if err != nil {
+			var record inventory.Record
+			for i, row := range from {
+				if err := row.decode(&record); err != nil {
 					return err
 				}
-				into[i] = overrides.Apply(into[i])
+				into[i] = record.Reconcile()
 			}
 			return nil
 		})
 	}
-	query := `SELECT overrides, reported FROM machines ORDER BY name` + tx.dialect.byteOrder + ` LIMIT ?`
+	query := `SELECT overrides, marks, reports FROM machines ORDER BY name` + tx.dialect.byteOrder + ` LIMIT ?`
 	err := tx.each(query, []any{count}, func(row []string) error {
-		if stored = append(stored, storedRecord{row[0], row[1]}); len(stored)-done == batchRows {
+		rows = append(rows, machineRow{row[0], row[1], row[2]})
+		if len(rows)-done == batchRows {
 			decodeRest()
 		}
 		return nil
@@ -80,27 +80,22 @@ func (tx *Tx) Machines() ([]inventory.Machine, error) {
 }
 
 // Records returns the named machines as they are stored. Unknown names are left out.
-func (tx *Tx) Records(names []string) (map[string]Record, error) {
-	var found, reports []string
-	var stored []storedRecord
-	err := tx.eachNamed(`SELECT name, overrides, reported, reports FROM machines WHERE name IN `, storable(names), func(row []string) error {
-		found, stored, reports = append(found, row[0]), append(stored, storedRecord{row[1], row[2]}), append(reports, row[3])
+func (tx *Tx) Records(names []string) (map[string]inventory.Record, error) {
+	var found []string
+	var rows []machineRow
+	err := tx.eachNamed(`SELECT name, overrides, marks, reports FROM machines WHERE name IN `, validNames(names), func(row []string) error {
+		found = append(found, row[0])
+		rows = append(rows, machineRow{row[1], row[2], row[3]})
 		return nil
 	})
-	decoded := make([]Record, len(stored))
+	decoded := make([]inventory.Record, len(rows))
 	if err == nil {
-		err = inParallel(len(stored), func(i int) (err error) {
-			decoded[i].Overrides, err = stored[i].decode(&decoded[i].Reported)
-			if err != nil || reports[i] == noReports {
-				return err
-			}
-			return json.Unmarshal([]byte(reports[i]), &decoded[i].Reports)
-		})
+		err = inParallel(len(rows), func(i int) error { return rows[i].decode(&decoded[i]) })
 	}
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the machines: %w", err)
 	}
-	records := make(map[string]Record, len(found))
+	records := make(map[string]inventory.Record, len(found))
 	for i, name := range found {
 		records[name] = decoded[i]
 	}
@@ -108,34 +103,38 @@ func (tx *Tx) Records(names []string) (map[string]Record, error) {
 }
 
 // PutRecords adds or replaces machines. Of two records with one name, the later is kept.
-func (tx *Tx) PutRecords(records []Record) error {
+func (tx *Tx) PutRecords(records []inventory.Record) error {
 	if len(records) == 0 {
 		return nil
 	}
 	// PostgreSQL refuses a statement that writes one row twice.
-	latest := make(map[string]*Record, len(records))
+	latest := make(map[string]*inventory.Record, len(records))
 	for i := range records {
-		latest[records[i].Reported.Name] = &records[i]
+		latest[records[i].Name()] = &records[i]
 	}
 	names := slices.Sorted(maps.Keys(latest))
 	width := len(machineColumns)
 	values := make([]string, len(names)*width)
 	err := inParallel(len(names), func(i int) error {
 		record := latest[names[i]]
-		overrides, overridesErr := encode(&record.Overrides)
-		reported, reportedErr := encode(&record.Reported)
-		reports, reportsErr := encode(record.Reports)
-		if err := cmp.Or(checkName(names[i]), overridesErr, reportedErr, reportsErr); err != nil {
+		overrides, marks := emptyObject, emptyObject
+		var overridesErr, marksErr error
+		if record.Edited() {
+			overrides, overridesErr = encode(&record.Overrides)
+			marks, marksErr = encode(&record.Marks)
+		}
+		reports, reportsErr := encode(&record.Reports)
+		if err := cmp.Or(checkName(names[i]), overridesErr, marksErr, reportsErr); err != nil {
 			return fmt.Errorf("cannot store machine %q: %w", names[i], err)
 		}
-		copy(values[i*width:], []string{names[i], overrides, reported, reports})
+		copy(values[i*width:], []string{names[i], overrides, marks, reports})
 		return nil
 	})
 	if err != nil {
 		return err
 	}
 	_, err = tx.insert("machines", machineColumns, values,
-		`ON CONFLICT (name) DO UPDATE SET overrides = excluded.overrides, reported = excluded.reported, reports = excluded.reports`)
+		`ON CONFLICT (name) DO UPDATE SET overrides = excluded.overrides, marks = excluded.marks, reports = excluded.reports`)
 	if err != nil {
 		return fmt.Errorf("cannot store the machines: %w", err)
 	}
@@ -146,7 +145,7 @@ func (tx *Tx) PutRecords(records []Record) error {
 // DeleteMachines removes the named machines, and ignores unknown names. If a
 // model holds any of them, it removes none and returns provider.ErrHeld.
 func (tx *Tx) DeleteMachines(names []string) error {
-	names = storable(names)
+	names = validNames(names)
 	holders, err := tx.holdersOf(names)
 	if err != nil {
 		return err

@@ -3,7 +3,6 @@ package store
 import (
 	"cmp"
 	"database/sql"
-	"encoding/json/v2"
 	"errors"
 	"fmt"
 
@@ -23,8 +22,8 @@ func (tx *Tx) Model(name string) (*provider.Model, int64, error) {
 		return nil, 0, noModel(name)
 	}
 	model := new(provider.Model)
-	if tx.note(err) == nil {
-		err = json.Unmarshal(document, model)
+	if tx.noteFailure(err) == nil {
+		err = decode(document, model)
 	}
 	if err != nil {
 		return nil, 0, fmt.Errorf("cannot read model %q: %w", name, err)
@@ -67,13 +66,16 @@ func (tx *Tx) putModel(m *provider.Model) error {
 
 // DeleteModel removes a model and frees its machines, or returns provider.ErrNotFound.
 func (tx *Tx) DeleteModel(name string) error {
-	names := storable([]string{name})
+	names := validNames([]string{name})
 	deleted, err := tx.deleteNamed("models", "name", names)
 	if err == nil {
 		_, err = tx.deleteNamed("reservations", "model", names)
 	}
 	if err == nil {
 		_, err = tx.deleteNamed("user_data", "model", names)
+	}
+	if err == nil {
+		err = Imports.Delete(tx, name)
 	}
 	if err != nil {
 		return fmt.Errorf("cannot remove model %q: %w", name, err)

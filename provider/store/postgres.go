@@ -27,8 +27,8 @@ var postgresDialect = dialect{
 	numbered:   true,
 }
 
-// server is a state in PostgreSQL, under the name that errors give it.
-type server string
+// postgresDatabase is a state in PostgreSQL, under the name that errors give it.
+type postgresDatabase string
 
 func openPostgres(url string) (*Store, error) {
 	// A stray delimiter would pass part of the password off as the host or the database, which errors name.
@@ -50,16 +50,16 @@ func openPostgres(url string) (*Store, error) {
 	}
 	// A pooled connection that the server has dropped is replaced, and costs no transaction.
 	db := stdlib.OpenDB(*config, stdlib.OptionShouldPing(func(context.Context, stdlib.ShouldPingParams) bool { return true }))
-	return newStore(db, server(fmt.Sprintf("database %q on %s", config.Database, config.Host))), nil
+	return newStore(db, postgresDatabase(fmt.Sprintf("database %q on %s", config.Database, config.Host))), nil
 }
 
-func (s server) String() string { return string(s) }
+func (s postgresDatabase) String() string { return string(s) }
 
-func (server) dialect() *dialect { return &postgresDialect }
+func (postgresDatabase) dialect() *dialect { return &postgresDialect }
 
-func (server) busy(error) bool { return false }
+func (postgresDatabase) busy(error) bool { return false }
 
-func (server) begin(ctx, lifetime context.Context, conn *sql.Conn, write bool) (*sql.Tx, error) {
+func (postgresDatabase) begin(ctx, lifetime context.Context, conn *sql.Conn, write bool) (*sql.Tx, error) {
 	if !write {
 		return conn.BeginTx(lifetime, &sql.TxOptions{Isolation: sql.LevelRepeatableRead, ReadOnly: true})
 	}
@@ -77,7 +77,7 @@ func (server) begin(ctx, lifetime context.Context, conn *sql.Conn, write bool) (
 	return tx, nil
 }
 
-func (server) lock(ctx context.Context, db *sql.DB, name lockName) (func(), error) {
+func (postgresDatabase) lock(ctx context.Context, db *sql.DB, name lockName) (func(), error) {
 	conn, err := db.Conn(ctx)
 	if err != nil {
 		return nil, err

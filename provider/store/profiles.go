@@ -2,7 +2,6 @@ package store
 
 import (
 	"cmp"
-	"encoding/json/v2"
 	"fmt"
 
 	"github.com/berth-project/berth/profiles"
@@ -13,7 +12,7 @@ func (tx *Tx) Profiles() ([]profiles.Profile, error) {
 	var list []profiles.Profile
 	err := tx.each(`SELECT document FROM profiles ORDER BY name`+tx.dialect.byteOrder, nil, func(row []string) error {
 		list = append(list, profiles.Profile{})
-		return json.Unmarshal([]byte(row[0]), &list[len(list)-1])
+		return decode([]byte(row[0]), &list[len(list)-1])
 	})
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the profiles: %w", err)
@@ -25,7 +24,7 @@ func (tx *Tx) Profiles() ([]profiles.Profile, error) {
 func (tx *Tx) PutProfile(p profiles.Profile) error {
 	document, err := encode(p)
 	if err = cmp.Or(checkName(p.Name), err); err == nil {
-		_, err = tx.insert("profiles", shelfColumns, []string{p.Name, document}, `ON CONFLICT (name) DO UPDATE SET document = excluded.document`)
+		_, err = tx.insert("profiles", documentColumns, []string{p.Name, document}, `ON CONFLICT (name) DO UPDATE SET document = excluded.document`)
 	}
 	if err != nil {
 		return fmt.Errorf("cannot store profile %q: %w", p.Name, err)
@@ -36,7 +35,7 @@ func (tx *Tx) PutProfile(p profiles.Profile) error {
 
 // DeleteProfiles removes profiles, and ignores unknown names.
 func (tx *Tx) DeleteProfiles(names []string) error {
-	if _, err := tx.deleteNamed("profiles", "name", storable(names)); err != nil {
+	if _, err := tx.deleteNamed("profiles", "name", validNames(names)); err != nil {
 		return fmt.Errorf("cannot remove profiles: %w", err)
 	}
 	tx.revisions.Models = newRevision()

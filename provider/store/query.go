@@ -3,7 +3,6 @@ package store
 import (
 	"context"
 	"database/sql"
-	"encoding/json/v2"
 	"slices"
 	"strconv"
 	"strings"
@@ -69,7 +68,7 @@ func eachRow(ctx context.Context, q querier, query string, args []any, visit fun
 }
 
 func (tx *Tx) each(query string, args []any, visit func(row []string) error) error {
-	return tx.note(eachRow(tx.ctx, tx.sql, tx.dialect.bind(query), args, visit))
+	return tx.noteFailure(eachRow(tx.ctx, tx.sql, tx.dialect.bind(query), args, visit))
 }
 
 // eachNamed runs a query that ends in IN, for the given names.
@@ -86,9 +85,9 @@ func (tx *Tx) exec(query string, args ...any) error {
 	if tx.cannotWrite != nil {
 		return tx.cannotWrite
 	}
-	tx.ran(query, args)
+	tx.logStatement(query, args)
 	_, err := tx.sql.ExecContext(tx.ctx, tx.dialect.bind(query), args...)
-	return tx.note(err)
+	return tx.noteFailure(err)
 }
 
 // execBatches runs a statement over rows of the given width, laid end to end
@@ -104,7 +103,7 @@ func (tx *Tx) execBatches(statement func(rows int) string, width int, values []s
 		if len(part) == 0 {
 			continue
 		}
-		n, err := tx.repeat(statement(min(batchRows, len(part)/width)), batchRows*width, part)
+		n, err := tx.execPrepared(statement(min(batchRows, len(part)/width)), batchRows*width, part)
 		if err != nil {
 			return 0, err
 		}
@@ -113,15 +112,15 @@ func (tx *Tx) execBatches(statement func(rows int) string, width int, values []s
 	return total, nil
 }
 
-func (tx *Tx) repeat(query string, size int, values []string) (int, error) {
+func (tx *Tx) execPrepared(query string, size int, values []string) (int, error) {
 	prepared, err := tx.sql.PrepareContext(tx.ctx, tx.dialect.bind(query))
 	if err != nil {
-		return 0, tx.note(err)
+		return 0, tx.noteFailure(err)
 	}
 	defer prepared.Close()
 	total := 0
 	for start := 0; start < len(values); start += size {
-		n, err := tx.changed(prepared.ExecContext(tx.ctx, arguments(values[start:min(start+size, len(values))])...))
+		n, err := tx.rowsAffected(prepared.ExecContext(tx.ctx, arguments(values[start:min(start+size, len(values))])...))
 		if err != nil {
 			return 0, err
 		}
@@ -133,7 +132,7 @@ func (tx *Tx) repeat(query string, size int, values []string) (int, error) {
 // insert adds rows, laid end to end in values, and returns how many went in.
 func (tx *Tx) insert(table string, columns []string, values []string, onConflict string) (int, error) {
 	if len(values) > 0 {
-		tx.wrote(table, false, len(columns), values)
+		tx.logWrite(table, false, len(columns), values)
 	}
 	return tx.execBatches(func(rows int) string {
 		return `INSERT INTO ` + table + ` (` + strings.Join(columns, ", ") + `) VALUES ` + list(tuple(len(columns)), rows) + ` ` + onConflict
@@ -144,21 +143,21 @@ func (tx *Tx) insert(table string, columns []string, values []string, onConflict
 func (tx *Tx) deleteNamed(table, column string, names []string) (int, error) {
 	deleted, err := tx.execBatches(func(rows int) string { return `DELETE FROM ` + table + ` WHERE ` + column + ` IN ` + tuple(rows) }, 1, names)
 	if deleted > 0 {
-		tx.wrote(table, true, 1, names)
+		tx.logWrite(table, true, 1, names)
 	}
 	return deleted, err
 }
 
-func (tx *Tx) changed(result sql.Result, err error) (int, error) {
+func (tx *Tx) rowsAffected(result sql.Result, err error) (int, error) {
 	if err != nil {
-		return 0, tx.note(err)
+		return 0, tx.noteFailure(err)
 	}
 	n, err := result.RowsAffected()
-	return int(n), tx.note(err)
+	return int(n), tx.noteFailure(err)
 }
 
-// note remembers that a statement failed, so that the transaction cannot commit.
-func (tx *Tx) note(err error) error {
+// noteFailure remembers that a statement failed, so that the transaction cannot commit.
+func (tx *Tx) noteFailure(err error) error {
 	if tx.cannotWrite == nil {
 		tx.cannotWrite = err
 	}
@@ -182,7 +181,7 @@ func decodeRows[T any](tx *Tx, query string, args ...any) ([]T, error) {
 	found := []T{}
 	err := tx.each(query, args, func(row []string) error {
 		var document T
-		err := json.Unmarshal([]byte(row[0]), &document)
+		err := decode([]byte(row[0]), &document)
 		found = append(found, document)
 		return err
 	})

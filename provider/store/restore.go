@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"slices"
 
 	"github.com/berth-project/berth/provider"
@@ -49,7 +50,7 @@ func openBackup(r io.Reader) (*backupReader, error) {
 	b := &backupReader{lines: bufio.NewScanner(unzipped)}
 	b.lines.Buffer(make([]byte, 64<<10), maxBackupLine)
 	b.more = b.lines.Scan()
-	if err := b.take(&b.header); b.lines.Err() != nil && err != nil {
+	if err := b.decodeLine(&b.header); b.lines.Err() != nil && err != nil {
 		return nil, err
 	}
 	if b.header.Format != backupFormat {
@@ -61,8 +62,8 @@ func openBackup(r io.Reader) (*backupReader, error) {
 	return b, refuseNewer(b.header.Schema)
 }
 
-// take decodes the next line.
-func (b *backupReader) take(value any) error {
+// decodeLine decodes the next line.
+func (b *backupReader) decodeLine(value any) error {
 	if !b.more {
 		return b.damaged(io.ErrUnexpectedEOF)
 	}
@@ -95,16 +96,26 @@ func (b *backupReader) restore(tx *Tx) error {
 	if b.more || b.lines.Err() != nil {
 		return b.damaged(errors.New("it goes on after its last table"))
 	}
+	for _, version := range slices.Sorted(maps.Keys(rewrites)) {
+		if version <= b.header.Schema {
+			continue
+		}
+		if err := rewrites[version](tx); err != nil {
+			return b.damaged(err)
+		}
+	}
 	return tx.rebuild()
 }
 
 func (b *backupReader) restoreTable(tx *Tx) error {
 	var t table
-	if err := b.take(&t); err != nil {
+	if err := b.decodeLine(&t); err != nil {
 		return err
 	}
+	width := len(t.Columns)
+	t, upgradeRow := upgradeTable(t)
 	// These names go into statements, so only our own will do.
-	if len(t.Columns) == 0 || !slices.ContainsFunc(backedUp, t.within) {
+	if len(t.Columns) == 0 || !slices.ContainsFunc(backedUp, t.subsetOf) {
 		return b.damaged(fmt.Errorf("berth has no table %q with the columns %q", t.Name, t.Columns))
 	}
 	atRow := func() bool { return b.more && bytes.HasPrefix(b.lines.Bytes(), []byte("[")) }
@@ -113,13 +124,13 @@ func (b *backupReader) restoreTable(tx *Tx) error {
 		values = values[:0]
 		for size := 0; atRow() && size < flushBytes; {
 			size += len(b.lines.Bytes())
-			if err := b.take(&row); err != nil {
+			if err := b.decodeLine(&row); err != nil {
 				return err
 			}
-			if len(row) != len(t.Columns) {
-				return b.damaged(fmt.Errorf("a row of %s has %d values for %d columns", t.Name, len(row), len(t.Columns)))
+			if len(row) != width {
+				return b.damaged(fmt.Errorf("a row of %s has %d values for %d columns", t.Name, len(row), width))
 			}
-			values = append(values, row...)
+			values = append(values, upgradeRow(row)...)
 		}
 		inserted, err := tx.insert(t.Name, t.Columns, values, `ON CONFLICT DO NOTHING`)
 		if err != nil {
@@ -132,7 +143,7 @@ func (b *backupReader) restoreTable(tx *Tx) error {
 	return nil
 }
 
-func (t table) within(known table) bool {
+func (t table) subsetOf(known table) bool {
 	return t.Name == known.Name && !slices.ContainsFunc(t.Columns, func(c string) bool { return !slices.Contains(known.Columns, c) })
 }
 

@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"database/sql"
 	"embed"
 	"errors"
 	"fmt"
@@ -15,7 +16,7 @@ import (
 
 const (
 	// schemaVersion is the number of the last migration.
-	schemaVersion = 6
+	schemaVersion = 8
 	versionTable  = "berth_migrations"
 
 	selectVersion = `SELECT max(version_id) FROM ` + versionTable
@@ -50,13 +51,13 @@ func (s *Store) ensureSchema(ctx context.Context, create bool) error {
 	if state, err := s.schemaState(ctx); err != nil || state == current {
 		return err
 	}
-	_, err = patiently(ctx, s.database, func() (any, error) { return nil, s.migrate(ctx) })
+	_, err = retryWhileBusy(ctx, s.database, func() (any, error) { return nil, s.migrate(ctx) })
 	return err
 }
 
 // schemaState only reads. It fails on a database that is newer or not berth's.
 func (s *Store) schemaState(ctx context.Context) (schemaState, error) {
-	return patiently(ctx, s.database, func() (schemaState, error) {
+	return retryWhileBusy(ctx, s.database, func() (schemaState, error) {
 		conn, err := s.db.Conn(ctx)
 		if err != nil {
 			return absent, err
@@ -104,7 +105,13 @@ func (s *Store) migrate(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	migrator, err := goose.NewProvider(d.goose, s.db, files, goose.WithTableName(versionTable), goose.WithDisableGlobalRegistry(true))
+	var inGo []*goose.Migration
+	for version, rewrite := range rewrites {
+		up := func(ctx context.Context, tx *sql.Tx) error { return rewrite(&Tx{ctx: ctx, sql: tx, dialect: d}) }
+		inGo = append(inGo, goose.NewGoMigration(version, &goose.GoFunc{RunTx: up}, nil))
+	}
+	migrator, err := goose.NewProvider(d.goose, s.db, files,
+		goose.WithGoMigrations(inGo...), goose.WithTableName(versionTable), goose.WithDisableGlobalRegistry(true))
 	if err != nil {
 		return err
 	}

@@ -23,13 +23,17 @@ func TestSchemaVersionIsTheLastMigration(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if last, err := goose.NumericComponent(files[len(files)-1].Name()); err != nil || last != schemaVersion {
+	last, err := goose.NumericComponent(files[len(files)-1].Name())
+	for version := range rewrites {
+		last = max(last, version)
+	}
+	if err != nil || last != schemaVersion {
 		t.Fatalf("the last migration is %d (%v), and schemaVersion is %d", last, err, schemaVersion)
 	}
 }
 
 func TestEveryTableIsBackedUpOrRebuilt(t *testing.T) {
-	known := []string{"sqlite_sequence", versionTable, "revisions", "reservations", "servers", "presence"}
+	known := []string{"sqlite_sequence", versionTable, "revisions", "reservations", "servers", "connections"}
 	for _, table := range backedUp {
 		known = append(known, table.Name)
 	}

@@ -2,11 +2,13 @@ package store
 
 import (
 	"cmp"
-	"encoding/json/v2"
 	"fmt"
 
 	"github.com/berth-project/berth/provider"
 )
+
+// SourcesTable is the name of the table of sources, as the log of changes has it.
+const SourcesTable = "sources"
 
 var sourceColumns = []string{"name", "document", "secret"}
 
@@ -15,7 +17,7 @@ func (tx *Tx) Sources() ([]provider.Source, error) {
 	var sources []provider.Source
 	err := tx.each(`SELECT document, secret FROM sources ORDER BY name`+tx.dialect.byteOrder, nil, func(row []string) error {
 		sources = append(sources, provider.Source{Key: provider.Secret(row[1])})
-		return json.Unmarshal([]byte(row[0]), &sources[len(sources)-1])
+		return decode([]byte(row[0]), &sources[len(sources)-1])
 	})
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the sources: %w", err)
@@ -27,7 +29,7 @@ func (tx *Tx) Sources() ([]provider.Source, error) {
 func (tx *Tx) PutSource(source provider.Source) error {
 	document, err := encode(source)
 	if err = cmp.Or(checkName(source.Name), err); err == nil {
-		_, err = tx.insert("sources", sourceColumns, []string{source.Name, document, source.Key.Reveal()},
+		_, err = tx.insert(SourcesTable, sourceColumns, []string{source.Name, document, source.Key.Reveal()},
 			`ON CONFLICT (name) DO UPDATE SET document = excluded.document, secret = excluded.secret`)
 	}
 	if err != nil {
@@ -38,7 +40,7 @@ func (tx *Tx) PutSource(source provider.Source) error {
 
 // DeleteSource removes a source, and ignores an unknown name.
 func (tx *Tx) DeleteSource(name string) error {
-	if _, err := tx.deleteNamed("sources", "name", storable([]string{name})); err != nil {
+	if _, err := tx.deleteNamed(SourcesTable, "name", validNames([]string{name})); err != nil {
 		return fmt.Errorf("cannot remove source %q: %w", name, err)
 	}
 	return nil

@@ -30,14 +30,14 @@ var sqliteDialect = dialect{
 	setUp:      `PRAGMA journal_mode = WAL`,
 }
 
-// folder is a state in SQLite.
-type folder struct {
+// sqliteDatabase is a state in SQLite.
+type sqliteDatabase struct {
 	dir    string
 	opened fs.FileInfo // of the database file
 }
 
 func openSQLite(ctx context.Context, dir string, create bool) (*Store, error) {
-	f := &folder{dir: dir}
+	f := &sqliteDatabase{dir: dir}
 	err := f.find(create)
 	if err == nil {
 		err = f.checkReadOnly(ctx)
@@ -53,7 +53,7 @@ func openSQLite(ctx context.Context, dir string, create bool) (*Store, error) {
 	return newStore(db, f), nil
 }
 
-func (f *folder) find(create bool) error {
+func (f *sqliteDatabase) find(create bool) error {
 	dir, err := filepath.Abs(f.dir)
 	if err != nil {
 		return err
@@ -78,7 +78,7 @@ func (f *folder) find(create bool) error {
 var creating sync.Mutex
 
 // create makes a private file if there is none. SQLite gives its journals the same mode.
-func (f *folder) create(name string) error {
+func (f *sqliteDatabase) create(name string) error {
 	creating.Lock()
 	defer creating.Unlock()
 	if err := os.MkdirAll(f.dir, 0o700); err != nil {
@@ -96,7 +96,7 @@ func (f *folder) create(name string) error {
 
 // checkReadOnly refuses a newer or foreign database that has a write-ahead log.
 // A connection that may write would fold the log into the database as it closed.
-func (f *folder) checkReadOnly(ctx context.Context) error {
+func (f *sqliteDatabase) checkReadOnly(ctx context.Context) error {
 	if log, _ := os.Stat(filepath.Join(f.dir, databaseFile+"-wal")); log == nil || log.Size() == 0 {
 		return nil
 	}
@@ -109,32 +109,32 @@ func (f *folder) checkReadOnly(ctx context.Context) error {
 	return err
 }
 
-func (f *folder) connect(name, options string) (*sql.DB, error) {
+func (f *sqliteDatabase) connect(name, options string) (*sql.DB, error) {
 	// SQLite's own wait backs off to 100 ms, which lets newcomers overtake for
-	// ever. A short one, which patiently repeats, gives all the same chance.
+	// ever. A short one, which retryWhileBusy repeats, gives all the same chance.
 	options += "&_busy_timeout=20&_txlock=immediate"
 	path := "/" + strings.TrimPrefix(filepath.ToSlash(filepath.Join(f.dir, name)), "/")
 	return sql.Open("sqlite", (&url.URL{Scheme: "file", Path: path, RawQuery: options}).String())
 }
 
-func (f *folder) String() string { return f.dir }
+func (f *sqliteDatabase) String() string { return f.dir }
 
-func (*folder) dialect() *dialect { return &sqliteDialect }
+func (*sqliteDatabase) dialect() *dialect { return &sqliteDialect }
 
-func (*folder) busy(err error) bool {
+func (*sqliteDatabase) busy(err error) bool {
 	failure, ok := errors.AsType[*sqlite.Error](err)
 	return ok && failure.Code()&0xff == sqlite3.SQLITE_BUSY
 }
 
-// plainly names a full disk where SQLite, unable to grow the index of its log, says only "disk I/O error".
-func plainly(err error) error {
+// explainFullDisk names a full disk where SQLite, unable to grow the index of its log, says only "disk I/O error".
+func explainFullDisk(err error) error {
 	if failure, ok := errors.AsType[*sqlite.Error](err); ok && failure.Code() == sqlite3.SQLITE_IOERR_SHMSIZE {
 		return fmt.Errorf("the disk is full, or over its quota: %w", err)
 	}
 	return err
 }
 
-func (f *folder) begin(_, lifetime context.Context, conn *sql.Conn, write bool) (*sql.Tx, error) {
+func (f *sqliteDatabase) begin(_, lifetime context.Context, conn *sql.Conn, write bool) (*sql.Tx, error) {
 	// SQLite would go on committing to a deleted file.
 	if now, err := os.Stat(filepath.Join(f.dir, databaseFile)); err != nil || !os.SameFile(now, f.opened) {
 		return nil, errors.Join(errors.New("it was removed or replaced while in use"), err)
@@ -144,7 +144,7 @@ func (f *folder) begin(_, lifetime context.Context, conn *sql.Conn, write bool) 
 
 // lock holds a write transaction on a second, empty database: that is a
 // file lock which works wherever SQLite does, and ends with its process.
-func (f *folder) lock(ctx context.Context, _ *sql.DB, name lockName) (func(), error) {
+func (f *sqliteDatabase) lock(ctx context.Context, _ *sql.DB, name lockName) (func(), error) {
 	if err := f.create(name.file); err != nil {
 		return nil, err
 	}
@@ -152,7 +152,7 @@ func (f *folder) lock(ctx context.Context, _ *sql.DB, name lockName) (func(), er
 	if err != nil {
 		return nil, err
 	}
-	lock, err := patiently(ctx, f, func() (*sql.Tx, error) { return db.BeginTx(context.WithoutCancel(ctx), nil) })
+	lock, err := retryWhileBusy(ctx, f, func() (*sql.Tx, error) { return db.BeginTx(context.WithoutCancel(ctx), nil) })
 	if err != nil {
 		return nil, errors.Join(err, db.Close())
 	}

@@ -72,7 +72,7 @@ func open(ctx context.Context, state string, create bool) (s *Store, err error) 
 }
 
 func cannotOpen(d database, err error) error {
-	return fmt.Errorf("cannot open the state in %s: %w", d, plainly(err))
+	return fmt.Errorf("cannot open the state in %s: %w", d, explainFullDisk(err))
 }
 
 func newStore(db *sql.DB, d database) *Store {

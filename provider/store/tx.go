@@ -9,7 +9,7 @@ import (
 	"math/rand/v2"
 	"time"
 
-	"github.com/berth-project/berth/provider/access"
+	"github.com/berth-project/berth/provider/control/access"
 )
 
 // commitGrace is how long a commit may outlast its context. One that was cut
@@ -93,7 +93,7 @@ func (s *Store) transact(ctx context.Context, write bool, body func(*Tx) error) 
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(commitGrace, cancel) })()
 
 	var end func()
-	tx, err := patiently(ctx, s.database, func() (tx *Tx, err error) {
+	tx, err := retryWhileBusy(ctx, s.database, func() (tx *Tx, err error) {
 		tx, end, err = s.begin(ctx, lifetime, write)
 		return tx, err
 	})
@@ -105,7 +105,7 @@ func (s *Store) transact(ctx context.Context, write bool, body func(*Tx) error) 
 }
 
 func (s *Store) cannotUse(err error) error {
-	return fmt.Errorf("cannot use the state in %s: %w", s.database, plainly(err))
+	return fmt.Errorf("cannot use the state in %s: %w", s.database, explainFullDisk(err))
 }
 
 func (s *Store) begin(ctx, lifetime context.Context, write bool) (_ *Tx, end func(), _ error) {
@@ -132,8 +132,8 @@ func (s *Store) begin(ctx, lifetime context.Context, write bool) (_ *Tx, end fun
 	return tx, end, nil
 }
 
-// patiently repeats a call for as long as another process is in its way.
-func patiently[T any](ctx context.Context, d database, call func() (T, error)) (T, error) {
+// retryWhileBusy repeats a call for as long as another process is in its way.
+func retryWhileBusy[T any](ctx context.Context, d database, call func() (T, error)) (T, error) {
 	for {
 		result, err := call()
 		if !d.busy(err) {

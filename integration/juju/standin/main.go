@@ -24,10 +24,11 @@ func main() {
 	}
 }
 
-// parse parts flags from arguments, which Juju takes in any order.
+// parse separates flags from arguments, which Juju takes in any order.
 func parse(words []string) (flags map[string]string, args []string, err error) {
 	flags = map[string]string{}
-	known := []string{"-m", "--format", "--base", "--constraints", "--to", "--file", "--map-machines", "--private-key", "--trust"}
+	switches := []string{"--trust", "--dry-run"}
+	known := append(strings.Fields("-m -c --format --base --constraints --to --file --map-machines --private-key --public-key"), switches...)
 	for i := 0; i < len(words); i++ {
 		name, value, joined := strings.Cut(words[i], "=")
 		switch {
@@ -35,7 +36,7 @@ func parse(words []string) (flags map[string]string, args []string, err error) {
 			args = append(args, words[i])
 		case !slices.Contains(known, name):
 			return nil, nil, fmt.Errorf("option provided but not defined: %s", name)
-		case joined || name == "--trust":
+		case joined || slices.Contains(switches, name):
 			flags[name] = value
 		default:
 			i++
@@ -56,23 +57,29 @@ func run(verb string, words []string) error {
 	if err := errors.Join(err, flagErr); err != nil {
 		return err
 	}
-	if name := strings.TrimPrefix(flags["-m"], cloud.Controller+":"); name != m.Name {
+	if verb == "offer" || verb == "grant" {
+		// These are commands of the controller, and their arguments name the model.
+		if flags["-m"] != "" || flags["-c"] != cloud.Controller {
+			return fmt.Errorf("%s takes -c %s, and no -m", verb, cloud.Controller)
+		}
+	} else if name := strings.TrimPrefix(flags["-m"], cloud.Controller+":"); name != m.Name {
 		return fmt.Errorf("model %q not found", name)
 	}
-	said, err := m.Do(verb, args, flags)
-	cut := errors.Is(err, cloud.ErrCut)
+	output, err := m.Do(verb, args, flags)
+	disconnected := errors.Is(err, cloud.ErrDisconnected)
 	text, saveErr := json.Marshal(&m)
-	if saveErr = errors.Join(saveErr, os.WriteFile(path, text, 0o600)); saveErr != nil {
+	saveErr = errors.Join(saveErr, os.WriteFile(path, text, 0o600))
+	if saveErr != nil {
 		return saveErr
 	}
-	if cut {
-		// The test runs the script in a process group of its own, and loses all of it here.
+	if disconnected {
+		// The test runs the script in a process group of its own, so this kills only the script and its children.
 		return syscall.Kill(0, syscall.SIGKILL)
 	}
 	if verb == "add-machine" {
-		fmt.Fprint(os.Stderr, said)
+		fmt.Fprint(os.Stderr, output)
 	} else {
-		fmt.Print(said)
+		fmt.Print(output)
 	}
 	return err
 }

@@ -3,6 +3,7 @@ package page
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -11,10 +12,12 @@ import (
 	"github.com/berth-project/berth/provider/layout"
 )
 
-// board is what the script reads.
+// board is the data that page.js lays out: a column for each zone, with a card for each machine.
 type board struct {
 	Zones        []*zone        `json:"zones"`
 	Applications []*application `json:"applications"`
+	// Uncertain is set if something may be down that the page does not show.
+	Uncertain bool `json:"uncertain,omitzero"`
 
 	zoneByKey map[string]*zone
 }
@@ -22,7 +25,8 @@ type board struct {
 // zone is a column.
 type zone struct {
 	Name string `json:"name"`
-	// Spare counts the free machines that have no card.
+	Key  string `json:"key"`
+	// Spare counts the free machines that the model could take.
 	Spare int `json:"spare,omitzero"`
 	// Short is set if the zone lacks machines, or units of an uneven application.
 	Short bool    `json:"short,omitzero"`
@@ -36,17 +40,17 @@ type card struct {
 	Hardware string `json:"hardware,omitzero"`
 	Tags     string `json:"tags,omitzero"`
 	// Details is searched, and shown when the card is pointed at.
-	Details string   `json:"details,omitzero"`
-	Mark    mark     `json:"mark,omitzero"`
-	Notes   []string `json:"notes,omitempty"`
-	Units   []unit   `json:"units,omitempty"`
-	Guests  []*guest `json:"guests,omitempty"`
-	// Gains counts its new units and containers.
-	Gains int `json:"gains,omitzero"`
+	Details    string       `json:"details,omitzero"`
+	Mark       mark         `json:"mark,omitzero"`
+	Notes      []string     `json:"notes,omitempty"`
+	Units      []unit       `json:"units,omitempty"`
+	Containers []*container `json:"containers,omitempty"`
+	// Additions counts its new units and containers.
+	Additions int `json:"additions,omitzero"`
 }
 
-// guest is a container on a card.
-type guest struct {
+// container is a container on a card.
+type container struct {
 	ID      string `json:"id"`
 	Details string `json:"details,omitzero"`
 	New     bool   `json:"new,omitzero"`
@@ -58,34 +62,47 @@ type unit struct {
 	// Application is an index into the board's.
 	Application int  `json:"app"`
 	New         bool `json:"new,omitzero"`
+	Lost        bool `json:"lost,omitzero"`
 }
 
+// application is the whole of one, even if the board has only some of its machines.
 type application struct {
 	Name   string `json:"name"`
 	Policy string `json:"policy,omitzero"` // unless it is the default
 	Units  int    `json:"units"`
 	Uneven string `json:"uneven,omitzero"`
-	// Zones are those that it has, or should have, units in.
-	Zones []*share `json:"zones"`
+	// Zones has an entry for each zone of any application, so that all line up.
+	Zones []*zoneShare `json:"zones"`
+	// Lost says what it has lost already, and NoMajority is set if that is half or more.
+	Lost       string `json:"lost,omitzero"`
+	NoMajority bool   `json:"noMajority,omitzero"`
+	// Risks says, by a zone's key, what its failure would take, if that is all or a majority.
+	Risks map[string]string `json:"risks,omitempty"`
+	// Drawn is set if any of its units is on a card.
+	Drawn bool `json:"drawn,omitzero"`
 }
 
-// share is an application's part of a zone.
-type share struct {
+// zoneShare is an application's units in one zone.
+type zoneShare struct {
 	Zone  string `json:"zone"`
+	Key   string `json:"key"`
 	Units int    `json:"units"`
+	Lost  int    `json:"lost,omitzero"`
 	Short bool   `json:"short,omitzero"`
-	// Loses says what the zone's failure would take, if that is all or a majority.
-	Loses string `json:"loses,omitzero"`
+	// Unused is set if the zone is not one of the application's.
+	Unused bool `json:"unused,omitzero"`
 }
 
-// mark is the word that makes a card stand out.
+// mark is the badge on a card.
 type mark string
 
 const (
 	markShort       mark = "short"
-	markUnfit       mark = "unfit"
 	markFailed      mark = "failed"
-	markStale       mark = "stale"
+	markTaken       mark = "taken"
+	markDown        mark = "down"
+	markUnfit       mark = "unfit"
+	markUnitLost    mark = "unit lost"
 	markUnavailable mark = "unavailable"
 	markNearMiss    mark = "near miss"
 	markCordoned    mark = "cordoned"
@@ -93,14 +110,14 @@ const (
 )
 
 // urgency is the order of cards in a column.
-var urgency = []mark{markShort, markUnfit, markFailed, markStale, markUnavailable, markNearMiss, markCordoned, markNew, ""}
+var urgency = []mark{markShort, markFailed, markTaken, markDown, markUnfit, markUnitLost, markUnavailable, markNearMiss, markCordoned, markNew, ""}
 
 func (m mark) compare(other mark) int {
 	return slices.Index(urgency, m) - slices.Index(urgency, other)
 }
 
-// flag gives a card a mark, unless it has a more urgent one, and some notes.
-func (c *card) flag(m mark, notes ...string) {
+// annotate sets a card's mark, unless it has a more urgent one, and adds notes.
+func (c *card) annotate(m mark, notes ...string) {
 	if m.compare(c.Mark) < 0 {
 		c.Mark = m
 	}
@@ -111,14 +128,19 @@ func (c *card) flag(m mark, notes ...string) {
 	}
 }
 
-// zone returns a column, which it adds if need be.
+// DrawsUnits reports whether any card has a unit on it.
+func (b board) DrawsUnits() bool {
+	return slices.ContainsFunc(b.Applications, func(a *application) bool { return a.Drawn })
+}
+
+// zone returns a column, and adds it if it is missing.
 func (b *board) zone(name string) *zone {
 	key := inventory.ZoneKey(name)
 	if b.zoneByKey == nil {
 		b.zoneByKey = map[string]*zone{}
 	}
 	if b.zoneByKey[key] == nil {
-		b.zoneByKey[key] = &zone{Name: inventory.ZoneName(name)}
+		b.zoneByKey[key] = &zone{Name: inventory.ZoneName(name), Key: key}
 		b.Zones = append(b.Zones, b.zoneByKey[key])
 	}
 	return b.zoneByKey[key]
@@ -131,13 +153,16 @@ func (b *board) addMachine(m *inventory.Machine) *card {
 		Details: join(string(m.Arch), string(m.Base), m.Address, m.Source, strings.Join(m.Features, " ")),
 	}
 	if m.Member != "" {
-		c.flag("", "an instance on "+m.Member)
+		c.annotate("", "an instance on "+m.Member)
 	}
 	if m.Cordoned {
-		c.flag(markCordoned)
+		c.annotate(markCordoned)
 	}
-	if m.Unavailable != "" {
-		c.flag(markUnavailable, m.Unavailable)
+	// A source also withholds a machine that its model has deployed, and that is no fault.
+	if down := m.Down(); down != "" {
+		c.annotate(markDown, down)
+	} else if m.Unavailable != "" && m.Model == "" {
+		c.annotate(markUnavailable, m.Unavailable)
 	}
 	z := b.zone(m.Zone)
 	z.Cards = append(z.Cards, c)
@@ -150,30 +175,50 @@ func (b *board) addFleet(machines []inventory.Machine) map[string]*card {
 	for i := range machines {
 		m := &machines[i]
 		c := b.addMachine(m)
-		switch cards[m.Name] = c; {
-		case isFree(m):
+		cards[m.Name] = c
+		switch {
+		case m.Free():
 			c.Role = view.MachineState(m)
 		case m.Model != "":
 			c.Role = "model " + m.Model
 		case m.InUse != "":
 			c.Role = "in use"
-			c.flag("", m.InUse)
+			c.annotate("", m.InUse)
 		}
 	}
 	return cards
 }
 
-func (b *board) sort() {
-	slices.SortFunc(b.Zones, func(x, y *zone) int { return layout.CompareIDs(x.Name, y.Name) })
-	for _, z := range b.Zones {
-		slices.SortStableFunc(z.Cards, func(x, y *card) int {
-			return cmp.Or(x.Mark.compare(y.Mark), min(y.Gains, 1)-min(x.Gains, 1), layout.CompareIDs(x.Name, y.Name))
-		})
+// alignShares gives every application the same zones, in the order of the columns.
+func (b *board) alignShares() {
+	names := map[string]string{}
+	for _, a := range b.Applications {
+		for _, share := range a.Zones {
+			names[share.Key] = cmp.Or(names[share.Key], share.Zone)
+		}
+	}
+	for _, a := range b.Applications {
+		missing := maps.Clone(names)
+		for _, share := range a.Zones {
+			share.Zone = names[share.Key]
+			delete(missing, share.Key)
+		}
+		for key, name := range missing {
+			a.Zones = append(a.Zones, &zoneShare{Zone: name, Key: key, Unused: true})
+		}
+		slices.SortFunc(a.Zones, func(x, y *zoneShare) int { return layout.CompareIDs(x.Zone, y.Zone) })
 	}
 }
 
-func isFree(m *inventory.Machine) bool {
-	return m.Model == "" && m.InUse == "" && m.Unavailable == "" && !m.Cordoned && m.Capacity == nil
+// arrange puts the columns, the cards and the counts by zone in order.
+func (b *board) arrange() {
+	b.alignShares()
+	slices.SortFunc(b.Zones, func(x, y *zone) int { return layout.CompareIDs(x.Name, y.Name) })
+	for _, z := range b.Zones {
+		slices.SortStableFunc(z.Cards, func(x, y *card) int {
+			return cmp.Or(x.Mark.compare(y.Mark), min(y.Additions, 1)-min(x.Additions, 1), layout.CompareIDs(x.Name, y.Name))
+		})
+	}
 }
 
 // describeHardware leaves out what is unknown.
@@ -183,29 +228,29 @@ func describeHardware(m *inventory.Machine) string {
 		parts = append(parts, view.Count(m.Cores, "core"))
 	}
 	if m.Mem > 0 {
-		parts = append(parts, roughly(m.Mem))
+		parts = append(parts, approximateSize(m.Mem))
 	}
 	if m.RootDisk > 0 {
-		parts = append(parts, roughly(m.RootDisk)+" root")
+		parts = append(parts, approximateSize(m.RootDisk)+" root")
 	}
 	if len(m.Disks) > 0 {
 		parts = append(parts, view.Count(len(m.Disks), "disk"))
 	}
 	if room := m.Capacity; room != nil {
-		parts = append(parts, fmt.Sprintf("room for %s and %s", view.Count(room.Cores, "core"), roughly(room.Mem)))
+		parts = append(parts, fmt.Sprintf("room for %s and %s", view.Count(room.Cores, "core"), approximateSize(room.Mem)))
 	}
 	return join(parts...)
 }
 
-// roughly shortens a size, such as a real disk's, that is no whole number of GiB. It never rounds up.
-func roughly(size inventory.Size) string {
+// approximateSize formats a size to a tenth of a GiB, rounding down, unless it is a whole number of GiB.
+func approximateSize(size inventory.Size) string {
 	if size < inventory.GiB || size%inventory.GiB == 0 {
 		return size.String()
 	}
 	return fmt.Sprintf("%d.%dG", size/inventory.GiB, size%inventory.GiB*10/inventory.GiB)
 }
 
-// join strings together the parts that are not empty.
+// join joins the non-empty parts with a middle dot.
 func join(parts ...string) string {
 	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), " · ")
 }

@@ -9,7 +9,8 @@ import (
 	"github.com/berth-project/berth/provider"
 )
 
-// Machines draws a list of machines, with what the given models have on them.
+// Machines draws a list of machines, with what the models have on them. It needs the status of every
+// model, since a zone's failure also takes the machines that the list leaves out.
 func Machines(list *provider.MachineList, models []*provider.Plan) *Page {
 	p := &Page{Kind: "machines", Title: view.Count(len(list.Machines), "machine")}
 	cards := p.Board.addFleet(list.Machines)
@@ -19,11 +20,14 @@ func Machines(list *provider.MachineList, models []*provider.Plan) *Page {
 			prefix = model.Name + ":"
 		}
 		p.Board.addModel(model, prefix, cards)
+		if v := newVerdict(model); v.Tone != toneGood {
+			p.Verdicts = append(p.Verdicts, v)
+		}
 	}
-	p.Board.sort()
+	p.Board.arrange()
 	free := 0
 	for i := range list.Machines {
-		if isFree(&list.Machines[i]) {
+		if list.Machines[i].Free() {
 			free++
 		}
 	}
@@ -32,18 +36,18 @@ func Machines(list *provider.MachineList, models []*provider.Plan) *Page {
 	return p
 }
 
-// anyZone heads the machines that are lacking, wherever they might go. Its space sorts it first.
+// anyZone is the column for missing machines that could be in any zone. Its leading space sorts it first.
 const anyZone = " any zone"
 
-// Refusal draws why no placement exists, over the fleet that falls short.
+// Refusal draws why no placement exists, with the fleet's machines.
 func Refusal(r *provider.Refusal, fleet []inventory.Machine) *Page {
-	paragraphs := prose(func(text *view.Page) { text.Refusal(r) })
+	paragraphs := captureText(func(text *view.Printer) { text.Refusal(r) })
 	p := &Page{Kind: "refusal", Title: paragraphs[0][0].Text, Reasons: paragraphs[1:]}
 	cards := p.Board.addFleet(fleet)
 	flag := func(m mark, near provider.NearMiss) {
 		if c := cards[near.Machine]; c != nil {
 			for _, miss := range near.Misses {
-				c.flag(m, miss.String())
+				c.annotate(m, miss.String())
 			}
 		}
 	}
@@ -57,13 +61,14 @@ func Refusal(r *provider.Refusal, fleet []inventory.Machine) *Page {
 				lacking = "room for " + view.Count(remedy.Count, "more instance")
 			}
 			z := p.Board.zone(cmp.Or(remedy.Zone, anyZone))
-			z.Short, z.Cards = true, append(z.Cards, &card{Name: lacking, Hardware: cmp.Or(remedy.Constraints, "any machine"), Mark: markShort})
+			z.Short = true
+			z.Cards = append(z.Cards, &card{Name: lacking, Hardware: cmp.Or(remedy.Constraints, "any machine"), Mark: markShort})
 			for _, near := range remedy.Nearest {
 				flag(markNearMiss, near)
 			}
 		}
 	}
-	p.Board.sort()
+	p.Board.arrange()
 	p.addSection("Notices", false, r.Notices)
 	return p
 }

@@ -8,10 +8,12 @@ import (
 	"github.com/berth-project/berth/internal/cli/view"
 	"github.com/berth-project/berth/inventory"
 	"github.com/berth-project/berth/provider"
+	"github.com/berth-project/berth/provider/health"
+	"github.com/berth-project/berth/provider/layout"
 )
 
-// addModel fills cards, given by machine, with a model's containers and units,
-// and lists the applications that these belong to, each after prefix.
+// addModel adds a model's containers and units to the cards, which are keyed by machine,
+// and lists its applications with prefix before their names.
 func (b *board) addModel(plan *provider.Plan, prefix string, cards map[string]*card) {
 	isNew := additions(plan)
 	hosts := make(map[string]*card, len(plan.Hosts))
@@ -21,65 +23,83 @@ func (b *board) addModel(plan *provider.Plan, prefix string, cards map[string]*c
 		if c == nil {
 			continue
 		}
-		hosts[h.ID], c.Role = c, join(c.Role, "host "+h.ID)
+		hosts[h.ID] = c
+		c.Role = join(c.Role, "host "+h.ID)
 		c.Details = join(c.Details, strings.Join(h.Profiles, " "))
 		if isNew[h.ID] {
-			c.flag(markNew)
+			c.annotate(markNew)
 		}
 		if h.State != provider.Planned && h.State != provider.Reserved {
 			c.Role = join(c.Role, string(h.State))
 		}
-		c.flagInstance("", &h.Instance)
+		c.annotateInstance("", &h.Instance)
+		if h.Taken != "" {
+			c.annotate(markTaken, h.Taken)
+		} else if h.Down != "" && h.State != provider.Failed {
+			c.annotate(markDown, h.Down)
+		}
 	}
 	for _, problem := range plan.Problems {
-		if c := hosts[problem.Host]; c != nil {
-			c.flag(markStale, problem.String())
+		if c := hosts[problem.Host]; c != nil && health.MakesUnfit(problem) {
+			c.annotate(markUnfit, problem.String())
 		}
 	}
-	guests := make(map[string]*guest, len(plan.Containers))
+	down := map[string]bool{}
+	if plan.Verdict != nil {
+		down = layout.SetOf(plan.Verdict.Down)
+	}
+	containers := make(map[string]*container, len(plan.Containers))
 	for i := range plan.Containers {
-		container := &plan.Containers[i]
-		if c := hosts[container.Host]; c != nil {
-			g := &guest{ID: container.ID, New: isNew[container.ID], Details: join(string(container.State), container.Address, strings.Join(container.Profiles, " "))}
-			guests[g.ID], c.Guests = g, append(c.Guests, g)
-			c.flagInstance(g.ID+": ", &container.Instance)
-			if g.New {
-				c.Gains++
-			}
-		}
-	}
-	applications, listed := b.describeApplications(plan), map[string]int{}
-	for i := range plan.Units {
-		u := &plan.Units[i]
-		c, name := hosts[u.Host], u.Application()
-		if c == nil {
+		c := &plan.Containers[i]
+		host := hosts[c.Host]
+		if host == nil {
 			continue
 		}
-		if _, known := listed[name]; !known {
-			a := cmp.Or(applications[name], &application{})
-			a.Name, listed[name], b.Applications = prefix+name, len(b.Applications), append(b.Applications, a)
+		entry := &container{ID: c.ID, New: isNew[c.ID], Details: join(string(c.State), c.Address, strings.Join(c.Profiles, " "))}
+		containers[c.ID] = entry
+		host.Containers = append(host.Containers, entry)
+		host.annotateInstance(c.ID+": ", &c.Instance)
+		if down[c.ID] && c.Cause == "" {
+			host.annotate(markUnitLost, c.ID+": "+c.Down)
+		}
+		if entry.New {
+			host.Additions++
+		}
+	}
+	b.Uncertain = b.Uncertain || isUncertain(plan)
+	listed := b.addApplications(plan, prefix)
+	for i := range plan.Units {
+		u := &plan.Units[i]
+		c := hosts[u.Host]
+		index, known := listed[u.Application()]
+		if c == nil || !known {
+			continue
+		}
+		b.Applications[index].Drawn = true
+		if u.Down != "" {
+			c.annotate(markUnitLost)
 		}
 		list := &c.Units
-		if g := guests[u.Container]; g != nil {
-			list = &g.Units
+		if entry := containers[u.Container]; entry != nil {
+			list = &entry.Units
 		}
-		*list = append(*list, unit{Name: u.Name, Application: listed[name], New: isNew[u.Name]})
+		*list = append(*list, unit{Name: u.Name, Application: index, New: isNew[u.Name], Lost: u.Down != ""})
 		if isNew[u.Name] {
-			c.Gains++
+			c.Additions++
 		}
 	}
 }
 
-// flagInstance notes, after prefix, why a host or a container has failed or what it waits for.
-func (c *card) flagInstance(prefix string, instance *provider.Instance) {
+// annotateInstance notes, after prefix, why a host or a container has failed or what it waits for.
+func (c *card) annotateInstance(prefix string, instance *provider.Instance) {
 	if instance.State == provider.Failed {
-		c.flag(markFailed, prefix+cmp.Or(instance.Cause, string(instance.State)))
+		c.annotate(markFailed, prefix+cmp.Or(instance.Cause, string(instance.State)))
 	} else if instance.Cause != "" {
-		c.flag("", prefix+instance.Cause)
+		c.annotate("", prefix+instance.Cause)
 	}
 }
 
-// additions are the new hosts, containers and units. Where nothing is old, nothing need stand out.
+// additions returns the ids of new hosts, containers and units. It returns nil if all are new, since marks would then add nothing.
 func additions(plan *provider.Plan) map[string]bool {
 	isNew := map[string]bool{}
 	for _, c := range plan.Changes {
@@ -93,29 +113,50 @@ func additions(plan *provider.Plan) map[string]bool {
 	return isNew
 }
 
-// describeApplications gives each application's spread and risks, and marks the columns that are short.
-func (b *board) describeApplications(plan *provider.Plan) map[string]*application {
-	losses := map[[2]string]string{}
+// addApplications lists each application that has a unit on a host, with its spread, losses and risks. It returns their indexes by name.
+func (b *board) addApplications(plan *provider.Plan, prefix string) map[string]int {
+	indexes := map[string]int{}
+	for i := range plan.Units {
+		name := plan.Units[i].Application()
+		if _, listed := indexes[name]; !listed && plan.Units[i].Host != "" {
+			indexes[name] = len(b.Applications)
+			b.Applications = append(b.Applications, &application{Name: prefix + name, Risks: map[string]string{}})
+		}
+	}
+	describe := func(name string, with func(*application)) {
+		if index, listed := indexes[name]; listed {
+			with(b.Applications[index])
+		}
+	}
+	for _, s := range plan.Spreads {
+		describe(s.Application, func(a *application) { b.setSpread(a, s) })
+	}
 	for _, r := range plan.Risks {
 		if r.Zone != "" {
-			losses[[2]string{r.Application, inventory.ZoneKey(r.Zone)}] = view.Loss(r)
+			describe(r.Application, func(a *application) { a.Risks[inventory.ZoneKey(r.Zone)] = view.Loss(r) })
 		}
 	}
-	applications := make(map[string]*application, len(plan.Spreads))
-	for _, s := range plan.Spreads {
-		a := &application{Uneven: view.Uneven(s)}
-		if policy := view.Policy(s); policy != string(provider.SpreadBest) {
-			a.Policy = policy
+	if plan.Verdict != nil {
+		for _, d := range plan.Verdict.Degraded {
+			describe(d.Application, func(a *application) { a.Lost, a.NoMajority = view.Lost(d), d.Loses != "" })
 		}
-		for _, count := range slices.Concat(s.Zones, s.Outside) {
-			key := inventory.ZoneKey(count.Zone)
-			part := &share{Zone: count.Zone, Units: count.Units, Short: slices.Contains(s.Short, count.Zone), Loses: losses[[2]string{s.Application, key}]}
-			if z := b.zoneByKey[key]; z != nil {
-				part.Zone, z.Short = z.Name, z.Short || part.Short
-			}
-			a.Units, a.Zones = a.Units+count.Units, append(a.Zones, part)
-		}
-		applications[s.Application] = a
 	}
-	return applications
+	return indexes
+}
+
+// setSpread gives an application its counts by zone, and marks the columns that are short.
+func (b *board) setSpread(a *application, s provider.ZoneSpread) {
+	a.Uneven = view.Uneven(s)
+	if policy := view.Policy(s); policy != string(provider.SpreadBest) {
+		a.Policy = policy
+	}
+	for _, count := range slices.Concat(s.Zones, s.Outside) {
+		share := &zoneShare{Zone: count.Zone, Key: inventory.ZoneKey(count.Zone), Units: count.Units, Lost: count.Down, Short: slices.Contains(s.Short, count.Zone)}
+		if z := b.zoneByKey[share.Key]; z != nil {
+			share.Zone = z.Name
+			z.Short = z.Short || share.Short
+		}
+		a.Units += count.Units + count.Down
+		a.Zones = append(a.Zones, share)
+	}
 }

@@ -1,6 +1,6 @@
 // Package page draws the provider's answers as one self-contained web page.
 //
-// Go decides all that the page says. Its script only lays that out and filters
+// The provider decides what is down, taken or at risk, and Go words it. Its script only lays that out and filters
 // it, a screenful at a time, so that a large fleet opens as fast as a small one.
 package page
 
@@ -25,12 +25,13 @@ var (
 	script string
 )
 
-// Page is an answer, ready to be written. It holds only what is shown, and so no option's value.
+// Page is a result, ready to be written. It holds only what is displayed, and so no charm option values.
 type Page struct {
 	Kind, Title string
 	// Lead is the answer in a sentence, and Facts are lesser lines under the title.
-	Lead  string
-	Facts []string
+	Lead     string
+	Facts    []string
+	Verdicts []verdict
 	// Reasons are the paragraphs of a refusal.
 	Reasons  [][]line
 	Sections []section
@@ -66,12 +67,12 @@ func (p *Page) addSection(title string, open bool, lines []string) {
 
 // Write writes the page as HTML.
 func (p *Page) Write(w io.Writer) error {
-	layout, err := template.New("page").Parse(markup)
+	tmpl, err := template.New("page").Parse(markup)
 	if err != nil {
 		return err
 	}
 	var out strings.Builder
-	err = layout.Execute(&out, struct {
+	err = tmpl.Execute(&out, struct {
 		*Page
 		Policy string
 		Style  template.CSS
@@ -83,12 +84,12 @@ func (p *Page) Write(w io.Writer) error {
 	if err != nil {
 		return err
 	}
-	// A browser obeys the marks that reorder text, as a terminal does.
+	// Browsers, like terminals, obey bidirectional control characters.
 	_, err = io.WriteString(w, command.Plain(out.String()))
 	return err
 }
 
-// digest names an inline style or script in a content security policy.
+// digest returns the Content-Security-Policy hash of an inline style or script.
 func digest(source string) string {
 	sum := sha256.Sum256([]byte(source))
 	return "'sha256-" + base64.StdEncoding.EncodeToString(sum[:]) + "'"

@@ -8,6 +8,8 @@ import (
 
 	"github.com/berth-project/berth/inventory"
 	"github.com/berth-project/berth/provider"
+	"github.com/berth-project/berth/provider/constraints"
+	"github.com/berth-project/berth/provider/health"
 )
 
 // outline gives a line for each card, column by column.
@@ -34,48 +36,87 @@ func database(fleet []inventory.Machine) *provider.Plan {
 	for i, m := range fleet {
 		id := fmt.Sprint(i)
 		plan.Hosts = append(plan.Hosts, provider.Host{ID: id, Machine: m.Name, Zone: m.Zone})
-		plan.Units = append(plan.Units, provider.Unit{Name: "db/" + id, Host: id})
+		plan.Units = append(plan.Units, provider.Unit{Name: "db/" + id, Host: id, Zone: strings.ToLower(m.Zone)})
 	}
 	return plan
 }
 
 func TestWhatNeedsAttentionComesFirst(t *testing.T) {
 	fleet := []inventory.Machine{
-		{Name: "n10"}, {Name: "n9"}, {Name: "o-gains"}, {Name: "p-new"}, {Name: "q-cordoned", Cordoned: true},
-		{Name: "r-silent", Unavailable: "no report"}, {Name: "s-shrunk"}, {Name: "t-failed"}, {Name: "z-gone"},
+		{Name: "n10"}, {Name: "n9", Model: "prod", Source: "dc1", Unavailable: "MAAS status Deployed"}, {Name: "o-gains"}, {Name: "p-new"}, {Name: "q-cordoned", Cordoned: true},
+		{Name: "r-silent"}, {Name: "s-shrunk"}, {Name: "t-failed"}, {Name: "u-taken"}, {Name: "z-gone"},
 	}
 	plan := database(fleet)
 	plan.Changes = []provider.Change{{Action: provider.AddUnit, Name: "db/2"}, {Action: provider.AddHost, Name: "3"}}
 	plan.Problems = []provider.Problem{{Host: "6", Machine: "s-shrunk", Constraint: "mem=8G", Has: "4G"}}
+	plan.Hosts[5].Down = "no report"
 	plan.Hosts[7].State, plan.Hosts[7].Cause = provider.Failed, "no power"
-	p := Status(plan, fleet[:8])
+	plan.Hosts[8].Taken = "bob has it"
+	health.Conclude(plan)
+	p := Status(Model{Plan: plan, Fleet: fleet[:9]})
 	wantLines(t, outline(p),
 		"default · t-failed · host 7 · failed · failed · no power",
-		"default · s-shrunk · host 6 · stale · has 4G, against mem=8G",
-		"default · r-silent · host 5 · unavailable · no report",
+		"default · u-taken · host 8 · taken · bob has it",
+		"default · r-silent · host 5 · down · no report",
+		"default · s-shrunk · host 6 · unfit · has 4G, against mem=8G",
 		"default · q-cordoned · host 4 · cordoned",
 		"default · p-new · host 3 · new",
 		"default · o-gains · host 2",
 		"default · n9 · host 1",
 		"default · n10 · host 0",
-		"default · z-gone · host 8 · not in the fleet",
+		"default · z-gone · host 9 · not in the fleet",
 	)
-	if got := p.Sections[0]; got.Title != "Problems" || got.Count != 3 {
-		t.Errorf("the first section is %+v, want 3 problems", got)
+	if got := p.Verdicts[0]; got.Tone != toneBad || len(got.Findings) != 3 {
+		t.Errorf("the verdict is %+v, want 3 findings", got)
 	}
 }
 
-func TestAPlanGetsTheAuditsRisks(t *testing.T) {
-	fleet := []inventory.Machine{{Name: "a", Zone: "az1"}, {Name: "b", Zone: "AZ1"}, {Name: "c", Zone: "az2"}, {Name: "spare", Zone: "az2"}}
+func TestAPlanGetsItsRisks(t *testing.T) {
+	fleet := []inventory.Machine{
+		{Name: "a", Zone: "az1"}, {Name: "b", Zone: "AZ1"}, {Name: "c", Zone: "az2"}, {Name: "spare", Zone: "az2"}, {Name: "forbidden", Zone: "az2", Source: "dc1"},
+	}
 	plan := database(fleet[:3])
+	plan.Settings.Source = "manual"
 	plan.Spreads = []provider.ZoneSpread{{Application: "db", Zones: []provider.ZoneCount{{Zone: "az1", Units: 2}, {Zone: "az2", Units: 1}, {Zone: "az3"}}}}
-	p := Plan(plan, fleet)
+	p := Plan(Model{Plan: plan, Fleet: fleet})
 	var got []string
-	for i, part := range p.Board.Applications[0].Zones {
-		z := p.Board.Zones[i]
-		got = append(got, join(part.Zone, fmt.Sprintf("%d drawn, %d spare", len(z.Cards), z.Spare), part.Loses))
+	for _, z := range p.Board.Zones {
+		got = append(got, join(z.Name, fmt.Sprintf("%d drawn, %d spare", len(z.Cards), z.Spare), p.Board.Applications[0].Risks[z.Key]))
 	}
 	wantLines(t, got, "az1 · 2 drawn, 0 spare · its majority (2 of 3 units)", "az2 · 1 drawn, 1 spare", "az3 · 0 drawn, 0 spare")
+}
+
+func TestAMachineThatTheFleetLacksIsNotJudged(t *testing.T) {
+	plan := database([]inventory.Machine{{Name: "held"}})
+	plan.Applications[0].Constraints, _ = constraints.Parse("tags=nvme")
+	wantLines(t, outline(Plan(Model{Plan: plan, Fleet: []inventory.Machine{{Name: "new"}}})), "default · held · host 0 · not in the fleet")
+}
+
+func TestCountsLineUpByZone(t *testing.T) {
+	plan := database([]inventory.Machine{{Name: "a", Zone: "az1"}, {Name: "b", Zone: "az2"}})
+	plan.Applications = append(plan.Applications, provider.Application{Name: "web"})
+	plan.Units = append(plan.Units, provider.Unit{Name: "web/0", Host: "0"})
+	plan.Spreads = []provider.ZoneSpread{
+		{Application: "db", Zones: []provider.ZoneCount{{Zone: "az2", Units: 1}, {Zone: "az3"}}, Outside: []provider.ZoneCount{{Zone: "az1", Down: 1}}},
+		{Application: "web", Zones: []provider.ZoneCount{{Zone: "az1", Units: 1}}},
+	}
+	var got []string
+	for _, a := range Plan(Model{Plan: plan}).Board.Applications {
+		for _, share := range a.Zones {
+			got = append(got, fmt.Sprint(a.Name, " ", share.Zone, " ", share.Units, share.Lost, share.Unused))
+		}
+	}
+	wantLines(t, got, "db az1 0 1 false", "db az2 1 0 false", "db az3 0 0 false", "web az1 1 0 false", "web az2 0 0 true", "web az3 0 0 true")
+}
+
+func TestAFilteredListKeepsEveryRisk(t *testing.T) {
+	fleet := []inventory.Machine{{Name: "unlisted", Zone: "az1", Model: "prod"}, {Name: "listed", Zone: "az1"}}
+	status := database(fleet[:1])
+	health.Conclude(status)
+	b := Machines(&provider.MachineList{Machines: fleet[1:]}, []*provider.Plan{status}).Board
+	if len(b.Applications) != 1 || b.Applications[0].Drawn || b.Applications[0].Risks[b.Zones[0].Key] != "its only unit" {
+		t.Errorf("want db, not drawn, and at risk in az1; got %+v", b.Applications)
+	}
 }
 
 func TestMachinesTellsModelsApart(t *testing.T) {
@@ -116,5 +157,5 @@ func TestUsersTextIsNotMarkup(t *testing.T) {
 }
 
 func TestSizesNeverRoundUp(t *testing.T) {
-	wantLines(t, []string{roughly(512), roughly(64*inventory.GiB - 1), roughly(2 * inventory.TiB)}, "512M", "63.9G", "2T")
+	wantLines(t, []string{approximateSize(512), approximateSize(64*inventory.GiB - 1), approximateSize(2 * inventory.TiB)}, "512M", "63.9G", "2T")
 }

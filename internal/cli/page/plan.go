@@ -2,39 +2,67 @@ package page
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/berth-project/berth/internal/cli/view"
 	"github.com/berth-project/berth/inventory"
 	"github.com/berth-project/berth/provider"
-	"github.com/berth-project/berth/provider/placement"
+	"github.com/berth-project/berth/provider/health"
 )
 
-// Plan draws a model as a request would leave it. The fleet gives its machines' hardware.
-func Plan(plan *provider.Plan, fleet []inventory.Machine) *Page {
-	return drawModel("plan", view.Summarise(plan.Changes, "Would"), audited(plan, fleet), fleet)
+// Model is what the page of a model is drawn from.
+type Model struct {
+	// Plan is the command's result, and Stored the status of the model as it is stored, if it is.
+	Plan, Stored *provider.Plan
+	// Fleet gives the machines' hardware.
+	Fleet []inventory.Machine
+}
+
+// Plan draws a model as a request would leave it.
+func Plan(m Model) *Page {
+	return drawModel("plan", view.Summarise(m.Plan.Changes, "Would"), m.concluded(), m.Fleet)
 }
 
 // Done draws a model as a request has left it.
-func Done(plan *provider.Plan, fleet []inventory.Machine) *Page {
-	return drawModel("model", view.Summarise(plan.Changes, "Done:"), audited(plan, fleet), fleet)
+func Done(m Model) *Page {
+	return drawModel("model", view.Summarise(m.Plan.Changes, "Done:"), m.concluded(), m.Fleet)
 }
 
 // Status draws a stored model.
-func Status(plan *provider.Plan, fleet []inventory.Machine) *Page {
-	return drawModel("status", "", plan, fleet)
-}
+func Status(m Model) *Page { return drawModel("status", "", m.Plan, m.Fleet) }
 
-// audited adds the risks and problems that only a status comes with.
-func audited(plan *provider.Plan, fleet []inventory.Machine) *provider.Plan {
-	whole, audit := *plan, placement.Audit(placement.NewFleet(fleet), &plan.Model)
-	whole.Risks, whole.Problems = audit.Risks, audit.Problems
-	return &whole
+// concluded gives the plan the verdict and risks that follow from the provider's marks on it,
+// and from what the status says of the hosts that stay on their machines.
+func (m Model) concluded() *provider.Plan {
+	plan := *m.Plan
+	if m.Stored != nil {
+		machineOf := map[string]string{}
+		for i := range plan.Hosts {
+			machineOf[plan.Hosts[i].ID] = plan.Hosts[i].Machine
+		}
+		plan.Problems = slices.DeleteFunc(slices.Clone(m.Stored.Problems), func(p provider.Problem) bool {
+			return machineOf[p.Host] != p.Machine
+		})
+	}
+	health.Conclude(&plan)
+	switch {
+	case m.Stored == nil:
+	case m.Stored.Verdict == nil:
+		plan.Verdict = nil // an older server or plugin marks nothing
+	default:
+		plan.Verdict.Evidence = m.Stored.Verdict.Evidence
+	}
+	return &plan
 }
 
 func drawModel(kind, lead string, plan *provider.Plan, fleet []inventory.Machine) *Page {
 	p := &Page{Kind: kind, Title: plan.Name, Lead: lead}
-	for _, l := range prose(func(text *view.Page) { text.Heading(plan) })[0] {
+	// Only a status is in a position to say that all is well.
+	if v := newVerdict(plan); v.Tone != toneGood || kind == "status" {
+		p.Verdicts = []verdict{v}
+	}
+	for _, l := range captureText(func(text *view.Printer) { text.Heading(plan) })[0] {
 		p.Facts = append(p.Facts, strings.TrimPrefix(l.Text, "Model "+plan.Name+": "))
 	}
 	for _, s := range plan.Spreads {
@@ -42,14 +70,15 @@ func drawModel(kind, lead string, plan *provider.Plan, fleet []inventory.Machine
 			p.Board.zone(count.Zone)
 		}
 	}
-	p.Board.addModel(plan, "", p.Board.addHosts(plan.Hosts, fleet))
-	p.Board.sort()
+	p.Board.addModel(plan, "", p.Board.addHosts(&plan.Model, fleet))
+	p.Board.arrange()
 	p.addFindings(plan)
 	return p
 }
 
-// addHosts draws the machines of some hosts, and counts the free ones that are left in their zones.
-func (b *board) addHosts(hosts []provider.Host, fleet []inventory.Machine) map[string]*card {
+// addHosts draws the machines of a model's hosts, and counts the free ones that are left for it in their zones.
+func (b *board) addHosts(model *provider.Model, fleet []inventory.Machine) map[string]*card {
+	hosts := model.Hosts
 	machines := make(map[string]*inventory.Machine, len(fleet))
 	for i := range fleet {
 		machines[fleet[i].Name] = &fleet[i]
@@ -64,26 +93,28 @@ func (b *board) addHosts(hosts []provider.Host, fleet []inventory.Machine) map[s
 			cards[h.Machine] = b.addMachine(&inventory.Machine{Name: h.Machine, Zone: h.Zone, Cores: g.Cores, Mem: g.Mem, RootDisk: g.RootDisk, Member: g.Member})
 		default:
 			cards[h.Machine] = b.addMachine(&inventory.Machine{Name: h.Machine, Zone: h.Zone})
-			cards[h.Machine].flag("", "not in the fleet")
+			cards[h.Machine].annotate("", "not in the fleet")
 		}
 	}
 	for name, m := range machines {
-		if z := b.zoneByKey[inventory.ZoneKey(m.Zone)]; z != nil && cards[name] == nil && isFree(m) {
+		if z := b.zoneByKey[inventory.ZoneKey(m.Zone)]; z != nil && cards[name] == nil && m.Free() && settingsAllow(model.Settings, m) {
 			z.Spare++
 		}
 	}
 	return cards
 }
 
-// addFindings lists what has no place on a card, or should not have to be looked for there.
+func settingsAllow(s provider.Settings, m *inventory.Machine) bool {
+	inZone := func(zone string) bool { return inventory.ZoneKey(zone) == inventory.ZoneKey(m.Zone) }
+	return (s.Source == "" || strings.EqualFold(s.Source, m.SourceName())) && (len(s.Zones) == 0 || slices.ContainsFunc(s.Zones, inZone))
+}
+
+// addFindings adds the sidebar's sections: problems, changes, risks and notices.
 func (p *Page) addFindings(plan *provider.Plan) {
 	var problems, changes, differences, risks, singles, hostless []string
-	for _, z := range p.Board.Zones {
-		for _, c := range z.Cards {
-			if c.Mark == markFailed || c.Mark == markStale || c.Mark == markUnavailable {
-				problems = append(problems, fmt.Sprintf("%s (%s): %s", c.Name, c.Role, strings.Join(c.Notes, "; ")))
-			}
-		}
+	// The verdict has them all, unless it is cut short.
+	if words := view.DescribeVerdict(plan, view.Ago); words.IsCut() {
+		problems = words.AllFindings()
 	}
 	for _, c := range plan.Changes {
 		if !strings.HasPrefix(string(c.Action), "add-") && c.Action != provider.ProvisionHost {
@@ -93,7 +124,7 @@ func (p *Page) addFindings(plan *provider.Plan) {
 	for _, d := range plan.Differences {
 		differences = append(differences, d.Application+" "+d.Detail)
 	}
-	for _, r := range plan.Risks {
+	for _, r := range health.RisksAhead(plan) {
 		text := fmt.Sprintf("If %s fails, %s loses %s.", view.Failure(r), r.Application, view.Loss(r))
 		if r.Units > 1 {
 			risks = append(risks, text)
@@ -106,20 +137,20 @@ func (p *Page) addFindings(plan *provider.Plan) {
 			hostless = append(hostless, plan.Units[i].Name)
 		}
 	}
-	const few = 5
-	p.addSection("Problems", len(problems) <= few, problems)
-	p.addSection("Other changes", len(changes) <= few, changes)
-	p.addSection("Left as it is", len(differences) <= few, differences)
-	p.addSection("Risks", len(risks) <= few, risks)
+	const maxOpen = 5
+	p.addSection("Problems", len(problems) <= maxOpen, problems)
+	p.addSection("Other changes", len(changes) <= maxOpen, changes)
+	p.addSection("Left as it is", len(differences) <= maxOpen, differences)
+	p.addSection("Risks", len(risks) <= maxOpen, risks)
 	p.addSection("Applications of one unit", false, singles)
 	p.addSection("Units that need no host", len(plan.Hosts) == 0, hostless)
 	p.addSection("Notices", false, plan.Notices)
 }
 
-// prose catches what view would print, as paragraphs of lines.
-func prose(write func(*view.Page)) [][]line {
+// captureText captures what view prints, as paragraphs of lines.
+func captureText(write func(*view.Printer)) [][]line {
 	var text strings.Builder
-	write(view.NewPage(&text))
+	write(view.NewPrinter(&text))
 	var paragraphs [][]line
 	for paragraph := range strings.SplitSeq(strings.TrimSpace(text.String()), "\n\n") {
 		var lines []line

@@ -6,8 +6,9 @@ import (
 	"github.com/berth-project/berth/provider"
 )
 
-// Imported shows what an import did or would do, and where Juju left the plan.
-func (p *Page) Imported(plan *provider.Plan, from string, dryRun bool) {
+// Imported shows what an import did or would do, and where Juju departed from the plan.
+func (p *Printer) Imported(plan *provider.Plan, from string, dryRun bool) {
+	p.losses(plan)
 	p.Heading(plan)
 	var rows [][]string
 	for _, c := range plan.Changes {
@@ -16,6 +17,11 @@ func (p *Page) Imported(plan *provider.Plan, from string, dryRun bool) {
 		}
 	}
 	p.section([]string{"HOST", "MACHINE", "CHANGE"}, rows)
+	rows = nil
+	for _, c := range plan.Removals() {
+		rows = append(rows, []string{string(c.Action), c.Name, c.Machine})
+	}
+	p.section([]string{"CHANGE", "NAME", "MACHINE"}, rows)
 	if len(plan.Differences) > 0 {
 		p.Line("\nWhere %s left the plan:", from)
 	}
@@ -30,9 +36,9 @@ func (p *Page) Imported(plan *provider.Plan, from string, dryRun bool) {
 }
 
 // Exported says what was handed over, and what to run. imported is Juju's name for the model, if that is known.
-func (p *Page) Exported(plan *provider.Plan, script, imported string, idle bool) {
+func (p *Printer) Exported(plan *provider.Plan, script, imported string, upToDate bool) {
 	switch {
-	case idle:
+	case upToDate:
 		p.Line("Juju has all of model %s, so %s has nothing to do.", plan.Name, script)
 	case imported != "":
 		p.Line("Handed over %s. To bring %s up to the plan, run:\n  %s", Count(len(plan.Changes), "host"), imported, script)

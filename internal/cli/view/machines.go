@@ -10,7 +10,7 @@ import (
 )
 
 // Machines lists machines, one to a line.
-func (p *Page) Machines(machines []inventory.Machine) {
+func (p *Printer) Machines(machines []inventory.Machine) {
 	headings := []string{"MACHINE", "ZONE", "ARCH", "CORES", "MEM", "ROOT-DISK", "DISKS", "TAGS", "FEATURES", "SOURCE", "STATE"}
 	list(p, "machines", machines, headings, func(m inventory.Machine) []string {
 		return []string{
@@ -22,35 +22,36 @@ func (p *Page) Machines(machines []inventory.Machine) {
 
 // MachineState says whether a machine is free and, if not, why.
 func MachineState(m *inventory.Machine) string {
-	var states []string
-	if m.Model != "" {
-		states = append(states, "held by model "+m.Model)
+	if c := m.Capacity; c != nil {
+		whole := *m
+		whole.Capacity = nil
+		if whole.Free() {
+			return fmt.Sprintf("offers instances %d cores, %s memory and %s disk in all", c.Cores, c.Mem, c.Disk)
+		}
 	}
-	if m.Cordoned {
-		states = append(states, "cordoned")
-	}
-	if m.Unavailable != "" {
-		states = append(states, m.Unavailable)
-	}
-	if m.InUse != "" && m.Model == "" {
-		states = append(states, "in use: "+m.InUse)
-	}
-	if c := m.Capacity; c != nil && len(states) == 0 {
-		return fmt.Sprintf("offers instances %d cores, %s memory and %s disk in all", c.Cores, c.Mem, c.Disk)
-	}
-	return cmp.Or(strings.Join(states, "; "), "free")
+	return cmp.Or(strings.Join(m.WhyNotFree(), "; "), "free")
 }
 
-// MachineDetails shows every known field of some machines.
-func (p *Page) MachineDetails(machines []inventory.Machine) {
-	for i := range machines {
+// MachineDetails shows every known field of some machines, and then what an operator has done to each.
+func (p *Printer) MachineDetails(machines []inventory.Machine) {
+	for i, m := range machines {
 		if i > 0 {
 			p.Line("")
 		}
+		fields := m
+		// These are said in words below.
+		fields.Uses, fields.Taken, fields.Overridden, fields.Freed = nil, "", nil, nil
 		var text strings.Builder
-		if err := document.WriteYAML(&text, &machines[i]); err != nil {
-			p.Line("%s: %v", machines[i].Name, err)
+		if err := document.WriteYAML(&text, &fields); err != nil {
+			p.Line("%s: %v", m.Name, err)
 		}
-		p.Line("%sstate: %s", text.String(), MachineState(&machines[i]))
+		p.Line("%sstate: %s", text.String(), MachineState(&m))
+		if len(m.Overridden) > 0 {
+			p.Line("set by an operator: %s (to undo: berth machines set %s --reset %s)",
+				strings.Join(m.Overridden, ", "), m.Name, strings.Join(m.Overridden, ","))
+		}
+		for _, use := range m.Freed {
+			p.Line("freed by an operator, though still reported: %s (to undo: berth machines set %s --reset in-use)", use.Words(), m.Name)
+		}
 	}
 }

@@ -7,12 +7,13 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/berth-project/berth/document/spelling"
 	"github.com/berth-project/berth/provider"
 	"github.com/berth-project/berth/provider/layout"
 )
 
 // Heading gives a model's size and settings.
-func (p *Page) Heading(plan *provider.Plan) {
+func (p *Printer) Heading(plan *provider.Plan) {
 	p.Line("Model %s: %s, %s, %s.", plan.Name, Count(len(plan.Hosts), "host"), Count(len(plan.Containers), "container"), Count(len(plan.Units), "unit"))
 	if settings := describeSettings(plan.Settings); settings != "" {
 		p.Line("Settings: %s.", settings)
@@ -26,17 +27,26 @@ func describeSettings(s provider.Settings) string {
 	var parts []string
 	for _, setting := range [][2]string{
 		{"zones", strings.Join(s.Zones, ",")}, {"constraints", s.Constraints.String()}, {"source", s.Source},
-		{"lxd-profiles", strings.Join(s.Profiles, ",")}, {"deployer", string(s.Deployer)},
+		{"lxd-profiles", strings.Join(s.Profiles, ",")}, {"deployer", string(s.Deployer)}, {"kernel", s.Kernel},
 	} {
 		if setting[1] != "" {
 			parts = append(parts, setting[0]+" "+setting[1])
 		}
 	}
+	if s.Ephemeral {
+		parts = append(parts, "ephemeral")
+	}
+	if s.HardwareSync {
+		parts = append(parts, "hardware-sync")
+	}
+	if s.DeployTimeout != 0 {
+		parts = append(parts, "deploy-timeout "+s.DeployTimeout.String())
+	}
 	return strings.Join(parts, "; ")
 }
 
-// eachPlace visits each unit with its host, host by host, and each empty host with no unit.
-func eachPlace(plan *provider.Plan, hosts []*provider.Host, visit func(*provider.Host, *provider.Unit)) {
+// eachRow visits each unit with its host, host by host. An empty host is visited with a zero unit, and a hostless unit with a zero host.
+func eachRow(plan *provider.Plan, hosts []*provider.Host, visit func(*provider.Host, *provider.Unit)) {
 	units := make(map[string][]*provider.Unit, len(hosts))
 	for i := range plan.Units {
 		units[plan.Units[i].Host] = append(units[plan.Units[i].Host], &plan.Units[i])
@@ -64,28 +74,28 @@ func hostsOf(plan *provider.Plan) []*provider.Host {
 }
 
 // Needs shows what a model would have, before any machine is chosen.
-func (p *Page) Needs(plan *provider.Plan) {
+func (p *Printer) Needs(plan *provider.Plan) {
 	p.Heading(plan)
-	asks := map[string]string{}
+	appConstraints := map[string]string{}
 	for _, app := range plan.Applications {
-		asks[app.Name] = app.Constraints.String()
+		appConstraints[app.Name] = app.Constraints.String()
 	}
 	var rows [][]string
-	eachPlace(plan, hostsOf(plan), func(h *provider.Host, u *provider.Unit) {
-		rows = append(rows, []string{h.ID, h.Machine, string(h.Base), h.Constraints.String(), u.Name, u.Container, asks[u.Application()]})
+	eachRow(plan, hostsOf(plan), func(h *provider.Host, u *provider.Unit) {
+		rows = append(rows, []string{h.ID, h.Machine, string(h.Base), h.Constraints.String(), u.Name, u.Container, appConstraints[u.Application()]})
 	})
 	p.section([]string{"HOST", "MACHINE", "BASE", "HOST'S CONSTRAINTS", "UNIT", "CONTAINER", "UNIT'S CONSTRAINTS"}, rows)
 }
 
-func (p *Page) section(headings []string, rows [][]string) {
+func (p *Printer) section(headings []string, rows [][]string) {
 	if len(rows) > 0 {
 		p.Line("")
 		p.Table(headings, rows)
 	}
 }
 
-// model shows a model zone by zone. Where some of it is old, what is new is marked.
-func (p *Page) model(plan *provider.Plan, withState bool) {
+// model shows a model zone by zone. New hosts and units are marked, unless all are new.
+func (p *Printer) model(plan *provider.Plan, withState bool) {
 	p.Heading(plan)
 	isNew := map[string]bool{}
 	for _, c := range plan.Changes {
@@ -94,29 +104,52 @@ func (p *Page) model(plan *provider.Plan, withState bool) {
 		}
 	}
 	allNew := len(isNew) == len(plan.Hosts)+len(plan.Units)
-	guests := make(map[string]*provider.Instance, len(plan.Containers))
+	containers := make(map[string]*provider.Instance, len(plan.Containers))
 	for i := range plan.Containers {
-		guests[plan.Containers[i].ID] = &plan.Containers[i].Instance
+		containers[plan.Containers[i].ID] = &plan.Containers[i].Instance
+	}
+	unfit := map[string]bool{}
+	if plan.Verdict != nil {
+		unfit = layout.SetOf(plan.Verdict.Unfit)
 	}
 	hosts := hostsOf(plan)
 	slices.SortStableFunc(hosts, func(a, b *provider.Host) int { return layout.CompareIDs(a.Zone, b.Zone) })
 	var rows [][]string
-	eachPlace(plan, hosts, func(h *provider.Host, u *provider.Unit) {
-		instance := cmp.Or(guests[u.Container], &h.Instance)
+	eachRow(plan, hosts, func(h *provider.Host, u *provider.Unit) {
+		instance := cmp.Or(containers[u.Container], &h.Instance)
 		var state, address, mark string
 		if withState {
-			state, address = string(instance.State), instance.Address
+			state = string(instance.State)
+			address = instance.Address
 		}
 		if !allNew && isNew[cmp.Or(u.Name, h.ID)] {
 			mark = "new"
 		}
-		rows = append(rows, []string{h.Zone, h.ID, h.Machine, u.Name, u.Container, strings.Join(instance.Profiles, ","), state, address, mark})
+		problem := rowProblem(h, instance, u, unfit[h.ID])
+		rows = append(rows, []string{h.Zone, h.ID, h.Machine, h.Pool, u.Name, u.Container, strings.Join(instance.Profiles, ","), state, address, mark, problem})
 	})
-	p.section([]string{"ZONE", "HOST", "MACHINE", "UNIT", "CONTAINER", "PROFILES", "STATE", "ADDRESS", "CHANGE"}, rows)
+	p.section([]string{"ZONE", "HOST", "MACHINE", "POOL", "UNIT", "CONTAINER", "PROFILES", "STATE", "ADDRESS", "CHANGE", "PROBLEM"}, rows)
 	p.spreads(plan.Spreads)
 }
 
-func (p *Page) spreads(spreads []provider.ZoneSpread) {
+// rowProblem names the outermost thing that is wrong in a row. instance is the unit's container, if it has one.
+func rowProblem(h *provider.Host, instance *provider.Instance, u *provider.Unit, unfit bool) string {
+	switch {
+	case h.Taken != "":
+		return "host taken"
+	case h.Down != "":
+		return "host down"
+	case instance.Down != "":
+		return "container down"
+	case u.Down != "":
+		return "unit lost"
+	case unfit:
+		return "host unfit"
+	}
+	return ""
+}
+
+func (p *Printer) spreads(spreads []provider.ZoneSpread) {
 	var rows [][]string
 	for _, s := range spreads {
 		rows = append(rows, []string{s.Application, Policy(s), describeCounts(s.Zones), describeCounts(s.Outside), Uneven(s)})
@@ -136,6 +169,9 @@ func describeCounts(counts []provider.ZoneCount) string {
 	parts := make([]string, len(counts))
 	for i, c := range counts {
 		parts[i] = c.Zone + ":" + strconv.Itoa(c.Units)
+		if c.Down > 0 {
+			parts[i] += fmt.Sprintf(" (+%d lost)", c.Down)
+		}
 	}
 	return strings.Join(parts, " ")
 }
@@ -146,7 +182,7 @@ func Uneven(s provider.ZoneSpread) string {
 	case "":
 		return ""
 	case provider.CauseMachines:
-		return "uneven: no more free machines fit in " + cmp.Or(And(s.Short), "its zones")
+		return "uneven: no more free machines fit in " + cmp.Or(spelling.And(s.Short), "its zones")
 	case provider.CauseHosts:
 		return "uneven: its units share hosts, or their hosts are tied to zones"
 	case provider.CausePolicies:
@@ -162,22 +198,24 @@ func Uneven(s provider.ZoneSpread) string {
 }
 
 // Plan shows a model as a request would leave it.
-func (p *Page) Plan(plan *provider.Plan) {
+func (p *Printer) Plan(plan *provider.Plan) {
+	p.losses(plan)
 	p.model(plan, false)
 	p.Line("\n%s", Summarise(plan.Changes, "Would"))
 }
 
 // Done shows a model as a request has left it.
-func (p *Page) Done(plan *provider.Plan) {
+func (p *Printer) Done(plan *provider.Plan) {
+	p.losses(plan)
 	p.model(plan, true)
 	p.Line("\n%s", Summarise(plan.Changes, "Done:"))
 }
 
 // Changed shows only what a call did to a model.
-func (p *Page) Changed(plan *provider.Plan) { p.Changes(plan.Changes) }
+func (p *Printer) Changed(plan *provider.Plan) { p.Changes(plan.Changes) }
 
 // Diff shows what a request would change, and what it would leave different.
-func (p *Page) Diff(plan *provider.Plan) {
+func (p *Printer) Diff(plan *provider.Plan) {
 	p.Changes(plan.Changes)
 	if len(plan.Differences) > 0 {
 		p.Line("\nLeft as it is, since units are never moved or removed:")
@@ -188,33 +226,37 @@ func (p *Page) Diff(plan *provider.Plan) {
 }
 
 // Changes lists changes one by one.
-func (p *Page) Changes(changes []provider.Change) {
+func (p *Printer) Changes(changes []provider.Change) {
 	list(p, "changes", changes, []string{"CHANGE", "NAME", "MACHINE", "DETAIL"}, func(c provider.Change) []string {
 		return []string{string(c.Action), c.Name, c.Machine, c.Detail}
 	})
 }
 
-// Summarise counts changes by kind: "Would add 3 hosts, add 9 units."
-func Summarise(changes []provider.Change, lead string) string {
+// Summarise counts changes by kind, after a prefix such as "Would": "Would add 3 hosts and 9 units."
+func Summarise(changes []provider.Change, prefix string) string {
 	if len(changes) == 0 {
 		return "No changes."
 	}
 	var actions []provider.Action
 	counts := map[provider.Action]int{}
 	for _, c := range changes {
-		if counts[c.Action]++; counts[c.Action] == 1 {
+		counts[c.Action]++
+		if counts[c.Action] == 1 {
 			actions = append(actions, c.Action)
 		}
 	}
-	parts, lastVerb := make([]string, len(actions)), ""
+	parts := make([]string, len(actions))
+	lastVerb := ""
 	for i, action := range actions {
 		verb, noun, _ := strings.Cut(string(action), "-")
-		if parts[i] = Count(counts[action], noun); action == provider.ChangeModel {
+		parts[i] = Count(counts[action], noun)
+		if action == provider.ChangeModel {
 			parts[i] = "the model's settings"
 		}
 		if verb != lastVerb {
-			parts[i], lastVerb = verb+" "+parts[i], verb
+			parts[i] = verb + " " + parts[i]
+			lastVerb = verb
 		}
 	}
-	return fmt.Sprintf("%s %s.", lead, And(parts))
+	return fmt.Sprintf("%s %s.", prefix, spelling.And(parts))
 }

@@ -30,7 +30,7 @@ func SummariseProfiles(all []profiles.Profile) []ProfileSummary {
 }
 
 // Profiles writes a table of profiles.
-func (p *Page) Profiles(list []ProfileSummary) {
+func (p *Printer) Profiles(list []ProfileSummary) {
 	answer := map[bool]string{true: "yes", false: "no"}
 	var rows [][]string
 	for _, s := range list {

@@ -11,7 +11,7 @@ import (
 )
 
 // Sources lists sources.
-func (p *Page) Sources(sources []provider.Source) {
+func (p *Printer) Sources(sources []provider.Source) {
 	list(p, "sources", sources, []string{"SOURCE", "TYPE", "URL", "POOLS", "MACHINES", "READ"}, func(s provider.Source) []string {
 		read := "never"
 		if s.Refreshed != 0 {
@@ -22,19 +22,19 @@ func (p *Page) Sources(sources []provider.Source) {
 }
 
 // Summary counts changes, where there may be too many to list.
-func (p *Page) Summary(changes []provider.Change) { p.Line("%s", Summarise(changes, "Done:")) }
+func (p *Printer) Summary(changes []provider.Change) { p.Line("%s", Summarise(changes, "Done:")) }
 
-// Progress shows a piece of news on a line of its own.
-func (p *Page) Progress(news provider.Progress) {
-	subject := news.ID
-	if news.Machine != "" {
-		subject = "host " + news.ID + " (" + news.Machine + ")"
+// Progress prints a progress event on one line.
+func (p *Printer) Progress(event provider.Progress) {
+	subject := event.ID
+	if event.Machine != "" {
+		subject = "host " + event.ID + " (" + event.Machine + ")"
 	}
-	p.Line("%s", strings.Join(slices.DeleteFunc([]string{subject, string(news.State), news.Message}, func(s string) bool { return s == "" }), ": "))
+	p.Line("%s", strings.Join(slices.DeleteFunc([]string{subject, string(event.State), event.Message}, func(s string) bool { return s == "" }), ": "))
 }
 
 // causes shows why hosts and containers have failed or wait, and what the model has yet to give back.
-func (p *Page) causes(plan *provider.Plan) {
+func (p *Printer) causes(plan *provider.Plan) {
 	var rows [][]string
 	add := func(id, machine string, i *provider.Instance) {
 		if i.Cause != "" {

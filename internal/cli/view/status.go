@@ -4,16 +4,20 @@ import (
 	"fmt"
 	"strconv"
 
+	"github.com/berth-project/berth/document/spelling"
 	"github.com/berth-project/berth/provider"
+	"github.com/berth-project/berth/provider/health"
 )
 
-// Status shows a stored model, its risks and its problems.
-func (p *Page) Status(plan *provider.Plan) {
+// Status shows a stored model: first its verdict, then its hosts, its risks, and the findings that the verdict had no room for.
+func (p *Printer) Status(plan *provider.Plan) {
+	verdict := DescribeVerdict(plan, Ago)
+	p.verdict(verdict)
 	p.model(plan, true)
 	p.causes(plan)
 	var rows [][]string
 	var single []string
-	for _, r := range plan.Risks {
+	for _, r := range health.RisksAhead(plan) {
 		switch {
 		case r.Units > 1:
 			rows = append(rows, []string{Failure(r), r.Application, Loss(r)})
@@ -23,16 +27,13 @@ func (p *Page) Status(plan *provider.Plan) {
 	}
 	p.section([]string{"IF THIS FAILS", "APPLICATION", "LOSES"}, rows)
 	if len(single) > 0 {
-		p.Line("\nWith one unit each, these lose all if its host or zone fails: %s.", And(single))
+		p.Line("\nWith one unit each, these lose all if its host or zone fails: %s.", spelling.And(single))
 	}
-	if len(plan.Risks) == 0 && len(plan.Spreads) > 0 {
-		p.Line("\nEvery application keeps its majority if any one zone or host fails.")
-	}
-	if len(plan.Problems) > 0 {
+	if verdict.IsCut() {
 		p.Line("\nProblems:")
-	}
-	for _, problem := range plan.Problems {
-		p.Line("  host %s: %s %s", problem.Host, problem.Machine, problem.Miss)
+		for _, line := range verdict.AllFindings() {
+			p.Line("  %s", line)
+		}
 	}
 }
 
@@ -46,17 +47,21 @@ func Failure(r provider.Risk) string {
 
 // Loss says what a risk would take from its application.
 func Loss(r provider.Risk) string {
-	if r.Units == 1 {
+	switch {
+	case r.Units == 1:
 		return "its only unit"
-	}
-	if r.Loses == provider.LossAll {
+	case r.Loses == provider.LossAll && r.Down > 0:
+		return fmt.Sprintf("all %d units (%d lost already)", r.Units, r.Down)
+	case r.Loses == provider.LossAll:
 		return fmt.Sprintf("all %d units", r.Units)
+	case r.Down > 0:
+		return fmt.Sprintf("its majority (%d of %d units, %d lost already)", r.Lost, r.Units, r.Down)
 	}
 	return fmt.Sprintf("its majority (%d of %d units)", r.Lost, r.Units)
 }
 
 // Models lists models.
-func (p *Page) Models(models []provider.ModelSummary) {
+func (p *Printer) Models(models []provider.ModelSummary) {
 	list(p, "models", models, []string{"MODEL", "APPLICATIONS", "HOSTS", "CONTAINERS", "UNITS", "SETTINGS"}, func(m provider.ModelSummary) []string {
 		return []string{
 			m.Name, strconv.Itoa(m.Applications), strconv.Itoa(m.Hosts), strconv.Itoa(m.Containers), strconv.Itoa(m.Units), describeSettings(m.Settings),

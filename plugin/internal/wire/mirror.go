@@ -4,72 +4,112 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"strconv"
 	"strings"
+	"time"
 
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/reflect/protoreflect"
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	"github.com/berth-project/berth/plugin/internal/schema"
 	"github.com/berth-project/berth/provider/constraints"
 )
+
+// mirror copies between one Go type and one wire type. The destination starts out zero.
+type mirror struct {
+	encode func(u *Usage, value, wire reflect.Value)
+	decode func(d *decoder, value, wire reflect.Value)
+}
 
 // build works out how to copy between the Go type t and the wire type w.
 func build(t, w reflect.Type) mirror {
 	switch {
 	case t.AssignableTo(w):
-		return same
+		return assignMirror
 	case t == reflect.TypeFor[constraints.Value]() && w.Kind() == reflect.String:
-		return constraintsText
+		return constraintsMirror
+	case t == reflect.TypeFor[time.Time]() && w == reflect.TypeFor[*timestamppb.Timestamp]():
+		return timeMirror
 	case w.Kind() == reflect.Pointer:
-		return optional(t, w)
+		return optionalMirror(t, w)
 	case w.Kind() == reflect.Struct:
-		return message(t, w)
+		return messageMirror(t, w)
+	case schema.ClosedSetOf(t) != nil && w.Kind() == reflect.String:
+		return closedSetMirror(schema.ClosedSetOf(t))
 	case t.Kind() == reflect.String && w.Kind() == reflect.String:
-		return text
+		return stringMirror
 	case (t.Kind() == reflect.Int || t.Kind() == reflect.Int64) && w.Kind() == reflect.Int64:
-		return signed
+		return intMirror
 	case t.Kind() == reflect.Uint64 && w.Kind() == reflect.Uint64:
-		return unsigned
+		return uintMirror
 	case t.Kind() == reflect.Slice && w.Kind() == reflect.Slice:
-		return list(t, w)
+		return sliceMirror(t, w)
 	case t.Kind() == reflect.Map && w.Kind() == reflect.Map && t.Key() == w.Key():
-		return table(t, w)
+		return mapMirror(t, w)
 	}
-	panic(fmt.Sprintf("%s cannot travel as %s", t, w))
+	panic(fmt.Sprintf("%s cannot be sent as %s", t, w))
 }
 
 var (
-	same     = symmetric(reflect.Value.Set)
-	text     = symmetric(func(to, from reflect.Value) { to.SetString(from.String()) })
-	signed   = symmetric(func(to, from reflect.Value) { to.SetInt(from.Int()) })
-	unsigned = symmetric(func(to, from reflect.Value) { to.SetUint(from.Uint()) })
+	assignMirror = symmetric(reflect.Value.Set)
+	stringMirror = symmetric(func(to, from reflect.Value) { to.SetString(from.String()) })
+	intMirror    = symmetric(func(to, from reflect.Value) { to.SetInt(from.Int()) })
+	uintMirror   = symmetric(func(to, from reflect.Value) { to.SetUint(from.Uint()) })
 
-	constraintsText = mirror{
-		encode: func(value, wire reflect.Value) {
+	constraintsMirror = mirror{
+		encode: func(u *Usage, value, wire reflect.Value) {
 			v, _ := reflect.TypeAssert[constraints.Value](value)
-			wire.SetString(v.String())
+			text := v.String()
+			u.addConstraints(v, text)
+			wire.SetString(text)
 		},
 		decode: func(d *decoder, value, wire reflect.Value) {
 			*value.Addr().Interface().(*constraints.Value) = d.constraints(wire.String())
+		},
+	}
+
+	timeMirror = mirror{
+		encode: func(_ *Usage, value, wire reflect.Value) {
+			if t := value.Interface().(time.Time); !t.IsZero() {
+				wire.Set(reflect.ValueOf(timestamppb.New(t)))
+			}
+		},
+		decode: func(_ *decoder, value, wire reflect.Value) {
+			if stamp := wire.Interface().(*timestamppb.Timestamp); stamp != nil {
+				value.Set(reflect.ValueOf(stamp.AsTime()))
+			}
 		},
 	}
 )
 
 func symmetric(set func(to, from reflect.Value)) mirror {
 	return mirror{
-		encode: func(value, wire reflect.Value) { set(wire, value) },
+		encode: func(_ *Usage, value, wire reflect.Value) { set(wire, value) },
 		decode: func(_ *decoder, value, wire reflect.Value) { set(value, wire) },
 	}
 }
 
-// optional leaves a field unset for a nil pointer, a nil list or a zero struct.
-func optional(t, w reflect.Type) mirror {
+func closedSetMirror(set *schema.ClosedSet) mirror {
+	encode := func(u *Usage, value, wire reflect.Value) {
+		u.addValue(set, value.String())
+		wire.SetString(value.String())
+	}
+	return mirror{encode, stringMirror.decode}
+}
+
+// optionalMirror leaves a field unset for a nil pointer, a nil slice or a zero struct.
+func optionalMirror(t, w reflect.Type) mirror {
 	pointer := t.Kind() == reflect.Pointer
 	if pointer {
 		t = t.Elem()
 	}
 	inner := build(t, w.Elem())
 	return mirror{
-		encode: func(value, wire reflect.Value) {
+		encode: func(u *Usage, value, wire reflect.Value) {
 			if !value.IsZero() {
 				wire.Set(reflect.New(w.Elem()))
-				inner.encode(reflect.Indirect(value), wire.Elem())
+				inner.encode(u, reflect.Indirect(value), wire.Elem())
 			}
 		},
 		decode: func(d *decoder, value, wire reflect.Value) {
@@ -88,17 +128,25 @@ func optional(t, w reflect.Type) mirror {
 	}
 }
 
-// message pairs the parts of t with the fields of w.
-func message(t, w reflect.Type) mirror {
+// fieldMirror copies between one part of a Go value and one field of a generated struct.
+type fieldMirror struct {
+	mirror
+	part, field int
+}
+
+// messageMirror pairs the fields of the generated struct w with the fields of a struct,
+// with the elements of an array or, if w has only one, with the whole of any other value.
+func messageMirror(t, w reflect.Type) mirror {
 	fields := slices.DeleteFunc(reflect.VisibleFields(w), func(f reflect.StructField) bool { return !f.IsExported() })
-	type part struct {
-		mirror
-		index, field int
+	var pairs []fieldMirror
+	pair := func(part int, partType reflect.Type, field reflect.StructField) {
+		feature := schema.Field(descriptorOf(w, field))
+		pairs = append(pairs, fieldMirror{tracked(feature, build(partType, field.Type)), part, field.Index[0]})
 	}
-	var parts []part
-	get := reflect.Value.Field
+	var partOf func(value reflect.Value, index int) reflect.Value
 	switch {
 	case t.Kind() == reflect.Struct:
+		partOf = reflect.Value.Field
 		for f := range t.Fields() {
 			// protoc-gen-go ends a name in _ where a method of the message has taken it.
 			at := slices.IndexFunc(fields, func(wf reflect.StructField) bool {
@@ -107,69 +155,81 @@ func message(t, w reflect.Type) mirror {
 			if at < 0 {
 				panic(fmt.Sprintf("%s has no field for %s.%s", w, t, f.Name))
 			}
-			parts = append(parts, part{build(f.Type, fields[at].Type), f.Index[0], fields[at].Index[0]})
+			pair(f.Index[0], f.Type, fields[at])
 		}
 	case t.Kind() == reflect.Array && t.Len() == len(fields):
-		get = reflect.Value.Index
-		for i, f := range fields {
-			parts = append(parts, part{build(t.Elem(), f.Type), i, f.Index[0]})
+		partOf = reflect.Value.Index
+		for i, field := range fields {
+			pair(i, t.Elem(), field)
 		}
 	case len(fields) == 1:
-		return wrapper(t, fields[0])
+		partOf = func(value reflect.Value, _ int) reflect.Value { return value }
+		pair(0, t, fields[0])
 	}
-	if len(parts) != len(fields) {
+	if len(pairs) != len(fields) {
 		panic(fmt.Sprintf("%s has fields that %s lacks", w, t))
 	}
+	// This is what GetUnknown returns. Reading it directly spares a protoreflect call for each message.
+	unknown, found := w.FieldByName("unknownFields")
+	if !found {
+		panic(fmt.Sprintf("%s has no unknownFields", w))
+	}
 	return mirror{
-		encode: func(value, wire reflect.Value) {
-			for _, p := range parts {
-				p.encode(get(value, p.index), wire.Field(p.field))
+		encode: func(u *Usage, value, wire reflect.Value) {
+			for _, p := range pairs {
+				p.encode(u, partOf(value, p.part), wire.Field(p.field))
 			}
 		},
 		decode: func(d *decoder, value, wire reflect.Value) {
-			for _, p := range parts {
-				p.decode(d, get(value, p.index), wire.Field(p.field))
+			if d.strict && wire.Field(unknown.Index[0]).Len() > 0 {
+				d.rejectUnknown(wire.Addr().Interface().(proto.Message))
+			}
+			for _, p := range pairs {
+				p.decode(d, partOf(value, p.part), wire.Field(p.field))
 			}
 		},
 	}
 }
 
-// wrapper puts a whole value in a message's only field.
-func wrapper(t reflect.Type, field reflect.StructField) mirror {
-	inner := build(t, field.Type)
-	return mirror{
-		encode: func(value, wire reflect.Value) { inner.encode(value, wire.Field(field.Index[0])) },
-		decode: func(d *decoder, value, wire reflect.Value) { inner.decode(d, value, wire.Field(field.Index[0])) },
+// descriptorOf finds a generated field by the number in its tag, which reads like "bytes,3,opt,name=zone".
+func descriptorOf(w reflect.Type, field reflect.StructField) protoreflect.FieldDescriptor {
+	number, err := strconv.Atoi(strings.Split(field.Tag.Get("protobuf"), ",")[1])
+	if err != nil {
+		panic(err)
 	}
+	message := reflect.New(w).Interface().(proto.Message)
+	return message.ProtoReflect().Descriptor().Fields().ByNumber(protoreflect.FieldNumber(number))
 }
 
-// list relies on protobuf to send an unset element as an empty message.
-func list(t, w reflect.Type) mirror {
+// sliceMirror relies on protobuf to send an unset element as an empty message.
+func sliceMirror(t, w reflect.Type) mirror {
 	element := build(t.Elem(), w.Elem())
-	resize := func(list reflect.Value, n int) int {
-		list.Grow(n)
-		list.SetLen(n)
-		return n
-	}
 	return mirror{
-		encode: func(value, wire reflect.Value) {
-			for i := range resize(wire, value.Len()) {
-				element.encode(value.Index(i), wire.Index(i))
+		encode: func(u *Usage, value, wire reflect.Value) {
+			resize(wire, value.Len())
+			for i := range value.Len() {
+				element.encode(u, value.Index(i), wire.Index(i))
 			}
 		},
 		decode: func(d *decoder, value, wire reflect.Value) {
-			for i := range resize(value, wire.Len()) {
+			resize(value, wire.Len())
+			for i := range wire.Len() {
 				element.decode(d, value.Index(i), wire.Index(i))
 			}
 		},
 	}
 }
 
-func table(t, w reflect.Type) mirror {
+func resize(slice reflect.Value, n int) {
+	slice.Grow(n)
+	slice.SetLen(n)
+}
+
+func mapMirror(t, w reflect.Type) mirror {
 	element := build(t.Elem(), w.Elem())
 	return mirror{
-		encode: func(value, wire reflect.Value) {
-			copyMap(wire, value, func(to, from reflect.Value) { element.encode(from, to) })
+		encode: func(u *Usage, value, wire reflect.Value) {
+			copyMap(wire, value, func(to, from reflect.Value) { element.encode(u, from, to) })
 		},
 		decode: func(d *decoder, value, wire reflect.Value) {
 			copyMap(value, wire, func(to, from reflect.Value) { element.decode(d, to, from) })

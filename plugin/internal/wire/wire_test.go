@@ -20,7 +20,7 @@ func TestTypesThatDifferAreNamed(t *testing.T) {
 	for want, encode := range map[string]func(){
 		"has no field for wire.extra.Column": func() { Encode[pb.Position](extra{}) },
 		"has fields that wire.short lacks":   func() { Encode[pb.Position](short{}) },
-		"string cannot travel as int64":      func() { Encode[pb.Position](retyped{}) },
+		"string cannot be sent as int64":     func() { Encode[pb.Position](retyped{}) },
 	} {
 		t.Run(want, func(t *testing.T) {
 			defer func() {

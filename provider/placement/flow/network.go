@@ -1,8 +1,7 @@
-// Package flow keeps a least-cost flow while the bounds of its arcs change.
+// Package flow maintains a min-cost flow with convex arc costs while the bounds of its arcs change.
 //
-// A change leaves units in excess at some nodes and lacking at others, and
-// Settle moves only those. So a search can tighten and loosen bounds at will,
-// and pay only for the difference.
+// It uses the primal-dual method. Changing a bound leaves an excess at some nodes and a deficit at others, and
+// Solve reroutes only that flow. A search can therefore tighten and loosen bounds without solving from scratch.
 package flow
 
 // Node numbers a node from 0.
@@ -15,40 +14,40 @@ type Arc struct {
 	Quad, Lin    int64
 }
 
-// Half is an arc seen from one of its ends.
-type Half int32
+// ResidualArc is an arc of the residual graph: 2i follows arc i, and 2i+1 goes against it.
+type ResidualArc int32
 
 // Arc is the index of the arc.
-func (h Half) Arc() int { return int(h >> 1) }
+func (ra ResidualArc) Arc() int { return int(ra >> 1) }
 
-// Forward reports whether the arc leaves that end.
-func (h Half) Forward() bool { return h&1 == 0 }
+// Forward reports whether pushing along the residual arc increases the arc's flow.
+func (ra ResidualArc) Forward() bool { return ra&1 == 0 }
 
-// Network is a graph with a flow on it. Add all nodes and arcs, then call Start.
+// Network is a graph with a flow on it. Add all nodes and arcs, then call Build.
 type Network struct {
 	Arcs []Arc
 
-	steps  *int64
-	costed bool
-	nodes  []node
-	first  []int32 // by node, where its halves begin
-	halves []Half
+	steps     *int64
+	hasCosts  bool
+	nodes     []node
+	first     []int32 // by node, where its arcs begin in adjacency
+	adjacency []ResidualArc
 
-	unsettled []Node // holds every node with an excess
-	visited   []Node
-	stamp     int32
+	active  []Node // holds every node with an excess
+	visited []Node
+	stamp   int32
 }
 
 type node struct {
-	excess int32
-	listed bool
-	// potential keeps the reduced cost of every possible push at zero or more.
+	excess   int32
+	isActive bool
+	// potential keeps the reduced cost of every unsaturated residual arc at zero or more.
 	potential int64
 
-	stamp    int32 // the fields below hold only if this is the network's
-	level    int32
-	next     int32
-	distance int64
+	stamp    int32 // the fields below are valid only if this equals Network.stamp
+	level    int32 // breadth-first distance from an excess
+	next     int32 // the first of its residual arcs that augment has not exhausted
+	distance int64 // Dijkstra's distance from an excess
 }
 
 // New returns an empty network that counts its work in steps.
@@ -65,15 +64,15 @@ func (n *Network) AddNode(supply int32) Node {
 // AddArc adds an arc, which starts empty, and returns its index.
 func (n *Network) AddArc(a Arc) int {
 	n.Arcs = append(n.Arcs, a)
-	n.costed = n.costed || a.Quad != 0 || a.Lin != 0
+	n.hasCosts = n.hasCosts || a.Quad != 0 || a.Lin != 0
 	return len(n.Arcs) - 1
 }
 
 // Nodes is how many nodes there are.
 func (n *Network) Nodes() int { return len(n.nodes) }
 
-// Start ends the building of the network.
-func (n *Network) Start() {
+// Build indexes the arcs by node. No node or arc may be added afterwards.
+func (n *Network) Build() {
 	n.first = make([]int32, len(n.nodes)+2)
 	for i := range n.Arcs {
 		n.first[n.Arcs[i].From+2]++
@@ -82,38 +81,41 @@ func (n *Network) Start() {
 	for v := 2; v < len(n.first); v++ {
 		n.first[v] += n.first[v-1]
 	}
-	n.halves = make([]Half, 2*len(n.Arcs))
+	n.adjacency = make([]ResidualArc, 2*len(n.Arcs))
 	for i := range n.Arcs {
 		a := &n.Arcs[i]
 		for side, v := range [2]Node{a.From, a.To} {
-			n.halves[n.first[v+1]] = Half(2*i + side)
+			n.adjacency[n.first[v+1]] = ResidualArc(2*i + side)
 			n.first[v+1]++
 		}
 		n.SetBounds(i, a.Lo, a.Hi)
 	}
-	*n.steps += int64(len(n.halves))
+	*n.steps += int64(len(n.adjacency))
 }
 
-// Halves lists a node's arcs, in the order in which they were added.
-func (n *Network) Halves(v Node) []Half { return n.halves[n.first[v]:n.first[v+1]] }
+// ResidualArcs lists the residual arcs that leave a node, in the order in which their arcs were added.
+func (n *Network) ResidualArcs(v Node) []ResidualArc { return n.adjacency[n.first[v]:n.first[v+1]] }
 
-// Across returns the node at the far end of a half.
-func (n *Network) Across(h Half) Node {
-	if h.Forward() {
-		return n.Arcs[h.Arc()].To
+// Head returns the node that a residual arc leads to.
+func (n *Network) Head(ra ResidualArc) Node {
+	if ra.Forward() {
+		return n.Arcs[ra.Arc()].To
 	}
-	return n.Arcs[h.Arc()].From
+	return n.Arcs[ra.Arc()].From
 }
 
-// SetBounds changes what an arc may carry. The flow is valid again after Settle.
+// SetBounds changes an arc's lower and upper bound. The flow is valid again after Solve.
 func (n *Network) SetBounds(arc int, lo, hi int32) {
 	a := &n.Arcs[arc]
 	was := a.Flow
-	a.Lo, a.Hi, a.Flow = lo, hi, min(max(a.Flow, lo), hi)
-	if n.costed {
-		for _, h := range [2]Half{Half(2 * arc), Half(2*arc + 1)} {
-			for n.room(h) > 0 && n.reducedCost(h) < 0 {
-				n.carry(h, n.roomAtCost(h))
+	a.Lo = lo
+	a.Hi = hi
+	a.Flow = min(max(a.Flow, lo), hi)
+	// Saturate whatever has a negative reduced cost, so that the potentials stay valid.
+	if n.hasCosts {
+		for _, ra := range [2]ResidualArc{ResidualArc(2 * arc), ResidualArc(2*arc + 1)} {
+			for n.residual(ra) > 0 && n.reducedCost(ra) < 0 {
+				n.addFlow(ra, n.residualAtSameCost(ra))
 			}
 		}
 	}
@@ -123,40 +125,43 @@ func (n *Network) SetBounds(arc int, lo, hi int32) {
 
 func (n *Network) addExcess(v Node, amount int32) {
 	at := &n.nodes[v]
-	if at.excess += amount; at.excess > 0 && !at.listed {
-		at.listed, n.unsettled = true, append(n.unsettled, v)
+	at.excess += amount
+	if at.excess > 0 && !at.isActive {
+		at.isActive = true
+		n.active = append(n.active, v)
 	}
 }
 
-// room is how much more can be pushed along a half.
-func (n *Network) room(h Half) int32 {
-	a := &n.Arcs[h.Arc()]
-	if h.Forward() {
+// residual is how much more flow can be pushed along a residual arc.
+func (n *Network) residual(ra ResidualArc) int32 {
+	a := &n.Arcs[ra.Arc()]
+	if ra.Forward() {
 		return a.Hi - a.Flow
 	}
 	return a.Flow - a.Lo
 }
 
-// roomAtCost is how much of that room costs the same as its first unit.
-func (n *Network) roomAtCost(h Half) int32 {
-	if n.Arcs[h.Arc()].Quad != 0 {
-		return min(1, n.room(h))
+// residualAtSameCost is how much of the residual capacity has the same marginal cost as its first unit.
+func (n *Network) residualAtSameCost(ra ResidualArc) int32 {
+	if n.Arcs[ra.Arc()].Quad != 0 {
+		return min(1, n.residual(ra))
 	}
-	return n.room(h)
+	return n.residual(ra)
 }
 
-func (n *Network) reducedCost(h Half) int64 {
-	a := &n.Arcs[h.Arc()]
+// reducedCost is the marginal cost of one more unit along a residual arc, adjusted by the node potentials.
+func (n *Network) reducedCost(ra ResidualArc) int64 {
+	a := &n.Arcs[ra.Arc()]
 	slope := a.Quad*2*int64(a.Flow) + a.Lin + n.nodes[a.From].potential - n.nodes[a.To].potential
-	if h.Forward() {
+	if ra.Forward() {
 		return a.Quad + slope
 	}
 	return a.Quad - slope
 }
 
-func (n *Network) carry(h Half, amount int32) {
-	if !h.Forward() {
+func (n *Network) addFlow(ra ResidualArc, amount int32) {
+	if !ra.Forward() {
 		amount = -amount
 	}
-	n.Arcs[h.Arc()].Flow += amount
+	n.Arcs[ra.Arc()].Flow += amount
 }

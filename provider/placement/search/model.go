@@ -5,31 +5,31 @@ import (
 	"slices"
 )
 
-// model is a problem as variables and equations.
-type model struct {
-	store
-	*supply
+// intModel is a problem as an integer program: bounded variables and linear equations.
+type intModel struct {
+	propagator
+	*presolved
 	// cells holds, by class, the variable for each of its Zones. They are the first variables.
 	cells     [][]int32
 	cellCount int
 	groups    []*group
-	// broken is set if building the model showed that it has no solution.
-	broken bool
+	// infeasible is set if building the model showed that it has no solution.
+	infeasible bool
 }
 
 // group is the hosts under one or more rules. Rules on the same hosts in the
 // same proportions share a group.
 type group struct {
-	members []Member // with Units in lowest terms
+	members []Member // with Units divided by their greatest common divisor
 	rules   []scaledRule
 	hosts   int
-	total   int // units in lowest terms
+	total   int // the sum of the members' sizes times their Units
 	// counts holds a variable for each zone that a member may be in. A group of one class uses its cells.
-	counts []int32
-	terms  [][]term // for each of counts, the cells that add up to it
-	level  bool
+	counts  []int32
+	terms   [][]term // for each of counts, the cells that add up to it
+	balance bool
 
-	failures int64
+	failures int64 // how often its equations have failed, which guides branching
 }
 
 // scaledRule is a rule that has scale units for each of its group's.
@@ -38,15 +38,15 @@ type scaledRule struct {
 	scale int
 }
 
-// options says which parts of a problem a model has.
-type options struct {
-	level bool // the rules that only ask for level counts, and the costs
-	lend  bool // machines that the fleet lacks can be borrowed
+// modelOptions says which parts of a problem a model has.
+type modelOptions struct {
+	balance bool // the rules that only ask for balance, and the costs
+	elastic bool // a bucket may use more machines than it has, to measure a shortage
 }
 
-func newModel(s *supply, meter *Meter, o options) *model {
-	m := &model{meter: meter, supply: s, cells: make([][]int32, len(s.Classes))}
-	// One host in the stray zone outweighs any sum of squares.
+func newIntModel(s *presolved, budget *Budget, o modelOptions) *intModel {
+	m := &intModel{budget: budget, presolved: s, cells: make([][]int32, len(s.Classes))}
+	// One host in the default zone costs units², which outweighs any sum of squares.
 	units := int64(1)
 	for _, r := range s.Rules {
 		for _, member := range r.Members {
@@ -58,39 +58,41 @@ func newModel(s *supply, meter *Meter, o options) *model {
 		sum := equation{total: c.Size}
 		for _, zone := range c.Zones {
 			most := c.Size
-			if !o.lend {
-				most = min(most, s.spots[Spot{c.Need, zone}].machines)
+			if !o.elastic {
+				most = min(most, s.bucketOf[Bucket{c.Need, zone}].machines)
 			}
 			cell := m.addVariable(zone, most)
-			if o.level && c.Reluctant && zone == s.Machines.Stray {
+			if o.balance && c.AvoidsDefaultZone && zone == s.Machines.DefaultZone {
 				m.vars[cell].lin = units * units
 			}
-			m.cells[i], sum.terms = append(m.cells[i], cell), append(sum.terms, term{cell, 1})
+			m.cells[i] = append(m.cells[i], cell)
+			sum.terms = append(sum.terms, term{cell, 1})
 		}
 		m.addEquation(sum)
 	}
 	m.cellCount = len(m.vars)
-	m.gatherGroups(o)
+	m.buildGroups(o)
 	for _, g := range m.groups {
 		m.addCounts(g, o)
-		m.limitCounts(g, o)
+		m.applyRules(g, o)
 	}
 	return m
 }
 
-func (m *model) gatherGroups(o options) {
+// buildGroups makes one group for all the rules that have the same members in the same proportions.
+func (m *intModel) buildGroups(o modelOptions) {
 	byMembers := map[string]*group{}
 	rules := slices.Concat(m.Rules, impliedRules(m.Problem))
 	for i := range rules {
 		r := &rules[i]
-		if !o.level && !r.limits() {
+		if !o.balance && !r.isHard() {
 			continue
 		}
 		scale := 0
 		for _, member := range r.Members {
 			scale = gcd(scale, member.Units)
 		}
-		g := &group{level: o.level && r.Level}
+		g := &group{balance: o.balance && r.Balance}
 		var key []byte
 		for _, member := range r.Members {
 			member.Units /= scale
@@ -100,31 +102,33 @@ func (m *model) gatherGroups(o options) {
 			key = binary.AppendUvarint(binary.AppendUvarint(key, uint64(member.Class)), uint64(member.Units))
 		}
 		if same := byMembers[string(key)]; same != nil {
-			same.level, g = same.level || g.level, same
+			same.balance = same.balance || g.balance
+			g = same
 		} else {
-			byMembers[string(key)], m.groups = g, append(m.groups, g)
+			byMembers[string(key)] = g
+			m.groups = append(m.groups, g)
 		}
 		g.rules = append(g.rules, scaledRule{r, max(scale, 1)})
 	}
 }
 
-// limits reports whether a rule forbids anything.
-func (r *Rule) limits() bool {
+// isHard reports whether a rule forbids anything.
+func (r *Rule) isHard() bool {
 	return r.Multiple > 1 || slices.Max(r.Min) > 0 || slices.Min(r.Max) < NoMax
 }
 
 // addCounts gives a group its variables, and the equations that tie them to the cells.
-func (m *model) addCounts(g *group, o options) {
+func (m *intModel) addCounts(g *group, o modelOptions) {
 	terms := make([][]term, len(m.Machines.InZone))
-	spots := make([][]*spot, len(terms))
-	heaviest := 1
+	buckets := make([][]*bucket, len(terms))
+	maxUnits := 1
 	for _, member := range g.members {
-		heaviest = max(heaviest, member.Units)
+		maxUnits = max(maxUnits, member.Units)
 		for _, cell := range m.cells[member.Class] {
 			zone := m.vars[cell].zone
 			terms[zone] = append(terms[zone], term{cell, member.Units})
-			if at := m.spots[Spot{m.Classes[member.Class].Need, zone}]; len(spots[zone]) == 0 || spots[zone][len(spots[zone])-1] != at {
-				spots[zone] = append(spots[zone], at)
+			if bkt := m.bucketOf[Bucket{m.Classes[member.Class].Need, zone}]; len(buckets[zone]) == 0 || buckets[zone][len(buckets[zone])-1] != bkt {
+				buckets[zone] = append(buckets[zone], bkt)
 			}
 		}
 	}
@@ -132,67 +136,80 @@ func (m *model) addCounts(g *group, o options) {
 	for zone, cells := range terms {
 		if len(cells) == 0 {
 			for _, r := range g.rules {
-				m.broken = m.broken || r.Fixed[zone] < r.Min[zone] || r.Fixed[zone] > r.Max[zone] || r.Fixed[zone]%max(1, r.Multiple) != 0
+				if fixed := r.Fixed[zone]; fixed < r.Min[zone] || fixed > r.Max[zone] || fixed%max(1, r.Multiple) != 0 {
+					m.infeasible = true
+				}
 			}
 			continue
 		}
 		count := cells[0].variable
 		if len(g.members) > 1 {
 			most := g.total
-			if !o.lend {
-				most = min(most, heaviest*m.capacity(spots[zone]))
+			if !o.elastic {
+				most = min(most, maxUnits*m.capacity(buckets[zone]))
 			}
 			count = m.addVariable(zone, most)
 			m.addEquation(equation{terms: append(slices.Clip(cells), term{count, -1}), group: g})
 		}
-		g.counts, g.terms, sum.terms = append(g.counts, count), append(g.terms, cells), append(sum.terms, term{count, 1})
+		g.counts = append(g.counts, count)
+		g.terms = append(g.terms, cells)
+		sum.terms = append(sum.terms, term{count, 1})
 	}
 	if len(g.members) > 1 {
 		m.addEquation(sum)
 	}
 }
 
-// limitCounts gives a group's variables their rules' bounds, steps and costs.
-func (m *model) limitCounts(g *group, o options) {
+// applyRules gives a group's variables the bounds, strides and costs of its rules.
+func (m *intModel) applyRules(g *group, o modelOptions) {
 	for _, count := range g.counts {
 		v := &m.vars[count]
 		multiples := false
 		for _, r := range g.rules {
 			fixed := r.Fixed[v.zone]
-			m.broken = m.broken || r.Max[v.zone] < fixed ||
-				!m.narrow(count, ceilDiv(r.Min[v.zone]-fixed, r.scale), (r.Max[v.zone]-fixed)/r.scale)
+			lo := ceilDiv(r.Min[v.zone]-fixed, r.scale)
+			hi := (r.Max[v.zone] - fixed) / r.scale
+			if m.infeasible || r.Max[v.zone] < fixed || !m.narrow(count, lo, hi) {
+				m.infeasible = true
+			}
 			multiples = multiples || r.Multiple > 1
-			if o.level && r.Level {
+			if o.balance && r.Balance {
 				v.quad += int64(r.scale * r.scale)
 				v.lin += int64(2 * r.scale * fixed)
 			}
 		}
-		if !multiples {
-			continue
-		}
-		// The values that suit every multiple are evenly spaced, so the first two give them all.
-		var values []int32
-		for value := v.lo; value <= v.hi && len(values) < 2; value++ {
-			if !slices.ContainsFunc(g.rules, func(r scaledRule) bool {
-				return r.Multiple > 1 && (r.Fixed[v.zone]+r.scale*int(value))%r.Multiple != 0
-			}) {
-				values = append(values, value)
-			}
-		}
-		switch len(values) {
-		case 0:
-			m.broken = true
-		case 1:
-			v.lo, v.hi = values[0], values[0]
-		default:
-			v.lo, v.step = values[0], values[1]-values[0]
-			v.hi -= (v.hi - v.lo) % v.step
+		if multiples {
+			m.applyMultiples(g, v)
 		}
 	}
 }
 
-// impliedRules adds up rules that have the same multiple and no host in common.
-// The sums forbid nothing new, but show at once that a zone's last few machines are of no use.
+// applyMultiples restricts one of a group's counts to the values that satisfy every rule's Multiple.
+func (m *intModel) applyMultiples(g *group, v *variable) {
+	// Those values form an arithmetic progression, so the first two determine the rest.
+	var allowed []int32
+	for value := v.lo; value <= v.hi && len(allowed) < 2; value++ {
+		if !slices.ContainsFunc(g.rules, func(r scaledRule) bool {
+			return r.Multiple > 1 && (r.Fixed[v.zone]+r.scale*int(value))%r.Multiple != 0
+		}) {
+			allowed = append(allowed, value)
+		}
+	}
+	switch len(allowed) {
+	case 0:
+		m.infeasible = true
+	case 1:
+		v.lo, v.hi = allowed[0], allowed[0]
+	default:
+		v.lo = allowed[0]
+		v.step = allowed[1] - allowed[0]
+		v.hi -= (v.hi - v.lo) % v.step
+	}
+}
+
+// impliedRules returns redundant constraints: the sums of rules that have the same multiple and no host in common.
+// They forbid nothing new, but let propagation see that the machines left over after a zone's last full multiple
+// are unusable.
 func impliedRules(p *Problem) []Rule {
 	type key struct{ multiple, need int }
 	const anyNeed = -1
@@ -209,7 +226,8 @@ func impliedRules(p *Problem) []Rule {
 			zones := len(r.Fixed)
 			s = &sum{classes: map[int]bool{},
 				Fixed: make([]int, zones), Min: make([]int, zones), Max: slices.Repeat([]int{NoMax}, zones), Multiple: r.Multiple}
-			sums[k], order = s, append(order, s)
+			sums[k] = s
+			order = append(order, s)
 		}
 		if slices.ContainsFunc(r.Members, func(m Member) bool { return s.classes[m.Class] }) {
 			return
@@ -239,14 +257,14 @@ func impliedRules(p *Problem) []Rule {
 	return rules
 }
 
-// values is a value for each variable.
-type values []int32
+// assignment holds a value for each variable.
+type assignment []int32
 
-// complete works out the groups' counts from the cells.
-func (m *model) complete(x values) values {
+// fillGroupCounts computes the groups' counts from the cells of x, and returns x.
+func (m *intModel) fillGroupCounts(x assignment) assignment {
 	for _, g := range m.groups {
 		for i, cells := range g.terms {
-			m.meter.used += int64(len(cells))
+			m.budget.used += int64(len(cells))
 			sum := 0
 			for _, t := range cells {
 				sum += t.factor * int(x[t.variable])
@@ -257,14 +275,14 @@ func (m *model) complete(x values) values {
 	return x
 }
 
-// adopt takes over the cells of another model of the same problem.
-func (m *model) adopt(other values) values {
-	x := make(values, len(m.vars))
+// convert translates an assignment from another model of the same problem.
+func (m *intModel) convert(other assignment) assignment {
+	x := make(assignment, len(m.vars))
 	copy(x, other[:m.cellCount])
-	return m.complete(x)
+	return m.fillGroupCounts(x)
 }
 
-func (m *model) cost(x values) int64 {
+func (m *intModel) cost(x assignment) int64 {
 	var sum int64
 	for id := range m.vars {
 		sum += m.vars[id].cost(x[id])
@@ -272,7 +290,7 @@ func (m *model) cost(x values) int64 {
 	return sum
 }
 
-func (m *model) counts(x values) Counts {
+func (m *intModel) counts(x assignment) Counts {
 	counts := make(Counts, len(m.cells))
 	for class, cells := range m.cells {
 		for _, cell := range cells {

@@ -6,18 +6,24 @@ import (
 	"slices"
 )
 
-// Load is amounts of some resources.
-type Load [3]int64
+// Load is an amount of each resource: cores, memory, and disk in each of some pools.
+type Load [8]int64
 
 // Packing makes machines hold as many hosts as they have room for, instead of one each.
 type Packing struct {
 	Room  map[int]Load // by machine
-	Loads []Load       // by need; no amount is zero
+	Loads []Load       // by need
 }
 
-// times is how many of a load fit in l.
-func (l Load) times(load Load) int {
-	return int(max(0, min(l[0]/load[0], l[1]/load[1], l[2]/load[2], NoMax)))
+// fitCount is how many copies of load fit in l.
+func (l Load) fitCount(load Load) int {
+	count := int64(NoMax)
+	for i, amount := range load {
+		if amount > 0 {
+			count = min(count, l[i]/amount)
+		}
+	}
+	return int(max(0, count))
 }
 
 func (l *Load) add(load Load, times int) {
@@ -26,44 +32,47 @@ func (l *Load) add(load Load, times int) {
 	}
 }
 
-// packer decides whether the hosts of a zone fit on its machines together. The
-// flow sees only that each need fits alone.
+// packer solves vector bin packing: whether the hosts of a zone fit on its machines together. The flow checks only
+// that each need fits on its own.
 type packer struct {
-	*supply
-	meter *Meter
-	// zones holds each zone's spots, the largest load first.
-	zones    [][]*spot
-	machines [][]int // by spot
-	known    map[string]map[Spot][]int
-	// patience is the steps that one hard packing may take before it is given up as doubtful.
-	patience int64
+	*presolved
+	budget *Budget
+	// zones holds each zone's buckets, the largest load first.
+	zones    [][]*bucket
+	machines [][]int // by bucket
+	// cache holds the packing of each zone and host counts tried so far, or nil where there is none.
+	cache map[string]map[Bucket][]int
+	// stepLimit is how many steps one exact packing may take before it is abandoned as inconclusive.
+	stepLimit int64
 }
 
-func newPacker(s *supply, meter *Meter) *packer {
-	p := &packer{supply: s, meter: meter, zones: byZone(s.list, len(s.Machines.InZone)), known: map[string]map[Spot][]int{}}
-	for _, at := range s.list {
-		p.machines = append(p.machines, slices.Collect(s.machinesOf(at.Spot)))
-		at.machines = 0
-		for _, machine := range p.machines[at.index] {
-			at.machines = min(at.demand, at.machines+s.Packing.Room[machine].times(s.Packing.Loads[at.Need]))
+func newPacker(s *presolved, budget *Budget) *packer {
+	p := &packer{presolved: s, budget: budget, zones: byZone(s.buckets, len(s.Machines.InZone)), cache: map[string]map[Bucket][]int{}}
+	for _, bkt := range s.buckets {
+		p.machines = append(p.machines, slices.Collect(s.machinesOf(bkt.Bucket)))
+		bkt.machines = 0
+		for _, machine := range p.machines[bkt.index] {
+			bkt.machines = min(bkt.demand, bkt.machines+s.Packing.Room[machine].fitCount(s.Packing.Loads[bkt.Need]))
 		}
-		if at.plenty = at.machines == at.demand; !at.plenty {
-			at.lots, s.lots = []int32{int32(len(s.lots))}, append(s.lots, int32(at.machines))
+		bkt.abundant = bkt.machines == bkt.demand
+		if !bkt.abundant {
+			bkt.blocks = []int32{int32(len(s.blocks))}
+			s.blocks = append(s.blocks, int32(bkt.machines))
 		}
 	}
-	for _, spots := range p.zones {
-		slices.SortStableFunc(spots, func(a, b *spot) int { return p.largestFirst(a.Need, b.Need) })
+	for _, buckets := range p.zones {
+		slices.SortStableFunc(buckets, func(a, b *bucket) int { return p.largestFirst(a.Need, b.Need) })
 	}
 	return p
 }
 
 func (p *packer) largestFirst(a, b int) int {
 	x, y := p.Packing.Loads[a], p.Packing.Loads[b]
-	return cmp.Or(cmp.Compare(y[1], x[1]), cmp.Compare(y[0], x[0]), cmp.Compare(y[2], x[2]))
+	return cmp.Or(cmp.Compare(y[1], x[1]), cmp.Compare(y[0], x[0]), slices.Compare(y[2:], x[2:]))
 }
 
-// roomEnough reports whether all the machines together have room for all the hosts.
-func (p *packer) roomEnough() bool {
+// hasTotalRoom reports whether all the machines together have room for all the hosts.
+func (p *packer) hasTotalRoom() bool {
 	var left Load
 	for _, room := range p.Packing.Room {
 		left.add(room, 1)
@@ -74,160 +83,177 @@ func (p *packer) roomEnough() bool {
 	return slices.Min(left[:]) >= 0
 }
 
-// hostsAt counts the hosts at each spot. count gives those of a class in its ith zone.
-func (p *packer) hostsAt(count func(class, i int) int32) []int {
-	hosts := make([]int, len(p.list))
+// hostsPerBucket counts the hosts in each bucket. count gives the hosts of a class in its ith zone.
+func (p *packer) hostsPerBucket(count func(class, i int) int32) []int {
+	hosts := make([]int, len(p.buckets))
 	for class, c := range p.Classes {
 		for i, zone := range c.Zones {
-			hosts[p.spots[Spot{c.Need, zone}].index] += int(count(class, i))
+			hosts[p.bucketOf[Bucket{c.Need, zone}].index] += int(count(class, i))
 		}
-		p.meter.used += 4 * int64(len(c.Zones))
+		p.budget.used += 4 * int64(len(c.Zones))
 	}
 	return hosts
 }
 
 func (p *packer) key(zone int, hosts []int) string {
 	key := binary.AppendUvarint(nil, uint64(zone))
-	for _, at := range p.zones[zone] {
-		key = binary.AppendUvarint(key, uint64(hosts[at.index]))
+	for _, bkt := range p.zones[zone] {
+		key = binary.AppendUvarint(key, uint64(hosts[bkt.index]))
 	}
 	return string(key)
 }
 
 // pack gives a machine to each host, or returns nil.
-func (p *packer) pack(count func(class, i int) int32) map[Spot][]int {
-	hosts, all := p.hostsAt(count), map[Spot][]int{}
-	for zone, spots := range p.zones {
+func (p *packer) pack(count func(class, i int) int32) map[Bucket][]int {
+	hosts := p.hostsPerBucket(count)
+	all := map[Bucket][]int{}
+	for zone, buckets := range p.zones {
 		key := p.key(zone, hosts)
-		packed, known := p.known[key]
-		if !known {
-			doubts := p.meter.doubts
-			if packed = p.packZone(spots, hosts); p.meter.doubts == doubts {
-				p.known[key] = packed
+		packed, cache := p.cache[key]
+		if !cache {
+			inconclusive := p.budget.inconclusive
+			packed = p.packZone(buckets, hosts)
+			if p.budget.inconclusive == inconclusive {
+				p.cache[key] = packed
 			}
 		}
 		if packed == nil {
 			return nil
 		}
-		for _, at := range spots {
-			all[at.Spot] = packed[at.Spot]
+		for _, bkt := range buckets {
+			all[bkt.Bucket] = packed[bkt.Bucket]
 		}
 	}
 	return all
 }
 
-// bins is the room that is left while hosts are being packed.
+// bins is a packing in progress.
 type bins struct {
 	*packer
 	used  map[int]Load
-	taken map[Spot][]int
+	taken map[Bucket][]int
 }
 
-func (p *packer) newBins() *bins { return &bins{p, map[int]Load{}, map[Spot][]int{}} }
+func (p *packer) newBins() *bins { return &bins{p, map[int]Load{}, map[Bucket][]int{}} }
 
-func (b *bins) fit(at *spot, machine int) int {
-	b.meter.used += 4
+// fit is how many more of a bucket's hosts a machine has room for.
+func (b *bins) fit(bkt *bucket, machine int) int {
+	b.budget.used += 4
 	room := b.Packing.Room[machine]
 	room.add(b.used[machine], -1)
-	return room.times(b.Packing.Loads[at.Need])
+	return room.fitCount(b.Packing.Loads[bkt.Need])
 }
 
-func (b *bins) put(at *spot, machine, hosts int) {
+// put adds hosts to a machine. A negative number removes those added last.
+func (b *bins) put(bkt *bucket, machine, hosts int) {
 	used := b.used[machine]
-	used.add(b.Packing.Loads[at.Need], hosts)
+	used.add(b.Packing.Loads[bkt.Need], hosts)
 	b.used[machine] = used
-	if taken := b.taken[at.Spot]; hosts < 0 {
-		b.taken[at.Spot] = taken[:len(taken)+hosts]
+	if taken := b.taken[bkt.Bucket]; hosts < 0 {
+		b.taken[bkt.Bucket] = taken[:len(taken)+hosts]
 	} else {
-		b.taken[at.Spot] = append(taken, slices.Repeat([]int{machine}, hosts)...)
+		b.taken[bkt.Bucket] = append(taken, slices.Repeat([]int{machine}, hosts)...)
 	}
 }
 
-// The ways to choose among the machines that have room.
-const roomiest, tightest = 1, -1
+// fitRule chooses among the machines that have room. Its value is the sign by which their room is compared.
+type fitRule int
+
+const (
+	worstFit fitRule = 1  // the most room
+	bestFit  fitRule = -1 // the least room
+)
 
 // putOne puts one host on a machine, and reports whether any had room.
-func (b *bins) putOne(way int, at *spot) bool {
-	chosen, most := 0, 0
-	for _, machine := range b.machines[at.index] {
-		if fit := b.fit(at, machine); fit > 0 && (most == 0 || way*fit > way*most) {
-			chosen, most = machine, fit
+func (b *bins) putOne(rule fitRule, bkt *bucket) bool {
+	chosen, chosenFit := 0, 0
+	for _, machine := range b.machines[bkt.index] {
+		if fit := b.fit(bkt, machine); fit > 0 && (chosenFit == 0 || int(rule)*fit > int(rule)*chosenFit) {
+			chosen, chosenFit = machine, fit
 		}
 	}
-	if most > 0 {
-		b.put(at, chosen, 1)
+	if chosenFit > 0 {
+		b.put(bkt, chosen, 1)
 	}
-	return most > 0
+	return chosenFit > 0
 }
 
-// packZone spreads hosts over the machines and, only if that fails, tries every way to pack them.
-func (p *packer) packZone(spots []*spot, hosts []int) map[Spot][]int {
-	b, spread := p.newBins(), true
-	for _, at := range spots {
-		for i := 0; i < hosts[at.index] && spread; i++ {
-			spread = b.putOne(roomiest, at)
+// packZone tries worst-fit decreasing, which spreads hosts over the machines. If that fails, it searches
+// exhaustively.
+func (p *packer) packZone(buckets []*bucket, hosts []int) map[Bucket][]int {
+	b := p.newBins()
+	allFit := true
+	for _, bkt := range buckets {
+		for i := 0; i < hosts[bkt.index] && allFit; i++ {
+			allFit = b.putOne(worstFit, bkt)
 		}
 	}
-	if spread {
+	if allFit {
 		return b.taken
 	}
-	b, packed := p.newBins(), false
-	p.meter.Within(p.patience, func() { packed = b.packTightly(spots, hosts, map[string]bool{}) })
+	b = p.newBins()
+	packed := false
+	p.budget.WithLimit(p.stepLimit, func() { packed = b.packExactly(buckets, hosts, map[string]bool{}) })
 	if !packed {
 		return nil
 	}
 	return b.taken
 }
 
-// packTightly packs one spot after another. failed remembers the states that led nowhere.
-func (b *bins) packTightly(spots []*spot, hosts []int, failed map[string]bool) bool {
-	if len(spots) == 0 {
+// packExactly packs one bucket after another, with backtracking. failed memoises the states that have no packing.
+func (b *bins) packExactly(buckets []*bucket, hosts []int, failed map[string]bool) bool {
+	if len(buckets) == 0 {
 		return true
 	}
-	state, possible := b.survey(spots, hosts)
+	state, possible := b.summarise(buckets, hosts)
 	if !possible || failed[state] {
 		return false
 	}
-	at, machines := spots[0], b.machines[spots[0].index]
-	beyond := make([]int, len(machines)+1) // how many fit from each machine on
+	bkt := buckets[0]
+	machines := b.machines[bkt.index]
+	fitFrom := make([]int, len(machines)+1) // how many hosts fit on machines[i:]
 	for i := len(machines) - 1; i >= 0; i-- {
-		beyond[i] = beyond[i+1] + b.fit(at, machines[i])
+		fitFrom[i] = fitFrom[i+1] + b.fit(bkt, machines[i])
 	}
-	var share func(i, left int) bool
-	share = func(i, left int) bool {
+	var fill func(i, left int) bool
+	fill = func(i, left int) bool {
 		if left == 0 {
-			return b.packTightly(spots[1:], hosts, failed)
+			return b.packExactly(buckets[1:], hosts, failed)
 		}
-		for n := min(left, beyond[i]-beyond[i+1]); n >= max(0, left-beyond[i+1]); n-- {
-			if b.meter.used += 8; b.meter.Spent() {
-				b.meter.doubts++
+		for n := min(left, fitFrom[i]-fitFrom[i+1]); n >= max(0, left-fitFrom[i+1]); n-- {
+			b.budget.used += 8
+			if b.budget.Exhausted() {
+				b.budget.inconclusive++
 				return false
 			}
-			if b.put(at, machines[i], n); share(i+1, left-n) {
+			b.put(bkt, machines[i], n)
+			if fill(i+1, left-n) {
 				return true
 			}
-			b.put(at, machines[i], -n)
+			b.put(bkt, machines[i], -n)
 		}
 		return false
 	}
-	packed := share(0, hosts[at.index])
+	packed := fill(0, hosts[bkt.index])
 	failed[state] = !packed
 	return packed
 }
 
-// survey reports whether what is left might hold the remaining spots' hosts. It
-// also names the state, in a way that does not tell like machines apart.
-func (b *bins) survey(spots []*spot, hosts []int) (state string, possible bool) {
+// summarise reports whether the room that is left could hold the remaining buckets' hosts. It also returns a key
+// for the state, which is the same for states that differ only by swapping equivalent machines.
+func (b *bins) summarise(buckets []*bucket, hosts []int) (state string, possible bool) {
 	var left Load
 	uses := map[int][]byte{}
-	for i, at := range spots {
+	for i, bkt := range buckets {
 		fit := 0
-		for _, machine := range b.machines[at.index] {
-			if n := b.fit(at, machine); n > 0 && hosts[at.index] > 0 {
-				fit, uses[machine] = fit+n, binary.AppendUvarint(uses[machine], uint64(i+1))
+		for _, machine := range b.machines[bkt.index] {
+			if n := b.fit(bkt, machine); n > 0 && hosts[bkt.index] > 0 {
+				fit += n
+				uses[machine] = binary.AppendUvarint(uses[machine], uint64(i+1))
 			}
 		}
-		if left.add(b.Packing.Loads[at.Need], -hosts[at.index]); fit < hosts[at.index] {
+		left.add(b.Packing.Loads[bkt.Need], -hosts[bkt.index])
+		if fit < hosts[bkt.index] {
 			return "", false
 		}
 	}
@@ -242,7 +268,7 @@ func (b *bins) survey(spots []*spot, hosts []int) (state string, possible bool) 
 		}
 		parts = append(parts, part)
 	}
-	b.meter.used += 20 * int64(len(parts))
+	b.budget.used += 20 * int64(len(parts))
 	slices.SortFunc(parts, slices.Compare)
-	return string(binary.AppendUvarint(slices.Concat(parts...), uint64(len(spots)))), slices.Min(left[:]) >= 0
+	return string(binary.AppendUvarint(slices.Concat(parts...), uint64(len(buckets)))), slices.Min(left[:]) >= 0
 }

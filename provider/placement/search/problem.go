@@ -1,15 +1,13 @@
-// Package search decides how many hosts of each class go in each zone, and
-// which machines they get. It knows numbers and sets, not names.
+// Package search decides how many hosts of each class go in each zone, and which machines they get. It works on
+// numbers and sets, and knows no names.
 //
-// With the counts fixed, what remains is a matching, and so is most of choosing
-// them: a flow network decides any request whose zone rules nest. Rules that
-// overlap make it graph colouring. For those, a complete search branches on the
-// counts, with the flow as its bound. It takes turns with a local search, which
-// finds solutions sooner, and a linear relaxation, which refutes sooner.
+// If the zone rules are laminar (any two cover disjoint or nested sets of hosts), a min-cost flow solves the
+// problem. Rules that overlap make it as hard as graph colouring. Those are solved by branch and bound, with the
+// flow as the bound, interleaved with simulated annealing, which finds solutions sooner, and an LP relaxation,
+// which proves infeasibility sooner. docs/solver.md has an overview and a glossary.
 package search
 
 import (
-	"context"
 	"errors"
 	"math"
 
@@ -18,9 +16,9 @@ import (
 
 // Problem is a request, reduced to what the search needs.
 type Problem struct {
-	// Machines are numbered from the most to the least wanted.
+	// Machines are numbered from the most to the least preferred.
 	Machines *Machines
-	// Needs holds the sets of free machines that fit. If nil, machines are unlimited.
+	// Needs holds, by need, the free machines that meet it. If nil, machines are unlimited.
 	Needs   []*bitset.BitSet
 	Classes []Class
 	Rules   []Rule
@@ -31,31 +29,31 @@ type Problem struct {
 // Machines is what the search knows of a fleet.
 type Machines struct {
 	Zone   []int32          // by machine
-	Cost   []int64          // by machine, never falling
+	Cost   []int64          // by machine, non-decreasing
 	InZone []*bitset.BitSet // by zone
-	// Stray is the zone that reluctant classes avoid, or -1.
-	Stray int
+	// DefaultZone is the zone of machines that were given none. It is -1 if there is no such zone, or no other.
+	DefaultZone int
 }
 
-// Class is some hosts that are interchangeable.
+// Class is a set of interchangeable hosts.
 type Class struct {
 	Size  int
 	Need  int
 	Zones []int // where they may be, ascending
-	// Reluctant hosts go to the stray zone only as a last resort.
-	Reluctant bool
+	// AvoidsDefaultZone makes the default zone a last resort for these hosts.
+	AvoidsDefaultZone bool
 }
 
 // Rule limits how many units of one application each zone has.
 type Rule struct {
 	Members []Member // by ascending class
-	// Fixed counts the units on hosts that have their zone already. It and the
-	// limits, which include it, go by zone.
+	// Fixed counts, by zone, the units whose hosts already have a zone. Min and Max bound each zone's count, Fixed
+	// included.
 	Fixed, Min, Max []int
 	// Multiple, if above 1, divides the count of each zone.
 	Multiple int
-	// Level asks for the least sum of squared counts.
-	Level bool
+	// Balance asks for the least imbalance, measured as the sum of the squared counts.
+	Balance bool
 }
 
 // Member is a class whose hosts each carry Units of a rule's units.
@@ -71,52 +69,16 @@ type Counts [][]int
 type Solution struct {
 	Counts Counts
 	// Machines holds, by need and zone, the machines taken, ascending.
-	Machines map[Spot][]int
-	// Proven is set if no placement is more level.
-	Proven bool
+	Machines map[Bucket][]int
+	// Optimal is set if it was proved that no placement is better balanced.
+	Optimal bool
 }
 
-// Spot is a need in a zone.
-type Spot struct{ Need, Zone int }
+// Bucket is a need in a zone. The hosts in a bucket can all use the same machines.
+type Bucket struct{ Need, Zone int }
 
-// The ways in which a search fails, besides its context's.
+// The errors of a search, besides those of its context.
 var (
-	ErrImpossible = errors.New("no solution exists")
+	ErrInfeasible = errors.New("no solution exists")
 	ErrLimit      = errors.New("search limit reached")
 )
-
-// Meter counts a search's work. A step is one look at an arc, a term or a word
-// of a set, so a limit gives the same answer on any computer.
-type Meter struct {
-	ctx   context.Context
-	used  int64
-	limit int64
-	// doubts counts the failures that were only for want of steps, and so prove nothing.
-	doubts int
-}
-
-// NewMeter allows limit steps, unless ctx ends first.
-func NewMeter(ctx context.Context, limit int64) *Meter { return &Meter{ctx: ctx, limit: limit} }
-
-// Add counts work that was done outside the search.
-func (m *Meter) Add(steps int) { m.used += int64(steps) }
-
-// Spent reports whether the work must stop.
-func (m *Meter) Spent() bool { return m.used >= m.limit || m.ctx.Err() != nil }
-
-func (m *Meter) err() error {
-	if err := m.ctx.Err(); err != nil {
-		return err
-	}
-	return ErrLimit
-}
-
-// Within runs work with at most so many further steps allowed.
-func (m *Meter) Within(steps int64, work func()) {
-	whole := m.limit
-	m.limit = min(whole, m.used+steps)
-	work()
-	m.limit = whole
-}
-
-func (m *Meter) left() int64 { return m.limit - m.used }

@@ -9,12 +9,12 @@ import (
 	"github.com/bits-and-blooms/bitset"
 )
 
-// tangle is a few hosts under overlapping rules, on hardly more machines than they need.
-func tangle(r *rand.Rand) *Problem {
+// overlappingProblem has a few hosts under overlapping rules, and hardly more machines than they need.
+func overlappingProblem(r *rand.Rand) *Problem {
 	const zones = 3
 	hosts := 6 + r.IntN(9)
 	machines := uint(hosts + r.IntN(3))
-	p := &Problem{Machines: &Machines{Stray: -1, Cost: make([]int64, machines)}}
+	p := &Problem{Machines: &Machines{DefaultZone: -1, Cost: make([]int64, machines)}}
 	for range zones {
 		p.Machines.InZone = append(p.Machines.InZone, bitset.New(machines))
 	}
@@ -38,50 +38,52 @@ func tangle(r *rand.Rand) *Problem {
 	return p
 }
 
-// Small problems never need the walk or the fractions, so here they are made to answer alone.
-func TestEveryMethodAgreesWithTheTree(t *testing.T) {
-	solved, walked, refuted := 0, 0, 0
+// Small problems never reach annealing or the LP relaxation, so this test runs each method on its own.
+func TestEveryMethodAgreesWithBranchAndBound(t *testing.T) {
+	solved, annealed, refuted := 0, 0, 0
 	for seed := range uint64(1500) {
-		start := func() *tree {
-			meter := NewMeter(t.Context(), math.MaxInt32)
-			return newTree(newModel(newSupply(tangle(rand.New(rand.NewPCG(seed, 0))), meter), meter, options{}), networkOptions{})
+		start := func() *branchAndBound {
+			budget := NewBudget(t.Context(), math.MaxInt32)
+			return newBranchAndBound(newIntModel(presolve(overlappingProblem(rand.New(rand.NewPCG(seed, 0))), budget), budget, modelOptions{}), networkOptions{})
 		}
-		judge := start()
-		if judge == nil {
+		reference := start()
+		if reference == nil {
 			continue
 		}
-		judge.explore(math.MaxInt)
-		solvable := judge.best != nil
-		isSolution := func(x values) bool {
+		reference.run(math.MaxInt)
+		solvable := reference.best != nil
+		isSolution := func(x assignment) bool {
 			check := start()
 			for cell := range int32(check.cellCount) {
 				if !check.narrow(cell, int(x[cell]), int(x[cell])) {
 					return false
 				}
 			}
-			return check.consistent()
+			return check.propagateAll()
 		}
 		if solvable {
 			solved++
 		}
-		if newFraction(start()).refute(100_000) {
-			if refuted++; solvable {
-				t.Fatalf("seed %d: the fractions refute a problem that has a solution", seed)
+		if newLPRelaxation(start()).proveInfeasible(100_000) {
+			refuted++
+			if solvable {
+				t.Fatalf("seed %d: the LP relaxation refutes a problem that has a solution", seed)
 			}
 		}
 		diver := start()
 		diver.failuresLeft = math.MaxInt
-		if !newFraction(diver).dive(10_000) || (diver.best != nil) != solvable || solvable && !isSolution(diver.best) {
+		if !newLPRelaxation(diver).dive(10_000) || (diver.best != nil) != solvable || solvable && !isSolution(diver.best) {
 			t.Fatalf("seed %d: the dive found %v, and solvable is %v", seed, diver.best, solvable)
 		}
-		walker := start()
-		if x := newWalk(walker).repair(walker.nets[0].read(), 50_000); x != nil {
-			if walked++; !isSolution(x) {
-				t.Fatalf("seed %d: the walk found %v, which is no solution", seed, x)
+		annealing := start()
+		if x := newAnnealer(annealing).findSolution(annealing.nets[0].assignment(), 50_000); x != nil {
+			annealed++
+			if !isSolution(x) {
+				t.Fatalf("seed %d: annealing found %v, which is no solution", seed, x)
 			}
 		}
 	}
-	if refuted < 20 || walked < solved*8/10 {
-		t.Errorf("the fractions refuted only %d, or the walk solved only %d of %d", refuted, walked, solved)
+	if refuted < 20 || annealed < solved*8/10 {
+		t.Errorf("the LP relaxation refuted only %d, or annealing solved only %d of %d", refuted, annealed, solved)
 	}
 }

@@ -7,144 +7,156 @@ import (
 	"github.com/berth-project/berth/provider/placement/flow"
 )
 
-// loanSteps is spent on making a list of missing machines shorter.
-const loanSteps = 10_000_000
+// deficitSteps is the budget for minimising the number of missing machines.
+const deficitSteps = 10_000_000
 
-// Shortage is a set of spots whose hosts outnumber the machines that fit any of them.
+// Shortage is a Hall violator: a set of buckets whose hosts outnumber the machines that fit any of them.
 type Shortage struct {
-	Spots    []Spot
+	Buckets  []Bucket
 	Machines int
-	Missing  []Loan
+	Missing  []Deficit
 }
 
-// Loan is some machines that the fleet lacks.
-type Loan struct {
-	Spot
+// Deficit is a number of machines that a bucket lacks.
+type Deficit struct {
+	Bucket
 	Count int
 }
 
-// Shortages explains a problem that has no solution. It solves it with as few
-// borrowed machines as it can, and returns those counts and what was short.
-// ErrImpossible means that no machines would help.
-func Shortages(p *Problem, meter *Meter) (Counts, []Shortage, error) {
-	s := newSupply(p, meter)
-	m := newModel(s, meter, options{lend: true})
-	stray := func(at *spot) int64 {
-		if at.Zone == p.Machines.Stray {
+// Shortages explains an infeasible problem. It solves the elastic problem, in which buckets may use missing
+// machines at a cost, and returns that solution's counts and what is short. ErrInfeasible means that more machines
+// would not help.
+func Shortages(p *Problem, budget *Budget) (Counts, []Shortage, error) {
+	s := presolve(p, budget)
+	m := newIntModel(s, budget, modelOptions{elastic: true})
+	defaultZonePenalty := func(bkt *bucket) int64 {
+		if bkt.Zone == p.Machines.DefaultZone {
 			return 1
 		}
 		return 0
 	}
-	// Of the needs that would do, borrow for the one that most machines meet: it asks least.
+	// Among needs that would do equally, prefer the deficit in the one that most machines meet, which is the easiest
+	// to supply.
 	rank := make([]int64, len(p.Needs))
 	for need, set := range p.Needs {
 		rank[need] = int64(set.Len() - set.Count())
 	}
-	modest := networkOptions{loanCost: func(at *spot) int64 { return 1 + 2*rank[at.Need] + stray(at) }}
-	t := newTree(m, modest)
-	if t == nil {
-		return nil, nil, ErrImpossible
+	preferCommonNeeds := networkOptions{slackCost: func(bkt *bucket) int64 { return 1 + 2*rank[bkt.Need] + defaultZonePenalty(bkt) }}
+	bb := newBranchAndBound(m, preferCommonNeeds)
+	if bb == nil {
+		return nil, nil, ErrInfeasible
 	}
-	if len(t.coupled) > 0 {
-		x, err := fewestLoans(newTree(m, networkOptions{loanCost: func(at *spot) int64 { return 1 + stray(at) }}))
+	if len(bb.coupled) > 0 {
+		x, err := minimiseDeficit(newBranchAndBound(m, networkOptions{slackCost: func(bkt *bucket) int64 { return 1 + defaultZonePenalty(bkt) }}))
 		if err != nil {
 			return nil, nil, err
 		}
-		t.pin(x)
+		bb.fixCoupled(x)
 	}
-	n := t.nets[0]
+	n := bb.nets[0]
 	if s.packer != nil {
-		g := m.packGreedily(n.read())
+		g := m.packGreedily(n.assignment())
 		return m.counts(g.x), g.shortages(), nil
 	}
-	// The widest bounds show that no other choice of zones would do, where a flow can show it.
-	shortages, closed := n.shortages(t.root)
-	if !closed {
-		shortages, _ = n.shortages(nil)
+	// A violator under the root bounds also shows that no other choice of zones would do. If there is none, use the
+	// current bounds.
+	shortages, found := n.hallViolators(bb.root)
+	if !found {
+		shortages, _ = n.hallViolators(nil)
 	}
-	return m.counts(n.read()), shortages, nil
+	return m.counts(n.assignment()), shortages, nil
 }
 
-func fewestLoans(t *tree) (values, error) {
-	x, err := t.find()
+// minimiseDeficit finds a solution of the elastic problem, and then spends deficitSteps on using fewer missing
+// machines.
+func minimiseDeficit(bb *branchAndBound) (assignment, error) {
+	x, err := bb.findSolution()
 	if err != nil {
 		return nil, err
 	}
-	mark := len(t.trail)
-	t.pin(x)
-	t.best, t.bestCost = t.nets[0].read(), t.nets[0].cost()
-	t.undo(mark)
-	t.consistent()
-	t.relax = func() (values, int64, int64) {
-		cost := t.nets[0].cost()
-		return t.nets[0].read(), cost, max(cost, t.nets[len(t.nets)-1].cost())
+	mark := len(bb.trail)
+	bb.fixCoupled(x)
+	bb.best = bb.nets[0].assignment()
+	bb.bestCost = bb.nets[0].cost()
+	bb.backtrack(mark)
+	bb.propagateAll()
+	bb.relax = func() (assignment, int64, int64) {
+		cost := bb.nets[0].cost()
+		return bb.nets[0].assignment(), cost, max(cost, bb.nets[len(bb.nets)-1].cost())
 	}
-	t.meter.Within(loanSteps, func() { t.explore(math.MaxInt) })
-	return t.best, nil
+	bb.budget.WithLimit(deficitSteps, func() { bb.run(math.MaxInt) })
+	return bb.best, nil
 }
 
-// shortages finds where the hosts on borrowed machines could go instead, within
-// the given bounds or else the present ones. It reports false if one could reach a real machine.
-func (n *network) shortages(within []bounds) ([]Shortage, bool) {
-	arcs := slices.Clone(n.Arcs[:n.upperArcs])
+// hallViolators finds the buckets that are reachable in the residual graph from each bucket with a deficit, under
+// the given bounds or else the current ones. It returns false if a free machine is reachable.
+func (n *network) hallViolators(within []bounds) ([]Shortage, bool) {
+	arcs := slices.Clone(n.Arcs[:n.hostArcs])
 	for _, b := range within {
 		if l := n.links[b.variable]; l.arc >= 0 {
-			arcs[l.arc].Lo, arcs[l.arc].Hi = l.hosts(b.lo, b.hi)
+			arcs[l.arc].Lo, arcs[l.arc].Hi = l.hostBounds(b.lo, b.hi)
 		}
 	}
-	// Each search marks what it reaches. One that meets an earlier one's mark joins it.
+	// One breadth-first search starts from each deficit, and marks what it reaches. Searches that meet are merged by
+	// union-find.
 	marks := slices.Repeat([]int{-1}, n.Nodes())
-	joined := make([]int, len(n.loans))
-	leader := func(mark int) int {
-		for joined[mark] != mark {
-			joined[mark] = joined[joined[mark]]
-			mark = joined[mark]
+	parent := make([]int, len(n.slackArcs))
+	findRoot := func(mark int) int {
+		for parent[mark] != mark {
+			parent[mark] = parent[parent[mark]]
+			mark = parent[mark]
 		}
 		return mark
 	}
-	for i, loan := range n.loans {
-		joined[i] = i
-		start := n.firstSpot + flow.Node(i)
-		if n.Arcs[loan].Flow == 0 || marks[start] >= 0 {
+	for i, slackArc := range n.slackArcs {
+		parent[i] = i
+		start := n.firstBucket + flow.Node(i)
+		if n.Arcs[slackArc].Flow == 0 || marks[start] >= 0 {
 			continue
 		}
 		marks[start] = i
 		for queue := []flow.Node{start}; len(queue) > 0; queue = queue[1:] {
-			for _, h := range n.Halves(queue[0]) {
-				a, to := &n.Arcs[h.Arc()], n.Across(h)
-				if h.Arc() < n.upperArcs {
-					a = &arcs[h.Arc()]
+			for _, ra := range n.ResidualArcs(queue[0]) {
+				a := &n.Arcs[ra.Arc()]
+				to := n.Head(ra)
+				if ra.Arc() < n.hostArcs {
+					a = &arcs[ra.Arc()]
+				}
+				isSlack := ra.Arc() >= n.slackArcs[0]
+				saturated := ra.Forward() && a.Flow == a.Hi || !ra.Forward() && a.Flow == a.Lo
+				if isSlack || saturated {
+					continue
 				}
 				switch {
-				case h.Arc() >= n.loans[0] || h.Forward() && a.Flow == a.Hi || !h.Forward() && a.Flow == a.Lo:
 				case to == n.sink:
 					return nil, false
 				case marks[to] < 0:
-					marks[to], queue = i, append(queue, to)
+					marks[to] = i
+					queue = append(queue, to)
 				default:
-					joined[leader(marks[to])] = i
+					parent[findRoot(marks[to])] = i
 				}
 			}
 		}
 	}
 	var order []int
-	spots := map[int][]*spot{}
-	for i, at := range n.model.list {
-		if mark := marks[n.firstSpot+flow.Node(i)]; mark >= 0 {
-			if spots[leader(mark)] == nil {
-				order = append(order, leader(mark))
+	buckets := map[int][]*bucket{}
+	for i, bkt := range n.model.buckets {
+		if mark := marks[n.firstBucket+flow.Node(i)]; mark >= 0 {
+			if buckets[findRoot(mark)] == nil {
+				order = append(order, findRoot(mark))
 			}
-			spots[leader(mark)] = append(spots[leader(mark)], at)
+			buckets[findRoot(mark)] = append(buckets[findRoot(mark)], bkt)
 		}
 	}
 	shortages := make([]Shortage, len(order))
 	for i, mark := range order {
 		s := &shortages[i]
-		s.Machines = n.model.capacity(spots[mark])
-		for _, at := range spots[mark] {
-			s.Spots = append(s.Spots, at.Spot)
-			if count := n.Arcs[n.loans[at.index]].Flow; count > 0 {
-				s.Missing = append(s.Missing, Loan{at.Spot, int(count)})
+		s.Machines = n.model.capacity(buckets[mark])
+		for _, bkt := range buckets[mark] {
+			s.Buckets = append(s.Buckets, bkt.Bucket)
+			if count := n.Arcs[n.slackArcs[bkt.index]].Flow; count > 0 {
+				s.Missing = append(s.Missing, Deficit{bkt.Bucket, int(count)})
 			}
 		}
 	}

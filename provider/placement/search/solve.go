@@ -5,139 +5,147 @@ import (
 	"slices"
 )
 
-// The steps spent on improving a placement that is valid already.
+// The steps allowed for improving a valid placement: its balance, and the cost of its machines.
 const (
-	levelSteps   = 40_000_000
-	economySteps = 1_000_000
+	balanceSteps     = 40_000_000
+	machineCostSteps = 1_000_000
 )
 
-// Solve finds a placement: as level as can be, and then on the cheapest machines.
-func Solve(p *Problem, meter *Meter) (*Solution, error) {
-	s := newSupply(p, meter)
-	t, proven, err := solveLevel(s, meter)
+// Solve finds a placement with the least imbalance and, for that, the cheapest machines.
+func Solve(p *Problem, budget *Budget) (*Solution, error) {
+	s := presolve(p, budget)
+	bb, optimal, err := solveBalanced(s, budget)
 	if err != nil {
 		return nil, err
 	}
 	if p.Needs == nil {
-		return &Solution{Counts: t.counts(t.best), Proven: proven}, nil
+		return &Solution{Counts: bb.counts(bb.best), Optimal: optimal}, nil
 	}
 	if s.packer != nil {
-		return &Solution{t.counts(t.best), t.pack(t.best), proven}, nil
+		return &Solution{bb.counts(bb.best), bb.pack(bb.best), optimal}, nil
 	}
-	x, machines := t.economise()
-	return &Solution{t.counts(x), machines, proven}, meter.ctx.Err()
+	x, machines := bb.chooseMachines()
+	return &Solution{bb.counts(x), machines, optimal}, budget.ctx.Err()
 }
 
-// Possible returns nil if the rules that forbid something can all hold.
-func Possible(p *Problem, meter *Meter) error {
-	_, err := findAny(newModel(newSupply(p, meter), meter, options{}))
+// Feasible returns nil if the hard rules can all hold.
+func Feasible(p *Problem, budget *Budget) error {
+	_, err := findFeasible(newIntModel(presolve(p, budget), budget, modelOptions{}))
 	return err
 }
 
-func findAny(m *model) (*tree, error) {
-	doubts := m.meter.doubts
+// findFeasible returns a search whose best is some solution of the model.
+func findFeasible(m *intModel) (*branchAndBound, error) {
+	inconclusive := m.budget.inconclusive
 	if m.packer != nil {
-		m.packer.patience = NoMax // a doubt here would end the search
+		m.packer.stepLimit = NoMax // an inconclusive packing at the root would end the search
 	}
-	t := newTree(m, networkOptions{})
-	if t == nil && m.meter.doubts > doubts {
-		return nil, m.meter.err()
-	} else if t == nil {
-		return nil, ErrImpossible
+	bb := newBranchAndBound(m, networkOptions{})
+	if bb == nil {
+		if m.budget.inconclusive > inconclusive {
+			return nil, m.budget.err()
+		}
+		return nil, ErrInfeasible
 	}
-	_, err := t.find()
-	return t, err
+	_, err := bb.findSolution()
+	return bb, err
 }
 
-// solveLevel returns a tree whose best is as level as it found, and, unless it packs, all of whose solutions are just as level.
-func solveLevel(s *supply, meter *Meter) (t *tree, proven bool, err error) {
-	m := newModel(s, meter, options{level: true})
-	if m.broken || !m.propagate() {
-		return nil, false, ErrImpossible
+// solveBalanced returns a search whose best is the most balanced solution found, and whether that is optimal.
+// Unless hosts are packed, the search's bounds then admit only solutions that are just as balanced.
+func solveBalanced(s *presolved, budget *Budget) (bb *branchAndBound, optimal bool, err error) {
+	m := newIntModel(s, budget, modelOptions{balance: true})
+	if m.infeasible || !m.propagate() {
+		return nil, false, ErrInfeasible
 	}
 	mark := len(m.trail)
-	if !slices.ContainsFunc(m.groups, func(g *group) bool { return g.level }) && len(m.strayCells()) == 0 {
-		t, err = findAny(m)
-		return t, true, err
+	if !slices.ContainsFunc(m.groups, func(g *group) bool { return g.balance }) && len(m.lastResortCells()) == 0 {
+		bb, err = findFeasible(m)
+		return bb, true, err
 	}
-	if err = ErrImpossible; m.demandLevel() {
-		meter.Within(meter.left()/3, func() { t, err = findAny(m) })
+	// Usually every group can have its own least imbalance at once, and that is quick to find.
+	err = ErrInfeasible
+	if m.requireIdealBalance() {
+		budget.WithLimit(budget.left()/3, func() { bb, err = findFeasible(m) })
 	}
 	if err == nil {
-		return t, true, nil
+		return bb, true, nil
 	}
-	m.undo(mark)
+	m.backtrack(mark)
 
-	valid, err := findAny(newModel(s, meter, options{}))
+	// Otherwise start from any solution of the hard rules, and improve it.
+	feasible, err := findFeasible(newIntModel(s, budget, modelOptions{}))
 	if err != nil {
 		return nil, false, err
 	}
-	x, proven := level(m, m.adopt(valid.best))
+	x, optimal := minimiseImbalance(m, m.convert(feasible.best))
 	if s.packer != nil {
-		valid.best = valid.adopt(x)
-		return valid, proven, nil
+		feasible.best = feasible.convert(x)
+		return feasible, optimal, nil
 	}
-	m.keepLevel(x)
-	t = newTree(m, networkOptions{})
-	t.best = x
-	return t, proven, nil
+	m.preserveBalance(x)
+	bb = newBranchAndBound(m, networkOptions{})
+	bb.best = x
+	return bb, optimal, nil
 }
 
-// level makes a solution as level as it can, and reports whether none is more so.
-func level(m *model, x values) (values, bool) {
-	t := newTree(m, networkOptions{costed: true})
-	if t == nil {
+// minimiseImbalance improves a solution by alternating branch and bound with annealing, on a budget that
+// quadruples each round. It reports whether the result is optimal.
+func minimiseImbalance(m *intModel, x assignment) (assignment, bool) {
+	bb := newBranchAndBound(m, networkOptions{withCosts: true})
+	if bb == nil {
 		return x, false // the steps ran out while packing
 	}
-	t.relax = func() (values, int64, int64) {
+	bb.relax = func() (assignment, int64, int64) {
 		var bound int64
-		for _, n := range t.nets {
+		for _, n := range bb.nets {
 			cost := n.cost()
 			for _, g := range m.groups {
-				if g.level && !n.carried[g] {
-					cost += m.levelest(g, nil)
+				if g.balance && !n.exact[g] {
+					cost += m.leastImbalance(g, nil)
 				}
 			}
 			bound = max(bound, cost)
 		}
-		x := t.nets[0].read()
+		x := bb.nets[0].assignment()
 		return x, m.cost(x), bound
 	}
-	t.offer(x, m.cost(x))
-	var w *walk
-	proven := false
-	for steps := int64(levelSteps >> 10); steps <= levelSteps && !proven && (w == nil || !m.meter.Spent()); steps *= 4 {
-		m.meter.Within(steps, func() { proven = t.explore(math.MaxInt) })
-		if t.consistent(); !proven {
-			if w == nil {
-				w = newWalk(t)
+	bb.recordSolution(x, m.cost(x))
+	var annealing *annealer
+	optimal := false
+	for steps := int64(balanceSteps >> 10); steps <= balanceSteps && !optimal && (annealing == nil || !m.budget.Exhausted()); steps *= 4 {
+		m.budget.WithLimit(steps, func() { optimal = bb.run(math.MaxInt) })
+		bb.propagateAll()
+		if !optimal {
+			if annealing == nil {
+				annealing = newAnnealer(bb)
 			}
-			w.polish(steps)
-			proven = t.bestCost <= t.floor
+			annealing.improve(steps)
+			optimal = bb.bestCost <= bb.rootBound
 		}
 	}
-	return t.best, proven
+	return bb.best, optimal
 }
 
-// economise picks the machines. Unless rules overlap they are the cheapest
-// there are; else they are the cheapest for the best counts that a short search finds.
-func (t *tree) economise() (values, map[Spot][]int) {
-	mark := len(t.trail)
-	t.pin(t.best)
-	x, machines, cost := t.nets[0].cheapest()
-	t.undo(mark)
-	if len(t.coupled) == 0 {
+// chooseMachines gives machines to the best solution. If the rules are laminar, these are the cheapest possible.
+// Otherwise they are the cheapest for the best counts that a short branch and bound finds.
+func (bb *branchAndBound) chooseMachines() (assignment, map[Bucket][]int) {
+	mark := len(bb.trail)
+	bb.fixCoupled(bb.best)
+	x, machines, cost := bb.nets[0].cheapestMachines()
+	bb.backtrack(mark)
+	if len(bb.coupled) == 0 {
 		return x, machines
 	}
-	t.best, t.bestCost = x, cost
-	t.relax = func() (values, int64, int64) {
-		x, picked, cost := t.nets[0].cheapest()
-		if cost < t.bestCost && t.valid(x) {
+	bb.best, bb.bestCost = x, cost
+	bb.relax = func() (assignment, int64, int64) {
+		x, picked, cost := bb.nets[0].cheapestMachines()
+		if cost < bb.bestCost && bb.isSolution(x) {
 			machines = picked
 		}
 		return x, cost, cost
 	}
-	t.consistent()
-	t.meter.Within(economySteps, func() { t.explore(math.MaxInt) })
-	return t.best, machines
+	bb.propagateAll()
+	bb.budget.WithLimit(machineCostSteps, func() { bb.run(math.MaxInt) })
+	return bb.best, machines
 }

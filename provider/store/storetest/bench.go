@@ -54,7 +54,7 @@ func benchmark(b *testing.B, state string, size int) {
 		var took []time.Duration
 		for i := 0; b.Loop(); i++ {
 			start := time.Now()
-			put(b, s, model("small", records[size/2+i%1000].Reported.Name))
+			put(b, s, model("small", records[size/2+i%1000].Name()))
 			took = append(took, time.Since(start))
 		}
 		slices.Sort(took)

@@ -15,28 +15,29 @@ import (
 
 func testMachines(t *testing.T, state string) {
 	s := Open(t, state)
-	records := fleet(777)                                                   // some full batches and a part of one
-	records[1].Reported.Disks, records[1].Reported.Spaces = nil, []string{} // unknown, and none
-	records[2].Reported.InUse = "a Juju agent"
-	records[2].Overrides = inventory.Overrides{Zone: new("moved"), InUse: new(""), Spaces: &[]string{}, Cordoned: new(true)}
-	records[3].Reported.NICs = []inventory.NIC{{Name: "eno1", SpeedMbps: 25000}}
-	replaced := store.Record{Reported: inventory.Machine{Name: records[4].Reported.Name}, Overrides: records[2].Overrides}
+	records := fleet(777)                                                       // some full batches and a part of one
+	records[1].Reports[0].Disks, records[1].Reports[0].Spaces = nil, []string{} // unknown, and none
+	records[2].Reports[0].InUse = "a Juju agent"
+	records[2].Overrides = inventory.Overrides{Zone: new("moved"), Spaces: &[]string{}, Cordoned: new(true)}
+	records[2].Marks.Freed = []inventory.Use{{Kind: inventory.UseDeclared, Text: "a Juju agent"}}
+	records[3].Reports[0].NICs = []inventory.NIC{{Name: "eno1", SpeedMbps: 25000}}
+	replaced := inventory.Record{Reports: []inventory.Machine{{Name: records[4].Name()}}, Overrides: records[2].Overrides}
 	given := append(slices.Clone(records), replaced)
 	slices.Reverse(given)
-	update(t, s, func(tx *store.Tx) error { return tx.PutRecords([]store.Record{replaced}) })
+	update(t, s, func(tx *store.Tx) error { return tx.PutRecords([]inventory.Record{replaced}) })
 	update(t, s, func(tx *store.Tx) error { return tx.PutRecords(given) })
 
 	got := Read(t, Open(t, state))
 	Equal(t, len(got.Machines), len(records))
 	for i, record := range records {
-		Equal(t, got.Machines[i], record.Overrides.Apply(record.Reported))
-		Equal(t, got.Records[record.Reported.Name], record)
+		Equal(t, got.Machines[i], record.Reconcile())
+		Equal(t, got.Records[record.Name()], record)
 	}
 
 	update(t, s, func(tx *store.Tx) error {
 		Check(t, tx.DeleteMachines(append(nodes(1, 777), "missing")))
 		left, err := tx.Records(nodes(0, 3))
-		Equal(t, left, map[string]store.Record{records[0].Reported.Name: records[0]})
+		Equal(t, left, map[string]inventory.Record{records[0].Name(): records[0]})
 		return err
 	})
 	Equal(t, namesOf(Read(t, s).Machines), nodes(0, 1))
@@ -47,11 +48,11 @@ func testOddNames(t *testing.T, state string) {
 	names := []string{"$1", "007", "7", "?", "B", "_", "a", "a ", "it's; --", "é"}
 	update(t, s, func(tx *store.Tx) error {
 		for _, name := range slices.Backward(names) {
-			Check(t, tx.PutRecords([]store.Record{{Reported: inventory.Machine{Name: name, Zone: "a\x00b"}}}))
+			Check(t, tx.PutRecords([]inventory.Record{{Reports: []inventory.Machine{{Name: name, Zone: "a\x00b"}}}}))
 			Check(t, tx.PutModel(model(name, name)))
 		}
 		for _, name := range []string{"", "a\x00", "\xff", strings.Repeat("x", 1001)} {
-			Says(t, tx.PutRecords([]store.Record{{Reported: inventory.Machine{Name: name}}}), "a name must be")
+			Says(t, tx.PutRecords([]inventory.Record{{Reports: []inventory.Machine{{Name: name}}}}), "a name must be")
 			Says(t, tx.PutModel(model(name)), "a name must be")
 			_, _, err := tx.Model(name)
 			Is(t, err, provider.ErrNotFound)

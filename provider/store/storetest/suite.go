@@ -86,7 +86,7 @@ func Exec(t testing.TB, state string, statements ...string) {
 // Contents is all that can be read from a state, but for its revisions.
 type Contents struct {
 	Machines  []inventory.Machine
-	Records   map[string]store.Record
+	Records   map[string]inventory.Record
 	Summaries []provider.ModelSummary
 	Models    []*provider.Model
 	Holders   map[string]string
@@ -154,15 +154,15 @@ func namesOf(machines []inventory.Machine) []string {
 	return names
 }
 
-func fleet(n int) []store.Record {
-	records := make([]store.Record, n)
+func fleet(n int) []inventory.Record {
+	records := make([]inventory.Record, n)
 	for i, name := range nodes(0, n) {
-		records[i].Reported = inventory.Machine{
+		records[i].Reports = []inventory.Machine{{
 			Name: name, Arch: inventory.AMD64, Cores: 8 << (i % 4), Mem: 32 * inventory.GiB << (i % 5),
 			RootDisk: 500 * inventory.GiB, Disks: []inventory.Size{4 * inventory.TiB, 4 * inventory.TiB},
 			Zone: "az" + strconv.Itoa(i%3), Tags: []string{"nvme", "rack" + strconv.Itoa(i/40)},
 			Spaces: []string{"oam", "storage"}, Address: name + ".example",
-		}
+		}}
 	}
 	return records
 }

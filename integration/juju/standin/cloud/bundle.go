@@ -3,10 +3,14 @@
 package cloud
 
 import (
+	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"maps"
-	"regexp"
+	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -16,80 +20,80 @@ import (
 
 // Bundle is the part of a bundle that the stand-in reads and writes.
 type Bundle struct {
+	DefaultBase  string                          `yaml:"default-base,omitempty"`
+	Saas         map[string]struct{ URL string } `yaml:"saas,omitempty"`
 	Machines     map[string]struct{ Constraints string }
 	Applications map[string]*Application
 	Relations    [][2]string
 }
 
-var (
-	constraint = regexp.MustCompile(`^(arch|cores|cpu-power|mem|root-disk|root-disk-source|tags|spaces|zones|virt-type|image-id)=`)
-	target     = regexp.MustCompile(`^(?:(lxd:)?(0|[1-9]\d*)|([a-z][a-z0-9-]*)/(\d+))$`)
-)
-
-func checkConstraints(text string) error {
-	for word := range strings.FieldsSeq(text) {
-		if !constraint.MatchString(word) {
-			return fmt.Errorf("unknown constraint %q", word)
-		}
+// ReadBundle reads a bundle and verifies its structure. As in Juju, the first document must be valid alone.
+func (m *Model) ReadBundle(path string) (*Bundle, error) {
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
 	}
-	return nil
+	var b, overlay Bundle
+	decoder := yaml.NewDecoder(bytes.NewReader(text))
+	if err := decoder.Decode(&b); err != nil {
+		return nil, err
+	}
+	if err := m.verifyFirstDocument(&b); err != nil {
+		return nil, err
+	}
+	if err := decoder.Decode(&overlay); err != nil && !errors.Is(err, io.EOF) {
+		return nil, err
+	}
+	if overlay.Machines != nil {
+		b.Machines = overlay.Machines
+	}
+	for name, more := range overlay.Applications {
+		app := b.Applications[name]
+		app.Constraints = cmp.Or(more.Constraints, app.Constraints)
+		app.Offers = more.Offers
+	}
+	return &b, m.verify(&b)
 }
 
-// ReadBundle reads a bundle that Juju 4.0 would take, and that leaves it no machine to choose.
-func ReadBundle(path string) (*Bundle, error) {
-	var b Bundle
-	errs := []error{readYAML(path, &b)}
-	refuse := func(format string, args ...any) { errs = append(errs, fmt.Errorf(format, args...)) }
-	used := map[string]bool{}
-	for name, app := range b.Applications {
-		if errs = append(errs, checkConstraints(app.Constraints)); app.Charm == "" || len(app.To) != app.Count {
-			refuse("application %s has no charm, or not a placement for each unit", name)
-		}
-		for _, to := range app.To {
-			parts := target.FindStringSubmatch(to)
-			if parts == nil {
-				refuse("invalid placement %q", to)
-			} else if _, declared := b.Machines[parts[2]]; !declared && b.Applications[parts[3]] == nil {
-				refuse("placement %q refers to nothing in this bundle", to)
-			} else {
-				used[parts[2]] = true
-			}
-		}
-	}
-	for key, machine := range b.Machines {
-		if errs = append(errs, checkConstraints(machine.Constraints)); !used[key] {
-			refuse("machine %q is not referred to by a placement directive", key)
-		}
-	}
-	return &b, errors.Join(errs...)
-}
-
-func (m *Model) deploy(path, pairs string) error {
-	b, err := ReadBundle(path)
+// deploy makes a bundle's changes one at a time, and undoes none when a later one fails.
+func (m *Model) deploy(path string, flags map[string]string) error {
+	b, err := m.ReadBundle(path)
 	if err != nil {
 		return err
 	}
-	mapped := map[string]string{}
-	for pair := range strings.SplitSeq(pairs, ",") {
-		key, id, _ := strings.Cut(pair, "=")
-		mapped[key] = id
-	}
+	dir := filepath.Dir(path)
 	names := slices.Sorted(maps.Keys(b.Applications))
+	_, trusted := flags["--trust"]
 	for _, name := range names {
-		app := *b.Applications[name]
-		if old := m.Applications[name]; old != nil {
-			old.Constraints = app.Constraints
-			maps.Copy(old.Options, app.Options)
-			continue
+		app := b.Applications[name]
+		if err := verifyCharm(name, app, dir); err != nil {
+			return err
 		}
-		app.Count, app.To, app.Units, m.Applications[name] = 0, nil, map[string]string{}, &app
-		if err := m.changed("deploy %s", name); err != nil {
+		if (app.Trust || app.Options["trust"] == true) && !trusted {
+			return errors.New("bundle cannot be deployed without trusting applications with your cloud credentials")
+		}
+		if m.Charms[app.Charm].Missing {
+			return fmt.Errorf("cannot resolve charm or bundle %q", app.Charm)
+		}
+	}
+	// A dry run stops here, so it sees nothing wrong with options, resources, bases or endpoints.
+	if _, dryRun := flags["--dry-run"]; dryRun {
+		m.DryRuns++
+		return nil
+	}
+	for _, name := range names {
+		if err := m.addApplication(name, *b.Applications[name], b.DefaultBase, dir); err != nil {
 			return err
 		}
 	}
+	for name, saas := range b.Saas {
+		m.Consumed[name] = saas.URL
+	}
 	for _, name := range names {
-		if err := m.deployUnits(name, b.Applications[name], mapped); err != nil {
-			return err
+		for offer, spec := range b.Applications[name].Offers {
+			if err := m.offer(name, offer, spec); err != nil {
+				return err
+			}
 		}
 	}
 	for _, ends := range b.Relations {
@@ -97,30 +101,84 @@ func (m *Model) deploy(path, pairs string) error {
 			return err
 		}
 	}
+	return m.deployUnits(b, names, flags["--map-machines"])
+}
+
+func (m *Model) addApplication(name string, app Application, defaultBase, dir string) error {
+	if old := m.Applications[name]; old != nil {
+		old.Constraints = app.Constraints
+		maps.Copy(old.Options, app.Options)
+		return nil
+	}
+	charm := m.Charms[app.Charm]
+	app.Base = cmp.Or(app.Base, defaultBase, charm.Base, modelBase)
+	if charm.Base != "" && charm.Base != app.Base {
+		return fmt.Errorf("base %q is not supported by charm %q", app.Base, app.Charm)
+	}
+	for option := range app.Options {
+		if charm.Options != nil && !slices.Contains(charm.Options, option) {
+			return fmt.Errorf("unknown option %q", option)
+		}
+	}
+	for resource, value := range app.Resources {
+		if path, isFile := value.(string); isFile && !exists(dir, path) {
+			return fmt.Errorf("file for resource %q: no such file or directory", resource)
+		}
+	}
+	app.Arch = cmp.Or(constraintValue(app.Constraints, "arch"), constraintValue(m.Constraints, "arch"), "amd64")
+	app.Count = 0
+	app.To = nil
+	app.Offers = nil
+	app.Units = map[string]string{}
+	m.Applications[name] = &app
+	return m.changed("deploy %s", name)
+}
+
+// deployUnits places each application's units after those of the applications that it refers to.
+func (m *Model) deployUnits(b *Bundle, waiting []string, pairs string) error {
+	// places holds what a machine key or a unit of the bundle resolves to.
+	places := map[string]string{}
+	for pair := range strings.SplitSeq(pairs, ",") {
+		key, id, _ := strings.Cut(pair, "=")
+		places[key] = id
+	}
+	for _, app := range m.Applications {
+		maps.Copy(places, app.Units)
+	}
+	isBlocked := func(to string) bool { return slices.Contains(waiting, target.FindStringSubmatch(to)[3]) }
+	for len(waiting) > 0 {
+		next := slices.IndexFunc(waiting, func(name string) bool { return !slices.ContainsFunc(b.Applications[name].To, isBlocked) })
+		if next < 0 {
+			return fmt.Errorf("cycle in placement directives for: %s", strings.Join(waiting, ", "))
+		}
+		name := waiting[next]
+		waiting = slices.Delete(waiting, next, next+1)
+		if err := m.deployUnitsOf(name, b.Applications[name], places); err != nil {
+			return err
+		}
+	}
 	return nil
 }
 
-// deployUnits does as Juju does: it skips each placement that some unit meets, and makes up the count with new machines.
-func (m *Model) deployUnits(name string, spec *Application, mapped map[string]string) error {
+// deployUnitsOf skips each placement that some unit meets, and makes up the count with new machines.
+func (m *Model) deployUnitsOf(name string, spec *Application, places map[string]string) error {
 	units := m.Applications[name].Units
 	var open []string
 	for _, to := range spec.To {
-		parts := target.FindStringSubmatch(to)
-		id := mapped[parts[2]]
-		if parts[3] != "" {
-			id = m.Applications[parts[3]].Units[parts[3]+"/"+parts[4]]
-		}
-		met := func(at string) bool {
-			return parts[1] == "" && at == id || parts[1] != "" && strings.HasPrefix(at, id+"/")
-		}
+		kind := target.FindStringSubmatch(to)[1]
+		id := places[strings.TrimPrefix(to, kind)]
+		met := func(at string) bool { return kind == "" && at == id || kind != "" && strings.HasPrefix(at, id+"/") }
 		if m.Machines[id] == nil {
 			open = append(open, "")
 		} else if !slices.ContainsFunc(slices.Collect(maps.Values(units)), met) {
-			open = append(open, parts[1]+id)
+			open = append(open, kind+id)
 		}
 	}
 	for len(units) < spec.Count {
 		open = append(open, "")
+		// Juju's bundle handler remembers the machine in the directive, which for lxd:3 is 3.
+		// So a unit that is placed with this one lands on the host, and not in the new container.
+		places[name+"/"+strconv.Itoa(len(units))] = open[0][strings.Index(open[0], ":")+1:]
 		if err := m.addUnit(name, open[0]); err != nil {
 			return err
 		}
@@ -136,10 +194,12 @@ func (m *Model) export() (string, error) {
 		for n := range m.Sequence[name] {
 			if id := app.Units[name+"/"+strconv.Itoa(n)]; id != "" {
 				host, _, inContainer := strings.Cut(id, "/")
-				if b.Machines[host] = (struct{ Constraints string }{m.Machines[host].Constraints}); inContainer {
+				b.Machines[host] = (struct{ Constraints string }{m.Machines[host].Constraints})
+				if inContainer {
 					host = "lxd:" + host
 				}
-				app.Count, app.To = app.Count+1, append(app.To, host)
+				app.Count++
+				app.To = append(app.To, host)
 			}
 		}
 		b.Applications[name] = &app

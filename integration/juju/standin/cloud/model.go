@@ -19,8 +19,11 @@ import (
 // Controller is the name of the one controller.
 const Controller = "maas-1"
 
-// ErrCut means that a change was made, and the connection then lost.
-var ErrCut = errors.New("cut off")
+// modelBase is what a machine gets if no base is asked for.
+const modelBase = "ubuntu@24.04"
+
+// ErrDisconnected means that a change was made, and the connection then lost.
+var ErrDisconnected = errors.New("disconnected")
 
 // Model is a Juju model on a MAAS.
 type Model struct {
@@ -30,19 +33,37 @@ type Model struct {
 	Applications map[string]*Application
 	Relations    [][2]string
 	Sequence     map[string]int
+	Juju4        bool // otherwise it is 3.6
+	Constraints  string
+	Consumed     map[string]string // the URLs of other models' offers, by their names here
+	Charms       map[string]Charm  // any other charm exists, and takes every base and option
+	SSHBases     map[string]string // by address; any other host runs the model's default base
+	// AuthorizedKeys holds the file whose key add-machine left in a host's authorized_keys, by address.
+	AuthorizedKeys map[string]string
+	DryRuns        int
 
 	// Swap gives another system id than the one asked for, once.
 	Swap map[string]string
-	// CutAfter, unless 0, is how many changes are made before the caller is killed.
-	CutAfter int
-	Log      []string // the changes
+	// Misplace names an application whose next unit lands on the host, and not in the container that was asked for.
+	Misplace string
+	// KillAfter, unless 0, is how many changes are made before the caller is killed.
+	KillAfter int
+	Log       []string // the changes
+}
+
+// Charm is what Charmhub knows of a charm.
+type Charm struct {
+	Missing bool
+	Base    string   // the only one that it supports, if set
+	Options []string `json:",omitzero"` // the only ones that it has, if set
 }
 
 // Machine is a machine or a container.
 type Machine struct {
 	InstanceID, Base, Constraints, Failure string
-	Looks                                  int // how many more statuses show it as pending
+	PendingPolls                           int // how many more statuses show it as pending
 	Disks                                  bool
+	Disconnected                           bool // its agent has started, and no longer reaches the controller
 }
 
 // Application is a deployed charm, with the keys that a bundle has for it.
@@ -54,6 +75,12 @@ type Application struct {
 	Options     map[string]any    `yaml:"options,omitempty"`
 	Storage     map[string]string `yaml:"storage,omitempty"`
 	Annotations map[string]string `yaml:"annotations,omitempty"`
+	Revision    *int              `yaml:"revision,omitempty"`
+	Trust       bool              `yaml:"trust,omitempty"`
+	Resources   map[string]any    `yaml:"resources,omitempty"`
+	Offers      map[string]Offer  `yaml:"offers,omitempty"`
+	Scale       int               `yaml:"scale,omitempty"`
+	Arch        string            `yaml:"-"` // of the charm
 	Count       int               `yaml:"num_units,omitempty"`
 	To          []string          `yaml:"to,omitempty"`
 	Units       map[string]string `yaml:"-"` // the machine of each
@@ -65,8 +92,9 @@ func (m *Model) next(sequence string) string {
 }
 
 func (m *Model) changed(format string, args ...any) error {
-	if m.Log = append(m.Log, fmt.Sprintf(format, args...)); len(m.Log) == m.CutAfter {
-		return ErrCut
+	m.Log = append(m.Log, fmt.Sprintf(format, args...))
+	if len(m.Log) == m.KillAfter {
+		return ErrDisconnected
 	}
 	return nil
 }
@@ -79,9 +107,18 @@ func (m *Model) Do(verb string, args []string, flags map[string]string) (string,
 	case "export-bundle":
 		return m.export()
 	case "add-machine":
+		if host, inContainer := strings.CutPrefix(args[0], "lxd:"); inContainer && m.Machines[host] != nil {
+			id := m.addContainer(host, "lxd", flags["--base"], flags["--constraints"])
+			m.Machines[id].PendingPolls = 1
+			return "created container " + id + "\n", errors.Join(m.checkConstraints(flags["--constraints"]), m.changed("add-machine %s", args[0]))
+		}
 		id, err := m.addMachine(args[0], flags["--base"], flags["--constraints"])
 		if err != nil {
 			return "", err
+		}
+		// With a private key, Juju logs in with it and writes authorized_keys anew, from the public key or else its default ones.
+		if _, host, overSSH := strings.Cut(args[0], "@"); overSSH && flags["--private-key"] != "" {
+			m.AuthorizedKeys[host] = flags["--public-key"]
 		}
 		return "created machine " + id + "\n", m.changed("add-machine %s", args[0])
 	case "remove-machine":
@@ -92,7 +129,19 @@ func (m *Model) Do(verb string, args []string, flags map[string]string) (string,
 		}
 		return "", m.changed("remove-machine %s", args[0])
 	case "deploy":
-		return "", m.deploy(args[0], flags["--map-machines"])
+		return "", m.deploy(args[0], flags)
+	case "model-constraints":
+		return m.Constraints + "\n", nil
+	case "set-model-constraints":
+		m.Constraints = strings.Join(args, " ")
+		return "", errors.Join(m.checkConstraints(m.Constraints), m.changed("set-model-constraints"))
+	case "offer":
+		return "", m.offerCommand(args)
+	case "grant":
+		return "", m.grant(args[0], args[1], args[2])
+	case "consume":
+		m.Consumed[args[1]] = args[0]
+		return "", nil
 	case "relate":
 		return "", m.relate([2]string(args))
 	}
@@ -104,7 +153,7 @@ func (m *Model) Do(verb string, args []string, flags map[string]string) (string,
 		return "", m.addUnit(args[0], flags["--to"])
 	case verb == "set-constraints":
 		app.Constraints = strings.Join(args[1:], " ")
-		return "", errors.Join(checkConstraints(app.Constraints), m.changed("set-constraints %s", args[0]))
+		return "", errors.Join(m.checkConstraints(app.Constraints), m.changed("set-constraints %s", args[0]))
 	case verb == "config":
 		var options map[string]map[string]any
 		if err := readYAML(flags["--file"], &options); err != nil {
@@ -125,30 +174,47 @@ func readYAML(path string, into any) error {
 }
 
 func (m *Model) addMachine(placement, base, constraints string) (string, error) {
-	machine := &Machine{Base: cmp.Or(base, "ubuntu@24.04"), Constraints: constraints}
+	machine := &Machine{Base: cmp.Or(base, modelBase), Constraints: constraints}
 	inUse := func() bool {
 		return slices.ContainsFunc(slices.Collect(maps.Values(m.Machines)), func(o *Machine) bool { return o.InstanceID == machine.InstanceID })
 	}
 	if _, host, overSSH := strings.Cut(placement, "@"); overSSH && strings.HasPrefix(placement, "ssh:") {
-		if machine.InstanceID = "manual:" + host; inUse() {
+		machine.InstanceID = "manual:" + host
+		machine.Base = cmp.Or(m.SSHBases[host], modelBase)
+		if inUse() {
 			return "", errors.New("machine is already provisioned")
 		}
 	} else {
 		asked := strings.TrimPrefix(placement, "system-id=")
-		machine.InstanceID, machine.Looks = cmp.Or(m.Swap[asked], asked), 2
-		if delete(m.Swap, asked); m.Nodes[machine.InstanceID] == "" || inUse() {
+		machine.InstanceID = cmp.Or(m.Swap[asked], asked)
+		machine.PendingPolls = 2
+		delete(m.Swap, asked)
+		if m.Nodes[machine.InstanceID] == "" || inUse() {
 			machine.InstanceID = ""
 			machine.Failure = "failed to acquire node: No available machine matches constraints: [('system_id', ['" + asked + "'])]\n(resolved to: none)"
 		}
 	}
 	id := m.next("machine")
 	m.Machines[id] = machine
-	return id, checkConstraints(constraints)
+	return id, m.checkConstraints(constraints)
+}
+
+// Namespace is the end of the model's UUID, which Juju puts in the names of its containers.
+const Namespace = "3f2a1c"
+
+func (m *Model) addContainer(host, kind, base, constraints string) string {
+	id := host + "/" + kind + "/" + m.next(host+"/"+kind)
+	m.Machines[id] = &Machine{InstanceID: "juju-" + Namespace + "-" + strings.ReplaceAll(id, "/", "-"), Base: cmp.Or(base, modelBase), Constraints: constraints}
+	return id
 }
 
 func (m *Model) addUnit(name, to string) (err error) {
 	app := m.Applications[name]
 	needsDisks := slices.ContainsFunc(slices.Collect(maps.Values(app.Storage)), func(s string) bool { return strings.HasPrefix(s, "maas") })
+	if m.Misplace == name {
+		m.Misplace = ""
+		to, _, _ = strings.Cut(strings.TrimPrefix(to, "lxd:"), "/")
+	}
 	kind, id, inContainer := strings.Cut(to, ":")
 	switch {
 	case to == "" || strings.HasPrefix(to, "system-id="):
@@ -158,9 +224,8 @@ func (m *Model) addUnit(name, to string) (err error) {
 		m.Machines[id].Disks = needsDisks
 	case needsDisks:
 		return errors.New(`"maas" storage provider does not support dynamic storage`)
-	case inContainer && kind == "lxd" && m.Machines[id] != nil:
-		id += "/lxd/" + m.next(id+"/lxd")
-		m.Machines[id] = &Machine{InstanceID: "juju-" + strings.ReplaceAll(id, "/", "-"), Base: cmp.Or(app.Base, "ubuntu@24.04")}
+	case inContainer && (kind == "lxd" || kind == "kvm" && !m.Juju4) && m.Machines[id] != nil:
+		id = m.addContainer(id, kind, app.Base, app.Constraints)
 	case m.Machines[to] == nil:
 		return fmt.Errorf("machine %s not found", to)
 	case app.Base != "" && m.Machines[to].Base != app.Base:
@@ -175,14 +240,15 @@ func (m *Model) addUnit(name, to string) (err error) {
 func (m *Model) relate(ends [2]string) error {
 	for i, end := range ends {
 		name, _, explicit := strings.Cut(end, ":")
-		if m.Applications[name] == nil {
+		if _, remote := m.Consumed[name]; !remote && m.Applications[name] == nil {
 			return fmt.Errorf("application %q not found", name)
 		}
 		if !explicit {
 			ends[i] += ":juju-info"
 		}
 	}
-	if slices.Sort(ends[:]); slices.Contains(m.Relations, ends) {
+	slices.Sort(ends[:])
+	if slices.Contains(m.Relations, ends) {
 		return errExists
 	}
 	m.Relations = append(m.Relations, ends)

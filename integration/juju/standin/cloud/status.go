@@ -17,12 +17,17 @@ func (m *Model) describe(machine *Machine) object {
 		"base": object{"name": name, "channel": channel}, "constraints": machine.Constraints, "containers": object{},
 		"instance-id": "pending", "juju-status": object{"current": "pending"}, "machine-status": object{"current": "allocating"},
 	}
-	switch machine.Looks--; {
-	case machine.Looks >= 0:
+	machine.PendingPolls--
+	switch {
+	case machine.PendingPolls >= 0:
 	case machine.Failure != "":
-		o["juju-status"], o["machine-status"] = object{"current": "down"}, object{"current": "provisioning error", "message": machine.Failure}
+		o["juju-status"] = object{"current": "down"}
+		o["machine-status"] = object{"current": "provisioning error", "message": machine.Failure}
 	default:
 		o["juju-status"], o["machine-status"] = object{"current": "started"}, object{"current": "running"}
+		if machine.Disconnected {
+			o["juju-status"] = object{"current": "down", "message": "agent is not communicating with the server"}
+		}
 		o["instance-id"], o["hardware"] = machine.InstanceID, "arch=amd64 cores=8 mem=65000M"
 		if name := m.Nodes[machine.InstanceID]; name != "" {
 			o["display-name"], o["hostname"] = name, name
@@ -32,7 +37,7 @@ func (m *Model) describe(machine *Machine) object {
 }
 
 func (m *Model) status(format string) (string, error) {
-	machines, applications := object{}, object{}
+	machines, applications, offers := object{}, object{}, object{}
 	for id, machine := range m.Machines {
 		if !strings.Contains(id, "/") {
 			machines[id] = m.describe(machine)
@@ -44,7 +49,8 @@ func (m *Model) status(format string) (string, error) {
 		}
 	}
 	for name, app := range m.Applications {
-		units, relations := object{}, map[string][]object{}
+		units := object{}
+		relations := map[string][]object{}
 		for unit, id := range app.Units {
 			units[unit] = object{"machine": id}
 		}
@@ -60,8 +66,25 @@ func (m *Model) status(format string) (string, error) {
 			"charm": app.Charm, "charm-origin": "charmhub", "charm-name": app.Charm, "charm-channel": app.Channel, "charm-rev": 12,
 			"endpoint-bindings": object{"": "alpha"}, "relations": relations, "units": units,
 		}
+		if system, channel, known := strings.Cut(app.Base, "@"); known {
+			applications[name].(object)["base"] = object{"name": system, "channel": channel}
+		}
+		for offer, spec := range app.Offers {
+			endpoints := object{}
+			for _, endpoint := range spec.Endpoints {
+				endpoints[endpoint] = object{"role": "provider"}
+			}
+			offers[offer] = object{"application": name, "endpoints": endpoints}
+		}
 	}
-	status := object{"model": object{"name": m.Name, "controller": Controller, "type": "iaas"}, "machines": machines, "applications": applications}
+	version := "3.6.9"
+	if m.Juju4 {
+		version = "4.0.5"
+	}
+	status := object{
+		"model":    object{"name": m.Name, "controller": Controller, "type": "iaas", "version": version},
+		"machines": machines, "applications": applications, "offers": offers,
+	}
 	if format == "json" {
 		text, err := json.Marshal(status)
 		return string(text), err

@@ -11,9 +11,10 @@ const BATCH = 24;
 const FIRST_COLUMNS = 6;
 // So many zones fit side by side. With more, an application's counts become bars.
 const FEW_ZONES = 4;
-const TONES = { new: "good", cordoned: "warn", "near miss": "warn", unavailable: "warn", stale: "bad", failed: "bad", unfit: "bad", short: "bad" };
+// Any other mark is bad.
+const TONES = { new: "good", cordoned: "warn", "near miss": "warn", unavailable: "warn" };
 
-// The address keeps the state, so that a link shows what its sender saw.
+// The URL fragment keeps the state, so that a link shows what its sender saw.
 const state = { app: "", failed: "", find: "", marked: "" };
 let chosen = -1;
 
@@ -25,11 +26,12 @@ function el(tag, className, ...children) {
 }
 
 const count = (n, noun) => `${n.toLocaleString("en")} ${noun}${n === 1 ? "" : "s"}`;
-const badge = (word, tone = TONES[word]) => el("span", `badge ${tone}`, word);
-const shareOf = (app, zoneName) => app.zones?.find((share) => share.zone === zoneName);
+const toneOf = (mark) => (mark ? TONES[mark] ?? "bad" : "");
+const badge = (word, tone = toneOf(word)) => el("span", `badge ${tone}`, word);
+const shareOf = (app, zone) => app.zones?.find((share) => share.key === zone.key);
 const isMachine = (card) => card.mark !== "short";
-const guestsOf = (card) => card.guests ?? [];
-const unitsOf = (card) => (card.allUnits ??= [card, ...guestsOf(card)].flatMap((place) => place.units ?? []));
+const containersOf = (card) => card.containers ?? [];
+const unitsOf = (card) => (card.allUnits ??= [card, ...containersOf(card)].flatMap((place) => place.units ?? []));
 
 // Hues run from teal to magenta, which leaves red and amber for what is wrong.
 function tint(node, app) {
@@ -40,41 +42,42 @@ function tint(node, app) {
 function textOf(card) {
   return (card.text ??= [
     card.name, card.role, card.hardware, card.tags, card.details, card.mark, card.notes,
-    guestsOf(card).map((guest) => [guest.id, guest.details]), unitsOf(card).map((unit) => unit.name),
+    containersOf(card).map((container) => [container.id, container.details]), unitsOf(card).map((unit) => unit.name),
   ].flat(2).join(" ").toLowerCase());
 }
 
 function matches(card, words) {
   if (chosen >= 0 && !unitsOf(card).some((unit) => unit.app === chosen)) return false;
-  if (state.marked && !card.mark && !card.gains) return false;
+  if (state.marked && !card.mark && !card.additions) return false;
   return words.every((word) => textOf(card).includes(word));
 }
 
 function drawUnit(unit, inNewCard) {
-  const node = el("span", "unit", unit.name, unit.new && !inNewCard && badge("new"));
+  const node = el("span", "unit", unit.name, unit.new && !inNewCard && badge("new"), unit.lost && badge("lost"));
   if (chosen >= 0) node.classList.add(unit.app === chosen ? "chosen" : "other");
-  if (apps[unit.app].loses) node.classList.add("lost");
+  if (unit.lost) node.classList.add("lost");
+  if (apps[unit.app].loses) node.classList.add("at-risk");
   return tint(node, unit.app);
 }
 
 function drawCard(card) {
   const units = (place) => (place.units ?? []).map((unit) => drawUnit(unit, card.mark === "new"));
-  const node = el("article", `card ${TONES[card.mark] ?? ""} ${isMachine(card) ? "" : "lacking"}`,
+  const node = el("article", `card ${toneOf(card.mark)} ${isMachine(card) ? "" : "lacking"}`,
     el("header", "", el("h3", "", card.name), card.mark && badge(card.mark), el("span", "role", card.role)),
     el("p", "hardware", card.hardware && el("span", "", card.hardware), card.tags && el("span", "tags", card.tags)),
     ...(card.notes ?? []).map((note) => el("p", "note", note)),
     card.units && el("div", "units", ...units(card)));
   node.title = card.details ?? "";
-  for (const guest of guestsOf(card)) {
-    const row = el("div", "guest", ...units(guest), !guest.units && el("small", "", "no unit"),
-      !guest.units && guest.new && badge("new"), el("code", "", guest.id));
-    row.title = guest.details ?? "";
+  for (const container of containersOf(card)) {
+    const row = el("div", "container", ...units(container), !container.units && el("small", "", "no unit"),
+      !container.units && container.new && badge("new"), el("code", "", container.id));
+    row.title = container.details ?? "";
     node.append(row);
   }
   return node;
 }
 
-// An end that is far above the view counts too: that column has yet to catch up.
+// Draws more cards when a column's end nears the viewport. The huge top margin also catches an end that was scrolled past.
 const nearEnd = new IntersectionObserver((entries) => {
   for (const entry of entries) if (entry.isIntersecting) entry.target.click();
 }, { root: board, rootMargin: "10000000px 0px 600px" });
@@ -84,14 +87,14 @@ class Column {
   constructor(zone) {
     this.zone = zone;
     this.title = el("h2");
-    this.tally = el("p");
+    this.summary = el("p");
     this.fail = el("button", "", "What if it fails?");
     this.fail.hidden = !apps.length;
     this.fail.onclick = () => toggle("failed", zone.name);
     this.list = el("div", "cards");
     this.more = el("button", "more");
     this.more.onclick = () => this.extend(BATCH);
-    this.node = el("section", "zone", el("header", "", this.title, this.fail, this.tally), this.list, this.more);
+    this.node = el("section", "zone", el("header", "", this.title, this.fail, this.summary), this.list, this.more);
   }
 
   show(words) {
@@ -101,16 +104,16 @@ class Column {
     this.machines = this.cards.filter(isMachine).length;
     let units = 0;
     for (const card of this.cards) for (const unit of unitsOf(card)) units += chosen < 0 || unit.app === chosen;
-    const isShort = chosen < 0 ? short : shareOf(apps[chosen], name)?.short;
-    this.title.replaceChildren(name, isShort ? badge("short", apps.length ? "warn" : "bad") : "", down ? badge("down", "bad") : "");
-    this.tally.textContent = [count(this.machines, "machine"), apps.length && count(units, "unit"), spare && `${spare.toLocaleString("en")} more free`]
+    const isShort = chosen < 0 ? short : shareOf(apps[chosen], this.zone)?.short;
+    this.title.replaceChildren(name, isShort ? badge("short", apps.length ? "warn" : "bad") : "", down ? badge("if it fails", "bad") : "");
+    this.summary.textContent = [count(this.machines, "machine"), apps.length && count(units, "unit"), spare && `${spare.toLocaleString("en")} more free`]
       .filter(Boolean).join(" · ");
     this.fail.ariaLabel = down ? `Bring ${name} back` : `What if ${name} fails?`;
     this.fail.textContent = down ? "Bring it back" : "What if it fails?";
     this.node.classList.toggle("down", down);
     // Among many zones, empty ones would push an application's machines out of sight.
-    const needless = chosen >= 0 && zones.length > FEW_ZONES && !isShort && !down;
-    this.node.hidden = !this.cards.length && (words.length > 0 || Boolean(state.marked) || needless);
+    const irrelevant = chosen >= 0 && zones.length > FEW_ZONES && !isShort && !down;
+    this.node.hidden = !this.cards.length && (words.length > 0 || Boolean(state.marked) || irrelevant);
     this.list.replaceChildren();
   }
 
@@ -120,49 +123,56 @@ class Column {
     const left = this.cards.length - this.list.childElementCount;
     this.more.hidden = !left;
     this.more.textContent = `Show more (${left.toLocaleString("en")} left)`;
-    // Observing anew reports the button again if it is still in view.
+    // Observing again reports the button again if it is still in view.
     nearEnd.unobserve(this.more);
     nearEnd.observe(this.more);
   }
 }
+
+const shareText = (share) => (share.unused ? "–" : `${share.units}${share.lost ? `+${share.lost}✕` : ""}`);
 
 function drawApplication(app, index) {
   const shares = app.zones ?? [];
   const bars = shares.length > FEW_ZONES;
   const most = Math.max(1, ...shares.map((share) => share.units));
   for (const share of shares) {
-    share.node = el("i", share.short && "short", !bars && String(share.units));
-    share.node.title = `${share.zone}: ${count(share.units, "unit")}`;
+    share.node = el("i", ["short", "lost", "unused"].filter((flag) => share[flag]).join(" "), !bars && shareText(share));
+    share.node.title = `${share.zone}: ${share.unused ? "not one of its zones" : count(share.units, "unit")}${share.lost ? `, and ${share.lost} lost` : ""}`;
     if (bars) share.node.style.setProperty("--part", share.units / most);
   }
-  app.fate = el("small", "bad");
+  app.lossNote = el("small", "bad");
   app.node = el("button", "app",
     tint(el("span", "name", app.name), index),
     el("span", bars ? "spread bars" : "spread", ...shares.map((share) => share.node)),
     el("small", "", [bars && count(app.units, "unit"), app.policy].filter(Boolean).join(" · ")),
-    el("small", "warn", app.uneven), app.fate);
+    el("small", "warn", app.uneven), el("small", "bad", app.lost && `has lost ${app.lost}`), app.lossNote);
   app.node.onclick = () => toggle("app", app.name);
 }
 
+// The outcome covers every application, whether or not the board has its machines.
 function showFailure() {
+  const failed = zones.find((zone) => zone.name === state.failed);
   for (const app of apps) {
-    app.loses = shareOf(app, state.failed)?.loses;
-    app.fate.textContent = app.loses ? `loses ${app.loses}` : "";
-    for (const share of app.zones ?? []) share.node.classList.toggle("down", share.zone === state.failed);
+    app.loses = failed && Object.hasOwn(app.risks ?? {}, failed.key) ? app.risks[failed.key] : "";
+    app.lossNote.textContent = app.loses ? `loses ${app.loses}` : "";
+    for (const share of app.zones ?? []) share.node.classList.toggle("down", share.key === failed?.key && !share.unused);
   }
   const verdict = byId("verdict");
-  if (!state.failed) return verdict.replaceChildren();
-  const losers = apps.filter((app) => app.loses);
-  const outcome = losers.length === 0 ? "every application keeps its majority."
-    : `${count(losers.length, "application")} of ${apps.length} would be down or without a majority.`;
-  verdict.className = losers.length ? "bad" : "good";
+  if (!failed) return verdict.replaceChildren();
+  const affected = apps.filter((app) => app.loses || app.noMajority);
+  const listed = [...affected, ...apps.filter((app) => app.lost && !affected.includes(app))];
+  let outcome = `${count(affected.length, "application")} of ${apps.length} would be down or without a majority.`;
+  if (!affected.length) outcome = `every application keeps its majority${listed.length ? ", counting the units that are lost already" : ""}.`;
+  if (data.uncertain) outcome += " This is only as last known: more may be down.";
+  verdict.className = affected.length ? "bad" : listed.length || data.uncertain ? "warn" : "good";
+  const fate = (app) => [app.loses && `loses ${app.loses}`, app.lost && `has already lost ${app.lost}`].filter(Boolean).join("; it ");
   verdict.replaceChildren(
     el("strong", "", `If ${state.failed} fails, ${outcome}`),
-    el("ul", "", ...losers.map((app) => el("li", "", el("b", "", app.name), ` loses ${app.loses}`))));
+    el("ul", "", ...listed.map((app) => el("li", "", el("b", "", app.name), ` ${fate(app)}`))));
 }
 
 function show() {
-  chosen = apps.findIndex((app) => app.name === state.app);
+  chosen = apps.findIndex((app) => app.drawn && app.name === state.app);
   if (chosen < 0) state.app = "";
   if (!zones.some((zone) => zone.name === state.failed)) state.failed = "";
   byId("find").value = state.find;
@@ -200,7 +210,7 @@ function reveal() {
   if (box && (box.left < view.left || box.right > view.right)) board.scrollLeft += (box.left + box.right - view.left - view.right) / 2;
 }
 
-function readAddress() {
+function readFragment() {
   const given = new URLSearchParams(location.hash.slice(1));
   for (const key in state) state[key] = given.get(key) ?? "";
   show();
@@ -211,10 +221,15 @@ function readAddress() {
 function listApplications() {
   apps.forEach(drawApplication);
   const list = byId("applications");
-  list.append(...[...apps.filter((app) => app.uneven), ...apps.filter((app) => !app.uneven)].map((app) => app.node));
-  const rest = (on) => { for (const row of list.children) row.tabIndex = row === on ? 0 : -1; };
-  rest(list.firstChild);
-  list.addEventListener("focusin", (event) => rest(event.target));
+  const urgency = (app) => (app.lost ? 2 : app.uneven ? 1 : 0);
+  const drawn = apps.filter((app) => app.drawn).sort((a, b) => urgency(b) - urgency(a));
+  list.append(...drawn.map((app) => app.node));
+  // Every count is as wide as the longest, so that each zone's lie under one another.
+  const longest = drawn.flatMap((app) => app.zones ?? []).reduce((most, share) => Math.max(most, shareText(share).length), 1);
+  list.style.setProperty("--cell", `max(1.5rem, ${longest * 1.2}ch + .4rem)`);
+  const setTabStop = (on) => { for (const row of list.children) row.tabIndex = row === on ? 0 : -1; };
+  setTabStop(list.firstChild);
+  list.addEventListener("focusin", (event) => setTabStop(event.target));
   list.onkeydown = (event) => {
     const next = { ArrowDown: event.target.nextSibling, ArrowUp: event.target.previousSibling, Home: list.firstChild, End: list.lastChild }[event.key];
     if (!next) return;
@@ -261,5 +276,5 @@ addEventListener("keydown", (event) => {
   }
 });
 addEventListener("beforeprint", () => columns.forEach((column) => column.extend(Infinity)));
-addEventListener("hashchange", readAddress);
-readAddress();
+addEventListener("hashchange", readFragment);
+readFragment();

@@ -33,8 +33,9 @@ type Source struct {
 	Pools   []string          `protobuf:"bytes,6,rep,name=pools" json:"pools,omitempty"`
 	Options map[string]string `protobuf:"bytes,7,rep,name=options" json:"options,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// In seconds since 1970.
-	Refreshed     int64 `protobuf:"varint,8,opt,name=refreshed" json:"refreshed,omitempty"`
-	Machines      int64 `protobuf:"varint,9,opt,name=machines" json:"machines,omitempty"`
+	Refreshed     int64  `protobuf:"varint,8,opt,name=refreshed" json:"refreshed,omitempty"`
+	Machines      int64  `protobuf:"varint,9,opt,name=machines" json:"machines,omitempty"`
+	Failure       string `protobuf:"bytes,10,opt,name=failure" json:"failure,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -132,6 +133,13 @@ func (x *Source) GetMachines() int64 {
 	return 0
 }
 
+func (x *Source) GetFailure() string {
+	if x != nil {
+		return x.Failure
+	}
+	return ""
+}
+
 // Refresh is the outcome of reading sources.
 type Refresh struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -202,6 +210,7 @@ type ApplyRequest struct {
 	ReleaseOnly   bool                   `protobuf:"varint,4,opt,name=release_only,json=releaseOnly" json:"release_only,omitempty"`
 	SshKeys       []string               `protobuf:"bytes,5,rep,name=ssh_keys,json=sshKeys" json:"ssh_keys,omitempty"`
 	Join          bool                   `protobuf:"varint,6,opt,name=join" json:"join,omitempty"`
+	Servers       []string               `protobuf:"bytes,7,rep,name=servers" json:"servers,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -278,7 +287,14 @@ func (x *ApplyRequest) GetJoin() bool {
 	return false
 }
 
-// Progress is news of a long call.
+func (x *ApplyRequest) GetServers() []string {
+	if x != nil {
+		return x.Servers
+	}
+	return nil
+}
+
+// Progress is a report on a running call.
 type Progress struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Id            string                 `protobuf:"bytes,1,opt,name=id" json:"id,omitempty"`
@@ -347,7 +363,7 @@ func (x *Progress) GetMessage() string {
 	return ""
 }
 
-// Question asks leave to depart from the plan.
+// Question asks for permission to depart from the plan.
 type Question struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Reasons       []string               `protobuf:"bytes,1,rep,name=reasons" json:"reasons,omitempty"`
@@ -400,8 +416,8 @@ func (x *Question) GetChanges() []*Change {
 	return nil
 }
 
-// AddSourceTurn is the client's part of AddSource.
-type AddSourceTurn struct {
+// AddSourceInput is what the client sends in AddSource.
+type AddSourceInput struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Request       *Source                `protobuf:"bytes,1,opt,name=request" json:"request,omitempty"`
 	Yes           bool                   `protobuf:"varint,2,opt,name=yes" json:"yes,omitempty"`
@@ -409,20 +425,20 @@ type AddSourceTurn struct {
 	sizeCache     protoimpl.SizeCache
 }
 
-func (x *AddSourceTurn) Reset() {
-	*x = AddSourceTurn{}
+func (x *AddSourceInput) Reset() {
+	*x = AddSourceInput{}
 	mi := &file_berth_provider_v1_apply_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
 
-func (x *AddSourceTurn) String() string {
+func (x *AddSourceInput) String() string {
 	return protoimpl.X.MessageStringOf(x)
 }
 
-func (*AddSourceTurn) ProtoMessage() {}
+func (*AddSourceInput) ProtoMessage() {}
 
-func (x *AddSourceTurn) ProtoReflect() protoreflect.Message {
+func (x *AddSourceInput) ProtoReflect() protoreflect.Message {
 	mi := &file_berth_provider_v1_apply_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
@@ -434,27 +450,27 @@ func (x *AddSourceTurn) ProtoReflect() protoreflect.Message {
 	return mi.MessageOf(x)
 }
 
-// Deprecated: Use AddSourceTurn.ProtoReflect.Descriptor instead.
-func (*AddSourceTurn) Descriptor() ([]byte, []int) {
+// Deprecated: Use AddSourceInput.ProtoReflect.Descriptor instead.
+func (*AddSourceInput) Descriptor() ([]byte, []int) {
 	return file_berth_provider_v1_apply_proto_rawDescGZIP(), []int{5}
 }
 
-func (x *AddSourceTurn) GetRequest() *Source {
+func (x *AddSourceInput) GetRequest() *Source {
 	if x != nil {
 		return x.Request
 	}
 	return nil
 }
 
-func (x *AddSourceTurn) GetYes() bool {
+func (x *AddSourceInput) GetYes() bool {
 	if x != nil {
 		return x.Yes
 	}
 	return false
 }
 
-// RefreshTurn is the client's part of RefreshSources.
-type RefreshTurn struct {
+// RefreshInput is what the client sends in RefreshSources.
+type RefreshInput struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Request       []string               `protobuf:"bytes,1,rep,name=request" json:"request,omitempty"`
 	Yes           bool                   `protobuf:"varint,2,opt,name=yes" json:"yes,omitempty"`
@@ -462,20 +478,20 @@ type RefreshTurn struct {
 	sizeCache     protoimpl.SizeCache
 }
 
-func (x *RefreshTurn) Reset() {
-	*x = RefreshTurn{}
+func (x *RefreshInput) Reset() {
+	*x = RefreshInput{}
 	mi := &file_berth_provider_v1_apply_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
 
-func (x *RefreshTurn) String() string {
+func (x *RefreshInput) String() string {
 	return protoimpl.X.MessageStringOf(x)
 }
 
-func (*RefreshTurn) ProtoMessage() {}
+func (*RefreshInput) ProtoMessage() {}
 
-func (x *RefreshTurn) ProtoReflect() protoreflect.Message {
+func (x *RefreshInput) ProtoReflect() protoreflect.Message {
 	mi := &file_berth_provider_v1_apply_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
@@ -487,27 +503,27 @@ func (x *RefreshTurn) ProtoReflect() protoreflect.Message {
 	return mi.MessageOf(x)
 }
 
-// Deprecated: Use RefreshTurn.ProtoReflect.Descriptor instead.
-func (*RefreshTurn) Descriptor() ([]byte, []int) {
+// Deprecated: Use RefreshInput.ProtoReflect.Descriptor instead.
+func (*RefreshInput) Descriptor() ([]byte, []int) {
 	return file_berth_provider_v1_apply_proto_rawDescGZIP(), []int{6}
 }
 
-func (x *RefreshTurn) GetRequest() []string {
+func (x *RefreshInput) GetRequest() []string {
 	if x != nil {
 		return x.Request
 	}
 	return nil
 }
 
-func (x *RefreshTurn) GetYes() bool {
+func (x *RefreshInput) GetYes() bool {
 	if x != nil {
 		return x.Yes
 	}
 	return false
 }
 
-// ApplyTurn is the client's part of Apply.
-type ApplyTurn struct {
+// ApplyInput is what the client sends in Apply.
+type ApplyInput struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Request       *ApplyRequest          `protobuf:"bytes,1,opt,name=request" json:"request,omitempty"`
 	Yes           bool                   `protobuf:"varint,2,opt,name=yes" json:"yes,omitempty"`
@@ -515,20 +531,20 @@ type ApplyTurn struct {
 	sizeCache     protoimpl.SizeCache
 }
 
-func (x *ApplyTurn) Reset() {
-	*x = ApplyTurn{}
+func (x *ApplyInput) Reset() {
+	*x = ApplyInput{}
 	mi := &file_berth_provider_v1_apply_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
 
-func (x *ApplyTurn) String() string {
+func (x *ApplyInput) String() string {
 	return protoimpl.X.MessageStringOf(x)
 }
 
-func (*ApplyTurn) ProtoMessage() {}
+func (*ApplyInput) ProtoMessage() {}
 
-func (x *ApplyTurn) ProtoReflect() protoreflect.Message {
+func (x *ApplyInput) ProtoReflect() protoreflect.Message {
 	mi := &file_berth_provider_v1_apply_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
@@ -540,26 +556,26 @@ func (x *ApplyTurn) ProtoReflect() protoreflect.Message {
 	return mi.MessageOf(x)
 }
 
-// Deprecated: Use ApplyTurn.ProtoReflect.Descriptor instead.
-func (*ApplyTurn) Descriptor() ([]byte, []int) {
+// Deprecated: Use ApplyInput.ProtoReflect.Descriptor instead.
+func (*ApplyInput) Descriptor() ([]byte, []int) {
 	return file_berth_provider_v1_apply_proto_rawDescGZIP(), []int{7}
 }
 
-func (x *ApplyTurn) GetRequest() *ApplyRequest {
+func (x *ApplyInput) GetRequest() *ApplyRequest {
 	if x != nil {
 		return x.Request
 	}
 	return nil
 }
 
-func (x *ApplyTurn) GetYes() bool {
+func (x *ApplyInput) GetYes() bool {
 	if x != nil {
 		return x.Yes
 	}
 	return false
 }
 
-// RefreshEvent is the provider's part of AddSource and RefreshSources.
+// RefreshEvent is what the provider sends in AddSource and RefreshSources.
 type RefreshEvent struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Progress      *Progress              `protobuf:"bytes,1,opt,name=progress" json:"progress,omitempty"`
@@ -628,7 +644,7 @@ func (x *RefreshEvent) GetFailure() *Failure {
 	return nil
 }
 
-// ApplyEvent is the provider's part of Apply.
+// ApplyEvent is what the provider sends in Apply.
 type ApplyEvent struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Progress      *Progress              `protobuf:"bytes,1,opt,name=progress" json:"progress,omitempty"`
@@ -799,7 +815,7 @@ var File_berth_provider_v1_apply_proto protoreflect.FileDescriptor
 
 const file_berth_provider_v1_apply_proto_rawDesc = "" +
 	"\n" +
-	"\x1dberth/provider/v1/apply.proto\x12\x11berth.provider.v1\x1a\x1fberth/provider/v1/failure.proto\x1a\x1cberth/provider/v1/plan.proto\x1a\x1fberth/provider/v1/request.proto\"\xb7\x02\n" +
+	"\x1dberth/provider/v1/apply.proto\x12\x11berth.provider.v1\x1a\x1fberth/provider/v1/failure.proto\x1a\x1fberth/provider/v1/options.proto\x1a\x1cberth/provider/v1/plan.proto\x1a\x1fberth/provider/v1/request.proto\"\xe3\x02\n" +
 	"\x06Source\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
 	"\x04type\x18\x02 \x01(\tR\x04type\x12\x10\n" +
@@ -807,23 +823,26 @@ const file_berth_provider_v1_apply_proto_rawDesc = "" +
 	"\x03key\x18\x04 \x01(\tB\x03\x80\x01\x01R\x03key\x12\x0e\n" +
 	"\x02ca\x18\x05 \x01(\tR\x02ca\x12\x14\n" +
 	"\x05pools\x18\x06 \x03(\tR\x05pools\x12@\n" +
-	"\aoptions\x18\a \x03(\v2&.berth.provider.v1.Source.OptionsEntryR\aoptions\x12\x1c\n" +
-	"\trefreshed\x18\b \x01(\x03R\trefreshed\x12\x1a\n" +
-	"\bmachines\x18\t \x01(\x03R\bmachines\x1a:\n" +
+	"\aoptions\x18\a \x03(\v2&.berth.provider.v1.Source.OptionsEntryR\aoptions\x12\"\n" +
+	"\trefreshed\x18\b \x01(\x03B\x04\x88\xb5\x18\x01R\trefreshed\x12 \n" +
+	"\bmachines\x18\t \x01(\x03B\x04\x88\xb5\x18\x01R\bmachines\x12\x1e\n" +
+	"\afailure\x18\n" +
+	" \x01(\tB\x04\x88\xb5\x18\x01R\afailure\x1a:\n" +
 	"\fOptionsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x8d\x01\n" +
 	"\aRefresh\x123\n" +
 	"\asources\x18\x01 \x03(\v2\x19.berth.provider.v1.SourceR\asources\x123\n" +
 	"\achanges\x18\x02 \x03(\v2\x19.berth.provider.v1.ChangeR\achanges\x12\x18\n" +
-	"\anotices\x18\x03 \x03(\tR\anotices\"\xe5\x01\n" +
+	"\anotices\x18\x03 \x03(\tR\anotices\"\xff\x01\n" +
 	"\fApplyRequest\x124\n" +
 	"\arequest\x18\x01 \x01(\v2\x1a.berth.provider.v1.RequestR\arequest\x12+\n" +
 	"\x04plan\x18\x02 \x01(\v2\x17.berth.provider.v1.PlanR\x04plan\x12 \n" +
 	"\tuser_data\x18\x03 \x01(\tB\x03\x80\x01\x01R\buserData\x12!\n" +
 	"\frelease_only\x18\x04 \x01(\bR\vreleaseOnly\x12\x19\n" +
 	"\bssh_keys\x18\x05 \x03(\tR\asshKeys\x12\x12\n" +
-	"\x04join\x18\x06 \x01(\bR\x04join\"d\n" +
+	"\x04join\x18\x06 \x01(\bR\x04join\x12\x18\n" +
+	"\aservers\x18\a \x03(\tR\aservers\"d\n" +
 	"\bProgress\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x18\n" +
 	"\amachine\x18\x02 \x01(\tR\amachine\x12\x14\n" +
@@ -831,14 +850,15 @@ const file_berth_provider_v1_apply_proto_rawDesc = "" +
 	"\amessage\x18\x04 \x01(\tR\amessage\"Y\n" +
 	"\bQuestion\x12\x18\n" +
 	"\areasons\x18\x01 \x03(\tR\areasons\x123\n" +
-	"\achanges\x18\x02 \x03(\v2\x19.berth.provider.v1.ChangeR\achanges\"V\n" +
-	"\rAddSourceTurn\x123\n" +
+	"\achanges\x18\x02 \x03(\v2\x19.berth.provider.v1.ChangeR\achanges\"W\n" +
+	"\x0eAddSourceInput\x123\n" +
 	"\arequest\x18\x01 \x01(\v2\x19.berth.provider.v1.SourceR\arequest\x12\x10\n" +
-	"\x03yes\x18\x02 \x01(\bR\x03yes\"9\n" +
-	"\vRefreshTurn\x12\x18\n" +
+	"\x03yes\x18\x02 \x01(\bR\x03yes\":\n" +
+	"\fRefreshInput\x12\x18\n" +
 	"\arequest\x18\x01 \x03(\tR\arequest\x12\x10\n" +
-	"\x03yes\x18\x02 \x01(\bR\x03yes\"X\n" +
-	"\tApplyTurn\x129\n" +
+	"\x03yes\x18\x02 \x01(\bR\x03yes\"Y\n" +
+	"\n" +
+	"ApplyInput\x129\n" +
 	"\arequest\x18\x01 \x01(\v2\x1f.berth.provider.v1.ApplyRequestR\arequest\x12\x10\n" +
 	"\x03yes\x18\x02 \x01(\bR\x03yes\"\xea\x01\n" +
 	"\fRefreshEvent\x127\n" +
@@ -877,9 +897,9 @@ var file_berth_provider_v1_apply_proto_goTypes = []any{
 	(*ApplyRequest)(nil),        // 2: berth.provider.v1.ApplyRequest
 	(*Progress)(nil),            // 3: berth.provider.v1.Progress
 	(*Question)(nil),            // 4: berth.provider.v1.Question
-	(*AddSourceTurn)(nil),       // 5: berth.provider.v1.AddSourceTurn
-	(*RefreshTurn)(nil),         // 6: berth.provider.v1.RefreshTurn
-	(*ApplyTurn)(nil),           // 7: berth.provider.v1.ApplyTurn
+	(*AddSourceInput)(nil),      // 5: berth.provider.v1.AddSourceInput
+	(*RefreshInput)(nil),        // 6: berth.provider.v1.RefreshInput
+	(*ApplyInput)(nil),          // 7: berth.provider.v1.ApplyInput
 	(*RefreshEvent)(nil),        // 8: berth.provider.v1.RefreshEvent
 	(*ApplyEvent)(nil),          // 9: berth.provider.v1.ApplyEvent
 	(*SourcesReply)(nil),        // 10: berth.provider.v1.SourcesReply
@@ -897,8 +917,8 @@ var file_berth_provider_v1_apply_proto_depIdxs = []int32{
 	14, // 3: berth.provider.v1.ApplyRequest.request:type_name -> berth.provider.v1.Request
 	15, // 4: berth.provider.v1.ApplyRequest.plan:type_name -> berth.provider.v1.Plan
 	13, // 5: berth.provider.v1.Question.changes:type_name -> berth.provider.v1.Change
-	0,  // 6: berth.provider.v1.AddSourceTurn.request:type_name -> berth.provider.v1.Source
-	2,  // 7: berth.provider.v1.ApplyTurn.request:type_name -> berth.provider.v1.ApplyRequest
+	0,  // 6: berth.provider.v1.AddSourceInput.request:type_name -> berth.provider.v1.Source
+	2,  // 7: berth.provider.v1.ApplyInput.request:type_name -> berth.provider.v1.ApplyRequest
 	3,  // 8: berth.provider.v1.RefreshEvent.progress:type_name -> berth.provider.v1.Progress
 	4,  // 9: berth.provider.v1.RefreshEvent.question:type_name -> berth.provider.v1.Question
 	1,  // 10: berth.provider.v1.RefreshEvent.result:type_name -> berth.provider.v1.Refresh
@@ -922,6 +942,7 @@ func file_berth_provider_v1_apply_proto_init() {
 		return
 	}
 	file_berth_provider_v1_failure_proto_init()
+	file_berth_provider_v1_options_proto_init()
 	file_berth_provider_v1_plan_proto_init()
 	file_berth_provider_v1_request_proto_init()
 	type x struct{}

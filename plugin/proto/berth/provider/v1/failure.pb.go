@@ -35,21 +35,23 @@ const (
 	FailureKind_FAILURE_KIND_HELD              FailureKind = 7
 	FailureKind_FAILURE_KIND_NO_STATE          FailureKind = 8
 	FailureKind_FAILURE_KIND_NEWER_STATE       FailureKind = 9
+	FailureKind_FAILURE_KIND_UNSUPPORTED       FailureKind = 10
 )
 
 // Enum value maps for FailureKind.
 var (
 	FailureKind_name = map[int32]string{
-		0: "FAILURE_KIND_UNSPECIFIED",
-		1: "FAILURE_KIND_CANCELED",
-		2: "FAILURE_KIND_DEADLINE_EXCEEDED",
-		3: "FAILURE_KIND_NO_PLACEMENT",
-		4: "FAILURE_KIND_SEARCH_LIMIT",
-		5: "FAILURE_KIND_STALE",
-		6: "FAILURE_KIND_NOT_FOUND",
-		7: "FAILURE_KIND_HELD",
-		8: "FAILURE_KIND_NO_STATE",
-		9: "FAILURE_KIND_NEWER_STATE",
+		0:  "FAILURE_KIND_UNSPECIFIED",
+		1:  "FAILURE_KIND_CANCELED",
+		2:  "FAILURE_KIND_DEADLINE_EXCEEDED",
+		3:  "FAILURE_KIND_NO_PLACEMENT",
+		4:  "FAILURE_KIND_SEARCH_LIMIT",
+		5:  "FAILURE_KIND_STALE",
+		6:  "FAILURE_KIND_NOT_FOUND",
+		7:  "FAILURE_KIND_HELD",
+		8:  "FAILURE_KIND_NO_STATE",
+		9:  "FAILURE_KIND_NEWER_STATE",
+		10: "FAILURE_KIND_UNSUPPORTED",
 	}
 	FailureKind_value = map[string]int32{
 		"FAILURE_KIND_UNSPECIFIED":       0,
@@ -62,6 +64,7 @@ var (
 		"FAILURE_KIND_HELD":              7,
 		"FAILURE_KIND_NO_STATE":          8,
 		"FAILURE_KIND_NEWER_STATE":       9,
+		"FAILURE_KIND_UNSUPPORTED":       10,
 	}
 )
 
@@ -1188,7 +1191,7 @@ const file_berth_provider_v1_failure_proto_rawDesc = "" +
 	"\x05hosts\x18\x06 \x03(\tR\x05hosts\"/\n" +
 	"\x03Pin\x12\x12\n" +
 	"\x04host\x18\x01 \x01(\tR\x04host\x12\x14\n" +
-	"\x05zones\x18\x02 \x03(\tR\x05zones*\xac\x02\n" +
+	"\x05zones\x18\x02 \x03(\tR\x05zones*\xca\x02\n" +
 	"\vFailureKind\x12\x1c\n" +
 	"\x18FAILURE_KIND_UNSPECIFIED\x10\x00\x12\x19\n" +
 	"\x15FAILURE_KIND_CANCELED\x10\x01\x12\"\n" +
@@ -1199,7 +1202,9 @@ const file_berth_provider_v1_failure_proto_rawDesc = "" +
 	"\x16FAILURE_KIND_NOT_FOUND\x10\x06\x12\x15\n" +
 	"\x11FAILURE_KIND_HELD\x10\a\x12\x19\n" +
 	"\x15FAILURE_KIND_NO_STATE\x10\b\x12\x1c\n" +
-	"\x18FAILURE_KIND_NEWER_STATE\x10\tBQZHgithub.com/berth-project/berth/plugin/proto/berth/provider/v1;providerv1\x92\x03\x04\b\x02 \x03b\beditionsp\xe8\a"
+	"\x18FAILURE_KIND_NEWER_STATE\x10\t\x12\x1c\n" +
+	"\x18FAILURE_KIND_UNSUPPORTED\x10\n" +
+	"BQZHgithub.com/berth-project/berth/plugin/proto/berth/provider/v1;providerv1\x92\x03\x04\b\x02 \x03b\beditionsp\xe8\a"
 
 var (
 	file_berth_provider_v1_failure_proto_rawDescOnce sync.Once

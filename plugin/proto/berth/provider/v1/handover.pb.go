@@ -23,14 +23,18 @@ const (
 
 // ImportRequest is a model as a deploy tool runs it.
 type ImportRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Model         string                 `protobuf:"bytes,1,opt,name=model" json:"model,omitempty"`
-	Running       *Model                 `protobuf:"bytes,2,opt,name=running" json:"running,omitempty"`
-	Machines      []*RunningMachine      `protobuf:"bytes,3,rep,name=machines" json:"machines,omitempty"`
-	Undescribed   []string               `protobuf:"bytes,4,rep,name=undescribed" json:"undescribed,omitempty"`
-	DryRun        bool                   `protobuf:"varint,5,opt,name=dry_run,json=dryRun" json:"dry_run,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	state           protoimpl.MessageState `protogen:"open.v1"`
+	Model           string                 `protobuf:"bytes,1,opt,name=model" json:"model,omitempty"`
+	Running         *Model                 `protobuf:"bytes,2,opt,name=running" json:"running,omitempty"`
+	Machines        []*RunningMachine      `protobuf:"bytes,3,rep,name=machines" json:"machines,omitempty"`
+	Undescribed     []string               `protobuf:"bytes,4,rep,name=undescribed" json:"undescribed,omitempty"`
+	DryRun          bool                   `protobuf:"varint,5,opt,name=dry_run,json=dryRun" json:"dry_run,omitempty"`
+	Down            []string               `protobuf:"bytes,6,rep,name=down" json:"down,omitempty"`
+	Filtered        bool                   `protobuf:"varint,7,opt,name=filtered" json:"filtered,omitempty"`
+	Expected        *Preview               `protobuf:"bytes,8,opt,name=expected" json:"expected,omitempty"`
+	PreviewRemovals bool                   `protobuf:"varint,9,opt,name=preview_removals,json=previewRemovals" json:"preview_removals,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
 }
 
 func (x *ImportRequest) Reset() {
@@ -98,6 +102,79 @@ func (x *ImportRequest) GetDryRun() bool {
 	return false
 }
 
+func (x *ImportRequest) GetDown() []string {
+	if x != nil {
+		return x.Down
+	}
+	return nil
+}
+
+func (x *ImportRequest) GetFiltered() bool {
+	if x != nil {
+		return x.Filtered
+	}
+	return false
+}
+
+func (x *ImportRequest) GetExpected() *Preview {
+	if x != nil {
+		return x.Expected
+	}
+	return nil
+}
+
+func (x *ImportRequest) GetPreviewRemovals() bool {
+	if x != nil {
+		return x.PreviewRemovals
+	}
+	return false
+}
+
+// Preview is what an operator was shown.
+type Preview struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Changes       []*Change              `protobuf:"bytes,1,rep,name=changes" json:"changes,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Preview) Reset() {
+	*x = Preview{}
+	mi := &file_berth_provider_v1_handover_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Preview) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Preview) ProtoMessage() {}
+
+func (x *Preview) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_provider_v1_handover_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Preview.ProtoReflect.Descriptor instead.
+func (*Preview) Descriptor() ([]byte, []int) {
+	return file_berth_provider_v1_handover_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Preview) GetChanges() []*Change {
+	if x != nil {
+		return x.Changes
+	}
+	return nil
+}
+
 // RunningMachine is what a deploy tool knows of a host's machine.
 type RunningMachine struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -110,7 +187,7 @@ type RunningMachine struct {
 
 func (x *RunningMachine) Reset() {
 	*x = RunningMachine{}
-	mi := &file_berth_provider_v1_handover_proto_msgTypes[1]
+	mi := &file_berth_provider_v1_handover_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -122,7 +199,7 @@ func (x *RunningMachine) String() string {
 func (*RunningMachine) ProtoMessage() {}
 
 func (x *RunningMachine) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_handover_proto_msgTypes[1]
+	mi := &file_berth_provider_v1_handover_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -135,7 +212,7 @@ func (x *RunningMachine) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RunningMachine.ProtoReflect.Descriptor instead.
 func (*RunningMachine) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_handover_proto_rawDescGZIP(), []int{1}
+	return file_berth_provider_v1_handover_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *RunningMachine) GetHost() string {
@@ -171,7 +248,7 @@ type HandOverRequest struct {
 
 func (x *HandOverRequest) Reset() {
 	*x = HandOverRequest{}
-	mi := &file_berth_provider_v1_handover_proto_msgTypes[2]
+	mi := &file_berth_provider_v1_handover_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -183,7 +260,7 @@ func (x *HandOverRequest) String() string {
 func (*HandOverRequest) ProtoMessage() {}
 
 func (x *HandOverRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_handover_proto_msgTypes[2]
+	mi := &file_berth_provider_v1_handover_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -196,7 +273,7 @@ func (x *HandOverRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HandOverRequest.ProtoReflect.Descriptor instead.
 func (*HandOverRequest) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_handover_proto_rawDescGZIP(), []int{2}
+	return file_berth_provider_v1_handover_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *HandOverRequest) GetModel() string {
@@ -224,13 +301,19 @@ var File_berth_provider_v1_handover_proto protoreflect.FileDescriptor
 
 const file_berth_provider_v1_handover_proto_rawDesc = "" +
 	"\n" +
-	" berth/provider/v1/handover.proto\x12\x11berth.provider.v1\x1a!berth/provider/v1/inventory.proto\x1a\x1dberth/provider/v1/model.proto\"\xd3\x01\n" +
+	" berth/provider/v1/handover.proto\x12\x11berth.provider.v1\x1a!berth/provider/v1/inventory.proto\x1a\x1dberth/provider/v1/model.proto\x1a\x1cberth/provider/v1/plan.proto\"\xe6\x02\n" +
 	"\rImportRequest\x12\x14\n" +
 	"\x05model\x18\x01 \x01(\tR\x05model\x122\n" +
 	"\arunning\x18\x02 \x01(\v2\x18.berth.provider.v1.ModelR\arunning\x12=\n" +
 	"\bmachines\x18\x03 \x03(\v2!.berth.provider.v1.RunningMachineR\bmachines\x12 \n" +
 	"\vundescribed\x18\x04 \x03(\tR\vundescribed\x12\x17\n" +
-	"\adry_run\x18\x05 \x01(\bR\x06dryRun\"v\n" +
+	"\adry_run\x18\x05 \x01(\bR\x06dryRun\x12\x12\n" +
+	"\x04down\x18\x06 \x03(\tR\x04down\x12\x1a\n" +
+	"\bfiltered\x18\a \x01(\bR\bfiltered\x126\n" +
+	"\bexpected\x18\b \x01(\v2\x1a.berth.provider.v1.PreviewR\bexpected\x12)\n" +
+	"\x10preview_removals\x18\t \x01(\bR\x0fpreviewRemovals\">\n" +
+	"\aPreview\x123\n" +
+	"\achanges\x18\x01 \x03(\v2\x19.berth.provider.v1.ChangeR\achanges\"v\n" +
 	"\x0eRunningMachine\x12\x12\n" +
 	"\x04host\x18\x01 \x01(\tR\x04host\x124\n" +
 	"\amachine\x18\x02 \x01(\v2\x1a.berth.provider.v1.MachineR\amachine\x12\x1a\n" +
@@ -255,25 +338,29 @@ func file_berth_provider_v1_handover_proto_rawDescGZIP() []byte {
 	return file_berth_provider_v1_handover_proto_rawDescData
 }
 
-var file_berth_provider_v1_handover_proto_msgTypes = make([]protoimpl.MessageInfo, 4)
+var file_berth_provider_v1_handover_proto_msgTypes = make([]protoimpl.MessageInfo, 5)
 var file_berth_provider_v1_handover_proto_goTypes = []any{
 	(*ImportRequest)(nil),   // 0: berth.provider.v1.ImportRequest
-	(*RunningMachine)(nil),  // 1: berth.provider.v1.RunningMachine
-	(*HandOverRequest)(nil), // 2: berth.provider.v1.HandOverRequest
-	nil,                     // 3: berth.provider.v1.HandOverRequest.KnownAsEntry
-	(*Model)(nil),           // 4: berth.provider.v1.Model
-	(*Machine)(nil),         // 5: berth.provider.v1.Machine
+	(*Preview)(nil),         // 1: berth.provider.v1.Preview
+	(*RunningMachine)(nil),  // 2: berth.provider.v1.RunningMachine
+	(*HandOverRequest)(nil), // 3: berth.provider.v1.HandOverRequest
+	nil,                     // 4: berth.provider.v1.HandOverRequest.KnownAsEntry
+	(*Model)(nil),           // 5: berth.provider.v1.Model
+	(*Change)(nil),          // 6: berth.provider.v1.Change
+	(*Machine)(nil),         // 7: berth.provider.v1.Machine
 }
 var file_berth_provider_v1_handover_proto_depIdxs = []int32{
-	4, // 0: berth.provider.v1.ImportRequest.running:type_name -> berth.provider.v1.Model
-	1, // 1: berth.provider.v1.ImportRequest.machines:type_name -> berth.provider.v1.RunningMachine
-	5, // 2: berth.provider.v1.RunningMachine.machine:type_name -> berth.provider.v1.Machine
-	3, // 3: berth.provider.v1.HandOverRequest.known_as:type_name -> berth.provider.v1.HandOverRequest.KnownAsEntry
-	4, // [4:4] is the sub-list for method output_type
-	4, // [4:4] is the sub-list for method input_type
-	4, // [4:4] is the sub-list for extension type_name
-	4, // [4:4] is the sub-list for extension extendee
-	0, // [0:4] is the sub-list for field type_name
+	5, // 0: berth.provider.v1.ImportRequest.running:type_name -> berth.provider.v1.Model
+	2, // 1: berth.provider.v1.ImportRequest.machines:type_name -> berth.provider.v1.RunningMachine
+	1, // 2: berth.provider.v1.ImportRequest.expected:type_name -> berth.provider.v1.Preview
+	6, // 3: berth.provider.v1.Preview.changes:type_name -> berth.provider.v1.Change
+	7, // 4: berth.provider.v1.RunningMachine.machine:type_name -> berth.provider.v1.Machine
+	4, // 5: berth.provider.v1.HandOverRequest.known_as:type_name -> berth.provider.v1.HandOverRequest.KnownAsEntry
+	6, // [6:6] is the sub-list for method output_type
+	6, // [6:6] is the sub-list for method input_type
+	6, // [6:6] is the sub-list for extension type_name
+	6, // [6:6] is the sub-list for extension extendee
+	0, // [0:6] is the sub-list for field type_name
 }
 
 func init() { file_berth_provider_v1_handover_proto_init() }
@@ -283,13 +370,14 @@ func file_berth_provider_v1_handover_proto_init() {
 	}
 	file_berth_provider_v1_inventory_proto_init()
 	file_berth_provider_v1_model_proto_init()
+	file_berth_provider_v1_plan_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_berth_provider_v1_handover_proto_rawDesc), len(file_berth_provider_v1_handover_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   4,
+			NumMessages:   5,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -191,6 +191,18 @@ type Machine struct {
 	Capacity      *Capacity              `protobuf:"bytes,30,opt,name=capacity" json:"capacity,omitempty"`
 	Member        string                 `protobuf:"bytes,31,opt,name=member" json:"member,omitempty"`
 	Lxd           *Lxd                   `protobuf:"bytes,32,opt,name=lxd" json:"lxd,omitempty"`
+	StoragePool   string                 `protobuf:"bytes,61,opt,name=storage_pool,json=storagePool" json:"storage_pool,omitempty"`
+	Outage        string                 `protobuf:"bytes,33,opt,name=outage" json:"outage,omitempty"`
+	Uses          []*Use                 `protobuf:"bytes,34,rep,name=uses" json:"uses,omitempty"`
+	Allocation    *Allocation            `protobuf:"bytes,35,opt,name=allocation" json:"allocation,omitempty"`
+	Install       *Install               `protobuf:"bytes,45,opt,name=install" json:"install,omitempty"`
+	Custody       string                 `protobuf:"bytes,36,opt,name=custody" json:"custody,omitempty"`
+	Overridden    []string               `protobuf:"bytes,37,rep,name=overridden" json:"overridden,omitempty"`
+	Freed         []*Use                 `protobuf:"bytes,38,rep,name=freed" json:"freed,omitempty"`
+	Taken         string                 `protobuf:"bytes,39,opt,name=taken" json:"taken,omitempty"`
+	ReportedBy    []string               `protobuf:"bytes,40,rep,name=reported_by,json=reportedBy" json:"reported_by,omitempty"`
+	// A provider that lacks it also lacks the constraints that ask for it.
+	Hardware      *Hardware `protobuf:"bytes,50,opt,name=hardware" json:"hardware,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -449,19 +461,541 @@ func (x *Machine) GetLxd() *Lxd {
 	return nil
 }
 
+func (x *Machine) GetStoragePool() string {
+	if x != nil {
+		return x.StoragePool
+	}
+	return ""
+}
+
+func (x *Machine) GetOutage() string {
+	if x != nil {
+		return x.Outage
+	}
+	return ""
+}
+
+func (x *Machine) GetUses() []*Use {
+	if x != nil {
+		return x.Uses
+	}
+	return nil
+}
+
+func (x *Machine) GetAllocation() *Allocation {
+	if x != nil {
+		return x.Allocation
+	}
+	return nil
+}
+
+func (x *Machine) GetInstall() *Install {
+	if x != nil {
+		return x.Install
+	}
+	return nil
+}
+
+func (x *Machine) GetCustody() string {
+	if x != nil {
+		return x.Custody
+	}
+	return ""
+}
+
+func (x *Machine) GetOverridden() []string {
+	if x != nil {
+		return x.Overridden
+	}
+	return nil
+}
+
+func (x *Machine) GetFreed() []*Use {
+	if x != nil {
+		return x.Freed
+	}
+	return nil
+}
+
+func (x *Machine) GetTaken() string {
+	if x != nil {
+		return x.Taken
+	}
+	return ""
+}
+
+func (x *Machine) GetReportedBy() []string {
+	if x != nil {
+		return x.ReportedBy
+	}
+	return nil
+}
+
+func (x *Machine) GetHardware() *Hardware {
+	if x != nil {
+		return x.Hardware
+	}
+	return nil
+}
+
+// Hardware holds the facts about a machine that few requests ask for.
+type Hardware struct {
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	CpuModel  string                 `protobuf:"bytes,1,opt,name=cpu_model,json=cpuModel" json:"cpu_model,omitempty"`
+	CpuFlags  string                 `protobuf:"bytes,2,opt,name=cpu_flags,json=cpuFlags" json:"cpu_flags,omitempty"`
+	NumaNodes int64                  `protobuf:"varint,3,opt,name=numa_nodes,json=numaNodes" json:"numa_nodes,omitempty"`
+	HugePages *HugePagesList         `protobuf:"bytes,4,opt,name=huge_pages,json=hugePages" json:"huge_pages,omitempty"`
+	Serial    string                 `protobuf:"bytes,5,opt,name=serial" json:"serial,omitempty"`
+	// One for each of the machine's disks, or none.
+	DiskDetails   []*DiskDetail `protobuf:"bytes,6,rep,name=disk_details,json=diskDetails" json:"disk_details,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Hardware) Reset() {
+	*x = Hardware{}
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Hardware) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Hardware) ProtoMessage() {}
+
+func (x *Hardware) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Hardware.ProtoReflect.Descriptor instead.
+func (*Hardware) Descriptor() ([]byte, []int) {
+	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *Hardware) GetCpuModel() string {
+	if x != nil {
+		return x.CpuModel
+	}
+	return ""
+}
+
+func (x *Hardware) GetCpuFlags() string {
+	if x != nil {
+		return x.CpuFlags
+	}
+	return ""
+}
+
+func (x *Hardware) GetNumaNodes() int64 {
+	if x != nil {
+		return x.NumaNodes
+	}
+	return 0
+}
+
+func (x *Hardware) GetHugePages() *HugePagesList {
+	if x != nil {
+		return x.HugePages
+	}
+	return nil
+}
+
+func (x *Hardware) GetSerial() string {
+	if x != nil {
+		return x.Serial
+	}
+	return ""
+}
+
+func (x *Hardware) GetDiskDetails() []*DiskDetail {
+	if x != nil {
+		return x.DiskDetails
+	}
+	return nil
+}
+
+// HugePagesList is a list that can be unset as well as empty.
+type HugePagesList struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Items         []*HugePages           `protobuf:"bytes,1,rep,name=items" json:"items,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *HugePagesList) Reset() {
+	*x = HugePagesList{}
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *HugePagesList) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*HugePagesList) ProtoMessage() {}
+
+func (x *HugePagesList) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use HugePagesList.ProtoReflect.Descriptor instead.
+func (*HugePagesList) Descriptor() ([]byte, []int) {
+	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *HugePagesList) GetItems() []*HugePages {
+	if x != nil {
+		return x.Items
+	}
+	return nil
+}
+
+// HugePages is the memory set aside in pages of one size. The total is in MiB.
+type HugePages struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	PageKib       uint64                 `protobuf:"varint,1,opt,name=page_kib,json=pageKib" json:"page_kib,omitempty"`
+	Total         uint64                 `protobuf:"varint,2,opt,name=total" json:"total,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *HugePages) Reset() {
+	*x = HugePages{}
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *HugePages) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*HugePages) ProtoMessage() {}
+
+func (x *HugePages) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use HugePages.ProtoReflect.Descriptor instead.
+func (*HugePages) Descriptor() ([]byte, []int) {
+	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *HugePages) GetPageKib() uint64 {
+	if x != nil {
+		return x.PageKib
+	}
+	return 0
+}
+
+func (x *HugePages) GetTotal() uint64 {
+	if x != nil {
+		return x.Total
+	}
+	return 0
+}
+
+// DiskDetail is what is known of a disk besides its size.
+type DiskDetail struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Name          string                 `protobuf:"bytes,1,opt,name=name" json:"name,omitempty"`
+	Kind          string                 `protobuf:"bytes,2,opt,name=kind" json:"kind,omitempty"`
+	Tags          []string               `protobuf:"bytes,3,rep,name=tags" json:"tags,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DiskDetail) Reset() {
+	*x = DiskDetail{}
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DiskDetail) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DiskDetail) ProtoMessage() {}
+
+func (x *DiskDetail) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DiskDetail.ProtoReflect.Descriptor instead.
+func (*DiskDetail) Descriptor() ([]byte, []int) {
+	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *DiskDetail) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *DiskDetail) GetKind() string {
+	if x != nil {
+		return x.Kind
+	}
+	return ""
+}
+
+func (x *DiskDetail) GetTags() []string {
+	if x != nil {
+		return x.Tags
+	}
+	return nil
+}
+
+// Use is something other than a model that has a machine.
+type Use struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Kind          string                 `protobuf:"bytes,1,opt,name=kind" json:"kind,omitempty"`
+	Model         string                 `protobuf:"bytes,2,opt,name=model" json:"model,omitempty"`
+	Host          string                 `protobuf:"bytes,3,opt,name=host" json:"host,omitempty"`
+	Text          string                 `protobuf:"bytes,4,opt,name=text" json:"text,omitempty"`
+	Accepted      bool                   `protobuf:"varint,5,opt,name=accepted" json:"accepted,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Use) Reset() {
+	*x = Use{}
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Use) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Use) ProtoMessage() {}
+
+func (x *Use) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Use.ProtoReflect.Descriptor instead.
+func (*Use) Descriptor() ([]byte, []int) {
+	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *Use) GetKind() string {
+	if x != nil {
+		return x.Kind
+	}
+	return ""
+}
+
+func (x *Use) GetModel() string {
+	if x != nil {
+		return x.Model
+	}
+	return ""
+}
+
+func (x *Use) GetHost() string {
+	if x != nil {
+		return x.Host
+	}
+	return ""
+}
+
+func (x *Use) GetText() string {
+	if x != nil {
+		return x.Text
+	}
+	return ""
+}
+
+func (x *Use) GetAccepted() bool {
+	if x != nil {
+		return x.Accepted
+	}
+	return false
+}
+
+// Install is what bears on installing a system on a machine.
+type Install struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Images        []string               `protobuf:"bytes,1,rep,name=images" json:"images,omitempty"`
+	MinKernel     string                 `protobuf:"bytes,2,opt,name=min_kernel,json=minKernel" json:"min_kernel,omitempty"`
+	ManualPower   bool                   `protobuf:"varint,3,opt,name=manual_power,json=manualPower" json:"manual_power,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Install) Reset() {
+	*x = Install{}
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Install) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Install) ProtoMessage() {}
+
+func (x *Install) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Install.ProtoReflect.Descriptor instead.
+func (*Install) Descriptor() ([]byte, []int) {
+	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *Install) GetImages() []string {
+	if x != nil {
+		return x.Images
+	}
+	return nil
+}
+
+func (x *Install) GetMinKernel() string {
+	if x != nil {
+		return x.MinKernel
+	}
+	return ""
+}
+
+func (x *Install) GetManualPower() bool {
+	if x != nil {
+		return x.ManualPower
+	}
+	return false
+}
+
+// Allocation is who has a machine in its source.
+type Allocation struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	User          string                 `protobuf:"bytes,1,opt,name=user" json:"user,omitempty"`
+	Workload      string                 `protobuf:"bytes,2,opt,name=workload" json:"workload,omitempty"`
+	SameUser      bool                   `protobuf:"varint,3,opt,name=same_user,json=sameUser" json:"same_user,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Allocation) Reset() {
+	*x = Allocation{}
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Allocation) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Allocation) ProtoMessage() {}
+
+func (x *Allocation) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Allocation.ProtoReflect.Descriptor instead.
+func (*Allocation) Descriptor() ([]byte, []int) {
+	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *Allocation) GetUser() string {
+	if x != nil {
+		return x.User
+	}
+	return ""
+}
+
+func (x *Allocation) GetWorkload() string {
+	if x != nil {
+		return x.Workload
+	}
+	return ""
+}
+
+func (x *Allocation) GetSameUser() bool {
+	if x != nil {
+		return x.SameUser
+	}
+	return false
+}
+
 // Nic is a network interface.
 type Nic struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Name          string                 `protobuf:"bytes,1,opt,name=name" json:"name,omitempty"`
 	Mac           string                 `protobuf:"bytes,2,opt,name=mac" json:"mac,omitempty"`
 	SpeedMbps     int64                  `protobuf:"varint,3,opt,name=speed_mbps,json=speedMbps" json:"speed_mbps,omitempty"`
+	MaxVfs        int64                  `protobuf:"varint,4,opt,name=max_vfs,json=maxVfs" json:"max_vfs,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Nic) Reset() {
 	*x = Nic{}
-	mi := &file_berth_provider_v1_inventory_proto_msgTypes[4]
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -473,7 +1007,7 @@ func (x *Nic) String() string {
 func (*Nic) ProtoMessage() {}
 
 func (x *Nic) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_inventory_proto_msgTypes[4]
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -486,7 +1020,7 @@ func (x *Nic) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Nic.ProtoReflect.Descriptor instead.
 func (*Nic) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{4}
+	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Nic) GetName() string {
@@ -510,19 +1044,28 @@ func (x *Nic) GetSpeedMbps() int64 {
 	return 0
 }
 
+func (x *Nic) GetMaxVfs() int64 {
+	if x != nil {
+		return x.MaxVfs
+	}
+	return 0
+}
+
 // Gpu is a graphics or compute card.
 type Gpu struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Address       string                 `protobuf:"bytes,1,opt,name=address" json:"address,omitempty"`
 	Vendor        string                 `protobuf:"bytes,2,opt,name=vendor" json:"vendor,omitempty"`
 	Device        string                 `protobuf:"bytes,3,opt,name=device" json:"device,omitempty"`
+	VendorName    string                 `protobuf:"bytes,4,opt,name=vendor_name,json=vendorName" json:"vendor_name,omitempty"`
+	Model         string                 `protobuf:"bytes,5,opt,name=model" json:"model,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Gpu) Reset() {
 	*x = Gpu{}
-	mi := &file_berth_provider_v1_inventory_proto_msgTypes[5]
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -534,7 +1077,7 @@ func (x *Gpu) String() string {
 func (*Gpu) ProtoMessage() {}
 
 func (x *Gpu) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_inventory_proto_msgTypes[5]
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -547,7 +1090,7 @@ func (x *Gpu) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Gpu.ProtoReflect.Descriptor instead.
 func (*Gpu) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{5}
+	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Gpu) GetAddress() string {
@@ -571,6 +1114,20 @@ func (x *Gpu) GetDevice() string {
 	return ""
 }
 
+func (x *Gpu) GetVendorName() string {
+	if x != nil {
+		return x.VendorName
+	}
+	return ""
+}
+
+func (x *Gpu) GetModel() string {
+	if x != nil {
+		return x.Model
+	}
+	return ""
+}
+
 // Overrides are what an operator sets on a machine. An unset field leaves the source's value.
 type Overrides struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -583,13 +1140,16 @@ type Overrides struct {
 	SshUser       *string                `protobuf:"bytes,7,opt,name=ssh_user,json=sshUser" json:"ssh_user,omitempty"`
 	InUse         *string                `protobuf:"bytes,8,opt,name=in_use,json=inUse" json:"in_use,omitempty"`
 	Cordoned      *bool                  `protobuf:"varint,9,opt,name=cordoned" json:"cordoned,omitempty"`
+	Add           *Labels                `protobuf:"bytes,10,opt,name=add" json:"add,omitempty"`
+	Remove        *Labels                `protobuf:"bytes,11,opt,name=remove" json:"remove,omitempty"`
+	Hardware      *HardwareOverrides     `protobuf:"bytes,20,opt,name=hardware" json:"hardware,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Overrides) Reset() {
 	*x = Overrides{}
-	mi := &file_berth_provider_v1_inventory_proto_msgTypes[6]
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -601,7 +1161,7 @@ func (x *Overrides) String() string {
 func (*Overrides) ProtoMessage() {}
 
 func (x *Overrides) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_inventory_proto_msgTypes[6]
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -614,7 +1174,7 @@ func (x *Overrides) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Overrides.ProtoReflect.Descriptor instead.
 func (*Overrides) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{6}
+	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Overrides) GetZone() string {
@@ -680,6 +1240,417 @@ func (x *Overrides) GetCordoned() bool {
 	return false
 }
 
+func (x *Overrides) GetAdd() *Labels {
+	if x != nil {
+		return x.Add
+	}
+	return nil
+}
+
+func (x *Overrides) GetRemove() *Labels {
+	if x != nil {
+		return x.Remove
+	}
+	return nil
+}
+
+func (x *Overrides) GetHardware() *HardwareOverrides {
+	if x != nil {
+		return x.Hardware
+	}
+	return nil
+}
+
+// HardwareOverrides correct a machine's hardware. Sizes are in MiB. An unset field leaves the source's value.
+type HardwareOverrides struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Arch          *string                `protobuf:"bytes,1,opt,name=arch" json:"arch,omitempty"`
+	Platform      *string                `protobuf:"bytes,2,opt,name=platform" json:"platform,omitempty"`
+	Cores         *int64                 `protobuf:"varint,3,opt,name=cores" json:"cores,omitempty"`
+	Mem           *uint64                `protobuf:"varint,4,opt,name=mem" json:"mem,omitempty"`
+	RootDisk      *uint64                `protobuf:"varint,5,opt,name=root_disk,json=rootDisk" json:"root_disk,omitempty"`
+	Disks         *DiskList              `protobuf:"bytes,6,opt,name=disks" json:"disks,omitempty"`
+	Gpus          *GpuList               `protobuf:"bytes,7,opt,name=gpus" json:"gpus,omitempty"`
+	CpuModel      *string                `protobuf:"bytes,8,opt,name=cpu_model,json=cpuModel" json:"cpu_model,omitempty"`
+	CpuFlags      *string                `protobuf:"bytes,9,opt,name=cpu_flags,json=cpuFlags" json:"cpu_flags,omitempty"`
+	NumaNodes     *int64                 `protobuf:"varint,10,opt,name=numa_nodes,json=numaNodes" json:"numa_nodes,omitempty"`
+	HugePages     *HugePagesList         `protobuf:"bytes,11,opt,name=huge_pages,json=hugePages" json:"huge_pages,omitempty"`
+	Serial        *string                `protobuf:"bytes,12,opt,name=serial" json:"serial,omitempty"`
+	Nics          *NicList               `protobuf:"bytes,13,opt,name=nics" json:"nics,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *HardwareOverrides) Reset() {
+	*x = HardwareOverrides{}
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[14]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *HardwareOverrides) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*HardwareOverrides) ProtoMessage() {}
+
+func (x *HardwareOverrides) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[14]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use HardwareOverrides.ProtoReflect.Descriptor instead.
+func (*HardwareOverrides) Descriptor() ([]byte, []int) {
+	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{14}
+}
+
+func (x *HardwareOverrides) GetArch() string {
+	if x != nil && x.Arch != nil {
+		return *x.Arch
+	}
+	return ""
+}
+
+func (x *HardwareOverrides) GetPlatform() string {
+	if x != nil && x.Platform != nil {
+		return *x.Platform
+	}
+	return ""
+}
+
+func (x *HardwareOverrides) GetCores() int64 {
+	if x != nil && x.Cores != nil {
+		return *x.Cores
+	}
+	return 0
+}
+
+func (x *HardwareOverrides) GetMem() uint64 {
+	if x != nil && x.Mem != nil {
+		return *x.Mem
+	}
+	return 0
+}
+
+func (x *HardwareOverrides) GetRootDisk() uint64 {
+	if x != nil && x.RootDisk != nil {
+		return *x.RootDisk
+	}
+	return 0
+}
+
+func (x *HardwareOverrides) GetDisks() *DiskList {
+	if x != nil {
+		return x.Disks
+	}
+	return nil
+}
+
+func (x *HardwareOverrides) GetGpus() *GpuList {
+	if x != nil {
+		return x.Gpus
+	}
+	return nil
+}
+
+func (x *HardwareOverrides) GetCpuModel() string {
+	if x != nil && x.CpuModel != nil {
+		return *x.CpuModel
+	}
+	return ""
+}
+
+func (x *HardwareOverrides) GetCpuFlags() string {
+	if x != nil && x.CpuFlags != nil {
+		return *x.CpuFlags
+	}
+	return ""
+}
+
+func (x *HardwareOverrides) GetNumaNodes() int64 {
+	if x != nil && x.NumaNodes != nil {
+		return *x.NumaNodes
+	}
+	return 0
+}
+
+func (x *HardwareOverrides) GetHugePages() *HugePagesList {
+	if x != nil {
+		return x.HugePages
+	}
+	return nil
+}
+
+func (x *HardwareOverrides) GetSerial() string {
+	if x != nil && x.Serial != nil {
+		return *x.Serial
+	}
+	return ""
+}
+
+func (x *HardwareOverrides) GetNics() *NicList {
+	if x != nil {
+		return x.Nics
+	}
+	return nil
+}
+
+// Disk is a spare disk. Its size is in MiB.
+type Disk struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Size          uint64                 `protobuf:"varint,1,opt,name=size" json:"size,omitempty"`
+	DiskDetail    *DiskDetail            `protobuf:"bytes,2,opt,name=disk_detail,json=diskDetail" json:"disk_detail,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Disk) Reset() {
+	*x = Disk{}
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[15]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Disk) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Disk) ProtoMessage() {}
+
+func (x *Disk) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[15]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Disk.ProtoReflect.Descriptor instead.
+func (*Disk) Descriptor() ([]byte, []int) {
+	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{15}
+}
+
+func (x *Disk) GetSize() uint64 {
+	if x != nil {
+		return x.Size
+	}
+	return 0
+}
+
+func (x *Disk) GetDiskDetail() *DiskDetail {
+	if x != nil {
+		return x.DiskDetail
+	}
+	return nil
+}
+
+// DiskList is a list that can be unset as well as empty.
+type DiskList struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Items         []*Disk                `protobuf:"bytes,1,rep,name=items" json:"items,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DiskList) Reset() {
+	*x = DiskList{}
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[16]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DiskList) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DiskList) ProtoMessage() {}
+
+func (x *DiskList) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[16]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DiskList.ProtoReflect.Descriptor instead.
+func (*DiskList) Descriptor() ([]byte, []int) {
+	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{16}
+}
+
+func (x *DiskList) GetItems() []*Disk {
+	if x != nil {
+		return x.Items
+	}
+	return nil
+}
+
+// GpuList is a list that can be unset as well as empty.
+type GpuList struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Items         []*Gpu                 `protobuf:"bytes,1,rep,name=items" json:"items,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GpuList) Reset() {
+	*x = GpuList{}
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[17]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GpuList) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GpuList) ProtoMessage() {}
+
+func (x *GpuList) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[17]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GpuList.ProtoReflect.Descriptor instead.
+func (*GpuList) Descriptor() ([]byte, []int) {
+	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{17}
+}
+
+func (x *GpuList) GetItems() []*Gpu {
+	if x != nil {
+		return x.Items
+	}
+	return nil
+}
+
+// NicList is a list that can be unset as well as empty.
+type NicList struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Items         []*Nic                 `protobuf:"bytes,1,rep,name=items" json:"items,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *NicList) Reset() {
+	*x = NicList{}
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[18]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *NicList) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*NicList) ProtoMessage() {}
+
+func (x *NicList) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[18]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use NicList.ProtoReflect.Descriptor instead.
+func (*NicList) Descriptor() ([]byte, []int) {
+	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{18}
+}
+
+func (x *NicList) GetItems() []*Nic {
+	if x != nil {
+		return x.Items
+	}
+	return nil
+}
+
+// Labels are words to add to a machine's lists, or to remove from them.
+type Labels struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Tags          []string               `protobuf:"bytes,1,rep,name=tags" json:"tags,omitempty"`
+	Spaces        []string               `protobuf:"bytes,2,rep,name=spaces" json:"spaces,omitempty"`
+	Features      []string               `protobuf:"bytes,3,rep,name=features" json:"features,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Labels) Reset() {
+	*x = Labels{}
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[19]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Labels) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Labels) ProtoMessage() {}
+
+func (x *Labels) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[19]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Labels.ProtoReflect.Descriptor instead.
+func (*Labels) Descriptor() ([]byte, []int) {
+	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{19}
+}
+
+func (x *Labels) GetTags() []string {
+	if x != nil {
+		return x.Tags
+	}
+	return nil
+}
+
+func (x *Labels) GetSpaces() []string {
+	if x != nil {
+		return x.Spaces
+	}
+	return nil
+}
+
+func (x *Labels) GetFeatures() []string {
+	if x != nil {
+		return x.Features
+	}
+	return nil
+}
+
 // MachineQuery selects machines. The empty query selects them all.
 type MachineQuery struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -692,7 +1663,7 @@ type MachineQuery struct {
 
 func (x *MachineQuery) Reset() {
 	*x = MachineQuery{}
-	mi := &file_berth_provider_v1_inventory_proto_msgTypes[7]
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -704,7 +1675,7 @@ func (x *MachineQuery) String() string {
 func (*MachineQuery) ProtoMessage() {}
 
 func (x *MachineQuery) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_inventory_proto_msgTypes[7]
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -717,7 +1688,7 @@ func (x *MachineQuery) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MachineQuery.ProtoReflect.Descriptor instead.
 func (*MachineQuery) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{7}
+	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *MachineQuery) GetNames() []string {
@@ -752,7 +1723,7 @@ type MachineList struct {
 
 func (x *MachineList) Reset() {
 	*x = MachineList{}
-	mi := &file_berth_provider_v1_inventory_proto_msgTypes[8]
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -764,7 +1735,7 @@ func (x *MachineList) String() string {
 func (*MachineList) ProtoMessage() {}
 
 func (x *MachineList) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_inventory_proto_msgTypes[8]
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -777,7 +1748,7 @@ func (x *MachineList) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MachineList.ProtoReflect.Descriptor instead.
 func (*MachineList) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{8}
+	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *MachineList) GetMachines() []*Machine {
@@ -806,7 +1777,7 @@ type MachineEdit struct {
 
 func (x *MachineEdit) Reset() {
 	*x = MachineEdit{}
-	mi := &file_berth_provider_v1_inventory_proto_msgTypes[9]
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -818,7 +1789,7 @@ func (x *MachineEdit) String() string {
 func (*MachineEdit) ProtoMessage() {}
 
 func (x *MachineEdit) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_inventory_proto_msgTypes[9]
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -831,7 +1802,7 @@ func (x *MachineEdit) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MachineEdit.ProtoReflect.Descriptor instead.
 func (*MachineEdit) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{9}
+	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *MachineEdit) GetNames() []string {
@@ -862,13 +1833,17 @@ type Capacity struct {
 	Mem           uint64                 `protobuf:"varint,2,opt,name=mem" json:"mem,omitempty"`
 	Disk          uint64                 `protobuf:"varint,3,opt,name=disk" json:"disk,omitempty"`
 	Vms           bool                   `protobuf:"varint,4,opt,name=vms" json:"vms,omitempty"`
+	Pool          string                 `protobuf:"bytes,5,opt,name=pool" json:"pool,omitempty"`
+	Pools         []*PoolRoom            `protobuf:"bytes,6,rep,name=pools" json:"pools,omitempty"`
+	GroupOnly     bool                   `protobuf:"varint,7,opt,name=group_only,json=groupOnly" json:"group_only,omitempty"`
+	Project       *Project               `protobuf:"bytes,8,opt,name=project" json:"project,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Capacity) Reset() {
 	*x = Capacity{}
-	mi := &file_berth_provider_v1_inventory_proto_msgTypes[10]
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -880,7 +1855,7 @@ func (x *Capacity) String() string {
 func (*Capacity) ProtoMessage() {}
 
 func (x *Capacity) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_inventory_proto_msgTypes[10]
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -893,7 +1868,7 @@ func (x *Capacity) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Capacity.ProtoReflect.Descriptor instead.
 func (*Capacity) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{10}
+	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *Capacity) GetCores() int64 {
@@ -924,6 +1899,347 @@ func (x *Capacity) GetVms() bool {
 	return false
 }
 
+func (x *Capacity) GetPool() string {
+	if x != nil {
+		return x.Pool
+	}
+	return ""
+}
+
+func (x *Capacity) GetPools() []*PoolRoom {
+	if x != nil {
+		return x.Pools
+	}
+	return nil
+}
+
+func (x *Capacity) GetGroupOnly() bool {
+	if x != nil {
+		return x.GroupOnly
+	}
+	return false
+}
+
+func (x *Capacity) GetProject() *Project {
+	if x != nil {
+		return x.Project
+	}
+	return nil
+}
+
+// PoolRoom is the room in a storage pool, in MiB.
+type PoolRoom struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Name          string                 `protobuf:"bytes,1,opt,name=name" json:"name,omitempty"`
+	Disk          uint64                 `protobuf:"varint,2,opt,name=disk" json:"disk,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PoolRoom) Reset() {
+	*x = PoolRoom{}
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[24]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PoolRoom) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PoolRoom) ProtoMessage() {}
+
+func (x *PoolRoom) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[24]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PoolRoom.ProtoReflect.Descriptor instead.
+func (*PoolRoom) Descriptor() ([]byte, []int) {
+	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{24}
+}
+
+func (x *PoolRoom) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *PoolRoom) GetDisk() uint64 {
+	if x != nil {
+		return x.Disk
+	}
+	return 0
+}
+
+// Project is the LXD project that a source's instances are made in.
+type Project struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Name          string                 `protobuf:"bytes,1,opt,name=name" json:"name,omitempty"`
+	Quotas        []*Quota               `protobuf:"bytes,2,rep,name=quotas" json:"quotas,omitempty"`
+	Images        []*Image               `protobuf:"bytes,3,rep,name=images" json:"images,omitempty"`
+	ChoosesMember bool                   `protobuf:"varint,4,opt,name=chooses_member,json=choosesMember" json:"chooses_member,omitempty"`
+	Fault         string                 `protobuf:"bytes,5,opt,name=fault" json:"fault,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Project) Reset() {
+	*x = Project{}
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[25]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Project) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Project) ProtoMessage() {}
+
+func (x *Project) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[25]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Project.ProtoReflect.Descriptor instead.
+func (*Project) Descriptor() ([]byte, []int) {
+	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{25}
+}
+
+func (x *Project) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *Project) GetQuotas() []*Quota {
+	if x != nil {
+		return x.Quotas
+	}
+	return nil
+}
+
+func (x *Project) GetImages() []*Image {
+	if x != nil {
+		return x.Images
+	}
+	return nil
+}
+
+func (x *Project) GetChoosesMember() bool {
+	if x != nil {
+		return x.ChoosesMember
+	}
+	return false
+}
+
+func (x *Project) GetFault() string {
+	if x != nil {
+		return x.Fault
+	}
+	return ""
+}
+
+// Quota is a limit on the sum over a project's instances. Sizes are in bytes.
+type Quota struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Key           string                 `protobuf:"bytes,1,opt,name=key" json:"key,omitempty"`
+	Limit         int64                  `protobuf:"varint,2,opt,name=limit" json:"limit,omitempty"`
+	Used          int64                  `protobuf:"varint,3,opt,name=used" json:"used,omitempty"`
+	Default       int64                  `protobuf:"varint,4,opt,name=default" json:"default,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Quota) Reset() {
+	*x = Quota{}
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[26]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Quota) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Quota) ProtoMessage() {}
+
+func (x *Quota) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[26]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Quota.ProtoReflect.Descriptor instead.
+func (*Quota) Descriptor() ([]byte, []int) {
+	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{26}
+}
+
+func (x *Quota) GetKey() string {
+	if x != nil {
+		return x.Key
+	}
+	return ""
+}
+
+func (x *Quota) GetLimit() int64 {
+	if x != nil {
+		return x.Limit
+	}
+	return 0
+}
+
+func (x *Quota) GetUsed() int64 {
+	if x != nil {
+		return x.Used
+	}
+	return 0
+}
+
+func (x *Quota) GetDefault() int64 {
+	if x != nil {
+		return x.Default
+	}
+	return 0
+}
+
+// Image is one of a project's local images.
+type Image struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Fingerprint   string                 `protobuf:"bytes,1,opt,name=fingerprint" json:"fingerprint,omitempty"`
+	Aliases       []string               `protobuf:"bytes,2,rep,name=aliases" json:"aliases,omitempty"`
+	Vm            bool                   `protobuf:"varint,3,opt,name=vm" json:"vm,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Image) Reset() {
+	*x = Image{}
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[27]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Image) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Image) ProtoMessage() {}
+
+func (x *Image) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[27]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Image.ProtoReflect.Descriptor instead.
+func (*Image) Descriptor() ([]byte, []int) {
+	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{27}
+}
+
+func (x *Image) GetFingerprint() string {
+	if x != nil {
+		return x.Fingerprint
+	}
+	return ""
+}
+
+func (x *Image) GetAliases() []string {
+	if x != nil {
+		return x.Aliases
+	}
+	return nil
+}
+
+func (x *Image) GetVm() bool {
+	if x != nil {
+		return x.Vm
+	}
+	return false
+}
+
+// Restrictions are the restricted.* settings of an LXD project.
+type Restrictions struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Project       string                 `protobuf:"bytes,1,opt,name=project" json:"project,omitempty"`
+	Settings      map[string]string      `protobuf:"bytes,2,rep,name=settings" json:"settings,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Restrictions) Reset() {
+	*x = Restrictions{}
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[28]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Restrictions) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Restrictions) ProtoMessage() {}
+
+func (x *Restrictions) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[28]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Restrictions.ProtoReflect.Descriptor instead.
+func (*Restrictions) Descriptor() ([]byte, []int) {
+	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{28}
+}
+
+func (x *Restrictions) GetProject() string {
+	if x != nil {
+		return x.Project
+	}
+	return ""
+}
+
+func (x *Restrictions) GetSettings() map[string]string {
+	if x != nil {
+		return x.Settings
+	}
+	return nil
+}
+
 // Lxd is the LXD daemon on a machine.
 type Lxd struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -933,13 +2249,14 @@ type Lxd struct {
 	Vms           bool                   `protobuf:"varint,4,opt,name=vms" json:"vms,omitempty"`
 	Member        string                 `protobuf:"bytes,5,opt,name=member" json:"member,omitempty"`
 	FailureDomain string                 `protobuf:"bytes,6,opt,name=failure_domain,json=failureDomain" json:"failure_domain,omitempty"`
+	Restrictions  []*Restrictions        `protobuf:"bytes,7,rep,name=restrictions" json:"restrictions,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Lxd) Reset() {
 	*x = Lxd{}
-	mi := &file_berth_provider_v1_inventory_proto_msgTypes[11]
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -951,7 +2268,7 @@ func (x *Lxd) String() string {
 func (*Lxd) ProtoMessage() {}
 
 func (x *Lxd) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_inventory_proto_msgTypes[11]
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -964,7 +2281,7 @@ func (x *Lxd) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Lxd.ProtoReflect.Descriptor instead.
 func (*Lxd) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{11}
+	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *Lxd) GetId() string {
@@ -1009,17 +2326,24 @@ func (x *Lxd) GetFailureDomain() string {
 	return ""
 }
 
+func (x *Lxd) GetRestrictions() []*Restrictions {
+	if x != nil {
+		return x.Restrictions
+	}
+	return nil
+}
+
 var File_berth_provider_v1_inventory_proto protoreflect.FileDescriptor
 
 const file_berth_provider_v1_inventory_proto_rawDesc = "" +
 	"\n" +
-	"!berth/provider/v1/inventory.proto\x12\x11berth.provider.v1\"\x1f\n" +
+	"!berth/provider/v1/inventory.proto\x12\x11berth.provider.v1\x1a\x1fberth/provider/v1/options.proto\"\x1f\n" +
 	"\aStrings\x12\x14\n" +
 	"\x05items\x18\x01 \x03(\tR\x05items\"\x1d\n" +
 	"\x05Sizes\x12\x14\n" +
 	"\x05items\x18\x01 \x03(\x04R\x05items\"?\n" +
 	"\x05Fleet\x126\n" +
-	"\bmachines\x18\x01 \x03(\v2\x1a.berth.provider.v1.MachineR\bmachines\"\xec\a\n" +
+	"\bmachines\x18\x01 \x03(\v2\x1a.berth.provider.v1.MachineR\bmachines\"\xe8\v\n" +
 	"\aMachine\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
 	"\x04arch\x18\x02 \x01(\tR\x04arch\x12\x14\n" +
@@ -1053,20 +2377,75 @@ const file_berth_provider_v1_inventory_proto_rawDesc = "" +
 	"instanceId\x12\x15\n" +
 	"\x06in_use\x18\x1a \x01(\tR\x05inUse\x12 \n" +
 	"\vunavailable\x18\x1b \x01(\tR\vunavailable\x12\x1a\n" +
-	"\bcordoned\x18\x1c \x01(\bR\bcordoned\x12\x14\n" +
-	"\x05model\x18\x1d \x01(\tR\x05model\x127\n" +
+	"\bcordoned\x18\x1c \x01(\bR\bcordoned\x12\x1a\n" +
+	"\x05model\x18\x1d \x01(\tB\x04\x88\xb5\x18\x01R\x05model\x127\n" +
 	"\bcapacity\x18\x1e \x01(\v2\x1b.berth.provider.v1.CapacityR\bcapacity\x12\x16\n" +
 	"\x06member\x18\x1f \x01(\tR\x06member\x12(\n" +
-	"\x03lxd\x18  \x01(\v2\x16.berth.provider.v1.LxdR\x03lxd\"J\n" +
+	"\x03lxd\x18  \x01(\v2\x16.berth.provider.v1.LxdR\x03lxd\x12'\n" +
+	"\fstorage_pool\x18= \x01(\tB\x04\x90\xb5\x18\x01R\vstoragePool\x12\x1c\n" +
+	"\x06outage\x18! \x01(\tB\x04\x90\xb5\x18\x01R\x06outage\x120\n" +
+	"\x04uses\x18\" \x03(\v2\x16.berth.provider.v1.UseB\x04\x90\xb5\x18\x01R\x04uses\x12C\n" +
+	"\n" +
+	"allocation\x18# \x01(\v2\x1d.berth.provider.v1.AllocationB\x04\x90\xb5\x18\x01R\n" +
+	"allocation\x12:\n" +
+	"\ainstall\x18- \x01(\v2\x1a.berth.provider.v1.InstallB\x04\x90\xb5\x18\x01R\ainstall\x12\x1e\n" +
+	"\acustody\x18$ \x01(\tB\x04\x88\xb5\x18\x01R\acustody\x12$\n" +
+	"\n" +
+	"overridden\x18% \x03(\tB\x04\x88\xb5\x18\x01R\n" +
+	"overridden\x122\n" +
+	"\x05freed\x18& \x03(\v2\x16.berth.provider.v1.UseB\x04\x88\xb5\x18\x01R\x05freed\x12\x1a\n" +
+	"\x05taken\x18' \x01(\tB\x04\x88\xb5\x18\x01R\x05taken\x12%\n" +
+	"\vreported_by\x18( \x03(\tB\x04\x88\xb5\x18\x01R\n" +
+	"reportedBy\x12=\n" +
+	"\bhardware\x182 \x01(\v2\x1b.berth.provider.v1.HardwareB\x04\x90\xb5\x18\x01R\bhardware\"\xfe\x01\n" +
+	"\bHardware\x12\x1b\n" +
+	"\tcpu_model\x18\x01 \x01(\tR\bcpuModel\x12\x1b\n" +
+	"\tcpu_flags\x18\x02 \x01(\tR\bcpuFlags\x12\x1d\n" +
+	"\n" +
+	"numa_nodes\x18\x03 \x01(\x03R\tnumaNodes\x12?\n" +
+	"\n" +
+	"huge_pages\x18\x04 \x01(\v2 .berth.provider.v1.HugePagesListR\thugePages\x12\x16\n" +
+	"\x06serial\x18\x05 \x01(\tR\x06serial\x12@\n" +
+	"\fdisk_details\x18\x06 \x03(\v2\x1d.berth.provider.v1.DiskDetailR\vdiskDetails\"C\n" +
+	"\rHugePagesList\x122\n" +
+	"\x05items\x18\x01 \x03(\v2\x1c.berth.provider.v1.HugePagesR\x05items\"<\n" +
+	"\tHugePages\x12\x19\n" +
+	"\bpage_kib\x18\x01 \x01(\x04R\apageKib\x12\x14\n" +
+	"\x05total\x18\x02 \x01(\x04R\x05total\"H\n" +
+	"\n" +
+	"DiskDetail\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
+	"\x04kind\x18\x02 \x01(\tR\x04kind\x12\x12\n" +
+	"\x04tags\x18\x03 \x03(\tR\x04tags\"s\n" +
+	"\x03Use\x12\x12\n" +
+	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x14\n" +
+	"\x05model\x18\x02 \x01(\tR\x05model\x12\x12\n" +
+	"\x04host\x18\x03 \x01(\tR\x04host\x12\x12\n" +
+	"\x04text\x18\x04 \x01(\tR\x04text\x12\x1a\n" +
+	"\baccepted\x18\x05 \x01(\bR\baccepted\"c\n" +
+	"\aInstall\x12\x16\n" +
+	"\x06images\x18\x01 \x03(\tR\x06images\x12\x1d\n" +
+	"\n" +
+	"min_kernel\x18\x02 \x01(\tR\tminKernel\x12!\n" +
+	"\fmanual_power\x18\x03 \x01(\bR\vmanualPower\"Y\n" +
+	"\n" +
+	"Allocation\x12\x12\n" +
+	"\x04user\x18\x01 \x01(\tR\x04user\x12\x1a\n" +
+	"\bworkload\x18\x02 \x01(\tR\bworkload\x12\x1b\n" +
+	"\tsame_user\x18\x03 \x01(\bR\bsameUser\"i\n" +
 	"\x03Nic\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x10\n" +
 	"\x03mac\x18\x02 \x01(\tR\x03mac\x12\x1d\n" +
 	"\n" +
-	"speed_mbps\x18\x03 \x01(\x03R\tspeedMbps\"O\n" +
+	"speed_mbps\x18\x03 \x01(\x03R\tspeedMbps\x12\x1d\n" +
+	"\amax_vfs\x18\x04 \x01(\x03B\x04\x90\xb5\x18\x01R\x06maxVfs\"\x92\x01\n" +
 	"\x03Gpu\x12\x18\n" +
 	"\aaddress\x18\x01 \x01(\tR\aaddress\x12\x16\n" +
 	"\x06vendor\x18\x02 \x01(\tR\x06vendor\x12\x16\n" +
-	"\x06device\x18\x03 \x01(\tR\x06device\"\xe1\x02\n" +
+	"\x06device\x18\x03 \x01(\tR\x06device\x12%\n" +
+	"\vvendor_name\x18\x04 \x01(\tB\x04\x90\xb5\x18\x01R\n" +
+	"vendorName\x12\x1a\n" +
+	"\x05model\x18\x05 \x01(\tB\x04\x90\xb5\x18\x01R\x05model\"\x83\x04\n" +
 	"\tOverrides\x12\x19\n" +
 	"\x04zone\x18\x01 \x01(\tB\x05\xaa\x01\x02\b\x01R\x04zone\x12\x19\n" +
 	"\x04pool\x18\x02 \x01(\tB\x05\xaa\x01\x02\b\x01R\x04pool\x12.\n" +
@@ -1076,7 +2455,42 @@ const file_berth_provider_v1_inventory_proto_rawDesc = "" +
 	"\aaddress\x18\x06 \x01(\tB\x05\xaa\x01\x02\b\x01R\aaddress\x12 \n" +
 	"\bssh_user\x18\a \x01(\tB\x05\xaa\x01\x02\b\x01R\asshUser\x12\x1c\n" +
 	"\x06in_use\x18\b \x01(\tB\x05\xaa\x01\x02\b\x01R\x05inUse\x12!\n" +
-	"\bcordoned\x18\t \x01(\bB\x05\xaa\x01\x02\b\x01R\bcordoned\"c\n" +
+	"\bcordoned\x18\t \x01(\bB\x05\xaa\x01\x02\b\x01R\bcordoned\x12+\n" +
+	"\x03add\x18\n" +
+	" \x01(\v2\x19.berth.provider.v1.LabelsR\x03add\x121\n" +
+	"\x06remove\x18\v \x01(\v2\x19.berth.provider.v1.LabelsR\x06remove\x12@\n" +
+	"\bhardware\x18\x14 \x01(\v2$.berth.provider.v1.HardwareOverridesR\bhardware\"\x8c\x04\n" +
+	"\x11HardwareOverrides\x12\x19\n" +
+	"\x04arch\x18\x01 \x01(\tB\x05\xaa\x01\x02\b\x01R\x04arch\x12!\n" +
+	"\bplatform\x18\x02 \x01(\tB\x05\xaa\x01\x02\b\x01R\bplatform\x12\x1b\n" +
+	"\x05cores\x18\x03 \x01(\x03B\x05\xaa\x01\x02\b\x01R\x05cores\x12\x17\n" +
+	"\x03mem\x18\x04 \x01(\x04B\x05\xaa\x01\x02\b\x01R\x03mem\x12\"\n" +
+	"\troot_disk\x18\x05 \x01(\x04B\x05\xaa\x01\x02\b\x01R\brootDisk\x121\n" +
+	"\x05disks\x18\x06 \x01(\v2\x1b.berth.provider.v1.DiskListR\x05disks\x12.\n" +
+	"\x04gpus\x18\a \x01(\v2\x1a.berth.provider.v1.GpuListR\x04gpus\x12\"\n" +
+	"\tcpu_model\x18\b \x01(\tB\x05\xaa\x01\x02\b\x01R\bcpuModel\x12\"\n" +
+	"\tcpu_flags\x18\t \x01(\tB\x05\xaa\x01\x02\b\x01R\bcpuFlags\x12$\n" +
+	"\n" +
+	"numa_nodes\x18\n" +
+	" \x01(\x03B\x05\xaa\x01\x02\b\x01R\tnumaNodes\x12?\n" +
+	"\n" +
+	"huge_pages\x18\v \x01(\v2 .berth.provider.v1.HugePagesListR\thugePages\x12\x1d\n" +
+	"\x06serial\x18\f \x01(\tB\x05\xaa\x01\x02\b\x01R\x06serial\x12.\n" +
+	"\x04nics\x18\r \x01(\v2\x1a.berth.provider.v1.NicListR\x04nics\"Z\n" +
+	"\x04Disk\x12\x12\n" +
+	"\x04size\x18\x01 \x01(\x04R\x04size\x12>\n" +
+	"\vdisk_detail\x18\x02 \x01(\v2\x1d.berth.provider.v1.DiskDetailR\n" +
+	"diskDetail\"9\n" +
+	"\bDiskList\x12-\n" +
+	"\x05items\x18\x01 \x03(\v2\x17.berth.provider.v1.DiskR\x05items\"7\n" +
+	"\aGpuList\x12,\n" +
+	"\x05items\x18\x01 \x03(\v2\x16.berth.provider.v1.GpuR\x05items\"7\n" +
+	"\aNicList\x12,\n" +
+	"\x05items\x18\x01 \x03(\v2\x16.berth.provider.v1.NicR\x05items\"P\n" +
+	"\x06Labels\x12\x12\n" +
+	"\x04tags\x18\x01 \x03(\tR\x04tags\x12\x16\n" +
+	"\x06spaces\x18\x02 \x03(\tR\x06spaces\x12\x1a\n" +
+	"\bfeatures\x18\x03 \x03(\tR\bfeatures\"c\n" +
 	"\fMachineQuery\x12\x14\n" +
 	"\x05names\x18\x01 \x03(\tR\x05names\x12 \n" +
 	"\vconstraints\x18\x02 \x01(\tR\vconstraints\x12\x1b\n" +
@@ -1087,19 +2501,49 @@ const file_berth_provider_v1_inventory_proto_rawDesc = "" +
 	"\vMachineEdit\x12\x14\n" +
 	"\x05names\x18\x01 \x03(\tR\x05names\x12.\n" +
 	"\x03set\x18\x02 \x01(\v2\x1c.berth.provider.v1.OverridesR\x03set\x12\x14\n" +
-	"\x05reset\x18\x03 \x03(\tR\x05reset\"X\n" +
+	"\x05reset\x18\x03 \x03(\tR\x05reset\"\x8c\x02\n" +
 	"\bCapacity\x12\x14\n" +
 	"\x05cores\x18\x01 \x01(\x03R\x05cores\x12\x10\n" +
 	"\x03mem\x18\x02 \x01(\x04R\x03mem\x12\x12\n" +
 	"\x04disk\x18\x03 \x01(\x04R\x04disk\x12\x10\n" +
-	"\x03vms\x18\x04 \x01(\bR\x03vms\"\x96\x01\n" +
+	"\x03vms\x18\x04 \x01(\bR\x03vms\x12\x18\n" +
+	"\x04pool\x18\x05 \x01(\tB\x04\x90\xb5\x18\x01R\x04pool\x127\n" +
+	"\x05pools\x18\x06 \x03(\v2\x1b.berth.provider.v1.PoolRoomB\x04\x90\xb5\x18\x01R\x05pools\x12#\n" +
+	"\n" +
+	"group_only\x18\a \x01(\bB\x04\x90\xb5\x18\x01R\tgroupOnly\x12:\n" +
+	"\aproject\x18\b \x01(\v2\x1a.berth.provider.v1.ProjectB\x04\x90\xb5\x18\x01R\aproject\"2\n" +
+	"\bPoolRoom\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
+	"\x04disk\x18\x02 \x01(\x04R\x04disk\"\xbe\x01\n" +
+	"\aProject\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x120\n" +
+	"\x06quotas\x18\x02 \x03(\v2\x18.berth.provider.v1.QuotaR\x06quotas\x120\n" +
+	"\x06images\x18\x03 \x03(\v2\x18.berth.provider.v1.ImageR\x06images\x12%\n" +
+	"\x0echooses_member\x18\x04 \x01(\bR\rchoosesMember\x12\x14\n" +
+	"\x05fault\x18\x05 \x01(\tR\x05fault\"]\n" +
+	"\x05Quota\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05limit\x18\x02 \x01(\x03R\x05limit\x12\x12\n" +
+	"\x04used\x18\x03 \x01(\x03R\x04used\x12\x18\n" +
+	"\adefault\x18\x04 \x01(\x03R\adefault\"S\n" +
+	"\x05Image\x12 \n" +
+	"\vfingerprint\x18\x01 \x01(\tR\vfingerprint\x12\x18\n" +
+	"\aaliases\x18\x02 \x03(\tR\aaliases\x12\x0e\n" +
+	"\x02vm\x18\x03 \x01(\bR\x02vm\"\xb0\x01\n" +
+	"\fRestrictions\x12\x18\n" +
+	"\aproject\x18\x01 \x01(\tR\aproject\x12I\n" +
+	"\bsettings\x18\x02 \x03(\v2-.berth.provider.v1.Restrictions.SettingsEntryR\bsettings\x1a;\n" +
+	"\rSettingsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xe1\x01\n" +
 	"\x03Lxd\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x18\n" +
 	"\aversion\x18\x02 \x01(\tR\aversion\x12\x14\n" +
 	"\x05pools\x18\x03 \x03(\tR\x05pools\x12\x10\n" +
 	"\x03vms\x18\x04 \x01(\bR\x03vms\x12\x16\n" +
 	"\x06member\x18\x05 \x01(\tR\x06member\x12%\n" +
-	"\x0efailure_domain\x18\x06 \x01(\tR\rfailureDomainBQZHgithub.com/berth-project/berth/plugin/proto/berth/provider/v1;providerv1\x92\x03\x04\b\x02 \x03b\beditionsp\xe8\a"
+	"\x0efailure_domain\x18\x06 \x01(\tR\rfailureDomain\x12I\n" +
+	"\frestrictions\x18\a \x03(\v2\x1f.berth.provider.v1.RestrictionsB\x04\x90\xb5\x18\x01R\frestrictionsBQZHgithub.com/berth-project/berth/plugin/proto/berth/provider/v1;providerv1\x92\x03\x04\b\x02 \x03b\beditionsp\xe8\a"
 
 var (
 	file_berth_provider_v1_inventory_proto_rawDescOnce sync.Once
@@ -1113,40 +2557,84 @@ func file_berth_provider_v1_inventory_proto_rawDescGZIP() []byte {
 	return file_berth_provider_v1_inventory_proto_rawDescData
 }
 
-var file_berth_provider_v1_inventory_proto_msgTypes = make([]protoimpl.MessageInfo, 12)
+var file_berth_provider_v1_inventory_proto_msgTypes = make([]protoimpl.MessageInfo, 31)
 var file_berth_provider_v1_inventory_proto_goTypes = []any{
-	(*Strings)(nil),      // 0: berth.provider.v1.Strings
-	(*Sizes)(nil),        // 1: berth.provider.v1.Sizes
-	(*Fleet)(nil),        // 2: berth.provider.v1.Fleet
-	(*Machine)(nil),      // 3: berth.provider.v1.Machine
-	(*Nic)(nil),          // 4: berth.provider.v1.Nic
-	(*Gpu)(nil),          // 5: berth.provider.v1.Gpu
-	(*Overrides)(nil),    // 6: berth.provider.v1.Overrides
-	(*MachineQuery)(nil), // 7: berth.provider.v1.MachineQuery
-	(*MachineList)(nil),  // 8: berth.provider.v1.MachineList
-	(*MachineEdit)(nil),  // 9: berth.provider.v1.MachineEdit
-	(*Capacity)(nil),     // 10: berth.provider.v1.Capacity
-	(*Lxd)(nil),          // 11: berth.provider.v1.Lxd
+	(*Strings)(nil),           // 0: berth.provider.v1.Strings
+	(*Sizes)(nil),             // 1: berth.provider.v1.Sizes
+	(*Fleet)(nil),             // 2: berth.provider.v1.Fleet
+	(*Machine)(nil),           // 3: berth.provider.v1.Machine
+	(*Hardware)(nil),          // 4: berth.provider.v1.Hardware
+	(*HugePagesList)(nil),     // 5: berth.provider.v1.HugePagesList
+	(*HugePages)(nil),         // 6: berth.provider.v1.HugePages
+	(*DiskDetail)(nil),        // 7: berth.provider.v1.DiskDetail
+	(*Use)(nil),               // 8: berth.provider.v1.Use
+	(*Install)(nil),           // 9: berth.provider.v1.Install
+	(*Allocation)(nil),        // 10: berth.provider.v1.Allocation
+	(*Nic)(nil),               // 11: berth.provider.v1.Nic
+	(*Gpu)(nil),               // 12: berth.provider.v1.Gpu
+	(*Overrides)(nil),         // 13: berth.provider.v1.Overrides
+	(*HardwareOverrides)(nil), // 14: berth.provider.v1.HardwareOverrides
+	(*Disk)(nil),              // 15: berth.provider.v1.Disk
+	(*DiskList)(nil),          // 16: berth.provider.v1.DiskList
+	(*GpuList)(nil),           // 17: berth.provider.v1.GpuList
+	(*NicList)(nil),           // 18: berth.provider.v1.NicList
+	(*Labels)(nil),            // 19: berth.provider.v1.Labels
+	(*MachineQuery)(nil),      // 20: berth.provider.v1.MachineQuery
+	(*MachineList)(nil),       // 21: berth.provider.v1.MachineList
+	(*MachineEdit)(nil),       // 22: berth.provider.v1.MachineEdit
+	(*Capacity)(nil),          // 23: berth.provider.v1.Capacity
+	(*PoolRoom)(nil),          // 24: berth.provider.v1.PoolRoom
+	(*Project)(nil),           // 25: berth.provider.v1.Project
+	(*Quota)(nil),             // 26: berth.provider.v1.Quota
+	(*Image)(nil),             // 27: berth.provider.v1.Image
+	(*Restrictions)(nil),      // 28: berth.provider.v1.Restrictions
+	(*Lxd)(nil),               // 29: berth.provider.v1.Lxd
+	nil,                       // 30: berth.provider.v1.Restrictions.SettingsEntry
 }
 var file_berth_provider_v1_inventory_proto_depIdxs = []int32{
 	3,  // 0: berth.provider.v1.Fleet.machines:type_name -> berth.provider.v1.Machine
 	1,  // 1: berth.provider.v1.Machine.disks:type_name -> berth.provider.v1.Sizes
 	0,  // 2: berth.provider.v1.Machine.spaces:type_name -> berth.provider.v1.Strings
 	0,  // 3: berth.provider.v1.Machine.features:type_name -> berth.provider.v1.Strings
-	4,  // 4: berth.provider.v1.Machine.nics:type_name -> berth.provider.v1.Nic
-	5,  // 5: berth.provider.v1.Machine.gpus:type_name -> berth.provider.v1.Gpu
-	10, // 6: berth.provider.v1.Machine.capacity:type_name -> berth.provider.v1.Capacity
-	11, // 7: berth.provider.v1.Machine.lxd:type_name -> berth.provider.v1.Lxd
-	0,  // 8: berth.provider.v1.Overrides.tags:type_name -> berth.provider.v1.Strings
-	0,  // 9: berth.provider.v1.Overrides.spaces:type_name -> berth.provider.v1.Strings
-	0,  // 10: berth.provider.v1.Overrides.features:type_name -> berth.provider.v1.Strings
-	3,  // 11: berth.provider.v1.MachineList.machines:type_name -> berth.provider.v1.Machine
-	6,  // 12: berth.provider.v1.MachineEdit.set:type_name -> berth.provider.v1.Overrides
-	13, // [13:13] is the sub-list for method output_type
-	13, // [13:13] is the sub-list for method input_type
-	13, // [13:13] is the sub-list for extension type_name
-	13, // [13:13] is the sub-list for extension extendee
-	0,  // [0:13] is the sub-list for field type_name
+	11, // 4: berth.provider.v1.Machine.nics:type_name -> berth.provider.v1.Nic
+	12, // 5: berth.provider.v1.Machine.gpus:type_name -> berth.provider.v1.Gpu
+	23, // 6: berth.provider.v1.Machine.capacity:type_name -> berth.provider.v1.Capacity
+	29, // 7: berth.provider.v1.Machine.lxd:type_name -> berth.provider.v1.Lxd
+	8,  // 8: berth.provider.v1.Machine.uses:type_name -> berth.provider.v1.Use
+	10, // 9: berth.provider.v1.Machine.allocation:type_name -> berth.provider.v1.Allocation
+	9,  // 10: berth.provider.v1.Machine.install:type_name -> berth.provider.v1.Install
+	8,  // 11: berth.provider.v1.Machine.freed:type_name -> berth.provider.v1.Use
+	4,  // 12: berth.provider.v1.Machine.hardware:type_name -> berth.provider.v1.Hardware
+	5,  // 13: berth.provider.v1.Hardware.huge_pages:type_name -> berth.provider.v1.HugePagesList
+	7,  // 14: berth.provider.v1.Hardware.disk_details:type_name -> berth.provider.v1.DiskDetail
+	6,  // 15: berth.provider.v1.HugePagesList.items:type_name -> berth.provider.v1.HugePages
+	0,  // 16: berth.provider.v1.Overrides.tags:type_name -> berth.provider.v1.Strings
+	0,  // 17: berth.provider.v1.Overrides.spaces:type_name -> berth.provider.v1.Strings
+	0,  // 18: berth.provider.v1.Overrides.features:type_name -> berth.provider.v1.Strings
+	19, // 19: berth.provider.v1.Overrides.add:type_name -> berth.provider.v1.Labels
+	19, // 20: berth.provider.v1.Overrides.remove:type_name -> berth.provider.v1.Labels
+	14, // 21: berth.provider.v1.Overrides.hardware:type_name -> berth.provider.v1.HardwareOverrides
+	16, // 22: berth.provider.v1.HardwareOverrides.disks:type_name -> berth.provider.v1.DiskList
+	17, // 23: berth.provider.v1.HardwareOverrides.gpus:type_name -> berth.provider.v1.GpuList
+	5,  // 24: berth.provider.v1.HardwareOverrides.huge_pages:type_name -> berth.provider.v1.HugePagesList
+	18, // 25: berth.provider.v1.HardwareOverrides.nics:type_name -> berth.provider.v1.NicList
+	7,  // 26: berth.provider.v1.Disk.disk_detail:type_name -> berth.provider.v1.DiskDetail
+	15, // 27: berth.provider.v1.DiskList.items:type_name -> berth.provider.v1.Disk
+	12, // 28: berth.provider.v1.GpuList.items:type_name -> berth.provider.v1.Gpu
+	11, // 29: berth.provider.v1.NicList.items:type_name -> berth.provider.v1.Nic
+	3,  // 30: berth.provider.v1.MachineList.machines:type_name -> berth.provider.v1.Machine
+	13, // 31: berth.provider.v1.MachineEdit.set:type_name -> berth.provider.v1.Overrides
+	24, // 32: berth.provider.v1.Capacity.pools:type_name -> berth.provider.v1.PoolRoom
+	25, // 33: berth.provider.v1.Capacity.project:type_name -> berth.provider.v1.Project
+	26, // 34: berth.provider.v1.Project.quotas:type_name -> berth.provider.v1.Quota
+	27, // 35: berth.provider.v1.Project.images:type_name -> berth.provider.v1.Image
+	30, // 36: berth.provider.v1.Restrictions.settings:type_name -> berth.provider.v1.Restrictions.SettingsEntry
+	28, // 37: berth.provider.v1.Lxd.restrictions:type_name -> berth.provider.v1.Restrictions
+	38, // [38:38] is the sub-list for method output_type
+	38, // [38:38] is the sub-list for method input_type
+	38, // [38:38] is the sub-list for extension type_name
+	38, // [38:38] is the sub-list for extension extendee
+	0,  // [0:38] is the sub-list for field type_name
 }
 
 func init() { file_berth_provider_v1_inventory_proto_init() }
@@ -1154,13 +2642,14 @@ func file_berth_provider_v1_inventory_proto_init() {
 	if File_berth_provider_v1_inventory_proto != nil {
 		return
 	}
+	file_berth_provider_v1_options_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_berth_provider_v1_inventory_proto_rawDesc), len(file_berth_provider_v1_inventory_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   12,
+			NumMessages:   31,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -33,14 +33,13 @@ type Model struct {
 	Kubernetes   bool                   `protobuf:"varint,7,opt,name=kubernetes" json:"kubernetes,omitempty"`
 	Relations    []*Relation            `protobuf:"bytes,8,rep,name=relations" json:"relations,omitempty"`
 	// The values of every field called kept are JSON.
-	Kept    map[string][]byte `protobuf:"bytes,9,rep,name=kept" json:"kept,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
-	Retired map[string]int64  `protobuf:"bytes,10,rep,name=retired" json:"retired,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
-	// The provider sets these itself, and ignores what a caller sends.
-	Profiles      []*Profile  `protobuf:"bytes,11,rep,name=profiles" json:"profiles,omitempty"`
-	Owner         string      `protobuf:"bytes,12,opt,name=owner" json:"owner,omitempty"`
-	Former        []*Host     `protobuf:"bytes,13,rep,name=former" json:"former,omitempty"`
-	Dying         bool        `protobuf:"varint,14,opt,name=dying" json:"dying,omitempty"`
-	Deployment    *Deployment `protobuf:"bytes,15,opt,name=deployment" json:"deployment,omitempty"`
+	Kept          map[string][]byte `protobuf:"bytes,9,rep,name=kept" json:"kept,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	Retired       map[string]int64  `protobuf:"bytes,10,rep,name=retired" json:"retired,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
+	Profiles      []*Profile        `protobuf:"bytes,11,rep,name=profiles" json:"profiles,omitempty"`
+	Owner         string            `protobuf:"bytes,12,opt,name=owner" json:"owner,omitempty"`
+	Former        []*Host           `protobuf:"bytes,13,rep,name=former" json:"former,omitempty"`
+	Dying         bool              `protobuf:"varint,14,opt,name=dying" json:"dying,omitempty"`
+	Deployment    *Deployment       `protobuf:"bytes,15,opt,name=deployment" json:"deployment,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -185,10 +184,15 @@ type Settings struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Zones []string               `protobuf:"bytes,1,rep,name=zones" json:"zones,omitempty"`
 	// Every field called constraints is in Juju's grammar, such as "mem=8G tags=nvme".
-	Constraints   string   `protobuf:"bytes,2,opt,name=constraints" json:"constraints,omitempty"`
-	Source        string   `protobuf:"bytes,3,opt,name=source" json:"source,omitempty"`
-	Profiles      []string `protobuf:"bytes,4,rep,name=profiles" json:"profiles,omitempty"`
-	Deployer      string   `protobuf:"bytes,5,opt,name=deployer" json:"deployer,omitempty"`
+	Constraints  string   `protobuf:"bytes,2,opt,name=constraints" json:"constraints,omitempty"`
+	Source       string   `protobuf:"bytes,3,opt,name=source" json:"source,omitempty"`
+	Profiles     []string `protobuf:"bytes,4,rep,name=profiles" json:"profiles,omitempty"`
+	Deployer     string   `protobuf:"bytes,5,opt,name=deployer" json:"deployer,omitempty"`
+	Kernel       string   `protobuf:"bytes,6,opt,name=kernel" json:"kernel,omitempty"`
+	Ephemeral    bool     `protobuf:"varint,7,opt,name=ephemeral" json:"ephemeral,omitempty"`
+	HardwareSync bool     `protobuf:"varint,8,opt,name=hardware_sync,json=hardwareSync" json:"hardware_sync,omitempty"`
+	// In seconds.
+	DeployTimeout int64 `protobuf:"varint,9,opt,name=deploy_timeout,json=deployTimeout" json:"deploy_timeout,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -258,6 +262,34 @@ func (x *Settings) GetDeployer() string {
 	return ""
 }
 
+func (x *Settings) GetKernel() string {
+	if x != nil {
+		return x.Kernel
+	}
+	return ""
+}
+
+func (x *Settings) GetEphemeral() bool {
+	if x != nil {
+		return x.Ephemeral
+	}
+	return false
+}
+
+func (x *Settings) GetHardwareSync() bool {
+	if x != nil {
+		return x.HardwareSync
+	}
+	return false
+}
+
+func (x *Settings) GetDeployTimeout() int64 {
+	if x != nil {
+		return x.DeployTimeout
+	}
+	return 0
+}
+
 // Host is a place in a model that one machine fills.
 type Host struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -270,6 +302,8 @@ type Host struct {
 	Named         bool                   `protobuf:"varint,7,opt,name=named" json:"named,omitempty"`
 	Kept          map[string][]byte      `protobuf:"bytes,8,rep,name=kept" json:"kept,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	Guest         *Guest                 `protobuf:"bytes,9,opt,name=guest" json:"guest,omitempty"`
+	Pool          string                 `protobuf:"bytes,10,opt,name=pool" json:"pool,omitempty"`
+	Erase         string                 `protobuf:"bytes,11,opt,name=erase" json:"erase,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -367,6 +401,20 @@ func (x *Host) GetGuest() *Guest {
 	return nil
 }
 
+func (x *Host) GetPool() string {
+	if x != nil {
+		return x.Pool
+	}
+	return ""
+}
+
+func (x *Host) GetErase() string {
+	if x != nil {
+		return x.Erase
+	}
+	return ""
+}
+
 // Container is an LXD container or a VM on a host.
 type Container struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -449,6 +497,9 @@ type Instance struct {
 	Cause         string                 `protobuf:"bytes,8,opt,name=cause" json:"cause,omitempty"`
 	Owned         bool                   `protobuf:"varint,9,opt,name=owned" json:"owned,omitempty"`
 	KnownAs       string                 `protobuf:"bytes,10,opt,name=known_as,json=knownAs" json:"known_as,omitempty"`
+	Condition     *Condition             `protobuf:"bytes,11,opt,name=condition" json:"condition,omitempty"`
+	Down          string                 `protobuf:"bytes,12,opt,name=down" json:"down,omitempty"`
+	Taken         string                 `protobuf:"bytes,13,opt,name=taken" json:"taken,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -553,6 +604,80 @@ func (x *Instance) GetKnownAs() string {
 	return ""
 }
 
+func (x *Instance) GetCondition() *Condition {
+	if x != nil {
+		return x.Condition
+	}
+	return nil
+}
+
+func (x *Instance) GetDown() string {
+	if x != nil {
+		return x.Down
+	}
+	return ""
+}
+
+func (x *Instance) GetTaken() string {
+	if x != nil {
+		return x.Taken
+	}
+	return ""
+}
+
+// Condition says why a host or container has failed, or what it waits for.
+type Condition struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Reason        string                 `protobuf:"bytes,1,opt,name=reason" json:"reason,omitempty"`
+	Detail        string                 `protobuf:"bytes,2,opt,name=detail" json:"detail,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Condition) Reset() {
+	*x = Condition{}
+	mi := &file_berth_provider_v1_model_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Condition) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Condition) ProtoMessage() {}
+
+func (x *Condition) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_provider_v1_model_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Condition.ProtoReflect.Descriptor instead.
+func (*Condition) Descriptor() ([]byte, []int) {
+	return file_berth_provider_v1_model_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *Condition) GetReason() string {
+	if x != nil {
+		return x.Reason
+	}
+	return ""
+}
+
+func (x *Condition) GetDetail() string {
+	if x != nil {
+		return x.Detail
+	}
+	return ""
+}
+
 // Unit is one copy of an application.
 type Unit struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -563,13 +688,14 @@ type Unit struct {
 	Zone          string                 `protobuf:"bytes,5,opt,name=zone" json:"zone,omitempty"`
 	OwnsHost      bool                   `protobuf:"varint,6,opt,name=owns_host,json=ownsHost" json:"owns_host,omitempty"`
 	Confirmed     bool                   `protobuf:"varint,7,opt,name=confirmed" json:"confirmed,omitempty"`
+	Down          string                 `protobuf:"bytes,8,opt,name=down" json:"down,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Unit) Reset() {
 	*x = Unit{}
-	mi := &file_berth_provider_v1_model_proto_msgTypes[5]
+	mi := &file_berth_provider_v1_model_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -581,7 +707,7 @@ func (x *Unit) String() string {
 func (*Unit) ProtoMessage() {}
 
 func (x *Unit) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_model_proto_msgTypes[5]
+	mi := &file_berth_provider_v1_model_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -594,7 +720,7 @@ func (x *Unit) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Unit.ProtoReflect.Descriptor instead.
 func (*Unit) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_model_proto_rawDescGZIP(), []int{5}
+	return file_berth_provider_v1_model_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Unit) GetName() string {
@@ -646,6 +772,13 @@ func (x *Unit) GetConfirmed() bool {
 	return false
 }
 
+func (x *Unit) GetDown() string {
+	if x != nil {
+		return x.Down
+	}
+	return ""
+}
+
 // Application is what a model remembers of an application.
 type Application struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -664,7 +797,7 @@ type Application struct {
 
 func (x *Application) Reset() {
 	*x = Application{}
-	mi := &file_berth_provider_v1_model_proto_msgTypes[6]
+	mi := &file_berth_provider_v1_model_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -676,7 +809,7 @@ func (x *Application) String() string {
 func (*Application) ProtoMessage() {}
 
 func (x *Application) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_model_proto_msgTypes[6]
+	mi := &file_berth_provider_v1_model_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -689,7 +822,7 @@ func (x *Application) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Application.ProtoReflect.Descriptor instead.
 func (*Application) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_model_proto_rawDescGZIP(), []int{6}
+	return file_berth_provider_v1_model_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Application) GetName() string {
@@ -757,17 +890,19 @@ func (x *Application) GetKept() map[string][]byte {
 
 // Storage is what each unit gets under one name. The size is in MiB.
 type Storage struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Pool          string                 `protobuf:"bytes,1,opt,name=pool" json:"pool,omitempty"`
-	Count         int64                  `protobuf:"varint,2,opt,name=count" json:"count,omitempty"`
-	Size          uint64                 `protobuf:"varint,3,opt,name=size" json:"size,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Pool  string                 `protobuf:"bytes,1,opt,name=pool" json:"pool,omitempty"`
+	Count int64                  `protobuf:"varint,2,opt,name=count" json:"count,omitempty"`
+	Size  uint64                 `protobuf:"varint,3,opt,name=size" json:"size,omitempty"`
+	// Separated by colons.
+	Tags          string `protobuf:"bytes,4,opt,name=tags" json:"tags,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Storage) Reset() {
 	*x = Storage{}
-	mi := &file_berth_provider_v1_model_proto_msgTypes[7]
+	mi := &file_berth_provider_v1_model_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -779,7 +914,7 @@ func (x *Storage) String() string {
 func (*Storage) ProtoMessage() {}
 
 func (x *Storage) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_model_proto_msgTypes[7]
+	mi := &file_berth_provider_v1_model_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -792,7 +927,7 @@ func (x *Storage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Storage.ProtoReflect.Descriptor instead.
 func (*Storage) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_model_proto_rawDescGZIP(), []int{7}
+	return file_berth_provider_v1_model_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Storage) GetPool() string {
@@ -816,6 +951,13 @@ func (x *Storage) GetSize() uint64 {
 	return 0
 }
 
+func (x *Storage) GetTags() string {
+	if x != nil {
+		return x.Tags
+	}
+	return ""
+}
+
 // Relation joins two endpoints.
 type Relation struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -827,7 +969,7 @@ type Relation struct {
 
 func (x *Relation) Reset() {
 	*x = Relation{}
-	mi := &file_berth_provider_v1_model_proto_msgTypes[8]
+	mi := &file_berth_provider_v1_model_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -839,7 +981,7 @@ func (x *Relation) String() string {
 func (*Relation) ProtoMessage() {}
 
 func (x *Relation) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_model_proto_msgTypes[8]
+	mi := &file_berth_provider_v1_model_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -852,7 +994,7 @@ func (x *Relation) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Relation.ProtoReflect.Descriptor instead.
 func (*Relation) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_model_proto_rawDescGZIP(), []int{8}
+	return file_berth_provider_v1_model_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Relation) GetFirst() string {
@@ -884,7 +1026,7 @@ type ModelSummary struct {
 
 func (x *ModelSummary) Reset() {
 	*x = ModelSummary{}
-	mi := &file_berth_provider_v1_model_proto_msgTypes[9]
+	mi := &file_berth_provider_v1_model_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -896,7 +1038,7 @@ func (x *ModelSummary) String() string {
 func (*ModelSummary) ProtoMessage() {}
 
 func (x *ModelSummary) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_model_proto_msgTypes[9]
+	mi := &file_berth_provider_v1_model_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -909,7 +1051,7 @@ func (x *ModelSummary) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ModelSummary.ProtoReflect.Descriptor instead.
 func (*ModelSummary) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_model_proto_rawDescGZIP(), []int{9}
+	return file_berth_provider_v1_model_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *ModelSummary) GetName() string {
@@ -968,7 +1110,7 @@ type Guest struct {
 
 func (x *Guest) Reset() {
 	*x = Guest{}
-	mi := &file_berth_provider_v1_model_proto_msgTypes[10]
+	mi := &file_berth_provider_v1_model_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -980,7 +1122,7 @@ func (x *Guest) String() string {
 func (*Guest) ProtoMessage() {}
 
 func (x *Guest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_model_proto_msgTypes[10]
+	mi := &file_berth_provider_v1_model_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -993,7 +1135,7 @@ func (x *Guest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Guest.ProtoReflect.Descriptor instead.
 func (*Guest) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_model_proto_rawDescGZIP(), []int{10}
+	return file_berth_provider_v1_model_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Guest) GetMember() string {
@@ -1042,7 +1184,7 @@ type Profile struct {
 
 func (x *Profile) Reset() {
 	*x = Profile{}
-	mi := &file_berth_provider_v1_model_proto_msgTypes[11]
+	mi := &file_berth_provider_v1_model_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1054,7 +1196,7 @@ func (x *Profile) String() string {
 func (*Profile) ProtoMessage() {}
 
 func (x *Profile) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_model_proto_msgTypes[11]
+	mi := &file_berth_provider_v1_model_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1067,7 +1209,7 @@ func (x *Profile) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Profile.ProtoReflect.Descriptor instead.
 func (*Profile) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_model_proto_rawDescGZIP(), []int{11}
+	return file_berth_provider_v1_model_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Profile) GetName() string {
@@ -1098,7 +1240,7 @@ type Deployment struct {
 
 func (x *Deployment) Reset() {
 	*x = Deployment{}
-	mi := &file_berth_provider_v1_model_proto_msgTypes[12]
+	mi := &file_berth_provider_v1_model_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1110,7 +1252,7 @@ func (x *Deployment) String() string {
 func (*Deployment) ProtoMessage() {}
 
 func (x *Deployment) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_model_proto_msgTypes[12]
+	mi := &file_berth_provider_v1_model_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1123,7 +1265,7 @@ func (x *Deployment) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Deployment.ProtoReflect.Descriptor instead.
 func (*Deployment) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_model_proto_rawDescGZIP(), []int{12}
+	return file_berth_provider_v1_model_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Deployment) GetName() string {
@@ -1173,7 +1315,7 @@ type DeployedMachine struct {
 
 func (x *DeployedMachine) Reset() {
 	*x = DeployedMachine{}
-	mi := &file_berth_provider_v1_model_proto_msgTypes[13]
+	mi := &file_berth_provider_v1_model_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1185,7 +1327,7 @@ func (x *DeployedMachine) String() string {
 func (*DeployedMachine) ProtoMessage() {}
 
 func (x *DeployedMachine) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_model_proto_msgTypes[13]
+	mi := &file_berth_provider_v1_model_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1198,7 +1340,7 @@ func (x *DeployedMachine) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeployedMachine.ProtoReflect.Descriptor instead.
 func (*DeployedMachine) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_model_proto_rawDescGZIP(), []int{13}
+	return file_berth_provider_v1_model_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *DeployedMachine) GetName() string {
@@ -1226,7 +1368,7 @@ var File_berth_provider_v1_model_proto protoreflect.FileDescriptor
 
 const file_berth_provider_v1_model_proto_rawDesc = "" +
 	"\n" +
-	"\x1dberth/provider/v1/model.proto\x12\x11berth.provider.v1\"\xd1\x06\n" +
+	"\x1dberth/provider/v1/model.proto\x12\x11berth.provider.v1\x1a\x1fberth/provider/v1/options.proto\"\xef\x06\n" +
 	"\x05Model\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x127\n" +
 	"\bsettings\x18\x02 \x01(\v2\x1b.berth.provider.v1.SettingsR\bsettings\x12-\n" +
@@ -1242,26 +1384,30 @@ const file_berth_provider_v1_model_proto_rawDesc = "" +
 	"\trelations\x18\b \x03(\v2\x1b.berth.provider.v1.RelationR\trelations\x126\n" +
 	"\x04kept\x18\t \x03(\v2\".berth.provider.v1.Model.KeptEntryR\x04kept\x12?\n" +
 	"\aretired\x18\n" +
-	" \x03(\v2%.berth.provider.v1.Model.RetiredEntryR\aretired\x126\n" +
-	"\bprofiles\x18\v \x03(\v2\x1a.berth.provider.v1.ProfileR\bprofiles\x12\x14\n" +
-	"\x05owner\x18\f \x01(\tR\x05owner\x12/\n" +
-	"\x06former\x18\r \x03(\v2\x17.berth.provider.v1.HostR\x06former\x12\x14\n" +
-	"\x05dying\x18\x0e \x01(\bR\x05dying\x12=\n" +
+	" \x03(\v2%.berth.provider.v1.Model.RetiredEntryR\aretired\x12<\n" +
+	"\bprofiles\x18\v \x03(\v2\x1a.berth.provider.v1.ProfileB\x04\x88\xb5\x18\x01R\bprofiles\x12\x1a\n" +
+	"\x05owner\x18\f \x01(\tB\x04\x88\xb5\x18\x01R\x05owner\x125\n" +
+	"\x06former\x18\r \x03(\v2\x17.berth.provider.v1.HostB\x04\x88\xb5\x18\x01R\x06former\x12\x1a\n" +
+	"\x05dying\x18\x0e \x01(\bB\x04\x88\xb5\x18\x01R\x05dying\x12C\n" +
 	"\n" +
-	"deployment\x18\x0f \x01(\v2\x1d.berth.provider.v1.DeploymentR\n" +
+	"deployment\x18\x0f \x01(\v2\x1d.berth.provider.v1.DeploymentB\x04\x88\xb5\x18\x01R\n" +
 	"deployment\x1a7\n" +
 	"\tKeptEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\fR\x05value:\x028\x01\x1a:\n" +
 	"\fRetiredEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\"\x92\x01\n" +
+	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\"\x94\x02\n" +
 	"\bSettings\x12\x14\n" +
 	"\x05zones\x18\x01 \x03(\tR\x05zones\x12 \n" +
 	"\vconstraints\x18\x02 \x01(\tR\vconstraints\x12\x16\n" +
 	"\x06source\x18\x03 \x01(\tR\x06source\x12\x1a\n" +
 	"\bprofiles\x18\x04 \x03(\tR\bprofiles\x12\x1a\n" +
-	"\bdeployer\x18\x05 \x01(\tR\bdeployer\"\xe7\x02\n" +
+	"\bdeployer\x18\x05 \x01(\tR\bdeployer\x12\x16\n" +
+	"\x06kernel\x18\x06 \x01(\tR\x06kernel\x12\x1c\n" +
+	"\tephemeral\x18\a \x01(\bR\tephemeral\x12#\n" +
+	"\rhardware_sync\x18\b \x01(\bR\fhardwareSync\x12%\n" +
+	"\x0edeploy_timeout\x18\t \x01(\x03R\rdeployTimeout\"\x9d\x03\n" +
 	"\x04Host\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x18\n" +
 	"\amachine\x18\x02 \x01(\tR\amachine\x12\x12\n" +
@@ -1271,7 +1417,10 @@ const file_berth_provider_v1_model_proto_rawDesc = "" +
 	"\x03key\x18\x06 \x01(\tR\x03key\x12\x14\n" +
 	"\x05named\x18\a \x01(\bR\x05named\x125\n" +
 	"\x04kept\x18\b \x03(\v2!.berth.provider.v1.Host.KeptEntryR\x04kept\x12.\n" +
-	"\x05guest\x18\t \x01(\v2\x18.berth.provider.v1.GuestR\x05guest\x1a7\n" +
+	"\x05guest\x18\t \x01(\v2\x18.berth.provider.v1.GuestR\x05guest\x12\x18\n" +
+	"\x04pool\x18\n" +
+	" \x01(\tB\x04\x88\xb5\x18\x01R\x04pool\x12\x1a\n" +
+	"\x05erase\x18\v \x01(\tB\x04\x88\xb5\x18\x01R\x05erase\x1a7\n" +
 	"\tKeptEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\fR\x05value:\x028\x01\"|\n" +
@@ -1279,7 +1428,7 @@ const file_berth_provider_v1_model_proto_rawDesc = "" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04host\x18\x02 \x01(\tR\x04host\x12\x12\n" +
 	"\x04type\x18\x03 \x01(\tR\x04type\x127\n" +
-	"\binstance\x18\x04 \x01(\v2\x1b.berth.provider.v1.InstanceR\binstance\"\x85\x02\n" +
+	"\binstance\x18\x04 \x01(\v2\x1b.berth.provider.v1.InstanceR\binstance\"\xfd\x02\n" +
 	"\bInstance\x12\x14\n" +
 	"\x05state\x18\x01 \x01(\tR\x05state\x12\x12\n" +
 	"\x04base\x18\x02 \x01(\tR\x04base\x12\x18\n" +
@@ -1292,7 +1441,13 @@ const file_berth_provider_v1_model_proto_rawDesc = "" +
 	"\x05cause\x18\b \x01(\tR\x05cause\x12\x14\n" +
 	"\x05owned\x18\t \x01(\bR\x05owned\x12\x19\n" +
 	"\bknown_as\x18\n" +
-	" \x01(\tR\aknownAs\"\xb5\x01\n" +
+	" \x01(\tR\aknownAs\x12@\n" +
+	"\tcondition\x18\v \x01(\v2\x1c.berth.provider.v1.ConditionB\x04\x88\xb5\x18\x01R\tcondition\x12\x18\n" +
+	"\x04down\x18\f \x01(\tB\x04\x88\xb5\x18\x01R\x04down\x12\x1a\n" +
+	"\x05taken\x18\r \x01(\tB\x04\x88\xb5\x18\x01R\x05taken\";\n" +
+	"\tCondition\x12\x16\n" +
+	"\x06reason\x18\x01 \x01(\tR\x06reason\x12\x16\n" +
+	"\x06detail\x18\x02 \x01(\tR\x06detail\"\xcf\x01\n" +
 	"\x04Unit\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
 	"\x04host\x18\x02 \x01(\tR\x04host\x12\x1c\n" +
@@ -1300,7 +1455,8 @@ const file_berth_provider_v1_model_proto_rawDesc = "" +
 	"\amachine\x18\x04 \x01(\tR\amachine\x12\x12\n" +
 	"\x04zone\x18\x05 \x01(\tR\x04zone\x12\x1b\n" +
 	"\towns_host\x18\x06 \x01(\bR\bownsHost\x12\x1c\n" +
-	"\tconfirmed\x18\a \x01(\bR\tconfirmed\"\xc4\x04\n" +
+	"\tconfirmed\x18\a \x01(\bR\tconfirmed\x12\x18\n" +
+	"\x04down\x18\b \x01(\tB\x04\x88\xb5\x18\x01R\x04down\"\xc4\x04\n" +
 	"\vApplication\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12 \n" +
 	"\vconstraints\x18\x02 \x01(\tR\vconstraints\x12\x12\n" +
@@ -1319,11 +1475,12 @@ const file_berth_provider_v1_model_proto_rawDesc = "" +
 	"\x05value\x18\x02 \x01(\v2\x1a.berth.provider.v1.StorageR\x05value:\x028\x01\x1a7\n" +
 	"\tKeptEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\fR\x05value:\x028\x01\"G\n" +
+	"\x05value\x18\x02 \x01(\fR\x05value:\x028\x01\"[\n" +
 	"\aStorage\x12\x12\n" +
 	"\x04pool\x18\x01 \x01(\tR\x04pool\x12\x14\n" +
 	"\x05count\x18\x02 \x01(\x03R\x05count\x12\x12\n" +
-	"\x04size\x18\x03 \x01(\x04R\x04size\"8\n" +
+	"\x04size\x18\x03 \x01(\x04R\x04size\x12\x12\n" +
+	"\x04tags\x18\x04 \x01(\tR\x04tags\"8\n" +
 	"\bRelation\x12\x14\n" +
 	"\x05first\x18\x01 \x01(\tR\x05first\x12\x16\n" +
 	"\x06second\x18\x02 \x01(\tR\x06second\"\xcb\x01\n" +
@@ -1369,59 +1526,61 @@ func file_berth_provider_v1_model_proto_rawDescGZIP() []byte {
 	return file_berth_provider_v1_model_proto_rawDescData
 }
 
-var file_berth_provider_v1_model_proto_msgTypes = make([]protoimpl.MessageInfo, 20)
+var file_berth_provider_v1_model_proto_msgTypes = make([]protoimpl.MessageInfo, 21)
 var file_berth_provider_v1_model_proto_goTypes = []any{
 	(*Model)(nil),           // 0: berth.provider.v1.Model
 	(*Settings)(nil),        // 1: berth.provider.v1.Settings
 	(*Host)(nil),            // 2: berth.provider.v1.Host
 	(*Container)(nil),       // 3: berth.provider.v1.Container
 	(*Instance)(nil),        // 4: berth.provider.v1.Instance
-	(*Unit)(nil),            // 5: berth.provider.v1.Unit
-	(*Application)(nil),     // 6: berth.provider.v1.Application
-	(*Storage)(nil),         // 7: berth.provider.v1.Storage
-	(*Relation)(nil),        // 8: berth.provider.v1.Relation
-	(*ModelSummary)(nil),    // 9: berth.provider.v1.ModelSummary
-	(*Guest)(nil),           // 10: berth.provider.v1.Guest
-	(*Profile)(nil),         // 11: berth.provider.v1.Profile
-	(*Deployment)(nil),      // 12: berth.provider.v1.Deployment
-	(*DeployedMachine)(nil), // 13: berth.provider.v1.DeployedMachine
-	nil,                     // 14: berth.provider.v1.Model.KeptEntry
-	nil,                     // 15: berth.provider.v1.Model.RetiredEntry
-	nil,                     // 16: berth.provider.v1.Host.KeptEntry
-	nil,                     // 17: berth.provider.v1.Application.BindingsEntry
-	nil,                     // 18: berth.provider.v1.Application.StorageEntry
-	nil,                     // 19: berth.provider.v1.Application.KeptEntry
+	(*Condition)(nil),       // 5: berth.provider.v1.Condition
+	(*Unit)(nil),            // 6: berth.provider.v1.Unit
+	(*Application)(nil),     // 7: berth.provider.v1.Application
+	(*Storage)(nil),         // 8: berth.provider.v1.Storage
+	(*Relation)(nil),        // 9: berth.provider.v1.Relation
+	(*ModelSummary)(nil),    // 10: berth.provider.v1.ModelSummary
+	(*Guest)(nil),           // 11: berth.provider.v1.Guest
+	(*Profile)(nil),         // 12: berth.provider.v1.Profile
+	(*Deployment)(nil),      // 13: berth.provider.v1.Deployment
+	(*DeployedMachine)(nil), // 14: berth.provider.v1.DeployedMachine
+	nil,                     // 15: berth.provider.v1.Model.KeptEntry
+	nil,                     // 16: berth.provider.v1.Model.RetiredEntry
+	nil,                     // 17: berth.provider.v1.Host.KeptEntry
+	nil,                     // 18: berth.provider.v1.Application.BindingsEntry
+	nil,                     // 19: berth.provider.v1.Application.StorageEntry
+	nil,                     // 20: berth.provider.v1.Application.KeptEntry
 }
 var file_berth_provider_v1_model_proto_depIdxs = []int32{
 	1,  // 0: berth.provider.v1.Model.settings:type_name -> berth.provider.v1.Settings
 	2,  // 1: berth.provider.v1.Model.hosts:type_name -> berth.provider.v1.Host
 	3,  // 2: berth.provider.v1.Model.containers:type_name -> berth.provider.v1.Container
-	5,  // 3: berth.provider.v1.Model.units:type_name -> berth.provider.v1.Unit
-	6,  // 4: berth.provider.v1.Model.applications:type_name -> berth.provider.v1.Application
-	8,  // 5: berth.provider.v1.Model.relations:type_name -> berth.provider.v1.Relation
-	14, // 6: berth.provider.v1.Model.kept:type_name -> berth.provider.v1.Model.KeptEntry
-	15, // 7: berth.provider.v1.Model.retired:type_name -> berth.provider.v1.Model.RetiredEntry
-	11, // 8: berth.provider.v1.Model.profiles:type_name -> berth.provider.v1.Profile
+	6,  // 3: berth.provider.v1.Model.units:type_name -> berth.provider.v1.Unit
+	7,  // 4: berth.provider.v1.Model.applications:type_name -> berth.provider.v1.Application
+	9,  // 5: berth.provider.v1.Model.relations:type_name -> berth.provider.v1.Relation
+	15, // 6: berth.provider.v1.Model.kept:type_name -> berth.provider.v1.Model.KeptEntry
+	16, // 7: berth.provider.v1.Model.retired:type_name -> berth.provider.v1.Model.RetiredEntry
+	12, // 8: berth.provider.v1.Model.profiles:type_name -> berth.provider.v1.Profile
 	2,  // 9: berth.provider.v1.Model.former:type_name -> berth.provider.v1.Host
-	12, // 10: berth.provider.v1.Model.deployment:type_name -> berth.provider.v1.Deployment
+	13, // 10: berth.provider.v1.Model.deployment:type_name -> berth.provider.v1.Deployment
 	4,  // 11: berth.provider.v1.Host.instance:type_name -> berth.provider.v1.Instance
-	16, // 12: berth.provider.v1.Host.kept:type_name -> berth.provider.v1.Host.KeptEntry
-	10, // 13: berth.provider.v1.Host.guest:type_name -> berth.provider.v1.Guest
+	17, // 12: berth.provider.v1.Host.kept:type_name -> berth.provider.v1.Host.KeptEntry
+	11, // 13: berth.provider.v1.Host.guest:type_name -> berth.provider.v1.Guest
 	4,  // 14: berth.provider.v1.Container.instance:type_name -> berth.provider.v1.Instance
-	17, // 15: berth.provider.v1.Application.bindings:type_name -> berth.provider.v1.Application.BindingsEntry
-	18, // 16: berth.provider.v1.Application.storage:type_name -> berth.provider.v1.Application.StorageEntry
-	19, // 17: berth.provider.v1.Application.kept:type_name -> berth.provider.v1.Application.KeptEntry
-	1,  // 18: berth.provider.v1.ModelSummary.settings:type_name -> berth.provider.v1.Settings
-	6,  // 19: berth.provider.v1.Deployment.applications:type_name -> berth.provider.v1.Application
-	8,  // 20: berth.provider.v1.Deployment.relations:type_name -> berth.provider.v1.Relation
-	6,  // 21: berth.provider.v1.Deployment.handed:type_name -> berth.provider.v1.Application
-	13, // 22: berth.provider.v1.Deployment.machines:type_name -> berth.provider.v1.DeployedMachine
-	7,  // 23: berth.provider.v1.Application.StorageEntry.value:type_name -> berth.provider.v1.Storage
-	24, // [24:24] is the sub-list for method output_type
-	24, // [24:24] is the sub-list for method input_type
-	24, // [24:24] is the sub-list for extension type_name
-	24, // [24:24] is the sub-list for extension extendee
-	0,  // [0:24] is the sub-list for field type_name
+	5,  // 15: berth.provider.v1.Instance.condition:type_name -> berth.provider.v1.Condition
+	18, // 16: berth.provider.v1.Application.bindings:type_name -> berth.provider.v1.Application.BindingsEntry
+	19, // 17: berth.provider.v1.Application.storage:type_name -> berth.provider.v1.Application.StorageEntry
+	20, // 18: berth.provider.v1.Application.kept:type_name -> berth.provider.v1.Application.KeptEntry
+	1,  // 19: berth.provider.v1.ModelSummary.settings:type_name -> berth.provider.v1.Settings
+	7,  // 20: berth.provider.v1.Deployment.applications:type_name -> berth.provider.v1.Application
+	9,  // 21: berth.provider.v1.Deployment.relations:type_name -> berth.provider.v1.Relation
+	7,  // 22: berth.provider.v1.Deployment.handed:type_name -> berth.provider.v1.Application
+	14, // 23: berth.provider.v1.Deployment.machines:type_name -> berth.provider.v1.DeployedMachine
+	8,  // 24: berth.provider.v1.Application.StorageEntry.value:type_name -> berth.provider.v1.Storage
+	25, // [25:25] is the sub-list for method output_type
+	25, // [25:25] is the sub-list for method input_type
+	25, // [25:25] is the sub-list for extension type_name
+	25, // [25:25] is the sub-list for extension extendee
+	0,  // [0:25] is the sub-list for field type_name
 }
 
 func init() { file_berth_provider_v1_model_proto_init() }
@@ -1429,13 +1588,14 @@ func file_berth_provider_v1_model_proto_init() {
 	if File_berth_provider_v1_model_proto != nil {
 		return
 	}
+	file_berth_provider_v1_options_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_berth_provider_v1_model_proto_rawDesc), len(file_berth_provider_v1_model_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   20,
+			NumMessages:   21,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

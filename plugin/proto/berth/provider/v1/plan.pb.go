@@ -33,6 +33,8 @@ type Plan struct {
 	Problems      []*Problem             `protobuf:"bytes,7,rep,name=problems" json:"problems,omitempty"`
 	Differences   []*Difference          `protobuf:"bytes,8,rep,name=differences" json:"differences,omitempty"`
 	Basis         *Basis                 `protobuf:"bytes,9,opt,name=basis" json:"basis,omitempty"`
+	Intent        *Intent                `protobuf:"bytes,10,opt,name=intent" json:"intent,omitempty"`
+	Verdict       *Verdict               `protobuf:"bytes,11,opt,name=verdict" json:"verdict,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -130,6 +132,321 @@ func (x *Plan) GetBasis() *Basis {
 	return nil
 }
 
+func (x *Plan) GetIntent() *Intent {
+	if x != nil {
+		return x.Intent
+	}
+	return nil
+}
+
+func (x *Plan) GetVerdict() *Verdict {
+	if x != nil {
+		return x.Verdict
+	}
+	return nil
+}
+
+// Verdict is what Status finds of a whole model.
+type Verdict struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Ok            bool                   `protobuf:"varint,1,opt,name=ok" json:"ok,omitempty"`
+	Down          []string               `protobuf:"bytes,2,rep,name=down" json:"down,omitempty"`
+	Taken         []string               `protobuf:"bytes,3,rep,name=taken" json:"taken,omitempty"`
+	Unfit         []string               `protobuf:"bytes,4,rep,name=unfit" json:"unfit,omitempty"`
+	Degraded      []*Degraded            `protobuf:"bytes,5,rep,name=degraded" json:"degraded,omitempty"`
+	Unmet         []string               `protobuf:"bytes,6,rep,name=unmet" json:"unmet,omitempty"`
+	Evidence      []*Evidence            `protobuf:"bytes,7,rep,name=evidence" json:"evidence,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Verdict) Reset() {
+	*x = Verdict{}
+	mi := &file_berth_provider_v1_plan_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Verdict) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Verdict) ProtoMessage() {}
+
+func (x *Verdict) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_provider_v1_plan_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Verdict.ProtoReflect.Descriptor instead.
+func (*Verdict) Descriptor() ([]byte, []int) {
+	return file_berth_provider_v1_plan_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Verdict) GetOk() bool {
+	if x != nil {
+		return x.Ok
+	}
+	return false
+}
+
+func (x *Verdict) GetDown() []string {
+	if x != nil {
+		return x.Down
+	}
+	return nil
+}
+
+func (x *Verdict) GetTaken() []string {
+	if x != nil {
+		return x.Taken
+	}
+	return nil
+}
+
+func (x *Verdict) GetUnfit() []string {
+	if x != nil {
+		return x.Unfit
+	}
+	return nil
+}
+
+func (x *Verdict) GetDegraded() []*Degraded {
+	if x != nil {
+		return x.Degraded
+	}
+	return nil
+}
+
+func (x *Verdict) GetUnmet() []string {
+	if x != nil {
+		return x.Unmet
+	}
+	return nil
+}
+
+func (x *Verdict) GetEvidence() []*Evidence {
+	if x != nil {
+		return x.Evidence
+	}
+	return nil
+}
+
+// Degraded is an application that has lost units.
+type Degraded struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Application   string                 `protobuf:"bytes,1,opt,name=application" json:"application,omitempty"`
+	Units         int64                  `protobuf:"varint,2,opt,name=units" json:"units,omitempty"`
+	Down          []string               `protobuf:"bytes,3,rep,name=down" json:"down,omitempty"`
+	Loses         string                 `protobuf:"bytes,4,opt,name=loses" json:"loses,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Degraded) Reset() {
+	*x = Degraded{}
+	mi := &file_berth_provider_v1_plan_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Degraded) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Degraded) ProtoMessage() {}
+
+func (x *Degraded) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_provider_v1_plan_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Degraded.ProtoReflect.Descriptor instead.
+func (*Degraded) Descriptor() ([]byte, []int) {
+	return file_berth_provider_v1_plan_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *Degraded) GetApplication() string {
+	if x != nil {
+		return x.Application
+	}
+	return ""
+}
+
+func (x *Degraded) GetUnits() int64 {
+	if x != nil {
+		return x.Units
+	}
+	return 0
+}
+
+func (x *Degraded) GetDown() []string {
+	if x != nil {
+		return x.Down
+	}
+	return nil
+}
+
+func (x *Degraded) GetLoses() string {
+	if x != nil {
+		return x.Loses
+	}
+	return ""
+}
+
+// Evidence says how old one source's knowledge of a model's hosts is.
+type Evidence struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Source string                 `protobuf:"bytes,1,opt,name=source" json:"source,omitempty"`
+	Hosts  int64                  `protobuf:"varint,2,opt,name=hosts" json:"hosts,omitempty"`
+	// In seconds since 1970.
+	Read          int64  `protobuf:"varint,3,opt,name=read" json:"read,omitempty"`
+	Failure       string `protobuf:"bytes,4,opt,name=failure" json:"failure,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Evidence) Reset() {
+	*x = Evidence{}
+	mi := &file_berth_provider_v1_plan_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Evidence) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Evidence) ProtoMessage() {}
+
+func (x *Evidence) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_provider_v1_plan_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Evidence.ProtoReflect.Descriptor instead.
+func (*Evidence) Descriptor() ([]byte, []int) {
+	return file_berth_provider_v1_plan_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *Evidence) GetSource() string {
+	if x != nil {
+		return x.Source
+	}
+	return ""
+}
+
+func (x *Evidence) GetHosts() int64 {
+	if x != nil {
+		return x.Hosts
+	}
+	return 0
+}
+
+func (x *Evidence) GetRead() int64 {
+	if x != nil {
+		return x.Read
+	}
+	return 0
+}
+
+func (x *Evidence) GetFailure() string {
+	if x != nil {
+		return x.Failure
+	}
+	return ""
+}
+
+// Intent is the part of a release that the model after it cannot show.
+type Intent struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	RemoveModel   bool                   `protobuf:"varint,1,opt,name=remove_model,json=removeModel" json:"remove_model,omitempty"`
+	Release       []string               `protobuf:"bytes,2,rep,name=release" json:"release,omitempty"`
+	Abandon       []string               `protobuf:"bytes,3,rep,name=abandon" json:"abandon,omitempty"`
+	Erase         string                 `protobuf:"bytes,4,opt,name=erase" json:"erase,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Intent) Reset() {
+	*x = Intent{}
+	mi := &file_berth_provider_v1_plan_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Intent) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Intent) ProtoMessage() {}
+
+func (x *Intent) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_provider_v1_plan_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Intent.ProtoReflect.Descriptor instead.
+func (*Intent) Descriptor() ([]byte, []int) {
+	return file_berth_provider_v1_plan_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *Intent) GetRemoveModel() bool {
+	if x != nil {
+		return x.RemoveModel
+	}
+	return false
+}
+
+func (x *Intent) GetRelease() []string {
+	if x != nil {
+		return x.Release
+	}
+	return nil
+}
+
+func (x *Intent) GetAbandon() []string {
+	if x != nil {
+		return x.Abandon
+	}
+	return nil
+}
+
+func (x *Intent) GetErase() string {
+	if x != nil {
+		return x.Erase
+	}
+	return ""
+}
+
 // Basis is what a plan was made from.
 type Basis struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -141,7 +458,7 @@ type Basis struct {
 
 func (x *Basis) Reset() {
 	*x = Basis{}
-	mi := &file_berth_provider_v1_plan_proto_msgTypes[1]
+	mi := &file_berth_provider_v1_plan_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -153,7 +470,7 @@ func (x *Basis) String() string {
 func (*Basis) ProtoMessage() {}
 
 func (x *Basis) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_plan_proto_msgTypes[1]
+	mi := &file_berth_provider_v1_plan_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -166,7 +483,7 @@ func (x *Basis) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Basis.ProtoReflect.Descriptor instead.
 func (*Basis) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_plan_proto_rawDescGZIP(), []int{1}
+	return file_berth_provider_v1_plan_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Basis) GetRevision() int64 {
@@ -196,7 +513,7 @@ type Change struct {
 
 func (x *Change) Reset() {
 	*x = Change{}
-	mi := &file_berth_provider_v1_plan_proto_msgTypes[2]
+	mi := &file_berth_provider_v1_plan_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -208,7 +525,7 @@ func (x *Change) String() string {
 func (*Change) ProtoMessage() {}
 
 func (x *Change) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_plan_proto_msgTypes[2]
+	mi := &file_berth_provider_v1_plan_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -221,7 +538,7 @@ func (x *Change) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Change.ProtoReflect.Descriptor instead.
 func (*Change) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_plan_proto_rawDescGZIP(), []int{2}
+	return file_berth_provider_v1_plan_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Change) GetAction() string {
@@ -268,7 +585,7 @@ type ZoneSpread struct {
 
 func (x *ZoneSpread) Reset() {
 	*x = ZoneSpread{}
-	mi := &file_berth_provider_v1_plan_proto_msgTypes[3]
+	mi := &file_berth_provider_v1_plan_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -280,7 +597,7 @@ func (x *ZoneSpread) String() string {
 func (*ZoneSpread) ProtoMessage() {}
 
 func (x *ZoneSpread) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_plan_proto_msgTypes[3]
+	mi := &file_berth_provider_v1_plan_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -293,7 +610,7 @@ func (x *ZoneSpread) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ZoneSpread.ProtoReflect.Descriptor instead.
 func (*ZoneSpread) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_plan_proto_rawDescGZIP(), []int{3}
+	return file_berth_provider_v1_plan_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *ZoneSpread) GetApplication() string {
@@ -350,13 +667,14 @@ type ZoneCount struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Zone          string                 `protobuf:"bytes,1,opt,name=zone" json:"zone,omitempty"`
 	Units         int64                  `protobuf:"varint,2,opt,name=units" json:"units,omitempty"`
+	Down          int64                  `protobuf:"varint,3,opt,name=down" json:"down,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ZoneCount) Reset() {
 	*x = ZoneCount{}
-	mi := &file_berth_provider_v1_plan_proto_msgTypes[4]
+	mi := &file_berth_provider_v1_plan_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -368,7 +686,7 @@ func (x *ZoneCount) String() string {
 func (*ZoneCount) ProtoMessage() {}
 
 func (x *ZoneCount) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_plan_proto_msgTypes[4]
+	mi := &file_berth_provider_v1_plan_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -381,7 +699,7 @@ func (x *ZoneCount) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ZoneCount.ProtoReflect.Descriptor instead.
 func (*ZoneCount) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_plan_proto_rawDescGZIP(), []int{4}
+	return file_berth_provider_v1_plan_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *ZoneCount) GetZone() string {
@@ -398,6 +716,13 @@ func (x *ZoneCount) GetUnits() int64 {
 	return 0
 }
 
+func (x *ZoneCount) GetDown() int64 {
+	if x != nil {
+		return x.Down
+	}
+	return 0
+}
+
 // Risk is a single failure that would take down an application or its majority.
 type Risk struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -407,13 +732,14 @@ type Risk struct {
 	Loses         string                 `protobuf:"bytes,4,opt,name=loses" json:"loses,omitempty"`
 	Lost          int64                  `protobuf:"varint,5,opt,name=lost" json:"lost,omitempty"`
 	Units         int64                  `protobuf:"varint,6,opt,name=units" json:"units,omitempty"`
+	Down          int64                  `protobuf:"varint,7,opt,name=down" json:"down,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Risk) Reset() {
 	*x = Risk{}
-	mi := &file_berth_provider_v1_plan_proto_msgTypes[5]
+	mi := &file_berth_provider_v1_plan_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -425,7 +751,7 @@ func (x *Risk) String() string {
 func (*Risk) ProtoMessage() {}
 
 func (x *Risk) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_plan_proto_msgTypes[5]
+	mi := &file_berth_provider_v1_plan_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -438,7 +764,7 @@ func (x *Risk) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Risk.ProtoReflect.Descriptor instead.
 func (*Risk) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_plan_proto_rawDescGZIP(), []int{5}
+	return file_berth_provider_v1_plan_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Risk) GetApplication() string {
@@ -483,6 +809,13 @@ func (x *Risk) GetUnits() int64 {
 	return 0
 }
 
+func (x *Risk) GetDown() int64 {
+	if x != nil {
+		return x.Down
+	}
+	return 0
+}
+
 // Problem is something wrong with a host's machine since it was reserved.
 type Problem struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -495,7 +828,7 @@ type Problem struct {
 
 func (x *Problem) Reset() {
 	*x = Problem{}
-	mi := &file_berth_provider_v1_plan_proto_msgTypes[6]
+	mi := &file_berth_provider_v1_plan_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -507,7 +840,7 @@ func (x *Problem) String() string {
 func (*Problem) ProtoMessage() {}
 
 func (x *Problem) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_plan_proto_msgTypes[6]
+	mi := &file_berth_provider_v1_plan_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -520,7 +853,7 @@ func (x *Problem) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Problem.ProtoReflect.Descriptor instead.
 func (*Problem) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_plan_proto_rawDescGZIP(), []int{6}
+	return file_berth_provider_v1_plan_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Problem) GetHost() string {
@@ -555,7 +888,7 @@ type Difference struct {
 
 func (x *Difference) Reset() {
 	*x = Difference{}
-	mi := &file_berth_provider_v1_plan_proto_msgTypes[7]
+	mi := &file_berth_provider_v1_plan_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -567,7 +900,7 @@ func (x *Difference) String() string {
 func (*Difference) ProtoMessage() {}
 
 func (x *Difference) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_plan_proto_msgTypes[7]
+	mi := &file_berth_provider_v1_plan_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -580,7 +913,7 @@ func (x *Difference) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Difference.ProtoReflect.Descriptor instead.
 func (*Difference) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_plan_proto_rawDescGZIP(), []int{7}
+	return file_berth_provider_v1_plan_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Difference) GetApplication() string {
@@ -601,17 +934,43 @@ var File_berth_provider_v1_plan_proto protoreflect.FileDescriptor
 
 const file_berth_provider_v1_plan_proto_rawDesc = "" +
 	"\n" +
-	"\x1cberth/provider/v1/plan.proto\x12\x11berth.provider.v1\x1a\x1fberth/provider/v1/failure.proto\x1a\x1dberth/provider/v1/model.proto\"\xaa\x03\n" +
+	"\x1cberth/provider/v1/plan.proto\x12\x11berth.provider.v1\x1a\x1fberth/provider/v1/failure.proto\x1a\x1dberth/provider/v1/model.proto\x1a\x1fberth/provider/v1/options.proto\"\xbd\x04\n" +
 	"\x04Plan\x12.\n" +
 	"\x05model\x18\x01 \x01(\v2\x18.berth.provider.v1.ModelR\x05model\x123\n" +
 	"\achanges\x18\x02 \x03(\v2\x19.berth.provider.v1.ChangeR\achanges\x12\x12\n" +
-	"\x04arch\x18\x03 \x01(\tR\x04arch\x127\n" +
-	"\aspreads\x18\x04 \x03(\v2\x1d.berth.provider.v1.ZoneSpreadR\aspreads\x12\x18\n" +
-	"\anotices\x18\x05 \x03(\tR\anotices\x12-\n" +
-	"\x05risks\x18\x06 \x03(\v2\x17.berth.provider.v1.RiskR\x05risks\x126\n" +
-	"\bproblems\x18\a \x03(\v2\x1a.berth.provider.v1.ProblemR\bproblems\x12?\n" +
-	"\vdifferences\x18\b \x03(\v2\x1d.berth.provider.v1.DifferenceR\vdifferences\x12.\n" +
-	"\x05basis\x18\t \x01(\v2\x18.berth.provider.v1.BasisR\x05basis\"9\n" +
+	"\x04arch\x18\x03 \x01(\tR\x04arch\x12=\n" +
+	"\aspreads\x18\x04 \x03(\v2\x1d.berth.provider.v1.ZoneSpreadB\x04\x88\xb5\x18\x01R\aspreads\x12\x1e\n" +
+	"\anotices\x18\x05 \x03(\tB\x04\x88\xb5\x18\x01R\anotices\x123\n" +
+	"\x05risks\x18\x06 \x03(\v2\x17.berth.provider.v1.RiskB\x04\x88\xb5\x18\x01R\x05risks\x12<\n" +
+	"\bproblems\x18\a \x03(\v2\x1a.berth.provider.v1.ProblemB\x04\x88\xb5\x18\x01R\bproblems\x12E\n" +
+	"\vdifferences\x18\b \x03(\v2\x1d.berth.provider.v1.DifferenceB\x04\x88\xb5\x18\x01R\vdifferences\x12.\n" +
+	"\x05basis\x18\t \x01(\v2\x18.berth.provider.v1.BasisR\x05basis\x127\n" +
+	"\x06intent\x18\n" +
+	" \x01(\v2\x19.berth.provider.v1.IntentB\x04\x90\xb5\x18\x01R\x06intent\x12:\n" +
+	"\averdict\x18\v \x01(\v2\x1a.berth.provider.v1.VerdictB\x04\x88\xb5\x18\x01R\averdict\"\xe1\x01\n" +
+	"\aVerdict\x12\x0e\n" +
+	"\x02ok\x18\x01 \x01(\bR\x02ok\x12\x12\n" +
+	"\x04down\x18\x02 \x03(\tR\x04down\x12\x14\n" +
+	"\x05taken\x18\x03 \x03(\tR\x05taken\x12\x14\n" +
+	"\x05unfit\x18\x04 \x03(\tR\x05unfit\x127\n" +
+	"\bdegraded\x18\x05 \x03(\v2\x1b.berth.provider.v1.DegradedR\bdegraded\x12\x14\n" +
+	"\x05unmet\x18\x06 \x03(\tR\x05unmet\x127\n" +
+	"\bevidence\x18\a \x03(\v2\x1b.berth.provider.v1.EvidenceR\bevidence\"l\n" +
+	"\bDegraded\x12 \n" +
+	"\vapplication\x18\x01 \x01(\tR\vapplication\x12\x14\n" +
+	"\x05units\x18\x02 \x01(\x03R\x05units\x12\x12\n" +
+	"\x04down\x18\x03 \x03(\tR\x04down\x12\x14\n" +
+	"\x05loses\x18\x04 \x01(\tR\x05loses\"f\n" +
+	"\bEvidence\x12\x16\n" +
+	"\x06source\x18\x01 \x01(\tR\x06source\x12\x14\n" +
+	"\x05hosts\x18\x02 \x01(\x03R\x05hosts\x12\x12\n" +
+	"\x04read\x18\x03 \x01(\x03R\x04read\x12\x18\n" +
+	"\afailure\x18\x04 \x01(\tR\afailure\"u\n" +
+	"\x06Intent\x12!\n" +
+	"\fremove_model\x18\x01 \x01(\bR\vremoveModel\x12\x18\n" +
+	"\arelease\x18\x02 \x03(\tR\arelease\x12\x18\n" +
+	"\aabandon\x18\x03 \x03(\tR\aabandon\x12\x14\n" +
+	"\x05erase\x18\x04 \x01(\tR\x05erase\"9\n" +
 	"\x05Basis\x12\x1a\n" +
 	"\brevision\x18\x01 \x01(\x03R\brevision\x12\x14\n" +
 	"\x05freed\x18\x02 \x03(\tR\x05freed\"f\n" +
@@ -628,17 +987,19 @@ const file_berth_provider_v1_plan_proto_rawDesc = "" +
 	"\x05zones\x18\x04 \x03(\v2\x1c.berth.provider.v1.ZoneCountR\x05zones\x126\n" +
 	"\aoutside\x18\x05 \x03(\v2\x1c.berth.provider.v1.ZoneCountR\aoutside\x12\x16\n" +
 	"\x06uneven\x18\x06 \x01(\tR\x06uneven\x12\x14\n" +
-	"\x05short\x18\a \x03(\tR\x05short\"5\n" +
+	"\x05short\x18\a \x03(\tR\x05short\"I\n" +
 	"\tZoneCount\x12\x12\n" +
 	"\x04zone\x18\x01 \x01(\tR\x04zone\x12\x14\n" +
-	"\x05units\x18\x02 \x01(\x03R\x05units\"\x90\x01\n" +
+	"\x05units\x18\x02 \x01(\x03R\x05units\x12\x12\n" +
+	"\x04down\x18\x03 \x01(\x03R\x04down\"\xa4\x01\n" +
 	"\x04Risk\x12 \n" +
 	"\vapplication\x18\x01 \x01(\tR\vapplication\x12\x12\n" +
 	"\x04zone\x18\x02 \x01(\tR\x04zone\x12\x12\n" +
 	"\x04host\x18\x03 \x01(\tR\x04host\x12\x14\n" +
 	"\x05loses\x18\x04 \x01(\tR\x05loses\x12\x12\n" +
 	"\x04lost\x18\x05 \x01(\x03R\x04lost\x12\x14\n" +
-	"\x05units\x18\x06 \x01(\x03R\x05units\"d\n" +
+	"\x05units\x18\x06 \x01(\x03R\x05units\x12\x12\n" +
+	"\x04down\x18\a \x01(\x03R\x04down\"d\n" +
 	"\aProblem\x12\x12\n" +
 	"\x04host\x18\x01 \x01(\tR\x04host\x12\x18\n" +
 	"\amachine\x18\x02 \x01(\tR\amachine\x12+\n" +
@@ -660,35 +1021,43 @@ func file_berth_provider_v1_plan_proto_rawDescGZIP() []byte {
 	return file_berth_provider_v1_plan_proto_rawDescData
 }
 
-var file_berth_provider_v1_plan_proto_msgTypes = make([]protoimpl.MessageInfo, 8)
+var file_berth_provider_v1_plan_proto_msgTypes = make([]protoimpl.MessageInfo, 12)
 var file_berth_provider_v1_plan_proto_goTypes = []any{
 	(*Plan)(nil),       // 0: berth.provider.v1.Plan
-	(*Basis)(nil),      // 1: berth.provider.v1.Basis
-	(*Change)(nil),     // 2: berth.provider.v1.Change
-	(*ZoneSpread)(nil), // 3: berth.provider.v1.ZoneSpread
-	(*ZoneCount)(nil),  // 4: berth.provider.v1.ZoneCount
-	(*Risk)(nil),       // 5: berth.provider.v1.Risk
-	(*Problem)(nil),    // 6: berth.provider.v1.Problem
-	(*Difference)(nil), // 7: berth.provider.v1.Difference
-	(*Model)(nil),      // 8: berth.provider.v1.Model
-	(*Miss)(nil),       // 9: berth.provider.v1.Miss
+	(*Verdict)(nil),    // 1: berth.provider.v1.Verdict
+	(*Degraded)(nil),   // 2: berth.provider.v1.Degraded
+	(*Evidence)(nil),   // 3: berth.provider.v1.Evidence
+	(*Intent)(nil),     // 4: berth.provider.v1.Intent
+	(*Basis)(nil),      // 5: berth.provider.v1.Basis
+	(*Change)(nil),     // 6: berth.provider.v1.Change
+	(*ZoneSpread)(nil), // 7: berth.provider.v1.ZoneSpread
+	(*ZoneCount)(nil),  // 8: berth.provider.v1.ZoneCount
+	(*Risk)(nil),       // 9: berth.provider.v1.Risk
+	(*Problem)(nil),    // 10: berth.provider.v1.Problem
+	(*Difference)(nil), // 11: berth.provider.v1.Difference
+	(*Model)(nil),      // 12: berth.provider.v1.Model
+	(*Miss)(nil),       // 13: berth.provider.v1.Miss
 }
 var file_berth_provider_v1_plan_proto_depIdxs = []int32{
-	8,  // 0: berth.provider.v1.Plan.model:type_name -> berth.provider.v1.Model
-	2,  // 1: berth.provider.v1.Plan.changes:type_name -> berth.provider.v1.Change
-	3,  // 2: berth.provider.v1.Plan.spreads:type_name -> berth.provider.v1.ZoneSpread
-	5,  // 3: berth.provider.v1.Plan.risks:type_name -> berth.provider.v1.Risk
-	6,  // 4: berth.provider.v1.Plan.problems:type_name -> berth.provider.v1.Problem
-	7,  // 5: berth.provider.v1.Plan.differences:type_name -> berth.provider.v1.Difference
-	1,  // 6: berth.provider.v1.Plan.basis:type_name -> berth.provider.v1.Basis
-	4,  // 7: berth.provider.v1.ZoneSpread.zones:type_name -> berth.provider.v1.ZoneCount
-	4,  // 8: berth.provider.v1.ZoneSpread.outside:type_name -> berth.provider.v1.ZoneCount
-	9,  // 9: berth.provider.v1.Problem.miss:type_name -> berth.provider.v1.Miss
-	10, // [10:10] is the sub-list for method output_type
-	10, // [10:10] is the sub-list for method input_type
-	10, // [10:10] is the sub-list for extension type_name
-	10, // [10:10] is the sub-list for extension extendee
-	0,  // [0:10] is the sub-list for field type_name
+	12, // 0: berth.provider.v1.Plan.model:type_name -> berth.provider.v1.Model
+	6,  // 1: berth.provider.v1.Plan.changes:type_name -> berth.provider.v1.Change
+	7,  // 2: berth.provider.v1.Plan.spreads:type_name -> berth.provider.v1.ZoneSpread
+	9,  // 3: berth.provider.v1.Plan.risks:type_name -> berth.provider.v1.Risk
+	10, // 4: berth.provider.v1.Plan.problems:type_name -> berth.provider.v1.Problem
+	11, // 5: berth.provider.v1.Plan.differences:type_name -> berth.provider.v1.Difference
+	5,  // 6: berth.provider.v1.Plan.basis:type_name -> berth.provider.v1.Basis
+	4,  // 7: berth.provider.v1.Plan.intent:type_name -> berth.provider.v1.Intent
+	1,  // 8: berth.provider.v1.Plan.verdict:type_name -> berth.provider.v1.Verdict
+	2,  // 9: berth.provider.v1.Verdict.degraded:type_name -> berth.provider.v1.Degraded
+	3,  // 10: berth.provider.v1.Verdict.evidence:type_name -> berth.provider.v1.Evidence
+	8,  // 11: berth.provider.v1.ZoneSpread.zones:type_name -> berth.provider.v1.ZoneCount
+	8,  // 12: berth.provider.v1.ZoneSpread.outside:type_name -> berth.provider.v1.ZoneCount
+	13, // 13: berth.provider.v1.Problem.miss:type_name -> berth.provider.v1.Miss
+	14, // [14:14] is the sub-list for method output_type
+	14, // [14:14] is the sub-list for method input_type
+	14, // [14:14] is the sub-list for extension type_name
+	14, // [14:14] is the sub-list for extension extendee
+	0,  // [0:14] is the sub-list for field type_name
 }
 
 func init() { file_berth_provider_v1_plan_proto_init() }
@@ -698,13 +1067,14 @@ func file_berth_provider_v1_plan_proto_init() {
 	}
 	file_berth_provider_v1_failure_proto_init()
 	file_berth_provider_v1_model_proto_init()
+	file_berth_provider_v1_options_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_berth_provider_v1_plan_proto_rawDesc), len(file_berth_provider_v1_plan_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   8,
+			NumMessages:   12,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -23,13 +23,12 @@ const (
 
 // LxdProfile is a named set of LXD settings and devices.
 type LxdProfile struct {
-	state       protoimpl.MessageState `protogen:"open.v1"`
-	Name        string                 `protobuf:"bytes,1,opt,name=name" json:"name,omitempty"`
-	Description string                 `protobuf:"bytes,2,opt,name=description" json:"description,omitempty"`
-	Config      map[string]string      `protobuf:"bytes,3,rep,name=config" json:"config,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
-	Devices     map[string]*LxdDevice  `protobuf:"bytes,4,rep,name=devices" json:"devices,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
-	// The provider sets this itself, and ignores what a caller sends.
-	Owner         string `protobuf:"bytes,5,opt,name=owner" json:"owner,omitempty"`
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Name          string                 `protobuf:"bytes,1,opt,name=name" json:"name,omitempty"`
+	Description   string                 `protobuf:"bytes,2,opt,name=description" json:"description,omitempty"`
+	Config        map[string]string      `protobuf:"bytes,3,rep,name=config" json:"config,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	Devices       map[string]*LxdDevice  `protobuf:"bytes,4,rep,name=devices" json:"devices,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	Owner         string                 `protobuf:"bytes,5,opt,name=owner" json:"owner,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -299,14 +298,14 @@ var File_berth_provider_v1_profiles_proto protoreflect.FileDescriptor
 
 const file_berth_provider_v1_profiles_proto_rawDesc = "" +
 	"\n" +
-	" berth/provider/v1/profiles.proto\x12\x11berth.provider.v1\x1a\x1fberth/provider/v1/failure.proto\"\xf6\x02\n" +
+	" berth/provider/v1/profiles.proto\x12\x11berth.provider.v1\x1a\x1fberth/provider/v1/failure.proto\x1a\x1fberth/provider/v1/options.proto\"\xfc\x02\n" +
 	"\n" +
 	"LxdProfile\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12 \n" +
 	"\vdescription\x18\x02 \x01(\tR\vdescription\x12A\n" +
 	"\x06config\x18\x03 \x03(\v2).berth.provider.v1.LxdProfile.ConfigEntryR\x06config\x12D\n" +
-	"\adevices\x18\x04 \x03(\v2*.berth.provider.v1.LxdProfile.DevicesEntryR\adevices\x12\x14\n" +
-	"\x05owner\x18\x05 \x01(\tR\x05owner\x1a9\n" +
+	"\adevices\x18\x04 \x03(\v2*.berth.provider.v1.LxdProfile.DevicesEntryR\adevices\x12\x1a\n" +
+	"\x05owner\x18\x05 \x01(\tB\x04\x88\xb5\x18\x01R\x05owner\x1a9\n" +
 	"\vConfigEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1aX\n" +
@@ -372,6 +371,7 @@ func file_berth_provider_v1_profiles_proto_init() {
 		return
 	}
 	file_berth_provider_v1_failure_proto_init()
+	file_berth_provider_v1_options_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{

@@ -242,6 +242,10 @@ type SettingsChange struct {
 	Source        *string                `protobuf:"bytes,3,opt,name=source" json:"source,omitempty"`
 	Profiles      *Strings               `protobuf:"bytes,4,opt,name=profiles" json:"profiles,omitempty"`
 	Deployer      *string                `protobuf:"bytes,5,opt,name=deployer" json:"deployer,omitempty"`
+	Kernel        *string                `protobuf:"bytes,6,opt,name=kernel" json:"kernel,omitempty"`
+	Ephemeral     *bool                  `protobuf:"varint,7,opt,name=ephemeral" json:"ephemeral,omitempty"`
+	HardwareSync  *bool                  `protobuf:"varint,8,opt,name=hardware_sync,json=hardwareSync" json:"hardware_sync,omitempty"`
+	DeployTimeout *int64                 `protobuf:"varint,9,opt,name=deploy_timeout,json=deployTimeout" json:"deploy_timeout,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -311,6 +315,34 @@ func (x *SettingsChange) GetDeployer() string {
 	return ""
 }
 
+func (x *SettingsChange) GetKernel() string {
+	if x != nil && x.Kernel != nil {
+		return *x.Kernel
+	}
+	return ""
+}
+
+func (x *SettingsChange) GetEphemeral() bool {
+	if x != nil && x.Ephemeral != nil {
+		return *x.Ephemeral
+	}
+	return false
+}
+
+func (x *SettingsChange) GetHardwareSync() bool {
+	if x != nil && x.HardwareSync != nil {
+		return *x.HardwareSync
+	}
+	return false
+}
+
+func (x *SettingsChange) GetDeployTimeout() int64 {
+	if x != nil && x.DeployTimeout != nil {
+		return *x.DeployTimeout
+	}
+	return 0
+}
+
 // ApplicationRequest asks for an application to have some units.
 type ApplicationRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -318,6 +350,7 @@ type ApplicationRequest struct {
 	Units         int64                  `protobuf:"varint,2,opt,name=units" json:"units,omitempty"`
 	To            []*Target              `protobuf:"bytes,3,rep,name=to" json:"to,omitempty"`
 	At            *Position              `protobuf:"bytes,4,opt,name=at" json:"at,omitempty"`
+	Principal     bool                   `protobuf:"varint,5,opt,name=principal" json:"principal,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -378,6 +411,13 @@ func (x *ApplicationRequest) GetAt() *Position {
 		return x.At
 	}
 	return nil
+}
+
+func (x *ApplicationRequest) GetPrincipal() bool {
+	if x != nil {
+		return x.Principal
+	}
+	return false
 }
 
 // Target says where a unit goes. The empty target is a new host.
@@ -714,6 +754,7 @@ type ReleaseRequest struct {
 	DryRun        bool                   `protobuf:"varint,5,opt,name=dry_run,json=dryRun" json:"dry_run,omitempty"`
 	Abandon       []string               `protobuf:"bytes,6,rep,name=abandon" json:"abandon,omitempty"`
 	HandedOver    bool                   `protobuf:"varint,7,opt,name=handed_over,json=handedOver" json:"handed_over,omitempty"`
+	Erase         string                 `protobuf:"bytes,8,opt,name=erase" json:"erase,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -797,6 +838,13 @@ func (x *ReleaseRequest) GetHandedOver() bool {
 	return false
 }
 
+func (x *ReleaseRequest) GetErase() string {
+	if x != nil {
+		return x.Erase
+	}
+	return ""
+}
+
 // ReplaceRequest names a host whose machine has died.
 type ReplaceRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -870,7 +918,7 @@ var File_berth_provider_v1_request_proto protoreflect.FileDescriptor
 
 const file_berth_provider_v1_request_proto_rawDesc = "" +
 	"\n" +
-	"\x1fberth/provider/v1/request.proto\x12\x11berth.provider.v1\x1a\x1fberth/provider/v1/failure.proto\x1a!berth/provider/v1/inventory.proto\x1a\x1dberth/provider/v1/model.proto\"\x88\x01\n" +
+	"\x1fberth/provider/v1/request.proto\x12\x11berth.provider.v1\x1a\x1fberth/provider/v1/failure.proto\x1a!berth/provider/v1/inventory.proto\x1a\x1dberth/provider/v1/model.proto\x1a\x1fberth/provider/v1/options.proto\"\x88\x01\n" +
 	"\x06Config\x12\x14\n" +
 	"\x05state\x18\x01 \x01(\tR\x05state\x12.\n" +
 	"\x05fleet\x18\x02 \x01(\v2\x18.berth.provider.v1.FleetR\x05fleet\x12\x16\n" +
@@ -900,18 +948,23 @@ const file_berth_provider_v1_request_proto_rawDesc = "" +
 	"\x05value\x18\x02 \x01(\fR\x05value:\x028\x01\x1a<\n" +
 	"\x0eMapSpacesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xe5\x01\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x83\x03\n" +
 	"\x0eSettingsChange\x120\n" +
 	"\x05zones\x18\x01 \x01(\v2\x1a.berth.provider.v1.StringsR\x05zones\x12'\n" +
 	"\vconstraints\x18\x02 \x01(\tB\x05\xaa\x01\x02\b\x01R\vconstraints\x12\x1d\n" +
 	"\x06source\x18\x03 \x01(\tB\x05\xaa\x01\x02\b\x01R\x06source\x126\n" +
 	"\bprofiles\x18\x04 \x01(\v2\x1a.berth.provider.v1.StringsR\bprofiles\x12!\n" +
-	"\bdeployer\x18\x05 \x01(\tB\x05\xaa\x01\x02\b\x01R\bdeployer\"\xc4\x01\n" +
+	"\bdeployer\x18\x05 \x01(\tB\x05\xaa\x01\x02\b\x01R\bdeployer\x12\x1d\n" +
+	"\x06kernel\x18\x06 \x01(\tB\x05\xaa\x01\x02\b\x01R\x06kernel\x12#\n" +
+	"\tephemeral\x18\a \x01(\bB\x05\xaa\x01\x02\b\x01R\tephemeral\x12*\n" +
+	"\rhardware_sync\x18\b \x01(\bB\x05\xaa\x01\x02\b\x01R\fhardwareSync\x12,\n" +
+	"\x0edeploy_timeout\x18\t \x01(\x03B\x05\xaa\x01\x02\b\x01R\rdeployTimeout\"\xe8\x01\n" +
 	"\x12ApplicationRequest\x12@\n" +
 	"\vapplication\x18\x01 \x01(\v2\x1e.berth.provider.v1.ApplicationR\vapplication\x12\x14\n" +
 	"\x05units\x18\x02 \x01(\x03R\x05units\x12)\n" +
 	"\x02to\x18\x03 \x03(\v2\x19.berth.provider.v1.TargetR\x02to\x12+\n" +
-	"\x02at\x18\x04 \x01(\v2\x1b.berth.provider.v1.PositionR\x02at\"\xaa\x01\n" +
+	"\x02at\x18\x04 \x01(\v2\x1b.berth.provider.v1.PositionR\x02at\x12\"\n" +
+	"\tprincipal\x18\x05 \x01(\bB\x04\x90\xb5\x18\x01R\tprincipal\"\xaa\x01\n" +
 	"\x06Target\x12\x1c\n" +
 	"\tcontainer\x18\x01 \x01(\tR\tcontainer\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x12\n" +
@@ -945,7 +998,7 @@ const file_berth_provider_v1_request_proto_rawDesc = "" +
 	"\bmachines\x18\x04 \x03(\tR\bmachines\x12 \n" +
 	"\vconstraints\x18\x05 \x01(\tR\vconstraints\x12\x12\n" +
 	"\x04base\x18\x06 \x01(\tR\x04base\x12\x17\n" +
-	"\adry_run\x18\a \x01(\bR\x06dryRun\"\xb8\x01\n" +
+	"\adry_run\x18\a \x01(\bR\x06dryRun\"\xce\x01\n" +
 	"\x0eReleaseRequest\x12\x14\n" +
 	"\x05model\x18\x01 \x01(\tR\x05model\x12\x10\n" +
 	"\x03all\x18\x02 \x01(\bR\x03all\x12\x14\n" +
@@ -954,7 +1007,8 @@ const file_berth_provider_v1_request_proto_rawDesc = "" +
 	"\adry_run\x18\x05 \x01(\bR\x06dryRun\x12\x18\n" +
 	"\aabandon\x18\x06 \x03(\tR\aabandon\x12\x1f\n" +
 	"\vhanded_over\x18\a \x01(\bR\n" +
-	"handedOver\"g\n" +
+	"handedOver\x12\x14\n" +
+	"\x05erase\x18\b \x01(\tR\x05erase\"g\n" +
 	"\x0eReplaceRequest\x12\x14\n" +
 	"\x05model\x18\x01 \x01(\tR\x05model\x12\x12\n" +
 	"\x04host\x18\x02 \x01(\tR\x04host\x12\x12\n" +
@@ -1029,6 +1083,7 @@ func file_berth_provider_v1_request_proto_init() {
 	file_berth_provider_v1_failure_proto_init()
 	file_berth_provider_v1_inventory_proto_init()
 	file_berth_provider_v1_model_proto_init()
+	file_berth_provider_v1_options_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{

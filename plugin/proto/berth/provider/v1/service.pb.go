@@ -21,6 +21,52 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+// FeatureList holds the features that a request is about to use or, in the reply, those of them that the provider lacks.
+// IDs look like ProviderService/Plan for a call, Application.6 for a field, and zone-spread=even for a value.
+type FeatureList struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Ids           []string               `protobuf:"bytes,1,rep,name=ids" json:"ids,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *FeatureList) Reset() {
+	*x = FeatureList{}
+	mi := &file_berth_provider_v1_service_proto_msgTypes[0]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *FeatureList) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*FeatureList) ProtoMessage() {}
+
+func (x *FeatureList) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_provider_v1_service_proto_msgTypes[0]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use FeatureList.ProtoReflect.Descriptor instead.
+func (*FeatureList) Descriptor() ([]byte, []int) {
+	return file_berth_provider_v1_service_proto_rawDescGZIP(), []int{0}
+}
+
+func (x *FeatureList) GetIds() []string {
+	if x != nil {
+		return x.Ids
+	}
+	return nil
+}
+
 // Empty stands for no argument or no result.
 type Empty struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -30,7 +76,7 @@ type Empty struct {
 
 func (x *Empty) Reset() {
 	*x = Empty{}
-	mi := &file_berth_provider_v1_service_proto_msgTypes[0]
+	mi := &file_berth_provider_v1_service_proto_msgTypes[1]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -42,7 +88,7 @@ func (x *Empty) String() string {
 func (*Empty) ProtoMessage() {}
 
 func (x *Empty) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_service_proto_msgTypes[0]
+	mi := &file_berth_provider_v1_service_proto_msgTypes[1]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -55,7 +101,7 @@ func (x *Empty) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Empty.ProtoReflect.Descriptor instead.
 func (*Empty) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_service_proto_rawDescGZIP(), []int{0}
+	return file_berth_provider_v1_service_proto_rawDescGZIP(), []int{1}
 }
 
 // AddMachinesRequest holds machines to add or update.
@@ -68,7 +114,7 @@ type AddMachinesRequest struct {
 
 func (x *AddMachinesRequest) Reset() {
 	*x = AddMachinesRequest{}
-	mi := &file_berth_provider_v1_service_proto_msgTypes[1]
+	mi := &file_berth_provider_v1_service_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -80,7 +126,7 @@ func (x *AddMachinesRequest) String() string {
 func (*AddMachinesRequest) ProtoMessage() {}
 
 func (x *AddMachinesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_service_proto_msgTypes[1]
+	mi := &file_berth_provider_v1_service_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -93,7 +139,7 @@ func (x *AddMachinesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AddMachinesRequest.ProtoReflect.Descriptor instead.
 func (*AddMachinesRequest) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_service_proto_rawDescGZIP(), []int{1}
+	return file_berth_provider_v1_service_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *AddMachinesRequest) GetMachines() []*Machine {
@@ -113,7 +159,7 @@ type RemoveMachinesRequest struct {
 
 func (x *RemoveMachinesRequest) Reset() {
 	*x = RemoveMachinesRequest{}
-	mi := &file_berth_provider_v1_service_proto_msgTypes[2]
+	mi := &file_berth_provider_v1_service_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -125,7 +171,7 @@ func (x *RemoveMachinesRequest) String() string {
 func (*RemoveMachinesRequest) ProtoMessage() {}
 
 func (x *RemoveMachinesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_service_proto_msgTypes[2]
+	mi := &file_berth_provider_v1_service_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -138,7 +184,7 @@ func (x *RemoveMachinesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveMachinesRequest.ProtoReflect.Descriptor instead.
 func (*RemoveMachinesRequest) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_service_proto_rawDescGZIP(), []int{2}
+	return file_berth_provider_v1_service_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *RemoveMachinesRequest) GetNames() []string {
@@ -158,7 +204,7 @@ type CommitRequest struct {
 
 func (x *CommitRequest) Reset() {
 	*x = CommitRequest{}
-	mi := &file_berth_provider_v1_service_proto_msgTypes[3]
+	mi := &file_berth_provider_v1_service_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -170,7 +216,7 @@ func (x *CommitRequest) String() string {
 func (*CommitRequest) ProtoMessage() {}
 
 func (x *CommitRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_service_proto_msgTypes[3]
+	mi := &file_berth_provider_v1_service_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -183,7 +229,7 @@ func (x *CommitRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CommitRequest.ProtoReflect.Descriptor instead.
 func (*CommitRequest) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_service_proto_rawDescGZIP(), []int{3}
+	return file_berth_provider_v1_service_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *CommitRequest) GetPlan() *Plan {
@@ -203,7 +249,7 @@ type StatusRequest struct {
 
 func (x *StatusRequest) Reset() {
 	*x = StatusRequest{}
-	mi := &file_berth_provider_v1_service_proto_msgTypes[4]
+	mi := &file_berth_provider_v1_service_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -215,7 +261,7 @@ func (x *StatusRequest) String() string {
 func (*StatusRequest) ProtoMessage() {}
 
 func (x *StatusRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_service_proto_msgTypes[4]
+	mi := &file_berth_provider_v1_service_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -228,7 +274,7 @@ func (x *StatusRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StatusRequest.ProtoReflect.Descriptor instead.
 func (*StatusRequest) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_service_proto_rawDescGZIP(), []int{4}
+	return file_berth_provider_v1_service_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *StatusRequest) GetModel() string {
@@ -249,7 +295,7 @@ type ConfigureReply struct {
 
 func (x *ConfigureReply) Reset() {
 	*x = ConfigureReply{}
-	mi := &file_berth_provider_v1_service_proto_msgTypes[5]
+	mi := &file_berth_provider_v1_service_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -261,7 +307,7 @@ func (x *ConfigureReply) String() string {
 func (*ConfigureReply) ProtoMessage() {}
 
 func (x *ConfigureReply) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_service_proto_msgTypes[5]
+	mi := &file_berth_provider_v1_service_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -274,7 +320,7 @@ func (x *ConfigureReply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ConfigureReply.ProtoReflect.Descriptor instead.
 func (*ConfigureReply) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_service_proto_rawDescGZIP(), []int{5}
+	return file_berth_provider_v1_service_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *ConfigureReply) GetResult() *Empty {
@@ -302,7 +348,7 @@ type MachinesReply struct {
 
 func (x *MachinesReply) Reset() {
 	*x = MachinesReply{}
-	mi := &file_berth_provider_v1_service_proto_msgTypes[6]
+	mi := &file_berth_provider_v1_service_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -314,7 +360,7 @@ func (x *MachinesReply) String() string {
 func (*MachinesReply) ProtoMessage() {}
 
 func (x *MachinesReply) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_service_proto_msgTypes[6]
+	mi := &file_berth_provider_v1_service_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -327,7 +373,7 @@ func (x *MachinesReply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MachinesReply.ProtoReflect.Descriptor instead.
 func (*MachinesReply) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_service_proto_rawDescGZIP(), []int{6}
+	return file_berth_provider_v1_service_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *MachinesReply) GetResult() *MachineList {
@@ -355,7 +401,7 @@ type ChangesReply struct {
 
 func (x *ChangesReply) Reset() {
 	*x = ChangesReply{}
-	mi := &file_berth_provider_v1_service_proto_msgTypes[7]
+	mi := &file_berth_provider_v1_service_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -367,7 +413,7 @@ func (x *ChangesReply) String() string {
 func (*ChangesReply) ProtoMessage() {}
 
 func (x *ChangesReply) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_service_proto_msgTypes[7]
+	mi := &file_berth_provider_v1_service_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -380,7 +426,7 @@ func (x *ChangesReply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ChangesReply.ProtoReflect.Descriptor instead.
 func (*ChangesReply) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_service_proto_rawDescGZIP(), []int{7}
+	return file_berth_provider_v1_service_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *ChangesReply) GetResult() []*Change {
@@ -408,7 +454,7 @@ type PlanReply struct {
 
 func (x *PlanReply) Reset() {
 	*x = PlanReply{}
-	mi := &file_berth_provider_v1_service_proto_msgTypes[8]
+	mi := &file_berth_provider_v1_service_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -420,7 +466,7 @@ func (x *PlanReply) String() string {
 func (*PlanReply) ProtoMessage() {}
 
 func (x *PlanReply) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_service_proto_msgTypes[8]
+	mi := &file_berth_provider_v1_service_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -433,7 +479,7 @@ func (x *PlanReply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PlanReply.ProtoReflect.Descriptor instead.
 func (*PlanReply) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_service_proto_rawDescGZIP(), []int{8}
+	return file_berth_provider_v1_service_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *PlanReply) GetResult() *Plan {
@@ -461,7 +507,7 @@ type ModelsReply struct {
 
 func (x *ModelsReply) Reset() {
 	*x = ModelsReply{}
-	mi := &file_berth_provider_v1_service_proto_msgTypes[9]
+	mi := &file_berth_provider_v1_service_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -473,7 +519,7 @@ func (x *ModelsReply) String() string {
 func (*ModelsReply) ProtoMessage() {}
 
 func (x *ModelsReply) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_service_proto_msgTypes[9]
+	mi := &file_berth_provider_v1_service_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -486,7 +532,7 @@ func (x *ModelsReply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ModelsReply.ProtoReflect.Descriptor instead.
 func (*ModelsReply) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_service_proto_rawDescGZIP(), []int{9}
+	return file_berth_provider_v1_service_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *ModelsReply) GetResult() []*ModelSummary {
@@ -507,7 +553,9 @@ var File_berth_provider_v1_service_proto protoreflect.FileDescriptor
 
 const file_berth_provider_v1_service_proto_rawDesc = "" +
 	"\n" +
-	"\x1fberth/provider/v1/service.proto\x12\x11berth.provider.v1\x1a\x1dberth/provider/v1/apply.proto\x1a\x1fberth/provider/v1/failure.proto\x1a berth/provider/v1/handover.proto\x1a!berth/provider/v1/inventory.proto\x1a\x1dberth/provider/v1/model.proto\x1a\x1cberth/provider/v1/plan.proto\x1a berth/provider/v1/profiles.proto\x1a\x1fberth/provider/v1/request.proto\"\a\n" +
+	"\x1fberth/provider/v1/service.proto\x12\x11berth.provider.v1\x1a\x1dberth/provider/v1/apply.proto\x1a\x1fberth/provider/v1/failure.proto\x1a berth/provider/v1/handover.proto\x1a!berth/provider/v1/inventory.proto\x1a\x1dberth/provider/v1/model.proto\x1a\x1cberth/provider/v1/plan.proto\x1a berth/provider/v1/profiles.proto\x1a\x1fberth/provider/v1/request.proto\"\x1f\n" +
+	"\vFeatureList\x12\x10\n" +
+	"\x03ids\x18\x01 \x03(\tR\x03ids\"\a\n" +
 	"\x05Empty\"L\n" +
 	"\x12AddMachinesRequest\x126\n" +
 	"\bmachines\x18\x01 \x03(\v2\x1a.berth.provider.v1.MachineR\bmachines\"-\n" +
@@ -531,8 +579,9 @@ const file_berth_provider_v1_service_proto_rawDesc = "" +
 	"\afailure\x18\x02 \x01(\v2\x1a.berth.provider.v1.FailureR\afailure\"|\n" +
 	"\vModelsReply\x127\n" +
 	"\x06result\x18\x01 \x03(\v2\x1f.berth.provider.v1.ModelSummaryR\x06result\x124\n" +
-	"\afailure\x18\x02 \x01(\v2\x1a.berth.provider.v1.FailureR\afailure2\x99\x0f\n" +
-	"\x0fProviderService\x12I\n" +
+	"\afailure\x18\x02 \x01(\v2\x1a.berth.provider.v1.FailureR\afailure2\xed\x0f\n" +
+	"\x0fProviderService\x12O\n" +
+	"\rCheckFeatures\x12\x1e.berth.provider.v1.FeatureList\x1a\x1e.berth.provider.v1.FeatureList\x12I\n" +
 	"\tConfigure\x12\x19.berth.provider.v1.Config\x1a!.berth.provider.v1.ConfigureReply\x12M\n" +
 	"\bMachines\x12\x1f.berth.provider.v1.MachineQuery\x1a .berth.provider.v1.MachinesReply\x12U\n" +
 	"\vAddMachines\x12%.berth.provider.v1.AddMachinesRequest\x1a\x1f.berth.provider.v1.ChangesReply\x12O\n" +
@@ -553,12 +602,12 @@ const file_berth_provider_v1_service_proto_rawDesc = "" +
 	"\aRelease\x12!.berth.provider.v1.ReleaseRequest\x1a\x1c.berth.provider.v1.PlanReply\x12J\n" +
 	"\aReplace\x12!.berth.provider.v1.ReplaceRequest\x1a\x1c.berth.provider.v1.PlanReply\x12H\n" +
 	"\x06Import\x12 .berth.provider.v1.ImportRequest\x1a\x1c.berth.provider.v1.PlanReply\x12L\n" +
-	"\bHandOver\x12\".berth.provider.v1.HandOverRequest\x1a\x1c.berth.provider.v1.PlanReply\x12R\n" +
-	"\tAddSource\x12 .berth.provider.v1.AddSourceTurn\x1a\x1f.berth.provider.v1.RefreshEvent(\x010\x01\x12D\n" +
-	"\aSources\x12\x18.berth.provider.v1.Empty\x1a\x1f.berth.provider.v1.SourcesReply\x12U\n" +
-	"\x0eRefreshSources\x12\x1e.berth.provider.v1.RefreshTurn\x1a\x1f.berth.provider.v1.RefreshEvent(\x010\x01\x12W\n" +
-	"\fRemoveSource\x12&.berth.provider.v1.RemoveSourceRequest\x1a\x1f.berth.provider.v1.ChangesReply\x12H\n" +
-	"\x05Apply\x12\x1c.berth.provider.v1.ApplyTurn\x1a\x1d.berth.provider.v1.ApplyEvent(\x010\x01BQZHgithub.com/berth-project/berth/plugin/proto/berth/provider/v1;providerv1\x92\x03\x04\b\x02 \x03b\beditionsp\xe8\a"
+	"\bHandOver\x12\".berth.provider.v1.HandOverRequest\x1a\x1c.berth.provider.v1.PlanReply\x12S\n" +
+	"\tAddSource\x12!.berth.provider.v1.AddSourceInput\x1a\x1f.berth.provider.v1.RefreshEvent(\x010\x01\x12D\n" +
+	"\aSources\x12\x18.berth.provider.v1.Empty\x1a\x1f.berth.provider.v1.SourcesReply\x12V\n" +
+	"\x0eRefreshSources\x12\x1f.berth.provider.v1.RefreshInput\x1a\x1f.berth.provider.v1.RefreshEvent(\x010\x01\x12W\n" +
+	"\fRemoveSource\x12&.berth.provider.v1.RemoveSourceRequest\x1a\x1f.berth.provider.v1.ChangesReply\x12I\n" +
+	"\x05Apply\x12\x1d.berth.provider.v1.ApplyInput\x1a\x1d.berth.provider.v1.ApplyEvent(\x010\x01BQZHgithub.com/berth-project/berth/plugin/proto/berth/provider/v1;providerv1\x92\x03\x04\b\x02 \x03b\beditionsp\xe8\a"
 
 var (
 	file_berth_provider_v1_service_proto_rawDescOnce sync.Once
@@ -572,109 +621,112 @@ func file_berth_provider_v1_service_proto_rawDescGZIP() []byte {
 	return file_berth_provider_v1_service_proto_rawDescData
 }
 
-var file_berth_provider_v1_service_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
+var file_berth_provider_v1_service_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
 var file_berth_provider_v1_service_proto_goTypes = []any{
-	(*Empty)(nil),                 // 0: berth.provider.v1.Empty
-	(*AddMachinesRequest)(nil),    // 1: berth.provider.v1.AddMachinesRequest
-	(*RemoveMachinesRequest)(nil), // 2: berth.provider.v1.RemoveMachinesRequest
-	(*CommitRequest)(nil),         // 3: berth.provider.v1.CommitRequest
-	(*StatusRequest)(nil),         // 4: berth.provider.v1.StatusRequest
-	(*ConfigureReply)(nil),        // 5: berth.provider.v1.ConfigureReply
-	(*MachinesReply)(nil),         // 6: berth.provider.v1.MachinesReply
-	(*ChangesReply)(nil),          // 7: berth.provider.v1.ChangesReply
-	(*PlanReply)(nil),             // 8: berth.provider.v1.PlanReply
-	(*ModelsReply)(nil),           // 9: berth.provider.v1.ModelsReply
-	(*Machine)(nil),               // 10: berth.provider.v1.Machine
-	(*Plan)(nil),                  // 11: berth.provider.v1.Plan
-	(*Failure)(nil),               // 12: berth.provider.v1.Failure
-	(*MachineList)(nil),           // 13: berth.provider.v1.MachineList
-	(*Change)(nil),                // 14: berth.provider.v1.Change
-	(*ModelSummary)(nil),          // 15: berth.provider.v1.ModelSummary
-	(*Config)(nil),                // 16: berth.provider.v1.Config
-	(*MachineQuery)(nil),          // 17: berth.provider.v1.MachineQuery
-	(*MachineEdit)(nil),           // 18: berth.provider.v1.MachineEdit
-	(*ProfileRequest)(nil),        // 19: berth.provider.v1.ProfileRequest
-	(*RemoveProfilesRequest)(nil), // 20: berth.provider.v1.RemoveProfilesRequest
-	(*Request)(nil),               // 21: berth.provider.v1.Request
-	(*HostRequest)(nil),           // 22: berth.provider.v1.HostRequest
-	(*ReleaseRequest)(nil),        // 23: berth.provider.v1.ReleaseRequest
-	(*ReplaceRequest)(nil),        // 24: berth.provider.v1.ReplaceRequest
-	(*ImportRequest)(nil),         // 25: berth.provider.v1.ImportRequest
-	(*HandOverRequest)(nil),       // 26: berth.provider.v1.HandOverRequest
-	(*AddSourceTurn)(nil),         // 27: berth.provider.v1.AddSourceTurn
-	(*RefreshTurn)(nil),           // 28: berth.provider.v1.RefreshTurn
-	(*RemoveSourceRequest)(nil),   // 29: berth.provider.v1.RemoveSourceRequest
-	(*ApplyTurn)(nil),             // 30: berth.provider.v1.ApplyTurn
-	(*ProfilesReply)(nil),         // 31: berth.provider.v1.ProfilesReply
-	(*RefreshEvent)(nil),          // 32: berth.provider.v1.RefreshEvent
-	(*SourcesReply)(nil),          // 33: berth.provider.v1.SourcesReply
-	(*ApplyEvent)(nil),            // 34: berth.provider.v1.ApplyEvent
+	(*FeatureList)(nil),           // 0: berth.provider.v1.FeatureList
+	(*Empty)(nil),                 // 1: berth.provider.v1.Empty
+	(*AddMachinesRequest)(nil),    // 2: berth.provider.v1.AddMachinesRequest
+	(*RemoveMachinesRequest)(nil), // 3: berth.provider.v1.RemoveMachinesRequest
+	(*CommitRequest)(nil),         // 4: berth.provider.v1.CommitRequest
+	(*StatusRequest)(nil),         // 5: berth.provider.v1.StatusRequest
+	(*ConfigureReply)(nil),        // 6: berth.provider.v1.ConfigureReply
+	(*MachinesReply)(nil),         // 7: berth.provider.v1.MachinesReply
+	(*ChangesReply)(nil),          // 8: berth.provider.v1.ChangesReply
+	(*PlanReply)(nil),             // 9: berth.provider.v1.PlanReply
+	(*ModelsReply)(nil),           // 10: berth.provider.v1.ModelsReply
+	(*Machine)(nil),               // 11: berth.provider.v1.Machine
+	(*Plan)(nil),                  // 12: berth.provider.v1.Plan
+	(*Failure)(nil),               // 13: berth.provider.v1.Failure
+	(*MachineList)(nil),           // 14: berth.provider.v1.MachineList
+	(*Change)(nil),                // 15: berth.provider.v1.Change
+	(*ModelSummary)(nil),          // 16: berth.provider.v1.ModelSummary
+	(*Config)(nil),                // 17: berth.provider.v1.Config
+	(*MachineQuery)(nil),          // 18: berth.provider.v1.MachineQuery
+	(*MachineEdit)(nil),           // 19: berth.provider.v1.MachineEdit
+	(*ProfileRequest)(nil),        // 20: berth.provider.v1.ProfileRequest
+	(*RemoveProfilesRequest)(nil), // 21: berth.provider.v1.RemoveProfilesRequest
+	(*Request)(nil),               // 22: berth.provider.v1.Request
+	(*HostRequest)(nil),           // 23: berth.provider.v1.HostRequest
+	(*ReleaseRequest)(nil),        // 24: berth.provider.v1.ReleaseRequest
+	(*ReplaceRequest)(nil),        // 25: berth.provider.v1.ReplaceRequest
+	(*ImportRequest)(nil),         // 26: berth.provider.v1.ImportRequest
+	(*HandOverRequest)(nil),       // 27: berth.provider.v1.HandOverRequest
+	(*AddSourceInput)(nil),        // 28: berth.provider.v1.AddSourceInput
+	(*RefreshInput)(nil),          // 29: berth.provider.v1.RefreshInput
+	(*RemoveSourceRequest)(nil),   // 30: berth.provider.v1.RemoveSourceRequest
+	(*ApplyInput)(nil),            // 31: berth.provider.v1.ApplyInput
+	(*ProfilesReply)(nil),         // 32: berth.provider.v1.ProfilesReply
+	(*RefreshEvent)(nil),          // 33: berth.provider.v1.RefreshEvent
+	(*SourcesReply)(nil),          // 34: berth.provider.v1.SourcesReply
+	(*ApplyEvent)(nil),            // 35: berth.provider.v1.ApplyEvent
 }
 var file_berth_provider_v1_service_proto_depIdxs = []int32{
-	10, // 0: berth.provider.v1.AddMachinesRequest.machines:type_name -> berth.provider.v1.Machine
-	11, // 1: berth.provider.v1.CommitRequest.plan:type_name -> berth.provider.v1.Plan
-	0,  // 2: berth.provider.v1.ConfigureReply.result:type_name -> berth.provider.v1.Empty
-	12, // 3: berth.provider.v1.ConfigureReply.failure:type_name -> berth.provider.v1.Failure
-	13, // 4: berth.provider.v1.MachinesReply.result:type_name -> berth.provider.v1.MachineList
-	12, // 5: berth.provider.v1.MachinesReply.failure:type_name -> berth.provider.v1.Failure
-	14, // 6: berth.provider.v1.ChangesReply.result:type_name -> berth.provider.v1.Change
-	12, // 7: berth.provider.v1.ChangesReply.failure:type_name -> berth.provider.v1.Failure
-	11, // 8: berth.provider.v1.PlanReply.result:type_name -> berth.provider.v1.Plan
-	12, // 9: berth.provider.v1.PlanReply.failure:type_name -> berth.provider.v1.Failure
-	15, // 10: berth.provider.v1.ModelsReply.result:type_name -> berth.provider.v1.ModelSummary
-	12, // 11: berth.provider.v1.ModelsReply.failure:type_name -> berth.provider.v1.Failure
-	16, // 12: berth.provider.v1.ProviderService.Configure:input_type -> berth.provider.v1.Config
-	17, // 13: berth.provider.v1.ProviderService.Machines:input_type -> berth.provider.v1.MachineQuery
-	1,  // 14: berth.provider.v1.ProviderService.AddMachines:input_type -> berth.provider.v1.AddMachinesRequest
-	18, // 15: berth.provider.v1.ProviderService.EditMachines:input_type -> berth.provider.v1.MachineEdit
-	2,  // 16: berth.provider.v1.ProviderService.RemoveMachines:input_type -> berth.provider.v1.RemoveMachinesRequest
-	0,  // 17: berth.provider.v1.ProviderService.Profiles:input_type -> berth.provider.v1.Empty
-	19, // 18: berth.provider.v1.ProviderService.AddProfile:input_type -> berth.provider.v1.ProfileRequest
-	20, // 19: berth.provider.v1.ProviderService.RemoveProfiles:input_type -> berth.provider.v1.RemoveProfilesRequest
-	21, // 20: berth.provider.v1.ProviderService.Needs:input_type -> berth.provider.v1.Request
-	21, // 21: berth.provider.v1.ProviderService.Plan:input_type -> berth.provider.v1.Request
-	21, // 22: berth.provider.v1.ProviderService.Diff:input_type -> berth.provider.v1.Request
-	21, // 23: berth.provider.v1.ProviderService.Reserve:input_type -> berth.provider.v1.Request
-	3,  // 24: berth.provider.v1.ProviderService.Commit:input_type -> berth.provider.v1.CommitRequest
-	0,  // 25: berth.provider.v1.ProviderService.Models:input_type -> berth.provider.v1.Empty
-	4,  // 26: berth.provider.v1.ProviderService.Status:input_type -> berth.provider.v1.StatusRequest
-	22, // 27: berth.provider.v1.ProviderService.AddHosts:input_type -> berth.provider.v1.HostRequest
-	23, // 28: berth.provider.v1.ProviderService.Release:input_type -> berth.provider.v1.ReleaseRequest
-	24, // 29: berth.provider.v1.ProviderService.Replace:input_type -> berth.provider.v1.ReplaceRequest
-	25, // 30: berth.provider.v1.ProviderService.Import:input_type -> berth.provider.v1.ImportRequest
-	26, // 31: berth.provider.v1.ProviderService.HandOver:input_type -> berth.provider.v1.HandOverRequest
-	27, // 32: berth.provider.v1.ProviderService.AddSource:input_type -> berth.provider.v1.AddSourceTurn
-	0,  // 33: berth.provider.v1.ProviderService.Sources:input_type -> berth.provider.v1.Empty
-	28, // 34: berth.provider.v1.ProviderService.RefreshSources:input_type -> berth.provider.v1.RefreshTurn
-	29, // 35: berth.provider.v1.ProviderService.RemoveSource:input_type -> berth.provider.v1.RemoveSourceRequest
-	30, // 36: berth.provider.v1.ProviderService.Apply:input_type -> berth.provider.v1.ApplyTurn
-	5,  // 37: berth.provider.v1.ProviderService.Configure:output_type -> berth.provider.v1.ConfigureReply
-	6,  // 38: berth.provider.v1.ProviderService.Machines:output_type -> berth.provider.v1.MachinesReply
-	7,  // 39: berth.provider.v1.ProviderService.AddMachines:output_type -> berth.provider.v1.ChangesReply
-	7,  // 40: berth.provider.v1.ProviderService.EditMachines:output_type -> berth.provider.v1.ChangesReply
-	7,  // 41: berth.provider.v1.ProviderService.RemoveMachines:output_type -> berth.provider.v1.ChangesReply
-	31, // 42: berth.provider.v1.ProviderService.Profiles:output_type -> berth.provider.v1.ProfilesReply
-	7,  // 43: berth.provider.v1.ProviderService.AddProfile:output_type -> berth.provider.v1.ChangesReply
-	7,  // 44: berth.provider.v1.ProviderService.RemoveProfiles:output_type -> berth.provider.v1.ChangesReply
-	8,  // 45: berth.provider.v1.ProviderService.Needs:output_type -> berth.provider.v1.PlanReply
-	8,  // 46: berth.provider.v1.ProviderService.Plan:output_type -> berth.provider.v1.PlanReply
-	8,  // 47: berth.provider.v1.ProviderService.Diff:output_type -> berth.provider.v1.PlanReply
-	8,  // 48: berth.provider.v1.ProviderService.Reserve:output_type -> berth.provider.v1.PlanReply
-	8,  // 49: berth.provider.v1.ProviderService.Commit:output_type -> berth.provider.v1.PlanReply
-	9,  // 50: berth.provider.v1.ProviderService.Models:output_type -> berth.provider.v1.ModelsReply
-	8,  // 51: berth.provider.v1.ProviderService.Status:output_type -> berth.provider.v1.PlanReply
-	8,  // 52: berth.provider.v1.ProviderService.AddHosts:output_type -> berth.provider.v1.PlanReply
-	8,  // 53: berth.provider.v1.ProviderService.Release:output_type -> berth.provider.v1.PlanReply
-	8,  // 54: berth.provider.v1.ProviderService.Replace:output_type -> berth.provider.v1.PlanReply
-	8,  // 55: berth.provider.v1.ProviderService.Import:output_type -> berth.provider.v1.PlanReply
-	8,  // 56: berth.provider.v1.ProviderService.HandOver:output_type -> berth.provider.v1.PlanReply
-	32, // 57: berth.provider.v1.ProviderService.AddSource:output_type -> berth.provider.v1.RefreshEvent
-	33, // 58: berth.provider.v1.ProviderService.Sources:output_type -> berth.provider.v1.SourcesReply
-	32, // 59: berth.provider.v1.ProviderService.RefreshSources:output_type -> berth.provider.v1.RefreshEvent
-	7,  // 60: berth.provider.v1.ProviderService.RemoveSource:output_type -> berth.provider.v1.ChangesReply
-	34, // 61: berth.provider.v1.ProviderService.Apply:output_type -> berth.provider.v1.ApplyEvent
-	37, // [37:62] is the sub-list for method output_type
-	12, // [12:37] is the sub-list for method input_type
+	11, // 0: berth.provider.v1.AddMachinesRequest.machines:type_name -> berth.provider.v1.Machine
+	12, // 1: berth.provider.v1.CommitRequest.plan:type_name -> berth.provider.v1.Plan
+	1,  // 2: berth.provider.v1.ConfigureReply.result:type_name -> berth.provider.v1.Empty
+	13, // 3: berth.provider.v1.ConfigureReply.failure:type_name -> berth.provider.v1.Failure
+	14, // 4: berth.provider.v1.MachinesReply.result:type_name -> berth.provider.v1.MachineList
+	13, // 5: berth.provider.v1.MachinesReply.failure:type_name -> berth.provider.v1.Failure
+	15, // 6: berth.provider.v1.ChangesReply.result:type_name -> berth.provider.v1.Change
+	13, // 7: berth.provider.v1.ChangesReply.failure:type_name -> berth.provider.v1.Failure
+	12, // 8: berth.provider.v1.PlanReply.result:type_name -> berth.provider.v1.Plan
+	13, // 9: berth.provider.v1.PlanReply.failure:type_name -> berth.provider.v1.Failure
+	16, // 10: berth.provider.v1.ModelsReply.result:type_name -> berth.provider.v1.ModelSummary
+	13, // 11: berth.provider.v1.ModelsReply.failure:type_name -> berth.provider.v1.Failure
+	0,  // 12: berth.provider.v1.ProviderService.CheckFeatures:input_type -> berth.provider.v1.FeatureList
+	17, // 13: berth.provider.v1.ProviderService.Configure:input_type -> berth.provider.v1.Config
+	18, // 14: berth.provider.v1.ProviderService.Machines:input_type -> berth.provider.v1.MachineQuery
+	2,  // 15: berth.provider.v1.ProviderService.AddMachines:input_type -> berth.provider.v1.AddMachinesRequest
+	19, // 16: berth.provider.v1.ProviderService.EditMachines:input_type -> berth.provider.v1.MachineEdit
+	3,  // 17: berth.provider.v1.ProviderService.RemoveMachines:input_type -> berth.provider.v1.RemoveMachinesRequest
+	1,  // 18: berth.provider.v1.ProviderService.Profiles:input_type -> berth.provider.v1.Empty
+	20, // 19: berth.provider.v1.ProviderService.AddProfile:input_type -> berth.provider.v1.ProfileRequest
+	21, // 20: berth.provider.v1.ProviderService.RemoveProfiles:input_type -> berth.provider.v1.RemoveProfilesRequest
+	22, // 21: berth.provider.v1.ProviderService.Needs:input_type -> berth.provider.v1.Request
+	22, // 22: berth.provider.v1.ProviderService.Plan:input_type -> berth.provider.v1.Request
+	22, // 23: berth.provider.v1.ProviderService.Diff:input_type -> berth.provider.v1.Request
+	22, // 24: berth.provider.v1.ProviderService.Reserve:input_type -> berth.provider.v1.Request
+	4,  // 25: berth.provider.v1.ProviderService.Commit:input_type -> berth.provider.v1.CommitRequest
+	1,  // 26: berth.provider.v1.ProviderService.Models:input_type -> berth.provider.v1.Empty
+	5,  // 27: berth.provider.v1.ProviderService.Status:input_type -> berth.provider.v1.StatusRequest
+	23, // 28: berth.provider.v1.ProviderService.AddHosts:input_type -> berth.provider.v1.HostRequest
+	24, // 29: berth.provider.v1.ProviderService.Release:input_type -> berth.provider.v1.ReleaseRequest
+	25, // 30: berth.provider.v1.ProviderService.Replace:input_type -> berth.provider.v1.ReplaceRequest
+	26, // 31: berth.provider.v1.ProviderService.Import:input_type -> berth.provider.v1.ImportRequest
+	27, // 32: berth.provider.v1.ProviderService.HandOver:input_type -> berth.provider.v1.HandOverRequest
+	28, // 33: berth.provider.v1.ProviderService.AddSource:input_type -> berth.provider.v1.AddSourceInput
+	1,  // 34: berth.provider.v1.ProviderService.Sources:input_type -> berth.provider.v1.Empty
+	29, // 35: berth.provider.v1.ProviderService.RefreshSources:input_type -> berth.provider.v1.RefreshInput
+	30, // 36: berth.provider.v1.ProviderService.RemoveSource:input_type -> berth.provider.v1.RemoveSourceRequest
+	31, // 37: berth.provider.v1.ProviderService.Apply:input_type -> berth.provider.v1.ApplyInput
+	0,  // 38: berth.provider.v1.ProviderService.CheckFeatures:output_type -> berth.provider.v1.FeatureList
+	6,  // 39: berth.provider.v1.ProviderService.Configure:output_type -> berth.provider.v1.ConfigureReply
+	7,  // 40: berth.provider.v1.ProviderService.Machines:output_type -> berth.provider.v1.MachinesReply
+	8,  // 41: berth.provider.v1.ProviderService.AddMachines:output_type -> berth.provider.v1.ChangesReply
+	8,  // 42: berth.provider.v1.ProviderService.EditMachines:output_type -> berth.provider.v1.ChangesReply
+	8,  // 43: berth.provider.v1.ProviderService.RemoveMachines:output_type -> berth.provider.v1.ChangesReply
+	32, // 44: berth.provider.v1.ProviderService.Profiles:output_type -> berth.provider.v1.ProfilesReply
+	8,  // 45: berth.provider.v1.ProviderService.AddProfile:output_type -> berth.provider.v1.ChangesReply
+	8,  // 46: berth.provider.v1.ProviderService.RemoveProfiles:output_type -> berth.provider.v1.ChangesReply
+	9,  // 47: berth.provider.v1.ProviderService.Needs:output_type -> berth.provider.v1.PlanReply
+	9,  // 48: berth.provider.v1.ProviderService.Plan:output_type -> berth.provider.v1.PlanReply
+	9,  // 49: berth.provider.v1.ProviderService.Diff:output_type -> berth.provider.v1.PlanReply
+	9,  // 50: berth.provider.v1.ProviderService.Reserve:output_type -> berth.provider.v1.PlanReply
+	9,  // 51: berth.provider.v1.ProviderService.Commit:output_type -> berth.provider.v1.PlanReply
+	10, // 52: berth.provider.v1.ProviderService.Models:output_type -> berth.provider.v1.ModelsReply
+	9,  // 53: berth.provider.v1.ProviderService.Status:output_type -> berth.provider.v1.PlanReply
+	9,  // 54: berth.provider.v1.ProviderService.AddHosts:output_type -> berth.provider.v1.PlanReply
+	9,  // 55: berth.provider.v1.ProviderService.Release:output_type -> berth.provider.v1.PlanReply
+	9,  // 56: berth.provider.v1.ProviderService.Replace:output_type -> berth.provider.v1.PlanReply
+	9,  // 57: berth.provider.v1.ProviderService.Import:output_type -> berth.provider.v1.PlanReply
+	9,  // 58: berth.provider.v1.ProviderService.HandOver:output_type -> berth.provider.v1.PlanReply
+	33, // 59: berth.provider.v1.ProviderService.AddSource:output_type -> berth.provider.v1.RefreshEvent
+	34, // 60: berth.provider.v1.ProviderService.Sources:output_type -> berth.provider.v1.SourcesReply
+	33, // 61: berth.provider.v1.ProviderService.RefreshSources:output_type -> berth.provider.v1.RefreshEvent
+	8,  // 62: berth.provider.v1.ProviderService.RemoveSource:output_type -> berth.provider.v1.ChangesReply
+	35, // 63: berth.provider.v1.ProviderService.Apply:output_type -> berth.provider.v1.ApplyEvent
+	38, // [38:64] is the sub-list for method output_type
+	12, // [12:38] is the sub-list for method input_type
 	12, // [12:12] is the sub-list for extension type_name
 	12, // [12:12] is the sub-list for extension extendee
 	0,  // [0:12] is the sub-list for field type_name
@@ -699,7 +751,7 @@ func file_berth_provider_v1_service_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_berth_provider_v1_service_proto_rawDesc), len(file_berth_provider_v1_service_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   10,
+			NumMessages:   11,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -19,6 +19,7 @@ import (
 const _ = grpc.SupportPackageIsVersion9
 
 const (
+	ProviderService_CheckFeatures_FullMethodName  = "/berth.provider.v1.ProviderService/CheckFeatures"
 	ProviderService_Configure_FullMethodName      = "/berth.provider.v1.ProviderService/Configure"
 	ProviderService_Machines_FullMethodName       = "/berth.provider.v1.ProviderService/Machines"
 	ProviderService_AddMachines_FullMethodName    = "/berth.provider.v1.ProviderService/AddMachines"
@@ -56,6 +57,8 @@ const (
 // Every reply holds a result or a failure. A gRPC status other than OK means
 // that the transport failed, or that the call was cancelled.
 type ProviderServiceClient interface {
+	// CheckFeatures is part of the protocol, and no method of provider.Provider.
+	CheckFeatures(ctx context.Context, in *FeatureList, opts ...grpc.CallOption) (*FeatureList, error)
 	Configure(ctx context.Context, in *Config, opts ...grpc.CallOption) (*ConfigureReply, error)
 	Machines(ctx context.Context, in *MachineQuery, opts ...grpc.CallOption) (*MachinesReply, error)
 	AddMachines(ctx context.Context, in *AddMachinesRequest, opts ...grpc.CallOption) (*ChangesReply, error)
@@ -76,11 +79,11 @@ type ProviderServiceClient interface {
 	Replace(ctx context.Context, in *ReplaceRequest, opts ...grpc.CallOption) (*PlanReply, error)
 	Import(ctx context.Context, in *ImportRequest, opts ...grpc.CallOption) (*PlanReply, error)
 	HandOver(ctx context.Context, in *HandOverRequest, opts ...grpc.CallOption) (*PlanReply, error)
-	AddSource(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[AddSourceTurn, RefreshEvent], error)
+	AddSource(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[AddSourceInput, RefreshEvent], error)
 	Sources(ctx context.Context, in *Empty, opts ...grpc.CallOption) (*SourcesReply, error)
-	RefreshSources(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[RefreshTurn, RefreshEvent], error)
+	RefreshSources(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[RefreshInput, RefreshEvent], error)
 	RemoveSource(ctx context.Context, in *RemoveSourceRequest, opts ...grpc.CallOption) (*ChangesReply, error)
-	Apply(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[ApplyTurn, ApplyEvent], error)
+	Apply(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[ApplyInput, ApplyEvent], error)
 }
 
 type providerServiceClient struct {
@@ -89,6 +92,16 @@ type providerServiceClient struct {
 
 func NewProviderServiceClient(cc grpc.ClientConnInterface) ProviderServiceClient {
 	return &providerServiceClient{cc}
+}
+
+func (c *providerServiceClient) CheckFeatures(ctx context.Context, in *FeatureList, opts ...grpc.CallOption) (*FeatureList, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(FeatureList)
+	err := c.cc.Invoke(ctx, ProviderService_CheckFeatures_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
 }
 
 func (c *providerServiceClient) Configure(ctx context.Context, in *Config, opts ...grpc.CallOption) (*ConfigureReply, error) {
@@ -291,18 +304,18 @@ func (c *providerServiceClient) HandOver(ctx context.Context, in *HandOverReques
 	return out, nil
 }
 
-func (c *providerServiceClient) AddSource(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[AddSourceTurn, RefreshEvent], error) {
+func (c *providerServiceClient) AddSource(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[AddSourceInput, RefreshEvent], error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	stream, err := c.cc.NewStream(ctx, &ProviderService_ServiceDesc.Streams[0], ProviderService_AddSource_FullMethodName, cOpts...)
 	if err != nil {
 		return nil, err
 	}
-	x := &grpc.GenericClientStream[AddSourceTurn, RefreshEvent]{ClientStream: stream}
+	x := &grpc.GenericClientStream[AddSourceInput, RefreshEvent]{ClientStream: stream}
 	return x, nil
 }
 
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
-type ProviderService_AddSourceClient = grpc.BidiStreamingClient[AddSourceTurn, RefreshEvent]
+type ProviderService_AddSourceClient = grpc.BidiStreamingClient[AddSourceInput, RefreshEvent]
 
 func (c *providerServiceClient) Sources(ctx context.Context, in *Empty, opts ...grpc.CallOption) (*SourcesReply, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
@@ -314,18 +327,18 @@ func (c *providerServiceClient) Sources(ctx context.Context, in *Empty, opts ...
 	return out, nil
 }
 
-func (c *providerServiceClient) RefreshSources(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[RefreshTurn, RefreshEvent], error) {
+func (c *providerServiceClient) RefreshSources(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[RefreshInput, RefreshEvent], error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	stream, err := c.cc.NewStream(ctx, &ProviderService_ServiceDesc.Streams[1], ProviderService_RefreshSources_FullMethodName, cOpts...)
 	if err != nil {
 		return nil, err
 	}
-	x := &grpc.GenericClientStream[RefreshTurn, RefreshEvent]{ClientStream: stream}
+	x := &grpc.GenericClientStream[RefreshInput, RefreshEvent]{ClientStream: stream}
 	return x, nil
 }
 
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
-type ProviderService_RefreshSourcesClient = grpc.BidiStreamingClient[RefreshTurn, RefreshEvent]
+type ProviderService_RefreshSourcesClient = grpc.BidiStreamingClient[RefreshInput, RefreshEvent]
 
 func (c *providerServiceClient) RemoveSource(ctx context.Context, in *RemoveSourceRequest, opts ...grpc.CallOption) (*ChangesReply, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
@@ -337,18 +350,18 @@ func (c *providerServiceClient) RemoveSource(ctx context.Context, in *RemoveSour
 	return out, nil
 }
 
-func (c *providerServiceClient) Apply(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[ApplyTurn, ApplyEvent], error) {
+func (c *providerServiceClient) Apply(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[ApplyInput, ApplyEvent], error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	stream, err := c.cc.NewStream(ctx, &ProviderService_ServiceDesc.Streams[2], ProviderService_Apply_FullMethodName, cOpts...)
 	if err != nil {
 		return nil, err
 	}
-	x := &grpc.GenericClientStream[ApplyTurn, ApplyEvent]{ClientStream: stream}
+	x := &grpc.GenericClientStream[ApplyInput, ApplyEvent]{ClientStream: stream}
 	return x, nil
 }
 
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
-type ProviderService_ApplyClient = grpc.BidiStreamingClient[ApplyTurn, ApplyEvent]
+type ProviderService_ApplyClient = grpc.BidiStreamingClient[ApplyInput, ApplyEvent]
 
 // ProviderServiceServer is the server API for ProviderService service.
 // All implementations must embed UnimplementedProviderServiceServer
@@ -360,6 +373,8 @@ type ProviderService_ApplyClient = grpc.BidiStreamingClient[ApplyTurn, ApplyEven
 // Every reply holds a result or a failure. A gRPC status other than OK means
 // that the transport failed, or that the call was cancelled.
 type ProviderServiceServer interface {
+	// CheckFeatures is part of the protocol, and no method of provider.Provider.
+	CheckFeatures(context.Context, *FeatureList) (*FeatureList, error)
 	Configure(context.Context, *Config) (*ConfigureReply, error)
 	Machines(context.Context, *MachineQuery) (*MachinesReply, error)
 	AddMachines(context.Context, *AddMachinesRequest) (*ChangesReply, error)
@@ -380,11 +395,11 @@ type ProviderServiceServer interface {
 	Replace(context.Context, *ReplaceRequest) (*PlanReply, error)
 	Import(context.Context, *ImportRequest) (*PlanReply, error)
 	HandOver(context.Context, *HandOverRequest) (*PlanReply, error)
-	AddSource(grpc.BidiStreamingServer[AddSourceTurn, RefreshEvent]) error
+	AddSource(grpc.BidiStreamingServer[AddSourceInput, RefreshEvent]) error
 	Sources(context.Context, *Empty) (*SourcesReply, error)
-	RefreshSources(grpc.BidiStreamingServer[RefreshTurn, RefreshEvent]) error
+	RefreshSources(grpc.BidiStreamingServer[RefreshInput, RefreshEvent]) error
 	RemoveSource(context.Context, *RemoveSourceRequest) (*ChangesReply, error)
-	Apply(grpc.BidiStreamingServer[ApplyTurn, ApplyEvent]) error
+	Apply(grpc.BidiStreamingServer[ApplyInput, ApplyEvent]) error
 	mustEmbedUnimplementedProviderServiceServer()
 }
 
@@ -395,6 +410,9 @@ type ProviderServiceServer interface {
 // pointer dereference when methods are called.
 type UnimplementedProviderServiceServer struct{}
 
+func (UnimplementedProviderServiceServer) CheckFeatures(context.Context, *FeatureList) (*FeatureList, error) {
+	return nil, status.Error(codes.Unimplemented, "method CheckFeatures not implemented")
+}
 func (UnimplementedProviderServiceServer) Configure(context.Context, *Config) (*ConfigureReply, error) {
 	return nil, status.Error(codes.Unimplemented, "method Configure not implemented")
 }
@@ -455,19 +473,19 @@ func (UnimplementedProviderServiceServer) Import(context.Context, *ImportRequest
 func (UnimplementedProviderServiceServer) HandOver(context.Context, *HandOverRequest) (*PlanReply, error) {
 	return nil, status.Error(codes.Unimplemented, "method HandOver not implemented")
 }
-func (UnimplementedProviderServiceServer) AddSource(grpc.BidiStreamingServer[AddSourceTurn, RefreshEvent]) error {
+func (UnimplementedProviderServiceServer) AddSource(grpc.BidiStreamingServer[AddSourceInput, RefreshEvent]) error {
 	return status.Error(codes.Unimplemented, "method AddSource not implemented")
 }
 func (UnimplementedProviderServiceServer) Sources(context.Context, *Empty) (*SourcesReply, error) {
 	return nil, status.Error(codes.Unimplemented, "method Sources not implemented")
 }
-func (UnimplementedProviderServiceServer) RefreshSources(grpc.BidiStreamingServer[RefreshTurn, RefreshEvent]) error {
+func (UnimplementedProviderServiceServer) RefreshSources(grpc.BidiStreamingServer[RefreshInput, RefreshEvent]) error {
 	return status.Error(codes.Unimplemented, "method RefreshSources not implemented")
 }
 func (UnimplementedProviderServiceServer) RemoveSource(context.Context, *RemoveSourceRequest) (*ChangesReply, error) {
 	return nil, status.Error(codes.Unimplemented, "method RemoveSource not implemented")
 }
-func (UnimplementedProviderServiceServer) Apply(grpc.BidiStreamingServer[ApplyTurn, ApplyEvent]) error {
+func (UnimplementedProviderServiceServer) Apply(grpc.BidiStreamingServer[ApplyInput, ApplyEvent]) error {
 	return status.Error(codes.Unimplemented, "method Apply not implemented")
 }
 func (UnimplementedProviderServiceServer) mustEmbedUnimplementedProviderServiceServer() {}
@@ -489,6 +507,24 @@ func RegisterProviderServiceServer(s grpc.ServiceRegistrar, srv ProviderServiceS
 		t.testEmbeddedByValue()
 	}
 	s.RegisterService(&ProviderService_ServiceDesc, srv)
+}
+
+func _ProviderService_CheckFeatures_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(FeatureList)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(ProviderServiceServer).CheckFeatures(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: ProviderService_CheckFeatures_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(ProviderServiceServer).CheckFeatures(ctx, req.(*FeatureList))
+	}
+	return interceptor(ctx, in, info, handler)
 }
 
 func _ProviderService_Configure_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
@@ -852,11 +888,11 @@ func _ProviderService_HandOver_Handler(srv interface{}, ctx context.Context, dec
 }
 
 func _ProviderService_AddSource_Handler(srv interface{}, stream grpc.ServerStream) error {
-	return srv.(ProviderServiceServer).AddSource(&grpc.GenericServerStream[AddSourceTurn, RefreshEvent]{ServerStream: stream})
+	return srv.(ProviderServiceServer).AddSource(&grpc.GenericServerStream[AddSourceInput, RefreshEvent]{ServerStream: stream})
 }
 
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
-type ProviderService_AddSourceServer = grpc.BidiStreamingServer[AddSourceTurn, RefreshEvent]
+type ProviderService_AddSourceServer = grpc.BidiStreamingServer[AddSourceInput, RefreshEvent]
 
 func _ProviderService_Sources_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(Empty)
@@ -877,11 +913,11 @@ func _ProviderService_Sources_Handler(srv interface{}, ctx context.Context, dec 
 }
 
 func _ProviderService_RefreshSources_Handler(srv interface{}, stream grpc.ServerStream) error {
-	return srv.(ProviderServiceServer).RefreshSources(&grpc.GenericServerStream[RefreshTurn, RefreshEvent]{ServerStream: stream})
+	return srv.(ProviderServiceServer).RefreshSources(&grpc.GenericServerStream[RefreshInput, RefreshEvent]{ServerStream: stream})
 }
 
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
-type ProviderService_RefreshSourcesServer = grpc.BidiStreamingServer[RefreshTurn, RefreshEvent]
+type ProviderService_RefreshSourcesServer = grpc.BidiStreamingServer[RefreshInput, RefreshEvent]
 
 func _ProviderService_RemoveSource_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(RemoveSourceRequest)
@@ -902,11 +938,11 @@ func _ProviderService_RemoveSource_Handler(srv interface{}, ctx context.Context,
 }
 
 func _ProviderService_Apply_Handler(srv interface{}, stream grpc.ServerStream) error {
-	return srv.(ProviderServiceServer).Apply(&grpc.GenericServerStream[ApplyTurn, ApplyEvent]{ServerStream: stream})
+	return srv.(ProviderServiceServer).Apply(&grpc.GenericServerStream[ApplyInput, ApplyEvent]{ServerStream: stream})
 }
 
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
-type ProviderService_ApplyServer = grpc.BidiStreamingServer[ApplyTurn, ApplyEvent]
+type ProviderService_ApplyServer = grpc.BidiStreamingServer[ApplyInput, ApplyEvent]
 
 // ProviderService_ServiceDesc is the grpc.ServiceDesc for ProviderService service.
 // It's only intended for direct use with grpc.RegisterService,
@@ -915,6 +951,10 @@ var ProviderService_ServiceDesc = grpc.ServiceDesc{
 	ServiceName: "berth.provider.v1.ProviderService",
 	HandlerType: (*ProviderServiceServer)(nil),
 	Methods: []grpc.MethodDesc{
+		{
+			MethodName: "CheckFeatures",
+			Handler:    _ProviderService_CheckFeatures_Handler,
+		},
 		{
 			MethodName: "Configure",
 			Handler:    _ProviderService_Configure_Handler,

@@ -1,0 +1,306 @@
+package view
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/berth-project/berth/document/spelling"
+	"github.com/berth-project/berth/inventory"
+	"github.com/berth-project/berth/provider"
+	"github.com/berth-project/berth/provider/health"
+	"github.com/berth-project/berth/provider/layout"
+)
+
+// maxFindings is how many lines of one kind a verdict leads with.
+const maxFindings = 4
+
+// Verdict is a model's verdict in words, for the terminal and the page.
+type Verdict struct {
+	Headline string
+	// Problems has a line for each fault of a host or container, Losses for each application
+	// that has lost units, and Unmet for each whose hard policy is unmet.
+	Problems, Losses, Unmet []string
+	// Outlook says what one more failure would cost.
+	Outlook  string
+	WaysOut  []string
+	Evidence []string
+}
+
+// DescribeVerdict puts a plan's verdict into words. when words the time at which something was read.
+func DescribeVerdict(plan *provider.Plan, when func(provider.Time) string) Verdict {
+	if plan.Verdict == nil {
+		// An older server or plugin knows nothing of what is down, so its silence is no all-clear.
+		v := Verdict{Headline: fmt.Sprintf("Model %s has no verdict: upgrade the server or plugin to get one.", plan.Name)}
+		for _, problem := range plan.Problems {
+			v.Problems = append(v.Problems, describeProblem(problem))
+		}
+		return v
+	}
+	v := Verdict{Headline: headline(plan), Problems: problems(plan), Unmet: unmet(plan), Outlook: outlook(plan), WaysOut: waysOut(plan)}
+	for _, d := range plan.Verdict.Degraded {
+		v.Losses = append(v.Losses, d.Application+" has lost "+Lost(d))
+	}
+	for _, e := range plan.Verdict.Evidence {
+		v.Evidence = append(v.Evidence, DescribeEvidence(e, when))
+	}
+	return v
+}
+
+// Findings lists what is wrong, with each long list cut short.
+func (v Verdict) Findings() []string {
+	cut := func(lines []string, what string) []string {
+		if len(lines) <= maxFindings {
+			return lines
+		}
+		const shown = maxFindings - 1
+		return append(lines[:shown:shown], fmt.Sprintf("and %d more %s", len(lines)-shown, what))
+	}
+	return slices.Concat(cut(v.Problems, "problems"), cut(v.Losses, "applications have lost units"), cut(v.Unmet, "policies are unmet"))
+}
+
+// AllFindings is Findings with nothing cut.
+func (v Verdict) AllFindings() []string { return slices.Concat(v.Problems, v.Losses, v.Unmet) }
+
+// IsCut reports whether Findings leaves any out.
+func (v Verdict) IsCut() bool { return max(len(v.Problems), len(v.Losses), len(v.Unmet)) > maxFindings }
+
+func (p *Printer) verdict(v Verdict) {
+	p.Line("%s", v.Headline)
+	for _, line := range v.Findings() {
+		p.Line("  %s", line)
+	}
+	if v.Outlook != "" {
+		p.Line("%s", v.Outlook)
+	}
+	for _, way := range v.WaysOut {
+		p.Line("Way out: %s.", way)
+	}
+	for _, evidence := range v.Evidence {
+		p.Line("Evidence: %s.", evidence)
+	}
+	p.Line("")
+}
+
+// losses leads a plan with its verdict, if anything in it is down, taken or lost. Only a status has the facts to say that all is well.
+func (p *Printer) losses(plan *provider.Plan) {
+	if !HasLosses(plan) && len(plan.Problems) == 0 {
+		return
+	}
+	judged := *plan
+	if judged.Verdict == nil {
+		health.Conclude(&judged)
+	}
+	p.verdict(DescribeVerdict(&judged, Ago))
+}
+
+// HasLosses reports whether the provider has marked anything in a plan as down or taken.
+func HasLosses(plan *provider.Plan) bool {
+	return slices.ContainsFunc(plan.Hosts, func(h provider.Host) bool { return h.Down != "" || h.Taken != "" }) ||
+		slices.ContainsFunc(plan.Containers, func(c provider.Container) bool { return c.Down != "" }) ||
+		slices.ContainsFunc(plan.Units, func(u provider.Unit) bool { return u.Down != "" })
+}
+
+func headline(plan *provider.Plan) string {
+	v := plan.Verdict
+	switch {
+	case v.OK && len(v.Unreadable()) > 0:
+		return fmt.Sprintf("Model %s is UNKNOWN: nothing was wrong when berth last knew, but it cannot see all of it now.", plan.Name)
+	case v.OK:
+		return fmt.Sprintf("Model %s is OK: nothing is reported down, taken or unfit, and every hard policy is met.", plan.Name)
+	}
+	var parts []string
+	add := func(n int, noun, what string) {
+		if n > 0 {
+			parts = append(parts, Count(n, noun)+" "+what)
+		}
+	}
+	hostsDown := len(DownHosts(plan))
+	add(hostsDown, "host", "down")
+	add(len(v.Down)-hostsDown, "container", "down")
+	add(len(v.Taken), "host", "taken")
+	add(len(v.Unfit), "host", "unfit")
+	add(len(LostUnits(v)), "unit", "lost")
+	add(len(withoutMajority(v)), "application", "without a majority")
+	add(len(v.Unmet), "application", "against a hard policy")
+	return fmt.Sprintf("Model %s is NOT OK: %s.", plan.Name, strings.Join(parts, ", "))
+}
+
+// DownHosts lists the hosts among what a plan's verdict has as down. The rest are containers.
+func DownHosts(plan *provider.Plan) []*provider.Host {
+	down := layout.SetOf(plan.Verdict.Down)
+	return slices.DeleteFunc(hostsOf(plan), func(h *provider.Host) bool { return !down[h.ID] })
+}
+
+// LostUnits names the units that a verdict has as lost.
+func LostUnits(v *provider.Verdict) (names []string) {
+	for _, d := range v.Degraded {
+		names = append(names, d.Down...)
+	}
+	return names
+}
+
+func withoutMajority(v *provider.Verdict) (names []string) {
+	for _, d := range v.Degraded {
+		if d.Loses != "" {
+			names = append(names, d.Application)
+		}
+	}
+	return names
+}
+
+func describeProblem(p provider.Problem) string {
+	return fmt.Sprintf("host %s: %s %s", p.Host, p.Machine, p.Miss)
+}
+
+// problems lists the hosts and containers that are lost, and then the hosts that are unfit.
+func problems(plan *provider.Plan) (lines []string) {
+	var unfit []string
+	// A status words a loss more exactly than a host's mark does.
+	reported := map[string]provider.Miss{}
+	for _, problem := range plan.Problems {
+		if health.MakesUnfit(problem) {
+			unfit = append(unfit, describeProblem(problem))
+		} else {
+			reported[problem.Host] = problem.Miss
+		}
+	}
+	for _, h := range hostsOf(plan) {
+		if finding := (health.Finding{Down: h.Down, Taken: h.Taken}); finding.Lost() {
+			lines = append(lines, describeProblem(provider.Problem{Host: h.ID, Machine: h.Machine, Miss: cmp.Or(reported[h.ID], finding.Miss())}))
+		}
+	}
+	for _, c := range downContainers(plan) {
+		lines = append(lines, fmt.Sprintf("container %s is down (%s)", c.ID, c.Down))
+	}
+	return append(lines, unfit...)
+}
+
+// downContainers leaves out those that are down only because their hosts are.
+func downContainers(plan *provider.Plan) (containers []*provider.Container) {
+	down := layout.SetOf(plan.Verdict.Down)
+	for i := range plan.Containers {
+		if down[plan.Containers[i].ID] {
+			containers = append(containers, &plan.Containers[i])
+		}
+	}
+	return containers
+}
+
+// Lost says what an application has lost already, and names the units.
+func Lost(d provider.Degraded) string {
+	what := fmt.Sprintf("%d of %d units", len(d.Down), d.Units)
+	if d.Loses != "" {
+		what = Loss(provider.Risk{Loses: d.Loses, Lost: len(d.Down), Units: d.Units})
+	}
+	return what + ": " + spelling.And(d.Down)
+}
+
+func unmet(plan *provider.Plan) (lines []string) {
+	names := layout.SetOf(plan.Verdict.Unmet)
+	for _, s := range plan.Spreads {
+		if names[s.Application] {
+			lines = append(lines, fmt.Sprintf("%s is not spread as it asks (%s): %s", s.Application, Policy(s), describeCounts(slices.Concat(s.Zones, s.Outside))))
+		}
+	}
+	return lines
+}
+
+func outlook(plan *provider.Plan) string {
+	var atRisk []string
+	for _, r := range health.RisksAhead(plan) {
+		atRisk = append(atRisk, r.Application)
+	}
+	atRisk = slices.Compact(atRisk)
+	switch {
+	case len(atRisk) > 0:
+		return "If one more zone or host fails, these can lose their majority or all their units: " + spelling.And(atRisk) + "."
+	case len(plan.Spreads) == 0 || len(plan.Hosts) == 0 || len(withoutMajority(plan.Verdict)) > 0:
+		return ""
+	}
+	text := "Every application keeps its majority if any one zone or host fails"
+	if len(plan.Verdict.Unreadable()) > 0 {
+		text = "As last known, no application would lose its majority if one zone or host failed"
+	}
+	if lost := LostUnits(plan.Verdict); len(lost) > 0 {
+		text += ", counting " + spelling.And(lost) + " as lost already"
+	}
+	return text + "."
+}
+
+func waysOut(plan *provider.Plan) (ways []string) {
+	v := plan.Verdict
+	toReplace := slices.Concat(v.Taken, v.Unfit)
+	var failed, stopped bool
+	for _, h := range DownHosts(plan) {
+		failed = failed || h.State == provider.Failed
+		toReplace = append(toReplace, h.ID)
+	}
+	// Juju's own word that something is down stands until the next import.
+	inJuju := false
+	for _, c := range downContainers(plan) {
+		failed = failed || c.State == provider.Failed
+		stopped = stopped || c.Condition.Reason == provider.ReasonStopped
+		inJuju = inJuju || c.State == provider.Confirmed
+	}
+	for i := range plan.Units {
+		inJuju = inJuju || plan.Units[i].Confirmed && plan.Units[i].Down != ""
+	}
+	if failed {
+		ways = append(ways, "berth apply --model "+plan.Name+" tries again what has failed")
+	}
+	if stopped {
+		ways = append(ways, "start the stopped containers with lxc start")
+	}
+	if len(toReplace) > 0 {
+		host := "HOST"
+		if len(layout.SetOf(toReplace)) == 1 {
+			host = toReplace[0]
+		}
+		ways = append(ways, fmt.Sprintf("put the machine right, or move its host to another with berth replace --model %s %s", plan.Name, host))
+	}
+	switch {
+	case len(v.Taken) > 0 && plan.Settings.Deployer != provider.DeployerBerth:
+		ways = append(ways, "if this model's own Juju took the machine, give its status to berth import --model "+plan.Name)
+	case inJuju:
+		ways = append(ways, "once it is mended or removed in Juju, give its status to berth import --model "+plan.Name)
+	}
+	if len(v.Unmet) > 0 {
+		ways = append(ways, fmt.Sprintf("move a host to a zone that lacks units with berth replace --model %s HOST --with MACHINE", plan.Name))
+	}
+	return ways
+}
+
+// DescribeEvidence says who reports on some hosts, and how old the report is.
+func DescribeEvidence(e provider.Evidence, when func(provider.Time) string) string {
+	hosts := Count(e.Hosts, "host")
+	past := func(known, unknown string) string {
+		if e.Read == 0 {
+			return unknown
+		}
+		return known + " " + when(e.Read)
+	}
+	switch {
+	case e.Source == inventory.AgentSource:
+		return fmt.Sprintf("the agents of %s %s", hosts, strings.TrimSuffix(past("were last watched", "have not been watched")+"; "+e.Failure, "; "))
+	case e.Source == inventory.JujuSource:
+		return fmt.Sprintf("Juju's status of %s was %s; berth sees no change there until the next import", hosts, past("imported", "imported at an unknown time"))
+	case e.Failure != "":
+		return fmt.Sprintf("source %s (%s) %s, and could not be read since: %s", e.Source, hosts, past("was read", "has never been read"), e.Failure)
+	case e.Read == 0:
+		return fmt.Sprintf("%s known only from a file, so berth would not see %s fail", hosts+plural(e.Hosts, " is", " are"), plural(e.Hosts, "it", "them"))
+	}
+	return fmt.Sprintf("source %s (%s) was read %s", e.Source, hosts, when(e.Read))
+}
+
+// Ago says how long ago a moment was.
+func Ago(t provider.Time) string {
+	if time.Since(t.Std()) < time.Minute {
+		return "less than a minute ago"
+	}
+	return humanize.Time(t.Std())
+}

@@ -1,0 +1,59 @@
+// Package control is what only a server needs of the state: its certificate authority, tokens and
+// operators' credentials; and the agents, from joining to leaving, with their liveness and assignments.
+package control
+
+import (
+	"context"
+
+	"github.com/berth-project/berth/provider/control/access"
+	"github.com/berth-project/berth/provider/internal/state"
+	"github.com/berth-project/berth/provider/store"
+	"github.com/berth-project/berth/trust"
+)
+
+// Control implements access.Control on a state. An engine gives one.
+type Control struct{ db *state.DB }
+
+var _ access.Control = (*Control)(nil)
+
+// New returns the control of a state.
+func New(db *state.DB) *Control { return &Control{db} }
+
+// Authority returns the state's certificate authority, which it makes if there is none.
+func (c *Control) Authority(ctx context.Context) (*trust.Authority, error) {
+	return state.Write(ctx, c.db, ensureAuthority)
+}
+
+func ensureAuthority(tx *state.Tx) (*trust.Authority, error) {
+	const name = "root"
+	identity, found, err := store.Authority.Get(tx.Tx, name)
+	if err == nil && !found {
+		if identity, err = trust.NewAuthority(); err == nil {
+			err = store.Authority.Put(tx.Tx, name, identity)
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	return trust.LoadAuthority(identity)
+}
+
+// Log implements access.Control.
+func (c *Control) Log(ctx context.Context, limit int) ([]access.Entry, error) {
+	return state.Read(ctx, c.db, func(tx *state.Tx) ([]access.Entry, error) {
+		if tx.Empty() {
+			return nil, nil
+		}
+		return tx.Changes(limit)
+	})
+}
+
+// readAll reads a whole table, which is empty if there is no state.
+func readAll[T any](ctx context.Context, db *state.DB, table store.Table[T]) (map[string]T, error) {
+	return state.Read(ctx, db, func(tx *state.Tx) (map[string]T, error) {
+		if tx.Empty() {
+			return nil, nil
+		}
+		return table.All(tx.Tx)
+	})
+}

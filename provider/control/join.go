@@ -1,0 +1,208 @@
+package control
+
+import (
+	"cmp"
+	"context"
+	"crypto/subtle"
+	"fmt"
+	"reflect"
+	"strings"
+	"time"
+
+	"github.com/berth-project/berth/agent/api"
+	"github.com/berth-project/berth/inventory"
+	"github.com/berth-project/berth/provider/control/access"
+	"github.com/berth-project/berth/provider/internal/machines"
+	"github.com/berth-project/berth/provider/internal/state"
+	"github.com/berth-project/berth/provider/placement"
+	"github.com/berth-project/berth/provider/store"
+	"github.com/berth-project/berth/trust"
+)
+
+// JoinRequest comes from a host that has shown that it holds its key.
+type JoinRequest struct {
+	Agent     string
+	Secret    trust.Secret
+	Report    *AgentReport
+	Addresses []string
+	Host      api.Host
+	// Expires is when the certificate that it will get does.
+	Expires time.Time
+}
+
+// Admission is the machine that an agent speaks for, or why it is refused.
+type Admission struct {
+	Machine string
+	Refusal *api.Refusal
+}
+
+// Join decides on requests in one transaction.
+func (c *Control) Join(ctx context.Context, requests []JoinRequest) ([]Admission, error) {
+	return state.Write(ctx, c.db, func(tx *state.Tx) (_ []Admission, err error) {
+		batch, results := &joinBatch{tx: tx}, make([]Admission, len(requests))
+		for i, request := range requests {
+			if results[i], err = batch.join(request); err != nil {
+				return nil, err
+			}
+		}
+		return results, nil
+	})
+}
+
+// joinBatch is the joins of one transaction.
+type joinBatch struct {
+	tx *state.Tx
+	// These are read when a new agent first needs a machine, and kept in step.
+	fleet     *placement.Fleet  // as it was then
+	added     map[string]string // the names of the machines since, by key
+	agentless *machines.Matcher
+	joined    *joinedMachines
+}
+
+func refuse(code api.Code, format string, args ...any) (Admission, error) {
+	return Admission{Refusal: &api.Refusal{Code: code, Message: fmt.Sprintf(format, args...)}}, nil
+}
+
+func (b *joinBatch) join(request JoinRequest) (Admission, error) {
+	digest := trust.Digest([]byte(request.Secret))
+	token, found, err := store.Tokens.Get(b.tx.Tx, digest[:tokenIDLength])
+	if err != nil {
+		return Admission{}, err
+	}
+	spent := token.Spent(time.Now())
+	if !found || subtle.ConstantTimeCompare([]byte(digest), []byte(token.Digest)) != 1 {
+		spent = "unknown to this server"
+	}
+	valid := spent == ""
+	agents, err := b.tx.Agents([]string{request.Agent})
+	if err != nil {
+		return Admission{}, err
+	}
+	agent, known := agents[request.Agent]
+	terms, from := mergeTerms(agent.Terms, token.Terms), Process{Host: request.Host}
+	switch {
+	case known && valid && token.Machine != "" && !strings.EqualFold(token.Machine, agent.Machine):
+		return refuse(api.Denied, "the token is for machine %s, and this host has joined as %s: leave first", token.Machine, agent.Machine)
+	case known && isCopy(agent, from) && (!valid || token.Machine == ""):
+		return Admission{Refusal: copyRefusal(agent)}, nil
+	case known && !isCopy(agent, from) && time.Now().Before(agent.Expires) && (!valid || reflect.DeepEqual(terms, agent.Terms)):
+		// An agent that has joined needs no token, so a join that is repeated, or whose answer was lost, uses none up.
+	case !valid:
+		return refuse(api.BadToken, "the token is %s", spent)
+	default:
+		if !known {
+			result, err := b.machineFor(request, token.Terms)
+			if result.Machine == "" {
+				return result, err
+			}
+			agent.Machine = result.Machine
+			// The zone and tags that a machine joined with outlive its agent.
+			if terms, err = b.inheritTerms(agent.Machine, token.Terms); err != nil {
+				return Admission{}, err
+			}
+			b.tx.BumpInventoryRevision()
+		}
+		if isCopy(agent, from) {
+			agent = withOriginal(agent, request.Host)
+		}
+		agent.Terms = terms
+		token.Used++
+		if err := store.Tokens.Put(b.tx.Tx, token.ID, token); err != nil {
+			return Admission{}, err
+		}
+	}
+	agent.ID = request.Agent
+	agent = AgentUpdate{From: from, Report: request.Report, Renewed: request.Expires}.applyTo(agent)
+	return Admission{Machine: agent.Machine}, putAgents(b.tx, []access.Agent{agent}, map[string]*AgentReport{agent.ID: request.Report})
+}
+
+// mergeTerms keeps the terms that a later token leaves open.
+func mergeTerms(old, token access.Terms) access.Terms {
+	if len(token.Tags) > 0 {
+		old.Tags = token.Tags
+	}
+	old.Zone = cmp.Or(token.Zone, old.Zone)
+	return old
+}
+
+// inheritTerms gives a token's terms, over those of the agent that a machine has had until now.
+func (b *joinBatch) inheritTerms(machine string, token access.Terms) (access.Terms, error) {
+	if !b.joined.hasAgent[machine] {
+		return mergeTerms(access.Terms{}, token), nil
+	}
+	former, err := b.tx.AgentsOf([]string{machine})
+	return mergeTerms(former[machine].Terms, token), err
+}
+
+func (b *joinBatch) readInventory() (err error) {
+	if b.fleet, err = b.tx.Inventory(); err != nil {
+		return err
+	}
+	hasAgent, err := machines.WithAgents(b.tx)
+	b.added = map[string]string{}
+	b.agentless = machines.NewMatcher(b.fleet, func(name string) bool { return !hasAgent[name] })
+	b.joined = newJoinedMachines(b.fleet, hasAgent)
+	return err
+}
+
+// storedName spells a name as the inventory does. It is empty if no machine has the name.
+func (b *joinBatch) storedName(name string) string {
+	m, _ := b.fleet.Machine(name)
+	return cmp.Or(m.Name, b.added[inventory.NameKey(name)])
+}
+
+// machineFor names a new agent's machine: the one that its token is for, else one that it evidently is, else a new one.
+func (b *joinBatch) machineFor(request JoinRequest, terms access.Terms) (Admission, error) {
+	if b.fleet == nil {
+		if err := b.readInventory(); err != nil {
+			return Admission{}, err
+		}
+	}
+	name := terms.Machine
+	if name == "" {
+		found, err := b.recognize(request, terms.Adopt)
+		if err != nil || found.Refusal != nil {
+			return found, err
+		}
+		name = found.Machine
+	}
+	if name == "" {
+		name = b.unusedName(request)
+	}
+	if b.storedName(name) == "" {
+		if b.fleet.Len()+len(b.added) >= inventory.MaxMachines {
+			return refuse(api.Denied, "%v", inventory.ErrTooManyMachines)
+		}
+		b.added[inventory.NameKey(name)] = name
+	}
+	name = b.storedName(name)
+	b.agentless.Exclude(name)
+	return Admission{Machine: name}, nil
+}
+
+// recognize finds the stored machine that a host is. Its answer is zero if there is none.
+func (b *joinBatch) recognize(request JoinRequest, adopt bool) (Admission, error) {
+	found, err := b.joined.recognize(b.tx, request, adopt)
+	if err != nil || found != (Admission{}) {
+		return found, err
+	}
+	name := b.agentless.Find(&request.Report.machine, request.Addresses)
+	// The match rests on what the host says of itself. Making it a new machine instead could give one machine out twice.
+	if m, known := b.fleet.Machine(name); known && !adopt && needsAdopt(&m) {
+		return refuse(api.Denied, "this host looks like machine %s, which a model holds or a source controls: "+
+			"join with a token from berth token --machine %[1]s, or from berth token --adopt", name)
+	}
+	return Admission{Machine: name}, nil
+}
+
+// needsAdopt reports whether an ordinary token is too little to become a machine.
+func needsAdopt(m *inventory.Machine) bool { return m.Model != "" || m.Controlled() }
+
+// unusedName is the host's own name or, if a machine has that, the same with a part of its agent's id.
+func (b *joinBatch) unusedName(request JoinRequest) string {
+	name := request.Report.machine.Name
+	for seed := request.Agent; b.storedName(name) != ""; seed = trust.Digest([]byte(seed)) {
+		name = fmt.Sprintf("%.50s-%.6s", request.Report.machine.Name, seed)
+	}
+	return name
+}

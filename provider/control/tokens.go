@@ -1,0 +1,123 @@
+package control
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/berth-project/berth/agent/api"
+	"github.com/berth-project/berth/inventory"
+	"github.com/berth-project/berth/provider"
+	"github.com/berth-project/berth/provider/control/access"
+	"github.com/berth-project/berth/provider/internal/state"
+	"github.com/berth-project/berth/provider/store"
+	"github.com/berth-project/berth/trust"
+)
+
+const (
+	// expiredTokensKept is how long a refusal can still say that a token has expired.
+	expiredTokensKept = 24 * time.Hour
+	tokenIDLength     = 12
+)
+
+// ErrNoServer means that a token would have no address to hold.
+var ErrNoServer = errors.New("no server has run on this state: start 'berth serve' first")
+
+// NewToken implements access.Control.
+func (c *Control) NewToken(ctx context.Context, request access.TokenRequest) (*access.IssuedToken, error) {
+	issued, err := state.Write(ctx, c.db, func(tx *state.Tx) (*access.IssuedToken, error) { return newToken(tx, request) })
+	if err != nil {
+		return nil, fmt.Errorf("cannot make a token: %w", err)
+	}
+	return issued, nil
+}
+
+func newToken(tx *state.Tx, request access.TokenRequest) (*access.IssuedToken, error) {
+	if err := validateTokenRequest(request); err != nil {
+		return nil, err
+	}
+	addresses, err := tokenAddresses(tx, request.Servers)
+	if err != nil {
+		return nil, err
+	}
+	authority, err := ensureAuthority(tx)
+	if err != nil {
+		return nil, err
+	}
+	secret, now := rand.Text(), time.Now().UTC()
+	text, err := api.Token{Servers: addresses, Pin: authority.Pin(), Secret: trust.Secret(secret)}.Text()
+	if err != nil {
+		return nil, err
+	}
+	digest := trust.Digest([]byte(secret))
+	token := store.Token{
+		ID: digest[:tokenIDLength], Digest: digest, Terms: request.Terms, Uses: cmp.Or(request.Uses, 1),
+		Created: now, Expires: now.Add(cmp.Or(request.TTL, access.DefaultTokenLife)),
+	}
+	return &access.IssuedToken{ID: token.ID, Text: text}, store.Tokens.Put(tx.Tx, token.ID, token)
+}
+
+func validateTokenRequest(request access.TokenRequest) error {
+	if request.TTL < 0 || request.Uses < 0 {
+		return errors.New("its lifetime and its number of uses must be above 0")
+	}
+	if err := inventory.Validate([]inventory.Machine{{Name: cmp.Or(request.Machine, "to join"), Zone: request.Zone, Tags: request.Tags}}); err != nil {
+		return err
+	}
+	if request.Machine != "" && request.Uses > 1 {
+		return errors.New("a token for one machine has one use")
+	}
+	return nil
+}
+
+// tokenAddresses are those asked for, or else those that the servers advertise.
+func tokenAddresses(tx *state.Tx, asked []string) ([]string, error) {
+	addresses, err := trust.ParseAddresses(asked)
+	if err != nil || len(addresses) > 0 {
+		return addresses, err
+	}
+	servers, err := store.Servers.All(tx.Tx)
+	if err == nil && len(servers) == 0 {
+		err = ErrNoServer
+	}
+	return advertised(servers), err
+}
+
+// dropOldTokens forgets the tokens that expired long ago.
+func dropOldTokens(tx *state.Tx) error {
+	tokens, err := store.Tokens.All(tx.Tx)
+	if err != nil {
+		return err
+	}
+	maps.DeleteFunc(tokens, func(_ string, t store.Token) bool { return time.Since(t.Expires) < expiredTokensKept })
+	return store.Tokens.Delete(tx.Tx, slices.Sorted(maps.Keys(tokens))...)
+}
+
+// Tokens implements access.Control.
+func (c *Control) Tokens(ctx context.Context) ([]access.Token, error) {
+	stored, err := readAll(ctx, c.db, store.Tokens)
+	tokens := []access.Token{}
+	for _, token := range stored {
+		tokens = append(tokens, token.Token)
+	}
+	slices.SortFunc(tokens, func(a, b access.Token) int { return a.Created.Compare(b.Created) })
+	return tokens, err
+}
+
+// RevokeToken implements access.Control.
+func (c *Control) RevokeToken(ctx context.Context, id string) error {
+	return c.db.Update(ctx, func(tx *state.Tx) error {
+		token, found, err := store.Tokens.Get(tx.Tx, id)
+		if err != nil || !found {
+			// Cut short, in case it is a whole token.
+			return cmp.Or(err, fmt.Errorf("token %.*q: %w", tokenIDLength, id, provider.ErrNotFound))
+		}
+		token.Revoked = true
+		return store.Tokens.Put(tx.Tx, id, token)
+	})
+}

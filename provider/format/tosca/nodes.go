@@ -1,0 +1,229 @@
+package tosca
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/berth-project/berth/document"
+	"github.com/berth-project/berth/inventory"
+	"github.com/berth-project/berth/provider"
+	"github.com/berth-project/berth/provider/constraints"
+	"github.com/berth-project/berth/provider/format/internal/lazymap"
+)
+
+// role is what a node is to placement.
+type role int
+
+const (
+	unplaced role = iota // takes no machine: a network, for example
+	compute
+	software
+	volume
+)
+
+// node is a node template. The Application holds what it asks for, whether or not it becomes one.
+type node struct {
+	provider.Application
+	at           document.Position
+	owner        string // how messages name it
+	body         *document.Node
+	lineage      lineage
+	role         role
+	properties   properties
+	capabilities map[string]properties
+
+	// explicit holds the node's constraints property, without those derived from its capabilities.
+	explicit constraints.Value
+
+	hostedOn []hosting
+	count    int
+	hasCount bool // if not, software has one instance for each of its host's
+	// attachedTo is the node whose disk a volume is.
+	attachedTo *node
+
+	state         visitState
+	instances     []instance
+	hostsSoftware bool // software is hosted on it
+}
+
+var nodeKeys = []string{
+	"type", "description", "metadata", "directives", "properties", "attributes", "requirements", "capabilities",
+	"interfaces", "artifacts", "node_filter", "copy", "occurrences", "instance_count",
+}
+
+// declareNodes finds each node's type and properties, so that nodes can refer to each other in any order.
+func (r *reader) declareNodes(root, section *document.Node) {
+	entries := r.Fields(section, "node_templates")
+	if maxNodes := provider.MaxHosts + provider.MaxApplications; len(entries) > maxNodes {
+		r.Add(section.At, "%d nodes are over the limit of %d", len(entries), maxNodes)
+		return
+	}
+	if len(entries) == 0 {
+		r.Add(root.At, "the template has no node_templates under topology_template, so it deploys nothing")
+	}
+	bodies := r.index(section, "node_templates")
+	for _, f := range entries {
+		n := &node{Name: f.Key, at: f.At, owner: "node " + f.Key}
+		r.checkKeys(f.Value, n.owner, nodeKeys)
+		f.Value = r.applyCopy(f.Value, bodies, n.owner)
+		n.body = f.Value
+		n.lineage = r.typeOf(nodeTypes, f, n.owner)
+		n.properties = r.propertiesOf(n.body, n.lineage, n.owner)
+		switch {
+		case n.lineage.is(typeCompute):
+			n.role = compute
+		case n.lineage.is(typeVolume):
+			n.role = volume
+		}
+		n.capabilities = r.capabilitiesOf(n)
+		for _, d := range n.lineage {
+			r.byType[d.name] = append(r.byType[d.name], n)
+		}
+		r.nodes = append(r.nodes, n)
+		r.byName[n.Name] = n
+	}
+}
+
+// applyCopy merges a node over the one that its copy key names.
+func (r *reader) applyCopy(body *document.Node, bodies map[string]*document.Node, owner string) *document.Node {
+	name := r.Text(body.Get("copy"), owner+": copy")
+	switch original := bodies[name]; {
+	case name == "":
+	case original == nil:
+		r.Add(body.Get("copy").At, "%s: there is no node %s to copy%s", owner, name, hint(r, name, bodies))
+	case original.Get("copy") != nil:
+		r.Add(body.Get("copy").At, "%s: %s is itself a copy, which TOSCA does not allow", owner, name)
+	default:
+		// A function replaces another; it does not gain its keys.
+		return document.Merge(original, body, isCall)
+	}
+	return body
+}
+
+func (r *reader) readNodes() {
+	var unplacedNodes []*node
+	for _, n := range r.nodes {
+		if n.role == volume {
+			continue
+		}
+		r.readRequirements(n)
+		for _, directive := range r.words(n.body.Get("directives"), n, n.owner+": directives") {
+			if strings.HasPrefix(directive, "substitut") || n.role != compute && strings.HasPrefix(directive, "select") {
+				r.Add(n.at, "%s: with the directive %s, its machines are in another template, which berth cannot see", n.owner, directive)
+			}
+		}
+		if n.role == unplaced {
+			unplacedNodes = append(unplacedNodes, n)
+			continue
+		}
+		r.readCapabilities(n)
+		r.readFilter(&n.Constraints, n.body.Get("node_filter"), n)
+		r.readScale(n)
+		if n.lineage.is(typeHost) || n.lineage.is(typeApplication) {
+			r.readBerthProperties(n)
+		}
+	}
+	for _, n := range r.nodes {
+		if n.role == volume && n.attachedTo == nil {
+			unplacedNodes = append(unplacedNodes, n)
+		}
+	}
+	for _, n := range unplacedNodes {
+		if len(n.capabilities[capabilityHost])+len(n.capabilities[capabilityOS])+len(n.Storage) > 0 {
+			r.Add(n.at, "%s asks things of a machine, but has no host, and its type is not derived from tosca.nodes.Compute", n.owner)
+		}
+		r.notice(n.at, "%s (%s) takes no machine, and has no say in which are chosen", n.owner, n.lineage[0].name)
+	}
+}
+
+// readScale reads how many instances a node asks for.
+func (r *reader) readScale(n *node) {
+	values := n.capabilities[capabilityScalable]
+	if occurrences := n.body.Get("occurrences"); occurrences != nil || n.body.Get("instance_count") != nil {
+		values = properties{"default_instances": n.body.Get("instance_count")}
+		if ends := r.Items(occurrences, n.owner+": occurrences"); len(ends) == 2 {
+			values["min_instances"], values["max_instances"] = ends[0], ends[1]
+		} else if ends != nil {
+			r.Add(occurrences.At, "%s: occurrences must be a list of two", n.owner)
+		}
+	}
+	for name, value := range values {
+		if !slices.Contains(scaleProperties, name) && name != "removal_list" {
+			r.Add(value.At, "%s: scalable has no property %s: it has %s", n.owner, name, strings.Join(scaleProperties, ", "))
+		}
+	}
+	n.count, n.hasCount = r.scale(values, n, n.owner, n.at)
+}
+
+// scaleProperties are in order of precedence. count is from the INDIGO dialect.
+var scaleProperties = []string{"count", "default_instances", "min_instances", "max_instances"}
+
+func (r *reader) scale(values properties, self *node, owner string, at document.Position) (count int, counted bool) {
+	for _, name := range scaleProperties {
+		if value := values[name]; value == nil || value.Text == "UNBOUNDED" {
+			continue
+		}
+		n, given := r.number(values[name], self, owner+": "+name)
+		switch {
+		case !given:
+		case name == "max_instances":
+			if counted && count > n {
+				r.Add(at, "%s: %d instances are above its max_instances of %d", owner, count, n)
+			}
+			counted = counted || n == 0
+		case !counted:
+			count, counted = n, true
+		case name == "min_instances" && count < n:
+			r.Add(at, "%s: %d instances are below its min_instances of %d", owner, count, n)
+		}
+	}
+	return count, counted
+}
+
+// readBerthProperties reads what berth's node types add, which is written as in a bundle.
+func (r *reader) readBerthProperties(n *node) {
+	known := []string{"constraints", "base", "bindings", "storage"}
+	if n.role == compute {
+		known = []string{"constraints", "base", "id"}
+	}
+	if n.lineage[0].body == nil {
+		r.checkKeys(n.body.Get("properties"), n.owner+": properties", known)
+	}
+	check := func(value *document.Node, err error) {
+		if err != nil {
+			r.Add(value.At, "%s: %v", n.owner, err)
+		}
+	}
+	if text := r.text(n.properties["base"], n, n.owner+": base"); text != "" {
+		var err error
+		n.Base, err = inventory.ParseBase(text)
+		check(n.properties["base"], err)
+	}
+	for _, f := range r.Fields(r.evaluate(n.properties["bindings"], n), n.owner+": bindings") {
+		lazymap.Set(&n.Bindings, f.Key, r.text(f.Value, n, n.owner+": the space of a binding"))
+	}
+	for _, f := range r.Fields(r.evaluate(n.properties["storage"], n), n.owner+": storage") {
+		storage, err := provider.ParseStorage(r.text(f.Value, n, n.owner+": storage "+f.Key))
+		check(f.Value, err)
+		lazymap.Set(&n.Storage, f.Key, storage)
+	}
+	n.explicit = r.constraints(n.properties["constraints"], n, n.owner)
+	r.restrict(&n.Constraints, n.explicit, n.owner, n.at)
+}
+
+func (r *reader) constraints(value *document.Node, self *node, owner string) constraints.Value {
+	v, err := constraints.Parse(r.text(value, self, owner+": constraints"))
+	if err != nil {
+		r.AddError(value.At, err)
+	}
+	return v
+}
+
+// restrict intersects v with more. An empty term such as "mem=" is kept, since it cancels the model's constraint.
+func (r *reader) restrict(v *constraints.Value, more constraints.Value, owner string, at document.Position) {
+	both, err := intersect(*v, more.Terms()...)
+	if err != nil {
+		r.Add(at, "%s: %v", owner, err)
+	}
+	*v = both.Inherit(more)
+}

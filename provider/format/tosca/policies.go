@@ -1,0 +1,214 @@
+package tosca
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/berth-project/berth/document"
+	"github.com/berth-project/berth/document/spelling"
+	"github.com/berth-project/berth/provider"
+	"github.com/berth-project/berth/provider/constraints"
+)
+
+// The rules of a placement policy.
+const (
+	affinity     = "affinity"
+	antiAffinity = "anti-affinity"
+)
+
+// policy is a policy that affects placement.
+type policy struct {
+	name, owner string
+	at          document.Position
+	body        *document.Node
+	lineage     lineage
+	properties  properties
+	targets     []*node
+
+	rule   string
+	strict bool
+	// spreadGroup is the synthetic application that carries the spread of a policy with several targets.
+	spreadGroup *node
+}
+
+var (
+	policyKeys     = []string{"type", "description", "metadata", "properties", "targets", "triggers"}
+	ruleProperties = []string{"policy", "strict"}
+	zoneProperties = []string{"zones", "zone_spread", "zone_multiple", "lxd_profiles", "constraints"}
+	// placementPattern recognizes placement policies by their type's name, whatever they are derived from.
+	placementPattern = regexp.MustCompile(`(?i)placement|affinity|locat|zone`)
+)
+
+func (r *reader) declarePolicies(section *document.Node) []*policy {
+	var policies []*policy
+	for _, f := range r.entries(section, "policies") {
+		p := &policy{name: f.Key, owner: "policy " + f.Key, at: f.At, body: f.Value}
+		p.lineage = r.typeOf(policyTypes, f, p.owner)
+		p.properties = r.propertiesOf(p.body, p.lineage, p.owner)
+		if p.isPlacement() || p.lineage.is(typeScaling) || p.properties["min_instances"] != nil || p.properties["default_instances"] != nil {
+			r.checkKeys(p.body, p.owner, policyKeys)
+			policies = append(policies, p)
+		}
+	}
+	return policies
+}
+
+func (p *policy) isPlacement() bool {
+	return slices.ContainsFunc(p.lineage, func(d *definition) bool { return placementPattern.MatchString(d.name) })
+}
+
+// readPolicies gives nodes what policies add to them, before they have instances.
+func (r *reader) readPolicies(policies []*policy) {
+	scaledBy := map[*node]*policy{}
+	for _, p := range policies {
+		r.findTargets(p)
+		if p.isPlacement() {
+			r.readPlacement(p)
+			continue
+		}
+		count, counted := r.scale(p.properties, nil, p.owner, p.at)
+		for _, n := range p.targets {
+			if other := scaledBy[n]; counted && other != nil && n.count != count {
+				r.Add(p.at, "%s gives %s %d instances, but %s gives it %d", p.owner, n.Name, count, other.owner, n.count)
+			} else if counted && !n.hasCount {
+				n.count = count
+				n.hasCount = true
+				scaledBy[n] = p
+			}
+		}
+	}
+}
+
+func (r *reader) findTargets(p *policy) {
+	// Tacker's scaling policy has its targets among its properties.
+	written := cmp.Or(p.body.Get("targets"), p.properties["targets"])
+	seen, seenGroups := map[*node]bool{}, map[string]bool{}
+	for names := r.words(written, nil, p.owner+": targets"); len(names) > 0; names = names[1:] {
+		switch n, group := r.byName[names[0]], r.groups[names[0]]; {
+		case n == nil && group == nil:
+			r.Add(written.At, "%s: there is no node or group %s%s", p.owner, names[0], hint(r, names[0], r.byName))
+		case n == nil && !seenGroups[names[0]]:
+			seenGroups[names[0]] = true
+			if members := cmp.Or(group.Get("members"), group.Get("targets")); r.countExpansion(members) {
+				names = append(names, r.words(members, nil, "group "+names[0]+": members")...)
+			}
+		case n == nil || seen[n]:
+		case n.role == compute || n.role == software:
+			seen[n] = true
+			p.targets = append(p.targets, n)
+		case p.isPlacement():
+			r.Add(written.At, "%s: its target %s has no machine", p.owner, n.Name)
+		}
+	}
+	if written.IsNull() && p.isPlacement() {
+		r.Add(p.at, "%s has no targets", p.owner)
+	}
+}
+
+func (r *reader) readPlacement(p *policy) {
+	known := ruleProperties
+	switch {
+	case p.lineage.is(typeZones):
+		known = slices.Concat(ruleProperties, zoneProperties)
+		r.readZones(p)
+	case p.lineage.is(typeAntilocate):
+		p.rule = antiAffinity
+	case p.lineage.is(typeColocate), p.lineage.is(typeTacker):
+		p.rule = affinity
+	case p.properties["policy"] != nil:
+	case p.lineage[0].name == typePlacement: // any property that it has is refused below
+		if len(p.properties) == 0 {
+			r.notice(p.at, "%s does nothing: a bare %s says neither together nor apart", p.owner, typePlacement)
+		}
+	default:
+		r.Add(p.at, "%s: berth does not know what type %s asks for: use %s, with policy: affinity or anti-affinity, or with zones",
+			p.owner, p.lineage[0].name, typeZones)
+		return
+	}
+	for name := range p.properties {
+		if !slices.Contains(known, name) {
+			r.Add(p.properties[name].At, "%s: berth cannot honour %s%s", p.owner, name, spelling.Hint(name, known))
+		}
+	}
+	p.strict = !isFalse(r.evaluate(p.properties["strict"], nil))
+	if text := r.text(p.properties["policy"], nil, p.owner+": policy"); text != "" {
+		rule, soft := strings.CutPrefix(strings.ReplaceAll(strings.ToLower(text), "_", "-"), "soft-")
+		p.rule, p.strict = rule, p.strict && !soft
+		if rule != affinity && rule != antiAffinity {
+			r.Add(p.properties["policy"].At, "%s: policy must be affinity or anti-affinity, not %q", p.owner, text)
+		}
+	}
+}
+
+func (r *reader) readZones(p *policy) {
+	check := func(name string, err error) {
+		if err != nil {
+			r.Add(p.properties[name].At, "%s: %v", p.owner, err)
+		}
+	}
+	wanted := r.constraints(p.properties["constraints"], nil, p.owner)
+	zones, err := parseTerm(constraints.Zones, r.words(p.properties["zones"], nil, p.owner+": zones")...)
+	check("zones", err)
+	wanted, err = intersect(wanted, zones)
+	check("constraints", err)
+	profiles := r.words(p.properties["lxd_profiles"], nil, p.owner+": lxd_profiles")
+	for _, n := range p.targets {
+		r.restrict(&n.Constraints, wanted, p.owner+", on "+n.Name, p.at)
+		n.Profiles = union(n.Profiles, profiles)
+	}
+
+	var spread provider.Spread
+	if text := r.text(p.properties["zone_spread"], nil, p.owner+": zone_spread"); text != "" {
+		spread, err = provider.ParseSpread(text)
+		check("zone_spread", err)
+	}
+	multiple, given := r.number(p.properties["zone_multiple"], nil, p.owner+": zone_multiple")
+	if given && multiple == 0 {
+		r.Add(p.properties["zone_multiple"].At, "%s: zone_multiple must be 1 or more", p.owner)
+	}
+	if spread == "" && multiple == 0 {
+		return
+	}
+	if len(p.targets) == 1 {
+		if n := p.targets[0]; (spread == "" || n.Spread == "") && (multiple == 0 || n.Multiple == 0) {
+			n.Spread, n.Multiple = cmp.Or(spread, n.Spread), cmp.Or(multiple, n.Multiple)
+			return
+		}
+	}
+	// A spread is measured per application, so targets that spread together need a synthetic one.
+	p.spreadGroup = &node{Name: p.name, Spread: spread, Multiple: multiple, at: p.at, owner: p.owner, role: software}
+	if zones, set := wanted.Get(constraints.Zones); set {
+		p.spreadGroup.Constraints = p.spreadGroup.Constraints.With(zones)
+	}
+	if r.byName[p.name] != nil {
+		r.Add(p.at, "%s becomes an application, so it cannot have the name of a node", p.owner)
+	}
+}
+
+// applyPolicies applies the rules that need the nodes' instances. Hosts are merged first, so that the order of policies does not matter.
+func (r *reader) applyPolicies(policies []*policy) {
+	for _, p := range policies {
+		if p.rule == affinity {
+			r.applyAffinity(p)
+		}
+	}
+	for _, p := range policies {
+		if p.rule == antiAffinity {
+			r.checkAntiAffinity(p)
+		}
+		if p.spreadGroup == nil {
+			continue
+		}
+		for _, n := range p.targets {
+			if !r.withinLimits(p.spreadGroup, 0, len(n.instances)) {
+				return
+			}
+			for _, unit := range n.instances {
+				p.spreadGroup.instances = append(p.spreadGroup.instances, instance{host: unit.host})
+			}
+		}
+		r.spreadGroups = append(r.spreadGroups, p.spreadGroup)
+	}
+}

@@ -1,0 +1,143 @@
+package health
+
+import (
+	"slices"
+
+	"github.com/berth-project/berth/inventory"
+	"github.com/berth-project/berth/provider"
+	"github.com/berth-project/berth/provider/lifecycle"
+)
+
+// Reports is all that is known of a model's machines and units.
+type Reports struct {
+	// Machine looks a machine up by its name.
+	Machine func(name string) (inventory.Machine, bool)
+	// DownInTool holds the containers and units that the last import found down.
+	DownInTool []string
+}
+
+// Of judges a host. It finds nothing of one whose machine is not known.
+func (r Reports) Of(model *provider.Model, h *provider.Host) Finding {
+	if r.Machine == nil {
+		return Finding{}
+	}
+	m, known := r.Machine(h.Machine)
+	if !known {
+		return Finding{}
+	}
+	return OfHost(model, h, &m)
+}
+
+// Assess marks a plan's hosts, containers and units that are down or taken, and takes the lost units out of its counts by zone.
+// It is for a plan that is about to be shown.
+func Assess(plan *provider.Plan, reports Reports) {
+	// Why each host or container is lost, as what is on it is told.
+	lost := map[string]string{}
+	for i := range plan.Hosts {
+		h := &plan.Hosts[i]
+		if h.State == provider.Planned {
+			continue
+		}
+		finding := reports.Of(&plan.Model, h)
+		if !finding.Lost() && h.State == provider.Failed {
+			finding.Down = "failed: " + lifecycle.Cause(&h.Instance, h.Machine)
+		}
+		h.Down, h.Taken = finding.Down, finding.Taken
+		if h.Down != "" {
+			lost[h.ID] = "its host is down"
+		} else if h.Taken != "" {
+			lost[h.ID] = "its host is taken"
+		}
+	}
+	downInTool := map[string]bool{}
+	for _, name := range reports.DownInTool {
+		downInTool[name] = true
+	}
+	for i := range plan.Containers {
+		c := &plan.Containers[i]
+		c.Down = lost[c.Host]
+		if c.Down == "" {
+			c.Down = containerDown(c, downInTool[c.ID])
+		}
+		if c.Down != "" {
+			lost[c.ID] = "its container is down"
+		}
+	}
+	if len(lost)+len(downInTool) == 0 {
+		return
+	}
+	for i := range plan.Units {
+		switch u := &plan.Units[i]; {
+		case lost[u.Host] != "":
+			u.Down = lost[u.Host]
+		case lost[u.Container] != "":
+			u.Down = lost[u.Container]
+		case u.Confirmed && downInTool[u.Name]:
+			u.Down = "Juju status lost"
+		}
+	}
+	discountLost(plan)
+}
+
+func containerDown(c *provider.Container, downInTool bool) string {
+	switch {
+	case c.State == provider.Confirmed && downInTool:
+		return "Juju status down"
+	case c.State == provider.Failed:
+		return "failed: " + lifecycle.Cause(&c.Instance, c.InstanceID)
+	case c.Condition.Reason == provider.ReasonStopped:
+		return lifecycle.Cause(&c.Instance, c.InstanceID)
+	}
+	return ""
+}
+
+// discountLost moves each lost unit from its zone's Units to its Down.
+func discountLost(plan *provider.Plan) {
+	spreads := make(map[string]*provider.ZoneSpread, len(plan.Spreads))
+	for i := range plan.Spreads {
+		spreads[plan.Spreads[i].Application] = &plan.Spreads[i]
+	}
+	for i := range plan.Units {
+		u := &plan.Units[i]
+		spread := spreads[u.Application()]
+		if u.Down == "" || u.Host == "" || spread == nil {
+			continue
+		}
+		inZone := func(z provider.ZoneCount) bool {
+			return inventory.ZoneKey(z.Zone) == inventory.ZoneKey(u.Zone) && z.Units > 0
+		}
+		for _, counts := range [][]provider.ZoneCount{spread.Zones, spread.Outside} {
+			if at := slices.IndexFunc(counts, inZone); at >= 0 {
+				counts[at].Units--
+				counts[at].Down++
+				break
+			}
+		}
+	}
+}
+
+// Unassess undoes Assess, on a plan that comes back to be recorded. It leaves what the plan shares with its original as it is.
+func Unassess(plan *provider.Plan) {
+	for i := range plan.Hosts {
+		plan.Hosts[i].Down, plan.Hosts[i].Taken = "", ""
+	}
+	for i := range plan.Containers {
+		plan.Containers[i].Down, plan.Containers[i].Taken = "", ""
+	}
+	for i := range plan.Units {
+		plan.Units[i].Down = ""
+	}
+	placed := func(counts []provider.ZoneCount) []provider.ZoneCount {
+		counts = slices.Clone(counts)
+		for i := range counts {
+			counts[i].Units, counts[i].Down = counts[i].Units+counts[i].Down, 0
+		}
+		return counts
+	}
+	plan.Spreads = slices.Clone(plan.Spreads)
+	for i := range plan.Spreads {
+		spread := &plan.Spreads[i]
+		spread.Zones, spread.Outside = placed(spread.Zones), placed(spread.Outside)
+	}
+	plan.Verdict = nil
+}

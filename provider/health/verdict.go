@@ -1,0 +1,182 @@
+package health
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/berth-project/berth/inventory"
+	"github.com/berth-project/berth/provider"
+)
+
+// Judge assesses a plan, and gives it its risks and its verdict. The plan comes with the problems
+// of the machines that no longer meet their constraints; Judge adds those of the rest.
+func Judge(plan *provider.Plan, reports Reports) {
+	Assess(plan, reports)
+	for i := range plan.Hosts {
+		h := &plan.Hosts[i]
+		m, _ := reports.Machine(h.Machine)
+		finding := Finding{Down: h.Down, Taken: h.Taken}
+		if !finding.Lost() {
+			finding = OfHost(&plan.Model, h, &m)
+		}
+		if miss := finding.Miss(); miss.Constraint != "" {
+			if miss.Constraint == provider.Up && m.Stale() {
+				miss.Constraint = provider.Reporting
+			}
+			plan.Problems = append(plan.Problems, provider.Problem{Host: h.ID, Machine: h.Machine, Miss: miss})
+		}
+	}
+	Conclude(plan)
+}
+
+// MakesUnfit reports whether a problem is that its host is unfit, and not that it is down or taken.
+func MakesUnfit(problem provider.Problem) bool {
+	return problem.Constraint != provider.Up && problem.Constraint != provider.Reporting && problem.Constraint != provider.Ours
+}
+
+// Conclude gives an assessed plan the risks and the verdict that follow from its marks and its problems. It reads no machine.
+func Conclude(plan *provider.Plan) {
+	verdict := &provider.Verdict{}
+	unfit := map[string]bool{}
+	for _, problem := range plan.Problems {
+		unfit[problem.Host] = unfit[problem.Host] || MakesUnfit(problem)
+	}
+	lostHosts := map[string]bool{}
+	for i := range plan.Hosts {
+		h := &plan.Hosts[i]
+		switch {
+		case h.Taken != "":
+			verdict.Taken = append(verdict.Taken, h.ID)
+		case h.Down != "":
+			verdict.Down = append(verdict.Down, h.ID)
+		}
+		lostHosts[h.ID] = h.Taken != "" || h.Down != ""
+		if unfit[h.ID] {
+			verdict.Unfit = append(verdict.Unfit, h.ID)
+		}
+	}
+	for i := range plan.Containers {
+		if c := &plan.Containers[i]; c.Down != "" && !lostHosts[c.Host] {
+			verdict.Down = append(verdict.Down, c.ID)
+		}
+	}
+	plan.Risks = nil
+	for _, app := range byApplication(plan) {
+		if len(app.down) > 0 {
+			verdict.Degraded = append(verdict.Degraded, provider.Degraded{Application: app.name, Units: app.units(), Down: app.down, Loses: app.loss(0)})
+		}
+		plan.Risks = append(plan.Risks, app.risks()...)
+	}
+	severity := []provider.Loss{provider.LossAll, provider.LossMajority, ""}
+	slices.SortStableFunc(verdict.Degraded, func(a, b provider.Degraded) int {
+		return cmp.Compare(slices.Index(severity, a.Loses), slices.Index(severity, b.Loses))
+	})
+	for _, spread := range plan.Spreads {
+		if !meetsHardPolicy(spread) {
+			verdict.Unmet = append(verdict.Unmet, spread.Application)
+		}
+	}
+	verdict.OK = len(verdict.Down)+len(verdict.Taken)+len(verdict.Unfit)+len(verdict.Degraded)+len(verdict.Unmet) == 0
+	plan.Verdict = verdict
+}
+
+// application is one application's units, parted into those that are up and those that are lost.
+type application struct {
+	name     string
+	up       []*provider.Unit
+	down     []string
+	lostHost string // that of one of the lost units
+}
+
+// byApplication is in the order of the plan's applications.
+func byApplication(plan *provider.Plan) []application {
+	apps, index := make([]application, len(plan.Applications)), make(map[string]int, len(plan.Applications))
+	for i := range plan.Applications {
+		apps[i].name = plan.Applications[i].Name
+		index[apps[i].name] = i
+	}
+	for i := range plan.Units {
+		u := &plan.Units[i]
+		if app := &apps[index[u.Application()]]; u.Down != "" {
+			app.down, app.lostHost = append(app.down, u.Name), u.Host
+		} else {
+			app.up = append(app.up, u)
+		}
+	}
+	return apps
+}
+
+func (a *application) units() int { return len(a.up) + len(a.down) }
+
+// loss is what the application is without, once it has lost some more units.
+func (a *application) loss(more int) provider.Loss {
+	switch lost := len(a.down) + more; {
+	case lost == a.units():
+		return provider.LossAll
+	case 2*lost >= a.units():
+		return provider.LossMajority
+	}
+	return ""
+}
+
+// risks finds the zones and hosts whose failure would leave the application worse off than it is. If it has lost its majority
+// and no one failure could do more, the loss itself is its risk: no risks must mean that all is well.
+func (a *application) risks() []provider.Risk {
+	risks := append(
+		a.risksBy(func(u *provider.Unit) provider.Risk { return provider.Risk{Zone: inventory.ZoneName(u.Zone)} }),
+		a.risksBy(func(u *provider.Unit) provider.Risk { return provider.Risk{Host: u.Host} })...)
+	if lost := len(a.down); len(risks) == 0 && lost > 0 && a.loss(0) != "" {
+		return []provider.Risk{{Application: a.name, Host: a.lostHost, Loses: a.loss(0), Lost: lost, Units: a.units(), Down: lost}}
+	}
+	return risks
+}
+
+// RisksAhead leaves out of a plan's risks those that have happened already.
+func RisksAhead(plan *provider.Plan) []provider.Risk {
+	return slices.DeleteFunc(slices.Clone(plan.Risks), func(r provider.Risk) bool { return r.Lost == r.Down })
+}
+
+func (a *application) risksBy(placeOf func(*provider.Unit) provider.Risk) []provider.Risk {
+	type place struct{ zone, host string }
+	var found []provider.Risk
+	units, listed := map[place]int{}, map[place]bool{}
+	for _, u := range a.up {
+		if u.Host == "" {
+			continue
+		}
+		risk := placeOf(u)
+		at := place{risk.Zone, risk.Host}
+		units[at]++
+		if !listed[at] && a.loss(units[at]) != a.loss(0) {
+			listed[at] = true
+			found = append(found, risk)
+		}
+	}
+	for i := range found {
+		r := &found[i]
+		more := units[place{r.Zone, r.Host}]
+		r.Application, r.Loses = a.name, a.loss(more)
+		r.Units, r.Down, r.Lost = a.units(), len(a.down), len(a.down)+more
+	}
+	return found
+}
+
+// meetsHardPolicy judges where an application's units are, up or not: a lost unit is a fault of its own.
+func meetsHardPolicy(spread provider.ZoneSpread) bool {
+	var counts []int
+	for _, z := range slices.Concat(spread.Zones, spread.Outside) {
+		counts = append(counts, z.Units+z.Down)
+	}
+	if spread.Multiple > 1 && slices.ContainsFunc(counts, func(n int) bool { return n%spread.Multiple != 0 }) {
+		return false
+	}
+	switch {
+	case len(counts) == 0:
+		return true
+	case spread.Spread == provider.SpreadDistinct:
+		return slices.Max(counts) <= 1
+	case spread.Spread == provider.SpreadEven:
+		return len(spread.Outside) == 0 && slices.Max(counts)-slices.Min(counts) <= 1
+	}
+	return true
+}

@@ -1,0 +1,88 @@
+package state
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/berth-project/berth/profiles"
+	"github.com/berth-project/berth/provider"
+	"github.com/berth-project/berth/provider/health"
+	"github.com/berth-project/berth/provider/placement"
+	"github.com/berth-project/berth/provider/store"
+)
+
+// Snapshot is what a plan is made from. It outlives its transaction, so planning holds no lock.
+type Snapshot struct {
+	Model    *provider.Model
+	Revision int64 // of the model; 0 if it is not stored
+	Profiles []profiles.Profile
+
+	Fleet     *placement.Fleet
+	Sources   []provider.Source // those that the fleet is a copy of
+	Revisions store.Revisions
+	Import    store.Import // the model's last
+}
+
+// Reports is what the snapshot knows of the model's machines and units.
+func (snap Snapshot) Reports() health.Reports {
+	return health.Reports{Machine: snap.Fleet.Machine, DownInTool: snap.Import.Down}
+}
+
+// Snapshot reads a snapshot in a transaction of its own.
+func (db *DB) Snapshot(ctx context.Context, model string) (Snapshot, error) {
+	return Read(ctx, db, func(tx *Tx) (Snapshot, error) { return tx.Snapshot(model) })
+}
+
+// Snapshot reads a model, and the fleet to plan it on.
+func (tx *Tx) Snapshot(model string) (Snapshot, error) {
+	snap, err := tx.ModelSnapshot(model)
+	if err != nil {
+		return snap, err
+	}
+	var held []string
+	if tx.given != nil {
+		for _, h := range snap.Model.Holding() {
+			held = append(held, h.Machine)
+		}
+	}
+	if snap.Fleet, err = tx.Fleet(held...); err != nil || tx.Empty() {
+		return snap, err
+	}
+	snap.Revisions = tx.Revisions()
+	if snap.Model.Deployment.Name != "" {
+		snap.Import, _, err = store.Imports.Get(tx.Tx, snap.Model.Name)
+	}
+	if err == nil && tx.given == nil {
+		snap.Sources, err = tx.Sources()
+	}
+	return snap, err
+}
+
+// InventorySnapshot is Snapshot, but on the inventory even if a fleet was given. Only the inventory has what the sources last said.
+func (tx *Tx) InventorySnapshot(model string) (Snapshot, error) {
+	snap, err := tx.Snapshot(model)
+	if err == nil {
+		snap.Fleet, err = tx.Inventory()
+	}
+	return snap, err
+}
+
+// ModelSnapshot is Snapshot without the fleet: enough to lay a model out.
+func (tx *Tx) ModelSnapshot(model string) (snap Snapshot, err error) {
+	if snap.Model, snap.Revision, err = tx.Model(model); err != nil {
+		return snap, err
+	}
+	snap.Profiles, err = tx.Profiles()
+	for _, p := range snap.Profiles {
+		snap.Model.Profiles = append(snap.Model.Profiles, provider.Profile{Name: p.Name, Features: p.Features()})
+	}
+	return snap, err
+}
+
+// MustExist is the error for a model that has never been reserved, or nil.
+func (snap Snapshot) MustExist() error {
+	if snap.Revision == 0 {
+		return fmt.Errorf("model %q: %w", snap.Model.Name, provider.ErrNotFound)
+	}
+	return nil
+}

@@ -1,0 +1,157 @@
+package placement
+
+import (
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/bits-and-blooms/bitset"
+
+	"github.com/berth-project/berth/profiles"
+	"github.com/berth-project/berth/provider/constraints"
+	"github.com/berth-project/berth/provider/placement/search"
+)
+
+// placer holds the state of one call to Place.
+type placer struct {
+	*modelView
+	budget *search.Budget
+	// pending lists the host groups that have hosts without a machine.
+	pending []*pendingGroup
+
+	free    *bitset.BitSet
+	matcher *matcher
+	// queries holds each distinct list of predicates, and candidates the free machines that meet it.
+	queries    [][]predicate
+	candidates []*bitset.BitSet
+	// guests holds, by query, the instance to create, if the model creates instances.
+	guests []guest
+	// pools are the storage pools that those name, other than the default.
+	pools    []string
+	profiles []profiles.Profile
+	// canonical maps a query to the first one with the same candidates and the same guest.
+	canonical []int
+	// usedDefaultArch is set if a host that asked for no architecture was given the fleet's most common one.
+	usedDefaultArch bool
+	notices         []string
+}
+
+// pendingGroup is a host group that needs machines.
+type pendingGroup struct {
+	*hostGroup
+	query   int
+	allowed []int // the zones that its hosts may be in
+}
+
+// findFree works out which machines the pending hosts may take.
+func (pl *placer) findFree(patterns []string) {
+	if pl.scope.createsGuests {
+		pl.free = pl.fleet.emptySet()
+		for member := range pl.fleet.room {
+			pl.free.SetTo(uint(member), pl.fleet.acceptsGuests(member))
+		}
+		return
+	}
+	pl.free = pl.fleet.usable.Clone()
+	for _, i := range pl.fleet.inUse {
+		if matchesAny(patterns, pl.fleet.machines[i].Name) {
+			pl.free.Set(uint(i))
+		}
+	}
+	pl.free.InPlaceDifference(pl.fleet.held)
+	for i := range pl.hosts {
+		if machine := pl.hosts[i].machine; machine >= 0 {
+			pl.free.Clear(uint(machine))
+		}
+	}
+}
+
+func matchesAny(patterns []string, name string) bool {
+	return slices.ContainsFunc(patterns, func(pattern string) bool {
+		matched, _ := path.Match(strings.ToLower(pattern), strings.ToLower(name))
+		return matched || strings.EqualFold(pattern, name)
+	})
+}
+
+// buildQueries makes the query of each group that needs machines. To the group's requirements it adds those that
+// apply only when berth chooses the machine: the model's source and the default architecture.
+func (pl *placer) buildQueries() error {
+	queryOf := map[string]int{}
+	variables := 0
+	for _, group := range pl.groups {
+		if len(group.pending) == 0 {
+			continue
+		}
+		predicates := slices.Clip(group.predicates)
+		var instance guest
+		if pl.scope.createsGuests {
+			instance.Guest, predicates = pl.guestOf(&group.requirements)
+			predicates = append(predicates, group.ofMember...)
+			instance.pool = pl.askedOf(group.pending[0], constraints.RootDiskSource)
+			if err := pl.notePool(instance.pool); err != nil {
+				return err
+			}
+		}
+		if source := pl.model.Settings.Source; source != "" {
+			predicates = append(predicates, predicate{key: keySource, word: source})
+		}
+		decidesArch := func(pred predicate) bool {
+			// A base that rules out some other architecture leaves the default as it is.
+			return pred.key == constraints.Name || pred.key == constraints.Arch && (!pred.allowUnknown || pred.word == string(pl.fleet.arch))
+		}
+		if pl.fleet.arch != "" && !slices.ContainsFunc(predicates, decidesArch) {
+			predicates = append(predicates, predicate{key: constraints.Arch, word: string(pl.fleet.arch), allowUnknown: true})
+			pl.usedDefaultArch = true
+		}
+		if pl.scope.createsGuests {
+			predicates = pl.memberRules(group.pending[0], instance, predicates)
+		} else {
+			predicates = append(predicates, pl.containerRules(group.pending[0])...)
+		}
+		key := fmt.Append(nil, formatPredicates(predicates), instance)
+		for _, pred := range predicates {
+			key = append(key, boolByte(pred.fromBinding), boolByte(pred.allowUnknown))
+		}
+		if _, known := queryOf[string(key)]; !known {
+			queryOf[string(key)] = len(pl.queries)
+			pl.queries = append(pl.queries, predicates)
+			pl.guests = append(pl.guests, instance)
+		}
+		pl.pending = append(pl.pending, &pendingGroup{group, queryOf[string(key)], pl.zonesInScope(group.zones)})
+		variables += len(pl.pending[len(pl.pending)-1].allowed)
+		if variables > maxVariables {
+			return errTooManyVariables
+		}
+	}
+	return nil
+}
+
+func boolByte(set bool) byte {
+	if set {
+		return 1
+	}
+	return 0
+}
+
+// findCandidates runs each query against the free machines. Queries with equal results share one set.
+func (pl *placer) findCandidates() {
+	pl.matcher = newMatcher(pl.fleet.index, pl.queries)
+	byHash := map[uint64][]int{}
+	for query, predicates := range pl.queries {
+		fit := pl.matcher.filter(pl.free, predicates)
+		hash := uint64(0)
+		for _, word := range fit.Words() {
+			hash = hash*31 + word
+		}
+		sameResult := func(other int) bool { return pl.guests[other] == pl.guests[query] && pl.candidates[other].Equal(fit) }
+		if at := slices.IndexFunc(byHash[hash], sameResult); at >= 0 {
+			query = byHash[hash][at]
+			fit = pl.candidates[query]
+		} else {
+			byHash[hash] = append(byHash[hash], query)
+		}
+		pl.candidates = append(pl.candidates, fit)
+		pl.canonical = append(pl.canonical, query)
+	}
+}

@@ -1,0 +1,82 @@
+package placement
+
+import (
+	"errors"
+
+	"github.com/berth-project/berth/inventory"
+	"github.com/berth-project/berth/provider"
+	"github.com/berth-project/berth/provider/placement/search"
+)
+
+// quotaUse is how much some instances take of the quotas of their sources' projects.
+type quotaUse map[sourceQuota]int64
+
+type sourceQuota struct{ source, key string }
+
+func quotasOf(member *inventory.Machine) []inventory.Quota {
+	if member.Capacity.Project == nil {
+		return nil
+	}
+	return member.Capacity.Project.Quotas
+}
+
+func (u quotaUse) add(member *inventory.Machine, g guest) {
+	for _, q := range quotasOf(member) {
+		u[sourceQuota{member.SourceName(), q.Key}] += g.limitsOn(member.Capacity).Of(&q)
+	}
+}
+
+// overQuota returns a member of the first source whose quotas lack room for some new instances, and the reason.
+func (x *index) overQuota(need quotaUse) (*inventory.Machine, error) {
+	for _, i := range x.members {
+		if !x.acceptsGuests(i) { // its copy of the project may be old
+			continue
+		}
+		member := x.machines[i]
+		for _, q := range quotasOf(member) {
+			at := sourceQuota{member.SourceName(), q.Key}
+			if err := q.Check(member.Capacity.Project.Name, q.Used+x.quotaUse[at], need[at]); err != nil {
+				return member, err
+			}
+		}
+	}
+	return nil, nil
+}
+
+// solveWithinQuotas solves, and passes over each source whose project cannot take its share of the answer.
+//
+// Within one source, a quota's sum is the same wherever the instances go, so the search need not know of it and the
+// refusal is exact. A request is not divided between several sources to suit their quotas.
+func (pl *placer) solveWithinQuotas() (*encoding, *search.Solution, error) {
+	var refusal *provider.Refusal
+	for {
+		enc, solution, err := pl.solve()
+		if refusal != nil && errors.Is(err, search.ErrInfeasible) {
+			return nil, nil, refusal
+		}
+		if err != nil || !pl.scope.createsGuests {
+			return enc, solution, err
+		}
+		need := quotaUse{}
+		for bucket, members := range solution.Machines {
+			for _, member := range members {
+				need.add(pl.fleet.machines[member], pl.guests[enc.queries[bucket.Need]])
+			}
+		}
+		full, reason := pl.fleet.overQuota(need)
+		if reason == nil {
+			return enc, solution, nil
+		}
+		if refusal == nil {
+			refusal = &provider.Refusal{Notices: pl.notices}
+		}
+		refusal.Unfit = append(refusal.Unfit, provider.Unfit{Host: pl.pending[0].pending[0].ID, Machine: full.Name, Misses: []provider.Miss{refusedByLXD(reason)}})
+		for _, member := range pl.fleet.members {
+			if pl.fleet.machines[member].SourceName() == full.SourceName() {
+				pl.free.Clear(uint(member))
+			}
+		}
+		pl.candidates, pl.canonical = nil, nil
+		pl.findCandidates()
+	}
+}

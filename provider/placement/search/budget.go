@@ -1,0 +1,39 @@
+package search
+
+import "context"
+
+// Budget counts and limits a search's work. A step is one visit to an arc, a term or a word of a bit set, so a
+// limit gives the same answer on any computer.
+type Budget struct {
+	ctx   context.Context
+	used  int64
+	limit int64
+	// inconclusive counts the bin packings that ran out of steps. A search that met one has not proved infeasibility.
+	inconclusive int
+}
+
+// NewBudget allows limit steps, unless ctx ends first.
+func NewBudget(ctx context.Context, limit int64) *Budget { return &Budget{ctx: ctx, limit: limit} }
+
+// Spend counts work that was done outside the search.
+func (m *Budget) Spend(steps int) { m.used += int64(steps) }
+
+// Exhausted reports whether the steps are used up or the context has ended.
+func (m *Budget) Exhausted() bool { return m.used >= m.limit || m.ctx.Err() != nil }
+
+func (m *Budget) err() error {
+	if err := m.ctx.Err(); err != nil {
+		return err
+	}
+	return ErrLimit
+}
+
+// WithLimit runs work, and allows it at most the given number of steps.
+func (m *Budget) WithLimit(steps int64, work func()) {
+	whole := m.limit
+	m.limit = min(whole, m.used+steps)
+	work()
+	m.limit = whole
+}
+
+func (m *Budget) left() int64 { return m.limit - m.used }

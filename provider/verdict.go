@@ -1,0 +1,47 @@
+package provider
+
+// Verdict is what Status finds of a whole model. The hosts, containers and units that it names carry the reasons.
+type Verdict struct {
+	// OK is set if no report shows anything down, taken or unfit, and every hard policy is met. Evidence says how good the reports are.
+	OK bool `json:"ok"`
+	// Down, Taken and Unfit hold the ids of hosts. Down also holds containers that are down on a host that is not.
+	Down  []string `json:"down,omitempty"`
+	Taken []string `json:"taken,omitempty"`
+	Unfit []string `json:"unfit,omitempty"`
+	// Degraded lists the applications that have lost units, worst first.
+	Degraded []Degraded `json:"degraded,omitempty"`
+	// Unmet names the applications whose units do not lie as their even, distinct or zone-multiple asks.
+	Unmet    []string   `json:"unmet,omitempty"`
+	Evidence []Evidence `json:"evidence,omitempty"`
+}
+
+// Unreadable lists the evidence that berth could not bring up to date. While there is any, OK only says what was last known.
+func (v *Verdict) Unreadable() []Evidence {
+	var list []Evidence
+	for _, e := range v.Evidence {
+		if e.Failure != "" {
+			list = append(list, e)
+		}
+	}
+	return list
+}
+
+// Degraded is an application that has lost units.
+type Degraded struct {
+	Application string   `json:"application"`
+	Units       int      `json:"units"`
+	Down        []string `json:"down"`
+	// Loses is what it has lost already. It is empty while a majority is up.
+	Loses Loss `json:"loses,omitzero"`
+}
+
+// Evidence says how old one source's knowledge of a model's hosts is.
+type Evidence struct {
+	// Source is a source's name, agent, juju, or manual for hosts that are known only from a file.
+	Source string `json:"source"`
+	Hosts  int    `json:"hosts"`
+	// Read is when it was last read, imported or, for agents, heard by a server. It is zero if that is not known.
+	Read Time `json:"read,omitzero"`
+	// Failure says why it cannot be read now, if that is known.
+	Failure string `json:"failure,omitzero"`
+}
