@@ -32,6 +32,9 @@ type Machine struct {
 	Address  string   `json:"address,omitzero" from:"self" check:"ssh-argument"`
 	SSHUser  string   `json:"ssh-user,omitzero" from:"source" check:"ssh-argument"`
 
+	// Domains holds its failure domains other than its zone. Under KindMachine it names the VM host that runs it, if one does.
+	Domains Domains `json:"domains,omitempty" from:"source" check:"none"`
+
 	Platform      Platform `json:"platform,omitzero" from:"self" check:"platform"`
 	Hypervisor    string   `json:"hypervisor,omitzero" from:"self" check:"name"`
 	PhysicalCores int      `json:"physical-cores,omitzero" from:"self" check:"cpus"`

@@ -53,6 +53,8 @@ type Host struct {
 	ID      string `json:"id"`
 	Machine string `json:"machine,omitzero"`
 	Zone    string `json:"zone,omitzero"`
+	// Domains are its machine's other failure domains. The provider fills them in.
+	Domains inventory.Domains `json:"domains,omitempty"`
 	// Pool is its machine's resource pool, unless that is the default one. The provider fills it in.
 	Pool string `json:"pool,omitzero"`
 	Instance
@@ -67,6 +69,14 @@ type Host struct {
 	// Named is set if a request or an import gave the host its ID, and unset if berth made it up.
 	Named bool `json:"named,omitzero"`
 	Kept  Kept `json:"kept,omitempty"`
+}
+
+// Domain is the domain of one kind that the host's machine is in.
+func (h *Host) Domain(kind inventory.DomainKind) inventory.Domain {
+	if kind == inventory.KindMachine && h.Guest != nil {
+		return inventory.Domain{Kind: kind, Name: h.Guest.Member}
+	}
+	return inventory.DomainAt(kind, h.Machine, h.Zone, h.Domains)
 }
 
 // Guest is an instance on a machine that has capacity.

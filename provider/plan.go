@@ -11,7 +11,9 @@ type Plan struct {
 	// Arch is the architecture taken for the new hosts that asked for none.
 	Arch    inventory.Arch `json:"arch,omitzero"`
 	Spreads []ZoneSpread   `json:"spread,omitempty"`
-	Notices []string       `json:"notices,omitempty"`
+	// Unmet lists the hard policies that the units break, other than those on zones, which Spreads shows.
+	Unmet   []Policy `json:"unmet,omitempty"`
+	Notices []string `json:"notices,omitempty"`
 
 	// Verdict, Risks and Problems are filled in by Status and Import, and Differences by Diff.
 	Verdict     *Verdict     `json:"verdict,omitzero"`

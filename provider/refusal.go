@@ -1,9 +1,11 @@
 package provider
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
+	"github.com/berth-project/berth/inventory"
 	"github.com/berth-project/berth/provider/constraints"
 )
 
@@ -42,6 +44,8 @@ type Unfit struct {
 type Shortage struct {
 	// Zones are where they compete. Empty means the whole fleet.
 	Zones []string `json:"zones,omitempty"`
+	// Domains narrow that down, if policies on other kinds of domain keep the hosts in only some.
+	Domains []inventory.Domain `json:"domains,omitempty"`
 	// Missing is how many more machines they need there.
 	Missing int `json:"missing"`
 	// Machines is how many free machines there fit any of them.
@@ -66,6 +70,8 @@ type Remedy struct {
 	Constraints string `json:"constraints"`
 	// Zone is where to add them. Empty means any zone.
 	Zone string `json:"zone,omitzero"`
+	// Domains are the other domains that they must be in.
+	Domains []inventory.Domain `json:"domains,omitempty"`
 	// Room is set if Count is a number of instances that there is no room for, and not of whole machines.
 	Room     bool       `json:"room,omitzero"`
 	RuledOut []RuledOut `json:"ruled-out,omitempty"`
@@ -104,30 +110,13 @@ type Miss struct {
 	Unknown bool   `json:"unknown,omitzero"`
 }
 
-// Conflict is a smallest set of zone policies that cannot hold together, however many machines there are.
+// Conflict is a smallest set of policies that cannot hold together, however many machines there are.
 type Conflict struct {
 	Policies []Policy `json:"policies"`
 	// Pinned are the hosts of those applications that are not free to be in any of their zones.
 	Pinned []Pin `json:"pinned,omitempty"`
 	// NeedsMachines is set if the search did not show that more machines would not help.
 	NeedsMachines bool `json:"needs-machines,omitzero"`
-}
-
-// Policy is one zone annotation of one application: its Spread or its Multiple.
-type Policy struct {
-	Application string   `json:"application"`
-	Spread      Spread   `json:"zone-spread,omitzero"`
-	Multiple    int      `json:"zone-multiple,omitzero"`
-	Units       int      `json:"units"`
-	Zones       []string `json:"zones"`
-	Hosts       []string `json:"hosts"` // one for each unit
-}
-
-func (p Policy) String() string {
-	if p.Multiple > 0 {
-		return fmt.Sprintf("%s (zone-multiple: %d)", p.Application, p.Multiple)
-	}
-	return fmt.Sprintf("%s (zone-spread: %s)", p.Application, p.Spread)
 }
 
 // Pin is a host that can only be in some zones.
@@ -150,16 +139,25 @@ func (r *Refusal) Error() string {
 	case len(r.Shortages) > 0:
 		reason = r.Shortages[0].Remedies[0].String()
 	case r.Conflict != nil:
-		reason = "zone policies cannot hold: " + strings.Trim(fmt.Sprint(r.Conflict.Policies), "[]")
+		reason = "policies cannot hold: " + strings.Trim(fmt.Sprint(r.Conflict.Policies), "[]")
 	}
 	return ErrNoPlacement.Error() + ": " + reason
 }
 
-func (r Remedy) String() string {
-	where, machines := r.Zone, "machines"
-	if where == "" {
-		where = TheFleet
+// Where names the place that is short, such as "az1", "rack r2 of az1" or "az1 on power feed-a".
+func (r Remedy) Where() string {
+	var parts []string
+	if r.Zone != "" && (len(r.Domains) == 0 || r.Domains[0].Kind != inventory.KindRack && r.Domains[0].Kind != inventory.KindMachine) {
+		parts = append(parts, r.Zone)
 	}
+	for _, domain := range r.Domains {
+		parts = append(parts, domain.String())
+	}
+	return cmp.Or(strings.Join(parts, " on "), TheFleet)
+}
+
+func (r Remedy) String() string {
+	where, machines := r.Where(), "machines"
 	if r.Count == 1 {
 		machines = "machine"
 	}

@@ -63,8 +63,13 @@ type Application struct {
 	// Bindings maps endpoints to spaces; the endpoint "" is the default.
 	Bindings map[string]string  `json:"bindings,omitempty"`
 	Storage  map[string]Storage `json:"storage,omitempty"`
-	// Spread is SpreadBest if empty.
-	Spread Spread `json:"zone-spread,omitzero"`
+	// Spread is its spread over zones, and Spreads holds those over other kinds of domain. SpreadOver reads both.
+	Spread  Spread                          `json:"zone-spread,omitzero"`
+	Spreads map[inventory.DomainKind]Spread `json:"spreads,omitempty"`
+	// ApartFrom binds the applications that it names too.
+	ApartFrom []Separation `json:"apart-from,omitempty"`
+	// ContainersOn names the application on whose hosts berth puts the units that nothing else places, each in an LXD container.
+	ContainersOn string `json:"containers-on,omitzero"`
 	// Multiple, if above 1, must divide each zone's count of units.
 	Multiple int      `json:"zone-multiple,omitzero"`
 	Profiles []string `json:"lxd-profiles,omitempty"`

@@ -19,6 +19,9 @@ type Draft struct {
 	// Clashes are hosts that are asked for two bases at once.
 	Clashes     []provider.Clash
 	Differences []provider.Difference
+	// Floating maps the ID of each floating host to the application that containers-on names. A floating host takes no
+	// machine. It holds one unit's container, and whatever is placed beside that, until Settle moves them to a real host.
+	Floating map[string]string
 }
 
 // expansion holds the state of one call to Expand.

@@ -85,8 +85,8 @@ func (mv *modelView) allMisses(h *hostInfo, freed bool) []provider.Miss {
 	m := mv.machineOf(h)
 	misses := mv.requirementMisses(h)
 	for _, u := range h.units {
-		if u.isNew && isHardSpread(u.app.Policy()) && mv.zone(h) == mv.fleet.DefaultZone &&
-			mv.fleet.DefaultZone >= 0 && !u.app.spreadsOver(mv.fleet.DefaultZone) {
+		if u.isNew && isHardSpread(u.app.Policy()) && mv.zone(h) == mv.fleet.defaultZone &&
+			mv.fleet.defaultZone >= 0 && !u.app.spreadsOver(mv.fleet.defaultZone) {
 			misses = append(misses, provider.Miss{Constraint: zonesTerm(mv.fleet.zoneNames(u.app.zones)), Has: m.Zone})
 			break
 		}

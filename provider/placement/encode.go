@@ -32,7 +32,7 @@ type encoding struct {
 // encode builds the search problem: a rule for each application with a zone policy, and a class for each set of
 // pending hosts with the same need, zones and rules.
 func (pl *placer) encode(opts encodeOptions) *encoding {
-	enc := &encoding{Machines: &pl.fleet.Machines, options: opts}
+	enc := &encoding{Machines: &search.Machines{Site: pl.fleet.zone, Cost: pl.fleet.cost, InSite: pl.fleet.inZone, DefaultZone: pl.fleet.defaultZone}, options: opts}
 	if pl.scope.createsGuests && !opts.unlimited {
 		enc.Packing = &search.Packing{Room: pl.rooms()}
 	}
@@ -59,7 +59,7 @@ func (pl *placer) encode(opts encodeOptions) *encoding {
 	var key []byte
 	var rules []int // one for each unit on the host
 	for _, group := range pl.pending {
-		class := search.Class{Zones: group.allowed}
+		class := search.Class{Sites: group.allowed}
 		rules = rules[:0]
 		for _, u := range group.pending[0].units {
 			if rule, has := ruleOf[u.app]; has {
@@ -76,7 +76,7 @@ func (pl *placer) encode(opts encodeOptions) *encoding {
 			class.Need = pl.needFor(enc, needOf, group.query, opts.separateQueries)
 		}
 		key = append(binary.AppendUvarint(key[:0], uint64(class.Need)), boolByte(class.AvoidsDefaultZone))
-		for _, list := range [2][]int{class.Zones, rules} {
+		for _, list := range [2][]int{class.Sites, rules} {
 			key = binary.AppendUvarint(key, uint64(len(list)))
 			for _, n := range list {
 				key = binary.AppendUvarint(key, uint64(n))
@@ -99,11 +99,11 @@ func (pl *placer) encode(opts encodeOptions) *encoding {
 // restrictDefaultZone applies when the default zone is not one of an application's zones. A hard spread then
 // excludes it, and zone-spread: best makes it a last resort.
 func (pl *placer) restrictDefaultZone(class *search.Class, a *appInfo) {
-	at := slices.Index(class.Zones, pl.fleet.DefaultZone)
+	at := slices.Index(class.Sites, pl.fleet.defaultZone)
 	switch {
-	case at < 0 || a.spreadsOver(pl.fleet.DefaultZone):
+	case at < 0 || a.spreadsOver(pl.fleet.defaultZone):
 	case isHardSpread(a.Policy()):
-		class.Zones = slices.Delete(slices.Clone(class.Zones), at, at+1)
+		class.Sites = slices.Delete(slices.Clone(class.Sites), at, at+1)
 	case a.Policy() == provider.SpreadBest:
 		class.AvoidsDefaultZone = true
 	}
@@ -150,7 +150,7 @@ func (enc *encoding) assignZones(counts search.Counts, visit func(h *hostInfo, g
 					turn++
 				}
 				left[turn%len(left)]--
-				visit(h, group, search.Bucket{Need: c.Need, Zone: c.Zones[turn%len(left)]})
+				visit(h, group, search.Bucket{Need: c.Need, Site: c.Sites[turn%len(left)]})
 				turn++
 			}
 		}

@@ -12,7 +12,6 @@ import (
 	"github.com/berth-project/berth/inventory"
 	"github.com/berth-project/berth/provider/constraints"
 	"github.com/berth-project/berth/provider/layout"
-	"github.com/berth-project/berth/provider/placement/search"
 )
 
 // Fleet is a snapshot of the machines and of who holds them, indexed for
@@ -25,14 +24,18 @@ type Fleet struct {
 
 // index is the part of a fleet that does not depend on reservations.
 type index struct {
-	search.Machines
-	machines  []*inventory.Machine // the most preferred first
-	byName    map[string]int32     // in lower case, as are all keys below
-	zones     []string             // in order, as the fleet spells them
-	zoneIndex map[string]int
-	arch      inventory.Arch         // the most common
-	archs     map[inventory.Arch]int // how many machines have each
-	pools     func() []string        // worked out when first needed
+	machines []*inventory.Machine // the most preferred first
+	cost     []int64              // by machine, non-decreasing
+	zone     []int32              // by machine
+	inZone   []*bitset.BitSet
+	// defaultZone is the zone of machines that were given none. It is -1 if there is no such zone, or no other.
+	defaultZone int
+	byName      map[string]int32 // in lower case, as are all keys below
+	zones       []string         // in order, as the fleet spells them
+	zoneIndex   map[string]int
+	arch        inventory.Arch         // the most common
+	archs       map[inventory.Arch]int // how many machines have each
+	pools       func() []string        // worked out when first needed
 	// knowsSpaces holds the sources of which any machine lists a space.
 	knowsSpaces map[string]bool
 	usable      *bitset.BitSet // free unless a model holds them
@@ -53,7 +56,7 @@ func NewFleet(machines []inventory.Machine) *Fleet {
 		byName: make(map[string]int32, n), knowsSpaces: map[string]bool{},
 		usable: bitset.New(n), labels: map[constraints.Key]*labelIndex{},
 	}
-	x.machines, x.Cost = rank(machines)
+	x.machines, x.cost = rank(machines)
 	archs := map[inventory.Arch]int{}
 	for i, m := range x.machines {
 		x.byName[strings.ToLower(m.Name)] = int32(i)
@@ -91,21 +94,21 @@ func (x *index) indexZones() {
 		zoneOfSpelling[""] = 0
 	}
 	x.zoneIndex = map[string]int{}
-	x.DefaultZone = -1
+	x.defaultZone = -1
 	for _, name := range slices.SortedFunc(maps.Keys(zoneOfSpelling), layout.CompareIDs) {
 		zone, known := x.zoneIndex[inventory.ZoneKey(name)]
 		if !known {
 			zone = len(x.zones)
 			x.zoneIndex[inventory.ZoneKey(name)] = zone
 			x.zones = append(x.zones, inventory.ZoneName(name))
-			x.InZone = append(x.InZone, bitset.New(uint(len(x.machines))))
+			x.inZone = append(x.inZone, bitset.New(uint(len(x.machines))))
 		}
 		zoneOfSpelling[name] = int32(zone)
 	}
 	if zone, known := x.zoneIndex[inventory.DefaultZone]; known && len(x.zones) > 1 {
-		x.DefaultZone = zone
+		x.defaultZone = zone
 	}
-	x.Zone = make([]int32, len(x.machines))
+	x.zone = make([]int32, len(x.machines))
 	x.sources = map[string]*source{}
 	for i, m := range x.machines {
 		src := x.sources[m.SourceName()]
@@ -113,9 +116,9 @@ func (x *index) indexZones() {
 			src = &source{zones: make([]bool, len(x.zones))}
 			x.sources[m.SourceName()] = src
 		}
-		x.Zone[i] = zoneOfSpelling[m.Zone]
-		x.InZone[x.Zone[i]].Set(uint(i))
-		src.zones[x.Zone[i]] = true
+		x.zone[i] = zoneOfSpelling[m.Zone]
+		x.inZone[x.zone[i]].Set(uint(i))
+		src.zones[x.zone[i]] = true
 	}
 }
 

@@ -127,7 +127,7 @@ func (pl *placer) assignGuest(h *hostInfo, guest provider.Guest, member int, nam
 	h.Guest = &guest
 	h.Machine = name
 	instance := pl.fleet.GuestMachine(h.Host)
-	updateHost(h.Host, &instance, pl.fleet.zones[pl.fleet.Zone[member]])
+	updateHost(h.Host, &instance, pl.fleet.zones[pl.fleet.zone[member]])
 	h.AddProfiles(pl.model.Settings.Profiles)
 }
 
@@ -140,7 +140,7 @@ func (f *Fleet) GuestMachine(h *provider.Host) inventory.Machine {
 	}
 	return inventory.Machine{
 		Name: h.Machine, Cores: h.Guest.Cores, Mem: h.Guest.Mem, RootDisk: h.Guest.RootDisk, Platform: platform,
-		Arch: member.Arch, Zone: member.Zone, Pool: member.Pool, Tags: member.Tags, Spaces: member.Spaces, Features: member.Features,
+		Arch: member.Arch, Zone: member.Zone, Domains: member.Domains, Pool: member.Pool, Tags: member.Tags, Spaces: member.Spaces, Features: member.Features,
 		Source: member.Source, InstanceID: h.Machine, Member: h.Guest.Member, Hardware: guestHardware(&member),
 	}
 }

@@ -178,7 +178,7 @@ func (mt *matcher) filter(among *bitset.BitSet, predicates []predicate) *bitset.
 func (x *index) inZones(zones []int) *bitset.BitSet {
 	set := x.emptySet()
 	for _, zone := range zones {
-		set.InPlaceUnion(x.InZone[zone])
+		set.InPlaceUnion(x.inZone[zone])
 	}
 	return set
 }

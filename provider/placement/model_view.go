@@ -83,7 +83,7 @@ func newModelView(fleet *Fleet, before, model *provider.Model) *modelView {
 		h := hostInfo{Host: now, profiles: now.Profiles, machine: -1, pending: now.Machine == ""}
 		if i, known := fleet.find(now.Machine); known {
 			h.machine = i
-			updateHost(now, fleet.machines[i], fleet.zones[fleet.Zone[i]])
+			updateHost(now, fleet.machines[i], fleet.zones[fleet.zone[i]])
 		}
 		h.newMachine = was == nil || was.Machine != now.Machine
 		h.changed = h.newMachine || len(was.Profiles) < len(now.Profiles)
@@ -112,6 +112,7 @@ func newModelView(fleet *Fleet, before, model *provider.Model) *modelView {
 func updateHost(h *provider.Host, m *inventory.Machine, zone string) {
 	h.Machine = m.Name
 	h.Zone = ""
+	h.Domains = m.Domains
 	h.Pool = ""
 	h.Source = m.SourceName()
 	h.InstanceID = m.InstanceID
@@ -226,7 +227,7 @@ func (mv *modelView) zonesOf(a *appInfo) []int {
 		}
 	}
 	return slices.DeleteFunc(mv.zonesInScope(names), func(zone int) bool {
-		return zone == mv.fleet.DefaultZone && !defaultZoneNamed ||
+		return zone == mv.fleet.defaultZone && !defaultZoneNamed ||
 			len(mv.model.Settings.Zones) > 0 && !containsFold(mv.model.Settings.Zones, mv.fleet.zones[zone])
 	})
 }
@@ -239,7 +240,7 @@ func (a *appInfo) spreadsOver(zone int) bool {
 // zone is the fleet's index of a host's zone, or -1 if it has none yet or the fleet has no such zone.
 func (mv *modelView) zone(h *hostInfo) int {
 	if h.machine >= 0 {
-		return int(mv.fleet.Zone[h.machine])
+		return int(mv.fleet.zone[h.machine])
 	}
 	if zone, known := mv.fleet.zoneIndex[inventory.ZoneKey(h.Zone)]; known && h.Machine != "" {
 		return zone

@@ -54,8 +54,8 @@ func (pl *placer) explainRemedy(remedy *provider.Remedy, query int, among *bitse
 		}
 	}
 	// A suitable machine in the default zone is the easiest fix: it only needs a zone.
-	if defaultZone := pl.fleet.DefaultZone; defaultZone >= 0 && !remedy.Room && remedy.Zone != "" && remedy.Zone != pl.fleet.zones[defaultZone] {
-		if machine, found := pl.matcher.filter(pl.free.Intersection(pl.fleet.InZone[defaultZone]), predicates).NextSet(0); found {
+	if defaultZone := pl.fleet.defaultZone; defaultZone >= 0 && !remedy.Room && remedy.Zone != "" && remedy.Zone != pl.fleet.zones[defaultZone] {
+		if machine, found := pl.matcher.filter(pl.free.Intersection(pl.fleet.inZone[defaultZone]), predicates).NextSet(0); found {
 			m := pl.fleet.machines[machine]
 			miss := provider.Miss{Constraint: zonesTerm([]string{remedy.Zone}), Has: m.Zone}
 			remedy.Nearest = append(remedy.Nearest, provider.NearMiss{Machine: m.Name, Misses: []provider.Miss{miss}})

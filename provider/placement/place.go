@@ -79,7 +79,7 @@ func Place(ctx context.Context, fleet *Fleet, before *provider.Model, draft *lay
 			pl.assignGuest(h, pl.guests[group.query].Guest, machine, usedNames)
 		} else {
 			h.machine = machine
-			updateHost(h.Host, fleet.machines[machine], fleet.zones[at.Zone])
+			updateHost(h.Host, fleet.machines[machine], fleet.zones[at.Site])
 		}
 	})
 	pl.updateUnits()

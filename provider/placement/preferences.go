@@ -193,7 +193,7 @@ func (s *preferenceSearch) try(pending []*pendingGroup) bool {
 func (s *preferenceSearch) cost(enc *encoding, solution *search.Solution) []int {
 	var inDefaultZone, squares, tiers int
 	for i, class := range enc.Classes {
-		if at := slices.Index(class.Zones, s.fleet.DefaultZone); at >= 0 && class.AvoidsDefaultZone {
+		if at := slices.Index(class.Sites, s.fleet.defaultZone); at >= 0 && class.AvoidsDefaultZone {
 			inDefaultZone += solution.Counts[i][at]
 		}
 	}

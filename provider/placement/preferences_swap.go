@@ -27,7 +27,7 @@ func (s *preferenceSearch) swapWithinZones() {
 		failed := map[attempt]bool{}
 		for i := range seats {
 			st := &seats[i]
-			try := attempt{st.group, s.fleet.Zone[*st.machine]}
+			try := attempt{st.group, s.fleet.zone[*st.machine]}
 			if !st.group.preferences[kind].metBy(s.fleet.machines[*st.machine]) && !failed[try] && !s.steps.Exhausted() {
 				failed[try] = !s.reseat(st, kind, sitting)
 			}
@@ -50,7 +50,7 @@ func (pl *placer) seats(enc *encoding, solution *search.Solution) []seat {
 // a preference of that kind or a more important one.
 func (s *preferenceSearch) reseat(first *seat, kind int, sitting map[int]*seat) bool {
 	left := *first.machine
-	unseen := s.fleet.InZone[s.fleet.Zone[left]].Clone()
+	unseen := s.fleet.inZone[s.fleet.zone[left]].Clone()
 	wantedBy := map[int]*seat{}
 	for queue := []*seat{first}; len(queue) > 0; queue = queue[1:] {
 		st := queue[0]

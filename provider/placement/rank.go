@@ -22,7 +22,7 @@ const (
 const tieBreakBits = 22
 
 // tier is the part of a machine's cost that counts for more than a host's preferences: its pool and its power control.
-func (x *index) tier(machine int) int { return int(x.Cost[machine] >> tieBreakBits / inOtherPool) }
+func (x *index) tier(machine int) int { return int(x.cost[machine] >> tieBreakBits / inOtherPool) }
 
 // rank orders machines from the most to the least preferred, and gives each a cost that is non-decreasing in that
 // order. Small machines come first, and among those of one size, the ones with the fewest spare disks and the most

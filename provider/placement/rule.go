@@ -16,7 +16,7 @@ func (mv *modelView) countUnits(a *appInfo) (placed, existing []int, pending int
 		switch zone := mv.zone(h); {
 		case h.Machine == "":
 			pending++
-		case a.isNew[i] && zone >= 0 && (zone == mv.fleet.DefaultZone || a.spreadsOver(zone)):
+		case a.isNew[i] && zone >= 0 && (zone == mv.fleet.defaultZone || a.spreadsOver(zone)):
 			placed[zone]++
 		case !a.isNew[i] && a.spreadsOver(zone):
 			placed[zone]++

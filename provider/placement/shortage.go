@@ -52,7 +52,7 @@ func (pl *placer) describeShortages(enc *encoding, counts search.Counts, shortag
 		comp := &competition{Machines: s.Machines, demandOf: map[int]int{}, confined: map[*appInfo]bool{}}
 		for _, bucket := range s.Buckets {
 			at[bucket] = comp
-			comp.zones = append(comp.zones, bucket.Zone)
+			comp.zones = append(comp.zones, bucket.Site)
 		}
 		slices.Sort(comp.zones)
 		comp.zones = slices.Compact(comp.zones)
@@ -85,8 +85,8 @@ func (pl *placer) describeShortages(enc *encoding, counts search.Counts, shortag
 			among := comp.zones
 			remedy.Constraints = pl.describeQuery(query)
 			if !anywhere {
-				remedy.Zone = pl.fleet.zones[deficit.Zone]
-				among = []int{deficit.Zone}
+				remedy.Zone = pl.fleet.zones[deficit.Site]
+				among = []int{deficit.Site}
 			}
 			explained++
 			if explained <= maxExplained {

@@ -85,7 +85,7 @@ func (enc *encoding) imbalance(counts search.Counts) (sums map[*appInfo]int, une
 func (enc *encoding) unitsByZone(rule search.Rule, counts search.Counts) []int {
 	units := slices.Clone(rule.Fixed)
 	for _, member := range rule.Members {
-		for at, zone := range enc.Classes[member.Class].Zones {
+		for at, zone := range enc.Classes[member.Class].Sites {
 			units[zone] += member.Units * counts[member.Class][at]
 		}
 	}
@@ -156,7 +156,7 @@ func (pl *placer) lacksMachines(enc *encoding, solution *search.Solution, a *app
 	}
 	return slices.ContainsFunc(enc.Rules[slices.Index(enc.apps, a)].Members, func(m search.Member) bool {
 		fit := enc.Needs[enc.Classes[m.Class].Need].Intersection(spare)
-		return slices.ContainsFunc(a.zones, func(zone int) bool { return fit.IntersectionCardinality(pl.fleet.InZone[zone]) == 0 })
+		return slices.ContainsFunc(a.zones, func(zone int) bool { return fit.IntersectionCardinality(pl.fleet.inZone[zone]) == 0 })
 	})
 }
 

@@ -45,7 +45,7 @@ func build(t, w reflect.Type) mirror {
 		return uintMirror
 	case t.Kind() == reflect.Slice && w.Kind() == reflect.Slice:
 		return sliceMirror(t, w)
-	case t.Kind() == reflect.Map && w.Kind() == reflect.Map && t.Key() == w.Key():
+	case t.Kind() == reflect.Map && w.Kind() == reflect.Map && t.Key().Kind() == w.Key().Kind():
 		return mapMirror(t, w)
 	}
 	panic(fmt.Sprintf("%s cannot be sent as %s", t, w))
@@ -245,6 +245,6 @@ func copyMap(to, from reflect.Value, set func(to, from reflect.Value)) {
 	for entry := from.MapRange(); entry.Next(); {
 		element := reflect.New(to.Type().Elem()).Elem()
 		set(element, entry.Value())
-		to.SetMapIndex(entry.Key(), element)
+		to.SetMapIndex(entry.Key().Convert(to.Type().Key()), element)
 	}
 }

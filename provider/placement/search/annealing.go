@@ -5,7 +5,7 @@ import (
 	"slices"
 )
 
-// annealer is simulated annealing over moves and swaps of hosts between zones. It proves nothing, but solves large
+// annealer is simulated annealing over moves and swaps of hosts between sites. It proves nothing, but solves large
 // problems much sooner than branch and bound. It uses only integers and a fixed seed, so it gives the same result
 // on any computer.
 type annealer struct {
@@ -14,7 +14,7 @@ type annealer struct {
 	// rows holds one row for each variable, followed by the capacity rows.
 	rows     []row
 	rowsOf   [][]term // by cell, the other rows that it counts in
-	movable  []int    // classes with a choice of zone
+	movable  []int    // classes with a choice of site
 	byNeed   [][]int  // the movable classes, by need
 	matching *network
 
@@ -68,7 +68,7 @@ func newAnnealer(bb *branchAndBound) *annealer {
 		}
 		an.addCapacityRows(scarce)
 		an.addNestedCapacityRows(slices.Concat(scarce...))
-		an.addCapacityRows(byZone(slices.Concat(scarce...), len(bb.Machines.InZone)))
+		an.addCapacityRows(bySite(slices.Concat(scarce...), len(bb.Machines.InSite)))
 	}
 	if bb.packs {
 		an.addResourceRows()
@@ -140,8 +140,8 @@ func (an *annealer) propose(moves []move) []move {
 	partners := [][]int{nil, an.movable, sameNeed, sameNeed}[an.random.IntN(4)]
 	for range min(len(partners), 2*len(cells)) {
 		class := partners[an.random.IntN(len(partners))]
-		from, mayLeave := slices.BinarySearch(an.Classes[class].Zones, an.vars[m.to].zone)
-		to, mayEnter := slices.BinarySearch(an.Classes[class].Zones, an.vars[m.from].zone)
+		from, mayLeave := slices.BinarySearch(an.Classes[class].Sites, an.vars[m.to].site)
+		to, mayEnter := slices.BinarySearch(an.Classes[class].Sites, an.vars[m.from].site)
 		if !mayLeave || !mayEnter {
 			continue
 		}

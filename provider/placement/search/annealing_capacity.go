@@ -3,7 +3,7 @@ package search
 import "slices"
 
 // capacityWeight is the penalty for a host with no machine. It is above 2 because a broken rule is counted in the
-// rows of two zones, and a missing machine in only one.
+// rows of two sites, and a missing machine in only one.
 const capacityWeight = 3
 
 // addCapacityRows adds, for each of some disjoint sets of buckets, a row that allows no more hosts than the set
@@ -25,7 +25,7 @@ func (an *annealer) addCapacityRows(sets [][]*bucket) {
 	}
 	for class, c := range an.Classes {
 		for i, cell := range an.cells[class] {
-			if id, limited := rowOf[Bucket{c.Need, c.Zones[i]}]; limited {
+			if id, limited := rowOf[Bucket{c.Need, c.Sites[i]}]; limited {
 				an.rowsOf[cell] = append(an.rowsOf[cell], term{id, 1})
 			}
 		}
@@ -41,7 +41,7 @@ func (an *annealer) addNestedCapacityRows(scarce []*bucket) {
 	}
 	for _, outer := range scarce {
 		nested := slices.DeleteFunc(slices.Clone(scarce), func(bkt *bucket) bool {
-			return bkt.Zone != outer.Zone || an.capacity([]*bucket{outer, bkt}) > outer.machines
+			return bkt.Site != outer.Site || an.capacity([]*bucket{outer, bkt}) > outer.machines
 		})
 		if len(nested) > 1 {
 			an.addCapacityRows([][]*bucket{nested})
@@ -49,12 +49,12 @@ func (an *annealer) addNestedCapacityRows(scarce []*bucket) {
 	}
 }
 
-// addResourceRows adds a row for each resource of each zone that could run out.
+// addResourceRows adds a row for each resource of each site that could run out.
 func (an *annealer) addResourceRows() {
-	rooms := make([]Load, len(an.Machines.InZone))
+	rooms := make([]Load, len(an.Machines.InSite))
 	loads := Load{}
 	for machine, room := range an.Packing.Room {
-		rooms[an.Machines.Zone[machine]].add(room, 1)
+		rooms[an.Machines.Site[machine]].add(room, 1)
 	}
 	for _, c := range an.Classes {
 		loads.add(an.Packing.Loads[c.Need], c.Size)
@@ -72,7 +72,7 @@ func (an *annealer) addResourceRows() {
 				continue
 			}
 			for i, cell := range an.cells[class] {
-				an.rowsOf[cell] = append(an.rowsOf[cell], term{first + int32(c.Zones[i]), int(an.Packing.Loads[c.Need][resource])})
+				an.rowsOf[cell] = append(an.rowsOf[cell], term{first + int32(c.Sites[i]), int(an.Packing.Loads[c.Need][resource])})
 			}
 		}
 	}
@@ -96,6 +96,6 @@ func (an *annealer) matchable(x assignment) bool {
 			violator = append(violator, bkt)
 		}
 	}
-	an.addCapacityRows(byZone(violator, len(an.Machines.InZone)))
+	an.addCapacityRows(bySite(violator, len(an.Machines.InSite)))
 	return false
 }

@@ -63,7 +63,7 @@ func newBranchAndBound(m *intModel, o networkOptions) *branchAndBound {
 	return bb
 }
 
-// propagateAll propagates the equations, re-solves the flows and packs the hosts whose zones are decided. It
+// propagateAll propagates the equations, re-solves the flows and packs the hosts whose sites are decided. It
 // reports whether the node is still feasible.
 func (bb *branchAndBound) propagateAll() bool {
 	if !bb.propagate() {
@@ -185,15 +185,15 @@ func (bb *branchAndBound) chooseBranch(x assignment) (id, split int32, class int
 }
 
 // chooseClass picks the class to branch on: the one that failed last (last-conflict), or else the one with the
-// fewest undecided zones relative to how often its rules have failed (dom/wdeg).
+// fewest undecided sites relative to how often its rules have failed (dom/wdeg).
 func (bb *branchAndBound) chooseClass() int {
-	undecided := func(class int) (zones int64) {
+	undecided := func(class int) (sites int64) {
 		for _, cell := range bb.cells[class] {
 			if bb.vars[cell].lo < bb.vars[cell].hi {
-				zones++
+				sites++
 			}
 		}
-		return zones
+		return sites
 	}
 	if bb.lastFailed >= 0 && undecided(bb.lastFailed) > 0 {
 		return bb.lastFailed
@@ -208,8 +208,8 @@ func (bb *branchAndBound) chooseClass() int {
 	bb.budget.used += int64(bb.cellCount)
 	best, bestChoices := -1, int64(0)
 	for _, class := range bb.coupled {
-		zones := undecided(class)
-		if choices := (zones - 1) * (zones - 1); zones > 0 && (best < 0 || bb.weights[class]*bestChoices > bb.weights[best]*choices) {
+		sites := undecided(class)
+		if choices := (sites - 1) * (sites - 1); sites > 0 && (best < 0 || bb.weights[class]*bestChoices > bb.weights[best]*choices) {
 			best, bestChoices = class, choices
 		}
 	}

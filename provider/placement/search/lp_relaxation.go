@@ -1,6 +1,6 @@
 package search
 
-// lpRelaxation is the model without integrality: hosts may be split among zones. If it is infeasible, so is the
+// lpRelaxation is the model without integrality: hosts may be split among sites. If it is infeasible, so is the
 // model. This quickly settles counting arguments over overlapping rules, which take branch and bound exponential
 // time.
 //
@@ -58,7 +58,7 @@ func newLPRelaxation(bb *branchAndBound) *lpRelaxation {
 	}
 	for class, c := range bb.Classes {
 		for i, cell := range bb.cells[class] {
-			if id, scarce := equationOf[Bucket{c.Need, c.Zones[i]}]; scarce && bb.nets[0].slackArcs == nil {
+			if id, scarce := equationOf[Bucket{c.Need, c.Sites[i]}]; scarce && bb.nets[0].slackArcs == nil {
 				lp.columns[cell].coefficients = append(lp.columns[cell].coefficients, coefficient{id, 1})
 			}
 		}

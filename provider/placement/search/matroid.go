@@ -23,14 +23,14 @@ type machinePicker struct {
 	// A node is closed once a search through it has found no unmatched host. No later search can succeed through it.
 	closed      []bool
 	openBuckets []int      // by need
-	openNeeds   [][]uint64 // by zone, a set of needs
+	openNeeds   [][]uint64 // by site, a set of needs
 	// The state of the current breadth-first search. It is valid for the nodes that have its stamp.
 	stamp      int32
 	stamps     []int32
 	path       []pathStep
 	queue      []flow.Node
 	unvisited  [][]uint64 // openNeeds, less those visited
-	zoneStamps []int32    // the stamp of each of unvisited
+	siteStamps []int32    // the stamp of each of unvisited
 }
 
 // machineKind is the set of needs that a machine meets.
@@ -102,13 +102,13 @@ func (n *network) cheapestMachines() (assignment, map[Bucket][]int, int64) {
 func newMachinePicker(n *network) *machinePicker {
 	m := n.model
 	nodes := n.Nodes() - len(n.model.blocks)
-	zones := len(m.Machines.InZone)
+	sites := len(m.Machines.InSite)
 	words := (len(m.Needs) + 63) / 64
 	p := &machinePicker{
 		network: n, flows: make([]int32, n.hostArcs), unmatched: make([]int32, nodes),
-		nodeOf: make([][]flow.Node, zones), matched: make([][]matchedMachines, len(m.buckets)), kinds: map[string]*machineKind{},
-		closed: make([]bool, nodes), openBuckets: make([]int, len(m.Needs)), openNeeds: make([][]uint64, zones),
-		stamps: make([]int32, nodes), path: make([]pathStep, nodes), unvisited: make([][]uint64, zones), zoneStamps: make([]int32, zones),
+		nodeOf: make([][]flow.Node, sites), matched: make([][]matchedMachines, len(m.buckets)), kinds: map[string]*machineKind{},
+		closed: make([]bool, nodes), openBuckets: make([]int, len(m.Needs)), openNeeds: make([][]uint64, sites),
+		stamps: make([]int32, nodes), path: make([]pathStep, nodes), unvisited: make([][]uint64, sites), siteStamps: make([]int32, sites),
 	}
 	for arc := range p.flows {
 		a := &n.Arcs[arc]
@@ -119,13 +119,13 @@ func newMachinePicker(n *network) *machinePicker {
 		}
 	}
 	for i, bkt := range m.buckets {
-		if p.nodeOf[bkt.Zone] == nil {
-			p.nodeOf[bkt.Zone] = make([]flow.Node, len(m.Needs))
-			p.openNeeds[bkt.Zone] = make([]uint64, words)
-			p.unvisited[bkt.Zone] = make([]uint64, words)
+		if p.nodeOf[bkt.Site] == nil {
+			p.nodeOf[bkt.Site] = make([]flow.Node, len(m.Needs))
+			p.openNeeds[bkt.Site] = make([]uint64, words)
+			p.unvisited[bkt.Site] = make([]uint64, words)
 		}
-		p.nodeOf[bkt.Zone][bkt.Need] = n.firstBucket + flow.Node(i)
-		p.openNeeds[bkt.Zone][bkt.Need/64] |= 1 << (bkt.Need % 64)
+		p.nodeOf[bkt.Site][bkt.Need] = n.firstBucket + flow.Node(i)
+		p.openNeeds[bkt.Site][bkt.Need/64] |= 1 << (bkt.Need % 64)
 		p.openBuckets[bkt.Need]++
 	}
 	m.budget.used += 4 * int64(nodes+n.hostArcs)
@@ -135,10 +135,10 @@ func newMachinePicker(n *network) *machinePicker {
 // tryMachine searches backwards from a machine for an unmatched host. If it finds one, it augments along the path
 // and returns true.
 func (p *machinePicker) tryMachine(machine int, fits []uint64) bool {
-	zone := int(p.model.Machines.Zone[machine])
+	site := int(p.model.Machines.Site[machine])
 	p.stamp++
 	p.queue = p.queue[:0]
-	found := p.visitBuckets(zone, fits, pathStep{next: -1})
+	found := p.visitBuckets(site, fits, pathStep{next: -1})
 	for i := 0; found < 0 && i < len(p.queue); i++ {
 		found = p.expand(p.queue[i])
 	}
@@ -147,7 +147,7 @@ func (p *machinePicker) tryMachine(machine int, fits []uint64) bool {
 			p.closed[v] = true
 			if bkt := p.bucketAt(v); bkt != nil {
 				p.openBuckets[bkt.Need]--
-				p.openNeeds[bkt.Zone][bkt.Need/64] &^= 1 << (bkt.Need % 64)
+				p.openNeeds[bkt.Site][bkt.Need/64] &^= 1 << (bkt.Need % 64)
 			}
 		}
 		return false
@@ -186,7 +186,7 @@ func (p *machinePicker) expand(v flow.Node) flow.Node {
 	}
 	if bkt := p.bucketAt(v); bkt != nil {
 		for i, m := range p.matched[bkt.index] {
-			if found := p.visitBuckets(bkt.Zone, m.needs, pathStep{next: v, takenFrom: i}); found >= 0 {
+			if found := p.visitBuckets(bkt.Site, m.needs, pathStep{next: v, takenFrom: i}); found >= 0 {
 				return found
 			}
 		}
@@ -194,19 +194,19 @@ func (p *machinePicker) expand(v flow.Node) flow.Node {
 	return -1
 }
 
-// visitBuckets visits a zone's buckets for a set of needs. Of those with an unmatched host it returns the one with
+// visitBuckets visits a site's buckets for a set of needs. Of those with an unmatched host it returns the one with
 // the fewest machines, which shortens later searches, or else -1.
-func (p *machinePicker) visitBuckets(zone int, needs []uint64, step pathStep) flow.Node {
-	unvisited := p.unvisited[zone]
+func (p *machinePicker) visitBuckets(site int, needs []uint64, step pathStep) flow.Node {
+	unvisited := p.unvisited[site]
 	found := flow.Node(-1)
-	if p.zoneStamps[zone] != p.stamp {
-		p.zoneStamps[zone] = p.stamp
-		copy(unvisited, p.openNeeds[zone])
+	if p.siteStamps[site] != p.stamp {
+		p.siteStamps[site] = p.stamp
+		copy(unvisited, p.openNeeds[site])
 	}
 	p.model.budget.used += int64(len(unvisited))
 	for w := range unvisited {
 		for fresh := needs[w] & unvisited[w]; fresh != 0; fresh &= fresh - 1 {
-			v := p.nodeOf[zone][w*64+bits.TrailingZeros64(fresh)]
+			v := p.nodeOf[site][w*64+bits.TrailingZeros64(fresh)]
 			if p.visit(v, step) && (found < 0 || p.bucketAt(v).machines < p.bucketAt(found).machines) {
 				found = v
 			}

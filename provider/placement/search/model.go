@@ -9,7 +9,7 @@ import (
 type intModel struct {
 	propagator
 	*presolved
-	// cells holds, by class, the variable for each of its Zones. They are the first variables.
+	// cells holds, by class, the variable for each of its Sites. They are the first variables.
 	cells     [][]int32
 	cellCount int
 	groups    []*group
@@ -24,7 +24,7 @@ type group struct {
 	rules   []scaledRule
 	hosts   int
 	total   int // the sum of the members' sizes times their Units
-	// counts holds a variable for each zone that a member may be in. A group of one class uses its cells.
+	// counts holds a variable for each site that a member may be in. A group of one class uses its cells.
 	counts  []int32
 	terms   [][]term // for each of counts, the cells that add up to it
 	balance bool
@@ -56,13 +56,13 @@ func newIntModel(s *presolved, budget *Budget, o modelOptions) *intModel {
 	}
 	for i, c := range s.Classes {
 		sum := equation{total: c.Size}
-		for _, zone := range c.Zones {
+		for _, site := range c.Sites {
 			most := c.Size
 			if !o.elastic {
-				most = min(most, s.bucketOf[Bucket{c.Need, zone}].machines)
+				most = min(most, s.bucketOf[Bucket{c.Need, site}].machines)
 			}
-			cell := m.addVariable(zone, most)
-			if o.balance && c.AvoidsDefaultZone && zone == s.Machines.DefaultZone {
+			cell := m.addVariable(site, most)
+			if o.balance && c.AvoidsDefaultZone && site == s.Machines.DefaultZone {
 				m.vars[cell].lin = units * units
 			}
 			m.cells[i] = append(m.cells[i], cell)
@@ -119,24 +119,24 @@ func (r *Rule) isHard() bool {
 
 // addCounts gives a group its variables, and the equations that tie them to the cells.
 func (m *intModel) addCounts(g *group, o modelOptions) {
-	terms := make([][]term, len(m.Machines.InZone))
+	terms := make([][]term, len(m.Machines.InSite))
 	buckets := make([][]*bucket, len(terms))
 	maxUnits := 1
 	for _, member := range g.members {
 		maxUnits = max(maxUnits, member.Units)
 		for _, cell := range m.cells[member.Class] {
-			zone := m.vars[cell].zone
-			terms[zone] = append(terms[zone], term{cell, member.Units})
-			if bkt := m.bucketOf[Bucket{m.Classes[member.Class].Need, zone}]; len(buckets[zone]) == 0 || buckets[zone][len(buckets[zone])-1] != bkt {
-				buckets[zone] = append(buckets[zone], bkt)
+			site := m.vars[cell].site
+			terms[site] = append(terms[site], term{cell, member.Units})
+			if bkt := m.bucketOf[Bucket{m.Classes[member.Class].Need, site}]; len(buckets[site]) == 0 || buckets[site][len(buckets[site])-1] != bkt {
+				buckets[site] = append(buckets[site], bkt)
 			}
 		}
 	}
 	sum := equation{total: g.total, group: g}
-	for zone, cells := range terms {
+	for site, cells := range terms {
 		if len(cells) == 0 {
 			for _, r := range g.rules {
-				if fixed := r.Fixed[zone]; fixed < r.Min[zone] || fixed > r.Max[zone] || fixed%max(1, r.Multiple) != 0 {
+				if fixed := r.Fixed[site]; fixed < r.Min[site] || fixed > r.Max[site] || fixed%max(1, r.Multiple) != 0 {
 					m.infeasible = true
 				}
 			}
@@ -146,9 +146,9 @@ func (m *intModel) addCounts(g *group, o modelOptions) {
 		if len(g.members) > 1 {
 			most := g.total
 			if !o.elastic {
-				most = min(most, maxUnits*m.capacity(buckets[zone]))
+				most = min(most, maxUnits*m.capacity(buckets[site]))
 			}
-			count = m.addVariable(zone, most)
+			count = m.addVariable(site, most)
 			m.addEquation(equation{terms: append(slices.Clip(cells), term{count, -1}), group: g})
 		}
 		g.counts = append(g.counts, count)
@@ -166,10 +166,10 @@ func (m *intModel) applyRules(g *group, o modelOptions) {
 		v := &m.vars[count]
 		multiples := false
 		for _, r := range g.rules {
-			fixed := r.Fixed[v.zone]
-			lo := ceilDiv(r.Min[v.zone]-fixed, r.scale)
-			hi := (r.Max[v.zone] - fixed) / r.scale
-			if m.infeasible || r.Max[v.zone] < fixed || !m.narrow(count, lo, hi) {
+			fixed := r.Fixed[v.site]
+			lo := ceilDiv(r.Min[v.site]-fixed, r.scale)
+			hi := (r.Max[v.site] - fixed) / r.scale
+			if m.infeasible || r.Max[v.site] < fixed || !m.narrow(count, lo, hi) {
 				m.infeasible = true
 			}
 			multiples = multiples || r.Multiple > 1
@@ -190,7 +190,7 @@ func (m *intModel) applyMultiples(g *group, v *variable) {
 	var allowed []int32
 	for value := v.lo; value <= v.hi && len(allowed) < 2; value++ {
 		if !slices.ContainsFunc(g.rules, func(r scaledRule) bool {
-			return r.Multiple > 1 && (r.Fixed[v.zone]+r.scale*int(value))%r.Multiple != 0
+			return r.Multiple > 1 && (r.Fixed[v.site]+r.scale*int(value))%r.Multiple != 0
 		}) {
 			allowed = append(allowed, value)
 		}
@@ -208,7 +208,7 @@ func (m *intModel) applyMultiples(g *group, v *variable) {
 }
 
 // impliedRules returns redundant constraints: the sums of rules that have the same multiple and no host in common.
-// They forbid nothing new, but let propagation see that the machines left over after a zone's last full multiple
+// They forbid nothing new, but let propagation see that the machines left over after a site's last full multiple
 // are unusable.
 func impliedRules(p *Problem) []Rule {
 	type key struct{ multiple, need int }
@@ -223,9 +223,9 @@ func impliedRules(p *Problem) []Rule {
 	add := func(k key, r Rule) {
 		s := sums[k]
 		if s == nil {
-			zones := len(r.Fixed)
+			sites := len(r.Fixed)
 			s = &sum{classes: map[int]bool{},
-				Fixed: make([]int, zones), Min: make([]int, zones), Max: slices.Repeat([]int{NoMax}, zones), Multiple: r.Multiple}
+				Fixed: make([]int, sites), Min: make([]int, sites), Max: slices.Repeat([]int{NoMax}, sites), Multiple: r.Multiple}
 			sums[k] = s
 			order = append(order, s)
 		}
@@ -237,8 +237,8 @@ func impliedRules(p *Problem) []Rule {
 		for _, member := range r.Members {
 			s.classes[member.Class] = true
 		}
-		for zone, fixed := range r.Fixed {
-			s.Fixed[zone] += fixed
+		for site, fixed := range r.Fixed {
+			s.Fixed[site] += fixed
 		}
 	}
 	for _, r := range p.Rules {

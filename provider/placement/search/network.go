@@ -7,7 +7,7 @@ import (
 )
 
 // network is the flow relaxation of a model. Each host is a unit of flow. It runs from its class, through one node
-// per zone for each group that contains it, to a bucket, a block of machines and the sink. Only a laminar family
+// per site for each group that contains it, to a bucket, a block of machines and the sink. Only a laminar family
 // of groups can be expressed in this way; the others are left out.
 type network struct {
 	*flow.Network
@@ -62,12 +62,12 @@ func newNetwork(m *intModel, o networkOptions) *network {
 	return n
 }
 
-func (n *network) bucketNode(need, zone int) flow.Node {
-	return n.firstBucket + flow.Node(n.model.bucketOf[Bucket{need, zone}].index)
+func (n *network) bucketNode(need, site int) flow.Node {
+	return n.firstBucket + flow.Node(n.model.bucketOf[Bucket{need, site}].index)
 }
 
-// groupNodes holds a group's node for each zone.
-type groupNodes struct{ byZone map[int]flow.Node }
+// groupNodes holds a group's node for each site.
+type groupNodes struct{ bySite map[int]flow.Node }
 
 // addGroups builds a laminar family greedily: it adds groups from the largest down, each if it nests within those
 // already added. It returns, by class, the innermost group that contains it.
@@ -94,18 +94,18 @@ func (n *network) addGroups(o networkOptions) []*groupNodes {
 			maxUnits = max(maxUnits, member.Units)
 		}
 		for _, count := range g.counts {
-			zone := m.vars[count].zone
+			site := m.vars[count].site
 			var to flow.Node
 			switch {
 			case outer != nil:
-				to = outer.byZone[zone]
+				to = outer.bySite[site]
 			case oneNeed:
-				to = n.bucketNode(m.Classes[g.members[0].Class].Need, zone)
+				to = n.bucketNode(m.Classes[g.members[0].Class].Need, site)
 			default:
-				to = n.addPool(g, zone)
+				to = n.addPool(g, site)
 			}
-			own.byZone[zone] = n.AddNode(0)
-			n.addLink(count, own.byZone[zone], to, link{maxUnits: maxUnits, extra: g.total - g.hosts}, o.withCosts && n.exact[g])
+			own.bySite[site] = n.AddNode(0)
+			n.addLink(count, own.bySite[site], to, link{maxUnits: maxUnits, extra: g.total - g.hosts}, o.withCosts && n.exact[g])
 		}
 	}
 	return inner
@@ -115,18 +115,18 @@ func (m *intModel) oneNeed(g *group) bool {
 	return !slices.ContainsFunc(g.members, func(c Member) bool { return m.Classes[c.Class].Need != m.Classes[g.members[0].Class].Need })
 }
 
-// addPool adds a node from which a group's hosts in a zone go to any of its needs.
-func (n *network) addPool(g *group, zone int) flow.Node {
+// addPool adds a node from which a group's hosts in a site go to any of its needs.
+func (n *network) addPool(g *group, site int) flow.Node {
 	pool := n.AddNode(0)
 	arcs := map[int]int{}
 	for _, member := range g.members {
 		c := n.model.Classes[member.Class]
-		at, allowed := slices.BinarySearch(c.Zones, zone)
+		at, allowed := slices.BinarySearch(c.Sites, site)
 		if !allowed {
 			continue
 		}
 		if _, made := arcs[c.Need]; !made {
-			arcs[c.Need] = n.AddArc(flow.Arc{From: pool, To: n.bucketNode(c.Need, zone)})
+			arcs[c.Need] = n.AddArc(flow.Arc{From: pool, To: n.bucketNode(c.Need, site)})
 		}
 		n.Arcs[arcs[c.Need]].Hi += n.model.vars[n.model.cells[member.Class][at]].hi
 	}
@@ -135,10 +135,10 @@ func (n *network) addPool(g *group, zone int) flow.Node {
 
 func (n *network) addCells(inner []*groupNodes, o networkOptions) {
 	for class, c := range n.model.Classes {
-		for i, zone := range c.Zones {
-			to := n.bucketNode(c.Need, zone)
+		for i, site := range c.Sites {
+			to := n.bucketNode(c.Need, site)
 			if inner[class] != nil {
-				to = inner[class].byZone[zone]
+				to = inner[class].bySite[site]
 			}
 			n.addLink(n.model.cells[class][i], flow.Node(class), to, link{maxUnits: 1}, o.withCosts)
 		}

@@ -32,22 +32,22 @@ func (l *Load) add(load Load, times int) {
 	}
 }
 
-// packer solves vector bin packing: whether the hosts of a zone fit on its machines together. The flow checks only
+// packer solves vector bin packing: whether the hosts of a site fit on its machines together. The flow checks only
 // that each need fits on its own.
 type packer struct {
 	*presolved
 	budget *Budget
-	// zones holds each zone's buckets, the largest load first.
-	zones    [][]*bucket
+	// sites holds each site's buckets, the largest load first.
+	sites    [][]*bucket
 	machines [][]int // by bucket
-	// cache holds the packing of each zone and host counts tried so far, or nil where there is none.
+	// cache holds the packing of each site and host counts tried so far, or nil where there is none.
 	cache map[string]map[Bucket][]int
 	// stepLimit is how many steps one exact packing may take before it is abandoned as inconclusive.
 	stepLimit int64
 }
 
 func newPacker(s *presolved, budget *Budget) *packer {
-	p := &packer{presolved: s, budget: budget, zones: byZone(s.buckets, len(s.Machines.InZone)), cache: map[string]map[Bucket][]int{}}
+	p := &packer{presolved: s, budget: budget, sites: bySite(s.buckets, len(s.Machines.InSite)), cache: map[string]map[Bucket][]int{}}
 	for _, bkt := range s.buckets {
 		p.machines = append(p.machines, slices.Collect(s.machinesOf(bkt.Bucket)))
 		bkt.machines = 0
@@ -60,7 +60,7 @@ func newPacker(s *presolved, budget *Budget) *packer {
 			s.blocks = append(s.blocks, int32(bkt.machines))
 		}
 	}
-	for _, buckets := range p.zones {
+	for _, buckets := range p.sites {
 		slices.SortStableFunc(buckets, func(a, b *bucket) int { return p.largestFirst(a.Need, b.Need) })
 	}
 	return p
@@ -83,21 +83,21 @@ func (p *packer) hasTotalRoom() bool {
 	return slices.Min(left[:]) >= 0
 }
 
-// hostsPerBucket counts the hosts in each bucket. count gives the hosts of a class in its ith zone.
+// hostsPerBucket counts the hosts in each bucket. count gives the hosts of a class in its ith site.
 func (p *packer) hostsPerBucket(count func(class, i int) int32) []int {
 	hosts := make([]int, len(p.buckets))
 	for class, c := range p.Classes {
-		for i, zone := range c.Zones {
-			hosts[p.bucketOf[Bucket{c.Need, zone}].index] += int(count(class, i))
+		for i, site := range c.Sites {
+			hosts[p.bucketOf[Bucket{c.Need, site}].index] += int(count(class, i))
 		}
-		p.budget.used += 4 * int64(len(c.Zones))
+		p.budget.used += 4 * int64(len(c.Sites))
 	}
 	return hosts
 }
 
-func (p *packer) key(zone int, hosts []int) string {
-	key := binary.AppendUvarint(nil, uint64(zone))
-	for _, bkt := range p.zones[zone] {
+func (p *packer) key(site int, hosts []int) string {
+	key := binary.AppendUvarint(nil, uint64(site))
+	for _, bkt := range p.sites[site] {
 		key = binary.AppendUvarint(key, uint64(hosts[bkt.index]))
 	}
 	return string(key)
@@ -107,12 +107,12 @@ func (p *packer) key(zone int, hosts []int) string {
 func (p *packer) pack(count func(class, i int) int32) map[Bucket][]int {
 	hosts := p.hostsPerBucket(count)
 	all := map[Bucket][]int{}
-	for zone, buckets := range p.zones {
-		key := p.key(zone, hosts)
+	for site, buckets := range p.sites {
+		key := p.key(site, hosts)
 		packed, cache := p.cache[key]
 		if !cache {
 			inconclusive := p.budget.inconclusive
-			packed = p.packZone(buckets, hosts)
+			packed = p.packSite(buckets, hosts)
 			if p.budget.inconclusive == inconclusive {
 				p.cache[key] = packed
 			}
@@ -178,9 +178,9 @@ func (b *bins) putOne(rule fitRule, bkt *bucket) bool {
 	return chosenFit > 0
 }
 
-// packZone tries worst-fit decreasing, which spreads hosts over the machines. If that fails, it searches
+// packSite tries worst-fit decreasing, which spreads hosts over the machines. If that fails, it searches
 // exhaustively.
-func (p *packer) packZone(buckets []*bucket, hosts []int) map[Bucket][]int {
+func (p *packer) packSite(buckets []*bucket, hosts []int) map[Bucket][]int {
 	b := p.newBins()
 	allFit := true
 	for _, bkt := range buckets {

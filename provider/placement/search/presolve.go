@@ -33,8 +33,8 @@ type bucket struct {
 func presolve(p *Problem, budget *Budget) *presolved {
 	s := &presolved{Problem: p, bucketOf: map[Bucket]*bucket{}}
 	for _, c := range p.Classes {
-		for _, zone := range c.Zones {
-			bkt := Bucket{c.Need, zone}
+		for _, site := range c.Sites {
+			bkt := Bucket{c.Need, site}
 			if s.bucketOf[bkt] == nil {
 				s.bucketOf[bkt] = &bucket{Bucket: bkt, index: len(s.buckets), machines: NoMax, abundant: true}
 				s.buckets = append(s.buckets, s.bucketOf[bkt])
@@ -50,10 +50,10 @@ func presolve(p *Problem, budget *Budget) *presolved {
 		return s
 	}
 	var scarce []*bucket
-	for zone, buckets := range byZone(s.buckets, len(p.Machines.InZone)) {
+	for site, buckets := range bySite(s.buckets, len(p.Machines.InSite)) {
 		competing := 0
 		for _, bkt := range buckets {
-			bkt.machines = int(p.Needs[bkt.Need].IntersectionCardinality(p.Machines.InZone[zone]))
+			bkt.machines = int(p.Needs[bkt.Need].IntersectionCardinality(p.Machines.InSite[site]))
 			competing += bkt.demand
 		}
 		// A bucket with a machine for every competing host can be served last, so its own hosts no longer compete.
@@ -85,7 +85,7 @@ func (s *presolved) partitionMachines(scarce []*bucket) {
 		listedBy int32 // the last bucket that listed its block, counted from 1
 	}
 	parts := []part{{size: -1}} // the first holds the machines that fit no bucket seen so far
-	partOf := make([]int32, len(s.Machines.Zone))
+	partOf := make([]int32, len(s.Machines.Site))
 	for i, bkt := range scarce {
 		for machine := range s.machinesOf(bkt.Bucket) {
 			old := partOf[machine]
@@ -117,9 +117,9 @@ func (s *presolved) partitionMachines(scarce []*bucket) {
 
 func (s *presolved) machinesOf(bkt Bucket) iter.Seq[int] {
 	return func(yield func(int) bool) {
-		inZone := s.Machines.InZone[bkt.Zone].Words()
+		inSite := s.Machines.InSite[bkt.Site].Words()
 		for w, word := range s.Needs[bkt.Need].Words() {
-			for word &= inZone[w]; word != 0; word &= word - 1 {
+			for word &= inSite[w]; word != 0; word &= word - 1 {
 				if !yield(w*64 + bits.TrailingZeros64(word)) {
 					return
 				}
@@ -146,10 +146,10 @@ func (s *presolved) capacity(buckets []*bucket) int {
 	return total
 }
 
-func byZone(buckets []*bucket, zones int) [][]*bucket {
-	sets := make([][]*bucket, zones)
+func bySite(buckets []*bucket, sites int) [][]*bucket {
+	sets := make([][]*bucket, sites)
 	for _, bkt := range buckets {
-		sets[bkt.Zone] = append(sets[bkt.Zone], bkt)
+		sets[bkt.Site] = append(sets[bkt.Site], bkt)
 	}
 	return sets
 }

@@ -1,7 +1,7 @@
-// Package search decides how many hosts of each class go in each zone, and which machines they get. It works on
+// Package search decides how many hosts of each class go in each site, and which machines they get. It works on
 // numbers and sets, and knows no names.
 //
-// If the zone rules are laminar (any two cover disjoint or nested sets of hosts), a min-cost flow solves the
+// If the site rules are laminar (any two cover disjoint or nested sets of hosts), a min-cost flow solves the
 // problem. Rules that overlap make it as hard as graph colouring. Those are solved by branch and bound, with the
 // flow as the bound, interleaved with simulated annealing, which finds solutions sooner, and an LP relaxation,
 // which proves infeasibility sooner. docs/solver.md has an overview and a glossary.
@@ -28,10 +28,10 @@ type Problem struct {
 
 // Machines is what the search knows of a fleet.
 type Machines struct {
-	Zone   []int32          // by machine
+	Site   []int32          // by machine
 	Cost   []int64          // by machine, non-decreasing
-	InZone []*bitset.BitSet // by zone
-	// DefaultZone is the zone of machines that were given none. It is -1 if there is no such zone, or no other.
+	InSite []*bitset.BitSet // by site
+	// DefaultZone is the site of machines that were given none. It is -1 if there is no such site, or no other.
 	DefaultZone int
 }
 
@@ -39,18 +39,18 @@ type Machines struct {
 type Class struct {
 	Size  int
 	Need  int
-	Zones []int // where they may be, ascending
+	Sites []int // where they may be, ascending
 	// AvoidsDefaultZone makes the default zone a last resort for these hosts.
 	AvoidsDefaultZone bool
 }
 
-// Rule limits how many units of one application each zone has.
+// Rule limits how many units of one application each site has.
 type Rule struct {
 	Members []Member // by ascending class
-	// Fixed counts, by zone, the units whose hosts already have a zone. Min and Max bound each zone's count, Fixed
+	// Fixed counts, by site, the units whose hosts already have a site. Min and Max bound each site's count, Fixed
 	// included.
 	Fixed, Min, Max []int
-	// Multiple, if above 1, divides the count of each zone.
+	// Multiple, if above 1, divides the count of each site.
 	Multiple int
 	// Balance asks for the least imbalance, measured as the sum of the squared counts.
 	Balance bool
@@ -62,20 +62,20 @@ type Member struct{ Class, Units int }
 // NoMax is a Max that limits nothing.
 const NoMax = math.MaxInt32
 
-// Counts holds, by class, the number of its hosts in each of its Zones.
+// Counts holds, by class, the number of its hosts in each of its Sites.
 type Counts [][]int
 
 // Solution is a placement.
 type Solution struct {
 	Counts Counts
-	// Machines holds, by need and zone, the machines taken, ascending.
+	// Machines holds, by need and site, the machines taken, ascending.
 	Machines map[Bucket][]int
 	// Optimal is set if it was proved that no placement is better balanced.
 	Optimal bool
 }
 
-// Bucket is a need in a zone. The hosts in a bucket can all use the same machines.
-type Bucket struct{ Need, Zone int }
+// Bucket is a need in a site. The hosts in a bucket can all use the same machines.
+type Bucket struct{ Need, Site int }
 
 // The errors of a search, besides those of its context.
 var (

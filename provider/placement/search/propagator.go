@@ -1,10 +1,10 @@
 package search
 
-// variable is a count: of a class's hosts in a zone, or of a group's.
+// variable is a count: of a class's hosts in a site, or of a group's.
 type variable struct {
 	lo, hi int32
 	step   int32 // its values are lo, lo+step and so on
-	zone   int
+	site   int
 	// A value v costs quad·v² + lin·v.
 	quad, lin int64
 	equations []int32
@@ -39,8 +39,8 @@ type propagator struct {
 
 type bounds struct{ variable, lo, hi int32 }
 
-func (p *propagator) addVariable(zone, hi int) int32 {
-	p.vars = append(p.vars, variable{hi: int32(hi), step: 1, zone: zone})
+func (p *propagator) addVariable(site, hi int) int32 {
+	p.vars = append(p.vars, variable{hi: int32(hi), step: 1, site: site})
 	return int32(len(p.vars) - 1)
 }
 

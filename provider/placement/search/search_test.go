@@ -11,25 +11,25 @@ import (
 
 // overlappingProblem has a few hosts under overlapping rules, and hardly more machines than they need.
 func overlappingProblem(r *rand.Rand) *Problem {
-	const zones = 3
+	const sites = 3
 	hosts := 6 + r.IntN(9)
 	machines := uint(hosts + r.IntN(3))
 	p := &Problem{Machines: &Machines{DefaultZone: -1, Cost: make([]int64, machines)}}
-	for range zones {
-		p.Machines.InZone = append(p.Machines.InZone, bitset.New(machines))
+	for range sites {
+		p.Machines.InSite = append(p.Machines.InSite, bitset.New(machines))
 	}
 	p.Needs = []*bitset.BitSet{bitset.New(machines).Complement(), bitset.New(machines)}
 	for machine := range machines {
-		zone := r.IntN(zones)
-		p.Machines.Zone = append(p.Machines.Zone, int32(zone))
-		p.Machines.InZone[zone].Set(machine)
+		site := r.IntN(sites)
+		p.Machines.Site = append(p.Machines.Site, int32(site))
+		p.Machines.InSite[site].Set(machine)
 		p.Needs[1].SetTo(machine, r.IntN(2) == 0)
 	}
 	for range hosts {
-		p.Classes = append(p.Classes, Class{Size: 1, Need: r.IntN(4) / 3, Zones: []int{0, 1, 2}})
+		p.Classes = append(p.Classes, Class{Size: 1, Need: r.IntN(4) / 3, Sites: []int{0, 1, 2}})
 	}
 	for range 2 + r.IntN(hosts/2) {
-		rule := Rule{Fixed: make([]int, zones), Min: make([]int, zones), Max: []int{1, 1, 1}}
+		rule := Rule{Fixed: make([]int, sites), Min: make([]int, sites), Max: []int{1, 1, 1}}
 		for _, class := range slices.Sorted(slices.Values(r.Perm(hosts)[:3])) {
 			rule.Members = append(rule.Members, Member{class, 1})
 		}

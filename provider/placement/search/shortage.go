@@ -30,7 +30,7 @@ func Shortages(p *Problem, budget *Budget) (Counts, []Shortage, error) {
 	s := presolve(p, budget)
 	m := newIntModel(s, budget, modelOptions{elastic: true})
 	defaultZonePenalty := func(bkt *bucket) int64 {
-		if bkt.Zone == p.Machines.DefaultZone {
+		if bkt.Site == p.Machines.DefaultZone {
 			return 1
 		}
 		return 0
@@ -58,7 +58,7 @@ func Shortages(p *Problem, budget *Budget) (Counts, []Shortage, error) {
 		g := m.packGreedily(n.assignment())
 		return m.counts(g.x), g.shortages(), nil
 	}
-	// A violator under the root bounds also shows that no other choice of zones would do. If there is none, use the
+	// A violator under the root bounds also shows that no other choice of sites would do. If there is none, use the
 	// current bounds.
 	shortages, found := n.hallViolators(bb.root)
 	if !found {

@@ -516,6 +516,7 @@ type Shortage struct {
 	Demands       []*Demand              `protobuf:"bytes,4,rep,name=demands" json:"demands,omitempty"`
 	Policies      []*Policy              `protobuf:"bytes,5,rep,name=policies" json:"policies,omitempty"`
 	Remedies      []*Remedy              `protobuf:"bytes,6,rep,name=remedies" json:"remedies,omitempty"`
+	Domains       []*Domain              `protobuf:"bytes,7,rep,name=domains" json:"domains,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -592,6 +593,13 @@ func (x *Shortage) GetRemedies() []*Remedy {
 	return nil
 }
 
+func (x *Shortage) GetDomains() []*Domain {
+	if x != nil {
+		return x.Domains
+	}
+	return nil
+}
+
 // Demand is a set of hosts that ask the same of a machine.
 type Demand struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -662,6 +670,7 @@ type Remedy struct {
 	RuledOut      []*RuledOut            `protobuf:"bytes,4,rep,name=ruled_out,json=ruledOut" json:"ruled_out,omitempty"`
 	Nearest       []*NearMiss            `protobuf:"bytes,5,rep,name=nearest" json:"nearest,omitempty"`
 	Room          bool                   `protobuf:"varint,6,opt,name=room" json:"room,omitempty"`
+	Domains       []*Domain              `protobuf:"bytes,7,rep,name=domains" json:"domains,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -736,6 +745,13 @@ func (x *Remedy) GetRoom() bool {
 		return x.Room
 	}
 	return false
+}
+
+func (x *Remedy) GetDomains() []*Domain {
+	if x != nil {
+		return x.Domains
+	}
+	return nil
 }
 
 // RuledOut counts the machines that one constraint turns away.
@@ -913,7 +929,7 @@ func (x *Miss) GetUnknown() bool {
 	return false
 }
 
-// Conflict is a smallest set of zone policies that cannot hold together.
+// Conflict is a smallest set of policies that cannot hold together.
 type Conflict struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Policies      []*Policy              `protobuf:"bytes,1,rep,name=policies" json:"policies,omitempty"`
@@ -974,7 +990,7 @@ func (x *Conflict) GetNeedsMachines() bool {
 	return false
 }
 
-// Policy is one zone annotation of one application.
+// Policy is one annotation of one application that can refuse a plan.
 type Policy struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Application   string                 `protobuf:"bytes,1,opt,name=application" json:"application,omitempty"`
@@ -983,6 +999,11 @@ type Policy struct {
 	Units         int64                  `protobuf:"varint,4,opt,name=units" json:"units,omitempty"`
 	Zones         []string               `protobuf:"bytes,5,rep,name=zones" json:"zones,omitempty"`
 	Hosts         []string               `protobuf:"bytes,6,rep,name=hosts" json:"hosts,omitempty"`
+	Spreads       map[string]string      `protobuf:"bytes,7,rep,name=spreads" json:"spreads,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	ApartFrom     *Separation            `protobuf:"bytes,8,opt,name=apart_from,json=apartFrom" json:"apart_from,omitempty"`
+	ContainersOn  string                 `protobuf:"bytes,9,opt,name=containers_on,json=containersOn" json:"containers_on,omitempty"`
+	Domains       []*Domain              `protobuf:"bytes,10,rep,name=domains" json:"domains,omitempty"`
+	Mem           uint64                 `protobuf:"varint,11,opt,name=mem" json:"mem,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1059,6 +1080,41 @@ func (x *Policy) GetHosts() []string {
 	return nil
 }
 
+func (x *Policy) GetSpreads() map[string]string {
+	if x != nil {
+		return x.Spreads
+	}
+	return nil
+}
+
+func (x *Policy) GetApartFrom() *Separation {
+	if x != nil {
+		return x.ApartFrom
+	}
+	return nil
+}
+
+func (x *Policy) GetContainersOn() string {
+	if x != nil {
+		return x.ContainersOn
+	}
+	return ""
+}
+
+func (x *Policy) GetDomains() []*Domain {
+	if x != nil {
+		return x.Domains
+	}
+	return nil
+}
+
+func (x *Policy) GetMem() uint64 {
+	if x != nil {
+		return x.Mem
+	}
+	return 0
+}
+
 // Pin is a host that can only be in some zones.
 type Pin struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -1116,7 +1172,7 @@ var File_berth_provider_v1_failure_proto protoreflect.FileDescriptor
 
 const file_berth_provider_v1_failure_proto_rawDesc = "" +
 	"\n" +
-	"\x1fberth/provider/v1/failure.proto\x12\x11berth.provider.v1\"\xc7\x01\n" +
+	"\x1fberth/provider/v1/failure.proto\x12\x11berth.provider.v1\x1a!berth/provider/v1/inventory.proto\x1a\x1dberth/provider/v1/model.proto\"\xc7\x01\n" +
 	"\aFailure\x12\x18\n" +
 	"\amessage\x18\x01 \x01(\tR\amessage\x124\n" +
 	"\x05kinds\x18\x02 \x03(\x0e2\x1e.berth.provider.v1.FailureKindR\x05kinds\x126\n" +
@@ -1144,25 +1200,27 @@ const file_berth_provider_v1_failure_proto_rawDesc = "" +
 	"\x02by\x18\x02 \x01(\tR\x02by\"U\n" +
 	"\x05Unfit\x12\x12\n" +
 	"\x04host\x18\x01 \x01(\tR\x04host\x128\n" +
-	"\tnear_miss\x18\x02 \x01(\v2\x1b.berth.provider.v1.NearMissR\bnearMiss\"\xf9\x01\n" +
+	"\tnear_miss\x18\x02 \x01(\v2\x1b.berth.provider.v1.NearMissR\bnearMiss\"\xae\x02\n" +
 	"\bShortage\x12\x14\n" +
 	"\x05zones\x18\x01 \x03(\tR\x05zones\x12\x18\n" +
 	"\amissing\x18\x02 \x01(\x03R\amissing\x12\x1a\n" +
 	"\bmachines\x18\x03 \x01(\x03R\bmachines\x123\n" +
 	"\ademands\x18\x04 \x03(\v2\x19.berth.provider.v1.DemandR\ademands\x125\n" +
 	"\bpolicies\x18\x05 \x03(\v2\x19.berth.provider.v1.PolicyR\bpolicies\x125\n" +
-	"\bremedies\x18\x06 \x03(\v2\x19.berth.provider.v1.RemedyR\bremedies\"V\n" +
+	"\bremedies\x18\x06 \x03(\v2\x19.berth.provider.v1.RemedyR\bremedies\x123\n" +
+	"\adomains\x18\a \x03(\v2\x19.berth.provider.v1.DomainR\adomains\"V\n" +
 	"\x06Demand\x12 \n" +
 	"\vconstraints\x18\x01 \x01(\tR\vconstraints\x12\x14\n" +
 	"\x05hosts\x18\x02 \x03(\tR\x05hosts\x12\x14\n" +
-	"\x05units\x18\x03 \x03(\tR\x05units\"\xd9\x01\n" +
+	"\x05units\x18\x03 \x03(\tR\x05units\"\x8e\x02\n" +
 	"\x06Remedy\x12\x14\n" +
 	"\x05count\x18\x01 \x01(\x03R\x05count\x12 \n" +
 	"\vconstraints\x18\x02 \x01(\tR\vconstraints\x12\x12\n" +
 	"\x04zone\x18\x03 \x01(\tR\x04zone\x128\n" +
 	"\truled_out\x18\x04 \x03(\v2\x1b.berth.provider.v1.RuledOutR\bruledOut\x125\n" +
 	"\anearest\x18\x05 \x03(\v2\x1b.berth.provider.v1.NearMissR\anearest\x12\x12\n" +
-	"\x04room\x18\x06 \x01(\bR\x04room\"`\n" +
+	"\x04room\x18\x06 \x01(\bR\x04room\x123\n" +
+	"\adomains\x18\a \x03(\v2\x19.berth.provider.v1.DomainR\adomains\"`\n" +
 	"\bRuledOut\x12\x1e\n" +
 	"\n" +
 	"constraint\x18\x01 \x01(\tR\n" +
@@ -1181,14 +1239,24 @@ const file_berth_provider_v1_failure_proto_rawDesc = "" +
 	"\bConflict\x125\n" +
 	"\bpolicies\x18\x01 \x03(\v2\x19.berth.provider.v1.PolicyR\bpolicies\x12.\n" +
 	"\x06pinned\x18\x02 \x03(\v2\x16.berth.provider.v1.PinR\x06pinned\x12%\n" +
-	"\x0eneeds_machines\x18\x03 \x01(\bR\rneedsMachines\"\xa0\x01\n" +
+	"\x0eneeds_machines\x18\x03 \x01(\bR\rneedsMachines\"\xc8\x03\n" +
 	"\x06Policy\x12 \n" +
 	"\vapplication\x18\x01 \x01(\tR\vapplication\x12\x16\n" +
 	"\x06spread\x18\x02 \x01(\tR\x06spread\x12\x1a\n" +
 	"\bmultiple\x18\x03 \x01(\x03R\bmultiple\x12\x14\n" +
 	"\x05units\x18\x04 \x01(\x03R\x05units\x12\x14\n" +
 	"\x05zones\x18\x05 \x03(\tR\x05zones\x12\x14\n" +
-	"\x05hosts\x18\x06 \x03(\tR\x05hosts\"/\n" +
+	"\x05hosts\x18\x06 \x03(\tR\x05hosts\x12@\n" +
+	"\aspreads\x18\a \x03(\v2&.berth.provider.v1.Policy.SpreadsEntryR\aspreads\x12<\n" +
+	"\n" +
+	"apart_from\x18\b \x01(\v2\x1d.berth.provider.v1.SeparationR\tapartFrom\x12#\n" +
+	"\rcontainers_on\x18\t \x01(\tR\fcontainersOn\x123\n" +
+	"\adomains\x18\n" +
+	" \x03(\v2\x19.berth.provider.v1.DomainR\adomains\x12\x10\n" +
+	"\x03mem\x18\v \x01(\x04R\x03mem\x1a:\n" +
+	"\fSpreadsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"/\n" +
 	"\x03Pin\x12\x12\n" +
 	"\x04host\x18\x01 \x01(\tR\x04host\x12\x14\n" +
 	"\x05zones\x18\x02 \x03(\tR\x05zones*\xca\x02\n" +
@@ -1219,25 +1287,28 @@ func file_berth_provider_v1_failure_proto_rawDescGZIP() []byte {
 }
 
 var file_berth_provider_v1_failure_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_berth_provider_v1_failure_proto_msgTypes = make([]protoimpl.MessageInfo, 16)
+var file_berth_provider_v1_failure_proto_msgTypes = make([]protoimpl.MessageInfo, 17)
 var file_berth_provider_v1_failure_proto_goTypes = []any{
-	(FailureKind)(0), // 0: berth.provider.v1.FailureKind
-	(*Failure)(nil),  // 1: berth.provider.v1.Failure
-	(*Mistake)(nil),  // 2: berth.provider.v1.Mistake
-	(*Position)(nil), // 3: berth.provider.v1.Position
-	(*Refusal)(nil),  // 4: berth.provider.v1.Refusal
-	(*Clash)(nil),    // 5: berth.provider.v1.Clash
-	(*Ask)(nil),      // 6: berth.provider.v1.Ask
-	(*Unfit)(nil),    // 7: berth.provider.v1.Unfit
-	(*Shortage)(nil), // 8: berth.provider.v1.Shortage
-	(*Demand)(nil),   // 9: berth.provider.v1.Demand
-	(*Remedy)(nil),   // 10: berth.provider.v1.Remedy
-	(*RuledOut)(nil), // 11: berth.provider.v1.RuledOut
-	(*NearMiss)(nil), // 12: berth.provider.v1.NearMiss
-	(*Miss)(nil),     // 13: berth.provider.v1.Miss
-	(*Conflict)(nil), // 14: berth.provider.v1.Conflict
-	(*Policy)(nil),   // 15: berth.provider.v1.Policy
-	(*Pin)(nil),      // 16: berth.provider.v1.Pin
+	(FailureKind)(0),   // 0: berth.provider.v1.FailureKind
+	(*Failure)(nil),    // 1: berth.provider.v1.Failure
+	(*Mistake)(nil),    // 2: berth.provider.v1.Mistake
+	(*Position)(nil),   // 3: berth.provider.v1.Position
+	(*Refusal)(nil),    // 4: berth.provider.v1.Refusal
+	(*Clash)(nil),      // 5: berth.provider.v1.Clash
+	(*Ask)(nil),        // 6: berth.provider.v1.Ask
+	(*Unfit)(nil),      // 7: berth.provider.v1.Unfit
+	(*Shortage)(nil),   // 8: berth.provider.v1.Shortage
+	(*Demand)(nil),     // 9: berth.provider.v1.Demand
+	(*Remedy)(nil),     // 10: berth.provider.v1.Remedy
+	(*RuledOut)(nil),   // 11: berth.provider.v1.RuledOut
+	(*NearMiss)(nil),   // 12: berth.provider.v1.NearMiss
+	(*Miss)(nil),       // 13: berth.provider.v1.Miss
+	(*Conflict)(nil),   // 14: berth.provider.v1.Conflict
+	(*Policy)(nil),     // 15: berth.provider.v1.Policy
+	(*Pin)(nil),        // 16: berth.provider.v1.Pin
+	nil,                // 17: berth.provider.v1.Policy.SpreadsEntry
+	(*Domain)(nil),     // 18: berth.provider.v1.Domain
+	(*Separation)(nil), // 19: berth.provider.v1.Separation
 }
 var file_berth_provider_v1_failure_proto_depIdxs = []int32{
 	0,  // 0: berth.provider.v1.Failure.kinds:type_name -> berth.provider.v1.FailureKind
@@ -1253,16 +1324,21 @@ var file_berth_provider_v1_failure_proto_depIdxs = []int32{
 	9,  // 10: berth.provider.v1.Shortage.demands:type_name -> berth.provider.v1.Demand
 	15, // 11: berth.provider.v1.Shortage.policies:type_name -> berth.provider.v1.Policy
 	10, // 12: berth.provider.v1.Shortage.remedies:type_name -> berth.provider.v1.Remedy
-	11, // 13: berth.provider.v1.Remedy.ruled_out:type_name -> berth.provider.v1.RuledOut
-	12, // 14: berth.provider.v1.Remedy.nearest:type_name -> berth.provider.v1.NearMiss
-	13, // 15: berth.provider.v1.NearMiss.misses:type_name -> berth.provider.v1.Miss
-	15, // 16: berth.provider.v1.Conflict.policies:type_name -> berth.provider.v1.Policy
-	16, // 17: berth.provider.v1.Conflict.pinned:type_name -> berth.provider.v1.Pin
-	18, // [18:18] is the sub-list for method output_type
-	18, // [18:18] is the sub-list for method input_type
-	18, // [18:18] is the sub-list for extension type_name
-	18, // [18:18] is the sub-list for extension extendee
-	0,  // [0:18] is the sub-list for field type_name
+	18, // 13: berth.provider.v1.Shortage.domains:type_name -> berth.provider.v1.Domain
+	11, // 14: berth.provider.v1.Remedy.ruled_out:type_name -> berth.provider.v1.RuledOut
+	12, // 15: berth.provider.v1.Remedy.nearest:type_name -> berth.provider.v1.NearMiss
+	18, // 16: berth.provider.v1.Remedy.domains:type_name -> berth.provider.v1.Domain
+	13, // 17: berth.provider.v1.NearMiss.misses:type_name -> berth.provider.v1.Miss
+	15, // 18: berth.provider.v1.Conflict.policies:type_name -> berth.provider.v1.Policy
+	16, // 19: berth.provider.v1.Conflict.pinned:type_name -> berth.provider.v1.Pin
+	17, // 20: berth.provider.v1.Policy.spreads:type_name -> berth.provider.v1.Policy.SpreadsEntry
+	19, // 21: berth.provider.v1.Policy.apart_from:type_name -> berth.provider.v1.Separation
+	18, // 22: berth.provider.v1.Policy.domains:type_name -> berth.provider.v1.Domain
+	23, // [23:23] is the sub-list for method output_type
+	23, // [23:23] is the sub-list for method input_type
+	23, // [23:23] is the sub-list for extension type_name
+	23, // [23:23] is the sub-list for extension extendee
+	0,  // [0:23] is the sub-list for field type_name
 }
 
 func init() { file_berth_provider_v1_failure_proto_init() }
@@ -1270,13 +1346,15 @@ func file_berth_provider_v1_failure_proto_init() {
 	if File_berth_provider_v1_failure_proto != nil {
 		return
 	}
+	file_berth_provider_v1_inventory_proto_init()
+	file_berth_provider_v1_model_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_berth_provider_v1_failure_proto_rawDesc), len(file_berth_provider_v1_failure_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   16,
+			NumMessages:   17,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -202,7 +202,9 @@ type Machine struct {
 	Taken         string                 `protobuf:"bytes,39,opt,name=taken" json:"taken,omitempty"`
 	ReportedBy    []string               `protobuf:"bytes,40,rep,name=reported_by,json=reportedBy" json:"reported_by,omitempty"`
 	// A provider that lacks it also lacks the constraints that ask for it.
-	Hardware      *Hardware `protobuf:"bytes,50,opt,name=hardware" json:"hardware,omitempty"`
+	Hardware *Hardware `protobuf:"bytes,50,opt,name=hardware" json:"hardware,omitempty"`
+	// By kind, such as rack.
+	Domains       map[string]string `protobuf:"bytes,62,rep,name=domains" json:"domains,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -538,6 +540,75 @@ func (x *Machine) GetHardware() *Hardware {
 	return nil
 }
 
+func (x *Machine) GetDomains() map[string]string {
+	if x != nil {
+		return x.Domains
+	}
+	return nil
+}
+
+// Domain is a set of machines that can fail together.
+type Domain struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Kind  string                 `protobuf:"bytes,1,opt,name=kind" json:"kind,omitempty"`
+	Name  string                 `protobuf:"bytes,2,opt,name=name" json:"name,omitempty"`
+	// Set for a rack.
+	Zone          string `protobuf:"bytes,3,opt,name=zone" json:"zone,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Domain) Reset() {
+	*x = Domain{}
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Domain) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Domain) ProtoMessage() {}
+
+func (x *Domain) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Domain.ProtoReflect.Descriptor instead.
+func (*Domain) Descriptor() ([]byte, []int) {
+	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *Domain) GetKind() string {
+	if x != nil {
+		return x.Kind
+	}
+	return ""
+}
+
+func (x *Domain) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *Domain) GetZone() string {
+	if x != nil {
+		return x.Zone
+	}
+	return ""
+}
+
 // Hardware holds the facts about a machine that few requests ask for.
 type Hardware struct {
 	state     protoimpl.MessageState `protogen:"open.v1"`
@@ -554,7 +625,7 @@ type Hardware struct {
 
 func (x *Hardware) Reset() {
 	*x = Hardware{}
-	mi := &file_berth_provider_v1_inventory_proto_msgTypes[4]
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -566,7 +637,7 @@ func (x *Hardware) String() string {
 func (*Hardware) ProtoMessage() {}
 
 func (x *Hardware) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_inventory_proto_msgTypes[4]
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -579,7 +650,7 @@ func (x *Hardware) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Hardware.ProtoReflect.Descriptor instead.
 func (*Hardware) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{4}
+	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Hardware) GetCpuModel() string {
@@ -634,7 +705,7 @@ type HugePagesList struct {
 
 func (x *HugePagesList) Reset() {
 	*x = HugePagesList{}
-	mi := &file_berth_provider_v1_inventory_proto_msgTypes[5]
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -646,7 +717,7 @@ func (x *HugePagesList) String() string {
 func (*HugePagesList) ProtoMessage() {}
 
 func (x *HugePagesList) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_inventory_proto_msgTypes[5]
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -659,7 +730,7 @@ func (x *HugePagesList) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HugePagesList.ProtoReflect.Descriptor instead.
 func (*HugePagesList) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{5}
+	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *HugePagesList) GetItems() []*HugePages {
@@ -680,7 +751,7 @@ type HugePages struct {
 
 func (x *HugePages) Reset() {
 	*x = HugePages{}
-	mi := &file_berth_provider_v1_inventory_proto_msgTypes[6]
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -692,7 +763,7 @@ func (x *HugePages) String() string {
 func (*HugePages) ProtoMessage() {}
 
 func (x *HugePages) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_inventory_proto_msgTypes[6]
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -705,7 +776,7 @@ func (x *HugePages) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HugePages.ProtoReflect.Descriptor instead.
 func (*HugePages) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{6}
+	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *HugePages) GetPageKib() uint64 {
@@ -734,7 +805,7 @@ type DiskDetail struct {
 
 func (x *DiskDetail) Reset() {
 	*x = DiskDetail{}
-	mi := &file_berth_provider_v1_inventory_proto_msgTypes[7]
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -746,7 +817,7 @@ func (x *DiskDetail) String() string {
 func (*DiskDetail) ProtoMessage() {}
 
 func (x *DiskDetail) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_inventory_proto_msgTypes[7]
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -759,7 +830,7 @@ func (x *DiskDetail) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DiskDetail.ProtoReflect.Descriptor instead.
 func (*DiskDetail) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{7}
+	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *DiskDetail) GetName() string {
@@ -797,7 +868,7 @@ type Use struct {
 
 func (x *Use) Reset() {
 	*x = Use{}
-	mi := &file_berth_provider_v1_inventory_proto_msgTypes[8]
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -809,7 +880,7 @@ func (x *Use) String() string {
 func (*Use) ProtoMessage() {}
 
 func (x *Use) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_inventory_proto_msgTypes[8]
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -822,7 +893,7 @@ func (x *Use) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Use.ProtoReflect.Descriptor instead.
 func (*Use) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{8}
+	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Use) GetKind() string {
@@ -872,7 +943,7 @@ type Install struct {
 
 func (x *Install) Reset() {
 	*x = Install{}
-	mi := &file_berth_provider_v1_inventory_proto_msgTypes[9]
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -884,7 +955,7 @@ func (x *Install) String() string {
 func (*Install) ProtoMessage() {}
 
 func (x *Install) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_inventory_proto_msgTypes[9]
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -897,7 +968,7 @@ func (x *Install) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Install.ProtoReflect.Descriptor instead.
 func (*Install) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{9}
+	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Install) GetImages() []string {
@@ -933,7 +1004,7 @@ type Allocation struct {
 
 func (x *Allocation) Reset() {
 	*x = Allocation{}
-	mi := &file_berth_provider_v1_inventory_proto_msgTypes[10]
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -945,7 +1016,7 @@ func (x *Allocation) String() string {
 func (*Allocation) ProtoMessage() {}
 
 func (x *Allocation) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_inventory_proto_msgTypes[10]
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -958,7 +1029,7 @@ func (x *Allocation) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Allocation.ProtoReflect.Descriptor instead.
 func (*Allocation) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{10}
+	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Allocation) GetUser() string {
@@ -995,7 +1066,7 @@ type Nic struct {
 
 func (x *Nic) Reset() {
 	*x = Nic{}
-	mi := &file_berth_provider_v1_inventory_proto_msgTypes[11]
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1007,7 +1078,7 @@ func (x *Nic) String() string {
 func (*Nic) ProtoMessage() {}
 
 func (x *Nic) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_inventory_proto_msgTypes[11]
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1020,7 +1091,7 @@ func (x *Nic) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Nic.ProtoReflect.Descriptor instead.
 func (*Nic) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{11}
+	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Nic) GetName() string {
@@ -1065,7 +1136,7 @@ type Gpu struct {
 
 func (x *Gpu) Reset() {
 	*x = Gpu{}
-	mi := &file_berth_provider_v1_inventory_proto_msgTypes[12]
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1077,7 +1148,7 @@ func (x *Gpu) String() string {
 func (*Gpu) ProtoMessage() {}
 
 func (x *Gpu) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_inventory_proto_msgTypes[12]
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1090,7 +1161,7 @@ func (x *Gpu) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Gpu.ProtoReflect.Descriptor instead.
 func (*Gpu) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{12}
+	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Gpu) GetAddress() string {
@@ -1149,7 +1220,7 @@ type Overrides struct {
 
 func (x *Overrides) Reset() {
 	*x = Overrides{}
-	mi := &file_berth_provider_v1_inventory_proto_msgTypes[13]
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1161,7 +1232,7 @@ func (x *Overrides) String() string {
 func (*Overrides) ProtoMessage() {}
 
 func (x *Overrides) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_inventory_proto_msgTypes[13]
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1174,7 +1245,7 @@ func (x *Overrides) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Overrides.ProtoReflect.Descriptor instead.
 func (*Overrides) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{13}
+	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Overrides) GetZone() string {
@@ -1283,7 +1354,7 @@ type HardwareOverrides struct {
 
 func (x *HardwareOverrides) Reset() {
 	*x = HardwareOverrides{}
-	mi := &file_berth_provider_v1_inventory_proto_msgTypes[14]
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1295,7 +1366,7 @@ func (x *HardwareOverrides) String() string {
 func (*HardwareOverrides) ProtoMessage() {}
 
 func (x *HardwareOverrides) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_inventory_proto_msgTypes[14]
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1308,7 +1379,7 @@ func (x *HardwareOverrides) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HardwareOverrides.ProtoReflect.Descriptor instead.
 func (*HardwareOverrides) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{14}
+	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *HardwareOverrides) GetArch() string {
@@ -1413,7 +1484,7 @@ type Disk struct {
 
 func (x *Disk) Reset() {
 	*x = Disk{}
-	mi := &file_berth_provider_v1_inventory_proto_msgTypes[15]
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1425,7 +1496,7 @@ func (x *Disk) String() string {
 func (*Disk) ProtoMessage() {}
 
 func (x *Disk) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_inventory_proto_msgTypes[15]
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1438,7 +1509,7 @@ func (x *Disk) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Disk.ProtoReflect.Descriptor instead.
 func (*Disk) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{15}
+	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Disk) GetSize() uint64 {
@@ -1465,7 +1536,7 @@ type DiskList struct {
 
 func (x *DiskList) Reset() {
 	*x = DiskList{}
-	mi := &file_berth_provider_v1_inventory_proto_msgTypes[16]
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1477,7 +1548,7 @@ func (x *DiskList) String() string {
 func (*DiskList) ProtoMessage() {}
 
 func (x *DiskList) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_inventory_proto_msgTypes[16]
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1490,7 +1561,7 @@ func (x *DiskList) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DiskList.ProtoReflect.Descriptor instead.
 func (*DiskList) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{16}
+	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *DiskList) GetItems() []*Disk {
@@ -1510,7 +1581,7 @@ type GpuList struct {
 
 func (x *GpuList) Reset() {
 	*x = GpuList{}
-	mi := &file_berth_provider_v1_inventory_proto_msgTypes[17]
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1522,7 +1593,7 @@ func (x *GpuList) String() string {
 func (*GpuList) ProtoMessage() {}
 
 func (x *GpuList) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_inventory_proto_msgTypes[17]
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1535,7 +1606,7 @@ func (x *GpuList) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GpuList.ProtoReflect.Descriptor instead.
 func (*GpuList) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{17}
+	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *GpuList) GetItems() []*Gpu {
@@ -1555,7 +1626,7 @@ type NicList struct {
 
 func (x *NicList) Reset() {
 	*x = NicList{}
-	mi := &file_berth_provider_v1_inventory_proto_msgTypes[18]
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1567,7 +1638,7 @@ func (x *NicList) String() string {
 func (*NicList) ProtoMessage() {}
 
 func (x *NicList) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_inventory_proto_msgTypes[18]
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1580,7 +1651,7 @@ func (x *NicList) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use NicList.ProtoReflect.Descriptor instead.
 func (*NicList) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{18}
+	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *NicList) GetItems() []*Nic {
@@ -1602,7 +1673,7 @@ type Labels struct {
 
 func (x *Labels) Reset() {
 	*x = Labels{}
-	mi := &file_berth_provider_v1_inventory_proto_msgTypes[19]
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1614,7 +1685,7 @@ func (x *Labels) String() string {
 func (*Labels) ProtoMessage() {}
 
 func (x *Labels) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_inventory_proto_msgTypes[19]
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1627,7 +1698,7 @@ func (x *Labels) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Labels.ProtoReflect.Descriptor instead.
 func (*Labels) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{19}
+	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *Labels) GetTags() []string {
@@ -1663,7 +1734,7 @@ type MachineQuery struct {
 
 func (x *MachineQuery) Reset() {
 	*x = MachineQuery{}
-	mi := &file_berth_provider_v1_inventory_proto_msgTypes[20]
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1675,7 +1746,7 @@ func (x *MachineQuery) String() string {
 func (*MachineQuery) ProtoMessage() {}
 
 func (x *MachineQuery) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_inventory_proto_msgTypes[20]
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1688,7 +1759,7 @@ func (x *MachineQuery) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MachineQuery.ProtoReflect.Descriptor instead.
 func (*MachineQuery) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{20}
+	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *MachineQuery) GetNames() []string {
@@ -1723,7 +1794,7 @@ type MachineList struct {
 
 func (x *MachineList) Reset() {
 	*x = MachineList{}
-	mi := &file_berth_provider_v1_inventory_proto_msgTypes[21]
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1735,7 +1806,7 @@ func (x *MachineList) String() string {
 func (*MachineList) ProtoMessage() {}
 
 func (x *MachineList) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_inventory_proto_msgTypes[21]
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1748,7 +1819,7 @@ func (x *MachineList) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MachineList.ProtoReflect.Descriptor instead.
 func (*MachineList) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{21}
+	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *MachineList) GetMachines() []*Machine {
@@ -1777,7 +1848,7 @@ type MachineEdit struct {
 
 func (x *MachineEdit) Reset() {
 	*x = MachineEdit{}
-	mi := &file_berth_provider_v1_inventory_proto_msgTypes[22]
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1789,7 +1860,7 @@ func (x *MachineEdit) String() string {
 func (*MachineEdit) ProtoMessage() {}
 
 func (x *MachineEdit) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_inventory_proto_msgTypes[22]
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1802,7 +1873,7 @@ func (x *MachineEdit) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MachineEdit.ProtoReflect.Descriptor instead.
 func (*MachineEdit) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{22}
+	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *MachineEdit) GetNames() []string {
@@ -1843,7 +1914,7 @@ type Capacity struct {
 
 func (x *Capacity) Reset() {
 	*x = Capacity{}
-	mi := &file_berth_provider_v1_inventory_proto_msgTypes[23]
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1855,7 +1926,7 @@ func (x *Capacity) String() string {
 func (*Capacity) ProtoMessage() {}
 
 func (x *Capacity) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_inventory_proto_msgTypes[23]
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1868,7 +1939,7 @@ func (x *Capacity) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Capacity.ProtoReflect.Descriptor instead.
 func (*Capacity) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{23}
+	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *Capacity) GetCores() int64 {
@@ -1938,7 +2009,7 @@ type PoolRoom struct {
 
 func (x *PoolRoom) Reset() {
 	*x = PoolRoom{}
-	mi := &file_berth_provider_v1_inventory_proto_msgTypes[24]
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1950,7 +2021,7 @@ func (x *PoolRoom) String() string {
 func (*PoolRoom) ProtoMessage() {}
 
 func (x *PoolRoom) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_inventory_proto_msgTypes[24]
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1963,7 +2034,7 @@ func (x *PoolRoom) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PoolRoom.ProtoReflect.Descriptor instead.
 func (*PoolRoom) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{24}
+	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *PoolRoom) GetName() string {
@@ -1994,7 +2065,7 @@ type Project struct {
 
 func (x *Project) Reset() {
 	*x = Project{}
-	mi := &file_berth_provider_v1_inventory_proto_msgTypes[25]
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2006,7 +2077,7 @@ func (x *Project) String() string {
 func (*Project) ProtoMessage() {}
 
 func (x *Project) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_inventory_proto_msgTypes[25]
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2019,7 +2090,7 @@ func (x *Project) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Project.ProtoReflect.Descriptor instead.
 func (*Project) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{25}
+	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *Project) GetName() string {
@@ -2070,7 +2141,7 @@ type Quota struct {
 
 func (x *Quota) Reset() {
 	*x = Quota{}
-	mi := &file_berth_provider_v1_inventory_proto_msgTypes[26]
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2082,7 +2153,7 @@ func (x *Quota) String() string {
 func (*Quota) ProtoMessage() {}
 
 func (x *Quota) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_inventory_proto_msgTypes[26]
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2095,7 +2166,7 @@ func (x *Quota) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Quota.ProtoReflect.Descriptor instead.
 func (*Quota) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{26}
+	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *Quota) GetKey() string {
@@ -2138,7 +2209,7 @@ type Image struct {
 
 func (x *Image) Reset() {
 	*x = Image{}
-	mi := &file_berth_provider_v1_inventory_proto_msgTypes[27]
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2150,7 +2221,7 @@ func (x *Image) String() string {
 func (*Image) ProtoMessage() {}
 
 func (x *Image) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_inventory_proto_msgTypes[27]
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2163,7 +2234,7 @@ func (x *Image) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Image.ProtoReflect.Descriptor instead.
 func (*Image) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{27}
+	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *Image) GetFingerprint() string {
@@ -2198,7 +2269,7 @@ type Restrictions struct {
 
 func (x *Restrictions) Reset() {
 	*x = Restrictions{}
-	mi := &file_berth_provider_v1_inventory_proto_msgTypes[28]
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2210,7 +2281,7 @@ func (x *Restrictions) String() string {
 func (*Restrictions) ProtoMessage() {}
 
 func (x *Restrictions) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_inventory_proto_msgTypes[28]
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2223,7 +2294,7 @@ func (x *Restrictions) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Restrictions.ProtoReflect.Descriptor instead.
 func (*Restrictions) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{28}
+	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *Restrictions) GetProject() string {
@@ -2256,7 +2327,7 @@ type Lxd struct {
 
 func (x *Lxd) Reset() {
 	*x = Lxd{}
-	mi := &file_berth_provider_v1_inventory_proto_msgTypes[29]
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2268,7 +2339,7 @@ func (x *Lxd) String() string {
 func (*Lxd) ProtoMessage() {}
 
 func (x *Lxd) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_inventory_proto_msgTypes[29]
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2281,7 +2352,7 @@ func (x *Lxd) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Lxd.ProtoReflect.Descriptor instead.
 func (*Lxd) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{29}
+	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *Lxd) GetId() string {
@@ -2343,7 +2414,7 @@ const file_berth_provider_v1_inventory_proto_rawDesc = "" +
 	"\x05Sizes\x12\x14\n" +
 	"\x05items\x18\x01 \x03(\x04R\x05items\"?\n" +
 	"\x05Fleet\x126\n" +
-	"\bmachines\x18\x01 \x03(\v2\x1a.berth.provider.v1.MachineR\bmachines\"\xe8\v\n" +
+	"\bmachines\x18\x01 \x03(\v2\x1a.berth.provider.v1.MachineR\bmachines\"\xe7\f\n" +
 	"\aMachine\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
 	"\x04arch\x18\x02 \x01(\tR\x04arch\x12\x14\n" +
@@ -2397,7 +2468,15 @@ const file_berth_provider_v1_inventory_proto_rawDesc = "" +
 	"\x05taken\x18' \x01(\tB\x04\x88\xb5\x18\x01R\x05taken\x12%\n" +
 	"\vreported_by\x18( \x03(\tB\x04\x88\xb5\x18\x01R\n" +
 	"reportedBy\x12=\n" +
-	"\bhardware\x182 \x01(\v2\x1b.berth.provider.v1.HardwareB\x04\x90\xb5\x18\x01R\bhardware\"\xfe\x01\n" +
+	"\bhardware\x182 \x01(\v2\x1b.berth.provider.v1.HardwareB\x04\x90\xb5\x18\x01R\bhardware\x12A\n" +
+	"\adomains\x18> \x03(\v2'.berth.provider.v1.Machine.DomainsEntryR\adomains\x1a:\n" +
+	"\fDomainsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"D\n" +
+	"\x06Domain\x12\x12\n" +
+	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x12\n" +
+	"\x04name\x18\x02 \x01(\tR\x04name\x12\x12\n" +
+	"\x04zone\x18\x03 \x01(\tR\x04zone\"\xfe\x01\n" +
 	"\bHardware\x12\x1b\n" +
 	"\tcpu_model\x18\x01 \x01(\tR\bcpuModel\x12\x1b\n" +
 	"\tcpu_flags\x18\x02 \x01(\tR\bcpuFlags\x12\x1d\n" +
@@ -2557,84 +2636,87 @@ func file_berth_provider_v1_inventory_proto_rawDescGZIP() []byte {
 	return file_berth_provider_v1_inventory_proto_rawDescData
 }
 
-var file_berth_provider_v1_inventory_proto_msgTypes = make([]protoimpl.MessageInfo, 31)
+var file_berth_provider_v1_inventory_proto_msgTypes = make([]protoimpl.MessageInfo, 33)
 var file_berth_provider_v1_inventory_proto_goTypes = []any{
 	(*Strings)(nil),           // 0: berth.provider.v1.Strings
 	(*Sizes)(nil),             // 1: berth.provider.v1.Sizes
 	(*Fleet)(nil),             // 2: berth.provider.v1.Fleet
 	(*Machine)(nil),           // 3: berth.provider.v1.Machine
-	(*Hardware)(nil),          // 4: berth.provider.v1.Hardware
-	(*HugePagesList)(nil),     // 5: berth.provider.v1.HugePagesList
-	(*HugePages)(nil),         // 6: berth.provider.v1.HugePages
-	(*DiskDetail)(nil),        // 7: berth.provider.v1.DiskDetail
-	(*Use)(nil),               // 8: berth.provider.v1.Use
-	(*Install)(nil),           // 9: berth.provider.v1.Install
-	(*Allocation)(nil),        // 10: berth.provider.v1.Allocation
-	(*Nic)(nil),               // 11: berth.provider.v1.Nic
-	(*Gpu)(nil),               // 12: berth.provider.v1.Gpu
-	(*Overrides)(nil),         // 13: berth.provider.v1.Overrides
-	(*HardwareOverrides)(nil), // 14: berth.provider.v1.HardwareOverrides
-	(*Disk)(nil),              // 15: berth.provider.v1.Disk
-	(*DiskList)(nil),          // 16: berth.provider.v1.DiskList
-	(*GpuList)(nil),           // 17: berth.provider.v1.GpuList
-	(*NicList)(nil),           // 18: berth.provider.v1.NicList
-	(*Labels)(nil),            // 19: berth.provider.v1.Labels
-	(*MachineQuery)(nil),      // 20: berth.provider.v1.MachineQuery
-	(*MachineList)(nil),       // 21: berth.provider.v1.MachineList
-	(*MachineEdit)(nil),       // 22: berth.provider.v1.MachineEdit
-	(*Capacity)(nil),          // 23: berth.provider.v1.Capacity
-	(*PoolRoom)(nil),          // 24: berth.provider.v1.PoolRoom
-	(*Project)(nil),           // 25: berth.provider.v1.Project
-	(*Quota)(nil),             // 26: berth.provider.v1.Quota
-	(*Image)(nil),             // 27: berth.provider.v1.Image
-	(*Restrictions)(nil),      // 28: berth.provider.v1.Restrictions
-	(*Lxd)(nil),               // 29: berth.provider.v1.Lxd
-	nil,                       // 30: berth.provider.v1.Restrictions.SettingsEntry
+	(*Domain)(nil),            // 4: berth.provider.v1.Domain
+	(*Hardware)(nil),          // 5: berth.provider.v1.Hardware
+	(*HugePagesList)(nil),     // 6: berth.provider.v1.HugePagesList
+	(*HugePages)(nil),         // 7: berth.provider.v1.HugePages
+	(*DiskDetail)(nil),        // 8: berth.provider.v1.DiskDetail
+	(*Use)(nil),               // 9: berth.provider.v1.Use
+	(*Install)(nil),           // 10: berth.provider.v1.Install
+	(*Allocation)(nil),        // 11: berth.provider.v1.Allocation
+	(*Nic)(nil),               // 12: berth.provider.v1.Nic
+	(*Gpu)(nil),               // 13: berth.provider.v1.Gpu
+	(*Overrides)(nil),         // 14: berth.provider.v1.Overrides
+	(*HardwareOverrides)(nil), // 15: berth.provider.v1.HardwareOverrides
+	(*Disk)(nil),              // 16: berth.provider.v1.Disk
+	(*DiskList)(nil),          // 17: berth.provider.v1.DiskList
+	(*GpuList)(nil),           // 18: berth.provider.v1.GpuList
+	(*NicList)(nil),           // 19: berth.provider.v1.NicList
+	(*Labels)(nil),            // 20: berth.provider.v1.Labels
+	(*MachineQuery)(nil),      // 21: berth.provider.v1.MachineQuery
+	(*MachineList)(nil),       // 22: berth.provider.v1.MachineList
+	(*MachineEdit)(nil),       // 23: berth.provider.v1.MachineEdit
+	(*Capacity)(nil),          // 24: berth.provider.v1.Capacity
+	(*PoolRoom)(nil),          // 25: berth.provider.v1.PoolRoom
+	(*Project)(nil),           // 26: berth.provider.v1.Project
+	(*Quota)(nil),             // 27: berth.provider.v1.Quota
+	(*Image)(nil),             // 28: berth.provider.v1.Image
+	(*Restrictions)(nil),      // 29: berth.provider.v1.Restrictions
+	(*Lxd)(nil),               // 30: berth.provider.v1.Lxd
+	nil,                       // 31: berth.provider.v1.Machine.DomainsEntry
+	nil,                       // 32: berth.provider.v1.Restrictions.SettingsEntry
 }
 var file_berth_provider_v1_inventory_proto_depIdxs = []int32{
 	3,  // 0: berth.provider.v1.Fleet.machines:type_name -> berth.provider.v1.Machine
 	1,  // 1: berth.provider.v1.Machine.disks:type_name -> berth.provider.v1.Sizes
 	0,  // 2: berth.provider.v1.Machine.spaces:type_name -> berth.provider.v1.Strings
 	0,  // 3: berth.provider.v1.Machine.features:type_name -> berth.provider.v1.Strings
-	11, // 4: berth.provider.v1.Machine.nics:type_name -> berth.provider.v1.Nic
-	12, // 5: berth.provider.v1.Machine.gpus:type_name -> berth.provider.v1.Gpu
-	23, // 6: berth.provider.v1.Machine.capacity:type_name -> berth.provider.v1.Capacity
-	29, // 7: berth.provider.v1.Machine.lxd:type_name -> berth.provider.v1.Lxd
-	8,  // 8: berth.provider.v1.Machine.uses:type_name -> berth.provider.v1.Use
-	10, // 9: berth.provider.v1.Machine.allocation:type_name -> berth.provider.v1.Allocation
-	9,  // 10: berth.provider.v1.Machine.install:type_name -> berth.provider.v1.Install
-	8,  // 11: berth.provider.v1.Machine.freed:type_name -> berth.provider.v1.Use
-	4,  // 12: berth.provider.v1.Machine.hardware:type_name -> berth.provider.v1.Hardware
-	5,  // 13: berth.provider.v1.Hardware.huge_pages:type_name -> berth.provider.v1.HugePagesList
-	7,  // 14: berth.provider.v1.Hardware.disk_details:type_name -> berth.provider.v1.DiskDetail
-	6,  // 15: berth.provider.v1.HugePagesList.items:type_name -> berth.provider.v1.HugePages
-	0,  // 16: berth.provider.v1.Overrides.tags:type_name -> berth.provider.v1.Strings
-	0,  // 17: berth.provider.v1.Overrides.spaces:type_name -> berth.provider.v1.Strings
-	0,  // 18: berth.provider.v1.Overrides.features:type_name -> berth.provider.v1.Strings
-	19, // 19: berth.provider.v1.Overrides.add:type_name -> berth.provider.v1.Labels
-	19, // 20: berth.provider.v1.Overrides.remove:type_name -> berth.provider.v1.Labels
-	14, // 21: berth.provider.v1.Overrides.hardware:type_name -> berth.provider.v1.HardwareOverrides
-	16, // 22: berth.provider.v1.HardwareOverrides.disks:type_name -> berth.provider.v1.DiskList
-	17, // 23: berth.provider.v1.HardwareOverrides.gpus:type_name -> berth.provider.v1.GpuList
-	5,  // 24: berth.provider.v1.HardwareOverrides.huge_pages:type_name -> berth.provider.v1.HugePagesList
-	18, // 25: berth.provider.v1.HardwareOverrides.nics:type_name -> berth.provider.v1.NicList
-	7,  // 26: berth.provider.v1.Disk.disk_detail:type_name -> berth.provider.v1.DiskDetail
-	15, // 27: berth.provider.v1.DiskList.items:type_name -> berth.provider.v1.Disk
-	12, // 28: berth.provider.v1.GpuList.items:type_name -> berth.provider.v1.Gpu
-	11, // 29: berth.provider.v1.NicList.items:type_name -> berth.provider.v1.Nic
-	3,  // 30: berth.provider.v1.MachineList.machines:type_name -> berth.provider.v1.Machine
-	13, // 31: berth.provider.v1.MachineEdit.set:type_name -> berth.provider.v1.Overrides
-	24, // 32: berth.provider.v1.Capacity.pools:type_name -> berth.provider.v1.PoolRoom
-	25, // 33: berth.provider.v1.Capacity.project:type_name -> berth.provider.v1.Project
-	26, // 34: berth.provider.v1.Project.quotas:type_name -> berth.provider.v1.Quota
-	27, // 35: berth.provider.v1.Project.images:type_name -> berth.provider.v1.Image
-	30, // 36: berth.provider.v1.Restrictions.settings:type_name -> berth.provider.v1.Restrictions.SettingsEntry
-	28, // 37: berth.provider.v1.Lxd.restrictions:type_name -> berth.provider.v1.Restrictions
-	38, // [38:38] is the sub-list for method output_type
-	38, // [38:38] is the sub-list for method input_type
-	38, // [38:38] is the sub-list for extension type_name
-	38, // [38:38] is the sub-list for extension extendee
-	0,  // [0:38] is the sub-list for field type_name
+	12, // 4: berth.provider.v1.Machine.nics:type_name -> berth.provider.v1.Nic
+	13, // 5: berth.provider.v1.Machine.gpus:type_name -> berth.provider.v1.Gpu
+	24, // 6: berth.provider.v1.Machine.capacity:type_name -> berth.provider.v1.Capacity
+	30, // 7: berth.provider.v1.Machine.lxd:type_name -> berth.provider.v1.Lxd
+	9,  // 8: berth.provider.v1.Machine.uses:type_name -> berth.provider.v1.Use
+	11, // 9: berth.provider.v1.Machine.allocation:type_name -> berth.provider.v1.Allocation
+	10, // 10: berth.provider.v1.Machine.install:type_name -> berth.provider.v1.Install
+	9,  // 11: berth.provider.v1.Machine.freed:type_name -> berth.provider.v1.Use
+	5,  // 12: berth.provider.v1.Machine.hardware:type_name -> berth.provider.v1.Hardware
+	31, // 13: berth.provider.v1.Machine.domains:type_name -> berth.provider.v1.Machine.DomainsEntry
+	6,  // 14: berth.provider.v1.Hardware.huge_pages:type_name -> berth.provider.v1.HugePagesList
+	8,  // 15: berth.provider.v1.Hardware.disk_details:type_name -> berth.provider.v1.DiskDetail
+	7,  // 16: berth.provider.v1.HugePagesList.items:type_name -> berth.provider.v1.HugePages
+	0,  // 17: berth.provider.v1.Overrides.tags:type_name -> berth.provider.v1.Strings
+	0,  // 18: berth.provider.v1.Overrides.spaces:type_name -> berth.provider.v1.Strings
+	0,  // 19: berth.provider.v1.Overrides.features:type_name -> berth.provider.v1.Strings
+	20, // 20: berth.provider.v1.Overrides.add:type_name -> berth.provider.v1.Labels
+	20, // 21: berth.provider.v1.Overrides.remove:type_name -> berth.provider.v1.Labels
+	15, // 22: berth.provider.v1.Overrides.hardware:type_name -> berth.provider.v1.HardwareOverrides
+	17, // 23: berth.provider.v1.HardwareOverrides.disks:type_name -> berth.provider.v1.DiskList
+	18, // 24: berth.provider.v1.HardwareOverrides.gpus:type_name -> berth.provider.v1.GpuList
+	6,  // 25: berth.provider.v1.HardwareOverrides.huge_pages:type_name -> berth.provider.v1.HugePagesList
+	19, // 26: berth.provider.v1.HardwareOverrides.nics:type_name -> berth.provider.v1.NicList
+	8,  // 27: berth.provider.v1.Disk.disk_detail:type_name -> berth.provider.v1.DiskDetail
+	16, // 28: berth.provider.v1.DiskList.items:type_name -> berth.provider.v1.Disk
+	13, // 29: berth.provider.v1.GpuList.items:type_name -> berth.provider.v1.Gpu
+	12, // 30: berth.provider.v1.NicList.items:type_name -> berth.provider.v1.Nic
+	3,  // 31: berth.provider.v1.MachineList.machines:type_name -> berth.provider.v1.Machine
+	14, // 32: berth.provider.v1.MachineEdit.set:type_name -> berth.provider.v1.Overrides
+	25, // 33: berth.provider.v1.Capacity.pools:type_name -> berth.provider.v1.PoolRoom
+	26, // 34: berth.provider.v1.Capacity.project:type_name -> berth.provider.v1.Project
+	27, // 35: berth.provider.v1.Project.quotas:type_name -> berth.provider.v1.Quota
+	28, // 36: berth.provider.v1.Project.images:type_name -> berth.provider.v1.Image
+	32, // 37: berth.provider.v1.Restrictions.settings:type_name -> berth.provider.v1.Restrictions.SettingsEntry
+	29, // 38: berth.provider.v1.Lxd.restrictions:type_name -> berth.provider.v1.Restrictions
+	39, // [39:39] is the sub-list for method output_type
+	39, // [39:39] is the sub-list for method input_type
+	39, // [39:39] is the sub-list for extension type_name
+	39, // [39:39] is the sub-list for extension extendee
+	0,  // [0:39] is the sub-list for field type_name
 }
 
 func init() { file_berth_provider_v1_inventory_proto_init() }
@@ -2649,7 +2731,7 @@ func file_berth_provider_v1_inventory_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_berth_provider_v1_inventory_proto_rawDesc), len(file_berth_provider_v1_inventory_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   31,
+			NumMessages:   33,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -304,6 +304,7 @@ type Host struct {
 	Guest         *Guest                 `protobuf:"bytes,9,opt,name=guest" json:"guest,omitempty"`
 	Pool          string                 `protobuf:"bytes,10,opt,name=pool" json:"pool,omitempty"`
 	Erase         string                 `protobuf:"bytes,11,opt,name=erase" json:"erase,omitempty"`
+	Domains       map[string]string      `protobuf:"bytes,12,rep,name=domains" json:"domains,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -413,6 +414,13 @@ func (x *Host) GetErase() string {
 		return x.Erase
 	}
 	return ""
+}
+
+func (x *Host) GetDomains() map[string]string {
+	if x != nil {
+		return x.Domains
+	}
+	return nil
 }
 
 // Container is an LXD container or a VM on a host.
@@ -781,16 +789,20 @@ func (x *Unit) GetDown() string {
 
 // Application is what a model remembers of an application.
 type Application struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Name          string                 `protobuf:"bytes,1,opt,name=name" json:"name,omitempty"`
-	Constraints   string                 `protobuf:"bytes,2,opt,name=constraints" json:"constraints,omitempty"`
-	Base          string                 `protobuf:"bytes,3,opt,name=base" json:"base,omitempty"`
-	Bindings      map[string]string      `protobuf:"bytes,4,rep,name=bindings" json:"bindings,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
-	Storage       map[string]*Storage    `protobuf:"bytes,5,rep,name=storage" json:"storage,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
-	Spread        string                 `protobuf:"bytes,6,opt,name=spread" json:"spread,omitempty"`
-	Multiple      int64                  `protobuf:"varint,7,opt,name=multiple" json:"multiple,omitempty"`
-	Profiles      []string               `protobuf:"bytes,8,rep,name=profiles" json:"profiles,omitempty"`
-	Kept          map[string][]byte      `protobuf:"bytes,9,rep,name=kept" json:"kept,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	state       protoimpl.MessageState `protogen:"open.v1"`
+	Name        string                 `protobuf:"bytes,1,opt,name=name" json:"name,omitempty"`
+	Constraints string                 `protobuf:"bytes,2,opt,name=constraints" json:"constraints,omitempty"`
+	Base        string                 `protobuf:"bytes,3,opt,name=base" json:"base,omitempty"`
+	Bindings    map[string]string      `protobuf:"bytes,4,rep,name=bindings" json:"bindings,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	Storage     map[string]*Storage    `protobuf:"bytes,5,rep,name=storage" json:"storage,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	Spread      string                 `protobuf:"bytes,6,opt,name=spread" json:"spread,omitempty"`
+	Multiple    int64                  `protobuf:"varint,7,opt,name=multiple" json:"multiple,omitempty"`
+	Profiles    []string               `protobuf:"bytes,8,rep,name=profiles" json:"profiles,omitempty"`
+	Kept        map[string][]byte      `protobuf:"bytes,9,rep,name=kept" json:"kept,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// By kind of domain, other than zone.
+	Spreads       map[string]string `protobuf:"bytes,10,rep,name=spreads" json:"spreads,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	ApartFrom     []*Separation     `protobuf:"bytes,11,rep,name=apart_from,json=apartFrom" json:"apart_from,omitempty"`
+	ContainersOn  string            `protobuf:"bytes,12,opt,name=containers_on,json=containersOn" json:"containers_on,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -888,6 +900,80 @@ func (x *Application) GetKept() map[string][]byte {
 	return nil
 }
 
+func (x *Application) GetSpreads() map[string]string {
+	if x != nil {
+		return x.Spreads
+	}
+	return nil
+}
+
+func (x *Application) GetApartFrom() []*Separation {
+	if x != nil {
+		return x.ApartFrom
+	}
+	return nil
+}
+
+func (x *Application) GetContainersOn() string {
+	if x != nil {
+		return x.ContainersOn
+	}
+	return ""
+}
+
+// Separation keeps an application out of the domains of one kind that another is in.
+type Separation struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Kind          string                 `protobuf:"bytes,1,opt,name=kind" json:"kind,omitempty"`
+	Application   string                 `protobuf:"bytes,2,opt,name=application" json:"application,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Separation) Reset() {
+	*x = Separation{}
+	mi := &file_berth_provider_v1_model_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Separation) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Separation) ProtoMessage() {}
+
+func (x *Separation) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_provider_v1_model_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Separation.ProtoReflect.Descriptor instead.
+func (*Separation) Descriptor() ([]byte, []int) {
+	return file_berth_provider_v1_model_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *Separation) GetKind() string {
+	if x != nil {
+		return x.Kind
+	}
+	return ""
+}
+
+func (x *Separation) GetApplication() string {
+	if x != nil {
+		return x.Application
+	}
+	return ""
+}
+
 // Storage is what each unit gets under one name. The size is in MiB.
 type Storage struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -902,7 +988,7 @@ type Storage struct {
 
 func (x *Storage) Reset() {
 	*x = Storage{}
-	mi := &file_berth_provider_v1_model_proto_msgTypes[8]
+	mi := &file_berth_provider_v1_model_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -914,7 +1000,7 @@ func (x *Storage) String() string {
 func (*Storage) ProtoMessage() {}
 
 func (x *Storage) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_model_proto_msgTypes[8]
+	mi := &file_berth_provider_v1_model_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -927,7 +1013,7 @@ func (x *Storage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Storage.ProtoReflect.Descriptor instead.
 func (*Storage) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_model_proto_rawDescGZIP(), []int{8}
+	return file_berth_provider_v1_model_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Storage) GetPool() string {
@@ -969,7 +1055,7 @@ type Relation struct {
 
 func (x *Relation) Reset() {
 	*x = Relation{}
-	mi := &file_berth_provider_v1_model_proto_msgTypes[9]
+	mi := &file_berth_provider_v1_model_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -981,7 +1067,7 @@ func (x *Relation) String() string {
 func (*Relation) ProtoMessage() {}
 
 func (x *Relation) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_model_proto_msgTypes[9]
+	mi := &file_berth_provider_v1_model_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -994,7 +1080,7 @@ func (x *Relation) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Relation.ProtoReflect.Descriptor instead.
 func (*Relation) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_model_proto_rawDescGZIP(), []int{9}
+	return file_berth_provider_v1_model_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Relation) GetFirst() string {
@@ -1026,7 +1112,7 @@ type ModelSummary struct {
 
 func (x *ModelSummary) Reset() {
 	*x = ModelSummary{}
-	mi := &file_berth_provider_v1_model_proto_msgTypes[10]
+	mi := &file_berth_provider_v1_model_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1038,7 +1124,7 @@ func (x *ModelSummary) String() string {
 func (*ModelSummary) ProtoMessage() {}
 
 func (x *ModelSummary) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_model_proto_msgTypes[10]
+	mi := &file_berth_provider_v1_model_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1051,7 +1137,7 @@ func (x *ModelSummary) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ModelSummary.ProtoReflect.Descriptor instead.
 func (*ModelSummary) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_model_proto_rawDescGZIP(), []int{10}
+	return file_berth_provider_v1_model_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *ModelSummary) GetName() string {
@@ -1110,7 +1196,7 @@ type Guest struct {
 
 func (x *Guest) Reset() {
 	*x = Guest{}
-	mi := &file_berth_provider_v1_model_proto_msgTypes[11]
+	mi := &file_berth_provider_v1_model_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1122,7 +1208,7 @@ func (x *Guest) String() string {
 func (*Guest) ProtoMessage() {}
 
 func (x *Guest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_model_proto_msgTypes[11]
+	mi := &file_berth_provider_v1_model_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1135,7 +1221,7 @@ func (x *Guest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Guest.ProtoReflect.Descriptor instead.
 func (*Guest) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_model_proto_rawDescGZIP(), []int{11}
+	return file_berth_provider_v1_model_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Guest) GetMember() string {
@@ -1184,7 +1270,7 @@ type Profile struct {
 
 func (x *Profile) Reset() {
 	*x = Profile{}
-	mi := &file_berth_provider_v1_model_proto_msgTypes[12]
+	mi := &file_berth_provider_v1_model_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1196,7 +1282,7 @@ func (x *Profile) String() string {
 func (*Profile) ProtoMessage() {}
 
 func (x *Profile) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_model_proto_msgTypes[12]
+	mi := &file_berth_provider_v1_model_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1209,7 +1295,7 @@ func (x *Profile) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Profile.ProtoReflect.Descriptor instead.
 func (*Profile) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_model_proto_rawDescGZIP(), []int{12}
+	return file_berth_provider_v1_model_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Profile) GetName() string {
@@ -1240,7 +1326,7 @@ type Deployment struct {
 
 func (x *Deployment) Reset() {
 	*x = Deployment{}
-	mi := &file_berth_provider_v1_model_proto_msgTypes[13]
+	mi := &file_berth_provider_v1_model_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1252,7 +1338,7 @@ func (x *Deployment) String() string {
 func (*Deployment) ProtoMessage() {}
 
 func (x *Deployment) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_model_proto_msgTypes[13]
+	mi := &file_berth_provider_v1_model_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1265,7 +1351,7 @@ func (x *Deployment) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Deployment.ProtoReflect.Descriptor instead.
 func (*Deployment) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_model_proto_rawDescGZIP(), []int{13}
+	return file_berth_provider_v1_model_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Deployment) GetName() string {
@@ -1315,7 +1401,7 @@ type DeployedMachine struct {
 
 func (x *DeployedMachine) Reset() {
 	*x = DeployedMachine{}
-	mi := &file_berth_provider_v1_model_proto_msgTypes[14]
+	mi := &file_berth_provider_v1_model_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1327,7 +1413,7 @@ func (x *DeployedMachine) String() string {
 func (*DeployedMachine) ProtoMessage() {}
 
 func (x *DeployedMachine) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_model_proto_msgTypes[14]
+	mi := &file_berth_provider_v1_model_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1340,7 +1426,7 @@ func (x *DeployedMachine) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeployedMachine.ProtoReflect.Descriptor instead.
 func (*DeployedMachine) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_model_proto_rawDescGZIP(), []int{14}
+	return file_berth_provider_v1_model_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *DeployedMachine) GetName() string {
@@ -1407,7 +1493,7 @@ const file_berth_provider_v1_model_proto_rawDesc = "" +
 	"\x06kernel\x18\x06 \x01(\tR\x06kernel\x12\x1c\n" +
 	"\tephemeral\x18\a \x01(\bR\tephemeral\x12#\n" +
 	"\rhardware_sync\x18\b \x01(\bR\fhardwareSync\x12%\n" +
-	"\x0edeploy_timeout\x18\t \x01(\x03R\rdeployTimeout\"\x9d\x03\n" +
+	"\x0edeploy_timeout\x18\t \x01(\x03R\rdeployTimeout\"\x9f\x04\n" +
 	"\x04Host\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x18\n" +
 	"\amachine\x18\x02 \x01(\tR\amachine\x12\x12\n" +
@@ -1420,10 +1506,14 @@ const file_berth_provider_v1_model_proto_rawDesc = "" +
 	"\x05guest\x18\t \x01(\v2\x18.berth.provider.v1.GuestR\x05guest\x12\x18\n" +
 	"\x04pool\x18\n" +
 	" \x01(\tB\x04\x88\xb5\x18\x01R\x04pool\x12\x1a\n" +
-	"\x05erase\x18\v \x01(\tB\x04\x88\xb5\x18\x01R\x05erase\x1a7\n" +
+	"\x05erase\x18\v \x01(\tB\x04\x88\xb5\x18\x01R\x05erase\x12D\n" +
+	"\adomains\x18\f \x03(\v2$.berth.provider.v1.Host.DomainsEntryB\x04\x88\xb5\x18\x01R\adomains\x1a7\n" +
 	"\tKeptEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\fR\x05value:\x028\x01\"|\n" +
+	"\x05value\x18\x02 \x01(\fR\x05value:\x028\x01\x1a:\n" +
+	"\fDomainsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"|\n" +
 	"\tContainer\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04host\x18\x02 \x01(\tR\x04host\x12\x12\n" +
@@ -1456,7 +1546,7 @@ const file_berth_provider_v1_model_proto_rawDesc = "" +
 	"\x04zone\x18\x05 \x01(\tR\x04zone\x12\x1b\n" +
 	"\towns_host\x18\x06 \x01(\bR\bownsHost\x12\x1c\n" +
 	"\tconfirmed\x18\a \x01(\bR\tconfirmed\x12\x18\n" +
-	"\x04down\x18\b \x01(\tB\x04\x88\xb5\x18\x01R\x04down\"\xc4\x04\n" +
+	"\x04down\x18\b \x01(\tB\x04\x88\xb5\x18\x01R\x04down\"\xaa\x06\n" +
 	"\vApplication\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12 \n" +
 	"\vconstraints\x18\x02 \x01(\tR\vconstraints\x12\x12\n" +
@@ -1466,7 +1556,12 @@ const file_berth_provider_v1_model_proto_rawDesc = "" +
 	"\x06spread\x18\x06 \x01(\tR\x06spread\x12\x1a\n" +
 	"\bmultiple\x18\a \x01(\x03R\bmultiple\x12\x1a\n" +
 	"\bprofiles\x18\b \x03(\tR\bprofiles\x12<\n" +
-	"\x04kept\x18\t \x03(\v2(.berth.provider.v1.Application.KeptEntryR\x04kept\x1a;\n" +
+	"\x04kept\x18\t \x03(\v2(.berth.provider.v1.Application.KeptEntryR\x04kept\x12E\n" +
+	"\aspreads\x18\n" +
+	" \x03(\v2+.berth.provider.v1.Application.SpreadsEntryR\aspreads\x12<\n" +
+	"\n" +
+	"apart_from\x18\v \x03(\v2\x1d.berth.provider.v1.SeparationR\tapartFrom\x12#\n" +
+	"\rcontainers_on\x18\f \x01(\tR\fcontainersOn\x1a;\n" +
 	"\rBindingsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1aV\n" +
@@ -1475,7 +1570,14 @@ const file_berth_provider_v1_model_proto_rawDesc = "" +
 	"\x05value\x18\x02 \x01(\v2\x1a.berth.provider.v1.StorageR\x05value:\x028\x01\x1a7\n" +
 	"\tKeptEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\fR\x05value:\x028\x01\"[\n" +
+	"\x05value\x18\x02 \x01(\fR\x05value:\x028\x01\x1a:\n" +
+	"\fSpreadsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"B\n" +
+	"\n" +
+	"Separation\x12\x12\n" +
+	"\x04kind\x18\x01 \x01(\tR\x04kind\x12 \n" +
+	"\vapplication\x18\x02 \x01(\tR\vapplication\"[\n" +
 	"\aStorage\x12\x12\n" +
 	"\x04pool\x18\x01 \x01(\tR\x04pool\x12\x14\n" +
 	"\x05count\x18\x02 \x01(\x03R\x05count\x12\x12\n" +
@@ -1526,7 +1628,7 @@ func file_berth_provider_v1_model_proto_rawDescGZIP() []byte {
 	return file_berth_provider_v1_model_proto_rawDescData
 }
 
-var file_berth_provider_v1_model_proto_msgTypes = make([]protoimpl.MessageInfo, 21)
+var file_berth_provider_v1_model_proto_msgTypes = make([]protoimpl.MessageInfo, 24)
 var file_berth_provider_v1_model_proto_goTypes = []any{
 	(*Model)(nil),           // 0: berth.provider.v1.Model
 	(*Settings)(nil),        // 1: berth.provider.v1.Settings
@@ -1536,19 +1638,22 @@ var file_berth_provider_v1_model_proto_goTypes = []any{
 	(*Condition)(nil),       // 5: berth.provider.v1.Condition
 	(*Unit)(nil),            // 6: berth.provider.v1.Unit
 	(*Application)(nil),     // 7: berth.provider.v1.Application
-	(*Storage)(nil),         // 8: berth.provider.v1.Storage
-	(*Relation)(nil),        // 9: berth.provider.v1.Relation
-	(*ModelSummary)(nil),    // 10: berth.provider.v1.ModelSummary
-	(*Guest)(nil),           // 11: berth.provider.v1.Guest
-	(*Profile)(nil),         // 12: berth.provider.v1.Profile
-	(*Deployment)(nil),      // 13: berth.provider.v1.Deployment
-	(*DeployedMachine)(nil), // 14: berth.provider.v1.DeployedMachine
-	nil,                     // 15: berth.provider.v1.Model.KeptEntry
-	nil,                     // 16: berth.provider.v1.Model.RetiredEntry
-	nil,                     // 17: berth.provider.v1.Host.KeptEntry
-	nil,                     // 18: berth.provider.v1.Application.BindingsEntry
-	nil,                     // 19: berth.provider.v1.Application.StorageEntry
-	nil,                     // 20: berth.provider.v1.Application.KeptEntry
+	(*Separation)(nil),      // 8: berth.provider.v1.Separation
+	(*Storage)(nil),         // 9: berth.provider.v1.Storage
+	(*Relation)(nil),        // 10: berth.provider.v1.Relation
+	(*ModelSummary)(nil),    // 11: berth.provider.v1.ModelSummary
+	(*Guest)(nil),           // 12: berth.provider.v1.Guest
+	(*Profile)(nil),         // 13: berth.provider.v1.Profile
+	(*Deployment)(nil),      // 14: berth.provider.v1.Deployment
+	(*DeployedMachine)(nil), // 15: berth.provider.v1.DeployedMachine
+	nil,                     // 16: berth.provider.v1.Model.KeptEntry
+	nil,                     // 17: berth.provider.v1.Model.RetiredEntry
+	nil,                     // 18: berth.provider.v1.Host.KeptEntry
+	nil,                     // 19: berth.provider.v1.Host.DomainsEntry
+	nil,                     // 20: berth.provider.v1.Application.BindingsEntry
+	nil,                     // 21: berth.provider.v1.Application.StorageEntry
+	nil,                     // 22: berth.provider.v1.Application.KeptEntry
+	nil,                     // 23: berth.provider.v1.Application.SpreadsEntry
 }
 var file_berth_provider_v1_model_proto_depIdxs = []int32{
 	1,  // 0: berth.provider.v1.Model.settings:type_name -> berth.provider.v1.Settings
@@ -1556,31 +1661,34 @@ var file_berth_provider_v1_model_proto_depIdxs = []int32{
 	3,  // 2: berth.provider.v1.Model.containers:type_name -> berth.provider.v1.Container
 	6,  // 3: berth.provider.v1.Model.units:type_name -> berth.provider.v1.Unit
 	7,  // 4: berth.provider.v1.Model.applications:type_name -> berth.provider.v1.Application
-	9,  // 5: berth.provider.v1.Model.relations:type_name -> berth.provider.v1.Relation
-	15, // 6: berth.provider.v1.Model.kept:type_name -> berth.provider.v1.Model.KeptEntry
-	16, // 7: berth.provider.v1.Model.retired:type_name -> berth.provider.v1.Model.RetiredEntry
-	12, // 8: berth.provider.v1.Model.profiles:type_name -> berth.provider.v1.Profile
+	10, // 5: berth.provider.v1.Model.relations:type_name -> berth.provider.v1.Relation
+	16, // 6: berth.provider.v1.Model.kept:type_name -> berth.provider.v1.Model.KeptEntry
+	17, // 7: berth.provider.v1.Model.retired:type_name -> berth.provider.v1.Model.RetiredEntry
+	13, // 8: berth.provider.v1.Model.profiles:type_name -> berth.provider.v1.Profile
 	2,  // 9: berth.provider.v1.Model.former:type_name -> berth.provider.v1.Host
-	13, // 10: berth.provider.v1.Model.deployment:type_name -> berth.provider.v1.Deployment
+	14, // 10: berth.provider.v1.Model.deployment:type_name -> berth.provider.v1.Deployment
 	4,  // 11: berth.provider.v1.Host.instance:type_name -> berth.provider.v1.Instance
-	17, // 12: berth.provider.v1.Host.kept:type_name -> berth.provider.v1.Host.KeptEntry
-	11, // 13: berth.provider.v1.Host.guest:type_name -> berth.provider.v1.Guest
-	4,  // 14: berth.provider.v1.Container.instance:type_name -> berth.provider.v1.Instance
-	5,  // 15: berth.provider.v1.Instance.condition:type_name -> berth.provider.v1.Condition
-	18, // 16: berth.provider.v1.Application.bindings:type_name -> berth.provider.v1.Application.BindingsEntry
-	19, // 17: berth.provider.v1.Application.storage:type_name -> berth.provider.v1.Application.StorageEntry
-	20, // 18: berth.provider.v1.Application.kept:type_name -> berth.provider.v1.Application.KeptEntry
-	1,  // 19: berth.provider.v1.ModelSummary.settings:type_name -> berth.provider.v1.Settings
-	7,  // 20: berth.provider.v1.Deployment.applications:type_name -> berth.provider.v1.Application
-	9,  // 21: berth.provider.v1.Deployment.relations:type_name -> berth.provider.v1.Relation
-	7,  // 22: berth.provider.v1.Deployment.handed:type_name -> berth.provider.v1.Application
-	14, // 23: berth.provider.v1.Deployment.machines:type_name -> berth.provider.v1.DeployedMachine
-	8,  // 24: berth.provider.v1.Application.StorageEntry.value:type_name -> berth.provider.v1.Storage
-	25, // [25:25] is the sub-list for method output_type
-	25, // [25:25] is the sub-list for method input_type
-	25, // [25:25] is the sub-list for extension type_name
-	25, // [25:25] is the sub-list for extension extendee
-	0,  // [0:25] is the sub-list for field type_name
+	18, // 12: berth.provider.v1.Host.kept:type_name -> berth.provider.v1.Host.KeptEntry
+	12, // 13: berth.provider.v1.Host.guest:type_name -> berth.provider.v1.Guest
+	19, // 14: berth.provider.v1.Host.domains:type_name -> berth.provider.v1.Host.DomainsEntry
+	4,  // 15: berth.provider.v1.Container.instance:type_name -> berth.provider.v1.Instance
+	5,  // 16: berth.provider.v1.Instance.condition:type_name -> berth.provider.v1.Condition
+	20, // 17: berth.provider.v1.Application.bindings:type_name -> berth.provider.v1.Application.BindingsEntry
+	21, // 18: berth.provider.v1.Application.storage:type_name -> berth.provider.v1.Application.StorageEntry
+	22, // 19: berth.provider.v1.Application.kept:type_name -> berth.provider.v1.Application.KeptEntry
+	23, // 20: berth.provider.v1.Application.spreads:type_name -> berth.provider.v1.Application.SpreadsEntry
+	8,  // 21: berth.provider.v1.Application.apart_from:type_name -> berth.provider.v1.Separation
+	1,  // 22: berth.provider.v1.ModelSummary.settings:type_name -> berth.provider.v1.Settings
+	7,  // 23: berth.provider.v1.Deployment.applications:type_name -> berth.provider.v1.Application
+	10, // 24: berth.provider.v1.Deployment.relations:type_name -> berth.provider.v1.Relation
+	7,  // 25: berth.provider.v1.Deployment.handed:type_name -> berth.provider.v1.Application
+	15, // 26: berth.provider.v1.Deployment.machines:type_name -> berth.provider.v1.DeployedMachine
+	9,  // 27: berth.provider.v1.Application.StorageEntry.value:type_name -> berth.provider.v1.Storage
+	28, // [28:28] is the sub-list for method output_type
+	28, // [28:28] is the sub-list for method input_type
+	28, // [28:28] is the sub-list for extension type_name
+	28, // [28:28] is the sub-list for extension extendee
+	0,  // [0:28] is the sub-list for field type_name
 }
 
 func init() { file_berth_provider_v1_model_proto_init() }
@@ -1595,7 +1703,7 @@ func file_berth_provider_v1_model_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_berth_provider_v1_model_proto_rawDesc), len(file_berth_provider_v1_model_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   21,
+			NumMessages:   24,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -35,6 +35,7 @@ type Plan struct {
 	Basis         *Basis                 `protobuf:"bytes,9,opt,name=basis" json:"basis,omitempty"`
 	Intent        *Intent                `protobuf:"bytes,10,opt,name=intent" json:"intent,omitempty"`
 	Verdict       *Verdict               `protobuf:"bytes,11,opt,name=verdict" json:"verdict,omitempty"`
+	Unmet         []*Policy              `protobuf:"bytes,12,rep,name=unmet" json:"unmet,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -142,6 +143,13 @@ func (x *Plan) GetIntent() *Intent {
 func (x *Plan) GetVerdict() *Verdict {
 	if x != nil {
 		return x.Verdict
+	}
+	return nil
+}
+
+func (x *Plan) GetUnmet() []*Policy {
+	if x != nil {
+		return x.Unmet
 	}
 	return nil
 }
@@ -934,7 +942,7 @@ var File_berth_provider_v1_plan_proto protoreflect.FileDescriptor
 
 const file_berth_provider_v1_plan_proto_rawDesc = "" +
 	"\n" +
-	"\x1cberth/provider/v1/plan.proto\x12\x11berth.provider.v1\x1a\x1fberth/provider/v1/failure.proto\x1a\x1dberth/provider/v1/model.proto\x1a\x1fberth/provider/v1/options.proto\"\xbd\x04\n" +
+	"\x1cberth/provider/v1/plan.proto\x12\x11berth.provider.v1\x1a\x1fberth/provider/v1/failure.proto\x1a\x1dberth/provider/v1/model.proto\x1a\x1fberth/provider/v1/options.proto\"\xf4\x04\n" +
 	"\x04Plan\x12.\n" +
 	"\x05model\x18\x01 \x01(\v2\x18.berth.provider.v1.ModelR\x05model\x123\n" +
 	"\achanges\x18\x02 \x03(\v2\x19.berth.provider.v1.ChangeR\achanges\x12\x12\n" +
@@ -947,7 +955,8 @@ const file_berth_provider_v1_plan_proto_rawDesc = "" +
 	"\x05basis\x18\t \x01(\v2\x18.berth.provider.v1.BasisR\x05basis\x127\n" +
 	"\x06intent\x18\n" +
 	" \x01(\v2\x19.berth.provider.v1.IntentB\x04\x90\xb5\x18\x01R\x06intent\x12:\n" +
-	"\averdict\x18\v \x01(\v2\x1a.berth.provider.v1.VerdictB\x04\x88\xb5\x18\x01R\averdict\"\xe1\x01\n" +
+	"\averdict\x18\v \x01(\v2\x1a.berth.provider.v1.VerdictB\x04\x88\xb5\x18\x01R\averdict\x125\n" +
+	"\x05unmet\x18\f \x03(\v2\x19.berth.provider.v1.PolicyB\x04\x88\xb5\x18\x01R\x05unmet\"\xe1\x01\n" +
 	"\aVerdict\x12\x0e\n" +
 	"\x02ok\x18\x01 \x01(\bR\x02ok\x12\x12\n" +
 	"\x04down\x18\x02 \x03(\tR\x04down\x12\x14\n" +
@@ -1036,7 +1045,8 @@ var file_berth_provider_v1_plan_proto_goTypes = []any{
 	(*Problem)(nil),    // 10: berth.provider.v1.Problem
 	(*Difference)(nil), // 11: berth.provider.v1.Difference
 	(*Model)(nil),      // 12: berth.provider.v1.Model
-	(*Miss)(nil),       // 13: berth.provider.v1.Miss
+	(*Policy)(nil),     // 13: berth.provider.v1.Policy
+	(*Miss)(nil),       // 14: berth.provider.v1.Miss
 }
 var file_berth_provider_v1_plan_proto_depIdxs = []int32{
 	12, // 0: berth.provider.v1.Plan.model:type_name -> berth.provider.v1.Model
@@ -1048,16 +1058,17 @@ var file_berth_provider_v1_plan_proto_depIdxs = []int32{
 	5,  // 6: berth.provider.v1.Plan.basis:type_name -> berth.provider.v1.Basis
 	4,  // 7: berth.provider.v1.Plan.intent:type_name -> berth.provider.v1.Intent
 	1,  // 8: berth.provider.v1.Plan.verdict:type_name -> berth.provider.v1.Verdict
-	2,  // 9: berth.provider.v1.Verdict.degraded:type_name -> berth.provider.v1.Degraded
-	3,  // 10: berth.provider.v1.Verdict.evidence:type_name -> berth.provider.v1.Evidence
-	8,  // 11: berth.provider.v1.ZoneSpread.zones:type_name -> berth.provider.v1.ZoneCount
-	8,  // 12: berth.provider.v1.ZoneSpread.outside:type_name -> berth.provider.v1.ZoneCount
-	13, // 13: berth.provider.v1.Problem.miss:type_name -> berth.provider.v1.Miss
-	14, // [14:14] is the sub-list for method output_type
-	14, // [14:14] is the sub-list for method input_type
-	14, // [14:14] is the sub-list for extension type_name
-	14, // [14:14] is the sub-list for extension extendee
-	0,  // [0:14] is the sub-list for field type_name
+	13, // 9: berth.provider.v1.Plan.unmet:type_name -> berth.provider.v1.Policy
+	2,  // 10: berth.provider.v1.Verdict.degraded:type_name -> berth.provider.v1.Degraded
+	3,  // 11: berth.provider.v1.Verdict.evidence:type_name -> berth.provider.v1.Evidence
+	8,  // 12: berth.provider.v1.ZoneSpread.zones:type_name -> berth.provider.v1.ZoneCount
+	8,  // 13: berth.provider.v1.ZoneSpread.outside:type_name -> berth.provider.v1.ZoneCount
+	14, // 14: berth.provider.v1.Problem.miss:type_name -> berth.provider.v1.Miss
+	15, // [15:15] is the sub-list for method output_type
+	15, // [15:15] is the sub-list for method input_type
+	15, // [15:15] is the sub-list for extension type_name
+	15, // [15:15] is the sub-list for extension extendee
+	0,  // [0:15] is the sub-list for field type_name
 }
 
 func init() { file_berth_provider_v1_plan_proto_init() }
