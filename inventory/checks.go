@@ -44,6 +44,8 @@ func ruleFor(check Check) (r rule, known bool) {
 		return textRule((*problems).checkNote), true
 	case "zone":
 		return textRule((*problems).checkZone), true
+	case "domains":
+		return rule{fits: isType[Domains], validate: validateDomains}, true
 	case "ssh-argument":
 		return textRule((*problems).checkSSHArgument), true
 	case "arch":

@@ -50,7 +50,7 @@ func sourcePriority(m *Machine) int {
 
 // Combine makes one machine of what several sources report of it. Each field comes from the first
 // report that knows it, by their sources' priority and then in their order, so the machine is in use,
-// down or cordoned if any says so. Tags and uses add up.
+// down or cordoned if any says so. Tags and uses add up, and each kind of domain is a field of its own.
 func Combine(reports ...Machine) Machine {
 	if len(reports) == 0 {
 		return Machine{}
@@ -72,6 +72,7 @@ func Combine(reports ...Machine) Machine {
 	var uses []Use
 	for i := range reports {
 		report := &reports[i]
+		machine.Domains = machine.Domains.Over(report.Domains)
 		fillUnknown(&machine, report)
 		for _, tag := range report.Tags {
 			if !slices.Contains(tags, tag) {
@@ -142,6 +143,7 @@ func yieldToOthers(reports []Machine) {
 			if other.Zone != "" {
 				own.Zone = ""
 			}
+			own.Domains = own.Domains.Without(other.Domains.Kinds()...)
 			if other.InstanceID != "" {
 				own.InstanceID = ""
 			}

@@ -12,7 +12,7 @@ import (
 const maxListed = 8
 
 // leadingKeys come first in a difference: a change in them decides what may be placed where.
-var leadingKeys = []string{"cordoned", "uses", "unavailable", "zone", "pool", "tags", "spaces"}
+var leadingKeys = []string{"cordoned", "uses", "unavailable", "zone", "domains", "pool", "tags", "spaces"}
 
 // comparedFields leaves out those that berth works out, and those that another field has in words.
 var comparedFields = func() []Field {
@@ -88,6 +88,8 @@ func describeChange(key string, from, to any) string {
 		return describeUses(from, to.([]Use))
 	case []string:
 		return describeWords(key, from, to.([]string))
+	case Domains:
+		return describeDomains(from, to.(Domains))
 	case *Hardware:
 		return describeHardware(from.OrZero(), to.(*Hardware).OrZero())
 	case []NIC:
@@ -98,6 +100,16 @@ func describeChange(key string, from, to any) string {
 		return key + " changed"
 	}
 	return key + ": " + was + " -> " + now
+}
+
+func describeDomains(from, to Domains) string {
+	var parts []string
+	for _, kind := range from.Over(to).Kinds() {
+		if from[kind] != to[kind] {
+			parts = append(parts, describeChange(string(kind), from[kind], to[kind]))
+		}
+	}
+	return strings.Join(parts, "; ")
 }
 
 var hardwareFields = FieldsOf(reflect.TypeFor[Hardware]())

@@ -96,7 +96,7 @@ func (m *Machine) ClearDerived() {
 
 var parsedFields = slices.DeleteFunc(slices.Clone(machineFields), func(field Field) bool { return field.Parse == nil })
 
-// Normalize rewrites the machine's architecture, base and platform the way berth
+// Normalize rewrites the machine's architecture, base, platform and domains the way berth
 // compares them. The error names each one that it could not read and left as it was.
 func (m *Machine) Normalize() error {
 	var failures []error
@@ -112,6 +112,13 @@ func (m *Machine) Normalize() error {
 			failures = append(failures, err)
 		} else if text != value.String() {
 			value.SetString(text)
+		}
+	}
+	if m.Domains != nil {
+		var err error
+		m.Domains, err = m.Domains.Normalized()
+		if err != nil {
+			failures = append(failures, err)
 		}
 	}
 	return errors.Join(failures...)

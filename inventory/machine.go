@@ -33,7 +33,7 @@ type Machine struct {
 	SSHUser  string   `json:"ssh-user,omitzero" from:"source" check:"ssh-argument"`
 
 	// Domains holds its failure domains other than its zone. Under KindMachine it names the VM host that runs it, if one does.
-	Domains Domains `json:"domains,omitempty" from:"source" check:"none"`
+	Domains Domains `json:"domains,omitempty" from:"source" check:"domains"`
 
 	Platform      Platform `json:"platform,omitzero" from:"self" check:"platform"`
 	Hypervisor    string   `json:"hypervisor,omitzero" from:"self" check:"name"`

@@ -17,7 +17,7 @@ var probedFeatures = []string{FeatureKVM, FeatureOpenVSwitch}
 // It is known by holding a reading that only the probe takes, and nothing that the probe never writes.
 func (m *Machine) MarkProbed() {
 	measured := m.MemSource != "" || m.MemUsableKiB != 0 || m.Platform == "" && len(m.Warnings) > 0
-	// Enlisting without an agent adds how it reached the host, and the tags that it was given.
+	// Enlisting without an agent adds how it reached the host, and the tags and domains that it was given.
 	enlisted := ManualHost(m.InstanceID) != ""
 	if m.Source != "" || !measured || !enlisted && (len(m.Tags) > 0 || m.Address != "") || m.InUse != "" && !strings.HasPrefix(m.InUse, DetectedJuju) {
 		return
@@ -28,7 +28,7 @@ func (m *Machine) MarkProbed() {
 	}
 	probed := plain.SelfReported()
 	if enlisted {
-		probed.InstanceID, probed.SSHUser = plain.InstanceID, plain.SSHUser
+		probed.InstanceID, probed.SSHUser, probed.Domains = plain.InstanceID, plain.SSHUser, plain.Domains
 	}
 	if reflect.DeepEqual(plain, probed) {
 		*m = plain
@@ -39,6 +39,7 @@ func (m *Machine) MarkProbed() {
 // keepUnprobed carries over from an earlier probe what was said along with it, and not measured.
 func (m *Machine) keepUnprobed(earlier *Machine) {
 	m.Zone = cmp.Or(m.Zone, earlier.Zone)
+	m.Domains = m.Domains.Over(earlier.Domains)
 	m.Address = cmp.Or(m.Address, earlier.Address)
 	m.SSHUser = cmp.Or(m.SSHUser, earlier.SSHUser)
 	m.InstanceID = cmp.Or(m.InstanceID, earlier.InstanceID)

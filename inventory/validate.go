@@ -41,7 +41,7 @@ func ValidateAt(machines []Machine, at func(int) document.Position) document.Mis
 		return mistakes
 	}
 	firstWithName := make(map[string]int, len(machines))
-	zones := map[string]bool{}
+	zones, kinds := map[string]bool{}, map[DomainKind]bool{}
 	checker := newMachineChecker()
 	for i := range machines {
 		m := &machines[i]
@@ -51,6 +51,15 @@ func ValidateAt(machines []Machine, at func(int) document.Position) document.Mis
 			return mistakes
 		}
 		found := checker.check(m)
+		if m.Domains != nil && len(*found) == 0 {
+			for kind := range m.Domains {
+				kinds[kind] = true
+			}
+			if len(kinds) > MaxDomainKinds {
+				mistakes.Add(at(i), "the fleet is over the limit of %d kinds of domain", MaxDomainKinds)
+				return mistakes
+			}
+		}
 		key := NameKey(m.Name)
 		if first, taken := firstWithName[key]; !taken {
 			firstWithName[key] = i

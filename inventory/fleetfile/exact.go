@@ -90,7 +90,7 @@ func (l *exactList) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
 		}
 		m := l.buffer.reset()
 		offset := dec.InputOffset()
-		if json.UnmarshalDecode(dec, m) != nil || m.Normalize() != nil || !hasExactKinds(m) {
+		if json.UnmarshalDecode(dec, &l.buffer.entry) != nil || m.Normalize() != nil || !l.buffer.entry.addRack() || !hasExactKinds(m) {
 			return ErrNotExact
 		}
 		l.buffer.tidy()

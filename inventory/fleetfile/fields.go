@@ -15,7 +15,7 @@ import (
 // schema is how a struct is read. It is derived from the struct's tags, so that
 // the types in inventory are the only definition of the file.
 type schema struct {
-	keys    []string       // by field
+	keys    []string       // by field, and then a machine's rack
 	readers []readFunc     // by field
 	index   map[string]int // by key, as written and as keyOf gives it
 	// isMachine is false for a part of a machine, to which foreignKeys do not apply.
@@ -26,8 +26,8 @@ type schema struct {
 const maxFields = 64
 
 func schemaOf(structure reflect.Type) *schema {
-	if structure.NumField() > maxFields {
-		panic(fmt.Sprintf("fleetfile: %s has over %d fields", structure, maxFields))
+	if structure.NumField() >= maxFields {
+		panic(fmt.Sprintf("fleetfile: %s has %d fields or more", structure, maxFields))
 	}
 	s := &schema{index: map[string]int{}, isMachine: structure == reflect.TypeFor[inventory.Machine]()}
 	for _, field := range inventory.FieldsOf(structure) {
@@ -35,6 +35,10 @@ func schemaOf(structure reflect.Type) *schema {
 		s.index[keyOf(field.Key)] = field.Index
 		s.keys = append(s.keys, field.Key)
 		s.readers = append(s.readers, readerFor(field, structure.Field(field.Index).Type))
+	}
+	if s.isMachine {
+		s.index["rack"] = len(s.keys)
+		s.keys = append(s.keys, "rack")
 	}
 	return s
 }
@@ -54,6 +58,8 @@ var foreignKeys = map[string]string{
 	"memory": "mem", "ram": "mem", "disk": "root-disk or disks", "storage": "root-disk or disks",
 	"az": "zone", "availabilityzone": "zone", "tagnames": "tags", "labels": "tags", "networks": "spaces",
 	"series": "base", "os": "base", "ip": "address", "ipaddress": "address", "fqdn": "address",
+	"failuredomain": "zone or domains", "failuredomains": "domains", "power": "power under domains", "row": "row under domains",
+	"room": "room under domains", "chassis": "chassis under domains", "pdu": "pdu under domains", "switch": "switch under domains",
 	"user": "ssh-user", "systemid": "instance-id",
 	"cpumodel": "cpu-model under hardware", "cpuflags": "cpu-flags under hardware", "serial": "serial under hardware",
 	"numanodes": "numa-nodes under hardware", "hugepages": "huge-pages under hardware",
@@ -76,6 +82,7 @@ func (s *schema) hint(field document.Field) string {
 type fieldReader struct {
 	document.Mistakes
 	disks []inventory.Disk // of the machine being read, if any is described by a mapping
+	rack  string           // its own key rack, for which it has no field
 }
 
 // readFunc sets target from a node that is not null.
@@ -95,7 +102,9 @@ func (r *fieldReader) readObject(node *document.Node, what string, s *schema, ta
 			r.Add(field.At, "%s is given twice, here as %.60q", s.keys[i], field.Key)
 		default:
 			seen |= 1 << i
-			if !field.Value.IsNull() {
+			if i == len(s.readers) {
+				r.rack = r.Text(field.Value, "rack")
+			} else if !field.Value.IsNull() {
 				s.readers[i](r, field.Value, target.Field(i))
 			}
 		}
@@ -108,6 +117,8 @@ func readerFor(field inventory.Field, t reflect.Type) readFunc {
 	switch t {
 	case reflect.TypeFor[inventory.CPUFlags]():
 		return readCPUFlags
+	case reflect.TypeFor[inventory.Domains]():
+		return readDomains
 	case reflect.TypeFor[[]inventory.Size]():
 		return disksReader(listReader(field, t))
 	}

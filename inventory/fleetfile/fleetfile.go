@@ -47,9 +47,13 @@ func Decode(doc *document.Node, mistakes *document.Mistakes) ([]inventory.Machin
 			continue
 		}
 		m := buffer.reset()
-		reader.Mistakes = nil
+		reader.Mistakes, reader.rack = nil, ""
 		reader.readObject(item, "a machine", machineSchema, reflect.ValueOf(m).Elem())
 		reader.addDiskDetails(m, item.At)
+		buffer.entry.Rack = reader.rack
+		if !buffer.entry.addRack() {
+			reader.Add(item.At, "its rack is %.60q, but %.60q under domains", reader.rack, m.Domains[inventory.KindRack])
+		}
 		buffer.tidy()
 		machines = append(machines, *m)
 		positions = append(positions, item.At)
@@ -92,10 +96,17 @@ func machineList(doc *document.Node, mistakes *document.Mistakes) []*document.No
 	return items
 }
 
+// machineEntry is a machine as a file may write it.
+type machineEntry struct {
+	inventory.Machine
+	Rack string `json:"rack"`
+}
+
 // machineBuffer is where each machine of a file is decoded in turn. Its fields are
 // looked up by reflection once, since doing so for each machine slows a large file.
 type machineBuffer struct {
-	machine   inventory.Machine
+	entry     machineEntry
+	domains   inventory.DomainsPool
 	texts     []*string
 	wordLists []*[]string
 }
@@ -104,7 +115,7 @@ var machineFields = inventory.FieldsOf(reflect.TypeFor[inventory.Machine]())
 
 func newMachineBuffer() *machineBuffer {
 	b := new(machineBuffer)
-	machine := reflect.ValueOf(&b.machine).Elem()
+	machine := reflect.ValueOf(&b.entry.Machine).Elem()
 	for _, field := range machineFields {
 		switch value := machine.Field(field.Index); {
 		case value.Kind() == reflect.String && field.Parse == nil:
@@ -118,8 +129,8 @@ func newMachineBuffer() *machineBuffer {
 
 // reset empties the machine, and returns it.
 func (b *machineBuffer) reset() *inventory.Machine {
-	b.machine = inventory.Machine{}
-	return &b.machine
+	b.entry = machineEntry{}
+	return &b.entry.Machine
 }
 
 // tidy drops the spaces and separators that are no part of a value.
@@ -130,7 +141,8 @@ func (b *machineBuffer) tidy() {
 	for _, words := range b.wordLists {
 		*words = splitWords(*words)
 	}
-	m := &b.machine
+	m := &b.entry.Machine
+	m.Domains = b.domains.Share(m.Domains)
 	for i, feature := range m.Features {
 		for _, known := range []string{inventory.FeatureKVM, inventory.FeatureOpenVSwitch} {
 			if strings.EqualFold(feature, known) {

@@ -48,6 +48,7 @@ func (tx *Tx) Machines() ([]inventory.Machine, error) {
 	// Decoding costs more than reading, so it runs beside it, on every core.
 	var decoders errgroup.Group
 	decoders.SetLimit(runtime.GOMAXPROCS(0))
+	var domains inventory.DomainsPool
 	done := 0
 	decodeRest := func() {
 		from, into := rows[done:], machines[done:]
@@ -60,6 +61,7 @@ func (tx *Tx) Machines() ([]inventory.Machine, error) {
 					return err
 				}
 				into[i] = record.Reconcile()
+				into[i].Domains = domains.Share(into[i].Domains)
 			}
 			return nil
 		})

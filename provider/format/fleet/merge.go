@@ -148,6 +148,9 @@ func combine(entries []entry) (machine inventory.Machine, reports []inventory.Ma
 		}
 		noteConflict("name", machine.Name, e.Name)
 		noteConflict("zone", machine.Zone, e.Zone)
+		for _, kind := range e.Domains.Kinds() {
+			noteConflict(string(kind), machine.Domains[kind], e.Domains[kind])
+		}
 		noteConflict("arch", string(machine.Arch), string(e.Arch))
 		if inventory.ManualHost(e.InstanceID) == "" {
 			noteConflict("instance-id", machine.InstanceID, e.InstanceID)
