@@ -38,15 +38,7 @@ func Changes(before, after *provider.Model) []provider.Change {
 		case was == nil:
 			add(provider.AddApplication, now.Name, "", "")
 		case now != nil:
-			changed(provider.ChangeApplication, now.Name, "",
-				field{"constraints", was.Constraints.Equal(now.Constraints)},
-				field{"base", was.Base == now.Base},
-				field{"bindings", maps.Equal(was.Bindings, now.Bindings)},
-				field{"storage", maps.Equal(was.Storage, now.Storage)},
-				field{"zone-spread", was.Policy() == now.Policy()},
-				field{"zone-multiple", max(1, was.Multiple) == max(1, now.Multiple)},
-				field{"lxd-profiles", slices.Equal(was.Profiles, now.Profiles)},
-				keptField(was.Kept, now.Kept))
+			changed(provider.ChangeApplication, now.Name, "", applicationFields(was, now)...)
 		}
 	})
 	Zip(before.Hosts, after.Hosts, CompareHosts, func(was, now *provider.Host) {
@@ -92,6 +84,26 @@ func Changes(before, after *provider.Model) []provider.Change {
 type field struct {
 	name string
 	same bool
+}
+
+func applicationFields(was, now *provider.Application) []field {
+	fields := []field{
+		{"constraints", was.Constraints.Equal(now.Constraints)},
+		{"base", was.Base == now.Base},
+		{"bindings", maps.Equal(was.Bindings, now.Bindings)},
+		{"storage", maps.Equal(was.Storage, now.Storage)},
+		{"zone-spread", was.Policy() == now.Policy()},
+		{"zone-multiple", max(1, was.Multiple) == max(1, now.Multiple)},
+	}
+	either := provider.Application{Spreads: Overlay(was.Spreads, now.Spreads)}
+	for _, kind := range either.SpreadKinds() {
+		fields = append(fields, field{string(kind) + "-spread", was.SpreadOver(kind) == now.SpreadOver(kind)})
+	}
+	return append(fields,
+		field{"apart-from", slices.Equal(was.ApartFrom, now.ApartFrom)},
+		field{"containers-on", was.ContainersOn == now.ContainersOn},
+		field{"lxd-profiles", slices.Equal(was.Profiles, now.Profiles)},
+		keptField(was.Kept, now.Kept))
 }
 
 func describe(fields []field) string {

@@ -51,6 +51,7 @@ type expansion struct {
 // application is what an expansion knows of one application.
 type application struct {
 	request *provider.ApplicationRequest // nil if only the model has it
+	merged  *provider.Application        // in Model.Applications, once the request is merged into them
 	present []int                        // its units in Model.Units, by number
 	slots   []slot
 	// placed lists its units, as indexes into Model.Units: one for each slot, then any others.
@@ -70,6 +71,7 @@ func Expand(model *provider.Model, request provider.Request, isMachine func(stri
 	e.mergeApplications()
 	e.checkSubordinates()
 	order := e.resolveTargets()
+	e.checkPolicyTargets()
 	e.mapHosts(isMachine)
 	if err := e.mistakes.Err(); err != nil {
 		return nil, err
@@ -145,8 +147,8 @@ func (e *expansion) notice(format string, args ...any) {
 }
 
 func (e *expansion) finish() (*Draft, error) {
-	if len(e.Model.Hosts) > provider.MaxHosts {
-		e.mistakes.Add(document.Position{}, "the model would have %d hosts, over the limit of %d", len(e.Model.Hosts), provider.MaxHosts)
+	if hosts := len(e.Model.Hosts) - len(e.Floating); hosts > provider.MaxHosts {
+		e.mistakes.Add(document.Position{}, "the model would have %d hosts, over the limit of %d", hosts, provider.MaxHosts)
 		return nil, e.mistakes.Err()
 	}
 	Sort(e.Model)

@@ -66,10 +66,14 @@ func (e *expansion) mergeApplications() {
 	for _, r := range e.request.Applications {
 		if !known[r.Name] {
 			r.Base = cmp.Or(r.Base, e.request.Base)
+			e.dropRemovedPolicies(&r.Application)
 			e.Model.Applications = append(e.Model.Applications, r.Application)
 		}
 	}
 	Sort(e.Model)
+	for i := range e.Model.Applications {
+		e.apps[e.Model.Applications[i].Name].merged = &e.Model.Applications[i]
+	}
 	e.Model.Kept = mergeKept(e.Model.Kept, e.request.Kept)
 	e.Model.Relations = append(e.Model.Relations, MissingRelations(e.Model.Relations, e.request.Relations)...)
 }
@@ -86,12 +90,7 @@ func (e *expansion) mergeApplication(old *provider.Application, r *provider.Appl
 				"since its machines were chosen for the spaces that it has", r.Name, what, was, now)
 		}
 	}
-	if r.Spread == "" && old.Policy() != provider.SpreadBest {
-		e.notice("application %s keeps zone-spread: %s from the model; write zone-spread: best to drop it", r.Name, old.Spread)
-	}
-	if r.Multiple == 0 && old.Multiple > 1 {
-		e.notice("application %s keeps zone-multiple: %d from the model; write zone-multiple: 1 to drop it", r.Name, old.Multiple)
-	}
+	e.mergePolicies(old, r)
 	if !r.Constraints.IsZero() {
 		if !r.Constraints.Equal(old.Constraints) && len(e.apps[r.Name].present) > 0 {
 			e.notice("application %s has new constraints: its units stay where they are, and a host of theirs must meet them only to gain another unit", r.Name)
@@ -102,8 +101,6 @@ func (e *expansion) mergeApplication(old *provider.Application, r *provider.Appl
 		old.Profiles = r.Profiles
 	}
 	old.Base = cmp.Or(r.Base, old.Base)
-	old.Spread = cmp.Or(r.Spread, old.Spread)
-	old.Multiple = cmp.Or(r.Multiple, old.Multiple)
 	old.Storage = Overlay(old.Storage, r.Storage)
 	old.Kept = mergeKept(old.Kept, r.Kept)
 }
@@ -114,7 +111,7 @@ func boundSpace(bindings map[string]string, endpoint string) string {
 }
 
 // Overlay gives the entries of both maps, and the newer one's where they differ. It changes neither.
-func Overlay[M ~map[string]V, V any](old, newer M) M {
+func Overlay[M ~map[K]V, K comparable, V any](old, newer M) M {
 	if len(newer) == 0 {
 		return old
 	}

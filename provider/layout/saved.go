@@ -61,7 +61,7 @@ func (c savedCheck) application(was, now *provider.Application) {
 	if !reflect.DeepEqual(was, now) {
 		normalized := provider.ApplicationRequest{Application: *now, Units: 1}
 		c.checkApplication(&normalized)
-		c.expect("application", now.Name, normalized.Spread == now.Spread, normalized.Base == now.Base, now.Multiple <= provider.MaxUnits)
+		c.expect("application", now.Name, normalized.SamePolicies(now), normalized.Base == now.Base, now.Multiple <= provider.MaxUnits)
 	}
 }
 

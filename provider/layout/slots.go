@@ -9,13 +9,14 @@ import (
 )
 
 // slot is where a request wants one unit: on a declared host, beside another
-// unit, or else on a new host.
+// unit, on some host of another application, or else on a new host.
 type slot struct {
 	container provider.ContainerType // if set, the unit gets a new container there
 	key       string                 // the declared host, also when the other unit leads to one
 	beside    *application
 	position  int // of the other unit, in beside.placed
 	zone      string
+	carrier   string // the application that containers-on names, also when the other unit is placed by that
 }
 
 func (s slot) onNewHost() bool { return s.key == "" && s.beside == nil }
@@ -71,11 +72,21 @@ func (e *expansion) resolveTargets() []string {
 // false on a cycle.
 func (e *expansion) slotsOf(r *provider.ApplicationRequest, resolve func(provider.Target) bool) []slot {
 	slots := make([]slot, max(r.Units, min(len(r.To), len(e.apps[r.Name].present))))
-	if e.request.Kubernetes || len(r.To) == 0 {
+	if e.request.Kubernetes {
+		return slots
+	}
+	placedByTo := max(len(slots), len(r.To))
+	if carrier := e.apps[r.Name].merged.ContainersOn; carrier != "" {
+		placedByTo = len(r.To)
+		for i := placedByTo; i < len(slots); i++ {
+			slots[i] = slot{container: provider.LXD, carrier: carrier}
+		}
+	}
+	if len(r.To) == 0 {
 		return slots
 	}
 	taken := map[string]int{} // how many units of each other application have been used in order
-	for i := range max(len(slots), len(r.To)) {
+	for i := range placedByTo {
 		t := r.To[min(i, len(r.To)-1)]
 		isHost := e.namesHost(r.Name, t)
 		if i >= len(r.To) && (isHost || t.HasUnit) {
@@ -160,7 +171,7 @@ const maxHints = 50
 func besidePosition(other *application, position int, container provider.ContainerType) slot {
 	s := slot{container: container, beside: other, position: position}
 	if 0 <= position && position < len(other.slots) {
-		s.key = other.slots[position].key
+		s.key, s.carrier = other.slots[position].key, other.slots[position].carrier
 	}
 	return s
 }
@@ -179,7 +190,7 @@ func (e *expansion) besideUnit(from string, t provider.Target) slot {
 		e.notice("application %s: the model has no %s/%d, so that is taken by position, as %s", from, t.Name, t.Unit, e.Model.Units[other.present[at]].Name)
 	default:
 		e.mistakes.Add(t.At, "application %s: there is no unit %s/%d; %s has %d, counted from 0",
-			from, t.Name, t.Unit, t.Name, max(len(other.slots), len(other.present)))
+			from, t.Name, t.Unit, t.Name, other.units())
 		return slot{}
 	}
 	// A placeholder application with only that unit keeps the reference exact, however the real one's units are
@@ -191,7 +202,7 @@ func (e *expansion) besideUnit(from string, t provider.Target) slot {
 func (e *expansion) besideNext(from string, t provider.Target, taken map[string]int) slot {
 	other := e.apps[t.Name]
 	position := taken[t.Name]
-	units := max(len(other.slots), len(other.present))
+	units := other.units()
 	taken[t.Name]++
 	if position == units {
 		e.notice("application %s outnumbers the %d of %s that it is placed with: as in Juju, each further unit gets a new host and no container", from, units, t.Name)

@@ -30,7 +30,6 @@ func (e *expansion) addUnits(name string) {
 	if len(app.present) > 0 {
 		number = max(number, e.Model.Units[app.present[len(app.present)-1]].Number()+1)
 	}
-	at, _ := slices.BinarySearchFunc(e.Model.Applications, name, func(a provider.Application, name string) int { return CompareIDs(a.Name, name) })
 	e.Model.Units = slices.Grow(e.Model.Units, missing)
 	for i, s := range app.slots {
 		if app.placed[i] != vacant {
@@ -38,7 +37,7 @@ func (e *expansion) addUnits(name string) {
 		}
 		unit := provider.Unit{Name: name + "/" + strconv.Itoa(number)}
 		if !e.request.Kubernetes {
-			e.placeUnit(&unit, s, app.request, e.Model.Applications[at].Base)
+			e.placeUnit(&unit, s, app.request, app.merged.Base)
 		}
 		app.placed[i] = len(e.Model.Units)
 		number++
@@ -53,6 +52,8 @@ func (e *expansion) placeUnit(unit *provider.Unit, s slot, r *provider.Applicati
 	case s.beside != nil:
 		other := &e.Model.Units[s.beside.placed[s.position]]
 		unit.Host, unit.Container = other.Host, other.Container
+	case s.carrier != "":
+		unit.Host = e.addFloatingHost(s.carrier)
 	case s.key != "":
 		unit.Host = e.hostFor(s.key)
 		e.askBase(&e.Model.Hosts[e.hosts[unit.Host]], e.specs[s.key].Base, "machine "+s.key)

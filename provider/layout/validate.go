@@ -83,12 +83,8 @@ func (e *expansion) checkApplication(r *provider.ApplicationRequest) {
 		e.mistakes.Add(r.To[r.Units].At, "application %s: to has %d entries, but num_units is %d", r.Name, len(r.To), r.Units)
 	}
 	app.request = r
-	if r.Spread != "" {
-		var err error
-		r.Spread, err = provider.ParseSpread(string(r.Spread))
-		if err != nil {
-			e.mistakes.Add(r.At, "application %s: %v", r.Name, err)
-		}
+	for _, err := range r.NormalizePolicies() {
+		e.mistakes.Add(r.At, "application %s: %v", r.Name, err)
 	}
 	for name, s := range r.Storage {
 		if err := s.Validate(); err != nil {
@@ -111,6 +107,8 @@ func (e *expansion) checkApplication(r *provider.ApplicationRequest) {
 	}
 	if r.Spread != "" || r.Multiple > 1 {
 		e.notice("application %s has no units, so its zone policy does nothing: a subordinate follows its principal", r.Name)
+	} else if r.HasPolicies() {
+		e.notice("application %s has no units, so its placement policies do nothing: a subordinate follows its principal", r.Name)
 	}
 }
 

@@ -140,29 +140,6 @@ func (r *reader) target(entry *document.Node, owner string) provider.Target {
 	return target
 }
 
-func (r *reader) readPolicies(app *provider.ApplicationRequest, policies []document.Field, owner string) {
-	for _, f := range policies {
-		switch f.Key {
-		case keySpread:
-			if f.Value.Kind == document.List || f.Value.Kind == document.Map {
-				r.Text(f.Value, owner+keySpread)
-				continue
-			}
-			var err error
-			app.Spread, err = provider.ParseSpread(f.Value.Text)
-			r.check(f.Value, owner, err)
-		case keyMultiple:
-			if multiple, ok := WholeNumber(f.Value); ok && multiple >= 1 && multiple <= provider.MaxUnits {
-				app.Multiple = multiple
-			} else {
-				r.Add(f.Value.At, "%szone-multiple must be a whole number from 1 to %d, not %s", owner, provider.MaxUnits, f.Value.Describe())
-			}
-		case keyProfiles:
-			app.Profiles = r.profiles(f.Value, owner)
-		}
-	}
-}
-
 func (r *reader) readRelations(section *document.Node) {
 	seen := map[provider.Relation]bool{}
 	isEndpoint := func(n *document.Node) bool { return strings.TrimSpace(n.Text) != "" }

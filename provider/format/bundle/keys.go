@@ -28,6 +28,8 @@ const (
 	keyAnnotations  = "annotations"
 	keySpread       = "zone-spread"
 	keyMultiple     = "zone-multiple"
+	keyApartFrom    = "apart-from"
+	keyContainersOn = "containers-on"
 	keyProfiles     = "lxd-profiles"
 )
 
@@ -50,6 +52,8 @@ type keySet struct {
 	passThrough []string
 	// misnomers maps a folded name that people often use by mistake to the interpreted key.
 	misnomers map[string]string
+	// spreads is set where KIND-spread is interpreted too, for any kind.
+	spreads bool
 }
 
 var (
@@ -71,11 +75,14 @@ var (
 	}
 	machineLevel    = keySet{interpreted: []string{keyConstraints, keyAnnotations, keySeries, keyBase}}
 	annotationLevel = keySet{
-		interpreted: []string{keySpread, keyMultiple, keyProfiles},
+		interpreted: []string{keySpread, keyMultiple, keyApartFrom, keyContainersOn, keyProfiles},
+		spreads:     true,
 		passThrough: []string{"gui-x", "gui-y"},
 		misnomers: map[string]string{
 			"spread": keySpread, "spreadzone": keySpread, "spreadzones": keySpread, "zonespreading": keySpread,
 			"zonepolicy": keySpread, "azspread": keySpread, "berthzonespread": keySpread, "zonemultiplier": keyMultiple,
+			"apart": keyApartFrom, "awayfrom": keyApartFrom, "separatefrom": keyApartFrom, "keepapart": keyApartFrom, "keepapartfrom": keyApartFrom,
+			"lxdon": keyContainersOn, "lxdcontainerson": keyContainersOn,
 		},
 	}
 )
@@ -99,6 +106,9 @@ func (v keySet) canonical(key string) (string, bool) {
 			return known, true
 		}
 	}
+	if kind, ok := spreadKind(key); ok && v.spreads && v.misnomers[folded] == "" {
+		return spreadKey(kind), true
+	}
 	return "", false
 }
 
@@ -107,6 +117,9 @@ func (v keySet) suggest(key string) (string, bool) {
 	folded := fold(key)
 	if known, ok := v.misnomers[folded]; ok {
 		return known, true
+	}
+	if kind, ok := misspelledSpread(key); ok && v.spreads {
+		return spreadKey(kind), true
 	}
 	for _, known := range v.interpreted {
 		if isTypo(folded, fold(known)) {
@@ -122,7 +135,12 @@ func isTypo(word, known string) bool {
 		_, near := spelling.Nearest(word, []string{known})
 		return near
 	}
-	// Two edits turn "date" into "base", so a short word may differ only by one edit or by the order of its letters.
+	// Two edits turn "date" into "base".
+	return isSlip(word, known)
+}
+
+// isSlip reports whether two words differ at most by one edit, or by the order of their letters.
+func isSlip(word, known string) bool {
 	letters := func(s string) []byte { return slices.Sorted(slices.Values([]byte(s))) }
 	return len(word) <= len(known)+1 &&
 		(levenshtein.ComputeDistance(word, known) <= 1 || slices.Equal(letters(word), letters(known)))

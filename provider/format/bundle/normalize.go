@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/berth-project/berth/document"
+	"github.com/berth-project/berth/provider"
 )
 
 // normalize returns a document with canonical keys, so that overlays can be merged by key.
@@ -114,7 +115,7 @@ func (r *reader) normalizeKeys(n *document.Node, v keySet, owner string) *docume
 // checkUnknownKey records a mistake if an unknown key is a typo or is at the wrong level.
 // For a typo it returns the intended key, so that reading can continue with that.
 func (r *reader) checkUnknownKey(f document.Field, v keySet, owner string) string {
-	inAnnotations := slices.Contains(v.interpreted, keySpread)
+	inAnnotations := v.spreads
 	atTop := owner == ""
 	if intended, isMisspelled := v.suggest(f.Key); isMisspelled && (inAnnotations || !strings.HasPrefix(f.Key, "x-")) {
 		r.Add(f.At, "%sunknown key %s (did you mean %s?)", owner, f.Key, intended)
@@ -122,7 +123,7 @@ func (r *reader) checkUnknownKey(f document.Field, v keySet, owner string) strin
 	}
 	policy, isPolicy := annotationLevel.suggest(f.Key)
 	switch {
-	case isPolicy:
+	case isPolicy && !strings.HasPrefix(f.Key, "x-"):
 		r.Add(f.At, "%s%s does nothing here: put %s under an application's annotations", owner, f.Key, policy)
 	case inAnnotations && slices.Contains([]string{fold(keyUnits), keyConstraints, keyTo}, fold(f.Key)):
 		r.Add(f.At, "%s%s does nothing under annotations: indent it as far as annotations itself", owner, f.Key)
@@ -140,7 +141,10 @@ func (r *reader) rejectMisplacedPolicies(n *document.Node, where string) {
 	for _, f := range n.Fields {
 		// A charm may well have an option that is called lxd-profile, or spread.
 		folded := fold(f.Key)
-		if folded == fold(keyProfiles) || isTypo(folded, fold(keySpread)) || isTypo(folded, fold(keyMultiple)) {
+		_, isSpread := spreadKind(f.Key)
+		_, notSpreadValue := provider.ParseSpread(f.Value.Text)
+		isExact := slices.Contains([]string{fold(keyProfiles), fold(keyApartFrom), fold(keyContainersOn)}, folded)
+		if isExact || isSpread && notSpreadValue == nil || isTypo(folded, fold(keySpread)) || isTypo(folded, fold(keyMultiple)) {
 			r.Add(f.At, "%s does nothing in %s: put it under an application's annotations", f.Key, where)
 		}
 	}

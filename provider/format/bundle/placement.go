@@ -15,8 +15,9 @@ type modelLayout struct {
 	to    map[string][]provider.Target
 	// baseDiffers holds the applications with a unit directly on a host of another base. Such a base can only
 	// come from the bundle's default-base: stating it on the application would conflict with the host's.
-	baseDiffers map[string]bool
-	defaultBase inventory.Base
+	baseDiffers   map[string]bool
+	defaultBase   inventory.Base
+	isApplication map[string]bool
 }
 
 // Placement is where one application's units are, for the writers of other formats.
@@ -58,6 +59,10 @@ func layoutOf(model *provider.Model) *modelLayout {
 		unit := &model.Units[i]
 		p.units[unit.Application()] = append(p.units[unit.Application()], unit)
 	}
+	p.isApplication = make(map[string]bool, len(model.Applications))
+	for i := range model.Applications {
+		p.isApplication[model.Applications[i].Name] = true
+	}
 	p.nameHosts(model)
 	p.compareBases(model)
 	p.placeUnits(model)
@@ -70,14 +75,10 @@ func (p *modelLayout) nameHosts(model *provider.Model) {
 	for _, host := range model.Hosts {
 		p.keys[host.ID] = host.ID
 	}
-	isApplication := map[string]bool{}
-	for _, app := range model.Applications {
-		isApplication[app.Name] = true
-	}
 	for _, unit := range model.Units {
-		if id := unit.Host; isApplication[id] && id != unit.Application() {
+		if id := unit.Host; p.isApplication[id] && id != unit.Application() {
 			key := id
-			for isApplication[key] || p.keys[key] != "" {
+			for p.isApplication[key] || p.keys[key] != "" {
 				key += "-host"
 			}
 			p.keys[id] = key

@@ -63,7 +63,7 @@ func (r *reader) annotations(body *document.Node, owner string, kept *provider.K
 	for _, f := range r.Fields(body.Get(keyAnnotations), owner+keyAnnotations) {
 		f.Value = asText(f.Value)
 		r.include(&f)
-		if slices.Contains(annotationLevel.interpreted, f.Key) {
+		if _, isSpread := spreadKind(f.Key); isSpread || slices.Contains(annotationLevel.interpreted, f.Key) {
 			ours = append(ours, f)
 		} else {
 			others.Fields = append(others.Fields, f)

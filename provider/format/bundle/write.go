@@ -7,7 +7,6 @@ import (
 	"io"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/berth-project/berth/document"
@@ -35,7 +34,7 @@ func Write(w io.Writer, model *provider.Model) error {
 	}
 	bundle.addKept(model.Kept)
 	for i := range model.Applications {
-		app := &model.Applications[i]
+		app := new(model.Applications[i].WithoutStalePolicies(p.isApplication))
 		body, err := applicationBody(app, p, model.Kubernetes)
 		if err != nil {
 			return fmt.Errorf("cannot write application %s: %w", app.Name, err)
@@ -119,10 +118,7 @@ func applicationBody(app *provider.Application, p *modelLayout, onKubernetes boo
 		}
 		body.add(keyStorage, directives)
 	}
-	policies := map[string]string{keySpread: string(app.Spread)}
-	if app.Multiple > 0 {
-		policies[keyMultiple] = strconv.Itoa(app.Multiple)
-	}
+	policies := policyAnnotations(app)
 	// Once its last unit is released, an application's profiles would be refused.
 	if len(units) > 0 {
 		policies[keyProfiles] = strings.Join(app.Profiles, ",")
@@ -189,6 +185,8 @@ func (o *object) addAnnotations(kept provider.Kept, ours map[string]string) erro
 	}
 	for key, value := range ours {
 		if value != "" {
+			// A model from before berth read this annotation may have kept it, in any spelling.
+			maps.DeleteFunc(all, func(other string, _ jsontext.Value) bool { return fold(other) == fold(key) })
 			lazymap.Set(&all, key, document.NewString(value, document.Position{}).JSON())
 		}
 	}

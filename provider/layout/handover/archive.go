@@ -58,7 +58,7 @@ func (m *merger) archiveApplication(app, seen, handed *provider.Application) {
 
 // hasSettings reports whether an application has any of the settings that a status does not show.
 func hasSettings(app *provider.Application) bool {
-	return !app.Constraints.IsZero() || app.Kept[jujumodel.KeyOptions] != nil || app.Spread != "" || app.Multiple+len(app.Storage)+len(app.Profiles) > 0
+	return !app.Constraints.IsZero() || app.Kept[jujumodel.KeyOptions] != nil || app.HasPolicies() || len(app.Storage)+len(app.Profiles) > 0
 }
 
 // hasOwnUnits reports whether Juju has shown units of an application that its archived namesake never had.

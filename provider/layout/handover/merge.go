@@ -103,10 +103,15 @@ func validateRunning(model, running *provider.Model) error {
 		}
 		has[kind+name] = true
 	}
-	for _, a := range running.Applications {
+	hasNone := slices.ContainsFunc(running.Applications, called(provider.NoApplication))
+	for i := range running.Applications {
+		a := &running.Applications[i]
 		declare("application", a.Name, provider.ValidName(a.Name))
-		if parsed, err := provider.ParseSpread(string(a.Policy())); err != nil || parsed != a.Policy() {
-			refuse("application %s: zone-spread %q is not even, distinct, best or none", a.Name, a.Spread)
+		for _, err := range a.NormalizePolicies() {
+			refuse("application %s: %v", a.Name, err)
+		}
+		if !hasNone {
+			a.DropRemovedPolicies()
 		}
 	}
 	for _, h := range running.Hosts {

@@ -88,8 +88,7 @@ func (m *merger) mergeApplication(ours, baseline, theirs *provider.Application) 
 	}
 	ours.Base = cmp.Or(theirs.Base, ours.Base)
 	ours.Storage = layout.Overlay(theirs.Storage, ours.Storage)
-	ours.Spread = cmp.Or(ours.Spread, theirs.Spread)
-	ours.Multiple = cmp.Or(ours.Multiple, theirs.Multiple)
+	mergePolicies(ours, baseline, theirs)
 
 	m.mergeOptions(ours, baseline, theirs)
 	m.mergeOffers(ours, baseline, theirs)
@@ -105,6 +104,21 @@ func (m *merger) mergeApplication(ours, baseline, theirs *provider.Application) 
 	if len(changed) > 0 {
 		m.addDifference(ours.Name, "has another %s", jujumodel.ListNames(changed))
 	}
+}
+
+// mergePolicies takes from Juju's annotations the policies that berth lacks, unless berth has removed them since the baseline.
+func mergePolicies(ours, baseline, theirs *provider.Application) {
+	news := *theirs
+	if slices.Equal(theirs.ApartFrom, baseline.ApartFrom) {
+		news.ApartFrom = nil
+	} else if len(theirs.ApartFrom) > 0 {
+		baseline.ApartFrom = theirs.ApartFrom
+	}
+	if theirs.ContainersOn == baseline.ContainersOn {
+		news.ContainersOn = ""
+	}
+	baseline.ContainersOn = cmp.Or(theirs.ContainersOn, baseline.ContainersOn)
+	ours.InheritPolicies(&news)
 }
 
 func (m *merger) mergeOptions(ours, baseline, theirs *provider.Application) {

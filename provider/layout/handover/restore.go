@@ -133,8 +133,7 @@ func filledIn(app provider.Application, older *provider.Application) provider.Ap
 	app.Base = cmp.Or(app.Base, older.Base)
 	app.Bindings = layout.Overlay(older.Bindings, app.Bindings)
 	app.Storage = layout.Overlay(older.Storage, app.Storage)
-	app.Spread = cmp.Or(app.Spread, older.Spread)
-	app.Multiple = cmp.Or(app.Multiple, older.Multiple)
+	app.InheritPolicies(older)
 	if app.Profiles == nil {
 		app.Profiles = older.Profiles
 	}

@@ -2,7 +2,7 @@
 package lazymap
 
 // Set sets a key, and allocates the map if it is nil.
-func Set[M ~map[string]V, V any](m *M, key string, value V) {
+func Set[M ~map[K]V, K comparable, V any](m *M, key K, value V) {
 	if *m == nil {
 		*m = M{}
 	}

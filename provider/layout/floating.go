@@ -1,0 +1,68 @@
+package layout
+
+import (
+	"slices"
+	"strconv"
+
+	"github.com/berth-project/berth/provider"
+)
+
+// floatingMark starts the ID of a floating host. No real host's ID can have it.
+const floatingMark = "~"
+
+// addFloatingHost adds a placeholder for some host of the carrier, and returns its ID.
+func (e *expansion) addFloatingHost(carrier string) string {
+	if e.Floating == nil {
+		e.Floating = map[string]string{}
+	}
+	host := e.addHost(floatingMark + strconv.Itoa(len(e.Floating)))
+	host.Base = ""
+	e.Floating[host.ID] = carrier
+	return host.ID
+}
+
+// Settle moves what is on floating hosts to real ones, and removes the floating hosts. hosts maps the ID of each
+// floating host to that of a real one; any that it omits stays as it is. The containers take the next numbers on
+// their new hosts, in the order in which their units were added, and the units take those hosts' machines and zones.
+func (d *Draft) Settle(hosts map[string]string) {
+	if len(hosts) == 0 {
+		return
+	}
+	m := d.Model
+	Sort(m)
+	next := map[string]int{} // by container ID without its number
+	for i := range m.Containers {
+		prefix, number := splitNumber(m.Containers[i].ID)
+		next[prefix] = max(next[prefix], number+1)
+	}
+	renamed := make(map[string]string, len(hosts))
+	for i := range m.Containers {
+		c := &m.Containers[i]
+		if host, moves := hosts[c.Host]; moves {
+			prefix := host + "/" + string(c.Type) + "/"
+			renamed[c.ID] = prefix + strconv.Itoa(next[prefix])
+			next[prefix]++
+			c.ID, c.Host = renamed[c.ID], host
+		}
+	}
+	m.Hosts = slices.DeleteFunc(m.Hosts, func(h provider.Host) bool { return hosts[h.ID] != "" })
+	byID := make(map[string]*provider.Host, len(m.Hosts))
+	for i := range m.Hosts {
+		byID[m.Hosts[i].ID] = &m.Hosts[i]
+	}
+	for i := range m.Units {
+		u := &m.Units[i]
+		if host := byID[hosts[u.Host]]; host != nil {
+			u.Host, u.Container, u.Machine, u.Zone = host.ID, renamed[u.Container], host.Machine, host.Zone
+		}
+	}
+	// Copies of the draft share the map.
+	left := map[string]string{}
+	for id, carrier := range d.Floating {
+		if hosts[id] == "" {
+			left[id] = carrier
+		}
+	}
+	d.Floating = left
+	Sort(m)
+}
