@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -82,7 +81,11 @@ func ParseSeparation(text string) (Separation, error) {
 	if !hasKind {
 		kind, name = string(inventory.KindMachine), text
 	}
-	s := Separation{inventory.DomainKind(strings.ToLower(strings.TrimSpace(kind))), strings.TrimSpace(name)}
+	parsed, err := inventory.ParseDomainKind(kind)
+	if err != nil {
+		return Separation{}, fmt.Errorf("apart-from: %w", err)
+	}
+	s := Separation{parsed, strings.TrimSpace(name)}
 	return s, s.validate()
 }
 
@@ -90,10 +93,10 @@ func (s Separation) validate() error {
 	if application, _, isUnit := strings.Cut(s.Application, "/"); isUnit {
 		return fmt.Errorf("apart-from takes applications, not units: write %.60s for %.60s", application, s.Application)
 	}
-	if !kindPattern.MatchString(string(s.Kind)) || !ValidName(s.Application) {
+	if !ValidName(s.Application) {
 		return fmt.Errorf("apart-from %.60q is not an application, or a kind of domain and an application, as in rack:ceph-mon", s)
 	}
-	return nil
+	return checkKind(s.Kind)
 }
 
 // NoApplication, as a request's ContainersOn or as its only entry of ApartFrom, removes that policy from the model's
@@ -106,7 +109,14 @@ const (
 	MaxSeparations = 1_000
 )
 
-var kindPattern = regexp.MustCompile(`^[a-z0-9][a-z0-9._-]{0,62}$`)
+// checkKind refuses a kind that is not in the form in which machines have it.
+func checkKind(kind inventory.DomainKind) error {
+	parsed, err := inventory.ParseDomainKind(string(kind))
+	if err == nil && parsed != kind {
+		return fmt.Errorf("the kind of domain %q must be written %s", kind, parsed)
+	}
+	return err
+}
 
 // SpreadKinds lists the keys of Spreads, in the order in which they count.
 func (a *Application) SpreadKinds() []inventory.DomainKind {
@@ -150,11 +160,10 @@ func (a *Application) normalizeSpreads() (errs []error) {
 	}
 	a.Spreads = maps.Clone(a.Spreads)
 	for _, kind := range a.SpreadKinds() {
-		switch {
-		case strings.EqualFold(string(kind), string(inventory.KindZone)):
+		switch err = checkKind(kind); {
+		case err != nil:
+		case kind == inventory.KindZone:
 			err = errors.New("the spread over zones belongs in Spread, not in Spreads")
-		case !kindPattern.MatchString(string(kind)):
-			err = fmt.Errorf("%.60q cannot name a kind of domain: use lower-case letters, digits and hyphens", kind)
 		default:
 			a.Spreads[kind], err = ParseSpreadOver(kind, string(a.Spreads[kind]))
 		}

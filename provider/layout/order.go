@@ -61,13 +61,23 @@ func Sort(m *provider.Model) {
 	sortInPlace(m.Units, CompareUnits)
 }
 
-// sortInPlace skips the sort, which copies these large entries, when they are in order already.
+// sortInPlace sorts pointers, and only if it must, since the entries are large.
 func sortInPlace[T any](list []T, compare func(a, b *T) int) {
-	for i := 1; i < len(list); i++ {
-		if compare(&list[i-1], &list[i]) > 0 {
-			slices.SortFunc(list, func(a, b T) int { return compare(&a, &b) })
-			return
-		}
+	sorted := true
+	for i := 1; sorted && i < len(list); i++ {
+		sorted = compare(&list[i-1], &list[i]) <= 0
+	}
+	if sorted {
+		return
+	}
+	unsorted := slices.Clone(list)
+	order := make([]*T, len(list))
+	for i := range unsorted {
+		order[i] = &unsorted[i]
+	}
+	slices.SortFunc(order, compare)
+	for i, entry := range order {
+		list[i] = *entry
 	}
 }
 

@@ -82,7 +82,7 @@ func TestPolicyMistakes(t *testing.T) {
 	type spreads = map[inventory.DomainKind]provider.Spread
 	for want, app := range map[string]provider.Application{
 		"belongs in Spread":  {Spreads: spreads{"zone": "even"}},
-		"lower-case":         {Spreads: spreads{"Rack": "even"}},
+		"be written rack":    {Spreads: spreads{"Rack": "even"}},
 		"cannot be even":     {Spreads: spreads{"machine": "even"}},
 		"rack-spread \"\"":   {Spreads: spreads{"rack": ""}},
 		"not units":          {ApartFrom: []provider.Separation{{Application: "b/0"}}},

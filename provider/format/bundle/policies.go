@@ -94,6 +94,9 @@ func (r *reader) readSpread(app *provider.Application, f document.Field, owner s
 		return
 	}
 	kind, _ := spreadKind(f.Key)
+	if _, err := inventory.ParseDomainKind(string(kind)); !r.check(f.Value, owner, err) {
+		return
+	}
 	spread, err := provider.ParseSpreadOver(kind, f.Value.Text)
 	switch {
 	case !r.check(f.Value, owner, err):

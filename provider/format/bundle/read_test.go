@@ -59,6 +59,9 @@ func summary(r *provider.Request) string {
 		add("", a.Constraints)
 		add("", a.Base)
 		add("", a.Spread)
+		add("", a.Spreads)
+		add("apart", a.ApartFrom)
+		add("on=", a.ContainersOn)
 		add("x", a.Multiple)
 		add("", a.Profiles)
 		add("", a.Bindings)
@@ -87,6 +90,11 @@ func TestRead(t *testing.T) {
 		{"blank count", app("num_units: "), "a*0", "means no units"},
 		{"policies", app("num_units: 3, annotations: {zone-spread: Even, zone-multiple: '3', lxd-profiles: 'kvm, openvswitch', gui-x: 10}"),
 			`a*3 even x3 [kvm openvswitch] {"annotations":{"gui-x":"10"}}`, ""},
+		{"domains", app("num_units: 3, annotations: {rack-spread: Even, power-spread: best, apart-from: 'v Rack : m; w,', containers-on: ' o', worker-thread: 1}"),
+			`a*3 map[power:best rack:even] apart[v rack:m w] on=o {"annotations":{"worker-thread":"1"}}`, ""},
+		{"a kind as typed", app("annotations: {Power_Feed spread: distinct, apart-from: 'Power_Feed:b'}"), "a*0 map[power-feed:distinct] apart[power-feed:b]", "is read as power-feed-spread"},
+		{"apart as typed", app("annotations: {apart_from: b}"), "a*0 apart[b]", "is read as apart-from"},
+		{"apart as a list", app("annotations: {apart-from: [v, 'zone:w', rack: m]}"), "a*0 apart[v zone:w rack:m]", "Juju would refuse"},
 		{"machine profiles", "machines: {0: {annotations: {lxd-profiles: [kvm], rack: r1}}}", `#0 [kvm] {"annotations":{"rack":"r1"}}`, ""},
 		{"separators", app("num-units: 3"), "a*3", "num-units is read as num_units"},
 		{"case", app("num_units: 3, annotations: {Zone_Spread: even}"), "a*3 even", "is read as zone-spread"},
@@ -188,6 +196,20 @@ func TestOneMistake(t *testing.T) {
 		app("charm: a, options: {zone-spread: even}"):   "in the options of a",
 		app("anotations: {zone-spread: even}"):          "did you mean annotations?",
 		app("annotations: {zone-spraed: even}"):         "did you mean zone-spread?",
+		app("annotations: {zones-spread: even}"):        "did you mean zone-spread?",
+		app("annotations: {rack-sprad: even}"):          "did you mean rack-spread?",
+		app("annotations: {spread-over-racks: even}"):   "did you mean rack-spread?",
+		app("annotations: {powerSpread: even}"):         "did you mean power-spread?",
+		app("annotations: {container-on: none}"):        "did you mean containers-on?",
+		app("annotations: {containers-on: 'lxd:b'}"):    "did you mean b?",
+		app("annotations: {containers-on: [b, c]}"):     "must name one application",
+		app("annotations: {apart-from: ''}"):            "names no application",
+		app("annotations: {apart-from: 'rack:'}"):       "as in rack:ceph-mon",
+		app("annotations: {machine-spread: even}"):      "cannot be even",
+		app("annotations: {all-spread: even}"):          "reserved",
+		app("charm: a, rack-spread: even"):              "put rack-spread under",
+		app("charm: a, options: {rack-spread: even}"):   "in the options of a",
+		app("charm: a, options: {apart-from: b}"):       "in the options of a",
 		app("annotations: {spread: even}"):              "did you mean zone-spread?",
 		app("annotations: {zone-spread: evne}"):         "did you mean even?",
 		app("annotations: {zone-spread: }"):             "is not even, distinct",
