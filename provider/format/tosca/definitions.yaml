@@ -16,6 +16,7 @@ node_types:
       storage: {type: map, entry_schema: {type: string}, required: false}
     capabilities:
       host: {type: tosca.capabilities.Container}
+      scalable: {type: tosca.capabilities.Scalable}
     requirements:
       - host:
           capability: tosca.capabilities.Container
@@ -33,12 +34,18 @@ relationship_types:
 policy_types:
   berth.policies.Placement:
     derived_from: tosca.policies.Placement
-    description: Zones, LXD profiles and affinity.
+    description: Failure domains, LXD profiles and affinity.
     properties:
       zones: {type: list, entry_schema: {type: string}, required: false}
       zone_spread: {type: string, required: false, constraints: [{valid_values: [even, distinct, best, none]}]}
+      machine_spread: {type: string, required: false, constraints: [{valid_values: [distinct, best, none]}]}
+      rack_spread: {type: string, required: false, constraints: [{valid_values: [even, distinct, best, none]}]}
+      spreads: {type: map, entry_schema: {type: string}, required: false}
+      apart_from: {type: list, entry_schema: {type: string}, required: false}
+      containers_on: {type: string, required: false}
       zone_multiple: {type: integer, required: false}
       lxd_profiles: {type: list, entry_schema: {type: string}, required: false}
       constraints: {type: string, required: false}
       policy: {type: string, required: false, constraints: [{valid_values: [affinity, anti-affinity]}]}
+      scope: {type: string, required: false}
       strict: {type: boolean, required: false}

@@ -18,7 +18,11 @@ type host struct {
 	mergedInto *host
 	// unitConstraints holds the constraints of the software directly on the host.
 	unitConstraints []constraints.Value
+	// floatsWith is the unit for which containers_on is to choose this host. Such a host is not declared.
+	floatsWith provider.Target
 }
+
+func (h *host) isFloating() bool { return h.floatsWith.HasUnit }
 
 func (h *host) merged() *host {
 	for h.mergedInto != nil {
@@ -59,8 +63,20 @@ func (r *reader) instantiate(n *node) {
 		r.addHosts(n, n, key, "")
 		return
 	}
+	if r.byName[n.ContainersOn] != nil {
+		// The node's count is then its total, and each host requirement places as many as it would without one.
+		wanted := n.count
+		if !n.hasCount && len(n.hostedOn) == 0 {
+			wanted = 1
+		}
+		n.hasCount = false
+		defer r.addFloating(n, wanted)
+	}
 	for i, h := range n.hostedOn {
 		if h.on == nil {
+			if h.unnamed {
+				r.notice(h.at, "%s names no node as its host, so it gets a machine of its own", n.owner)
+			}
 			key := n.Name + "-host"
 			if i > 0 {
 				key += strconv.Itoa(i + 1)
@@ -74,6 +90,20 @@ func (r *reader) instantiate(n *node) {
 		} else {
 			r.addUnits(n, h)
 		}
+	}
+}
+
+// addFloating brings a node up to a number of instances, with containers whose hosts placement will choose.
+func (r *reader) addFloating(n *node, total int) {
+	if len(n.instances) > total && total > 0 {
+		r.Add(n.at, "%s has %d instances, but its host requirements place %d", n.owner, total, len(n.instances))
+	}
+	if !r.withinLimits(n, 0, max(0, total-len(n.instances))) {
+		return
+	}
+	for i := len(n.instances); i < total; i++ {
+		unit := provider.Target{Name: n.Name, Unit: i, HasUnit: true}
+		n.instances = append(n.instances, instance{host: &host{Key: "of " + unit.String(), node: n, floatsWith: unit}, container: provider.LXD})
 	}
 }
 
@@ -149,12 +179,12 @@ func (r *reader) addUnits(n *node, h hosting) {
 }
 
 // isApplication reports whether a node becomes an application. A Compute node does if it has disks
-// or a zone spread, which only an application can have, or if nothing else would represent it.
+// or a policy, which only an application can have, or if nothing else would represent it.
 func (n *node) isApplication() bool {
 	if n.role != compute {
 		return n.role == software
 	}
-	return len(n.Storage) > 0 || n.Spread != "" || n.Multiple > 0 || !n.hostsSoftware && !n.lineage.is(typeHost)
+	return len(n.Storage) > 0 || n.HasPolicies() || n.needsUnits || !n.hostsSoftware && !n.lineage.is(typeHost)
 }
 
 func (r *reader) request() *provider.Request {
@@ -194,9 +224,14 @@ func (r *reader) request() *provider.Request {
 		for _, unit := range n.instances {
 			target := provider.Target{Name: unit.host.merged().Key}
 			namesake, found := namesakes[unit.host.merged()]
-			if unit.sharesWith.HasUnit {
+			switch {
+			case unit.host.floatsWith.Name == n.Name:
+				continue
+			case unit.sharesWith.HasUnit:
 				target = unit.sharesWith
-			} else if found && namesake.Name != n.Name {
+			case unit.host.isFloating():
+				target = unit.host.floatsWith
+			case found && namesake.Name != n.Name:
 				target = namesake
 			}
 			target.Container, target.At = unit.container, n.at

@@ -44,6 +44,7 @@ type node struct {
 	state         visitState
 	instances     []instance
 	hostsSoftware bool // software is hosted on it
+	needsUnits    bool // a policy names it, and policies are about units
 }
 
 var nodeKeys = []string{

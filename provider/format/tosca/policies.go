@@ -8,7 +8,7 @@ import (
 
 	"github.com/berth-project/berth/document"
 	"github.com/berth-project/berth/document/spelling"
-	"github.com/berth-project/berth/provider"
+	"github.com/berth-project/berth/inventory"
 	"github.com/berth-project/berth/provider/constraints"
 )
 
@@ -27,16 +27,23 @@ type policy struct {
 	properties  properties
 	targets     []*node
 
+	// wanted is what it asks of its targets' machines.
+	wanted constraints.Value
+
 	rule   string
 	strict bool
-	// spreadGroup is the synthetic application that carries the spread of a policy with several targets.
+	// scope is the kind of domain that the rule is about.
+	scope inventory.DomainKind
+	// spreadGroup is the synthetic application that carries the spreads of a policy with several targets.
 	spreadGroup *node
 }
 
 var (
-	policyKeys     = []string{"type", "description", "metadata", "properties", "targets", "triggers"}
-	ruleProperties = []string{"policy", "strict"}
-	zoneProperties = []string{"zones", "zone_spread", "zone_multiple", "lxd_profiles", "constraints"}
+	policyKeys      = []string{"type", "description", "metadata", "properties", "targets", "triggers"}
+	ruleProperties  = []string{"policy", "strict", "scope"}
+	berthProperties = []string{
+		"zones", "zone_spread", "machine_spread", "rack_spread", "spreads", "zone_multiple", "apart_from", "containers_on", "lxd_profiles", "constraints",
+	}
 	// placementPattern recognizes placement policies by their type's name, whatever they are derived from.
 	placementPattern = regexp.MustCompile(`(?i)placement|affinity|locat|zone`)
 )
@@ -111,11 +118,14 @@ func (r *reader) readPlacement(p *policy) {
 	known := ruleProperties
 	switch {
 	case p.lineage.is(typeZones):
-		known = slices.Concat(ruleProperties, zoneProperties)
+		known = slices.Concat(ruleProperties, berthProperties)
 		r.readZones(p)
-	case p.lineage.is(typeAntilocate):
+		r.readSpreads(p)
+		r.readApartFrom(p)
+		r.readContainersOn(p)
+	case p.lineage.is(typeAntilocate), p.lineage.is(typeNFVAntiAffinity):
 		p.rule = antiAffinity
-	case p.lineage.is(typeColocate), p.lineage.is(typeTacker):
+	case p.lineage.is(typeColocate), p.lineage.is(typeTacker), p.lineage.is(typeNFVAffinity):
 		p.rule = affinity
 	case p.properties["policy"] != nil:
 	case p.lineage[0].name == typePlacement: // any property that it has is refused below
@@ -129,7 +139,11 @@ func (r *reader) readPlacement(p *policy) {
 	}
 	for name := range p.properties {
 		if !slices.Contains(known, name) {
-			r.Add(p.properties[name].At, "%s: berth cannot honour %s%s", p.owner, name, spelling.Hint(name, known))
+			hint := spelling.Hint(name, known)
+			if kind, isSpread := strings.CutSuffix(name, "_spread"); isSpread && hint == "" && p.lineage.is(typeZones) {
+				hint = ": write it under spreads, as " + kind
+			}
+			r.Add(p.properties[name].At, "%s: berth cannot honour %s%s", p.owner, name, hint)
 		}
 	}
 	p.strict = !isFalse(r.evaluate(p.properties["strict"], nil))
@@ -140,6 +154,7 @@ func (r *reader) readPlacement(p *policy) {
 			r.Add(p.properties["policy"].At, "%s: policy must be affinity or anti-affinity, not %q", p.owner, text)
 		}
 	}
+	r.readScope(p)
 }
 
 func (r *reader) readZones(p *policy) {
@@ -153,37 +168,11 @@ func (r *reader) readZones(p *policy) {
 	check("zones", err)
 	wanted, err = intersect(wanted, zones)
 	check("constraints", err)
+	p.wanted = wanted
 	profiles := r.words(p.properties["lxd_profiles"], nil, p.owner+": lxd_profiles")
 	for _, n := range p.targets {
 		r.restrict(&n.Constraints, wanted, p.owner+", on "+n.Name, p.at)
 		n.Profiles = union(n.Profiles, profiles)
-	}
-
-	var spread provider.Spread
-	if text := r.text(p.properties["zone_spread"], nil, p.owner+": zone_spread"); text != "" {
-		spread, err = provider.ParseSpread(text)
-		check("zone_spread", err)
-	}
-	multiple, given := r.number(p.properties["zone_multiple"], nil, p.owner+": zone_multiple")
-	if given && multiple == 0 {
-		r.Add(p.properties["zone_multiple"].At, "%s: zone_multiple must be 1 or more", p.owner)
-	}
-	if spread == "" && multiple == 0 {
-		return
-	}
-	if len(p.targets) == 1 {
-		if n := p.targets[0]; (spread == "" || n.Spread == "") && (multiple == 0 || n.Multiple == 0) {
-			n.Spread, n.Multiple = cmp.Or(spread, n.Spread), cmp.Or(multiple, n.Multiple)
-			return
-		}
-	}
-	// A spread is measured per application, so targets that spread together need a synthetic one.
-	p.spreadGroup = &node{Name: p.name, Spread: spread, Multiple: multiple, at: p.at, owner: p.owner, role: software}
-	if zones, set := wanted.Get(constraints.Zones); set {
-		p.spreadGroup.Constraints = p.spreadGroup.Constraints.With(zones)
-	}
-	if r.byName[p.name] != nil {
-		r.Add(p.at, "%s becomes an application, so it cannot have the name of a node", p.owner)
 	}
 }
 
@@ -196,7 +185,7 @@ func (r *reader) applyPolicies(policies []*policy) {
 	}
 	for _, p := range policies {
 		if p.rule == antiAffinity {
-			r.checkAntiAffinity(p)
+			r.applyAntiAffinity(p)
 		}
 		if p.spreadGroup == nil {
 			continue

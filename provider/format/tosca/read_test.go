@@ -50,7 +50,7 @@ func summary(m *provider.Model) string {
 		parts = append(parts, u.Name+"@"+cmp.Or(u.Container, u.Host))
 	}
 	for _, a := range m.Applications {
-		if asks := words(a.Base, a.Constraints, a.Spread, strings.Repeat("x", a.Multiple), a.Storage, a.Bindings, a.Profiles); asks != "" {
+		if asks := words(a.Base, a.Constraints, a.Spread, a.Spreads, a.ApartFrom, a.ContainersOn, strings.Repeat("x", a.Multiple), a.Storage, a.Bindings, a.Profiles); asks != "" {
 			parts = append(parts, a.Name+"{"+asks+"}")
 		}
 	}
@@ -223,10 +223,28 @@ func TestPolicies(t *testing.T) {
 	}
 	const ours, tacker = "berth.policies.Placement", "tosca.policies.tacker.Placement"
 	servers := server("a", "host", "num_cpus: 2") + server("b", "host", "num_cpus: 4")
+	pair := server("a", "scalable", "default_instances: 2")
 	const apart = "a(cores=2) b(cores=4) a/0@a b/0@b"
 	sharing := hosted("a", "DBMS", "s") + hosted("b", "DBMS", "s") + "s: {type: Compute}"
 	check(t,
-		example{nodes: servers, rest: policy(tacker, "g", "policy: anti-affinity"), want: apart},
+		example{nodes: servers, rest: policy(tacker, "g", "policy: anti-affinity"), want: apart + " a{[b]}"},
+		example{nodes: servers, rest: policy("tosca.policies.nfv.AntiAffinityRule", "g", "scope: nfvi_node"), want: apart + " a{[b]}"},
+		example{nodes: servers, rest: policy("tosca.policies.nfv.AffinityRule", "g", "scope: zone"), want: "!affinity within a zone"},
+		example{nodes: servers, rest: policy(ours, "g", "scope: rack"), want: "!scope does nothing"},
+		example{nodes: servers, rest: policy(tacker, "g", "policy: soft-anti-affinity"), want: apart + " p/0@a p/1@b p{none map[machine:best]}"},
+		example{nodes: pair + hosted("w", "DBMS", "a") + "b: {type: Compute}", rest: policy(ours, "g", "policy: anti-affinity, scope: Rack"),
+			want: "a-0() a-1() b() a/0@a-0 a/1@a-1 b/0@b w/0@a-0 w/1@a-1 a{map[rack:distinct] [rack:b]}"},
+		example{nodes: pair, rest: policy(ours, "a", "policy: anti-affinity, scope: zone"), want: "a-0() a-1() a/0@a-0 a/1@a-1 a{distinct}"},
+		example{nodes: servers, rest: policy(ours, "a", "rack_spread: Even, spreads: {Power_Feed: best}, apart_from: ['zone: b']"),
+			want: apart + " a{map[power-feed:best rack:even] [zone:b]}"},
+		example{nodes: servers, rest: policy(ours, "g", "machine_spread: distinct"), want: apart + " p/0@a p/1@b p{map[machine:distinct]}"},
+		example{nodes: servers, rest: policy(ours, "a", "machine_spread: even"), want: "!cannot be even"},
+		example{nodes: servers, rest: policy(ours, "a", "rack_spread: even, spreads: {rack: best}"), want: "!given twice"},
+		example{nodes: servers, rest: policy(ours, "a", "power_spread: even"), want: "!under spreads"},
+		example{nodes: servers, rest: policy(ours, "a", "apart_from: c"), want: "!no node c"},
+		example{nodes: servers, rest: policy(ours, "a", "containers_on: b"), want: "!a Compute node"},
+		example{nodes: pair + "b: {type: DBMS, instance_count: 2}, " + hosted("w", "Database", "b"), rest: policy(ours, "b", "containers_on: a"),
+			want: "a-0() a-1() ~0() ~1() a/0@a-0 a/1@a-1 b/0@~0/lxd/0 b/1@~1/lxd/0 w/0@~0/lxd/0 w/1@~1/lxd/0 b{a}"},
 		example{nodes: servers, rest: policy(tacker, "b, a", ""), want: "a(cores=6) a/0@a b/0@a", notice: "on one machine"},
 		example{nodes: servers, rest: policy(tacker, "g", "policy: affinity, strict: false"), want: apart, notice: "only a preference"},
 		example{nodes: servers, rest: policy("tosca.policies.Placement", "g", ""), want: apart, notice: "does nothing"},

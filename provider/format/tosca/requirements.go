@@ -20,14 +20,19 @@ type hosting struct {
 	unit      int
 	hasUnit   bool
 	at        document.Position
+	// implied is set if the node does not assign the requirement, and only its type has it.
+	implied bool
+	// unnamed is set if it asks for any plain Compute node, which may be an oversight.
+	unnamed bool
 }
 
 // requirement is what a node assigns to a requirement, over what its types define for it.
 type requirement struct {
-	name   string
-	at     document.Position
-	layers []*document.Node // the assignment first
-	prefix string           // of the type that defines it
+	name    string
+	at      document.Position
+	layers  []*document.Node // the assignment first
+	prefix  string           // of the type that defines it
+	implied bool             // only the type has it
 }
 
 func (q *requirement) get(key string) *document.Node {
@@ -81,6 +86,7 @@ func (r *reader) requirementsOf(n *node) []*requirement {
 		ends := r.Items(defined[name].get("occurrences"), "occurrences")
 		optional := len(ends) > 0 && ends[0].Text == "0"
 		if !hasHost && !optional && r.isHosting(defined[name]) {
+			defined[name].implied = true
 			all = append(all, defined[name])
 			hasHost = true
 		}
@@ -139,7 +145,7 @@ func (r *reader) readHosting(n *node, q *requirement) hosting {
 	if q.layers[0].Kind != document.String {
 		r.checkKeys(q.layers[0], owner, requirementKeys)
 	}
-	h := hosting{at: q.at}
+	h := hosting{at: q.at, implied: q.implied}
 	if l, body := r.relationship(q); l.is(typePlacedOn) {
 		r.checkKeys(body.Get("properties"), owner+": properties", []string{"container", "unit"})
 		values := r.propertiesOf(body, l, owner)
@@ -157,6 +163,7 @@ func (r *reader) readHosting(n *node, q *requirement) hosting {
 		}
 		h.on = r.onlyOfType(n, l, filter != nil, q)
 		if h.on == nil {
+			h.unnamed = filter == nil && l.is(typeCompute) && l[0].body == nil
 			h.spec = &node{owner: owner, at: q.at, role: compute, lineage: l}
 			h.spec.properties = r.propertiesOf(nil, l, owner)
 			h.spec.capabilities = r.capabilitiesOf(h.spec)
@@ -174,9 +181,6 @@ func (r *reader) readHosting(n *node, q *requirement) hosting {
 // onlyOfType finds the node that a requirement means when it names only a type. It is nil for a new host.
 func (r *reader) onlyOfType(n *node, l lineage, filtered bool, q *requirement) *node {
 	if l.is(typeCompute) && (filtered || l[0].body == nil) {
-		if !filtered {
-			r.notice(q.at, "%s names no node as its host, so it gets a machine of its own", n.owner)
-		}
 		return nil
 	}
 	var candidates []*node

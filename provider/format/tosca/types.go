@@ -29,12 +29,14 @@ const (
 	typeAttachesTo = "tosca.relationships.AttachesTo"
 	typePlacedOn   = "berth.relationships.PlacedOn"
 
-	typePlacement  = "tosca.policies.Placement"
-	typeScaling    = "tosca.policies.Scaling"
-	typeColocate   = "tosca.policies.Placement.Colocate"
-	typeAntilocate = "tosca.policies.Placement.Antilocate"
-	typeTacker     = "tosca.policies.tacker.Placement"
-	typeZones      = "berth.policies.Placement"
+	typePlacement       = "tosca.policies.Placement"
+	typeScaling         = "tosca.policies.Scaling"
+	typeColocate        = "tosca.policies.Placement.Colocate"
+	typeAntilocate      = "tosca.policies.Placement.Antilocate"
+	typeTacker          = "tosca.policies.tacker.Placement"
+	typeNFVAffinity     = "tosca.policies.nfv.AffinityRule"
+	typeNFVAntiAffinity = "tosca.policies.nfv.AntiAffinityRule"
+	typeZones           = "berth.policies.Placement"
 )
 
 // builtIn gives the parent of each type that needs no import, by section.
@@ -52,6 +54,7 @@ var builtIn = map[string]map[string]string{
 	policyTypes: {
 		"tosca.policies.Root": "", "tosca.policies.Update": "", "tosca.policies.Performance": "",
 		typePlacement: "", typeColocate: typePlacement, typeAntilocate: typePlacement, typeTacker: typePlacement, typeZones: typePlacement,
+		typeNFVAffinity: typePlacement, typeNFVAntiAffinity: typePlacement,
 		typeScaling: "", "tosca.policies.tacker.Scaling": typeScaling,
 	},
 }

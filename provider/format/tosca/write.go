@@ -48,9 +48,12 @@ type nodeProperties struct {
 }
 
 type policyProperties struct {
-	Spread   provider.Spread `json:"zone_spread,omitzero"`
-	Multiple int             `json:"zone_multiple,omitzero"`
-	Profiles []string        `json:"lxd_profiles,omitempty"`
+	Spread       provider.Spread                          `json:"zone_spread,omitzero"`
+	Spreads      map[inventory.DomainKind]provider.Spread `json:"spreads,omitempty"`
+	ApartFrom    []string                                 `json:"apart_from,omitempty"`
+	ContainersOn string                                   `json:"containers_on,omitzero"`
+	Multiple     int                                      `json:"zone_multiple,omitzero"`
+	Profiles     []string                                 `json:"lxd_profiles,omitempty"`
 }
 
 type topology struct {
@@ -66,13 +69,16 @@ func Write(w io.Writer, model *provider.Model) error {
 		return errors.New("cannot write a Kubernetes model as TOSCA: its units have no hosts")
 	}
 	t := topology{nodes: map[string]template{}}
+	inModel := make(map[string]bool, len(model.Applications))
 	for i := range model.Applications {
 		t.nodes[model.Applications[i].Name] = template{}
+		inModel[model.Applications[i].Name] = true
 	}
 	nodeOf := t.addHosts(model)
 	placed := bundle.Placements(model)
 	for i := range model.Applications {
-		t.addApplication(&model.Applications[i], placed[model.Applications[i].Name], nodeOf)
+		app := model.Applications[i].WithoutStalePolicies(inModel)
+		t.addApplication(&app, placed[app.Name], nodeOf)
 	}
 	return t.write(w)
 }
@@ -203,9 +209,16 @@ func (t *topology) addApplication(app *provider.Application, placed bundle.Place
 		}
 		node.Requirements = append(node.Requirements, mapping{"host": on})
 	}
+	if app.ContainersOn != "" && len(placed.To) == 0 {
+		// Otherwise it would get one instance.
+		node.Capabilities = mapping{capabilityScalable: mapping{"properties": mapping{"min_instances": 0, "default_instances": 0}}}
+	}
 	t.nodes[app.Name] = node
 	t.order = append(t.order, app.Name)
-	policy := policyProperties{Spread: app.Spread, Multiple: app.Multiple}
+	policy := policyProperties{Spread: app.Spread, Spreads: app.Spreads, Multiple: app.Multiple, ContainersOn: app.ContainersOn}
+	for _, s := range app.ApartFrom {
+		policy.ApartFrom = append(policy.ApartFrom, s.String())
+	}
 	if len(placed.To) > 0 {
 		policy.Profiles = app.Profiles
 	}
@@ -213,7 +226,7 @@ func (t *topology) addApplication(app *provider.Application, placed bundle.Place
 }
 
 func (t *topology) addPolicy(target string, p policyProperties) {
-	if p.Spread != "" || p.Multiple > 0 || len(p.Profiles) > 0 {
+	if p.Spread != "" || p.ContainersOn != "" || p.Multiple+len(p.Spreads)+len(p.ApartFrom)+len(p.Profiles) > 0 {
 		t.policies = append(t.policies, map[string]template{target + "-placement": {Type: typeZones, Targets: []string{target}, Properties: p}})
 	}
 }
