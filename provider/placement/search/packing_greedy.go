@@ -3,12 +3,16 @@ package search
 import (
 	"cmp"
 	"slices"
+
+	"github.com/berth-project/berth/provider/placement/binpack"
 )
 
 // greedyPacking is a heuristic packing of all sites at once, and the hosts that did not fit.
 type greedyPacking struct {
-	*bins
+	*packer
 	x       assignment
+	left    []binpack.Vector // by bin
+	taken   map[Bucket][]int
 	missing map[Bucket]int
 	short   []bool // by site
 	// spansSites is set if a host that did not fit had a choice of sites.
@@ -19,19 +23,16 @@ type greedyPacking struct {
 // are spread over their sites.
 func (m *intModel) packGreedily(x assignment) *greedyPacking {
 	hasRule := make([]bool, len(m.Classes))
-	order := make([]int, len(m.Classes))
 	for _, g := range m.groups {
 		for _, member := range g.members {
 			hasRule[member.Class] = true
 		}
 	}
-	for class := range order {
-		order[class] = class
+	order := m.packer.classesBySize()
+	g := &greedyPacking{
+		packer: m.packer, x: slices.Clone(x), left: slices.Clone(m.packer.rooms),
+		taken: map[Bucket][]int{}, missing: map[Bucket]int{}, short: make([]bool, len(m.packer.sites)),
 	}
-	slices.SortStableFunc(order, func(a, b int) int {
-		return cmp.Or(m.packer.largestFirst(m.Classes[a].Need, m.Classes[b].Need), len(m.cells[a])-len(m.cells[b]))
-	})
-	g := &greedyPacking{bins: m.packer.newBins(), x: slices.Clone(x), missing: map[Bucket]int{}, short: make([]bool, len(m.packer.sites))}
 	for _, class := range order {
 		if hasRule[class] {
 			for i := range m.cells[class] {
@@ -54,21 +55,44 @@ func (g *greedyPacking) distribute(m *intModel, need int, cells []int32) {
 		hosts += g.x[cell]
 		g.x[cell] = 0
 	}
-	bucketOf := func(cell int32) *bucket { return m.bucketOf[Bucket{need, m.vars[cell].site}] }
-	for withRoom := slices.Clone(cells); hosts > 0 && len(withRoom) > 0; {
-		slices.SortStableFunc(withRoom, func(a, b int32) int {
-			return cmp.Or(int(g.x[a]-g.x[b]), len(g.taken[bucketOf(a).Bucket])-len(g.taken[bucketOf(b).Bucket]))
-		})
-		if g.putOne(bestFit, bucketOf(withRoom[0])) {
-			g.x[withRoom[0]]++
-			hosts--
-		} else {
-			withRoom = withRoom[1:]
+	bucketOf := func(cell int32) Bucket { return Bucket{need, m.vars[cell].site} }
+	// A bin that was the best fit stays so until it is full.
+	type openSite struct {
+		cell      int32
+		taken     int
+		bin, fits int
+	}
+	open := make([]openSite, len(cells))
+	for i, cell := range cells {
+		open[i] = openSite{cell: cell, taken: len(g.taken[bucketOf(cell)])}
+	}
+	for hosts > 0 && len(open) > 0 {
+		at := 0
+		for i, other := range open {
+			if cmp.Or(int(g.x[other.cell]-g.x[open[at].cell]), other.taken-open[at].taken) < 0 {
+				at = i
+			}
 		}
+		g.budget.Spend(4 + len(open))
+		site := &open[at]
+		bkt := bucketOf(site.cell)
+		if site.fits == 0 {
+			site.bin, site.fits = g.bestFit(m.bucketOf[bkt])
+		}
+		if site.fits == 0 {
+			open = slices.Delete(open, at, at+1)
+			continue
+		}
+		g.left[site.bin].Add(g.size(need), -1)
+		g.taken[bkt] = append(g.taken[bkt], g.machines[site.bin])
+		g.x[site.cell]++
+		site.taken++
+		site.fits--
+		hosts--
 	}
 	if hosts > 0 {
 		g.x[cells[0]] += hosts
-		g.missing[bucketOf(cells[0]).Bucket] += int(hosts)
+		g.missing[bucketOf(cells[0])] += int(hosts)
 		for _, cell := range cells {
 			g.short[m.vars[cell].site] = true
 			g.spansSites = g.spansSites || len(cells) > 1
@@ -76,23 +100,24 @@ func (g *greedyPacking) distribute(m *intModel, need int, cells []int32) {
 	}
 }
 
-// tryGreedy records the greedy packing as a solution, if every host fits and the rules hold.
-func (bb *branchAndBound) tryGreedy() {
-	g := bb.packGreedily(bb.nets[0].assignment())
-	if len(g.missing) > 0 {
-		return
+// bestFit returns the bin that has room for the fewest of a bucket's hosts, and how many. That is 0 if all are full.
+func (g *greedyPacking) bestFit(bkt *bucket) (best, fewest int) {
+	for _, bin := range g.bins[bkt.index] {
+		bin += g.firstBin[bkt.Site]
+		if fits := g.left[bin].FitCount(g.size(bkt.Need)); fits > 0 && (fewest == 0 || fits < fewest) {
+			best, fewest = bin, fits
+		}
 	}
-	hosts := bb.packer.hostsPerBucket(func(class, i int) int32 { return g.x[bb.cells[class][i]] })
-	for site := range bb.packer.sites {
-		bb.packer.cache[bb.packer.key(site, hosts)] = g.taken
-	}
-	if bb.isSolution(g.x) {
-		bb.recordSolution(g.x, 0)
-	}
+	g.budget.Spend(4 * len(g.bins[bkt.index]))
+	return best, fewest
 }
 
-// shortages describes the hosts that did not fit.
+// shortages describes the hosts that did not fit, in a problem that is known to be infeasible. If all fitted, they
+// broke some rule to do so, and the smallest is called missing: at least one is.
 func (g *greedyPacking) shortages() []Shortage {
+	if len(g.missing) == 0 {
+		g.dropSmallest()
+	}
 	var shortages []Shortage
 	for site, buckets := range g.sites {
 		if !g.short[site] {
@@ -112,4 +137,18 @@ func (g *greedyPacking) shortages() []Shortage {
 		}
 	}
 	return shortages
+}
+
+func (g *greedyPacking) dropSmallest() {
+	var smallest *bucket
+	for _, bkt := range g.buckets {
+		if len(g.taken[bkt.Bucket]) > 0 && (smallest == nil || g.largestFirst(bkt.Need, smallest.Need) > 0) {
+			smallest = bkt
+		}
+	}
+	if smallest != nil {
+		g.taken[smallest.Bucket] = g.taken[smallest.Bucket][1:]
+		g.missing[smallest.Bucket] = 1
+		g.short[smallest.Site] = true
+	}
 }
