@@ -17,6 +17,12 @@ type Refusal struct {
 	Shortages []Shortage `json:"shortages,omitempty"`
 	Conflict  *Conflict  `json:"conflict,omitzero"`
 	Notices   []string   `json:"notices,omitempty"`
+
+	// EmptyFleet is set if there are no machines at all. The shortages are then a list of what to buy.
+	EmptyFleet bool      `json:"empty-fleet,omitzero"`
+	Absent     []Absence `json:"absent,omitempty"`
+	// Suggestions are alternatives.
+	Suggestions []Suggestion `json:"suggestions,omitempty"`
 }
 
 // Clash is a host that no machine could fill, since what is asked of it cannot all hold.
@@ -115,7 +121,7 @@ type Conflict struct {
 	Policies []Policy `json:"policies"`
 	// Pinned are the hosts of those applications that are not free to be in any of their zones.
 	Pinned []Pin `json:"pinned,omitempty"`
-	// NeedsMachines is set if the search did not show that more machines would not help.
+	// NeedsMachines is set if the conflict was shown only for this fleet's machines, so that more might end it.
 	NeedsMachines bool `json:"needs-machines,omitzero"`
 }
 
@@ -190,7 +196,29 @@ func (m Miss) String() string {
 	case m.Unknown:
 		return "has unknown " + string(constraints.Key(key).Subject()) + ", against " + m.Constraint
 	case m.Has == "":
-		return "has no " + key + ", against " + m.Constraint
+		return m.hasNone()
 	}
 	return "has " + m.Has + ", against " + m.Constraint
+}
+
+// hasNone is for a machine that has nothing of what a constraint is about.
+func (m Miss) hasNone() string {
+	key, value, _ := strings.Cut(m.Constraint, "=")
+	// Where a machine has none, any number is too many, and the constraint adds nothing.
+	switch constraints.Key(key) {
+	case "spare-disks", constraints.Disks:
+		return "has no spare disk"
+	case constraints.GPUs:
+		return "has no GPU"
+	case constraints.SRIOV:
+		return "has no SR-IOV"
+	case constraints.HugePages:
+		return "has no huge pages"
+	case constraints.Tags, constraints.Spaces, constraints.Features:
+		if !strings.Contains(value, ",") {
+			key = strings.TrimSuffix(key, "s")
+		}
+		return "lacks the " + key + " " + value
+	}
+	return "has no " + key + ", against " + m.Constraint
 }

@@ -95,7 +95,11 @@ func (a *app) reportError(err error) int {
 		return exitCheckFailed
 	case errors.As(err, &refusal):
 		a.notify(refusal.Notices...)
-		printer.Refusal(refusal)
+		if a.allReasons {
+			printer.Refusal(refusal)
+		} else {
+			printer.BriefRefusal(refusal, "--all-reasons")
+		}
 		if a.print(map[string]*provider.Refusal{"refusal": refusal}, func(*view.Printer) {}) != nil {
 			return command.ExitFailure
 		}

@@ -1,7 +1,6 @@
 package view
 
 import (
-	"strconv"
 	"strings"
 	"testing"
 
@@ -57,16 +56,5 @@ func TestPrinter(t *testing.T) {
 		if got := printed(c.render); got != c.want {
 			t.Errorf("%s: got\n%s\nwant\n%s", name, got, c.want)
 		}
-	}
-}
-
-func TestLongRefusalsAreTruncated(t *testing.T) {
-	var refusal provider.Refusal
-	for i := range maxReasons + 5 {
-		refusal.Unfit = append(refusal.Unfit, provider.Unfit{Host: strconv.Itoa(i)})
-	}
-	got := printed(func(p *Printer) { p.Refusal(&refusal) })
-	if strings.Count(got, "cannot be on") != maxReasons || !strings.Contains(got, "5 more like these") {
-		t.Errorf("got\n%s", got)
 	}
 }

@@ -15,9 +15,8 @@ type modelLayout struct {
 	to    map[string][]provider.Target
 	// baseDiffers holds the applications with a unit directly on a host of another base. Such a base can only
 	// come from the bundle's default-base: stating it on the application would conflict with the host's.
-	baseDiffers   map[string]bool
-	defaultBase   inventory.Base
-	isApplication map[string]bool
+	baseDiffers map[string]bool
+	defaultBase inventory.Base
 }
 
 // Placement is where one application's units are, for the writers of other formats.
@@ -59,14 +58,18 @@ func layoutOf(model *provider.Model) *modelLayout {
 		unit := &model.Units[i]
 		p.units[unit.Application()] = append(p.units[unit.Application()], unit)
 	}
-	p.isApplication = make(map[string]bool, len(model.Applications))
-	for i := range model.Applications {
-		p.isApplication[model.Applications[i].Name] = true
-	}
 	p.nameHosts(model)
 	p.compareBases(model)
 	p.placeUnits(model)
 	return p
+}
+
+func applicationNames(model *provider.Model) map[string]bool {
+	names := make(map[string]bool, len(model.Applications))
+	for i := range model.Applications {
+		names[model.Applications[i].Name] = true
+	}
+	return names
 }
 
 // nameHosts uses each host's id as its key, unless a to entry would confuse it with an application of that name.
@@ -75,10 +78,11 @@ func (p *modelLayout) nameHosts(model *provider.Model) {
 	for _, host := range model.Hosts {
 		p.keys[host.ID] = host.ID
 	}
+	isApplication := applicationNames(model)
 	for _, unit := range model.Units {
-		if id := unit.Host; p.isApplication[id] && id != unit.Application() {
+		if id := unit.Host; isApplication[id] && id != unit.Application() {
 			key := id
-			for p.isApplication[key] || p.keys[key] != "" {
+			for isApplication[key] || p.keys[key] != "" {
 				key += "-host"
 			}
 			p.keys[id] = key

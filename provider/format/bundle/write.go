@@ -23,8 +23,12 @@ var overlayOnly = []string{"offers", "exposed-endpoints"}
 // empty one it creates the same hosts, containers and units. Host ids become the machines' keys.
 //
 // To write another dialect, first change a Clone of the model: its host ids, constraints or policies.
-func Write(w io.Writer, model *provider.Model) error {
+func Write(w io.Writer, model *provider.Model) error { return WritePart(w, model, model) }
+
+// WritePart is Write for a model that is part of another, whose applications its policies may name.
+func WritePart(w io.Writer, model, whole *provider.Model) error {
 	p := layoutOf(model)
+	inWhole := applicationNames(whole)
 	var bundle, overlay, applications, additions object
 	if model.Kubernetes {
 		bundle.add(keyBundle, kubernetes)
@@ -34,7 +38,7 @@ func Write(w io.Writer, model *provider.Model) error {
 	}
 	bundle.addKept(model.Kept)
 	for i := range model.Applications {
-		app := new(model.Applications[i].WithoutStalePolicies(p.isApplication))
+		app := new(model.Applications[i].WithoutStalePolicies(inWhole))
 		body, err := applicationBody(app, p, model.Kubernetes)
 		if err != nil {
 			return fmt.Errorf("cannot write application %s: %w", app.Name, err)

@@ -243,7 +243,7 @@ const Mark = "# Written by berth export, which will replace it.\n"
 
 func (e *exporter) bundleOf(model *provider.Model) []byte {
 	text := bytes.NewBufferString(Mark)
-	e.mistakes.AddError(document.Position{}, bundle.Write(text, model))
+	e.mistakes.AddError(document.Position{}, bundle.WritePart(text, model, e.Model))
 	return text.Bytes()
 }
 

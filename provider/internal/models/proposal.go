@@ -27,7 +27,8 @@ func (propose Proposal) plan(snap state.Snapshot) (*provider.Plan, error) {
 	plan, err := propose(snap)
 	if refusal, ok := errors.AsType[*provider.Refusal](err); ok {
 		refusal.Notices = append(refusal.Notices, sources.AgeNotices(snap.Sources, nil)...)
-		if snap.Fleet.Len() == 0 {
+		refusal.EmptyFleet = snap.Fleet.Len() == 0
+		if refusal.EmptyFleet {
 			refusal.Notices = append(refusal.Notices, "there are no machines at all: add some to the inventory, or plan on a fleet file")
 		}
 	}
@@ -69,12 +70,20 @@ func Diff(ctx context.Context, request provider.Request) Proposal {
 		if err := checkSource(snap, request.Settings); err != nil {
 			return nil, err
 		}
-		draft, err := layout.Expand(snap.Model, request, snap.Fleet.Has)
-		if err != nil {
-			return nil, err
+		plan, err := place(ctx, snap, request)
+		if refusal, ok := errors.AsType[*provider.Refusal](err); ok {
+			advise(ctx, snap, request, refusal)
 		}
-		return placement.Place(ctx, snap.Fleet, snap.Model, draft, placement.Options{Free: request.Free, SearchLimit: request.SearchLimit, Profiles: snap.Profiles})
+		return plan, err
 	}
+}
+
+func place(ctx context.Context, snap state.Snapshot, request provider.Request) (*provider.Plan, error) {
+	draft, err := layout.Expand(snap.Model, request, snap.Fleet.Has)
+	if err != nil {
+		return nil, err
+	}
+	return placement.Place(ctx, snap.Fleet, snap.Model, draft, placement.Options{Free: request.Free, SearchLimit: request.SearchLimit, Profiles: snap.Profiles})
 }
 
 // Place proposes to place a request.

@@ -279,6 +279,9 @@ type Refusal struct {
 	Shortages     []*Shortage            `protobuf:"bytes,3,rep,name=shortages" json:"shortages,omitempty"`
 	Conflict      *Conflict              `protobuf:"bytes,4,opt,name=conflict" json:"conflict,omitempty"`
 	Notices       []string               `protobuf:"bytes,5,rep,name=notices" json:"notices,omitempty"`
+	EmptyFleet    bool                   `protobuf:"varint,6,opt,name=empty_fleet,json=emptyFleet" json:"empty_fleet,omitempty"`
+	Absent        []*Absence             `protobuf:"bytes,7,rep,name=absent" json:"absent,omitempty"`
+	Suggestions   []*Suggestion          `protobuf:"bytes,8,rep,name=suggestions" json:"suggestions,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -348,6 +351,165 @@ func (x *Refusal) GetNotices() []string {
 	return nil
 }
 
+func (x *Refusal) GetEmptyFleet() bool {
+	if x != nil {
+		return x.EmptyFleet
+	}
+	return false
+}
+
+func (x *Refusal) GetAbsent() []*Absence {
+	if x != nil {
+		return x.Absent
+	}
+	return nil
+}
+
+func (x *Refusal) GetSuggestions() []*Suggestion {
+	if x != nil {
+		return x.Suggestions
+	}
+	return nil
+}
+
+// Absence lists the tags, or the spaces, that a request asks for and no machine has.
+type Absence struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Key           string                 `protobuf:"bytes,1,opt,name=key" json:"key,omitempty"`
+	Wanted        []string               `protobuf:"bytes,2,rep,name=wanted" json:"wanted,omitempty"`
+	Fleet         []string               `protobuf:"bytes,3,rep,name=fleet" json:"fleet,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Absence) Reset() {
+	*x = Absence{}
+	mi := &file_berth_provider_v1_failure_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Absence) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Absence) ProtoMessage() {}
+
+func (x *Absence) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_provider_v1_failure_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Absence.ProtoReflect.Descriptor instead.
+func (*Absence) Descriptor() ([]byte, []int) {
+	return file_berth_provider_v1_failure_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *Absence) GetKey() string {
+	if x != nil {
+		return x.Key
+	}
+	return ""
+}
+
+func (x *Absence) GetWanted() []string {
+	if x != nil {
+		return x.Wanted
+	}
+	return nil
+}
+
+func (x *Absence) GetFleet() []string {
+	if x != nil {
+		return x.Fleet
+	}
+	return nil
+}
+
+// Suggestion is a change to a refused request that would help.
+type Suggestion struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Zones         []string               `protobuf:"bytes,1,rep,name=zones" json:"zones,omitempty"`
+	Source        string                 `protobuf:"bytes,2,opt,name=source" json:"source,omitempty"`
+	MapSpaces     map[string]string      `protobuf:"bytes,3,rep,name=map_spaces,json=mapSpaces" json:"map_spaces,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	Free          []string               `protobuf:"bytes,4,rep,name=free" json:"free,omitempty"`
+	Enough        bool                   `protobuf:"varint,5,opt,name=enough" json:"enough,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Suggestion) Reset() {
+	*x = Suggestion{}
+	mi := &file_berth_provider_v1_failure_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Suggestion) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Suggestion) ProtoMessage() {}
+
+func (x *Suggestion) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_provider_v1_failure_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Suggestion.ProtoReflect.Descriptor instead.
+func (*Suggestion) Descriptor() ([]byte, []int) {
+	return file_berth_provider_v1_failure_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *Suggestion) GetZones() []string {
+	if x != nil {
+		return x.Zones
+	}
+	return nil
+}
+
+func (x *Suggestion) GetSource() string {
+	if x != nil {
+		return x.Source
+	}
+	return ""
+}
+
+func (x *Suggestion) GetMapSpaces() map[string]string {
+	if x != nil {
+		return x.MapSpaces
+	}
+	return nil
+}
+
+func (x *Suggestion) GetFree() []string {
+	if x != nil {
+		return x.Free
+	}
+	return nil
+}
+
+func (x *Suggestion) GetEnough() bool {
+	if x != nil {
+		return x.Enough
+	}
+	return false
+}
+
 // Clash is a host that no machine could fill, since what is asked of it cannot all hold.
 type Clash struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -359,7 +521,7 @@ type Clash struct {
 
 func (x *Clash) Reset() {
 	*x = Clash{}
-	mi := &file_berth_provider_v1_failure_proto_msgTypes[4]
+	mi := &file_berth_provider_v1_failure_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -371,7 +533,7 @@ func (x *Clash) String() string {
 func (*Clash) ProtoMessage() {}
 
 func (x *Clash) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_failure_proto_msgTypes[4]
+	mi := &file_berth_provider_v1_failure_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -384,7 +546,7 @@ func (x *Clash) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Clash.ProtoReflect.Descriptor instead.
 func (*Clash) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_failure_proto_rawDescGZIP(), []int{4}
+	return file_berth_provider_v1_failure_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Clash) GetHosts() []string {
@@ -412,7 +574,7 @@ type Ask struct {
 
 func (x *Ask) Reset() {
 	*x = Ask{}
-	mi := &file_berth_provider_v1_failure_proto_msgTypes[5]
+	mi := &file_berth_provider_v1_failure_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -424,7 +586,7 @@ func (x *Ask) String() string {
 func (*Ask) ProtoMessage() {}
 
 func (x *Ask) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_failure_proto_msgTypes[5]
+	mi := &file_berth_provider_v1_failure_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -437,7 +599,7 @@ func (x *Ask) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Ask.ProtoReflect.Descriptor instead.
 func (*Ask) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_failure_proto_rawDescGZIP(), []int{5}
+	return file_berth_provider_v1_failure_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Ask) GetConstraint() string {
@@ -465,7 +627,7 @@ type Unfit struct {
 
 func (x *Unfit) Reset() {
 	*x = Unfit{}
-	mi := &file_berth_provider_v1_failure_proto_msgTypes[6]
+	mi := &file_berth_provider_v1_failure_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -477,7 +639,7 @@ func (x *Unfit) String() string {
 func (*Unfit) ProtoMessage() {}
 
 func (x *Unfit) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_failure_proto_msgTypes[6]
+	mi := &file_berth_provider_v1_failure_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -490,7 +652,7 @@ func (x *Unfit) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Unfit.ProtoReflect.Descriptor instead.
 func (*Unfit) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_failure_proto_rawDescGZIP(), []int{6}
+	return file_berth_provider_v1_failure_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Unfit) GetHost() string {
@@ -523,7 +685,7 @@ type Shortage struct {
 
 func (x *Shortage) Reset() {
 	*x = Shortage{}
-	mi := &file_berth_provider_v1_failure_proto_msgTypes[7]
+	mi := &file_berth_provider_v1_failure_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -535,7 +697,7 @@ func (x *Shortage) String() string {
 func (*Shortage) ProtoMessage() {}
 
 func (x *Shortage) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_failure_proto_msgTypes[7]
+	mi := &file_berth_provider_v1_failure_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -548,7 +710,7 @@ func (x *Shortage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Shortage.ProtoReflect.Descriptor instead.
 func (*Shortage) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_failure_proto_rawDescGZIP(), []int{7}
+	return file_berth_provider_v1_failure_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Shortage) GetZones() []string {
@@ -612,7 +774,7 @@ type Demand struct {
 
 func (x *Demand) Reset() {
 	*x = Demand{}
-	mi := &file_berth_provider_v1_failure_proto_msgTypes[8]
+	mi := &file_berth_provider_v1_failure_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -624,7 +786,7 @@ func (x *Demand) String() string {
 func (*Demand) ProtoMessage() {}
 
 func (x *Demand) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_failure_proto_msgTypes[8]
+	mi := &file_berth_provider_v1_failure_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -637,7 +799,7 @@ func (x *Demand) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Demand.ProtoReflect.Descriptor instead.
 func (*Demand) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_failure_proto_rawDescGZIP(), []int{8}
+	return file_berth_provider_v1_failure_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Demand) GetConstraints() string {
@@ -677,7 +839,7 @@ type Remedy struct {
 
 func (x *Remedy) Reset() {
 	*x = Remedy{}
-	mi := &file_berth_provider_v1_failure_proto_msgTypes[9]
+	mi := &file_berth_provider_v1_failure_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -689,7 +851,7 @@ func (x *Remedy) String() string {
 func (*Remedy) ProtoMessage() {}
 
 func (x *Remedy) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_failure_proto_msgTypes[9]
+	mi := &file_berth_provider_v1_failure_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -702,7 +864,7 @@ func (x *Remedy) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Remedy.ProtoReflect.Descriptor instead.
 func (*Remedy) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_failure_proto_rawDescGZIP(), []int{9}
+	return file_berth_provider_v1_failure_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Remedy) GetCount() int64 {
@@ -766,7 +928,7 @@ type RuledOut struct {
 
 func (x *RuledOut) Reset() {
 	*x = RuledOut{}
-	mi := &file_berth_provider_v1_failure_proto_msgTypes[10]
+	mi := &file_berth_provider_v1_failure_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -778,7 +940,7 @@ func (x *RuledOut) String() string {
 func (*RuledOut) ProtoMessage() {}
 
 func (x *RuledOut) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_failure_proto_msgTypes[10]
+	mi := &file_berth_provider_v1_failure_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -791,7 +953,7 @@ func (x *RuledOut) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RuledOut.ProtoReflect.Descriptor instead.
 func (*RuledOut) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_failure_proto_rawDescGZIP(), []int{10}
+	return file_berth_provider_v1_failure_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *RuledOut) GetConstraint() string {
@@ -826,7 +988,7 @@ type NearMiss struct {
 
 func (x *NearMiss) Reset() {
 	*x = NearMiss{}
-	mi := &file_berth_provider_v1_failure_proto_msgTypes[11]
+	mi := &file_berth_provider_v1_failure_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -838,7 +1000,7 @@ func (x *NearMiss) String() string {
 func (*NearMiss) ProtoMessage() {}
 
 func (x *NearMiss) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_failure_proto_msgTypes[11]
+	mi := &file_berth_provider_v1_failure_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -851,7 +1013,7 @@ func (x *NearMiss) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use NearMiss.ProtoReflect.Descriptor instead.
 func (*NearMiss) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_failure_proto_rawDescGZIP(), []int{11}
+	return file_berth_provider_v1_failure_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *NearMiss) GetMachine() string {
@@ -880,7 +1042,7 @@ type Miss struct {
 
 func (x *Miss) Reset() {
 	*x = Miss{}
-	mi := &file_berth_provider_v1_failure_proto_msgTypes[12]
+	mi := &file_berth_provider_v1_failure_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -892,7 +1054,7 @@ func (x *Miss) String() string {
 func (*Miss) ProtoMessage() {}
 
 func (x *Miss) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_failure_proto_msgTypes[12]
+	mi := &file_berth_provider_v1_failure_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -905,7 +1067,7 @@ func (x *Miss) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Miss.ProtoReflect.Descriptor instead.
 func (*Miss) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_failure_proto_rawDescGZIP(), []int{12}
+	return file_berth_provider_v1_failure_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Miss) GetConstraint() string {
@@ -941,7 +1103,7 @@ type Conflict struct {
 
 func (x *Conflict) Reset() {
 	*x = Conflict{}
-	mi := &file_berth_provider_v1_failure_proto_msgTypes[13]
+	mi := &file_berth_provider_v1_failure_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -953,7 +1115,7 @@ func (x *Conflict) String() string {
 func (*Conflict) ProtoMessage() {}
 
 func (x *Conflict) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_failure_proto_msgTypes[13]
+	mi := &file_berth_provider_v1_failure_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -966,7 +1128,7 @@ func (x *Conflict) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Conflict.ProtoReflect.Descriptor instead.
 func (*Conflict) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_failure_proto_rawDescGZIP(), []int{13}
+	return file_berth_provider_v1_failure_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Conflict) GetPolicies() []*Policy {
@@ -1010,7 +1172,7 @@ type Policy struct {
 
 func (x *Policy) Reset() {
 	*x = Policy{}
-	mi := &file_berth_provider_v1_failure_proto_msgTypes[14]
+	mi := &file_berth_provider_v1_failure_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1022,7 +1184,7 @@ func (x *Policy) String() string {
 func (*Policy) ProtoMessage() {}
 
 func (x *Policy) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_failure_proto_msgTypes[14]
+	mi := &file_berth_provider_v1_failure_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1035,7 +1197,7 @@ func (x *Policy) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Policy.ProtoReflect.Descriptor instead.
 func (*Policy) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_failure_proto_rawDescGZIP(), []int{14}
+	return file_berth_provider_v1_failure_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Policy) GetApplication() string {
@@ -1126,7 +1288,7 @@ type Pin struct {
 
 func (x *Pin) Reset() {
 	*x = Pin{}
-	mi := &file_berth_provider_v1_failure_proto_msgTypes[15]
+	mi := &file_berth_provider_v1_failure_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1138,7 +1300,7 @@ func (x *Pin) String() string {
 func (*Pin) ProtoMessage() {}
 
 func (x *Pin) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_failure_proto_msgTypes[15]
+	mi := &file_berth_provider_v1_failure_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1151,7 +1313,7 @@ func (x *Pin) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Pin.ProtoReflect.Descriptor instead.
 func (*Pin) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_failure_proto_rawDescGZIP(), []int{15}
+	return file_berth_provider_v1_failure_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Pin) GetHost() string {
@@ -1183,13 +1345,32 @@ const file_berth_provider_v1_failure_proto_rawDesc = "" +
 	"\amessage\x18\x02 \x01(\tR\amessage\"2\n" +
 	"\bPosition\x12\x12\n" +
 	"\x04file\x18\x01 \x01(\tR\x04file\x12\x12\n" +
-	"\x04line\x18\x02 \x01(\x03R\x04line\"\xfb\x01\n" +
+	"\x04line\x18\x02 \x01(\x03R\x04line\"\x91\x03\n" +
 	"\aRefusal\x122\n" +
 	"\aclashes\x18\x01 \x03(\v2\x18.berth.provider.v1.ClashR\aclashes\x12.\n" +
 	"\x05unfit\x18\x02 \x03(\v2\x18.berth.provider.v1.UnfitR\x05unfit\x129\n" +
 	"\tshortages\x18\x03 \x03(\v2\x1b.berth.provider.v1.ShortageR\tshortages\x127\n" +
 	"\bconflict\x18\x04 \x01(\v2\x1b.berth.provider.v1.ConflictR\bconflict\x12\x18\n" +
-	"\anotices\x18\x05 \x03(\tR\anotices\"I\n" +
+	"\anotices\x18\x05 \x03(\tR\anotices\x12\x1f\n" +
+	"\vempty_fleet\x18\x06 \x01(\bR\n" +
+	"emptyFleet\x122\n" +
+	"\x06absent\x18\a \x03(\v2\x1a.berth.provider.v1.AbsenceR\x06absent\x12?\n" +
+	"\vsuggestions\x18\b \x03(\v2\x1d.berth.provider.v1.SuggestionR\vsuggestions\"I\n" +
+	"\aAbsence\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x16\n" +
+	"\x06wanted\x18\x02 \x03(\tR\x06wanted\x12\x14\n" +
+	"\x05fleet\x18\x03 \x03(\tR\x05fleet\"\xf1\x01\n" +
+	"\n" +
+	"Suggestion\x12\x14\n" +
+	"\x05zones\x18\x01 \x03(\tR\x05zones\x12\x16\n" +
+	"\x06source\x18\x02 \x01(\tR\x06source\x12K\n" +
+	"\n" +
+	"map_spaces\x18\x03 \x03(\v2,.berth.provider.v1.Suggestion.MapSpacesEntryR\tmapSpaces\x12\x12\n" +
+	"\x04free\x18\x04 \x03(\tR\x04free\x12\x16\n" +
+	"\x06enough\x18\x05 \x01(\bR\x06enough\x1a<\n" +
+	"\x0eMapSpacesEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"I\n" +
 	"\x05Clash\x12\x14\n" +
 	"\x05hosts\x18\x01 \x03(\tR\x05hosts\x12*\n" +
 	"\x04asks\x18\x02 \x03(\v2\x16.berth.provider.v1.AskR\x04asks\"5\n" +
@@ -1287,58 +1468,64 @@ func file_berth_provider_v1_failure_proto_rawDescGZIP() []byte {
 }
 
 var file_berth_provider_v1_failure_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_berth_provider_v1_failure_proto_msgTypes = make([]protoimpl.MessageInfo, 17)
+var file_berth_provider_v1_failure_proto_msgTypes = make([]protoimpl.MessageInfo, 20)
 var file_berth_provider_v1_failure_proto_goTypes = []any{
 	(FailureKind)(0),   // 0: berth.provider.v1.FailureKind
 	(*Failure)(nil),    // 1: berth.provider.v1.Failure
 	(*Mistake)(nil),    // 2: berth.provider.v1.Mistake
 	(*Position)(nil),   // 3: berth.provider.v1.Position
 	(*Refusal)(nil),    // 4: berth.provider.v1.Refusal
-	(*Clash)(nil),      // 5: berth.provider.v1.Clash
-	(*Ask)(nil),        // 6: berth.provider.v1.Ask
-	(*Unfit)(nil),      // 7: berth.provider.v1.Unfit
-	(*Shortage)(nil),   // 8: berth.provider.v1.Shortage
-	(*Demand)(nil),     // 9: berth.provider.v1.Demand
-	(*Remedy)(nil),     // 10: berth.provider.v1.Remedy
-	(*RuledOut)(nil),   // 11: berth.provider.v1.RuledOut
-	(*NearMiss)(nil),   // 12: berth.provider.v1.NearMiss
-	(*Miss)(nil),       // 13: berth.provider.v1.Miss
-	(*Conflict)(nil),   // 14: berth.provider.v1.Conflict
-	(*Policy)(nil),     // 15: berth.provider.v1.Policy
-	(*Pin)(nil),        // 16: berth.provider.v1.Pin
-	nil,                // 17: berth.provider.v1.Policy.SpreadsEntry
-	(*Domain)(nil),     // 18: berth.provider.v1.Domain
-	(*Separation)(nil), // 19: berth.provider.v1.Separation
+	(*Absence)(nil),    // 5: berth.provider.v1.Absence
+	(*Suggestion)(nil), // 6: berth.provider.v1.Suggestion
+	(*Clash)(nil),      // 7: berth.provider.v1.Clash
+	(*Ask)(nil),        // 8: berth.provider.v1.Ask
+	(*Unfit)(nil),      // 9: berth.provider.v1.Unfit
+	(*Shortage)(nil),   // 10: berth.provider.v1.Shortage
+	(*Demand)(nil),     // 11: berth.provider.v1.Demand
+	(*Remedy)(nil),     // 12: berth.provider.v1.Remedy
+	(*RuledOut)(nil),   // 13: berth.provider.v1.RuledOut
+	(*NearMiss)(nil),   // 14: berth.provider.v1.NearMiss
+	(*Miss)(nil),       // 15: berth.provider.v1.Miss
+	(*Conflict)(nil),   // 16: berth.provider.v1.Conflict
+	(*Policy)(nil),     // 17: berth.provider.v1.Policy
+	(*Pin)(nil),        // 18: berth.provider.v1.Pin
+	nil,                // 19: berth.provider.v1.Suggestion.MapSpacesEntry
+	nil,                // 20: berth.provider.v1.Policy.SpreadsEntry
+	(*Domain)(nil),     // 21: berth.provider.v1.Domain
+	(*Separation)(nil), // 22: berth.provider.v1.Separation
 }
 var file_berth_provider_v1_failure_proto_depIdxs = []int32{
 	0,  // 0: berth.provider.v1.Failure.kinds:type_name -> berth.provider.v1.FailureKind
 	2,  // 1: berth.provider.v1.Failure.mistakes:type_name -> berth.provider.v1.Mistake
 	4,  // 2: berth.provider.v1.Failure.refusal:type_name -> berth.provider.v1.Refusal
 	3,  // 3: berth.provider.v1.Mistake.position:type_name -> berth.provider.v1.Position
-	5,  // 4: berth.provider.v1.Refusal.clashes:type_name -> berth.provider.v1.Clash
-	7,  // 5: berth.provider.v1.Refusal.unfit:type_name -> berth.provider.v1.Unfit
-	8,  // 6: berth.provider.v1.Refusal.shortages:type_name -> berth.provider.v1.Shortage
-	14, // 7: berth.provider.v1.Refusal.conflict:type_name -> berth.provider.v1.Conflict
-	6,  // 8: berth.provider.v1.Clash.asks:type_name -> berth.provider.v1.Ask
-	12, // 9: berth.provider.v1.Unfit.near_miss:type_name -> berth.provider.v1.NearMiss
-	9,  // 10: berth.provider.v1.Shortage.demands:type_name -> berth.provider.v1.Demand
-	15, // 11: berth.provider.v1.Shortage.policies:type_name -> berth.provider.v1.Policy
-	10, // 12: berth.provider.v1.Shortage.remedies:type_name -> berth.provider.v1.Remedy
-	18, // 13: berth.provider.v1.Shortage.domains:type_name -> berth.provider.v1.Domain
-	11, // 14: berth.provider.v1.Remedy.ruled_out:type_name -> berth.provider.v1.RuledOut
-	12, // 15: berth.provider.v1.Remedy.nearest:type_name -> berth.provider.v1.NearMiss
-	18, // 16: berth.provider.v1.Remedy.domains:type_name -> berth.provider.v1.Domain
-	13, // 17: berth.provider.v1.NearMiss.misses:type_name -> berth.provider.v1.Miss
-	15, // 18: berth.provider.v1.Conflict.policies:type_name -> berth.provider.v1.Policy
-	16, // 19: berth.provider.v1.Conflict.pinned:type_name -> berth.provider.v1.Pin
-	17, // 20: berth.provider.v1.Policy.spreads:type_name -> berth.provider.v1.Policy.SpreadsEntry
-	19, // 21: berth.provider.v1.Policy.apart_from:type_name -> berth.provider.v1.Separation
-	18, // 22: berth.provider.v1.Policy.domains:type_name -> berth.provider.v1.Domain
-	23, // [23:23] is the sub-list for method output_type
-	23, // [23:23] is the sub-list for method input_type
-	23, // [23:23] is the sub-list for extension type_name
-	23, // [23:23] is the sub-list for extension extendee
-	0,  // [0:23] is the sub-list for field type_name
+	7,  // 4: berth.provider.v1.Refusal.clashes:type_name -> berth.provider.v1.Clash
+	9,  // 5: berth.provider.v1.Refusal.unfit:type_name -> berth.provider.v1.Unfit
+	10, // 6: berth.provider.v1.Refusal.shortages:type_name -> berth.provider.v1.Shortage
+	16, // 7: berth.provider.v1.Refusal.conflict:type_name -> berth.provider.v1.Conflict
+	5,  // 8: berth.provider.v1.Refusal.absent:type_name -> berth.provider.v1.Absence
+	6,  // 9: berth.provider.v1.Refusal.suggestions:type_name -> berth.provider.v1.Suggestion
+	19, // 10: berth.provider.v1.Suggestion.map_spaces:type_name -> berth.provider.v1.Suggestion.MapSpacesEntry
+	8,  // 11: berth.provider.v1.Clash.asks:type_name -> berth.provider.v1.Ask
+	14, // 12: berth.provider.v1.Unfit.near_miss:type_name -> berth.provider.v1.NearMiss
+	11, // 13: berth.provider.v1.Shortage.demands:type_name -> berth.provider.v1.Demand
+	17, // 14: berth.provider.v1.Shortage.policies:type_name -> berth.provider.v1.Policy
+	12, // 15: berth.provider.v1.Shortage.remedies:type_name -> berth.provider.v1.Remedy
+	21, // 16: berth.provider.v1.Shortage.domains:type_name -> berth.provider.v1.Domain
+	13, // 17: berth.provider.v1.Remedy.ruled_out:type_name -> berth.provider.v1.RuledOut
+	14, // 18: berth.provider.v1.Remedy.nearest:type_name -> berth.provider.v1.NearMiss
+	21, // 19: berth.provider.v1.Remedy.domains:type_name -> berth.provider.v1.Domain
+	15, // 20: berth.provider.v1.NearMiss.misses:type_name -> berth.provider.v1.Miss
+	17, // 21: berth.provider.v1.Conflict.policies:type_name -> berth.provider.v1.Policy
+	18, // 22: berth.provider.v1.Conflict.pinned:type_name -> berth.provider.v1.Pin
+	20, // 23: berth.provider.v1.Policy.spreads:type_name -> berth.provider.v1.Policy.SpreadsEntry
+	22, // 24: berth.provider.v1.Policy.apart_from:type_name -> berth.provider.v1.Separation
+	21, // 25: berth.provider.v1.Policy.domains:type_name -> berth.provider.v1.Domain
+	26, // [26:26] is the sub-list for method output_type
+	26, // [26:26] is the sub-list for method input_type
+	26, // [26:26] is the sub-list for extension type_name
+	26, // [26:26] is the sub-list for extension extendee
+	0,  // [0:26] is the sub-list for field type_name
 }
 
 func init() { file_berth_provider_v1_failure_proto_init() }
@@ -1354,7 +1541,7 @@ func file_berth_provider_v1_failure_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_berth_provider_v1_failure_proto_rawDesc), len(file_berth_provider_v1_failure_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   17,
+			NumMessages:   20,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
