@@ -203,7 +203,7 @@ func (m Miss) String() string {
 
 // hasNone is for a machine that has nothing of what a constraint is about.
 func (m Miss) hasNone() string {
-	key, value, _ := strings.Cut(m.Constraint, "=")
+	key, _, _ := strings.Cut(m.Constraint, "=")
 	// Where a machine has none, any number is too many, and the constraint adds nothing.
 	switch constraints.Key(key) {
 	case "spare-disks", constraints.Disks:
@@ -215,10 +215,7 @@ func (m Miss) hasNone() string {
 	case constraints.HugePages:
 		return "has no huge pages"
 	case constraints.Tags, constraints.Spaces, constraints.Features:
-		if !strings.Contains(value, ",") {
-			key = strings.TrimSuffix(key, "s")
-		}
-		return "lacks the " + key + " " + value
+		return "lacks " + m.Constraint
 	}
 	return "has no " + key + ", against " + m.Constraint
 }

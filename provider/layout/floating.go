@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/berth-project/berth/document/spelling"
 	"github.com/berth-project/berth/provider"
 )
 
@@ -77,4 +78,28 @@ func (d *Draft) Settle(hosts map[string]string) {
 	}
 	d.Floating = left
 	Sort(m)
+}
+
+// LeaveUnsettled removes the floating hosts from a draft that is only to be shown, so that they are not counted as
+// machines to find. Their containers and units stay, with no host, and a notice says where they will go.
+func (d *Draft) LeaveUnsettled() {
+	if len(d.Floating) == 0 {
+		return
+	}
+	m := d.Model
+	m.Hosts = slices.DeleteFunc(m.Hosts, func(h provider.Host) bool { return d.Floating[h.ID] != "" })
+	for i := range m.Units {
+		if u := &m.Units[i]; d.Floating[u.Host] != "" {
+			u.Host = ""
+		}
+	}
+	carriers := map[string]bool{}
+	for i := range m.Containers {
+		if c := &m.Containers[i]; d.Floating[c.Host] != "" {
+			carriers[d.Floating[c.Host]] = true
+			c.Host = ""
+		}
+	}
+	d.Notices = append(d.Notices, "a container whose id starts with "+floatingMark+" has no host yet: a plan puts it on one of those of "+spelling.And(SortedKeys(carriers)))
+	d.Floating = nil
 }

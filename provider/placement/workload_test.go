@@ -140,7 +140,7 @@ func TestARunningUnitNeedsNoFurtherDisk(t *testing.T) {
 func TestCheckRefusesAMachineThatLostItsDisks(t *testing.T) {
 	plan := mustPlace(t, []machine{sized("m", 8, withDisks(1))}, osds(1, "/dev/sdb"))
 	err := placement.Check(placement.NewFleet([]machine{sized("m", 8, withDisks(0))}), &provider.Model{Name: plan.Name}, &plan.Model, nil)
-	if !strings.Contains(fmt.Sprint(err), "spare-disks=1") {
+	if !strings.Contains(fmt.Sprint(err), "has no spare disk") {
 		t.Errorf("got %v", err)
 	}
 }

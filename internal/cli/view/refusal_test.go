@@ -48,7 +48,7 @@ func TestRefusalsFitAScreen(t *testing.T) {
 	}{
 		"one rack": {provider.Refusal{Shortages: []provider.Shortage{shortRack(2, 1, "mem=64G")}}, []string{
 			"\nrack r2 of az1 is 1 machine short of mem=64G.\n  No free machine in rack r2 of az1 fits this host:",
-			"Kept there by osd (rack-spread: even).", "small has no spare disk; lacks the tags a,b.",
+			"Kept there by osd (rack-spread: even).", "small has no spare disk; lacks tags=a,b.",
 		}},
 		"each policy": {provider.Refusal{Conflict: &provider.Conflict{NeedsMachines: true, Policies: []provider.Policy{
 			{Application: "a", Spreads: spreadOver("rack", "distinct"), Units: 3, Hosts: []string{"0"}, Domains: racks},

@@ -222,3 +222,17 @@ func BenchmarkWrite(b *testing.B) {
 		}
 	}
 }
+
+func TestAnnotationsAreWrittenOnce(t *testing.T) {
+	model := &provider.Model{Applications: []provider.Application{{
+		Name: "a", ContainersOn: "gone", ApartFrom: []provider.Separation{{Kind: "rack", Application: "b"}, {Kind: "rack", Application: "gone"}},
+		Kept: provider.Kept{"annotations": []byte(`{"Apart_From": "old", "power-spread": "even"}`)},
+	}, {Name: "b"}}}
+	var text strings.Builder
+	if err := Write(&text, model); err != nil {
+		t.Fatal(err)
+	}
+	if want := "    annotations:\n      apart-from: rack:b\n      power-spread: even\n  b:"; !strings.Contains(text.String(), want) {
+		t.Errorf("got\n%s", &text)
+	}
+}

@@ -39,6 +39,29 @@ applications:
 `)
 }
 
+func TestPoliciesReachJujuAndComeBack(t *testing.T) {
+	const running = `machines: {0: {instance-id: a}}
+applications: {osd: {charm: osd, units: {osd/0: {machine: "0"}}}}`
+	const annotations = `annotations: {containers-on: osd, apart-from: [rack: osd], rack-spread: even}`
+	model := &jujutest.Import(t, &provider.Model{}, running).Model
+	model = jujutest.Reserve(t, model, "applications: {api: {charm: api, num_units: 1, to: [lxd:osd], "+annotations+"}}")
+	export := jujutest.Must(juju.Render(model, nil))
+	for _, file := range []string{juju.BundleFile, juju.AdditionsFile} {
+		jujutest.Contains(t, string(export.Files[file]), "apart-from: rack:osd", "containers-on: osd", "rack-spread: even")
+	}
+
+	status := strings.Replace(running, "applications: {", "applications: {api: {charm: api, units: {api/0: {machine: 0/lxd/0}}}, ", 1)
+	exported := string(export.Files[juju.BundleFile])
+	imported := &jujutest.Import(t, &provider.Model{}, status, exported).Model
+	if !imported.Applications[0].SamePolicies(&model.Applications[0]) {
+		t.Errorf("imported as %+v", imported.Applications[0])
+	}
+	removed := jujutest.Reserve(t, imported, "applications: {api: {num_units: 1, annotations: {containers-on: none, apart-from: none}}}")
+	if api := jujutest.Import(t, removed, status, exported).Applications[0]; api.ContainersOn != "" || api.ApartFrom != nil {
+		t.Errorf("an import brought removed policies back: %+v", api)
+	}
+}
+
 func TestImageLeavesTheFirstDocumentValid(t *testing.T) {
 	model := jujutest.Reserve(t, &provider.Model{}, `machines: {0: {constraints: image-id=my availability-zone=az2}}
 applications: {db: {charm: db, num_units: 1, to: [0]}}`, "sysid0")

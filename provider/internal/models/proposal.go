@@ -57,6 +57,7 @@ func Needs(snap state.Snapshot, request provider.Request) (*provider.Plan, error
 	if err != nil {
 		return nil, err
 	}
+	draft.LeaveUnsettled()
 	return withProfilesChecked(snap, &provider.Plan{
 		Model:   *draft.Model,
 		Changes: layout.Changes(snap.Model, draft.Model),
