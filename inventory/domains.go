@@ -76,3 +76,11 @@ func (p *DomainsPool) Share(domains Domains) Domains {
 	p.byHash[hash] = domains
 	return domains
 }
+
+// Path gives "az1/r2" for a rack in a zone, as a selector writes it, and otherwise the name.
+func (d Domain) Path() string {
+	if d.Zone == "" || strings.EqualFold(d.Zone, DefaultZone) {
+		return d.Name
+	}
+	return d.Zone + "/" + d.Name
+}

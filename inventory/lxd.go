@@ -22,7 +22,7 @@ type LXD struct {
 // LinkMembers works out what follows for machines from the members of LXD sources.
 //
 // A machine that is also such a member, under another name, is in use. The member has the features
-// that it reports. An instance has its member's zone, pool, tags, spaces and features, and is down if its member is.
+// that it reports. An instance has its member's zone, domains, pool, tags, spaces and features, and is down if its member is.
 func LinkMembers(machines []Machine) {
 	byDaemon, byName := map[string][]*Machine{}, map[string]*Machine{}
 	// LXD says where an instance is by its own name for the member, which another machine may have had first.
@@ -65,6 +65,7 @@ func LinkMembers(machines []Machine) {
 func linkInstance(m, member *Machine) {
 	m.Member = member.Name
 	m.Zone = cmp.Or(m.Zone, member.Zone)
+	m.Domains = m.Domains.Over(m.inheritedFrom(member))
 	m.Pool = cmp.Or(m.Pool, member.Pool)
 	if m.Spaces == nil {
 		m.Spaces = member.Spaces
@@ -85,6 +86,9 @@ func linkInstance(m, member *Machine) {
 func linkHost(host, member *Machine) {
 	host.InUse = "it is " + member.Name + " of LXD source " + member.Source
 	host.Uses = joinUses(host.Uses, []Use{{Kind: UseLXDMember, Text: host.InUse}})
+	// The two are one physical machine, which the instances know by the member's name. The member
+	// takes none of the host's domains: only an agent's word links them, and that must not move another machine.
+	host.Domains = host.Domains.Over(Domains{KindMachine: member.Name})
 	if len(host.Features) >= len(member.Features) && host.Features != nil {
 		member.Features = host.Features
 	}
@@ -99,6 +103,7 @@ func KeepLinks(m Machine, linked *Machine) Machine {
 	}
 	if linked.Member != "" {
 		m.Zone = cmp.Or(m.Zone, linked.Zone)
+		m.Domains = m.Domains.Over(linked.Domains)
 		if linked.Outage == Unreachable {
 			m.Outage, m.Unavailable = linked.Outage, linked.Unavailable
 		}

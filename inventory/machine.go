@@ -34,6 +34,8 @@ type Machine struct {
 
 	// Domains holds its failure domains other than its zone. Under KindMachine it names the VM host that runs it, if one does.
 	Domains Domains `json:"domains,omitempty" from:"source" check:"domains"`
+	// VMHostID is the InstanceID of that VM host, if its source has it as a machine too.
+	VMHostID string `json:"vm-host-id,omitzero" from:"source" check:"name"`
 
 	Platform      Platform `json:"platform,omitzero" from:"self" check:"platform"`
 	Hypervisor    string   `json:"hypervisor,omitzero" from:"self" check:"name"`

@@ -20,6 +20,9 @@ type Overrides struct {
 	InUse    *string   `json:"in-use,omitzero"` // in an edit, "" frees the machine; see Record.Edit
 	Cordoned *bool     `json:"cordoned,omitzero"`
 
+	// Domains replace the reported ones kind by kind, and an empty name makes one unknown. In an edit, they join the earlier ones.
+	Domains *Domains `json:"domains,omitzero"`
+
 	// Hardware is nil if none is corrected. An edit sets and resets each of its keys on its own.
 	Hardware *HardwareOverrides `json:"hardware,omitzero"`
 
@@ -39,6 +42,7 @@ func (o Overrides) Apply(m Machine) Machine {
 	override(&m.SSHUser, o.SSHUser)
 	override(&m.InUse, o.InUse)
 	override(&m.Cordoned, o.Cordoned)
+	m.Domains = o.applyDomains(m.Domains)
 	o.Hardware.apply(&m)
 	add, remove := o.Add.orZero(), o.Remove.orZero()
 	m.Tags = amend(m.Tags, add.Tags, remove.Tags)
@@ -61,11 +65,15 @@ func (o Overrides) Edit(set Overrides, reset []string) (edited Overrides, change
 	if edited.Add, edited.Remove, amended, err = o.editLabels(set, reset); err != nil {
 		return o, nil, err
 	}
+	if edited.Domains, changed, reset, err = o.editDomains(set, reset); err != nil {
+		return o, nil, err
+	}
 	var keys []string
 	editFields := func(fields, news reflect.Value) {
 		for i := range fields.NumField() {
 			field := fields.Field(i)
-			if field.Type() == reflect.TypeFor[*Labels]() || field.Type() == reflect.TypeFor[*HardwareOverrides]() {
+			switch field.Interface().(type) {
+			case *Labels, *Domains, *HardwareOverrides:
 				continue
 			}
 			key, _, _ := strings.Cut(fields.Type().Field(i).Tag.Get("json"), ",")
@@ -87,7 +95,7 @@ func (o Overrides) Edit(set Overrides, reset []string) (edited Overrides, change
 	}
 	for _, key := range reset {
 		if !slices.Contains(keys, key) {
-			return o, nil, fmt.Errorf("cannot reset %q: the keys are %s", key, strings.Join(keys, ", "))
+			return o, nil, fmt.Errorf("cannot reset %q: the keys are %s, domains and domains.KIND", key, strings.Join(keys, ", "))
 		}
 	}
 	return edited, changed, nil

@@ -159,6 +159,9 @@ func (r Record) WithGiven(name string, given Machine) Record {
 	if last, known := r.withProbeApart().Report(given.SourceName()); known {
 		given.Cordoned = given.Cordoned || last.Cordoned
 		given.Custody = last.Custody
+		if given.Controlled() {
+			given.keepSourceDomains(&last)
+		}
 		if last.Unavailable != "" || last.Outage != "" {
 			given.Unavailable, given.Outage = last.Unavailable, last.Outage
 		}

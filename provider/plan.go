@@ -11,6 +11,8 @@ type Plan struct {
 	// Arch is the architecture taken for the new hosts that asked for none.
 	Arch    inventory.Arch `json:"arch,omitzero"`
 	Spreads []ZoneSpread   `json:"spread,omitempty"`
+	// DomainSpreads has an entry for each application and each other kind of domain that the hosts are in, or that it has a spread for.
+	DomainSpreads []DomainSpread `json:"domain-spread,omitempty"`
 	// Unmet lists the hard policies that the units break, other than those on zones, which Spreads shows.
 	Unmet   []Policy `json:"unmet,omitempty"`
 	Notices []string `json:"notices,omitempty"`
@@ -103,6 +105,24 @@ type ZoneCount struct {
 	Down  int `json:"down,omitzero"`
 }
 
+// DomainSpread is how an application's units lie over the domains of one kind other than zone.
+type DomainSpread struct {
+	Application string               `json:"application"`
+	Kind        inventory.DomainKind `json:"kind"`
+	Spread      Spread               `json:"spread"`
+	// Domains are those that have any of its units. A last one with no name counts the units whose domain is unknown.
+	Domains []DomainCount `json:"domains"`
+}
+
+// DomainCount is a number of units in a domain. Its Zone is set for a rack.
+type DomainCount struct {
+	Name string `json:"name"`
+	Zone string `json:"zone,omitzero"`
+	// Units and Down are as in ZoneCount.
+	Units int `json:"units"`
+	Down  int `json:"down,omitzero"`
+}
+
 // Cause is why an application is less even than its policy asks.
 type Cause string
 
@@ -120,10 +140,11 @@ const (
 // has lost its majority already always has one; Lost equals Down if the failure adds nothing.
 type Risk struct {
 	Application string `json:"application"`
-	// One of Zone and Host is what fails.
-	Zone  string `json:"zone,omitzero"`
-	Host  string `json:"host,omitzero"`
-	Loses Loss   `json:"loses"`
+	// One of Zone, Host and Domain is what fails.
+	Zone   string           `json:"zone,omitzero"`
+	Host   string           `json:"host,omitzero"`
+	Domain inventory.Domain `json:"domain,omitzero"`
+	Loses  Loss             `json:"loses"`
 	// Lost counts the units that are Down already, and those that the failure would add. The verdict names the former.
 	Lost  int `json:"lost"`
 	Units int `json:"units"`

@@ -3,6 +3,8 @@ package provider
 import (
 	"context"
 	"time"
+
+	"github.com/berth-project/berth/inventory"
 )
 
 // Sources keeps the APIs that machines come from.
@@ -28,6 +30,8 @@ type Source struct {
 	CA string `json:"ca,omitzero"`
 	// Pools, unless empty, are the only ones to take machines from.
 	Pools []string `json:"pools,omitempty"`
+	// DomainTags says which of its tags name failure domains. For LXD those are cluster groups.
+	DomainTags inventory.DomainTags `json:"domain-tags,omitempty"`
 	// Options are settings that only its type understands. None is secret.
 	Options map[string]string `json:"options,omitempty"`
 

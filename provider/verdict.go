@@ -1,5 +1,7 @@
 package provider
 
+import "github.com/berth-project/berth/inventory"
+
 // Verdict is what Status finds of a whole model. The hosts, containers and units that it names carry the reasons.
 type Verdict struct {
 	// OK is set if no report shows anything down, taken or unfit, and every hard policy is met. Evidence says how good the reports are.
@@ -10,9 +12,17 @@ type Verdict struct {
 	Unfit []string `json:"unfit,omitempty"`
 	// Degraded lists the applications that have lost units, worst first.
 	Degraded []Degraded `json:"degraded,omitempty"`
-	// Unmet names the applications whose units do not lie as their even, distinct or zone-multiple asks.
+	// Unmet names the applications whose units do not lie as a hard policy asks, be it on zones or one in Plan.Unmet.
 	Unmet    []string   `json:"unmet,omitempty"`
 	Evidence []Evidence `json:"evidence,omitempty"`
+	// Unknown lists the kinds of domain for which there may be more risks than the plan has.
+	Unknown []UnknownDomains `json:"unknown-domains,omitempty"`
+}
+
+// UnknownDomains names the hosts that carry units which are up, and whose domain of one kind is unknown.
+type UnknownDomains struct {
+	Kind  inventory.DomainKind `json:"kind"`
+	Hosts []string             `json:"hosts"`
 }
 
 // Unreadable lists the evidence that berth could not bring up to date. While there is any, OK only says what was last known.

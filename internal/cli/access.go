@@ -22,13 +22,14 @@ func (a *app) tokenCommand() *cobra.Command {
 		Short: "Print a token with which a machine can join",
 		Long: "Print a token for 'berth-agent join'. It holds the servers' addresses, pins their certificate authority, " +
 			"and is a secret until it is used or expires.",
-		Example: "  berth token --zone az1 | ssh node01 sudo berth-agent join\n  berth token --uses 40 --ttl 8h --tags rack7 > token",
+		Example: "  berth token --zone az1 | ssh node01 sudo berth-agent join\n  berth token --uses 40 --ttl 8h --domain rack=r7 > token",
 	}
 	var request access.TokenRequest
 	flags := cmd.Flags()
 	flags.DurationVar(&request.TTL, "ttl", access.DefaultTokenLife, "let the token last for this `DURATION`")
 	flags.IntVar(&request.Uses, "uses", 1, "let `N` machines join with it")
 	flags.StringVar(&request.Zone, "zone", "", "put them in this `ZONE`")
+	addDomainFlag(flags, &request.Domains, false)
 	tags := flags.StringArray("tags", nil, "give them these `TAGS`, separated by commas")
 	flags.StringVar(&request.Machine, "machine", "", "make the host that joins this `MACHINE`, in place of any agent that it has")
 	flags.BoolVar(&request.Adopt, "adopt", false, "let a host become the machine that it looks like, even if a model holds that or a source controls it")

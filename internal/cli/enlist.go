@@ -38,11 +38,12 @@ func (a *app) enlistCommand() *cobra.Command {
 		Long: "Install the agent on each host, and have it join the server. Running it again is harmless, and upgrades the agent.\n" +
 			"A HOST is [ssh:][USER@]HOST[:PORT], or a name from your ssh config.\n" +
 			"It runs your ssh with your ssh config, asks for no password, and refuses an unknown or changed host key.",
-		Example: "  berth enlist ubuntu@node01 ubuntu@node02 --zone az1 --tags nvme\n  berth enlist --no-agent ssh:root@lpar7\n  berth enlist --undo ubuntu@node02",
+		Example: "  berth enlist ubuntu@node01 ubuntu@node02 --zone az1 --domain rack=r1 --tags nvme\n  berth enlist --no-agent ssh:root@lpar7\n  berth enlist --undo ubuntu@node02",
 	}
 	var e enlistRun
 	flags := cmd.Flags()
 	flags.StringVar(&e.Zone, "zone", "", "put the machines in this `ZONE`")
+	addDomainFlag(flags, &e.Domains, false)
 	flags.StringArrayVar(&e.tags, "tags", nil, "give them these `TAGS`, separated by commas")
 	flags.BoolVar(&e.noAgent, "no-agent", false, "probe once, leave nothing on the hosts, and need no server")
 	flags.BoolVar(&e.undo, "undo", false, "remove what enlist installed, and each machine that no model holds")
@@ -71,12 +72,12 @@ func (e *enlistRun) validate(cmd *cobra.Command, args []string) error {
 	if e.Parallel <= 0 || e.Timeout <= 0 {
 		return command.Usage("--parallel and --timeout must be above 0")
 	}
-	if err := cmp.Or(command.NotBoth(cmd, "undo", "zone"), command.NotBoth(cmd, "undo", "tags")); err != nil {
+	if err := cmp.Or(command.NotBoth(cmd, "undo", "zone"), command.NotBoth(cmd, "undo", "domain"), command.NotBoth(cmd, "undo", "tags")); err != nil {
 		return err
 	}
 	e.Zone = strings.TrimSpace(e.Zone)
 	e.Tags = provider.SplitList(strings.Join(e.tags, ","))
-	mistakes := []error{inventory.Validate([]inventory.Machine{{Name: "to enlist", Zone: e.Zone, Tags: e.Tags}})}
+	mistakes := []error{inventory.Validate([]inventory.Machine{{Name: "to enlist", Zone: e.Zone, Domains: e.Domains, Tags: e.Tags}})}
 	for _, arg := range args {
 		target, err := ssh.ParseTarget(arg)
 		e.targets = append(e.targets, target)

@@ -90,8 +90,8 @@ func (a *app) setMachinesCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "set MACHINE...",
 		Short:   "Set what you know better than a machine's source does",
-		Long:    "Set a machine's zone, tags, hardware and the like. What you set outlives what its source reports, until you reset it.",
-		Example: "  berth machines set node01 node02 --zone az1 --tags nvme,ceph\n  berth machines set node01 --add-tags spare --remove-tags ceph\n  berth machines set node01 --mem 256G --disks 4x8T:hdd,1T:nvme\n  berth machines set node01 --reset zone",
+		Long:    "Set a machine's zone, failure domains, tags, hardware and the like. What you set outlives what its source reports, until you reset it.",
+		Example: "  berth machines set node01 node02 --zone az1 --tags nvme,ceph\n  berth machines set node01 node02 --domain rack=r1 --domain power=feed-a\n  berth machines set node01 --add-tags spare --remove-tags ceph\n  berth machines set node01 --mem 256G --disks 4x8T:hdd,1T:nvme\n  berth machines set node01 --reset zone",
 	}
 	var edit provider.MachineEdit
 	flags := cmd.Flags()
@@ -102,6 +102,8 @@ func (a *app) setMachinesCommand() *cobra.Command {
 		})
 	}
 	text("zone", "the `ZONE` that they are in", &edit.Set.Zone)
+	var domains inventory.Domains
+	addDomainFlag(flags, &domains, true)
 	text("pool", "the resource `POOL` that they are in", &edit.Set.Pool)
 	text("address", "the `ADDRESS` to reach them at", &edit.Set.Address)
 	text("ssh-user", "the `USER` to log in as", &edit.Set.SSHUser)
@@ -121,13 +123,16 @@ func (a *app) setMachinesCommand() *cobra.Command {
 	var hardware inventory.HardwareOverrides
 	addHardwareFlags(flags, &hardware)
 	free := flags.Bool("free", false, "let them be chosen, though Juju or something else uses them")
-	flags.StringSliceVar(&edit.Reset, "reset", nil, "hand these `KEYS`, such as zone, back to the source")
+	flags.StringSliceVar(&edit.Reset, "reset", nil, "hand these `KEYS`, such as zone, domains or domains.rack, back to the source")
 	cmd.PreRunE = func(cmd *cobra.Command, _ []string) error { return command.NotBoth(cmd, "free", "in-use") }
 	cmd.RunE = a.withChanges(func(ctx context.Context, p provider.Provider, names []string) ([]provider.Change, error) {
 		if *free {
 			edit.Set.InUse = new("")
 		}
 		edit.Set.Add, edit.Set.Remove = add.OrNil(), remove.OrNil()
+		if domains != nil {
+			edit.Set.Domains = &domains
+		}
 		edit.Set.Hardware = hardware.OrNil()
 		if edit.Set == (inventory.Overrides{}) && len(edit.Reset) == 0 {
 			return nil, command.Usage("give something to set, such as --zone")

@@ -105,7 +105,7 @@ func (a *app) replaceCommand() *cobra.Command {
 		Use:   "replace HOST",
 		Short: "Move a host from its dead machine to another",
 		Long: "Cordon a host's machine, and move the host with its units and containers to another that keeps\n" +
-			"every constraint and zone policy. Nothing on the old machine is erased. It shows the move, and asks.",
+			"every constraint and policy. Nothing on the old machine is erased. It shows the move, and asks.",
 		Example: "  berth replace 3\n  berth replace 3 --with node42",
 	}
 	with := cmd.Flags().String("with", "", "move to this `MACHINE`, if it fits")
@@ -125,11 +125,12 @@ func (a *app) confirmAndCommit(ctx context.Context, p provider.Provider, questio
 	if err == nil && !a.yes && len(plan.Changes) > 0 {
 		// The list is on the screen already.
 		draw = func(printer *view.Printer, done *provider.Plan) { printer.Summary(done.Changes) }
-		a.notify(plan.Notices...)
-		plan.Notices = nil
 		printer := view.NewPrinter(a.Err)
 		printer.Line("In model %s:", plan.Name)
 		printer.Changes(plan.Changes)
+		// They come last, so that a long list does not push them off the screen.
+		a.notify(plan.Notices...)
+		plan.Notices = nil
 		if plan.Destroys() && plan.Intent.Erase.Wanted() {
 			printer.Line("Disks will be erased, and what is on the released machines lost.")
 		} else if plan.Destroys() {

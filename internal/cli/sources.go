@@ -13,6 +13,7 @@ import (
 	"github.com/berth-project/berth/document"
 	"github.com/berth-project/berth/internal/cli/view"
 	"github.com/berth-project/berth/internal/command"
+	"github.com/berth-project/berth/inventory"
 	"github.com/berth-project/berth/provider"
 	"github.com/berth-project/berth/provider/source/lxd"
 )
@@ -76,6 +77,13 @@ func (a *app) addSourceCommand() *cobra.Command {
 	keyFile := flags.String("key-file", "", "read its key from `FILE`, or from standard input for -")
 	caFile := flags.String("ca-file", "", "trust the certificates in `FILE`, instead of the system's")
 	flags.StringArrayVar(&pools, "pools", nil, "take machines only from these `POOLS`, separated by commas")
+	flags.Func("domain-tag", "read `KIND=PREFIX` from MAAS's tags or LXD's cluster groups: with rack=rack-, rack-r1 means rack r1 (repeatable)", func(text string) error {
+		tags, err := inventory.ParseDomains(inventory.Domains(source.DomainTags).String(), text)
+		if err == nil {
+			source.DomainTags, err = inventory.DomainTags(tags).Normalized()
+		}
+		return err
+	})
 	option := func(name, usage string) {
 		flags.Func(name, usage, func(value string) error {
 			if source.Options == nil {

@@ -19,7 +19,7 @@ func (a *app) statusCommand() *cobra.Command {
 		Use:   "status",
 		Short: "Say what is wrong with a model, and what one more failure would cost it",
 		Long: "Say what is down, taken or unfit in a model, which units are lost, and how old that knowledge is.\n" +
-			"Then show the model, and what the failure of one zone or host would cost it.\n\n" +
+			"Then show the model, and what the failure of one zone, rack, other domain or host would cost it.\n\n" +
 			"With --check, the exit code is 5 if something is wrong. It is 1 if nothing is known to be, but berth cannot see:\n" +
 			"the last attempt to read one of the model's sources failed, or no server watches its agents.",
 		Example: "  berth status --model prod\n  berth status --model prod --refresh --check\n  berth status --format html > model.html",

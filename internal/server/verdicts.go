@@ -30,8 +30,10 @@ var (
 	unitsInAll   = newDesc("berth_application_units", "Units, lost or not.", "model", "application")
 	unitsLost    = newDesc("berth_application_units_lost", "Units that are down, or on a host that is down or taken.", "model", "application")
 	majorityLost = newDesc("berth_application_majority_lost", "1 if half or more of the units are lost.", "model", "application")
-	risks        = newDesc("berth_application_risks", "Zones and hosts whose failure alone would take its majority or its last units.", "model", "application")
+	risks        = newDesc("berth_application_risks", "Zones, hosts and other domains whose failure alone would take its majority or its last units.", "model", "application")
 	policyUnmet  = newDesc("berth_application_policy_unmet", "1 if the units do not lie as a hard policy asks.", "model", "application")
+
+	domainsUnknown = newDesc("berth_model_hosts_domain_unknown", "Hosts with units whose domain of this kind is unknown, so that risks may be missed.", "model", "kind")
 
 	sourceAge    = newDesc("berth_source_age_seconds", "How long ago a source of the model's hosts was last read.", "model", "source")
 	sourceFailed = newDesc("berth_source_read_failed", "1 if the last attempt to read a source of the model's hosts failed.", "model", "source")
@@ -117,6 +119,9 @@ func (s *verdictSamples) addModel(status *provider.Plan) {
 	s.add(containersDown, len(verdict.Down)-hosts, model)
 	s.add(hostsTaken, len(verdict.Taken), model)
 	s.add(hostsUnfit, len(verdict.Unfit), model)
+	for _, unknown := range verdict.Unknown {
+		s.add(domainsUnknown, len(unknown.Hosts), model, string(unknown.Kind))
+	}
 	for _, e := range verdict.Evidence {
 		s.add(sourceFailed, oneIf(e.Failure != ""), model, e.Source)
 		if e.Read != 0 {

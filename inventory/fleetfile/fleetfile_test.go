@@ -44,7 +44,7 @@ func TestEveryFieldReadsBack(t *testing.T) {
 			Project: &inventory.Project{
 				Name: "team", Quotas: []inventory.Quota{{Key: "limits.disk", Limit: 1 << 50}}, Images: []inventory.Image{{Fingerprint: "0123", Aliases: []string{"a"}}},
 			},
-		}, Member: "node01", StoragePool: "fast", Domains: inventory.Domains{"rack": "012", "power": "no", "machine": "kvm/1"},
+		}, Member: "node01", StoragePool: "fast", Domains: inventory.Domains{"rack": "012", "power": "no", "machine": "kvm/1"}, VMHostID: "4y3h7n",
 		LXD: &inventory.LXD{
 			ID: "ab12/m1", Version: "5.21", Pools: []string{"default"}, VMs: true, Member: "m1", FailureDomain: "az1",
 			Restrictions: []inventory.Restrictions{{Project: "team", Settings: map[string]string{"restricted.idmap.uid": "1000"}}},

@@ -97,6 +97,9 @@ func fill(v reflect.Value, count *int64) reflect.Value {
 	case kind == reflect.Slice:
 		v.Set(reflect.MakeSlice(v.Type(), 1, 1))
 		fill(v.Index(0), count)
+	case kind == reflect.Map:
+		v.Set(reflect.MakeMap(v.Type()))
+		v.SetMapIndex(fill(reflect.New(v.Type().Key()).Elem(), count), fill(reflect.New(v.Type().Elem()).Elem(), count))
 	case kind == reflect.String:
 		v.SetString(fmt.Sprint(*count))
 	case kind == reflect.Bool:

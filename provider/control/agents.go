@@ -42,6 +42,7 @@ func NewAgentReport(m inventory.Machine) (*AgentReport, error) {
 func (r *AgentReport) withTerms(terms access.Terms) inventory.Machine {
 	m := r.machine
 	m.Zone, m.Tags = cmp.Or(terms.Zone, m.Zone), slices.Concat(terms.Tags, m.Tags)
+	m.Domains = terms.Domains
 	return m
 }
 

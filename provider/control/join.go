@@ -96,7 +96,7 @@ func (b *joinBatch) join(request JoinRequest) (Admission, error) {
 				return result, err
 			}
 			agent.Machine = result.Machine
-			// The zone and tags that a machine joined with outlive its agent.
+			// The zone, domains and tags that a machine joined with outlive its agent.
 			if terms, err = b.inheritTerms(agent.Machine, token.Terms); err != nil {
 				return Admission{}, err
 			}
@@ -122,6 +122,7 @@ func mergeTerms(old, token access.Terms) access.Terms {
 		old.Tags = token.Tags
 	}
 	old.Zone = cmp.Or(token.Zone, old.Zone)
+	old.Domains = token.Domains.Over(old.Domains)
 	return old
 }
 

@@ -37,7 +37,10 @@ func (c *Control) NewToken(ctx context.Context, request access.TokenRequest) (*a
 	return issued, nil
 }
 
-func newToken(tx *state.Tx, request access.TokenRequest) (*access.IssuedToken, error) {
+func newToken(tx *state.Tx, request access.TokenRequest) (_ *access.IssuedToken, err error) {
+	if request.Domains, err = request.Domains.Normalized(); err != nil {
+		return nil, err
+	}
 	if err := validateTokenRequest(request); err != nil {
 		return nil, err
 	}
@@ -66,7 +69,8 @@ func validateTokenRequest(request access.TokenRequest) error {
 	if request.TTL < 0 || request.Uses < 0 {
 		return errors.New("its lifetime and its number of uses must be above 0")
 	}
-	if err := inventory.Validate([]inventory.Machine{{Name: cmp.Or(request.Machine, "to join"), Zone: request.Zone, Tags: request.Tags}}); err != nil {
+	joiner := inventory.Machine{Name: cmp.Or(request.Machine, "to join"), Zone: request.Zone, Domains: request.Domains, Tags: request.Tags}
+	if err := inventory.Validate([]inventory.Machine{joiner}); err != nil {
 		return err
 	}
 	if request.Machine != "" && request.Uses > 1 {

@@ -29,8 +29,13 @@ func (r Reports) Of(model *provider.Model, h *provider.Host) Finding {
 }
 
 // Assess marks a plan's hosts, containers and units that are down or taken, and takes the lost units out of its counts by zone.
-// It is for a plan that is about to be shown.
+// It also counts the units by their other domains. It is for a plan that is about to be shown.
 func Assess(plan *provider.Plan, reports Reports) {
+	markLost(plan, reports)
+	plan.DomainSpreads = domainSpreads(plan)
+}
+
+func markLost(plan *provider.Plan, reports Reports) {
 	// Why each host or container is lost, as what is on it is told.
 	lost := map[string]string{}
 	for i := range plan.Hosts {
@@ -139,5 +144,5 @@ func Unassess(plan *provider.Plan) {
 		spread := &plan.Spreads[i]
 		spread.Zones, spread.Outside = placed(spread.Zones), placed(spread.Outside)
 	}
-	plan.Verdict = nil
+	plan.Verdict, plan.DomainSpreads = nil, nil
 }

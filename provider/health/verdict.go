@@ -61,23 +61,38 @@ func Conclude(plan *provider.Plan) {
 		}
 	}
 	plan.Risks = nil
+	domains := newTopology(&plan.Model, KindsOf(&plan.Model))
+	verdict.Unknown = domains.unknown(plan.Units)
 	for _, app := range byApplication(plan) {
 		if len(app.down) > 0 {
 			verdict.Degraded = append(verdict.Degraded, provider.Degraded{Application: app.name, Units: app.units(), Down: app.down, Loses: app.loss(0)})
 		}
-		plan.Risks = append(plan.Risks, app.risks()...)
+		plan.Risks = append(plan.Risks, app.risks(domains)...)
 	}
 	severity := []provider.Loss{provider.LossAll, provider.LossMajority, ""}
 	slices.SortStableFunc(verdict.Degraded, func(a, b provider.Degraded) int {
 		return cmp.Compare(slices.Index(severity, a.Loses), slices.Index(severity, b.Loses))
 	})
-	for _, spread := range plan.Spreads {
-		if !meetsHardPolicy(spread) {
-			verdict.Unmet = append(verdict.Unmet, spread.Application)
-		}
-	}
+	verdict.Unmet = withUnmetPolicies(plan)
 	verdict.OK = len(verdict.Down)+len(verdict.Taken)+len(verdict.Unfit)+len(verdict.Degraded)+len(verdict.Unmet) == 0
 	plan.Verdict = verdict
+}
+
+// withUnmetPolicies names, in the plan's order, the applications that break a hard policy.
+func withUnmetPolicies(plan *provider.Plan) (names []string) {
+	unmet := map[string]bool{}
+	for _, spread := range plan.Spreads {
+		unmet[spread.Application] = !MeetsZonePolicy(spread)
+	}
+	for _, policy := range plan.Unmet {
+		unmet[policy.Application] = true
+	}
+	for i := range plan.Applications {
+		if name := plan.Applications[i].Name; unmet[name] {
+			names = append(names, name)
+		}
+	}
+	return names
 }
 
 // application is one application's units, parted into those that are up and those that are lost.
@@ -119,12 +134,13 @@ func (a *application) loss(more int) provider.Loss {
 	return ""
 }
 
-// risks finds the zones and hosts whose failure would leave the application worse off than it is. If it has lost its majority
+// risks finds the zones, hosts and other domains whose failure would leave the application worse off than it is. If it has lost its majority
 // and no one failure could do more, the loss itself is its risk: no risks must mean that all is well.
-func (a *application) risks() []provider.Risk {
+func (a *application) risks(domains *topology) []provider.Risk {
 	risks := append(
 		a.risksBy(func(u *provider.Unit) provider.Risk { return provider.Risk{Zone: inventory.ZoneName(u.Zone)} }),
 		a.risksBy(func(u *provider.Unit) provider.Risk { return provider.Risk{Host: u.Host} })...)
+	risks = append(risks, a.domainRisks(domains)...)
 	if lost := len(a.down); len(risks) == 0 && lost > 0 && a.loss(0) != "" {
 		return []provider.Risk{{Application: a.name, Host: a.lostHost, Loses: a.loss(0), Lost: lost, Units: a.units(), Down: lost}}
 	}
@@ -152,17 +168,21 @@ func (a *application) risksBy(placeOf func(*provider.Unit) provider.Risk) []prov
 			found = append(found, risk)
 		}
 	}
-	for i := range found {
-		r := &found[i]
-		more := units[place{r.Zone, r.Host}]
-		r.Application, r.Loses = a.name, a.loss(more)
-		r.Units, r.Down, r.Lost = a.units(), len(a.down), len(a.down)+more
+	for i, r := range found {
+		found[i] = a.risk(r, units[place{r.Zone, r.Host}])
 	}
 	return found
 }
 
-// meetsHardPolicy judges where an application's units are, up or not: a lost unit is a fault of its own.
-func meetsHardPolicy(spread provider.ZoneSpread) bool {
+// risk completes one that says what fails, given how many more units that takes.
+func (a *application) risk(r provider.Risk, more int) provider.Risk {
+	r.Application, r.Loses = a.name, a.loss(more)
+	r.Units, r.Down, r.Lost = a.units(), len(a.down), len(a.down)+more
+	return r
+}
+
+// MeetsZonePolicy judges where an application's units are, up or not: a lost unit is a fault of its own.
+func MeetsZonePolicy(spread provider.ZoneSpread) bool {
 	var counts []int
 	for _, z := range slices.Concat(spread.Zones, spread.Outside) {
 		counts = append(counts, z.Units+z.Down)

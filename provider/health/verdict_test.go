@@ -149,7 +149,7 @@ func TestHardPolicies(t *testing.T) {
 		"not the multiple":        {provider.ZoneSpread{Spread: provider.SpreadBest, Multiple: 2, Zones: zones(2, 1)}, false},
 		"the multiple, or no one": {provider.ZoneSpread{Spread: provider.SpreadNone, Multiple: 2, Zones: zones(4, 0)}, true},
 	} {
-		if got := meetsHardPolicy(c.spread); got != c.met {
+		if got := MeetsZonePolicy(c.spread); got != c.met {
 			t.Errorf("%s: met is %v", name, got)
 		}
 	}

@@ -18,6 +18,7 @@ func Run(t *testing.T, open func(t *testing.T) provider.Provider) {
 		{"inventory", inventoryChecks},
 		{"placement", placementChecks},
 		{"zones", zoneChecks},
+		{"machine domains", machineDomainChecks},
 		{"reservations", reservationChecks},
 		{"models", modelChecks},
 		{"sources", sourceChecks},

@@ -16,10 +16,14 @@ import (
 type board struct {
 	Zones        []*zone        `json:"zones"`
 	Applications []*application `json:"applications"`
+	// Domains are those of the cards, other than zones.
+	Domains []*domain `json:"domains,omitempty"`
 	// Uncertain is set if something may be down that the page does not show.
 	Uncertain bool `json:"uncertain,omitzero"`
 
-	zoneByKey map[string]*zone
+	zoneByKey   map[string]*zone
+	domainByKey map[inventory.Domain]*domain
+	models      []drawnModel
 }
 
 // zone is a column.
@@ -47,6 +51,11 @@ type card struct {
 	Containers []*container `json:"containers,omitempty"`
 	// Additions counts its new units and containers.
 	Additions int `json:"additions,omitzero"`
+	// Domains are indexes into the board's.
+	Domains []int `json:"domains,omitempty"`
+
+	domains []*domain
+	rack    *domain
 }
 
 // container is a container on a card.
@@ -78,8 +87,20 @@ type application struct {
 	NoMajority bool   `json:"noMajority,omitzero"`
 	// Risks says, by a zone's key, what its failure would take, if that is all or a majority.
 	Risks map[string]string `json:"risks,omitempty"`
+	// DomainRisks does the same by the key of another domain. Unknown has the keys of the unknown domains that have units of it.
+	DomainRisks map[string]string `json:"domainRisks,omitempty"`
+	Unknown     []string          `json:"unknown,omitempty"`
+	// Policies are those other than on zones.
+	Policies []policy `json:"policies,omitempty"`
 	// Drawn is set if any of its units is on a card.
 	Drawn bool `json:"drawn,omitzero"`
+}
+
+// policy is a view.PolicyRow.
+type policy struct {
+	Text   string `json:"text"`
+	Counts string `json:"counts,omitzero"`
+	Unmet  string `json:"unmet,omitzero"`
 }
 
 // zoneShare is an application's units in one zone.
@@ -152,9 +173,7 @@ func (b *board) addMachine(m *inventory.Machine) *card {
 		Name: m.Name, Hardware: describeHardware(m), Tags: strings.Join(m.Tags, " "),
 		Details: join(string(m.Arch), string(m.Base), m.Address, m.Source, strings.Join(m.Features, " ")),
 	}
-	if m.Member != "" {
-		c.annotate("", "an instance on "+m.Member)
-	}
+	b.addDomains(c, m)
 	if m.Cordoned {
 		c.annotate(markCordoned)
 	}
@@ -216,9 +235,14 @@ func (b *board) arrange() {
 	slices.SortFunc(b.Zones, func(x, y *zone) int { return layout.CompareIDs(x.Name, y.Name) })
 	for _, z := range b.Zones {
 		slices.SortStableFunc(z.Cards, func(x, y *card) int {
-			return cmp.Or(x.Mark.compare(y.Mark), min(y.Additions, 1)-min(x.Additions, 1), layout.CompareIDs(x.Name, y.Name))
+			return cmp.Or(compareUrgency(x, y), layout.CompareIDs(x.Name, y.Name))
 		})
 	}
+	b.arrangeDomains()
+}
+
+func compareUrgency(x, y *card) int {
+	return cmp.Or(x.Mark.compare(y.Mark), min(y.Additions, 1)-min(x.Additions, 1))
 }
 
 // describeHardware leaves out what is unknown.

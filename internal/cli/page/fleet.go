@@ -62,7 +62,13 @@ func Refusal(r *provider.Refusal, fleet []inventory.Machine) *Page {
 			}
 			z := p.Board.zone(cmp.Or(remedy.Zone, anyZone))
 			z.Short = true
-			z.Cards = append(z.Cards, &card{Name: lacking, Hardware: cmp.Or(remedy.Constraints, "any machine"), Mark: markShort})
+			c := &card{Name: lacking, Hardware: cmp.Or(remedy.Constraints, "any machine"), Mark: markShort}
+			for _, d := range remedy.Domains {
+				if d.Known() {
+					c.annotate("", "in "+d.String())
+				}
+			}
+			z.Cards = append(z.Cards, c)
 			for _, near := range remedy.Nearest {
 				flag(markNearMiss, near)
 			}

@@ -68,6 +68,7 @@ func (b *board) addModel(plan *provider.Plan, prefix string, cards map[string]*c
 	}
 	b.Uncertain = b.Uncertain || isUncertain(plan)
 	listed := b.addApplications(plan, prefix)
+	b.models = append(b.models, drawnModel{plan, listed})
 	for i := range plan.Units {
 		u := &plan.Units[i]
 		c := hosts[u.Host]
@@ -130,6 +131,9 @@ func (b *board) addApplications(plan *provider.Plan, prefix string) map[string]i
 	}
 	for _, s := range plan.Spreads {
 		describe(s.Application, func(a *application) { b.setSpread(a, s) })
+	}
+	for _, row := range view.PolicyRows(plan) {
+		describe(row.Application, func(a *application) { a.Policies = append(a.Policies, policy{row.Policy, row.Counts, row.Unmet}) })
 	}
 	for _, r := range plan.Risks {
 		if r.Zone != "" {

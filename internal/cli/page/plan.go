@@ -90,7 +90,9 @@ func (b *board) addHosts(model *provider.Model, fleet []inventory.Machine) map[s
 		case m != nil:
 			cards[h.Machine] = b.addMachine(m)
 		case g != nil:
-			cards[h.Machine] = b.addMachine(&inventory.Machine{Name: h.Machine, Zone: h.Zone, Cores: g.Cores, Mem: g.Mem, RootDisk: g.RootDisk, Member: g.Member})
+			cards[h.Machine] = b.addMachine(&inventory.Machine{
+				Name: h.Machine, Zone: h.Zone, Domains: h.Domains, Cores: g.Cores, Mem: g.Mem, RootDisk: g.RootDisk, Member: g.Member,
+			})
 		default:
 			cards[h.Machine] = b.addMachine(&inventory.Machine{Name: h.Machine, Zone: h.Zone})
 			cards[h.Machine].annotate("", "not in the fleet")

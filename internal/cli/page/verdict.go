@@ -25,7 +25,7 @@ const (
 func newVerdict(plan *provider.Plan) verdict {
 	// A page is read later, so it gives dates and not ages.
 	words := view.DescribeVerdict(plan, func(t provider.Time) string { return t.Std().Format("on 2006-01-02 at 15:04 UTC") })
-	v := verdict{Tone: toneGood, Headline: words.Headline, Findings: words.Findings()}
+	v := verdict{Tone: toneGood, Headline: words.Headline, Findings: words.Findings(), Notes: words.Unknown}
 	switch {
 	case plan.Verdict != nil && !plan.Verdict.OK:
 		v.Tone = toneBad

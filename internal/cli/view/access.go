@@ -13,9 +13,10 @@ func timestamp(t time.Time) string { return t.UTC().Format(time.RFC3339) }
 
 // Tokens lists tokens.
 func (p *Printer) Tokens(tokens []access.Token) {
-	list(p, "tokens", tokens, []string{"ID", "STATE", "USED", "EXPIRES", "MACHINE", "ZONE", "TAGS"}, func(t access.Token) []string {
+	list(p, "tokens", tokens, []string{"ID", "STATE", "USED", "EXPIRES", "MACHINE", "ZONE", "DOMAINS", "TAGS"}, func(t access.Token) []string {
 		return []string{
-			t.ID, cmp.Or(t.Spent(time.Now()), "valid"), fmt.Sprintf("%d of %d", t.Used, t.Uses), timestamp(t.Expires), t.Machine, t.Zone, strings.Join(t.Tags, ","),
+			t.ID, cmp.Or(t.Spent(time.Now()), "valid"), fmt.Sprintf("%d of %d", t.Used, t.Uses), timestamp(t.Expires),
+			t.Machine, t.Zone, t.Domains.String(), strings.Join(t.Tags, ","),
 		}
 	})
 }

@@ -11,10 +11,11 @@ import (
 
 // Machines lists machines, one to a line.
 func (p *Printer) Machines(machines []inventory.Machine) {
-	headings := []string{"MACHINE", "ZONE", "ARCH", "CORES", "MEM", "ROOT-DISK", "DISKS", "TAGS", "FEATURES", "SOURCE", "STATE"}
+	headings := []string{"MACHINE", "ZONE", "RACK", "DOMAINS", "RUNS-ON", "ARCH", "CORES", "MEM", "ROOT-DISK", "DISKS", "TAGS", "FEATURES", "SOURCE", "STATE"}
 	list(p, "machines", machines, headings, func(m inventory.Machine) []string {
 		return []string{
-			m.Name, m.Zone, string(m.Arch), unlessZero(m.Cores), unlessZero(m.Mem), unlessZero(m.RootDisk), unlessZero(len(m.Disks)),
+			m.Name, m.Zone, m.Domains[inventory.KindRack], otherDomains(m.Domains), runsOn(m.Domain(inventory.KindMachine), m.Name, m.Zone),
+			string(m.Arch), unlessZero(m.Cores), unlessZero(m.Mem), unlessZero(m.RootDisk), unlessZero(len(m.Disks)),
 			strings.Join(m.Tags, ","), strings.Join(m.Features, ","), m.Source, MachineState(&m),
 		}
 	})

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/berth-project/berth/document/spelling"
+	"github.com/berth-project/berth/inventory"
 	"github.com/berth-project/berth/provider"
 	"github.com/berth-project/berth/provider/layout"
 )
@@ -94,7 +95,7 @@ func (p *Printer) section(headings []string, rows [][]string) {
 	}
 }
 
-// model shows a model zone by zone. New hosts and units are marked, unless all are new.
+// model shows a model zone by zone, and rack by rack. New hosts and units are marked, unless all are new.
 func (p *Printer) model(plan *provider.Plan, withState bool) {
 	p.Heading(plan)
 	isNew := map[string]bool{}
@@ -113,7 +114,9 @@ func (p *Printer) model(plan *provider.Plan, withState bool) {
 		unfit = layout.SetOf(plan.Verdict.Unfit)
 	}
 	hosts := hostsOf(plan)
-	slices.SortStableFunc(hosts, func(a, b *provider.Host) int { return layout.CompareIDs(a.Zone, b.Zone) })
+	slices.SortStableFunc(hosts, func(a, b *provider.Host) int {
+		return cmp.Or(layout.CompareIDs(a.Zone, b.Zone), layout.CompareIDs(a.Domains[inventory.KindRack], b.Domains[inventory.KindRack]))
+	})
 	var rows [][]string
 	eachRow(plan, hosts, func(h *provider.Host, u *provider.Unit) {
 		instance := cmp.Or(containers[u.Container], &h.Instance)
@@ -126,10 +129,16 @@ func (p *Printer) model(plan *provider.Plan, withState bool) {
 			mark = "new"
 		}
 		problem := rowProblem(h, instance, u, unfit[h.ID])
-		rows = append(rows, []string{h.Zone, h.ID, h.Machine, h.Pool, u.Name, u.Container, strings.Join(instance.Profiles, ","), state, address, mark, problem})
+		rows = append(rows, []string{
+			h.Zone, h.Domains[inventory.KindRack], h.ID, h.Machine, runsOn(h.Domain(inventory.KindMachine), h.Machine, h.Zone), otherDomains(h.Domains),
+			h.Pool, u.Name, u.Container, strings.Join(instance.Profiles, ","), state, address, mark, problem,
+		})
 	})
-	p.section([]string{"ZONE", "HOST", "MACHINE", "POOL", "UNIT", "CONTAINER", "PROFILES", "STATE", "ADDRESS", "CHANGE", "PROBLEM"}, rows)
+	p.section([]string{
+		"ZONE", "RACK", "HOST", "MACHINE", "RUNS-ON", "DOMAINS", "POOL", "UNIT", "CONTAINER", "PROFILES", "STATE", "ADDRESS", "CHANGE", "PROBLEM",
+	}, rows)
 	p.spreads(plan.Spreads)
+	p.domainPolicies(plan)
 }
 
 // rowProblem names the outermost thing that is wrong in a row. instance is the unit's container, if it has one.
@@ -168,12 +177,16 @@ func Policy(s provider.ZoneSpread) string {
 func describeCounts(counts []provider.ZoneCount) string {
 	parts := make([]string, len(counts))
 	for i, c := range counts {
-		parts[i] = c.Zone + ":" + strconv.Itoa(c.Units)
-		if c.Down > 0 {
-			parts[i] += fmt.Sprintf(" (+%d lost)", c.Down)
-		}
+		parts[i] = describeCount(c.Zone, c.Units, c.Down)
 	}
 	return strings.Join(parts, " ")
+}
+
+func describeCount(place string, units, down int) string {
+	if down > 0 {
+		return fmt.Sprintf("%s:%d (+%d lost)", place, units, down)
+	}
+	return place + ":" + strconv.Itoa(units)
 }
 
 // Uneven says why an application falls short of its policy, or nothing if it does not.

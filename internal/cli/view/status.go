@@ -37,10 +37,13 @@ func (p *Printer) Status(plan *provider.Plan) {
 	}
 }
 
-// Failure names the host or zone of a risk.
+// Failure names the host, zone or other domain of a risk.
 func Failure(r provider.Risk) string {
 	if r.Host != "" {
 		return "host " + r.Host
+	}
+	if r.Domain.Known() {
+		return r.Domain.String()
 	}
 	return "zone " + r.Zone
 }

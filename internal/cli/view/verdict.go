@@ -26,7 +26,9 @@ type Verdict struct {
 	// that has lost units, and Unmet for each whose hard policy is unmet.
 	Problems, Losses, Unmet []string
 	// Outlook says what one more failure would cost.
-	Outlook  string
+	Outlook string
+	// Unknown has a line for each kind of domain of which the outlook cannot be sure.
+	Unknown  []string
 	WaysOut  []string
 	Evidence []string
 }
@@ -42,6 +44,9 @@ func DescribeVerdict(plan *provider.Plan, when func(provider.Time) string) Verdi
 		return v
 	}
 	v := Verdict{Headline: headline(plan), Problems: problems(plan), Unmet: unmet(plan), Outlook: outlook(plan), WaysOut: waysOut(plan)}
+	for _, unknown := range plan.Verdict.Unknown {
+		v.Unknown = append(v.Unknown, describeUnknown(unknown))
+	}
 	for _, d := range plan.Verdict.Degraded {
 		v.Losses = append(v.Losses, d.Application+" has lost "+Lost(d))
 	}
@@ -76,6 +81,9 @@ func (p *Printer) verdict(v Verdict) {
 	}
 	if v.Outlook != "" {
 		p.Line("%s", v.Outlook)
+	}
+	for _, line := range v.Unknown {
+		p.Line("%s", line)
 	}
 	for _, way := range v.WaysOut {
 		p.Line("Way out: %s.", way)
@@ -201,11 +209,13 @@ func Lost(d provider.Degraded) string {
 }
 
 func unmet(plan *provider.Plan) (lines []string) {
-	names := layout.SetOf(plan.Verdict.Unmet)
 	for _, s := range plan.Spreads {
-		if names[s.Application] {
+		if !health.MeetsZonePolicy(s) {
 			lines = append(lines, fmt.Sprintf("%s is not spread as it asks (%s): %s", s.Application, Policy(s), describeCounts(slices.Concat(s.Zones, s.Outside))))
 		}
+	}
+	for _, policy := range plan.Unmet {
+		lines = append(lines, DescribeUnmet(policy))
 	}
 	return lines
 }
@@ -218,13 +228,16 @@ func outlook(plan *provider.Plan) string {
 	atRisk = slices.Compact(atRisk)
 	switch {
 	case len(atRisk) > 0:
-		return "If one more zone or host fails, these can lose their majority or all their units: " + spelling.And(atRisk) + "."
+		return "If one more " + anyOne(health.KindsOf(&plan.Model)) + " fails, these can lose their majority or all their units: " + spelling.And(atRisk) + "."
 	case len(plan.Spreads) == 0 || len(plan.Hosts) == 0 || len(withoutMajority(plan.Verdict)) > 0:
 		return ""
 	}
-	text := "Every application keeps its majority if any one zone or host fails"
+	known := anyOne(slices.DeleteFunc(health.KindsOf(&plan.Model), func(kind inventory.DomainKind) bool {
+		return slices.ContainsFunc(plan.Verdict.Unknown, func(u provider.UnknownDomains) bool { return u.Kind == kind })
+	}))
+	text := "Every application keeps its majority if any one " + known + " fails"
 	if len(plan.Verdict.Unreadable()) > 0 {
-		text = "As last known, no application would lose its majority if one zone or host failed"
+		text = "As last known, no application would lose its majority if one " + known + " failed"
 	}
 	if lost := LostUnits(plan.Verdict); len(lost) > 0 {
 		text += ", counting " + spelling.And(lost) + " as lost already"
@@ -269,7 +282,10 @@ func waysOut(plan *provider.Plan) (ways []string) {
 	case inJuju:
 		ways = append(ways, "once it is mended or removed in Juju, give its status to berth import --model "+plan.Name)
 	}
-	if len(v.Unmet) > 0 {
+	if len(plan.Unmet) > 0 {
+		ways = append(ways, fmt.Sprintf("move a host out of a domain that breaks a policy with berth replace --model %s HOST --with MACHINE", plan.Name))
+	}
+	if slices.ContainsFunc(plan.Spreads, func(s provider.ZoneSpread) bool { return !health.MeetsZonePolicy(s) }) {
 		ways = append(ways, fmt.Sprintf("move a host to a zone that lacks units with berth replace --model %s HOST --with MACHINE", plan.Name))
 	}
 	return ways

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/berth-project/berth/agent/api"
+	"github.com/berth-project/berth/inventory"
 	"github.com/berth-project/berth/trust"
 )
 
@@ -40,6 +41,8 @@ const (
 type Terms struct {
 	Zone string   `json:"zone,omitzero"`
 	Tags []string `json:"tags,omitempty"`
+	// Domains are their other failure domains, of which an agent can say nothing itself.
+	Domains inventory.Domains `json:"domains,omitempty"`
 	// Machine, if set, is the machine that the joining host is, in place of any agent that it has.
 	Machine string `json:"machine,omitzero"`
 	// Adopt lets a host become the machine that it looks like, even if a model holds that or a source controls it.

@@ -9,6 +9,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/berth-project/berth/inventory"
 	"github.com/berth-project/berth/provider"
 )
 
@@ -57,8 +58,8 @@ const (
 	TakenGroup = "berth_taken"
 )
 
-// Write writes a YAML inventory with a group for each application and one,
-// zone_NAME, for each zone. A unit is represented by its container once that
+// Write writes a YAML inventory with a group for each application and for each
+// failure domain, such as zone_az1, rack_az1_r1 or power_feed_a. A unit is represented by its container once that
 // has an address, and until then by its host. What is down or taken is in
 // DownGroup or TakenGroup, and in no other.
 func Write(w io.Writer, model *provider.Model) error {
@@ -79,11 +80,12 @@ func Write(w io.Writer, model *provider.Model) error {
 		}
 	}
 	members := map[string]string{}
-	addHost := func(id, name, zone string, instance provider.Instance) {
+	spellings := map[inventory.Domain]inventory.Domain{} // the first of each domain, since case does not count
+	addHost := func(id, name string, host *provider.Host, instance provider.Instance) {
 		member := names.assign("host "+id, invalidInHost.ReplaceAllString(name, "-"))
 		vars := map[string]any{}
 		for key, value := range map[string]string{
-			"ansible_host": cmp.Or(instance.Address, name), "ansible_user": instance.SSHUser, "berth_id": id, "berth_zone": zone,
+			"ansible_host": cmp.Or(instance.Address, name), "ansible_user": instance.SSHUser, "berth_id": id, "berth_zone": host.Zone,
 			"berth_reason": cmp.Or(instance.Taken, instance.Down),
 		} {
 			if value != "" {
@@ -98,19 +100,29 @@ func Write(w io.Writer, model *provider.Model) error {
 		} else if instance.Down != "" {
 			child(DownGroup).Hosts[member] = nil
 		}
-		if zone != "" {
-			addToGroup("zone_", zone, member)
+		if host.Zone != "" {
+			addToGroup("zone_", host.Zone, member)
+		}
+		domains := map[inventory.DomainKind]literal{}
+		for _, domain := range host.KnownDomains() {
+			domain = cmp.Or(spellings[domain.Key()], domain)
+			spellings[domain.Key()] = domain
+			domains[domain.Kind] = literal(domain.Name)
+			addToGroup(string(domain.Kind)+"_", domain.Path(), member)
+		}
+		if len(domains) > 0 {
+			vars["berth_domains"] = domains
 		}
 	}
 	hosts := map[string]provider.Host{}
 	for _, h := range model.Hosts {
 		hosts[h.ID] = h
-		addHost(h.ID, h.Machine, h.Zone, h.Instance)
+		addHost(h.ID, h.Machine, &h, h.Instance)
 	}
 	for _, c := range model.Containers {
 		if c.Address != "" {
 			c.Taken = hosts[c.Host].Taken
-			addHost(c.ID, cmp.Or(c.InstanceID, c.ID), hosts[c.Host].Zone, c.Instance)
+			addHost(c.ID, cmp.Or(c.InstanceID, c.ID), new(hosts[c.Host]), c.Instance)
 		}
 	}
 	for _, u := range model.Units {

@@ -1,6 +1,7 @@
 package machines
 
 import (
+	"iter"
 	"reflect"
 	"slices"
 	"sync"
@@ -53,7 +54,7 @@ func NewGiven(fleet []inventory.Machine) (*Given, error) {
 	for i := range machines {
 		machines[i] = inventory.Combine(machines[i])
 	}
-	return &Given{machines: machines, alone: sync.OnceValue(func() *placement.Fleet { return placement.NewFleet(machines) })}, nil
+	return &Given{machines: machines, alone: sync.OnceValue(func() *placement.Fleet { return linkedFleet(machines, nil) })}, nil
 }
 
 // Fleet implements state.Given.
@@ -110,13 +111,22 @@ func (g *Given) follow(tx *state.Tx, stored *placement.Fleet) error {
 }
 
 func (g *Given) index(stored *placement.Fleet, lacking []string) *placement.Fleet {
-	if g.merged.unchanged && len(lacking) == 0 {
+	if g.merged.unchanged && len(lacking) == 0 && !inventory.AnyHasVMHost(g.machines) {
 		return g.alone()
 	}
 	machines := slices.Clip(g.merged.machines)
 	for _, name := range lacking {
 		m, _ := stored.Machine(name)
 		machines = append(machines, m)
+	}
+	return linkedFleet(machines, stored.All())
+}
+
+// linkedFleet indexes machines with the domains that their VM hosts give them, and leaves the list as it is.
+func linkedFleet(machines []inventory.Machine, stored iter.Seq[*inventory.Machine]) *placement.Fleet {
+	if inventory.AnyHasVMHost(machines) {
+		machines = slices.Clone(machines)
+		inventory.LinkVMHosts(machines, stored)
 	}
 	return placement.NewFleet(machines)
 }
@@ -188,6 +198,12 @@ func (g *Given) Adopt(tx *state.Tx, names []string) ([]provider.Change, error) {
 		}
 	}
 	return putReports(tx, stored, adopted, func(i int, r inventory.Record) inventory.Record {
-		return withEntry(r, adopted[i], g.machines[entries[i]])
+		entry := g.machines[entries[i]]
+		// The inventory cannot give a VM the domains of a host that only the fleet has.
+		if entry.HasVMHost() && !stored.Has(entry.Domains[inventory.KindMachine]) {
+			linked, _ := g.alone().Machine(entry.Name)
+			entry.Domains = linked.Domains
+		}
+		return withEntry(r, adopted[i], entry)
 	})
 }

@@ -27,11 +27,13 @@ func Validated(machines []inventory.Machine) ([]inventory.Machine, error) {
 // normalize makes plain reports of machines, in place, and checks them.
 func normalize(machines []inventory.Machine) error {
 	var mistakes document.Mistakes
+	var domains inventory.DomainsPool
 	for i := range machines {
 		machines[i].ClearDerived()
 		if err := machines[i].Normalize(); err != nil {
 			mistakes.Add(document.Position{}, "%s: %v", machines[i].Label(i), err)
 		}
+		machines[i].Domains = domains.Share(machines[i].Domains)
 	}
 	if err := mistakes.Err(); err != nil {
 		return err

@@ -81,6 +81,7 @@ func (o *Observation) Report(last inventory.Machine) inventory.Machine {
 	if now.Member != "" {
 		// These are its member's, wherever it is now: inventory.LinkMembers fills them in.
 		now.Zone, now.Pool, now.Tags, now.Spaces, now.Features = "", "", nil, nil, nil
+		now.Domains, now.VMHostID = nil, ""
 	}
 	now.Custody = health.NextCustody(&o.Host, &last, health.Claim{
 		Marked: status.Phase.Ours(), Releasing: status.Phase == source.Releasing, Hidden: status.Hidden, Allocation: now.Allocation,

@@ -53,6 +53,7 @@ func Change(ctx context.Context, db *state.DB, model string, propose Proposal) (
 			if err != nil {
 				return nil, err
 			}
+			updateUnmet(snap.Fleet, plan)
 		}
 		return recorded(tx, snap, plan)
 	})
@@ -66,11 +67,12 @@ func recorded(tx *state.Tx, snap state.Snapshot, plan *provider.Plan) (*provider
 	return assessed(snap, plan), nil
 }
 
-// StillHolds says why a plan cannot be carried out on a snapshot, if it cannot.
+// StillHolds says why a plan cannot be carried out on a snapshot, if it cannot. It gives the hosts the domains that they have there.
 func StillHolds(snap state.Snapshot, plan *provider.Plan) error {
 	if snap.Revision != plan.Basis.Revision {
 		return fmt.Errorf("%w: model %s has changed since it was made", provider.ErrStale, snap.Model.Name)
 	}
+	updateDomains(snap.Fleet, &plan.Model)
 	after := plan.Model
 	after.Profiles = snap.Model.Profiles
 	_, err := layout.CheckProfiles(snap.Model, &after, snap.Profiles)
@@ -115,6 +117,7 @@ func Commit(ctx context.Context, db *state.DB, saved *provider.Plan) (*provider.
 		if !plan.Intent.RemoveModel {
 			keepStored(snap.Model, &plan.Model)
 		}
+		updateUnmet(snap.Fleet, plan)
 		return recorded(tx, snap, plan)
 	})
 }

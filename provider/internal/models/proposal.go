@@ -129,6 +129,7 @@ func Release(ctx context.Context, request provider.ReleaseRequest) Proposal {
 		plan.Intent = intent
 		plan.Changes = describeChanges(snap, plan)
 		plan.Notices = append(heldNotices(snap.Model, plan), inUseNotices(snap.Model, &plan.Model)...)
+		plan.Notices = append(plan.Notices, majorityNotices(snap, plan)...)
 		return plan, nil
 	}
 }

@@ -67,8 +67,8 @@ func Reserve(tx *state.Tx, snap state.Snapshot, model *provider.Model, intent pr
 	for _, h := range newlyPlaced(snap.Model, model) {
 		if h.Guest != nil {
 			m := snap.Fleet.GuestMachine(h)
-			// An instance is in its member's zone, wherever that comes to be.
-			m.Zone, m.SSHUser = "", lxdstate.SSHUser(h.Base)
+			// An instance is in its member's zone and domains, wherever that comes to be.
+			m.Zone, m.Domains, m.SSHUser = "", nil, lxdstate.SSHUser(h.Base)
 			m.StoragePool = strings.Join(asked()[h.ID].Words(constraints.RootDiskSource), ",")
 			guests = append(guests, inventory.Record{Reports: []inventory.Machine{m}})
 		} else if m, _ := snap.Fleet.Machine(h.Machine); m.InUse != "" {

@@ -103,7 +103,7 @@ func (r *Registry) refreshOne(ctx context.Context, config provider.Source, opera
 	config.Key = ""
 	result.Sources = append(result.Sources, config)
 	result.Changes = append(result.Changes, changes...)
-	result.Notices = append(result.Notices, notices...)
+	result.Notices = slices.Concat(result.Notices, notices, unusedTagNotices(config, reports))
 	if err != nil || len(changes) == 0 {
 		return err
 	}

@@ -77,6 +77,9 @@ func (r *Registry) Add(ctx context.Context, config provider.Source, operator pro
 		return nil, document.Mistakes{{Message: fmt.Sprintf(
 			"%q cannot name a source: use letters, digits, dots, hyphens and underscores, and none of manual, agent and juju", config.Name)}}
 	}
+	if config.DomainTags, err = config.DomainTags.Normalized(); err != nil {
+		return nil, document.Mistakes{{Message: err.Error()}}
+	}
 	if !r.DB.Configured() {
 		return nil, provider.ErrNoState
 	}

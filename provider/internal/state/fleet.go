@@ -68,6 +68,8 @@ func (c *fleetCache) get(tx *store.Tx) (*placement.Fleet, error) {
 		if err != nil {
 			return nil, err
 		}
+		// A member may be a VM, and passes its domains on to its instances.
+		inventory.LinkVMHosts(machines, nil)
 		inventory.LinkMembers(machines)
 		c.unheld, c.held = placement.NewFleet(machines), nil
 		c.revisions.Inventory = now.Inventory

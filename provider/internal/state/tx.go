@@ -104,7 +104,7 @@ func (tx *Tx) WriteModel(before, after *provider.Model) (err error) {
 	if after.Dying && len(after.Holding()) == 0 {
 		err = tx.DeleteModel(before.Name)
 	} else {
-		err = tx.PutModel(after)
+		err = tx.PutModel(withoutDomains(after))
 	}
 	if err != nil {
 		return err
@@ -122,13 +122,30 @@ func (tx *Tx) WriteModel(before, after *provider.Model) (err error) {
 	return nil
 }
 
+// withoutDomains is a model as it is stored. Its hosts' domains are read from the inventory each time, so they cannot go stale.
+func withoutDomains(model *provider.Model) *provider.Model {
+	stripped := func(hosts []provider.Host) []provider.Host {
+		if !slices.ContainsFunc(hosts, func(h provider.Host) bool { return h.Domains != nil }) {
+			return hosts
+		}
+		hosts = slices.Clone(hosts)
+		for i := range hosts {
+			hosts[i].Domains = nil
+		}
+		return hosts
+	}
+	stored := *model
+	stored.Hosts, stored.Former = stripped(model.Hosts), stripped(model.Former)
+	return &stored
+}
+
 // WriteModelIfChanged keeps the revision of a model that is as it was, so that a repeated call makes no saved plan stale.
 func (tx *Tx) WriteModelIfChanged(before, after *provider.Model) error {
 	if len(before.Hosts) != len(after.Hosts) || len(before.Units) != len(after.Units) {
 		return tx.WriteModel(before, after)
 	}
-	was, wasErr := json.Marshal(before, json.Deterministic(true))
-	now, nowErr := json.Marshal(after, json.Deterministic(true))
+	was, wasErr := json.Marshal(withoutDomains(before), json.Deterministic(true))
+	now, nowErr := json.Marshal(withoutDomains(after), json.Deterministic(true))
 	if wasErr == nil && nowErr == nil && slices.Equal(was, now) {
 		return nil
 	}

@@ -57,6 +57,7 @@ func (d *driver) List(ctx context.Context, visit func(inventory.Machine)) (notic
 		return nil, err
 	}
 	d.assignCapacity(servers, common.pools)
+	notices = append(notices, d.addDomains(servers, rules.ChoosesMember)...)
 	if rules.ChoosesMember {
 		notices = append(notices, d.leaveChoiceToLXD(servers)...)
 	}
@@ -234,6 +235,7 @@ func (s *server) describeInstance(instance *api.InstanceFull) inventory.Machine 
 		Name: instance.Name, InstanceID: instance.Name, Zone: s.machine.Zone, Tags: s.machine.Tags, Platform: inventory.VM,
 		Cores: cmp.Or(limits.cores, s.machine.Cores), Mem: cmp.Or(inventory.Size(limits.mem/mib), s.machine.Mem), RootDisk: inventory.Size(limits.disk / mib),
 		InUse: "an instance that berth did not create", Address: daemon.Address(&instance.Instance, instance.State),
+		Domains: inventory.Domains{inventory.KindMachine: s.machine.Name}, VMHostID: s.machine.InstanceID,
 	}
 	if !daemon.Running(&instance.Instance) {
 		m.Outage, m.Unavailable = inventory.Stopped, stoppedReason(instance.Name)

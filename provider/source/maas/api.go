@@ -17,6 +17,8 @@ type API interface {
 	Version(ctx context.Context) (string, error)
 	// Pools names the resource pools.
 	Pools(ctx context.Context) ([]string, error)
+	// VMHosts lists the VM hosts, oldest first.
+	VMHosts(ctx context.Context) ([]VMHost, error)
 	// Images lists the boot resources.
 	Images(ctx context.Context) ([]Image, error)
 	// DefaultSeries is what MAAS deploys if no series is named.

@@ -24,9 +24,11 @@ const concurrency = 4
 type driver struct {
 	api           API
 	pools         []string
+	domainTags    inventory.DomainTags
 	answered      atomic.Bool // set once any call has succeeded
 	user          atomic.Pointer[User]
 	catalog       cached[catalog]
+	vmHosts       cached[map[string]VMHost]
 	defaultSeries cached[string]
 	version       cached[string]
 	// allocated holds, by system id, the machines that had an owner in the last List.
@@ -46,7 +48,7 @@ func open(_ context.Context, config provider.Source) (source.Driver, error) {
 	if err != nil {
 		return nil, err
 	}
-	return NewDriver(client, config.Pools), nil
+	return &driver{api: client, pools: config.Pools, domainTags: config.DomainTags}, nil
 }
 
 func connect(ctx context.Context, config provider.Source) (provider.Source, error) {
@@ -144,6 +146,7 @@ func (d *driver) list(ctx context.Context, filter Filter, visit func(*Machine)) 
 // toInventory gives a machine as the key of a user sees it.
 func (d *driver) toInventory(ctx context.Context, m *Machine, user string) (inventory.Machine, []string) {
 	machine, notices := m.Inventory()
+	notices = append(notices, d.addDomains(ctx, m, &machine)...)
 	if m.ready() {
 		images, _ := d.images(ctx) // List reports a failure
 		images.describe(m, &machine)

@@ -103,6 +103,7 @@ func (m *Machine) Inventory() (machine inventory.Machine, notices []string) {
 		Cores:       m.CPUCount,
 		Mem:         inventory.Size(m.MemoryMiB),
 		Zone:        m.Zone.Name,
+		Domains:     m.domains(),
 		Pool:        m.Pool.Name,
 		Spaces:      m.spaces(),
 		Address:     m.address(),

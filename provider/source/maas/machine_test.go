@@ -36,7 +36,7 @@ func TestReadyMachine(t *testing.T) {
 		Name: "n1", Arch: inventory.AMD64, Cores: 1, Mem: 8 * inventory.GiB, RootDisk: 64 * inventory.GiB,
 		Disks: []inventory.Size{2000 * inventory.GiB}, Zone: "az1", Pool: "batch", Tags: []string{"ssd"},
 		Spaces: []string{"ceph", "oam"}, Platform: inventory.VM, NICs: []inventory.NIC{{Name: "eth0"}},
-		Source: "maas", InstanceID: "abc123",
+		Source: "maas", InstanceID: "abc123", Domains: inventory.Domains{inventory.KindMachine: "host"},
 	}
 	if !reflect.DeepEqual(got, want) || notices != nil {
 		t.Errorf("got %+v, %q\nwant %+v", got, notices, want)

@@ -169,5 +169,5 @@ func (h *host) recordLogin(ctx context.Context, m *inventory.Machine) error {
 		}
 	}
 	h.setMachine(set.Apply(*m))
-	return nil
+	return h.insistOnDomains(ctx, m)
 }

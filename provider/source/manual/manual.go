@@ -30,6 +30,8 @@ type Enlister struct {
 	// Zone and Tags, where set, replace those of an earlier run.
 	Zone string
 	Tags []string
+	// Domains do so kind by kind.
+	Domains inventory.Domains
 	// Servers, if set, replaces the addresses at which agents look for the server.
 	Servers []string
 	// Parallel is how many hosts are worked on at once, and Timeout how long each may take.

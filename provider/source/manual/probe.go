@@ -65,6 +65,7 @@ func (e *Enlister) recordProbes(ctx context.Context, hosts []*host, machines []i
 			m.Name = known.Name
 		}
 		m.Zone = cmp.Or(e.Zone, m.Zone)
+		m.Domains = e.Domains
 		if len(e.Tags) > 0 {
 			m.Tags = e.Tags
 		}
@@ -102,7 +103,7 @@ func (e *Enlister) addProbed(ctx context.Context, hosts []*host, reports []inven
 		m := cmp.Or(ids[h.probed.InstanceID], named[inventory.NameKey(h.probed.Name)], &h.probed)
 		h.Outcome = cmp.Or(outcomes[m.Name], Unchanged)
 		h.setMachine(*m)
-		if err := h.insistOnZone(ctx, m); err != nil {
+		if err := errors.Join(h.insistOnZone(ctx, m), h.insistOnDomains(ctx, m)); err != nil {
 			h.fail(err)
 		}
 	}

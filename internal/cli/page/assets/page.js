@@ -4,6 +4,7 @@ const byId = (id) => document.getElementById(id);
 const data = JSON.parse(byId("data").textContent);
 const zones = data.zones ?? [];
 const apps = data.applications ?? [];
+const domains = data.domains ?? [];
 const board = byId("board");
 
 // A column draws this many cards at once, and more as its end comes into view.
@@ -17,6 +18,8 @@ const TONES = { new: "good", cordoned: "warn", "near miss": "warn", unavailable:
 // The URL fragment keeps the state, so that a link shows what its sender saw.
 const state = { app: "", failed: "", find: "", marked: "" };
 let chosen = -1;
+// The zone or other domain that state.failed names, if any.
+let failedZone, failedDomain;
 
 function el(tag, className, ...children) {
   const node = document.createElement(tag);
@@ -31,6 +34,8 @@ const badge = (word, tone = toneOf(word)) => el("span", `badge ${tone}`, word);
 const shareOf = (app, zone) => app.zones?.find((share) => share.key === zone.key);
 const isMachine = (card) => card.mark !== "short";
 const containersOf = (card) => card.containers ?? [];
+const domainsOf = (card) => (card.domains ?? []).map((index) => domains[index]);
+const rackOf = (card) => domainsOf(card).find((domain) => domain.kind === "rack");
 const unitsOf = (card) => (card.allUnits ??= [card, ...containersOf(card)].flatMap((place) => place.units ?? []));
 
 // Hues run from teal to magenta, which leaves red and amber for what is wrong.
@@ -42,6 +47,7 @@ function tint(node, app) {
 function textOf(card) {
   return (card.text ??= [
     card.name, card.role, card.hardware, card.tags, card.details, card.mark, card.notes,
+    domainsOf(card).map((domain) => domain.short),
     containersOf(card).map((container) => [container.id, container.details]), unitsOf(card).map((unit) => unit.name),
   ].flat(2).join(" ").toLowerCase());
 }
@@ -60,13 +66,51 @@ function drawUnit(unit, inNewCard) {
   return tint(node, unit.app);
 }
 
+// The menu offers the same to the keyboard, so a chip is no stop for Tab.
+function drawChip(domain) {
+  const chip = el("button", domain === failedDomain ? "chip down" : "chip", domain.short);
+  chip.tabIndex = -1;
+  chip.title = `What if ${domain.label} fails?`;
+  chip.onclick = () => toggle("failed", domain.key, { keepScroll: true });
+  return chip;
+}
+
+function labelFailButton(button, name, down) {
+  button.hidden = !apps.length;
+  button.ariaLabel = down ? `Bring ${name} back` : `What if ${name} fails?`;
+  button.textContent = down ? "Bring it back" : "What if it fails?";
+}
+
+const countUnits = (cards) => cards.reduce((sum, card) => sum + unitsOf(card).filter((unit) => chosen < 0 || unit.app === chosen).length, 0);
+
+// drawRack draws the heading over a rack's cards, or over those whose rack is unknown.
+function drawRack(rack, cards) {
+  const down = Boolean(rack) && rack === failedDomain;
+  const node = el("div", down ? "rack down" : "rack", el("strong", "", rack?.short ?? "rack unknown"), down && badge("if it fails", "bad"),
+    el("span", "", [count(cards.length, "machine"), apps.length && count(countUnits(cards), "unit")].filter(Boolean).join(" · ")));
+  if (rack) {
+    const button = node.appendChild(el("button"));
+    labelFailButton(button, rack.label, down);
+    button.dataset.key = rack.key;
+    button.onclick = () => {
+      toggle("failed", rack.key, { keepScroll: true });
+      // The button has been drawn anew.
+      [...board.querySelectorAll(".rack button")].find((other) => other.dataset.key === rack.key)?.focus({ preventScroll: true });
+    };
+  }
+  return node;
+}
+
 function drawCard(card) {
+  const chips = domainsOf(card).filter((domain) => domain.kind !== "rack" && domain.key !== `machine=${card.name.toLowerCase()}`).map(drawChip);
   const units = (place) => (place.units ?? []).map((unit) => drawUnit(unit, card.mark === "new"));
   const node = el("article", `card ${toneOf(card.mark)} ${isMachine(card) ? "" : "lacking"}`,
     el("header", "", el("h3", "", card.name), card.mark && badge(card.mark), el("span", "role", card.role)),
     el("p", "hardware", card.hardware && el("span", "", card.hardware), card.tags && el("span", "tags", card.tags)),
+    chips.length && el("p", "chips", ...chips),
     ...(card.notes ?? []).map((note) => el("p", "note", note)),
     card.units && el("div", "units", ...units(card)));
+  node.classList.toggle("down", domainsOf(card).includes(failedDomain));
   node.title = card.details ?? "";
   for (const container of containersOf(card)) {
     const row = el("div", "container", ...units(container), !container.units && el("small", "", "no unit"),
@@ -88,8 +132,8 @@ class Column {
     this.zone = zone;
     this.title = el("h2");
     this.summary = el("p");
-    this.fail = el("button", "", "What if it fails?");
-    this.fail.hidden = !apps.length;
+    this.fail = el("button");
+    this.hasRacks = (zone.cards ?? []).some(rackOf);
     this.fail.onclick = () => toggle("failed", zone.name);
     this.list = el("div", "cards");
     this.more = el("button", "more");
@@ -99,28 +143,32 @@ class Column {
 
   show(words) {
     const { name, cards, spare, short } = this.zone;
-    const down = name === state.failed;
+    const down = this.zone === failedZone;
     this.cards = (cards ?? []).filter((card) => matches(card, words));
     this.machines = this.cards.filter(isMachine).length;
-    let units = 0;
-    for (const card of this.cards) for (const unit of unitsOf(card)) units += chosen < 0 || unit.app === chosen;
+    this.racks = this.hasRacks ? Map.groupBy(this.cards.filter(isMachine), rackOf) : null;
+    const units = countUnits(this.cards);
     const isShort = chosen < 0 ? short : shareOf(apps[chosen], this.zone)?.short;
     this.title.replaceChildren(name, isShort ? badge("short", apps.length ? "warn" : "bad") : "", down ? badge("if it fails", "bad") : "");
     this.summary.textContent = [count(this.machines, "machine"), apps.length && count(units, "unit"), spare && `${spare.toLocaleString("en")} more free`]
       .filter(Boolean).join(" · ");
-    this.fail.ariaLabel = down ? `Bring ${name} back` : `What if ${name} fails?`;
-    this.fail.textContent = down ? "Bring it back" : "What if it fails?";
+    labelFailButton(this.fail, name, down);
     this.node.classList.toggle("down", down);
     // Among many zones, empty ones would push an application's machines out of sight.
     const irrelevant = chosen >= 0 && zones.length > FEW_ZONES && !isShort && !down;
     this.node.hidden = !this.cards.length && (words.length > 0 || Boolean(state.marked) || irrelevant);
     this.list.replaceChildren();
+    this.drawn = 0;
   }
 
   extend(by) {
-    const drawn = this.list.childElementCount;
-    for (const card of this.cards.slice(drawn, drawn + by)) this.list.append(drawCard(card));
-    const left = this.cards.length - this.list.childElementCount;
+    for (const card of this.cards.slice(this.drawn, this.drawn + by)) {
+      const inRack = this.racks?.get(rackOf(card));
+      if (inRack?.[0] === card) this.list.append(drawRack(rackOf(card), inRack));
+      this.list.append(drawCard(card));
+      this.drawn++;
+    }
+    const left = this.cards.length - this.drawn;
     this.more.hidden = !left;
     this.more.textContent = `Show more (${left.toLocaleString("en")} left)`;
     // Observing again reports the button again if it is still in view.
@@ -145,36 +193,47 @@ function drawApplication(app, index) {
     tint(el("span", "name", app.name), index),
     el("span", bars ? "spread bars" : "spread", ...shares.map((share) => share.node)),
     el("small", "", [bars && count(app.units, "unit"), app.policy].filter(Boolean).join(" · ")),
+    ...(app.policies ?? []).map((policy) => el("small", policy.unmet ? "bad" : "policy",
+      [policy.text, policy.unmet].filter(Boolean).join(" · "), policy.counts && " ", policy.counts && el("span", "", policy.counts))),
     el("small", "warn", app.uneven), el("small", "bad", app.lost && `has lost ${app.lost}`), app.lossNote);
   app.node.onclick = () => toggle("app", app.name);
 }
 
 // The outcome covers every application, whether or not the board has its machines.
 function showFailure() {
-  const failed = zones.find((zone) => zone.name === state.failed);
+  const failed = failedZone ?? failedDomain;
   for (const app of apps) {
-    app.loses = failed && Object.hasOwn(app.risks ?? {}, failed.key) ? app.risks[failed.key] : "";
+    const risks = (failedZone ? app.risks : app.domainRisks) ?? {};
+    app.loses = failed && Object.hasOwn(risks, failed.key) ? risks[failed.key] : "";
     app.lossNote.textContent = app.loses ? `loses ${app.loses}` : "";
-    for (const share of app.zones ?? []) share.node.classList.toggle("down", share.key === failed?.key && !share.unused);
+    for (const share of app.zones ?? []) share.node.classList.toggle("down", share.key === failedZone?.key && !share.unused);
   }
   const verdict = byId("verdict");
   if (!failed) return verdict.replaceChildren();
   const affected = apps.filter((app) => app.loses || app.noMajority);
-  const listed = [...affected, ...apps.filter((app) => app.lost && !affected.includes(app))];
+  const unsure = (app) => !app.loses && app.unknown?.includes(failed.unknown);
+  const listed = [...affected, ...apps.filter((app) => (app.lost || unsure(app)) && !affected.includes(app))];
   let outcome = `${count(affected.length, "application")} of ${apps.length} would be down or without a majority.`;
   if (!affected.length) outcome = `every application keeps its majority${listed.length ? ", counting the units that are lost already" : ""}.`;
+  if (!affected.length && apps.some(unsure)) outcome = "berth cannot tell what is lost.";
   if (data.uncertain) outcome += " This is only as last known: more may be down.";
   verdict.className = affected.length ? "bad" : listed.length || data.uncertain ? "warn" : "good";
-  const fate = (app) => [app.loses && `loses ${app.loses}`, app.lost && `has already lost ${app.lost}`].filter(Boolean).join("; it ");
+  const fate = (app) => [
+    app.loses && `loses ${app.loses}`, app.lost && `has already lost ${app.lost}`, unsure(app) && `has units whose ${failed.noun} is unknown`,
+  ].filter(Boolean).join("; it ");
   verdict.replaceChildren(
-    el("strong", "", `If ${state.failed} fails, ${outcome}`),
+    el("strong", "", `If ${failed.label ?? failed.name} fails, ${outcome}`),
     el("ul", "", ...listed.map((app) => el("li", "", el("b", "", app.name), ` ${fate(app)}`))));
 }
 
-function show() {
+// show draws everything anew. With keepScroll, each column draws as many cards as it had.
+function show({ keepScroll } = {}) {
   chosen = apps.findIndex((app) => app.drawn && app.name === state.app);
   if (chosen < 0) state.app = "";
-  if (!zones.some((zone) => zone.name === state.failed)) state.failed = "";
+  const wanted = state.failed.toLowerCase();
+  failedZone = zones.find((zone) => zone.name === state.failed || zone.key === wanted);
+  failedDomain = failedZone ? undefined : domains.find((domain) => domain.key === wanted);
+  state.failed = failedZone?.name ?? failedDomain?.key ?? "";
   byId("find").value = state.find;
   byId("marked").checked = state.marked;
   byId("failed").value = state.failed;
@@ -184,30 +243,39 @@ function show() {
   const words = state.find.toLowerCase().split(/\s+/).filter(Boolean);
   let shown = 0, visible = 0;
   for (const column of columns) {
+    const kept = keepScroll ? column.drawn : 0;
     column.show(words);
     // Columns far to the right are drawn when they are scrolled to.
-    column.extend(column.node.hidden || visible++ >= FIRST_COLUMNS ? 0 : BATCH);
+    column.extend(column.node.hidden || visible++ >= FIRST_COLUMNS ? kept : Math.max(kept, BATCH));
     shown += column.machines;
   }
   empty.hidden = visible > 0;
   byId("shown").textContent = (shown < total ? `${shown.toLocaleString("en")} of ` : "") + count(total, "machine");
 }
 
-function set(change) {
+function set(change, options = {}) {
+  const top = options.keepScroll ? board.scrollTop : 0;
   Object.assign(state, change);
-  show();
-  board.scrollTop = 0;
+  show(options);
+  board.scrollTop = top;
   history.replaceState(null, "", `#${new URLSearchParams(Object.entries(state).filter(([, value]) => value))}`);
 }
 
-const toggle = (key, value) => set({ [key]: state[key] === value ? "" : value });
+const toggle = (key, value, options) => set({ [key]: state[key] === value ? "" : value }, options);
 const clear = () => set({ app: "", failed: "", find: "", marked: "" });
 
-// reveal scrolls sideways to the zone that has failed, or else to one that lacks machines.
+// reveal scrolls to what has failed, or else to a zone that lacks machines.
 function reveal() {
-  const column = columns.find(({ zone }) => zone.name === state.failed) ?? columns.find(({ cards }) => !cards.every(isMachine));
+  const fails = (card) => domainsOf(card).includes(failedDomain);
+  const column = columns.find(({ zone, cards }) => zone === failedZone || (failedDomain && cards.some(fails)))
+    ?? columns.find(({ cards }) => !cards.every(isMachine));
   const box = column?.node.getBoundingClientRect(), view = board.getBoundingClientRect();
   if (box && (box.left < view.left || box.right > view.right)) board.scrollLeft += (box.left + box.right - view.left - view.right) / 2;
+  const first = failedDomain && column ? column.cards.findIndex(fails) : -1;
+  if (first < 0) return;
+  column.extend(Math.max(0, first + BATCH - column.drawn));
+  const top = column.list.querySelector(".down").getBoundingClientRect();
+  if (top.bottom > view.bottom - top.height) board.scrollTop += top.top - view.top - view.height / 4;
 }
 
 function readFragment() {
@@ -221,7 +289,7 @@ function readFragment() {
 function listApplications() {
   apps.forEach(drawApplication);
   const list = byId("applications");
-  const urgency = (app) => (app.lost ? 2 : app.uneven ? 1 : 0);
+  const urgency = (app) => (app.lost ? 3 : app.policies?.some((policy) => policy.unmet) ? 2 : app.uneven ? 1 : 0);
   const drawn = apps.filter((app) => app.drawn).sort((a, b) => urgency(b) - urgency(a));
   list.append(...drawn.map((app) => app.node));
   // Every count is as wide as the longest, so that each zone's lie under one another.
@@ -254,6 +322,11 @@ listApplications();
 setTheme(matchMedia("(prefers-color-scheme: dark)").matches);
 
 byId("failed").append(...zones.map((zone) => new Option(zone.name, zone.name)));
+for (const [noun, list] of Map.groupBy(domains, (domain) => domain.noun)) {
+  const group = byId("failed").appendChild(el("optgroup"));
+  group.label = `${noun}s`;
+  for (const domain of list) group.append(new Option(domain.label, domain.key));
+}
 byId("failed").onchange = (event) => {
   set({ failed: event.target.value });
   reveal();

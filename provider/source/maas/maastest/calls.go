@@ -33,6 +33,8 @@ func (s *Server) route(method, path, user string, call Call) reply {
 			pools = append(pools, maas.Named{Name: name})
 		}
 		return reply{http.StatusOK, pools}
+	case "GET pods/ pods":
+		return reply{http.StatusOK, s.options.VMHosts}
 	case "GET boot-resources/ images":
 		return reply{http.StatusOK, s.options.images()}
 	case "GET maas/ get_config":

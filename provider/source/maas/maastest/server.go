@@ -53,6 +53,8 @@ type Options struct {
 	Reads int
 	// Images are its boot resources. The default is focal, jammy and noble for every architecture.
 	Images []maas.Image
+	// VMHosts are those that it lists. Its machines name theirs themselves.
+	VMHosts []maas.VMHost
 	// Erase makes every release erase the disks, as the server-wide setting does.
 	Erase bool
 	// Composes makes an allocation by id that fails compose a VM, as a MAAS before 3.3 with a VM host does.
@@ -63,7 +65,7 @@ type Options struct {
 
 // Call is a request that the server got.
 type Call struct {
-	// Op is the request's op, or else list, read or images.
+	// Op is the request's op, or else list, read, pods or images.
 	Op string
 	// ID is the machine that it names, if any.
 	ID          string
@@ -172,6 +174,8 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		}
 	} else if path == "machines/" && call.Op == "" {
 		call.Op = "list"
+	} else if path == "pods/" {
+		call.Op = "pods"
 	} else if path == "boot-resources/" {
 		call.Op = "images"
 	}
@@ -225,7 +229,7 @@ func (s *Server) handle(r *http.Request, path string, call Call) (answer reply, 
 	if path == "version/" {
 		return reply{http.StatusOK, map[string]string{"version": s.options.version()}}, nil
 	}
-	if !slices.Contains([]string{"users/", "resourcepools/", "machines/", "events/", "boot-resources/", "maas/"}, path) && !machinePath.MatchString(path) {
+	if !slices.Contains([]string{"users/", "resourcepools/", "pods/", "machines/", "events/", "boot-resources/", "maas/"}, path) && !machinePath.MatchString(path) {
 		return reply{http.StatusNotFound, "Unknown API endpoint: " + r.URL.Path + "."}, nil
 	}
 	user, refusal := s.authenticate(r.Header.Get("Authorization"))

@@ -33,9 +33,11 @@ type Source struct {
 	Pools   []string          `protobuf:"bytes,6,rep,name=pools" json:"pools,omitempty"`
 	Options map[string]string `protobuf:"bytes,7,rep,name=options" json:"options,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// In seconds since 1970.
-	Refreshed     int64  `protobuf:"varint,8,opt,name=refreshed" json:"refreshed,omitempty"`
-	Machines      int64  `protobuf:"varint,9,opt,name=machines" json:"machines,omitempty"`
-	Failure       string `protobuf:"bytes,10,opt,name=failure" json:"failure,omitempty"`
+	Refreshed int64  `protobuf:"varint,8,opt,name=refreshed" json:"refreshed,omitempty"`
+	Machines  int64  `protobuf:"varint,9,opt,name=machines" json:"machines,omitempty"`
+	Failure   string `protobuf:"bytes,10,opt,name=failure" json:"failure,omitempty"`
+	// The prefix of the tags that name each kind of domain.
+	DomainTags    map[string]string `protobuf:"bytes,11,rep,name=domain_tags,json=domainTags" json:"domain_tags,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -138,6 +140,13 @@ func (x *Source) GetFailure() string {
 		return x.Failure
 	}
 	return ""
+}
+
+func (x *Source) GetDomainTags() map[string]string {
+	if x != nil {
+		return x.DomainTags
+	}
+	return nil
 }
 
 // Refresh is the outcome of reading sources.
@@ -815,7 +824,7 @@ var File_berth_provider_v1_apply_proto protoreflect.FileDescriptor
 
 const file_berth_provider_v1_apply_proto_rawDesc = "" +
 	"\n" +
-	"\x1dberth/provider/v1/apply.proto\x12\x11berth.provider.v1\x1a\x1fberth/provider/v1/failure.proto\x1a\x1fberth/provider/v1/options.proto\x1a\x1cberth/provider/v1/plan.proto\x1a\x1fberth/provider/v1/request.proto\"\xe3\x02\n" +
+	"\x1dberth/provider/v1/apply.proto\x12\x11berth.provider.v1\x1a\x1fberth/provider/v1/failure.proto\x1a\x1fberth/provider/v1/options.proto\x1a\x1cberth/provider/v1/plan.proto\x1a\x1fberth/provider/v1/request.proto\"\xee\x03\n" +
 	"\x06Source\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
 	"\x04type\x18\x02 \x01(\tR\x04type\x12\x10\n" +
@@ -827,8 +836,13 @@ const file_berth_provider_v1_apply_proto_rawDesc = "" +
 	"\trefreshed\x18\b \x01(\x03B\x04\x88\xb5\x18\x01R\trefreshed\x12 \n" +
 	"\bmachines\x18\t \x01(\x03B\x04\x88\xb5\x18\x01R\bmachines\x12\x1e\n" +
 	"\afailure\x18\n" +
-	" \x01(\tB\x04\x88\xb5\x18\x01R\afailure\x1a:\n" +
+	" \x01(\tB\x04\x88\xb5\x18\x01R\afailure\x12J\n" +
+	"\vdomain_tags\x18\v \x03(\v2).berth.provider.v1.Source.DomainTagsEntryR\n" +
+	"domainTags\x1a:\n" +
 	"\fOptionsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a=\n" +
+	"\x0fDomainTagsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x8d\x01\n" +
 	"\aRefresh\x123\n" +
@@ -890,7 +904,7 @@ func file_berth_provider_v1_apply_proto_rawDescGZIP() []byte {
 	return file_berth_provider_v1_apply_proto_rawDescData
 }
 
-var file_berth_provider_v1_apply_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
+var file_berth_provider_v1_apply_proto_msgTypes = make([]protoimpl.MessageInfo, 14)
 var file_berth_provider_v1_apply_proto_goTypes = []any{
 	(*Source)(nil),              // 0: berth.provider.v1.Source
 	(*Refresh)(nil),             // 1: berth.provider.v1.Refresh
@@ -905,35 +919,37 @@ var file_berth_provider_v1_apply_proto_goTypes = []any{
 	(*SourcesReply)(nil),        // 10: berth.provider.v1.SourcesReply
 	(*RemoveSourceRequest)(nil), // 11: berth.provider.v1.RemoveSourceRequest
 	nil,                         // 12: berth.provider.v1.Source.OptionsEntry
-	(*Change)(nil),              // 13: berth.provider.v1.Change
-	(*Request)(nil),             // 14: berth.provider.v1.Request
-	(*Plan)(nil),                // 15: berth.provider.v1.Plan
-	(*Failure)(nil),             // 16: berth.provider.v1.Failure
+	nil,                         // 13: berth.provider.v1.Source.DomainTagsEntry
+	(*Change)(nil),              // 14: berth.provider.v1.Change
+	(*Request)(nil),             // 15: berth.provider.v1.Request
+	(*Plan)(nil),                // 16: berth.provider.v1.Plan
+	(*Failure)(nil),             // 17: berth.provider.v1.Failure
 }
 var file_berth_provider_v1_apply_proto_depIdxs = []int32{
 	12, // 0: berth.provider.v1.Source.options:type_name -> berth.provider.v1.Source.OptionsEntry
-	0,  // 1: berth.provider.v1.Refresh.sources:type_name -> berth.provider.v1.Source
-	13, // 2: berth.provider.v1.Refresh.changes:type_name -> berth.provider.v1.Change
-	14, // 3: berth.provider.v1.ApplyRequest.request:type_name -> berth.provider.v1.Request
-	15, // 4: berth.provider.v1.ApplyRequest.plan:type_name -> berth.provider.v1.Plan
-	13, // 5: berth.provider.v1.Question.changes:type_name -> berth.provider.v1.Change
-	0,  // 6: berth.provider.v1.AddSourceInput.request:type_name -> berth.provider.v1.Source
-	2,  // 7: berth.provider.v1.ApplyInput.request:type_name -> berth.provider.v1.ApplyRequest
-	3,  // 8: berth.provider.v1.RefreshEvent.progress:type_name -> berth.provider.v1.Progress
-	4,  // 9: berth.provider.v1.RefreshEvent.question:type_name -> berth.provider.v1.Question
-	1,  // 10: berth.provider.v1.RefreshEvent.result:type_name -> berth.provider.v1.Refresh
-	16, // 11: berth.provider.v1.RefreshEvent.failure:type_name -> berth.provider.v1.Failure
-	3,  // 12: berth.provider.v1.ApplyEvent.progress:type_name -> berth.provider.v1.Progress
-	4,  // 13: berth.provider.v1.ApplyEvent.question:type_name -> berth.provider.v1.Question
-	15, // 14: berth.provider.v1.ApplyEvent.result:type_name -> berth.provider.v1.Plan
-	16, // 15: berth.provider.v1.ApplyEvent.failure:type_name -> berth.provider.v1.Failure
-	0,  // 16: berth.provider.v1.SourcesReply.result:type_name -> berth.provider.v1.Source
-	16, // 17: berth.provider.v1.SourcesReply.failure:type_name -> berth.provider.v1.Failure
-	18, // [18:18] is the sub-list for method output_type
-	18, // [18:18] is the sub-list for method input_type
-	18, // [18:18] is the sub-list for extension type_name
-	18, // [18:18] is the sub-list for extension extendee
-	0,  // [0:18] is the sub-list for field type_name
+	13, // 1: berth.provider.v1.Source.domain_tags:type_name -> berth.provider.v1.Source.DomainTagsEntry
+	0,  // 2: berth.provider.v1.Refresh.sources:type_name -> berth.provider.v1.Source
+	14, // 3: berth.provider.v1.Refresh.changes:type_name -> berth.provider.v1.Change
+	15, // 4: berth.provider.v1.ApplyRequest.request:type_name -> berth.provider.v1.Request
+	16, // 5: berth.provider.v1.ApplyRequest.plan:type_name -> berth.provider.v1.Plan
+	14, // 6: berth.provider.v1.Question.changes:type_name -> berth.provider.v1.Change
+	0,  // 7: berth.provider.v1.AddSourceInput.request:type_name -> berth.provider.v1.Source
+	2,  // 8: berth.provider.v1.ApplyInput.request:type_name -> berth.provider.v1.ApplyRequest
+	3,  // 9: berth.provider.v1.RefreshEvent.progress:type_name -> berth.provider.v1.Progress
+	4,  // 10: berth.provider.v1.RefreshEvent.question:type_name -> berth.provider.v1.Question
+	1,  // 11: berth.provider.v1.RefreshEvent.result:type_name -> berth.provider.v1.Refresh
+	17, // 12: berth.provider.v1.RefreshEvent.failure:type_name -> berth.provider.v1.Failure
+	3,  // 13: berth.provider.v1.ApplyEvent.progress:type_name -> berth.provider.v1.Progress
+	4,  // 14: berth.provider.v1.ApplyEvent.question:type_name -> berth.provider.v1.Question
+	16, // 15: berth.provider.v1.ApplyEvent.result:type_name -> berth.provider.v1.Plan
+	17, // 16: berth.provider.v1.ApplyEvent.failure:type_name -> berth.provider.v1.Failure
+	0,  // 17: berth.provider.v1.SourcesReply.result:type_name -> berth.provider.v1.Source
+	17, // 18: berth.provider.v1.SourcesReply.failure:type_name -> berth.provider.v1.Failure
+	19, // [19:19] is the sub-list for method output_type
+	19, // [19:19] is the sub-list for method input_type
+	19, // [19:19] is the sub-list for extension type_name
+	19, // [19:19] is the sub-list for extension extendee
+	0,  // [0:19] is the sub-list for field type_name
 }
 
 func init() { file_berth_provider_v1_apply_proto_init() }
@@ -951,7 +967,7 @@ func file_berth_provider_v1_apply_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_berth_provider_v1_apply_proto_rawDesc), len(file_berth_provider_v1_apply_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   13,
+			NumMessages:   14,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -29,6 +29,7 @@ type TokenTerms struct {
 	Tags          []string               `protobuf:"bytes,2,rep,name=tags" json:"tags,omitempty"`
 	Machine       string                 `protobuf:"bytes,3,opt,name=machine" json:"machine,omitempty"`
 	Adopt         bool                   `protobuf:"varint,4,opt,name=adopt" json:"adopt,omitempty"`
+	Domains       map[string]string      `protobuf:"bytes,5,rep,name=domains" json:"domains,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -89,6 +90,13 @@ func (x *TokenTerms) GetAdopt() bool {
 		return x.Adopt
 	}
 	return false
+}
+
+func (x *TokenTerms) GetDomains() map[string]string {
+	if x != nil {
+		return x.Domains
+	}
+	return nil
 }
 
 // TokenRequest asks for a token.
@@ -1080,13 +1088,17 @@ var File_berth_provider_v1_control_proto protoreflect.FileDescriptor
 
 const file_berth_provider_v1_control_proto_rawDesc = "" +
 	"\n" +
-	"\x1fberth/provider/v1/control.proto\x12\x11berth.provider.v1\x1a\x1fberth/provider/v1/failure.proto\x1a\x1fberth/provider/v1/service.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"d\n" +
+	"\x1fberth/provider/v1/control.proto\x12\x11berth.provider.v1\x1a\x1fberth/provider/v1/failure.proto\x1a\x1fberth/provider/v1/service.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xe6\x01\n" +
 	"\n" +
 	"TokenTerms\x12\x12\n" +
 	"\x04zone\x18\x01 \x01(\tR\x04zone\x12\x12\n" +
 	"\x04tags\x18\x02 \x03(\tR\x04tags\x12\x18\n" +
 	"\amachine\x18\x03 \x01(\tR\amachine\x12\x14\n" +
-	"\x05adopt\x18\x04 \x01(\bR\x05adopt\"\x83\x01\n" +
+	"\x05adopt\x18\x04 \x01(\bR\x05adopt\x12D\n" +
+	"\adomains\x18\x05 \x03(\v2*.berth.provider.v1.TokenTerms.DomainsEntryR\adomains\x1a:\n" +
+	"\fDomainsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x83\x01\n" +
 	"\fTokenRequest\x123\n" +
 	"\x05terms\x18\x01 \x01(\v2\x1d.berth.provider.v1.TokenTermsR\x05terms\x12\x10\n" +
 	"\x03ttl\x18\x02 \x01(\x03R\x03ttl\x12\x12\n" +
@@ -1171,7 +1183,7 @@ func file_berth_provider_v1_control_proto_rawDescGZIP() []byte {
 	return file_berth_provider_v1_control_proto_rawDescData
 }
 
-var file_berth_provider_v1_control_proto_msgTypes = make([]protoimpl.MessageInfo, 18)
+var file_berth_provider_v1_control_proto_msgTypes = make([]protoimpl.MessageInfo, 19)
 var file_berth_provider_v1_control_proto_goTypes = []any{
 	(*TokenTerms)(nil),               // 0: berth.provider.v1.TokenTerms
 	(*TokenRequest)(nil),             // 1: berth.provider.v1.TokenRequest
@@ -1191,49 +1203,51 @@ var file_berth_provider_v1_control_proto_goTypes = []any{
 	(*SignedCertificateReply)(nil),   // 15: berth.provider.v1.SignedCertificateReply
 	(*CredentialsReply)(nil),         // 16: berth.provider.v1.CredentialsReply
 	(*LogReply)(nil),                 // 17: berth.provider.v1.LogReply
-	(*timestamppb.Timestamp)(nil),    // 18: google.protobuf.Timestamp
-	(*Empty)(nil),                    // 19: berth.provider.v1.Empty
-	(*Failure)(nil),                  // 20: berth.provider.v1.Failure
+	nil,                              // 18: berth.provider.v1.TokenTerms.DomainsEntry
+	(*timestamppb.Timestamp)(nil),    // 19: google.protobuf.Timestamp
+	(*Empty)(nil),                    // 20: berth.provider.v1.Empty
+	(*Failure)(nil),                  // 21: berth.provider.v1.Failure
 }
 var file_berth_provider_v1_control_proto_depIdxs = []int32{
-	0,  // 0: berth.provider.v1.TokenRequest.terms:type_name -> berth.provider.v1.TokenTerms
-	0,  // 1: berth.provider.v1.Token.terms:type_name -> berth.provider.v1.TokenTerms
-	18, // 2: berth.provider.v1.Token.created:type_name -> google.protobuf.Timestamp
-	18, // 3: berth.provider.v1.Token.expires:type_name -> google.protobuf.Timestamp
-	18, // 4: berth.provider.v1.Credentials.expires:type_name -> google.protobuf.Timestamp
-	18, // 5: berth.provider.v1.LogEntry.time:type_name -> google.protobuf.Timestamp
-	11, // 6: berth.provider.v1.LogEntry.what:type_name -> berth.provider.v1.LogWrite
-	19, // 7: berth.provider.v1.EmptyReply.result:type_name -> berth.provider.v1.Empty
-	20, // 8: berth.provider.v1.EmptyReply.failure:type_name -> berth.provider.v1.Failure
-	2,  // 9: berth.provider.v1.IssuedTokenReply.result:type_name -> berth.provider.v1.IssuedToken
-	20, // 10: berth.provider.v1.IssuedTokenReply.failure:type_name -> berth.provider.v1.Failure
-	3,  // 11: berth.provider.v1.TokensReply.result:type_name -> berth.provider.v1.Token
-	20, // 12: berth.provider.v1.TokensReply.failure:type_name -> berth.provider.v1.Failure
-	6,  // 13: berth.provider.v1.SignedCertificateReply.result:type_name -> berth.provider.v1.SignedCertificate
-	20, // 14: berth.provider.v1.SignedCertificateReply.failure:type_name -> berth.provider.v1.Failure
-	7,  // 15: berth.provider.v1.CredentialsReply.result:type_name -> berth.provider.v1.Credentials
-	20, // 16: berth.provider.v1.CredentialsReply.failure:type_name -> berth.provider.v1.Failure
-	10, // 17: berth.provider.v1.LogReply.result:type_name -> berth.provider.v1.LogEntry
-	20, // 18: berth.provider.v1.LogReply.failure:type_name -> berth.provider.v1.Failure
-	1,  // 19: berth.provider.v1.ControlService.NewToken:input_type -> berth.provider.v1.TokenRequest
-	19, // 20: berth.provider.v1.ControlService.Tokens:input_type -> berth.provider.v1.Empty
-	4,  // 21: berth.provider.v1.ControlService.RevokeToken:input_type -> berth.provider.v1.RevokeTokenRequest
-	5,  // 22: berth.provider.v1.ControlService.IssueCredentials:input_type -> berth.provider.v1.CredentialsRequest
-	19, // 23: berth.provider.v1.ControlService.Credentials:input_type -> berth.provider.v1.Empty
-	8,  // 24: berth.provider.v1.ControlService.RevokeCredentials:input_type -> berth.provider.v1.RevokeCredentialsRequest
-	9,  // 25: berth.provider.v1.ControlService.Log:input_type -> berth.provider.v1.LogRequest
-	13, // 26: berth.provider.v1.ControlService.NewToken:output_type -> berth.provider.v1.IssuedTokenReply
-	14, // 27: berth.provider.v1.ControlService.Tokens:output_type -> berth.provider.v1.TokensReply
-	12, // 28: berth.provider.v1.ControlService.RevokeToken:output_type -> berth.provider.v1.EmptyReply
-	15, // 29: berth.provider.v1.ControlService.IssueCredentials:output_type -> berth.provider.v1.SignedCertificateReply
-	16, // 30: berth.provider.v1.ControlService.Credentials:output_type -> berth.provider.v1.CredentialsReply
-	12, // 31: berth.provider.v1.ControlService.RevokeCredentials:output_type -> berth.provider.v1.EmptyReply
-	17, // 32: berth.provider.v1.ControlService.Log:output_type -> berth.provider.v1.LogReply
-	26, // [26:33] is the sub-list for method output_type
-	19, // [19:26] is the sub-list for method input_type
-	19, // [19:19] is the sub-list for extension type_name
-	19, // [19:19] is the sub-list for extension extendee
-	0,  // [0:19] is the sub-list for field type_name
+	18, // 0: berth.provider.v1.TokenTerms.domains:type_name -> berth.provider.v1.TokenTerms.DomainsEntry
+	0,  // 1: berth.provider.v1.TokenRequest.terms:type_name -> berth.provider.v1.TokenTerms
+	0,  // 2: berth.provider.v1.Token.terms:type_name -> berth.provider.v1.TokenTerms
+	19, // 3: berth.provider.v1.Token.created:type_name -> google.protobuf.Timestamp
+	19, // 4: berth.provider.v1.Token.expires:type_name -> google.protobuf.Timestamp
+	19, // 5: berth.provider.v1.Credentials.expires:type_name -> google.protobuf.Timestamp
+	19, // 6: berth.provider.v1.LogEntry.time:type_name -> google.protobuf.Timestamp
+	11, // 7: berth.provider.v1.LogEntry.what:type_name -> berth.provider.v1.LogWrite
+	20, // 8: berth.provider.v1.EmptyReply.result:type_name -> berth.provider.v1.Empty
+	21, // 9: berth.provider.v1.EmptyReply.failure:type_name -> berth.provider.v1.Failure
+	2,  // 10: berth.provider.v1.IssuedTokenReply.result:type_name -> berth.provider.v1.IssuedToken
+	21, // 11: berth.provider.v1.IssuedTokenReply.failure:type_name -> berth.provider.v1.Failure
+	3,  // 12: berth.provider.v1.TokensReply.result:type_name -> berth.provider.v1.Token
+	21, // 13: berth.provider.v1.TokensReply.failure:type_name -> berth.provider.v1.Failure
+	6,  // 14: berth.provider.v1.SignedCertificateReply.result:type_name -> berth.provider.v1.SignedCertificate
+	21, // 15: berth.provider.v1.SignedCertificateReply.failure:type_name -> berth.provider.v1.Failure
+	7,  // 16: berth.provider.v1.CredentialsReply.result:type_name -> berth.provider.v1.Credentials
+	21, // 17: berth.provider.v1.CredentialsReply.failure:type_name -> berth.provider.v1.Failure
+	10, // 18: berth.provider.v1.LogReply.result:type_name -> berth.provider.v1.LogEntry
+	21, // 19: berth.provider.v1.LogReply.failure:type_name -> berth.provider.v1.Failure
+	1,  // 20: berth.provider.v1.ControlService.NewToken:input_type -> berth.provider.v1.TokenRequest
+	20, // 21: berth.provider.v1.ControlService.Tokens:input_type -> berth.provider.v1.Empty
+	4,  // 22: berth.provider.v1.ControlService.RevokeToken:input_type -> berth.provider.v1.RevokeTokenRequest
+	5,  // 23: berth.provider.v1.ControlService.IssueCredentials:input_type -> berth.provider.v1.CredentialsRequest
+	20, // 24: berth.provider.v1.ControlService.Credentials:input_type -> berth.provider.v1.Empty
+	8,  // 25: berth.provider.v1.ControlService.RevokeCredentials:input_type -> berth.provider.v1.RevokeCredentialsRequest
+	9,  // 26: berth.provider.v1.ControlService.Log:input_type -> berth.provider.v1.LogRequest
+	13, // 27: berth.provider.v1.ControlService.NewToken:output_type -> berth.provider.v1.IssuedTokenReply
+	14, // 28: berth.provider.v1.ControlService.Tokens:output_type -> berth.provider.v1.TokensReply
+	12, // 29: berth.provider.v1.ControlService.RevokeToken:output_type -> berth.provider.v1.EmptyReply
+	15, // 30: berth.provider.v1.ControlService.IssueCredentials:output_type -> berth.provider.v1.SignedCertificateReply
+	16, // 31: berth.provider.v1.ControlService.Credentials:output_type -> berth.provider.v1.CredentialsReply
+	12, // 32: berth.provider.v1.ControlService.RevokeCredentials:output_type -> berth.provider.v1.EmptyReply
+	17, // 33: berth.provider.v1.ControlService.Log:output_type -> berth.provider.v1.LogReply
+	27, // [27:34] is the sub-list for method output_type
+	20, // [20:27] is the sub-list for method input_type
+	20, // [20:20] is the sub-list for extension type_name
+	20, // [20:20] is the sub-list for extension extendee
+	0,  // [0:20] is the sub-list for field type_name
 }
 
 func init() { file_berth_provider_v1_control_proto_init() }
@@ -1249,7 +1263,7 @@ func file_berth_provider_v1_control_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_berth_provider_v1_control_proto_rawDesc), len(file_berth_provider_v1_control_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   18,
+			NumMessages:   19,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

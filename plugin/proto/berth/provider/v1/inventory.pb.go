@@ -205,6 +205,7 @@ type Machine struct {
 	Hardware *Hardware `protobuf:"bytes,50,opt,name=hardware" json:"hardware,omitempty"`
 	// By kind, such as rack.
 	Domains       map[string]string `protobuf:"bytes,62,rep,name=domains" json:"domains,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	VmHostId      string            `protobuf:"bytes,63,opt,name=vm_host_id,json=vmHostId" json:"vm_host_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -545,6 +546,13 @@ func (x *Machine) GetDomains() map[string]string {
 		return x.Domains
 	}
 	return nil
+}
+
+func (x *Machine) GetVmHostId() string {
+	if x != nil {
+		return x.VmHostId
+	}
+	return ""
 }
 
 // Domain is a set of machines that can fail together.
@@ -1214,6 +1222,7 @@ type Overrides struct {
 	Add           *Labels                `protobuf:"bytes,10,opt,name=add" json:"add,omitempty"`
 	Remove        *Labels                `protobuf:"bytes,11,opt,name=remove" json:"remove,omitempty"`
 	Hardware      *HardwareOverrides     `protobuf:"bytes,20,opt,name=hardware" json:"hardware,omitempty"`
+	Domains       *DomainOverrides       `protobuf:"bytes,21,opt,name=domains" json:"domains,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1332,6 +1341,58 @@ func (x *Overrides) GetHardware() *HardwareOverrides {
 	return nil
 }
 
+func (x *Overrides) GetDomains() *DomainOverrides {
+	if x != nil {
+		return x.Domains
+	}
+	return nil
+}
+
+// DomainOverrides set a machine's domains by kind. An empty name makes one unknown.
+type DomainOverrides struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Names         map[string]string      `protobuf:"bytes,1,rep,name=names" json:"names,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DomainOverrides) Reset() {
+	*x = DomainOverrides{}
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[15]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DomainOverrides) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DomainOverrides) ProtoMessage() {}
+
+func (x *DomainOverrides) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[15]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DomainOverrides.ProtoReflect.Descriptor instead.
+func (*DomainOverrides) Descriptor() ([]byte, []int) {
+	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{15}
+}
+
+func (x *DomainOverrides) GetNames() map[string]string {
+	if x != nil {
+		return x.Names
+	}
+	return nil
+}
+
 // HardwareOverrides correct a machine's hardware. Sizes are in MiB. An unset field leaves the source's value.
 type HardwareOverrides struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -1354,7 +1415,7 @@ type HardwareOverrides struct {
 
 func (x *HardwareOverrides) Reset() {
 	*x = HardwareOverrides{}
-	mi := &file_berth_provider_v1_inventory_proto_msgTypes[15]
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1366,7 +1427,7 @@ func (x *HardwareOverrides) String() string {
 func (*HardwareOverrides) ProtoMessage() {}
 
 func (x *HardwareOverrides) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_inventory_proto_msgTypes[15]
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1379,7 +1440,7 @@ func (x *HardwareOverrides) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HardwareOverrides.ProtoReflect.Descriptor instead.
 func (*HardwareOverrides) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{15}
+	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *HardwareOverrides) GetArch() string {
@@ -1484,7 +1545,7 @@ type Disk struct {
 
 func (x *Disk) Reset() {
 	*x = Disk{}
-	mi := &file_berth_provider_v1_inventory_proto_msgTypes[16]
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1496,7 +1557,7 @@ func (x *Disk) String() string {
 func (*Disk) ProtoMessage() {}
 
 func (x *Disk) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_inventory_proto_msgTypes[16]
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1509,7 +1570,7 @@ func (x *Disk) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Disk.ProtoReflect.Descriptor instead.
 func (*Disk) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{16}
+	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Disk) GetSize() uint64 {
@@ -1536,7 +1597,7 @@ type DiskList struct {
 
 func (x *DiskList) Reset() {
 	*x = DiskList{}
-	mi := &file_berth_provider_v1_inventory_proto_msgTypes[17]
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1548,7 +1609,7 @@ func (x *DiskList) String() string {
 func (*DiskList) ProtoMessage() {}
 
 func (x *DiskList) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_inventory_proto_msgTypes[17]
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1561,7 +1622,7 @@ func (x *DiskList) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DiskList.ProtoReflect.Descriptor instead.
 func (*DiskList) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{17}
+	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *DiskList) GetItems() []*Disk {
@@ -1581,7 +1642,7 @@ type GpuList struct {
 
 func (x *GpuList) Reset() {
 	*x = GpuList{}
-	mi := &file_berth_provider_v1_inventory_proto_msgTypes[18]
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1593,7 +1654,7 @@ func (x *GpuList) String() string {
 func (*GpuList) ProtoMessage() {}
 
 func (x *GpuList) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_inventory_proto_msgTypes[18]
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1606,7 +1667,7 @@ func (x *GpuList) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GpuList.ProtoReflect.Descriptor instead.
 func (*GpuList) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{18}
+	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *GpuList) GetItems() []*Gpu {
@@ -1626,7 +1687,7 @@ type NicList struct {
 
 func (x *NicList) Reset() {
 	*x = NicList{}
-	mi := &file_berth_provider_v1_inventory_proto_msgTypes[19]
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1638,7 +1699,7 @@ func (x *NicList) String() string {
 func (*NicList) ProtoMessage() {}
 
 func (x *NicList) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_inventory_proto_msgTypes[19]
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1651,7 +1712,7 @@ func (x *NicList) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use NicList.ProtoReflect.Descriptor instead.
 func (*NicList) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{19}
+	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *NicList) GetItems() []*Nic {
@@ -1673,7 +1734,7 @@ type Labels struct {
 
 func (x *Labels) Reset() {
 	*x = Labels{}
-	mi := &file_berth_provider_v1_inventory_proto_msgTypes[20]
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1685,7 +1746,7 @@ func (x *Labels) String() string {
 func (*Labels) ProtoMessage() {}
 
 func (x *Labels) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_inventory_proto_msgTypes[20]
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1698,7 +1759,7 @@ func (x *Labels) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Labels.ProtoReflect.Descriptor instead.
 func (*Labels) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{20}
+	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *Labels) GetTags() []string {
@@ -1734,7 +1795,7 @@ type MachineQuery struct {
 
 func (x *MachineQuery) Reset() {
 	*x = MachineQuery{}
-	mi := &file_berth_provider_v1_inventory_proto_msgTypes[21]
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1746,7 +1807,7 @@ func (x *MachineQuery) String() string {
 func (*MachineQuery) ProtoMessage() {}
 
 func (x *MachineQuery) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_inventory_proto_msgTypes[21]
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1759,7 +1820,7 @@ func (x *MachineQuery) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MachineQuery.ProtoReflect.Descriptor instead.
 func (*MachineQuery) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{21}
+	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *MachineQuery) GetNames() []string {
@@ -1794,7 +1855,7 @@ type MachineList struct {
 
 func (x *MachineList) Reset() {
 	*x = MachineList{}
-	mi := &file_berth_provider_v1_inventory_proto_msgTypes[22]
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1806,7 +1867,7 @@ func (x *MachineList) String() string {
 func (*MachineList) ProtoMessage() {}
 
 func (x *MachineList) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_inventory_proto_msgTypes[22]
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1819,7 +1880,7 @@ func (x *MachineList) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MachineList.ProtoReflect.Descriptor instead.
 func (*MachineList) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{22}
+	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *MachineList) GetMachines() []*Machine {
@@ -1848,7 +1909,7 @@ type MachineEdit struct {
 
 func (x *MachineEdit) Reset() {
 	*x = MachineEdit{}
-	mi := &file_berth_provider_v1_inventory_proto_msgTypes[23]
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1860,7 +1921,7 @@ func (x *MachineEdit) String() string {
 func (*MachineEdit) ProtoMessage() {}
 
 func (x *MachineEdit) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_inventory_proto_msgTypes[23]
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1873,7 +1934,7 @@ func (x *MachineEdit) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MachineEdit.ProtoReflect.Descriptor instead.
 func (*MachineEdit) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{23}
+	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *MachineEdit) GetNames() []string {
@@ -1914,7 +1975,7 @@ type Capacity struct {
 
 func (x *Capacity) Reset() {
 	*x = Capacity{}
-	mi := &file_berth_provider_v1_inventory_proto_msgTypes[24]
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1926,7 +1987,7 @@ func (x *Capacity) String() string {
 func (*Capacity) ProtoMessage() {}
 
 func (x *Capacity) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_inventory_proto_msgTypes[24]
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1939,7 +2000,7 @@ func (x *Capacity) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Capacity.ProtoReflect.Descriptor instead.
 func (*Capacity) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{24}
+	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *Capacity) GetCores() int64 {
@@ -2009,7 +2070,7 @@ type PoolRoom struct {
 
 func (x *PoolRoom) Reset() {
 	*x = PoolRoom{}
-	mi := &file_berth_provider_v1_inventory_proto_msgTypes[25]
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2021,7 +2082,7 @@ func (x *PoolRoom) String() string {
 func (*PoolRoom) ProtoMessage() {}
 
 func (x *PoolRoom) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_inventory_proto_msgTypes[25]
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2034,7 +2095,7 @@ func (x *PoolRoom) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PoolRoom.ProtoReflect.Descriptor instead.
 func (*PoolRoom) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{25}
+	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *PoolRoom) GetName() string {
@@ -2065,7 +2126,7 @@ type Project struct {
 
 func (x *Project) Reset() {
 	*x = Project{}
-	mi := &file_berth_provider_v1_inventory_proto_msgTypes[26]
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2077,7 +2138,7 @@ func (x *Project) String() string {
 func (*Project) ProtoMessage() {}
 
 func (x *Project) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_inventory_proto_msgTypes[26]
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2090,7 +2151,7 @@ func (x *Project) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Project.ProtoReflect.Descriptor instead.
 func (*Project) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{26}
+	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *Project) GetName() string {
@@ -2141,7 +2202,7 @@ type Quota struct {
 
 func (x *Quota) Reset() {
 	*x = Quota{}
-	mi := &file_berth_provider_v1_inventory_proto_msgTypes[27]
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2153,7 +2214,7 @@ func (x *Quota) String() string {
 func (*Quota) ProtoMessage() {}
 
 func (x *Quota) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_inventory_proto_msgTypes[27]
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2166,7 +2227,7 @@ func (x *Quota) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Quota.ProtoReflect.Descriptor instead.
 func (*Quota) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{27}
+	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *Quota) GetKey() string {
@@ -2209,7 +2270,7 @@ type Image struct {
 
 func (x *Image) Reset() {
 	*x = Image{}
-	mi := &file_berth_provider_v1_inventory_proto_msgTypes[28]
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2221,7 +2282,7 @@ func (x *Image) String() string {
 func (*Image) ProtoMessage() {}
 
 func (x *Image) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_inventory_proto_msgTypes[28]
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2234,7 +2295,7 @@ func (x *Image) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Image.ProtoReflect.Descriptor instead.
 func (*Image) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{28}
+	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *Image) GetFingerprint() string {
@@ -2269,7 +2330,7 @@ type Restrictions struct {
 
 func (x *Restrictions) Reset() {
 	*x = Restrictions{}
-	mi := &file_berth_provider_v1_inventory_proto_msgTypes[29]
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2281,7 +2342,7 @@ func (x *Restrictions) String() string {
 func (*Restrictions) ProtoMessage() {}
 
 func (x *Restrictions) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_inventory_proto_msgTypes[29]
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2294,7 +2355,7 @@ func (x *Restrictions) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Restrictions.ProtoReflect.Descriptor instead.
 func (*Restrictions) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{29}
+	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *Restrictions) GetProject() string {
@@ -2327,7 +2388,7 @@ type Lxd struct {
 
 func (x *Lxd) Reset() {
 	*x = Lxd{}
-	mi := &file_berth_provider_v1_inventory_proto_msgTypes[30]
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2339,7 +2400,7 @@ func (x *Lxd) String() string {
 func (*Lxd) ProtoMessage() {}
 
 func (x *Lxd) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_inventory_proto_msgTypes[30]
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2352,7 +2413,7 @@ func (x *Lxd) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Lxd.ProtoReflect.Descriptor instead.
 func (*Lxd) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{30}
+	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *Lxd) GetId() string {
@@ -2414,7 +2475,7 @@ const file_berth_provider_v1_inventory_proto_rawDesc = "" +
 	"\x05Sizes\x12\x14\n" +
 	"\x05items\x18\x01 \x03(\x04R\x05items\"?\n" +
 	"\x05Fleet\x126\n" +
-	"\bmachines\x18\x01 \x03(\v2\x1a.berth.provider.v1.MachineR\bmachines\"\xe7\f\n" +
+	"\bmachines\x18\x01 \x03(\v2\x1a.berth.provider.v1.MachineR\bmachines\"\x85\r\n" +
 	"\aMachine\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
 	"\x04arch\x18\x02 \x01(\tR\x04arch\x12\x14\n" +
@@ -2469,7 +2530,9 @@ const file_berth_provider_v1_inventory_proto_rawDesc = "" +
 	"\vreported_by\x18( \x03(\tB\x04\x88\xb5\x18\x01R\n" +
 	"reportedBy\x12=\n" +
 	"\bhardware\x182 \x01(\v2\x1b.berth.provider.v1.HardwareB\x04\x90\xb5\x18\x01R\bhardware\x12A\n" +
-	"\adomains\x18> \x03(\v2'.berth.provider.v1.Machine.DomainsEntryR\adomains\x1a:\n" +
+	"\adomains\x18> \x03(\v2'.berth.provider.v1.Machine.DomainsEntryR\adomains\x12\x1c\n" +
+	"\n" +
+	"vm_host_id\x18? \x01(\tR\bvmHostId\x1a:\n" +
 	"\fDomainsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"D\n" +
@@ -2524,7 +2587,7 @@ const file_berth_provider_v1_inventory_proto_rawDesc = "" +
 	"\x06device\x18\x03 \x01(\tR\x06device\x12%\n" +
 	"\vvendor_name\x18\x04 \x01(\tB\x04\x90\xb5\x18\x01R\n" +
 	"vendorName\x12\x1a\n" +
-	"\x05model\x18\x05 \x01(\tB\x04\x90\xb5\x18\x01R\x05model\"\x83\x04\n" +
+	"\x05model\x18\x05 \x01(\tB\x04\x90\xb5\x18\x01R\x05model\"\xc1\x04\n" +
 	"\tOverrides\x12\x19\n" +
 	"\x04zone\x18\x01 \x01(\tB\x05\xaa\x01\x02\b\x01R\x04zone\x12\x19\n" +
 	"\x04pool\x18\x02 \x01(\tB\x05\xaa\x01\x02\b\x01R\x04pool\x12.\n" +
@@ -2538,7 +2601,14 @@ const file_berth_provider_v1_inventory_proto_rawDesc = "" +
 	"\x03add\x18\n" +
 	" \x01(\v2\x19.berth.provider.v1.LabelsR\x03add\x121\n" +
 	"\x06remove\x18\v \x01(\v2\x19.berth.provider.v1.LabelsR\x06remove\x12@\n" +
-	"\bhardware\x18\x14 \x01(\v2$.berth.provider.v1.HardwareOverridesR\bhardware\"\x8c\x04\n" +
+	"\bhardware\x18\x14 \x01(\v2$.berth.provider.v1.HardwareOverridesR\bhardware\x12<\n" +
+	"\adomains\x18\x15 \x01(\v2\".berth.provider.v1.DomainOverridesR\adomains\"\x90\x01\n" +
+	"\x0fDomainOverrides\x12C\n" +
+	"\x05names\x18\x01 \x03(\v2-.berth.provider.v1.DomainOverrides.NamesEntryR\x05names\x1a8\n" +
+	"\n" +
+	"NamesEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x8c\x04\n" +
 	"\x11HardwareOverrides\x12\x19\n" +
 	"\x04arch\x18\x01 \x01(\tB\x05\xaa\x01\x02\b\x01R\x04arch\x12!\n" +
 	"\bplatform\x18\x02 \x01(\tB\x05\xaa\x01\x02\b\x01R\bplatform\x12\x1b\n" +
@@ -2636,7 +2706,7 @@ func file_berth_provider_v1_inventory_proto_rawDescGZIP() []byte {
 	return file_berth_provider_v1_inventory_proto_rawDescData
 }
 
-var file_berth_provider_v1_inventory_proto_msgTypes = make([]protoimpl.MessageInfo, 33)
+var file_berth_provider_v1_inventory_proto_msgTypes = make([]protoimpl.MessageInfo, 35)
 var file_berth_provider_v1_inventory_proto_goTypes = []any{
 	(*Strings)(nil),           // 0: berth.provider.v1.Strings
 	(*Sizes)(nil),             // 1: berth.provider.v1.Sizes
@@ -2653,24 +2723,26 @@ var file_berth_provider_v1_inventory_proto_goTypes = []any{
 	(*Nic)(nil),               // 12: berth.provider.v1.Nic
 	(*Gpu)(nil),               // 13: berth.provider.v1.Gpu
 	(*Overrides)(nil),         // 14: berth.provider.v1.Overrides
-	(*HardwareOverrides)(nil), // 15: berth.provider.v1.HardwareOverrides
-	(*Disk)(nil),              // 16: berth.provider.v1.Disk
-	(*DiskList)(nil),          // 17: berth.provider.v1.DiskList
-	(*GpuList)(nil),           // 18: berth.provider.v1.GpuList
-	(*NicList)(nil),           // 19: berth.provider.v1.NicList
-	(*Labels)(nil),            // 20: berth.provider.v1.Labels
-	(*MachineQuery)(nil),      // 21: berth.provider.v1.MachineQuery
-	(*MachineList)(nil),       // 22: berth.provider.v1.MachineList
-	(*MachineEdit)(nil),       // 23: berth.provider.v1.MachineEdit
-	(*Capacity)(nil),          // 24: berth.provider.v1.Capacity
-	(*PoolRoom)(nil),          // 25: berth.provider.v1.PoolRoom
-	(*Project)(nil),           // 26: berth.provider.v1.Project
-	(*Quota)(nil),             // 27: berth.provider.v1.Quota
-	(*Image)(nil),             // 28: berth.provider.v1.Image
-	(*Restrictions)(nil),      // 29: berth.provider.v1.Restrictions
-	(*Lxd)(nil),               // 30: berth.provider.v1.Lxd
-	nil,                       // 31: berth.provider.v1.Machine.DomainsEntry
-	nil,                       // 32: berth.provider.v1.Restrictions.SettingsEntry
+	(*DomainOverrides)(nil),   // 15: berth.provider.v1.DomainOverrides
+	(*HardwareOverrides)(nil), // 16: berth.provider.v1.HardwareOverrides
+	(*Disk)(nil),              // 17: berth.provider.v1.Disk
+	(*DiskList)(nil),          // 18: berth.provider.v1.DiskList
+	(*GpuList)(nil),           // 19: berth.provider.v1.GpuList
+	(*NicList)(nil),           // 20: berth.provider.v1.NicList
+	(*Labels)(nil),            // 21: berth.provider.v1.Labels
+	(*MachineQuery)(nil),      // 22: berth.provider.v1.MachineQuery
+	(*MachineList)(nil),       // 23: berth.provider.v1.MachineList
+	(*MachineEdit)(nil),       // 24: berth.provider.v1.MachineEdit
+	(*Capacity)(nil),          // 25: berth.provider.v1.Capacity
+	(*PoolRoom)(nil),          // 26: berth.provider.v1.PoolRoom
+	(*Project)(nil),           // 27: berth.provider.v1.Project
+	(*Quota)(nil),             // 28: berth.provider.v1.Quota
+	(*Image)(nil),             // 29: berth.provider.v1.Image
+	(*Restrictions)(nil),      // 30: berth.provider.v1.Restrictions
+	(*Lxd)(nil),               // 31: berth.provider.v1.Lxd
+	nil,                       // 32: berth.provider.v1.Machine.DomainsEntry
+	nil,                       // 33: berth.provider.v1.DomainOverrides.NamesEntry
+	nil,                       // 34: berth.provider.v1.Restrictions.SettingsEntry
 }
 var file_berth_provider_v1_inventory_proto_depIdxs = []int32{
 	3,  // 0: berth.provider.v1.Fleet.machines:type_name -> berth.provider.v1.Machine
@@ -2679,44 +2751,46 @@ var file_berth_provider_v1_inventory_proto_depIdxs = []int32{
 	0,  // 3: berth.provider.v1.Machine.features:type_name -> berth.provider.v1.Strings
 	12, // 4: berth.provider.v1.Machine.nics:type_name -> berth.provider.v1.Nic
 	13, // 5: berth.provider.v1.Machine.gpus:type_name -> berth.provider.v1.Gpu
-	24, // 6: berth.provider.v1.Machine.capacity:type_name -> berth.provider.v1.Capacity
-	30, // 7: berth.provider.v1.Machine.lxd:type_name -> berth.provider.v1.Lxd
+	25, // 6: berth.provider.v1.Machine.capacity:type_name -> berth.provider.v1.Capacity
+	31, // 7: berth.provider.v1.Machine.lxd:type_name -> berth.provider.v1.Lxd
 	9,  // 8: berth.provider.v1.Machine.uses:type_name -> berth.provider.v1.Use
 	11, // 9: berth.provider.v1.Machine.allocation:type_name -> berth.provider.v1.Allocation
 	10, // 10: berth.provider.v1.Machine.install:type_name -> berth.provider.v1.Install
 	9,  // 11: berth.provider.v1.Machine.freed:type_name -> berth.provider.v1.Use
 	5,  // 12: berth.provider.v1.Machine.hardware:type_name -> berth.provider.v1.Hardware
-	31, // 13: berth.provider.v1.Machine.domains:type_name -> berth.provider.v1.Machine.DomainsEntry
+	32, // 13: berth.provider.v1.Machine.domains:type_name -> berth.provider.v1.Machine.DomainsEntry
 	6,  // 14: berth.provider.v1.Hardware.huge_pages:type_name -> berth.provider.v1.HugePagesList
 	8,  // 15: berth.provider.v1.Hardware.disk_details:type_name -> berth.provider.v1.DiskDetail
 	7,  // 16: berth.provider.v1.HugePagesList.items:type_name -> berth.provider.v1.HugePages
 	0,  // 17: berth.provider.v1.Overrides.tags:type_name -> berth.provider.v1.Strings
 	0,  // 18: berth.provider.v1.Overrides.spaces:type_name -> berth.provider.v1.Strings
 	0,  // 19: berth.provider.v1.Overrides.features:type_name -> berth.provider.v1.Strings
-	20, // 20: berth.provider.v1.Overrides.add:type_name -> berth.provider.v1.Labels
-	20, // 21: berth.provider.v1.Overrides.remove:type_name -> berth.provider.v1.Labels
-	15, // 22: berth.provider.v1.Overrides.hardware:type_name -> berth.provider.v1.HardwareOverrides
-	17, // 23: berth.provider.v1.HardwareOverrides.disks:type_name -> berth.provider.v1.DiskList
-	18, // 24: berth.provider.v1.HardwareOverrides.gpus:type_name -> berth.provider.v1.GpuList
-	6,  // 25: berth.provider.v1.HardwareOverrides.huge_pages:type_name -> berth.provider.v1.HugePagesList
-	19, // 26: berth.provider.v1.HardwareOverrides.nics:type_name -> berth.provider.v1.NicList
-	8,  // 27: berth.provider.v1.Disk.disk_detail:type_name -> berth.provider.v1.DiskDetail
-	16, // 28: berth.provider.v1.DiskList.items:type_name -> berth.provider.v1.Disk
-	13, // 29: berth.provider.v1.GpuList.items:type_name -> berth.provider.v1.Gpu
-	12, // 30: berth.provider.v1.NicList.items:type_name -> berth.provider.v1.Nic
-	3,  // 31: berth.provider.v1.MachineList.machines:type_name -> berth.provider.v1.Machine
-	14, // 32: berth.provider.v1.MachineEdit.set:type_name -> berth.provider.v1.Overrides
-	25, // 33: berth.provider.v1.Capacity.pools:type_name -> berth.provider.v1.PoolRoom
-	26, // 34: berth.provider.v1.Capacity.project:type_name -> berth.provider.v1.Project
-	27, // 35: berth.provider.v1.Project.quotas:type_name -> berth.provider.v1.Quota
-	28, // 36: berth.provider.v1.Project.images:type_name -> berth.provider.v1.Image
-	32, // 37: berth.provider.v1.Restrictions.settings:type_name -> berth.provider.v1.Restrictions.SettingsEntry
-	29, // 38: berth.provider.v1.Lxd.restrictions:type_name -> berth.provider.v1.Restrictions
-	39, // [39:39] is the sub-list for method output_type
-	39, // [39:39] is the sub-list for method input_type
-	39, // [39:39] is the sub-list for extension type_name
-	39, // [39:39] is the sub-list for extension extendee
-	0,  // [0:39] is the sub-list for field type_name
+	21, // 20: berth.provider.v1.Overrides.add:type_name -> berth.provider.v1.Labels
+	21, // 21: berth.provider.v1.Overrides.remove:type_name -> berth.provider.v1.Labels
+	16, // 22: berth.provider.v1.Overrides.hardware:type_name -> berth.provider.v1.HardwareOverrides
+	15, // 23: berth.provider.v1.Overrides.domains:type_name -> berth.provider.v1.DomainOverrides
+	33, // 24: berth.provider.v1.DomainOverrides.names:type_name -> berth.provider.v1.DomainOverrides.NamesEntry
+	18, // 25: berth.provider.v1.HardwareOverrides.disks:type_name -> berth.provider.v1.DiskList
+	19, // 26: berth.provider.v1.HardwareOverrides.gpus:type_name -> berth.provider.v1.GpuList
+	6,  // 27: berth.provider.v1.HardwareOverrides.huge_pages:type_name -> berth.provider.v1.HugePagesList
+	20, // 28: berth.provider.v1.HardwareOverrides.nics:type_name -> berth.provider.v1.NicList
+	8,  // 29: berth.provider.v1.Disk.disk_detail:type_name -> berth.provider.v1.DiskDetail
+	17, // 30: berth.provider.v1.DiskList.items:type_name -> berth.provider.v1.Disk
+	13, // 31: berth.provider.v1.GpuList.items:type_name -> berth.provider.v1.Gpu
+	12, // 32: berth.provider.v1.NicList.items:type_name -> berth.provider.v1.Nic
+	3,  // 33: berth.provider.v1.MachineList.machines:type_name -> berth.provider.v1.Machine
+	14, // 34: berth.provider.v1.MachineEdit.set:type_name -> berth.provider.v1.Overrides
+	26, // 35: berth.provider.v1.Capacity.pools:type_name -> berth.provider.v1.PoolRoom
+	27, // 36: berth.provider.v1.Capacity.project:type_name -> berth.provider.v1.Project
+	28, // 37: berth.provider.v1.Project.quotas:type_name -> berth.provider.v1.Quota
+	29, // 38: berth.provider.v1.Project.images:type_name -> berth.provider.v1.Image
+	34, // 39: berth.provider.v1.Restrictions.settings:type_name -> berth.provider.v1.Restrictions.SettingsEntry
+	30, // 40: berth.provider.v1.Lxd.restrictions:type_name -> berth.provider.v1.Restrictions
+	41, // [41:41] is the sub-list for method output_type
+	41, // [41:41] is the sub-list for method input_type
+	41, // [41:41] is the sub-list for extension type_name
+	41, // [41:41] is the sub-list for extension extendee
+	0,  // [0:41] is the sub-list for field type_name
 }
 
 func init() { file_berth_provider_v1_inventory_proto_init() }
@@ -2731,7 +2805,7 @@ func file_berth_provider_v1_inventory_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_berth_provider_v1_inventory_proto_rawDesc), len(file_berth_provider_v1_inventory_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   33,
+			NumMessages:   35,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -36,6 +36,7 @@ type Plan struct {
 	Intent        *Intent                `protobuf:"bytes,10,opt,name=intent" json:"intent,omitempty"`
 	Verdict       *Verdict               `protobuf:"bytes,11,opt,name=verdict" json:"verdict,omitempty"`
 	Unmet         []*Policy              `protobuf:"bytes,12,rep,name=unmet" json:"unmet,omitempty"`
+	DomainSpreads []*DomainSpread        `protobuf:"bytes,20,rep,name=domain_spreads,json=domainSpreads" json:"domain_spreads,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -154,6 +155,13 @@ func (x *Plan) GetUnmet() []*Policy {
 	return nil
 }
 
+func (x *Plan) GetDomainSpreads() []*DomainSpread {
+	if x != nil {
+		return x.DomainSpreads
+	}
+	return nil
+}
+
 // Verdict is what Status finds of a whole model.
 type Verdict struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -164,6 +172,7 @@ type Verdict struct {
 	Degraded      []*Degraded            `protobuf:"bytes,5,rep,name=degraded" json:"degraded,omitempty"`
 	Unmet         []string               `protobuf:"bytes,6,rep,name=unmet" json:"unmet,omitempty"`
 	Evidence      []*Evidence            `protobuf:"bytes,7,rep,name=evidence" json:"evidence,omitempty"`
+	Unknown       []*UnknownDomains      `protobuf:"bytes,8,rep,name=unknown" json:"unknown,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -247,6 +256,66 @@ func (x *Verdict) GetEvidence() []*Evidence {
 	return nil
 }
 
+func (x *Verdict) GetUnknown() []*UnknownDomains {
+	if x != nil {
+		return x.Unknown
+	}
+	return nil
+}
+
+// UnknownDomains names the hosts whose domain of one kind is unknown.
+type UnknownDomains struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Kind          string                 `protobuf:"bytes,1,opt,name=kind" json:"kind,omitempty"`
+	Hosts         []string               `protobuf:"bytes,2,rep,name=hosts" json:"hosts,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *UnknownDomains) Reset() {
+	*x = UnknownDomains{}
+	mi := &file_berth_provider_v1_plan_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *UnknownDomains) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*UnknownDomains) ProtoMessage() {}
+
+func (x *UnknownDomains) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_provider_v1_plan_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use UnknownDomains.ProtoReflect.Descriptor instead.
+func (*UnknownDomains) Descriptor() ([]byte, []int) {
+	return file_berth_provider_v1_plan_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *UnknownDomains) GetKind() string {
+	if x != nil {
+		return x.Kind
+	}
+	return ""
+}
+
+func (x *UnknownDomains) GetHosts() []string {
+	if x != nil {
+		return x.Hosts
+	}
+	return nil
+}
+
 // Degraded is an application that has lost units.
 type Degraded struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -260,7 +329,7 @@ type Degraded struct {
 
 func (x *Degraded) Reset() {
 	*x = Degraded{}
-	mi := &file_berth_provider_v1_plan_proto_msgTypes[2]
+	mi := &file_berth_provider_v1_plan_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -272,7 +341,7 @@ func (x *Degraded) String() string {
 func (*Degraded) ProtoMessage() {}
 
 func (x *Degraded) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_plan_proto_msgTypes[2]
+	mi := &file_berth_provider_v1_plan_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -285,7 +354,7 @@ func (x *Degraded) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Degraded.ProtoReflect.Descriptor instead.
 func (*Degraded) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_plan_proto_rawDescGZIP(), []int{2}
+	return file_berth_provider_v1_plan_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Degraded) GetApplication() string {
@@ -330,7 +399,7 @@ type Evidence struct {
 
 func (x *Evidence) Reset() {
 	*x = Evidence{}
-	mi := &file_berth_provider_v1_plan_proto_msgTypes[3]
+	mi := &file_berth_provider_v1_plan_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -342,7 +411,7 @@ func (x *Evidence) String() string {
 func (*Evidence) ProtoMessage() {}
 
 func (x *Evidence) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_plan_proto_msgTypes[3]
+	mi := &file_berth_provider_v1_plan_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -355,7 +424,7 @@ func (x *Evidence) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Evidence.ProtoReflect.Descriptor instead.
 func (*Evidence) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_plan_proto_rawDescGZIP(), []int{3}
+	return file_berth_provider_v1_plan_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Evidence) GetSource() string {
@@ -399,7 +468,7 @@ type Intent struct {
 
 func (x *Intent) Reset() {
 	*x = Intent{}
-	mi := &file_berth_provider_v1_plan_proto_msgTypes[4]
+	mi := &file_berth_provider_v1_plan_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -411,7 +480,7 @@ func (x *Intent) String() string {
 func (*Intent) ProtoMessage() {}
 
 func (x *Intent) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_plan_proto_msgTypes[4]
+	mi := &file_berth_provider_v1_plan_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -424,7 +493,7 @@ func (x *Intent) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Intent.ProtoReflect.Descriptor instead.
 func (*Intent) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_plan_proto_rawDescGZIP(), []int{4}
+	return file_berth_provider_v1_plan_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Intent) GetRemoveModel() bool {
@@ -466,7 +535,7 @@ type Basis struct {
 
 func (x *Basis) Reset() {
 	*x = Basis{}
-	mi := &file_berth_provider_v1_plan_proto_msgTypes[5]
+	mi := &file_berth_provider_v1_plan_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -478,7 +547,7 @@ func (x *Basis) String() string {
 func (*Basis) ProtoMessage() {}
 
 func (x *Basis) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_plan_proto_msgTypes[5]
+	mi := &file_berth_provider_v1_plan_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -491,7 +560,7 @@ func (x *Basis) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Basis.ProtoReflect.Descriptor instead.
 func (*Basis) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_plan_proto_rawDescGZIP(), []int{5}
+	return file_berth_provider_v1_plan_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Basis) GetRevision() int64 {
@@ -521,7 +590,7 @@ type Change struct {
 
 func (x *Change) Reset() {
 	*x = Change{}
-	mi := &file_berth_provider_v1_plan_proto_msgTypes[6]
+	mi := &file_berth_provider_v1_plan_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -533,7 +602,7 @@ func (x *Change) String() string {
 func (*Change) ProtoMessage() {}
 
 func (x *Change) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_plan_proto_msgTypes[6]
+	mi := &file_berth_provider_v1_plan_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -546,7 +615,7 @@ func (x *Change) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Change.ProtoReflect.Descriptor instead.
 func (*Change) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_plan_proto_rawDescGZIP(), []int{6}
+	return file_berth_provider_v1_plan_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Change) GetAction() string {
@@ -593,7 +662,7 @@ type ZoneSpread struct {
 
 func (x *ZoneSpread) Reset() {
 	*x = ZoneSpread{}
-	mi := &file_berth_provider_v1_plan_proto_msgTypes[7]
+	mi := &file_berth_provider_v1_plan_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -605,7 +674,7 @@ func (x *ZoneSpread) String() string {
 func (*ZoneSpread) ProtoMessage() {}
 
 func (x *ZoneSpread) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_plan_proto_msgTypes[7]
+	mi := &file_berth_provider_v1_plan_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -618,7 +687,7 @@ func (x *ZoneSpread) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ZoneSpread.ProtoReflect.Descriptor instead.
 func (*ZoneSpread) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_plan_proto_rawDescGZIP(), []int{7}
+	return file_berth_provider_v1_plan_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *ZoneSpread) GetApplication() string {
@@ -682,7 +751,7 @@ type ZoneCount struct {
 
 func (x *ZoneCount) Reset() {
 	*x = ZoneCount{}
-	mi := &file_berth_provider_v1_plan_proto_msgTypes[8]
+	mi := &file_berth_provider_v1_plan_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -694,7 +763,7 @@ func (x *ZoneCount) String() string {
 func (*ZoneCount) ProtoMessage() {}
 
 func (x *ZoneCount) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_plan_proto_msgTypes[8]
+	mi := &file_berth_provider_v1_plan_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -707,7 +776,7 @@ func (x *ZoneCount) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ZoneCount.ProtoReflect.Descriptor instead.
 func (*ZoneCount) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_plan_proto_rawDescGZIP(), []int{8}
+	return file_berth_provider_v1_plan_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *ZoneCount) GetZone() string {
@@ -731,6 +800,144 @@ func (x *ZoneCount) GetDown() int64 {
 	return 0
 }
 
+// DomainSpread is how an application's units lie over the domains of one kind other than zone.
+type DomainSpread struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Application   string                 `protobuf:"bytes,1,opt,name=application" json:"application,omitempty"`
+	Kind          string                 `protobuf:"bytes,2,opt,name=kind" json:"kind,omitempty"`
+	Spread        string                 `protobuf:"bytes,3,opt,name=spread" json:"spread,omitempty"`
+	Domains       []*DomainCount         `protobuf:"bytes,4,rep,name=domains" json:"domains,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DomainSpread) Reset() {
+	*x = DomainSpread{}
+	mi := &file_berth_provider_v1_plan_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DomainSpread) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DomainSpread) ProtoMessage() {}
+
+func (x *DomainSpread) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_provider_v1_plan_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DomainSpread.ProtoReflect.Descriptor instead.
+func (*DomainSpread) Descriptor() ([]byte, []int) {
+	return file_berth_provider_v1_plan_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *DomainSpread) GetApplication() string {
+	if x != nil {
+		return x.Application
+	}
+	return ""
+}
+
+func (x *DomainSpread) GetKind() string {
+	if x != nil {
+		return x.Kind
+	}
+	return ""
+}
+
+func (x *DomainSpread) GetSpread() string {
+	if x != nil {
+		return x.Spread
+	}
+	return ""
+}
+
+func (x *DomainSpread) GetDomains() []*DomainCount {
+	if x != nil {
+		return x.Domains
+	}
+	return nil
+}
+
+// DomainCount is a number of units in a domain. An empty name stands for all that are unknown.
+type DomainCount struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Name          string                 `protobuf:"bytes,1,opt,name=name" json:"name,omitempty"`
+	Zone          string                 `protobuf:"bytes,2,opt,name=zone" json:"zone,omitempty"`
+	Units         int64                  `protobuf:"varint,3,opt,name=units" json:"units,omitempty"`
+	Down          int64                  `protobuf:"varint,4,opt,name=down" json:"down,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DomainCount) Reset() {
+	*x = DomainCount{}
+	mi := &file_berth_provider_v1_plan_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DomainCount) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DomainCount) ProtoMessage() {}
+
+func (x *DomainCount) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_provider_v1_plan_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DomainCount.ProtoReflect.Descriptor instead.
+func (*DomainCount) Descriptor() ([]byte, []int) {
+	return file_berth_provider_v1_plan_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *DomainCount) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *DomainCount) GetZone() string {
+	if x != nil {
+		return x.Zone
+	}
+	return ""
+}
+
+func (x *DomainCount) GetUnits() int64 {
+	if x != nil {
+		return x.Units
+	}
+	return 0
+}
+
+func (x *DomainCount) GetDown() int64 {
+	if x != nil {
+		return x.Down
+	}
+	return 0
+}
+
 // Risk is a single failure that would take down an application or its majority.
 type Risk struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -741,13 +948,14 @@ type Risk struct {
 	Lost          int64                  `protobuf:"varint,5,opt,name=lost" json:"lost,omitempty"`
 	Units         int64                  `protobuf:"varint,6,opt,name=units" json:"units,omitempty"`
 	Down          int64                  `protobuf:"varint,7,opt,name=down" json:"down,omitempty"`
+	Domain        *Domain                `protobuf:"bytes,8,opt,name=domain" json:"domain,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Risk) Reset() {
 	*x = Risk{}
-	mi := &file_berth_provider_v1_plan_proto_msgTypes[9]
+	mi := &file_berth_provider_v1_plan_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -759,7 +967,7 @@ func (x *Risk) String() string {
 func (*Risk) ProtoMessage() {}
 
 func (x *Risk) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_plan_proto_msgTypes[9]
+	mi := &file_berth_provider_v1_plan_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -772,7 +980,7 @@ func (x *Risk) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Risk.ProtoReflect.Descriptor instead.
 func (*Risk) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_plan_proto_rawDescGZIP(), []int{9}
+	return file_berth_provider_v1_plan_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Risk) GetApplication() string {
@@ -824,6 +1032,13 @@ func (x *Risk) GetDown() int64 {
 	return 0
 }
 
+func (x *Risk) GetDomain() *Domain {
+	if x != nil {
+		return x.Domain
+	}
+	return nil
+}
+
 // Problem is something wrong with a host's machine since it was reserved.
 type Problem struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -836,7 +1051,7 @@ type Problem struct {
 
 func (x *Problem) Reset() {
 	*x = Problem{}
-	mi := &file_berth_provider_v1_plan_proto_msgTypes[10]
+	mi := &file_berth_provider_v1_plan_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -848,7 +1063,7 @@ func (x *Problem) String() string {
 func (*Problem) ProtoMessage() {}
 
 func (x *Problem) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_plan_proto_msgTypes[10]
+	mi := &file_berth_provider_v1_plan_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -861,7 +1076,7 @@ func (x *Problem) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Problem.ProtoReflect.Descriptor instead.
 func (*Problem) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_plan_proto_rawDescGZIP(), []int{10}
+	return file_berth_provider_v1_plan_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Problem) GetHost() string {
@@ -896,7 +1111,7 @@ type Difference struct {
 
 func (x *Difference) Reset() {
 	*x = Difference{}
-	mi := &file_berth_provider_v1_plan_proto_msgTypes[11]
+	mi := &file_berth_provider_v1_plan_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -908,7 +1123,7 @@ func (x *Difference) String() string {
 func (*Difference) ProtoMessage() {}
 
 func (x *Difference) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_plan_proto_msgTypes[11]
+	mi := &file_berth_provider_v1_plan_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -921,7 +1136,7 @@ func (x *Difference) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Difference.ProtoReflect.Descriptor instead.
 func (*Difference) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_plan_proto_rawDescGZIP(), []int{11}
+	return file_berth_provider_v1_plan_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Difference) GetApplication() string {
@@ -942,7 +1157,7 @@ var File_berth_provider_v1_plan_proto protoreflect.FileDescriptor
 
 const file_berth_provider_v1_plan_proto_rawDesc = "" +
 	"\n" +
-	"\x1cberth/provider/v1/plan.proto\x12\x11berth.provider.v1\x1a\x1fberth/provider/v1/failure.proto\x1a\x1dberth/provider/v1/model.proto\x1a\x1fberth/provider/v1/options.proto\"\xf4\x04\n" +
+	"\x1cberth/provider/v1/plan.proto\x12\x11berth.provider.v1\x1a\x1fberth/provider/v1/failure.proto\x1a!berth/provider/v1/inventory.proto\x1a\x1dberth/provider/v1/model.proto\x1a\x1fberth/provider/v1/options.proto\"\xc2\x05\n" +
 	"\x04Plan\x12.\n" +
 	"\x05model\x18\x01 \x01(\v2\x18.berth.provider.v1.ModelR\x05model\x123\n" +
 	"\achanges\x18\x02 \x03(\v2\x19.berth.provider.v1.ChangeR\achanges\x12\x12\n" +
@@ -956,7 +1171,8 @@ const file_berth_provider_v1_plan_proto_rawDesc = "" +
 	"\x06intent\x18\n" +
 	" \x01(\v2\x19.berth.provider.v1.IntentB\x04\x90\xb5\x18\x01R\x06intent\x12:\n" +
 	"\averdict\x18\v \x01(\v2\x1a.berth.provider.v1.VerdictB\x04\x88\xb5\x18\x01R\averdict\x125\n" +
-	"\x05unmet\x18\f \x03(\v2\x19.berth.provider.v1.PolicyB\x04\x88\xb5\x18\x01R\x05unmet\"\xe1\x01\n" +
+	"\x05unmet\x18\f \x03(\v2\x19.berth.provider.v1.PolicyB\x04\x88\xb5\x18\x01R\x05unmet\x12L\n" +
+	"\x0edomain_spreads\x18\x14 \x03(\v2\x1f.berth.provider.v1.DomainSpreadB\x04\x88\xb5\x18\x01R\rdomainSpreads\"\x9e\x02\n" +
 	"\aVerdict\x12\x0e\n" +
 	"\x02ok\x18\x01 \x01(\bR\x02ok\x12\x12\n" +
 	"\x04down\x18\x02 \x03(\tR\x04down\x12\x14\n" +
@@ -964,7 +1180,11 @@ const file_berth_provider_v1_plan_proto_rawDesc = "" +
 	"\x05unfit\x18\x04 \x03(\tR\x05unfit\x127\n" +
 	"\bdegraded\x18\x05 \x03(\v2\x1b.berth.provider.v1.DegradedR\bdegraded\x12\x14\n" +
 	"\x05unmet\x18\x06 \x03(\tR\x05unmet\x127\n" +
-	"\bevidence\x18\a \x03(\v2\x1b.berth.provider.v1.EvidenceR\bevidence\"l\n" +
+	"\bevidence\x18\a \x03(\v2\x1b.berth.provider.v1.EvidenceR\bevidence\x12;\n" +
+	"\aunknown\x18\b \x03(\v2!.berth.provider.v1.UnknownDomainsR\aunknown\":\n" +
+	"\x0eUnknownDomains\x12\x12\n" +
+	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x14\n" +
+	"\x05hosts\x18\x02 \x03(\tR\x05hosts\"l\n" +
 	"\bDegraded\x12 \n" +
 	"\vapplication\x18\x01 \x01(\tR\vapplication\x12\x14\n" +
 	"\x05units\x18\x02 \x01(\x03R\x05units\x12\x12\n" +
@@ -1000,7 +1220,17 @@ const file_berth_provider_v1_plan_proto_rawDesc = "" +
 	"\tZoneCount\x12\x12\n" +
 	"\x04zone\x18\x01 \x01(\tR\x04zone\x12\x14\n" +
 	"\x05units\x18\x02 \x01(\x03R\x05units\x12\x12\n" +
-	"\x04down\x18\x03 \x01(\x03R\x04down\"\xa4\x01\n" +
+	"\x04down\x18\x03 \x01(\x03R\x04down\"\x96\x01\n" +
+	"\fDomainSpread\x12 \n" +
+	"\vapplication\x18\x01 \x01(\tR\vapplication\x12\x12\n" +
+	"\x04kind\x18\x02 \x01(\tR\x04kind\x12\x16\n" +
+	"\x06spread\x18\x03 \x01(\tR\x06spread\x128\n" +
+	"\adomains\x18\x04 \x03(\v2\x1e.berth.provider.v1.DomainCountR\adomains\"_\n" +
+	"\vDomainCount\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
+	"\x04zone\x18\x02 \x01(\tR\x04zone\x12\x14\n" +
+	"\x05units\x18\x03 \x01(\x03R\x05units\x12\x12\n" +
+	"\x04down\x18\x04 \x01(\x03R\x04down\"\xd7\x01\n" +
 	"\x04Risk\x12 \n" +
 	"\vapplication\x18\x01 \x01(\tR\vapplication\x12\x12\n" +
 	"\x04zone\x18\x02 \x01(\tR\x04zone\x12\x12\n" +
@@ -1008,7 +1238,8 @@ const file_berth_provider_v1_plan_proto_rawDesc = "" +
 	"\x05loses\x18\x04 \x01(\tR\x05loses\x12\x12\n" +
 	"\x04lost\x18\x05 \x01(\x03R\x04lost\x12\x14\n" +
 	"\x05units\x18\x06 \x01(\x03R\x05units\x12\x12\n" +
-	"\x04down\x18\a \x01(\x03R\x04down\"d\n" +
+	"\x04down\x18\a \x01(\x03R\x04down\x121\n" +
+	"\x06domain\x18\b \x01(\v2\x19.berth.provider.v1.DomainR\x06domain\"d\n" +
 	"\aProblem\x12\x12\n" +
 	"\x04host\x18\x01 \x01(\tR\x04host\x12\x18\n" +
 	"\amachine\x18\x02 \x01(\tR\amachine\x12+\n" +
@@ -1030,45 +1261,53 @@ func file_berth_provider_v1_plan_proto_rawDescGZIP() []byte {
 	return file_berth_provider_v1_plan_proto_rawDescData
 }
 
-var file_berth_provider_v1_plan_proto_msgTypes = make([]protoimpl.MessageInfo, 12)
+var file_berth_provider_v1_plan_proto_msgTypes = make([]protoimpl.MessageInfo, 15)
 var file_berth_provider_v1_plan_proto_goTypes = []any{
-	(*Plan)(nil),       // 0: berth.provider.v1.Plan
-	(*Verdict)(nil),    // 1: berth.provider.v1.Verdict
-	(*Degraded)(nil),   // 2: berth.provider.v1.Degraded
-	(*Evidence)(nil),   // 3: berth.provider.v1.Evidence
-	(*Intent)(nil),     // 4: berth.provider.v1.Intent
-	(*Basis)(nil),      // 5: berth.provider.v1.Basis
-	(*Change)(nil),     // 6: berth.provider.v1.Change
-	(*ZoneSpread)(nil), // 7: berth.provider.v1.ZoneSpread
-	(*ZoneCount)(nil),  // 8: berth.provider.v1.ZoneCount
-	(*Risk)(nil),       // 9: berth.provider.v1.Risk
-	(*Problem)(nil),    // 10: berth.provider.v1.Problem
-	(*Difference)(nil), // 11: berth.provider.v1.Difference
-	(*Model)(nil),      // 12: berth.provider.v1.Model
-	(*Policy)(nil),     // 13: berth.provider.v1.Policy
-	(*Miss)(nil),       // 14: berth.provider.v1.Miss
+	(*Plan)(nil),           // 0: berth.provider.v1.Plan
+	(*Verdict)(nil),        // 1: berth.provider.v1.Verdict
+	(*UnknownDomains)(nil), // 2: berth.provider.v1.UnknownDomains
+	(*Degraded)(nil),       // 3: berth.provider.v1.Degraded
+	(*Evidence)(nil),       // 4: berth.provider.v1.Evidence
+	(*Intent)(nil),         // 5: berth.provider.v1.Intent
+	(*Basis)(nil),          // 6: berth.provider.v1.Basis
+	(*Change)(nil),         // 7: berth.provider.v1.Change
+	(*ZoneSpread)(nil),     // 8: berth.provider.v1.ZoneSpread
+	(*ZoneCount)(nil),      // 9: berth.provider.v1.ZoneCount
+	(*DomainSpread)(nil),   // 10: berth.provider.v1.DomainSpread
+	(*DomainCount)(nil),    // 11: berth.provider.v1.DomainCount
+	(*Risk)(nil),           // 12: berth.provider.v1.Risk
+	(*Problem)(nil),        // 13: berth.provider.v1.Problem
+	(*Difference)(nil),     // 14: berth.provider.v1.Difference
+	(*Model)(nil),          // 15: berth.provider.v1.Model
+	(*Policy)(nil),         // 16: berth.provider.v1.Policy
+	(*Domain)(nil),         // 17: berth.provider.v1.Domain
+	(*Miss)(nil),           // 18: berth.provider.v1.Miss
 }
 var file_berth_provider_v1_plan_proto_depIdxs = []int32{
-	12, // 0: berth.provider.v1.Plan.model:type_name -> berth.provider.v1.Model
-	6,  // 1: berth.provider.v1.Plan.changes:type_name -> berth.provider.v1.Change
-	7,  // 2: berth.provider.v1.Plan.spreads:type_name -> berth.provider.v1.ZoneSpread
-	9,  // 3: berth.provider.v1.Plan.risks:type_name -> berth.provider.v1.Risk
-	10, // 4: berth.provider.v1.Plan.problems:type_name -> berth.provider.v1.Problem
-	11, // 5: berth.provider.v1.Plan.differences:type_name -> berth.provider.v1.Difference
-	5,  // 6: berth.provider.v1.Plan.basis:type_name -> berth.provider.v1.Basis
-	4,  // 7: berth.provider.v1.Plan.intent:type_name -> berth.provider.v1.Intent
+	15, // 0: berth.provider.v1.Plan.model:type_name -> berth.provider.v1.Model
+	7,  // 1: berth.provider.v1.Plan.changes:type_name -> berth.provider.v1.Change
+	8,  // 2: berth.provider.v1.Plan.spreads:type_name -> berth.provider.v1.ZoneSpread
+	12, // 3: berth.provider.v1.Plan.risks:type_name -> berth.provider.v1.Risk
+	13, // 4: berth.provider.v1.Plan.problems:type_name -> berth.provider.v1.Problem
+	14, // 5: berth.provider.v1.Plan.differences:type_name -> berth.provider.v1.Difference
+	6,  // 6: berth.provider.v1.Plan.basis:type_name -> berth.provider.v1.Basis
+	5,  // 7: berth.provider.v1.Plan.intent:type_name -> berth.provider.v1.Intent
 	1,  // 8: berth.provider.v1.Plan.verdict:type_name -> berth.provider.v1.Verdict
-	13, // 9: berth.provider.v1.Plan.unmet:type_name -> berth.provider.v1.Policy
-	2,  // 10: berth.provider.v1.Verdict.degraded:type_name -> berth.provider.v1.Degraded
-	3,  // 11: berth.provider.v1.Verdict.evidence:type_name -> berth.provider.v1.Evidence
-	8,  // 12: berth.provider.v1.ZoneSpread.zones:type_name -> berth.provider.v1.ZoneCount
-	8,  // 13: berth.provider.v1.ZoneSpread.outside:type_name -> berth.provider.v1.ZoneCount
-	14, // 14: berth.provider.v1.Problem.miss:type_name -> berth.provider.v1.Miss
-	15, // [15:15] is the sub-list for method output_type
-	15, // [15:15] is the sub-list for method input_type
-	15, // [15:15] is the sub-list for extension type_name
-	15, // [15:15] is the sub-list for extension extendee
-	0,  // [0:15] is the sub-list for field type_name
+	16, // 9: berth.provider.v1.Plan.unmet:type_name -> berth.provider.v1.Policy
+	10, // 10: berth.provider.v1.Plan.domain_spreads:type_name -> berth.provider.v1.DomainSpread
+	3,  // 11: berth.provider.v1.Verdict.degraded:type_name -> berth.provider.v1.Degraded
+	4,  // 12: berth.provider.v1.Verdict.evidence:type_name -> berth.provider.v1.Evidence
+	2,  // 13: berth.provider.v1.Verdict.unknown:type_name -> berth.provider.v1.UnknownDomains
+	9,  // 14: berth.provider.v1.ZoneSpread.zones:type_name -> berth.provider.v1.ZoneCount
+	9,  // 15: berth.provider.v1.ZoneSpread.outside:type_name -> berth.provider.v1.ZoneCount
+	11, // 16: berth.provider.v1.DomainSpread.domains:type_name -> berth.provider.v1.DomainCount
+	17, // 17: berth.provider.v1.Risk.domain:type_name -> berth.provider.v1.Domain
+	18, // 18: berth.provider.v1.Problem.miss:type_name -> berth.provider.v1.Miss
+	19, // [19:19] is the sub-list for method output_type
+	19, // [19:19] is the sub-list for method input_type
+	19, // [19:19] is the sub-list for extension type_name
+	19, // [19:19] is the sub-list for extension extendee
+	0,  // [0:19] is the sub-list for field type_name
 }
 
 func init() { file_berth_provider_v1_plan_proto_init() }
@@ -1077,6 +1316,7 @@ func file_berth_provider_v1_plan_proto_init() {
 		return
 	}
 	file_berth_provider_v1_failure_proto_init()
+	file_berth_provider_v1_inventory_proto_init()
 	file_berth_provider_v1_model_proto_init()
 	file_berth_provider_v1_options_proto_init()
 	type x struct{}
@@ -1085,7 +1325,7 @@ func file_berth_provider_v1_plan_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_berth_provider_v1_plan_proto_rawDesc), len(file_berth_provider_v1_plan_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   12,
+			NumMessages:   15,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -1,0 +1,149 @@
+package health
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/berth-project/berth/inventory"
+	"github.com/berth-project/berth/provider"
+)
+
+// exposure is an application's units that are up, counted by the domains of one kind.
+type exposure struct {
+	*partition
+	units map[int]int // by domain
+}
+
+func (p *partition) expose(hosts []int) exposure {
+	e := exposure{p, map[int]int{}}
+	for _, host := range hosts {
+		e.units[p.domainOf[host]]++
+	}
+	return e
+}
+
+// hostsOf gives the host of each unit that has one.
+func (t *topology) hostsOf(units []*provider.Unit) (hosts []int) {
+	for _, u := range units {
+		if host, placed := t.hostIndex[u.Host]; placed {
+			hosts = append(hosts, host)
+		}
+	}
+	return hosts
+}
+
+// DomainLosses says, of every domain of some kinds, which applications of an assessed plan its failure would leave worse off.
+// Unlike the plan's risks, it has a domain even if a narrower one costs the same.
+func DomainLosses(plan *provider.Plan, kinds []inventory.DomainKind) (losses []provider.Risk) {
+	t := newTopology(&plan.Model, kinds)
+	for _, app := range byApplication(plan) {
+		hosts := t.hostsOf(app.up)
+		for _, p := range t.kinds {
+			units := p.expose(hosts).units
+			for _, domain := range slices.Sorted(maps.Keys(units)) {
+				if domain != unknownDomain && app.loss(units[domain]) != app.loss(0) {
+					losses = append(losses, app.risk(provider.Risk{Domain: p.domains[domain]}, units[domain]))
+				}
+			}
+		}
+	}
+	return losses
+}
+
+// domainRisks finds the domains, other than zones, whose failure would leave the application worse off than it is.
+// It leaves out one whose loss is already that of a host or a narrower domain inside it.
+func (a *application) domainRisks(t *topology) (risks []provider.Risk) {
+	if len(t.kinds) == 0 {
+		return nil
+	}
+	hosts, onHost := t.hostsOf(a.up), map[int]int{}
+	for _, host := range hosts {
+		onHost[host]++
+	}
+	exposures := []exposure{t.zones().expose(hosts)}
+	for _, p := range t.kinds {
+		exposures = append(exposures, p.expose(hosts))
+	}
+	for _, e := range exposures[1:] {
+		var atRisk []int
+		stated := map[int]bool{}
+		for _, host := range hosts {
+			domain := e.domainOf[host]
+			loss := a.loss(e.units[domain])
+			if domain == unknownDomain || loss == a.loss(0) {
+				continue
+			}
+			if _, seen := stated[domain]; !seen {
+				atRisk = append(atRisk, domain)
+			}
+			stated[domain] = stated[domain] || a.loss(onHost[host]) == loss || slices.ContainsFunc(exposures, func(other exposure) bool {
+				inner := other.domainOf[host]
+				return inner != unknownDomain && a.loss(other.units[inner]) == loss && other.narrower(inner, e.partition, domain)
+			})
+		}
+		for _, domain := range atRisk {
+			if more := e.units[domain]; !stated[domain] {
+				risks = append(risks, a.risk(provider.Risk{Domain: e.domains[domain]}, more))
+			}
+		}
+	}
+	return risks
+}
+
+// nesting orders the kinds that are known to lie inside each other. Of any other kind, only the hosts can tell.
+var nesting = []inventory.DomainKind{inventory.KindMachine, inventory.KindRack, inventory.KindZone}
+
+// narrower reports whether a domain is inside one of another kind that shares a host with it. Of two with the same hosts, just one is.
+func (p *partition) narrower(domain int, outer *partition, outerDomain int) bool {
+	rank, outerRank := slices.Index(nesting, p.kind), slices.Index(nesting, outer.kind)
+	switch {
+	case p.kind == inventory.KindZone && outer.kind == inventory.KindMachine:
+		// An LXD member that has no failure domain is a zone of its own.
+		return strings.EqualFold(p.domains[domain].Name, outer.domains[outerDomain].Name) && p.inside(domain, outer)
+	case outerRank >= 0:
+		return 0 <= rank && rank < outerRank && p.inside(domain, outer)
+	case rank < 0 && p.kind >= outer.kind && len(p.hostsIn[domain]) == len(outer.hostsIn[outerDomain]):
+		return false
+	}
+	return p.inside(domain, outer)
+}
+
+// inside reports whether all the hosts of a domain are in one domain of another kind.
+func (p *partition) inside(domain int, outer *partition) bool {
+	key := containment{domain, outer}
+	inside, known := p.contained[key]
+	if !known {
+		hosts := p.hostsIn[domain]
+		inside = !slices.ContainsFunc(hosts, func(host int) bool { return outer.domainOf[host] != outer.domainOf[hosts[0]] })
+		p.contained[key] = inside
+	}
+	return inside
+}
+
+// containment asks whether a domain is inside one of another kind.
+type containment struct {
+	domain int
+	outer  *partition
+}
+
+// LossesOfRemoval lists the applications of an assessed plan that are worse off with only the units that a later model keeps.
+// A majority is that of the units before: the rest do not know that the others are gone for good.
+func LossesOfRemoval(before *provider.Plan, after *provider.Model) (losses []provider.Risk) {
+	kept := make(map[string]bool, len(after.Units))
+	for i := range after.Units {
+		kept[after.Units[i].Name] = true
+	}
+	for _, app := range byApplication(before) {
+		removed := 0
+		for _, u := range app.up {
+			if !kept[u.Name] {
+				removed++
+			}
+		}
+		if app.loss(removed) != app.loss(0) {
+			losses = append(losses, app.risk(provider.Risk{}, removed))
+		}
+	}
+	return losses
+}
