@@ -34,8 +34,9 @@ func spreadKind(key string) (inventory.DomainKind, bool) {
 		return "", false
 	}
 	kind := strings.Join(words[:len(words)-1], "-")
-	// A slip in another kind shows when no machine has that kind.
-	return inventory.DomainKind(kind), !isSlip(fold(kind), string(inventory.KindZone))
+	// Any other slip shows when no machine has that kind. A real one, such as pack, may be one edit from rack.
+	isMisspelled := kind == "racks" || isSlip(fold(kind), string(inventory.KindZone)) || isSlip(fold(kind), string(inventory.KindMachine))
+	return inventory.DomainKind(kind), !isMisspelled
 }
 
 // misspelledSpread gives the kind of domain in a key that is KIND-spread or is near it, such as rack-sprad,

@@ -197,6 +197,8 @@ func TestOneMistake(t *testing.T) {
 		app("anotations: {zone-spread: even}"):          "did you mean annotations?",
 		app("annotations: {zone-spraed: even}"):         "did you mean zone-spread?",
 		app("annotations: {zones-spread: even}"):        "did you mean zone-spread?",
+		app("annotations: {racks-spread: even}"):        "did you mean rack-spread?",
+		app("annotations: {machines-spread: best}"):     "did you mean machine-spread?",
 		app("annotations: {rack-sprad: even}"):          "did you mean rack-spread?",
 		app("annotations: {spread-over-racks: even}"):   "did you mean rack-spread?",
 		app("annotations: {powerSpread: even}"):         "did you mean power-spread?",
