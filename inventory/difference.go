@@ -119,7 +119,7 @@ func describeHardware(from, to Hardware) string {
 	for _, field := range hardwareFields {
 		was := reflect.ValueOf(from).Field(field.Index).Interface()
 		now := reflect.ValueOf(to).Field(field.Index).Interface()
-		if reflect.DeepEqual(was, now) {
+		if reflect.DeepEqual(was, now) || field.Key == "inspection" {
 			continue
 		}
 		switch was.(type) {

@@ -20,6 +20,8 @@ type Hardware struct {
 	// DiskDetails has one entry for each of Machine.Disks, which alone says how many there are and how large.
 	// Use Machine.SpareDisks and Machine.SetSpareDisks.
 	DiskDetails []DiskDetail `json:"disk-details,omitempty" check:"disk-detail"`
+	// Inspection names the examination by the machine's source, such as a commissioning, that its GPUs and CPUFlags are from.
+	Inspection string `json:"inspection,omitzero" check:"name"`
 }
 
 // CPUFlags are the CPU's features as the kernel names them, separated by spaces.
@@ -110,6 +112,27 @@ func (m *Machine) EditHardware(edit func(*Hardware)) {
 	}
 }
 
+// Inspection is that of the machine's Hardware.
+func (m *Machine) Inspection() string {
+	if m.Hardware == nil {
+		return ""
+	}
+	return m.Hardware.Inspection
+}
+
+// SetInspected gives a source's report the results of an inspection.
+func (m *Machine) SetInspected(inspection string, gpus []GPU, flags CPUFlags) {
+	m.GPUs = gpus
+	m.EditHardware(func(h *Hardware) { h.Inspection, h.CPUFlags = inspection, flags })
+}
+
+// KeepInspected gives a source's report the results that its last one had, unless it has its own.
+func (m *Machine) KeepInspected(last *Machine) {
+	if last.Inspection() != "" && !m.KnowsGPUs() && m.InstanceID == last.InstanceID {
+		m.SetInspected(last.Inspection(), last.GPUs, last.Hardware.CPUFlags)
+	}
+}
+
 // SpareDisk is Disks[i] with its details.
 func (m *Machine) SpareDisk(i int) Disk {
 	disk := Disk{Size: m.Disks[i]}
@@ -162,6 +185,7 @@ func combineHardware(machine *Machine, reports []Machine) {
 			h.CPUModel = cmp.Or(h.CPUModel, other.CPUModel)
 			h.CPUFlags = cmp.Or(h.CPUFlags, other.CPUFlags)
 			h.NUMANodes = cmp.Or(h.NUMANodes, other.NUMANodes)
+			h.Inspection = cmp.Or(h.Inspection, other.Inspection)
 			h.Serial = cmp.Or(h.Serial, other.Serial)
 			if h.HugePages == nil {
 				h.HugePages = other.HugePages

@@ -133,6 +133,7 @@ func (r Record) WithReport(name string, report Machine) Record {
 		if report.Source == ProbeSource {
 			report.keepUnprobed(&r.Reports[at])
 		}
+		report.KeepInspected(&r.Reports[at])
 		r.Reports[at] = report
 	}
 	return r.withoutEndedUses()

@@ -9,14 +9,6 @@ import (
 	"github.com/berth-project/berth/inventory"
 )
 
-// displayOnlyDevices are the PCI vendors, or vendor:device pairs, of display adapters that are not GPUs.
-var displayOnlyDevices = []string{
-	// Management controllers: ASPEED, Matrox, XGI, Huawei, Silicon Motion, and ATI's ES1000 and Rage XL.
-	"1a03", "102b", "18ca", "19e5", "126f", "1002:515e", "1002:4752",
-	// Emulated: Cirrus, virtio, Bochs, QXL, VMware, VirtualBox, Hyper-V, S3, Amazon, Google, Parallels, Xen, bhyve.
-	"1013", "1af4", "1234", "1b36", "15ad", "80ee", "1414", "5333", "1d0f", "1ae0", "1ab8", "5853", "fb5d",
-}
-
 // gpus lists the graphics and compute cards. A container sees all its host's, so there only those that it was given count.
 func gpus(r *reader, contained bool) []inventory.GPU {
 	const (
@@ -35,7 +27,7 @@ func gpus(r *reader, contained bool) []inventory.GPU {
 		vendor := strings.TrimPrefix(r.text(dir+"/vendor"), "0x")
 		device := strings.TrimPrefix(r.text(dir+"/device"), "0x")
 		switch {
-		case failed(), slices.Contains(displayOnlyDevices, vendor), slices.Contains(displayOnlyDevices, vendor+":"+device):
+		case failed(), inventory.DisplayOnly(vendor, device):
 		case isAccelerator && vendor != amd: // AMD's Instinct cards are the only GPUs in this class
 		case contained && !hasDeviceNode(r, dir, address):
 		case !contained && r.exists(dir+"/physfn"): // a slice of a card that is listed already
@@ -46,9 +38,6 @@ func gpus(r *reader, contained bool) []inventory.GPU {
 	nameGPUs(r, found)
 	return found
 }
-
-// gpuVendors are the usual names of the makers whose entries in the PCI database are long.
-var gpuVendors = map[string]string{"10de": "NVIDIA", "1002": "AMD", "8086": "Intel"}
 
 // nameGPUs looks each card up in udev's record, then in the PCI database, then in NVIDIA's driver, which knows newer cards.
 func nameGPUs(r *reader, gpus []inventory.GPU) {
@@ -64,7 +53,7 @@ func nameGPUs(r *reader, gpus []inventory.GPU) {
 		if model == "" && r.snap == "" {
 			model = field(r.optional().text(nvidiaInformation(gpu.Address)), "Model", ":")
 		}
-		gpu.VendorName = r.validName("a GPU's vendor", cmp.Or(gpuVendors[gpu.Vendor], vendor))
+		gpu.VendorName = r.validName("a GPU's vendor", cmp.Or(inventory.GPUVendorName(gpu.Vendor), vendor))
 		gpu.Model = r.validName("a GPU's model", model)
 	}
 }

@@ -205,20 +205,16 @@ func disksFilter(entries []Devices) Filter {
 func gpusFilter(entries []Devices) Filter {
 	return func(m *inventory.Machine) (bool, bool) {
 		if len(m.GPUs) == 0 {
-			// An empty list is not stored, but the probe, which sets MemSource, always looks for GPUs.
-			return false, m.GPUs != nil || m.MemSource != ""
+			return false, m.KnowsGPUs()
 		}
 		return matchDevices(entries, len(m.GPUs), func(entry *Devices, i int) (bool, bool) {
 			gpu := &m.GPUs[i]
-			name := strings.Join([]string{gpu.Vendor, gpu.Device, gpuVendors[gpu.Vendor], gpu.VendorName, gpu.Model}, " ")
+			name := strings.Join([]string{gpu.Vendor, gpu.Device, inventory.GPUVendorName(gpu.Vendor), gpu.VendorName, gpu.Model}, " ")
 			holds := all(entry.Tags, func(tag string) bool { return hasWords(name, tag) })
 			return holds, holds || gpu.Model != ""
 		})
 	}
 }
-
-// gpuVendors names PCI vendors, for a report that has only their ids.
-var gpuVendors = map[string]string{"10de": "nvidia", "1002": "amd", "8086": "intel"}
 
 func all(words []string, holds func(string) bool) bool {
 	return !slices.ContainsFunc(words, func(word string) bool { return !holds(word) })

@@ -66,7 +66,7 @@ type Request struct {
 	// first applied.
 	Owner string
 	Host  provider.Host
-	// Machine is what the inventory has on the host's machine, if anything. It is set for Validate.
+	// Machine is what the inventory has on the host's machine, if anything. It is set for Validate and Observe.
 	Machine inventory.Machine
 	// Stored is the model as last stored, which must not be changed.
 	Stored *provider.Model

@@ -57,6 +57,7 @@ func (o *Observation) Report(last inventory.Machine) inventory.Machine {
 	case status.Machine != nil && inventory.Validate([]inventory.Machine{*status.Machine}) == nil:
 		now = *status.Machine
 		now.Name, now.Source = last.Name, last.Source
+		now.KeepInspected(&last)
 		if len(now.Tags) == 0 {
 			now.Tags = nil // as it will be read back
 		}

@@ -140,6 +140,7 @@ func (r *run) observeIn(ctx context.Context, driver source.Driver, jobs []*job) 
 	requests := make([]source.Request, len(jobs))
 	for i, j := range jobs {
 		requests[i] = r.requestFor(r.model, &j.host)
+		requests[i].Machine = j.report
 	}
 	statuses, err := driver.Observe(ctx, requests)
 	if err != nil {

@@ -122,7 +122,7 @@ func requestsFor(tx *state.Tx, name string, model *provider.Model, wanted func(*
 		// The inventory knows best: a host may have been reserved from a file, or imported, before its source was added.
 		if m, _ := fleet.Machine(h.Machine); m.Source == name && wanted(&h) {
 			h.Source, h.InstanceID = m.Source, m.InstanceID
-			requests = append(requests, source.Request{Model: model.Name, Owner: model.Owner, Host: h, Stored: model, Instance: specs.Host(&h), ReadOnly: true})
+			requests = append(requests, source.Request{Model: model.Name, Owner: model.Owner, Host: h, Machine: m, Stored: model, Instance: specs.Host(&h), ReadOnly: true})
 		}
 	}
 	return requests, nil

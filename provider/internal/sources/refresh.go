@@ -64,6 +64,13 @@ func (r *Registry) refreshOne(ctx context.Context, config provider.Source, opera
 		}
 		instances.SetOwners(owners)
 	}
+	if inspecting, ok := driver.(source.InspectingDriver); ok {
+		stored, err := state.Read(ctx, r.DB, func(tx *state.Tx) (map[string]string, error) { return inspections(tx, config.Name) })
+		if err != nil {
+			return err
+		}
+		inspecting.SetInspections(stored)
+	}
 	began := time.Now()
 	reports, notices, err := list(ctx, driver, config.Name, operator)
 	if err != nil {
@@ -142,6 +149,21 @@ func guestOwners(tx *state.Tx) (map[string]string, error) {
 			}
 		}
 	})
+}
+
+// inspections gives the inspection of each of a source's stored machines that has one, by instance id.
+func inspections(tx *state.Tx, source string) (map[string]string, error) {
+	fleet, err := tx.Inventory()
+	if err != nil {
+		return nil, err
+	}
+	stored := map[string]string{}
+	for m := range fleet.All() {
+		if m.Source == source && m.Inspection() != "" {
+			stored[m.InstanceID] = m.Inspection()
+		}
+	}
+	return stored, nil
 }
 
 // list reads all of a source's valid machines.

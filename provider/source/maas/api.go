@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/berth-project/berth/inventory"
 	"github.com/berth-project/berth/provider"
 )
 
@@ -27,6 +28,10 @@ type API interface {
 	Machines(ctx context.Context, filter Filter, visit func(*Machine)) error
 	// Machine reads one machine. Unlike a list, it tells one that is hidden (403) from one that is deleted (404).
 	Machine(ctx context.Context, id string) (Machine, error)
+	// GPUs lists the devices of a machine that MAAS takes for GPUs.
+	GPUs(ctx context.Context, id string) ([]Device, error)
+	// CPUFlags reads the flags that an x86 machine showed when it was commissioned. They are empty if unknown.
+	CPUFlags(ctx context.Context, id string) (inventory.CPUFlags, error)
 	// Events returns a page of a machine's log, newest first: from its end, or from before an event unless that is 0.
 	Events(ctx context.Context, id string, before int) ([]Event, error)
 	// Allocate asks for one machine by its id. Before MAAS 3.3, another may come back.
@@ -78,6 +83,8 @@ type Error struct {
 	// Transient is set if the same call may work later, and RetryAfter if MAAS said when.
 	Transient  bool
 	RetryAfter time.Duration
+	// NoSuchCall is set if the server does not know the path.
+	NoSuchCall bool
 }
 
 func (e *Error) Error() string { return e.Message }

@@ -19,6 +19,7 @@ import (
 	"time"
 
 	"github.com/berth-project/berth/document"
+	"github.com/berth-project/berth/inventory"
 	"github.com/berth-project/berth/provider"
 )
 
@@ -225,6 +226,26 @@ func (c *Client) Machines(ctx context.Context, filter Filter, visit func(*Machin
 func (c *Client) Machine(ctx context.Context, id string) (m Machine, err error) {
 	err = c.do(ctx, callTimeout, machinePath(id), nil, nil, decodeMachine(&m))
 	return m, err
+}
+
+func nodePath(id string) string { return "nodes/" + url.PathEscape(id) + "/" }
+
+// GPUs implements API.
+func (c *Client) GPUs(ctx context.Context, id string) (devices []Device, err error) {
+	err = c.do(ctx, callTimeout, nodePath(id)+"devices/", nonEmptyValues("hardware_type", "gpu"), nil, decodeInto(&devices))
+	return devices, err
+}
+
+// CPUFlags implements API. MAAS keeps them only in lshw's output, which any user who can see the machine may download.
+func (c *Client) CPUFlags(ctx context.Context, id string) (flags inventory.CPUFlags, err error) {
+	query := nonEmptyValues("op", "download", "filters", "maas-lshw", "output", "stdout")
+	err = c.do(ctx, callTimeout, nodePath(id)+"results/current-commissioning/", query, nil, func(r io.Reader) error {
+		r = io.LimitReader(r, MaxMachineBytes)
+		flags = cpuFlagsIn(r)
+		_, err := io.Copy(io.Discard, r) // so that the connection can be used again
+		return err
+	})
+	return flags, err
 }
 
 // eventsPerPage is the most that MAAS allows.

@@ -64,6 +64,7 @@ func (c *Client) responseError(response *http.Response) *Error {
 	case status == http.StatusForbidden && detail == "":
 		e.Message += " (the machine is locked, or the key's user may not do this)"
 	case status == http.StatusNotFound && !strings.HasPrefix(detail, "No "), status == http.StatusGone:
+		e.NoSuchCall = true
 		e.Message = fmt.Sprintf("there is no MAAS API at %s (%d %s); check the URL, which usually ends in :5240/MAAS", c.base, status, http.StatusText(status))
 	case status == http.StatusConflict:
 		// Contention in MAAS's database. Older servers show it only by answering in HTML.

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 
 	"github.com/berth-project/berth/document/spelling"
@@ -33,11 +34,15 @@ type driver struct {
 	version       cached[string]
 	// allocated holds, by system id, the machines that had an owner in the last List.
 	allocated atomic.Pointer[map[string]*Machine]
+	// inspections are the stored ones, and findings those that this run has read. Both are by system id.
+	inspections map[string]string
+	findings    sync.Map
 }
 
 var (
 	_ source.UserDriver       = (*driver)(nil)
 	_ source.AnnotatingDriver = (*driver)(nil)
+	_ source.InspectingDriver = (*driver)(nil)
 )
 
 // NewDriver returns a source's driver on any client. Unless pools is empty, it takes machines only from those.
@@ -118,16 +123,25 @@ func (d *driver) List(ctx context.Context, visit func(inventory.Machine)) (notic
 	}
 	visited := map[string]bool{}
 	allocated := map[string]*Machine{}
+	var toInspect []*Machine
+	report := func(m *Machine) {
+		machine, unknown := d.toInventory(ctx, m, user)
+		notices = append(notices, unknown...)
+		visit(machine)
+	}
 	for _, pool := range pools {
 		err := d.list(ctx, Filter{Pool: pool}, func(m *Machine) {
-			if !visited[m.SystemID] {
-				machine, unknown := d.toInventory(ctx, m, user)
-				visited[m.SystemID] = true
-				if m.Owner != "" {
-					allocated[m.SystemID] = m
-				}
-				notices = append(notices, unknown...)
-				visit(machine)
+			if visited[m.SystemID] {
+				return
+			}
+			visited[m.SystemID] = true
+			if m.Owner != "" {
+				allocated[m.SystemID] = m
+			}
+			if d.needsInspecting(m, d.inspections[m.SystemID]) {
+				toInspect = append(toInspect, m)
+			} else {
+				report(m)
 			}
 		})
 		if err != nil {
@@ -135,7 +149,10 @@ func (d *driver) List(ctx context.Context, visit func(inventory.Machine)) (notic
 		}
 	}
 	d.allocated.Store(&allocated)
-	return notices, nil
+	if err := d.inspect(ctx, toInspect, report); err != nil {
+		notices = append(notices, err.Error())
+	}
+	return notices, ctx.Err()
 }
 
 // list may visit a machine twice, if the answer broke off.
@@ -147,6 +164,7 @@ func (d *driver) list(ctx context.Context, filter Filter, visit func(*Machine)) 
 func (d *driver) toInventory(ctx context.Context, m *Machine, user string) (inventory.Machine, []string) {
 	machine, notices := m.Inventory()
 	notices = append(notices, d.addDomains(ctx, m, &machine)...)
+	d.addFindings(&machine)
 	if m.ready() {
 		images, _ := d.images(ctx) // List reports a failure
 		images.describe(m, &machine)

@@ -20,6 +20,7 @@ type Status int
 // The statuses that berth tells apart.
 const (
 	StatusNew                  Status = 0
+	StatusCommissioning        Status = 1
 	StatusFailedCommissioning  Status = 2
 	StatusMissing              Status = 3
 	StatusReady                Status = 4
@@ -75,6 +76,9 @@ type Machine struct {
 	Tags         []string `json:"tag_names"`
 	OS           string   `json:"osystem"`
 	Series       string   `json:"distro_series"`
+
+	CommissioningID int    `json:"current_commissioning_result_id"`
+	LastSync        string `json:"last_sync"` // of its hardware, from 3.2
 
 	BootDisk      *BlockDevice  `json:"boot_disk"`
 	PhysicalDisks []BlockDevice `json:"physicalblockdevice_set"`

@@ -121,31 +121,30 @@ type NUMANode struct {
 	} `json:"hugepages_set"`
 }
 
-// addHardware gives a machine its disks and the rest of its hardware. MAAS's machine object has no GPUs or CPU flags.
+// addHardware gives a machine its disks and the rest of its hardware. GPUs and CPU flags take an inspection.
 func (m *Machine) addHardware(machine *inventory.Machine) {
 	var spare []inventory.Disk
 	machine.RootDisk, spare = m.disks()
 	machine.SetSpareDisks(spare)
-	known := func(text string) string {
-		if text == "Unknown" {
-			return ""
-		}
-		// Firmware pads its strings, and one that fails validation would fail the whole listing.
-		text = strings.TrimSpace(text)
-		if len(text) > inventory.MaxNameLength || strings.ContainsFunc(text, func(r rune) bool { return r < ' ' || r > '~' }) {
-			return ""
-		}
-		return text
-	}
 	machine.EditHardware(func(h *inventory.Hardware) {
-		h.CPUModel = known(m.HardwareInfo.CPUModel)
-		h.Serial = known(m.HardwareInfo.Serial)
+		h.CPUModel = printable(m.HardwareInfo.CPUModel)
+		h.Serial = printable(m.HardwareInfo.Serial)
 		// MAAS gives a machine one NUMA node before it knows anything of it.
 		if m.CPUCount > 0 {
 			h.NUMANodes = len(m.NUMANodes)
 			h.HugePages = m.hugePages()
 		}
 	})
+}
+
+// printable is empty for a name that MAAS does not know, or that would fail validation and so lose its machine. Firmware
+// pads its strings.
+func printable(text string) string {
+	text = strings.TrimSpace(text)
+	if text == "Unknown" || len(text) > inventory.MaxNameLength || strings.ContainsFunc(text, func(r rune) bool { return r < ' ' || r > '~' }) {
+		return ""
+	}
+	return text
 }
 
 // hugePages adds up the NUMA nodes. Where MAAS saw none, the deployed system may still have some, so they are unknown.

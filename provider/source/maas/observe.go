@@ -38,6 +38,7 @@ func (d *driver) Observe(ctx context.Context, requests []source.Request) ([]sour
 	if err := s.read(ctx, requests); err != nil {
 		return nil, err
 	}
+	s.reinspect(ctx, requests)
 	statuses := make([]source.Status, len(requests))
 	anyLost := false
 	for i := range requests {

@@ -24,6 +24,9 @@ func invalid(field, message string) reply {
 }
 
 func (s *Server) route(method, path, user string, call Call) reply {
+	if nodePath.MatchString(path) {
+		return s.readNode(method, user, call)
+	}
 	switch method + " " + path + " " + call.Op {
 	case "GET users/ whoami":
 		return reply{http.StatusOK, map[string]any{"username": user, "is_superuser": isAdmin(user)}}

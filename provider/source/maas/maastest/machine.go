@@ -33,6 +33,8 @@ type Machine struct {
 	reads    int          // left until its deployment, erasure or release ends
 	previous maas.Status  // where a repair, or the end of a rescue, returns it to
 	events   []maas.Event // oldest first
+	gpus     []maas.Device
+	cpuFlags string
 	composed bool
 	number   int
 }

@@ -65,7 +65,7 @@ type Options struct {
 
 // Call is a request that the server got.
 type Call struct {
-	// Op is the request's op, or else list, read, pods or images.
+	// Op is the request's op, or else list, read, pods, images or devices.
 	Op string
 	// ID is the machine that it names, if any.
 	ID          string
@@ -172,6 +172,8 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		if call.Op == "" {
 			call.Op = "read"
 		}
+	} else if parts := nodePath.FindStringSubmatch(path); parts != nil {
+		call.ID, call.Op = parts[1], cmp.Or(call.Op, parts[2])
 	} else if path == "machines/" && call.Op == "" {
 		call.Op = "list"
 	} else if path == "pods/" {
@@ -229,7 +231,8 @@ func (s *Server) handle(r *http.Request, path string, call Call) (answer reply, 
 	if path == "version/" {
 		return reply{http.StatusOK, map[string]string{"version": s.options.version()}}, nil
 	}
-	if !slices.Contains([]string{"users/", "resourcepools/", "pods/", "machines/", "events/", "boot-resources/", "maas/"}, path) && !machinePath.MatchString(path) {
+	if !slices.Contains([]string{"users/", "resourcepools/", "pods/", "machines/", "events/", "boot-resources/", "maas/"}, path) &&
+		!machinePath.MatchString(path) && !s.options.hasNodePath(path) {
 		return reply{http.StatusNotFound, "Unknown API endpoint: " + r.URL.Path + "."}, nil
 	}
 	user, refusal := s.authenticate(r.Header.Get("Authorization"))

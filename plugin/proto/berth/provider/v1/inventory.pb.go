@@ -627,6 +627,7 @@ type Hardware struct {
 	Serial    string                 `protobuf:"bytes,5,opt,name=serial" json:"serial,omitempty"`
 	// One for each of the machine's disks, or none.
 	DiskDetails   []*DiskDetail `protobuf:"bytes,6,rep,name=disk_details,json=diskDetails" json:"disk_details,omitempty"`
+	Inspection    string        `protobuf:"bytes,7,opt,name=inspection" json:"inspection,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -701,6 +702,13 @@ func (x *Hardware) GetDiskDetails() []*DiskDetail {
 		return x.DiskDetails
 	}
 	return nil
+}
+
+func (x *Hardware) GetInspection() string {
+	if x != nil {
+		return x.Inspection
+	}
+	return ""
 }
 
 // HugePagesList is a list that can be unset as well as empty.
@@ -2539,7 +2547,7 @@ const file_berth_provider_v1_inventory_proto_rawDesc = "" +
 	"\x06Domain\x12\x12\n" +
 	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x12\n" +
-	"\x04zone\x18\x03 \x01(\tR\x04zone\"\xfe\x01\n" +
+	"\x04zone\x18\x03 \x01(\tR\x04zone\"\xa4\x02\n" +
 	"\bHardware\x12\x1b\n" +
 	"\tcpu_model\x18\x01 \x01(\tR\bcpuModel\x12\x1b\n" +
 	"\tcpu_flags\x18\x02 \x01(\tR\bcpuFlags\x12\x1d\n" +
@@ -2548,7 +2556,10 @@ const file_berth_provider_v1_inventory_proto_rawDesc = "" +
 	"\n" +
 	"huge_pages\x18\x04 \x01(\v2 .berth.provider.v1.HugePagesListR\thugePages\x12\x16\n" +
 	"\x06serial\x18\x05 \x01(\tR\x06serial\x12@\n" +
-	"\fdisk_details\x18\x06 \x03(\v2\x1d.berth.provider.v1.DiskDetailR\vdiskDetails\"C\n" +
+	"\fdisk_details\x18\x06 \x03(\v2\x1d.berth.provider.v1.DiskDetailR\vdiskDetails\x12$\n" +
+	"\n" +
+	"inspection\x18\a \x01(\tB\x04\x90\xb5\x18\x01R\n" +
+	"inspection\"C\n" +
 	"\rHugePagesList\x122\n" +
 	"\x05items\x18\x01 \x03(\v2\x1c.berth.provider.v1.HugePagesR\x05items\"<\n" +
 	"\tHugePages\x12\x19\n" +
