@@ -111,6 +111,8 @@ type Instance struct {
 	Condition Condition `json:"condition,omitzero"`
 	// Cause is the same in words. The provider fills it in on what it returns, and never reads or stores it.
 	Cause string `json:"cause,omitzero"`
+	// WaitingSince is when berth first saw its source deploying or releasing it, while that goes on.
+	WaitingSince Time `json:"waiting-since,omitzero"`
 	// Down says why it is down, and Taken who else has a host's machine. The provider fills these in too.
 	Down  string `json:"down,omitzero"`
 	Taken string `json:"taken,omitzero"`

@@ -33,7 +33,7 @@ type Settings struct {
 	Kernel       string `json:"kernel,omitzero"`
 	Ephemeral    bool   `json:"ephemeral,omitzero"`
 	HardwareSync bool   `json:"hardware-sync,omitzero"`
-	// DeployTimeout is how long a run waits for a started host to come up. It is DefaultDeployTimeout if zero.
+	// DeployTimeout is how long a started host has to come up. It is DefaultDeployTimeout if zero.
 	DeployTimeout Duration `json:"deploy-timeout,omitzero"`
 }
 

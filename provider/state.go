@@ -41,7 +41,7 @@ const (
 	ReasonNotApplied    Reason = "not-applied"    // berth is to make it, and no Apply has tried yet
 	ReasonInterrupted   Reason = "interrupted"    // the run stopped for a reason that is not this machine's
 	ReasonError         Reason = "error"          // Detail is the error
-	ReasonTimedOut      Reason = "timed-out"      // it did not come up within the model's DeployTimeout
+	ReasonTimedOut      Reason = "timed-out"      // its source did not deploy or release it in time
 	ReasonMachineLost   Reason = "machine-lost"   // its machine cannot be had, and no other was found
 	ReasonNotAllocated  Reason = "not-allocated"  // skipped, since another host had no machine
 	ReasonRolledBack    Reason = "rolled-back"    // given back, since another host had no machine

@@ -1,5 +1,5 @@
 // Package lifecycle is the state machine of hosts and containers. Nothing else
-// writes an instance's State, Condition or Owned.
+// writes an instance's State, Condition, WaitingSince or Owned.
 //
 //	planned
 //	   │ Reserve
@@ -79,7 +79,7 @@ func Fail(i *provider.Instance, why provider.Condition) { provision(i, provider.
 // Release records that the machine is on its way back to its source. progress may be empty.
 func Release(i *provider.Instance, progress string) {
 	if Provisionable(i) || i.State == provider.Retained {
-		i.State, i.Condition = provider.Releasing, inProgress(progress)
+		move(i, provider.Releasing, inProgress(progress))
 	}
 }
 
@@ -87,16 +87,23 @@ func Release(i *provider.Instance, progress string) {
 func Revert(i *provider.Instance, why provider.Condition) { provision(i, provider.Reserved, why) }
 
 // Retain records that the host has left its model, which goes on holding the machine.
-func Retain(i *provider.Instance) { i.State, i.Condition = provider.Retained, provider.Condition{} }
+func Retain(i *provider.Instance) { move(i, provider.Retained, provider.Condition{}) }
 
 // HandOver records that a deploy tool is to take the instance.
 func HandOver(i *provider.Instance) { provision(i, provider.HandedOver, i.Condition) }
 
 // Confirm records that an import found the instance in a deploy tool, which ends any step that berth had begun.
 func Confirm(i *provider.Instance) {
-	i.State = provider.Confirmed
+	move(i, provider.Confirmed, i.Condition)
 	if i.Condition.Reason == provider.ReasonInProgress {
 		i.Condition = provider.Condition{}
+	}
+}
+
+// Wait records that the source is at work on the instance now. The first such time in each state is kept.
+func Wait(i *provider.Instance, now provider.Time) {
+	if i.WaitingSince == 0 {
+		i.WaitingSince = now
 	}
 }
 
@@ -113,12 +120,20 @@ func Disown(i *provider.Instance) { i.Owned = false }
 // CopyProgress gives one copy of an instance the place in the lifecycle that another has reached.
 func CopyProgress(to, from *provider.Instance) {
 	to.State, to.Condition, to.Owned = from.State, from.Condition, from.Owned
+	to.WaitingSince = from.WaitingSince
 }
 
 func provision(i *provider.Instance, to provider.State, why provider.Condition) {
 	if Provisionable(i) {
-		i.State, i.Condition = to, why
+		move(i, to, why)
 	}
+}
+
+func move(i *provider.Instance, to provider.State, why provider.Condition) {
+	if i.State != to {
+		i.WaitingSince = 0
+	}
+	i.State, i.Condition = to, why
 }
 
 func inProgress(detail string) provider.Condition {

@@ -1,7 +1,6 @@
 package provision
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -59,7 +58,7 @@ func (r *run) provisionHosts(ctx context.Context, plan *provider.Plan) error {
 			pause = firstPoll
 		}
 		for _, j := range jobs {
-			j.enforceDeadline(time.Now(), cmp.Or(r.model.Settings.DeployTimeout, provider.DefaultDeployTimeout))
+			j.enforceDeadline(time.Now(), &r.model.Settings)
 		}
 		if err == nil {
 			err = r.save(ctx)
@@ -284,7 +283,9 @@ func (r *run) failure() error {
 	if more := len(failures) - maxFailuresShown; more > 0 {
 		failures = append(failures[:maxFailuresShown], fmt.Errorf("and %d more, which berth status shows", more))
 	}
-	unreleased := func(j *job) bool { return j.former && j.err != nil && j.host.State == provider.Releasing }
+	unreleased := func(j *job) bool {
+		return j.former && j.err != nil && j.host.State == provider.Releasing && j.host.Condition.Reason != provider.ReasonTimedOut
+	}
 	if at := slices.IndexFunc(r.jobs, unreleased); at >= 0 {
 		failures = append(failures, fmt.Errorf("if source %s is gone for good, release with --abandon %[1]s to leave its machines behind", r.jobs[at].host.Source))
 	} else if at := slices.IndexFunc(r.jobs, func(j *job) bool { return j.former && j.err != nil }); at >= 0 {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"time"
 
 	"github.com/berth-project/berth/inventory"
 	"github.com/berth-project/berth/provider"
@@ -65,8 +64,6 @@ type job struct {
 	spared bool
 	// overdue is set if an earlier run gave up waiting for the host. If it is still not up, it is deployed afresh.
 	overdue bool
-	// waitingSince is when this run first saw the host starting.
-	waitingSince time.Time
 	// annotated is set once this run has seen to the machine's annotations.
 	annotated bool
 	told      provider.Progress
@@ -141,23 +138,6 @@ func (j *job) update(s source.Status) {
 	default:
 		j.fail(errors.New(cmp.Or(s.Detail, "its source did not bring it up")))
 	}
-}
-
-// enforceDeadline fails a host that has been starting for too long. Its machine is left as it is, to be looked at.
-func (j *job) enforceDeadline(now time.Time, timeout provider.Duration) {
-	if j.next != wait || j.status.Phase != source.Starting {
-		return
-	}
-	if j.waitingSince.IsZero() {
-		j.waitingSince = now
-	}
-	if now.Sub(j.waitingSince) < timeout.Std() {
-		return
-	}
-	j.err = fmt.Errorf("it was not up after %s (%s); berth apply deploys it afresh, unless it has come up by then, and --deploy-timeout allows longer",
-		timeout, cmp.Or(j.status.Detail, "still starting"))
-	lifecycle.Fail(&j.host.Instance, provider.Condition{Reason: provider.ReasonTimedOut, Detail: j.err.Error()})
-	j.next = done
 }
 
 // beginStep puts on the host the intent to take its next step, which is one that changes the machine.

@@ -1,9 +1,11 @@
 package provision_test
 
 import (
+	"context"
 	"net/http"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/berth-project/berth/inventory"
@@ -112,6 +114,47 @@ func TestAHostThatMissesItsDeadlineFailsAndIsRetried(t *testing.T) {
 	storetest.Check(t, s.applyRequest(provider.Request{Settings: provider.SettingsChange{DeployTimeout: new(provider.Duration(0))}}))
 	s.has("node0", "node1", "node2")
 	storetest.Equal(t, []int{s.Machine("id-node0").Deployments, s.Machine("id-node1").Deployments}, []int{1, 2})
+}
+
+func TestADeadlineHoldsAcrossRuns(t *testing.T) {
+	s := newSite(t, 1, "berth")
+	s.Edit("id-node0", func(m *maastest.Machine) { m.PowerType = "manual" })
+	request := units(1)
+	request.Settings.DeployTimeout = new(provider.Duration(1))
+	// Each run is interrupted when it has waited for a fraction of the deadline.
+	timedOut := false
+	for runs := 0; runs < 100 && !timedOut; runs++ {
+		ctx, cancel := context.WithCancel(t.Context())
+		var lists atomic.Int64
+		s.Set(maastest.Options{Before: func(c maastest.Call) {
+			if c.Op == "list" && s.Machine("id-node0").Deployments > 0 && lists.Add(1) > 2 {
+				cancel()
+			}
+		}})
+		if _, err := s.e.Apply(ctx, provider.ApplyRequest{Request: request}, agreeing); err == nil {
+			t.Fatal("the host came up")
+		}
+		cancel()
+		timedOut = s.hostOn("node0").Condition.Reason == provider.ReasonTimedOut
+	}
+	storetest.Equal(t, timedOut, true)
+	storetest.Equal(t, s.Machine("id-node0").Deployments, 1)
+}
+
+func TestAnErasureThatNeverEndsIsNotWaitedForForEver(t *testing.T) {
+	s := newSite(t, 1, "berth")
+	request := units(1)
+	request.Settings.DeployTimeout = new(provider.Duration(1))
+	storetest.Check(t, s.applyRequest(request))
+	s.Edit("id-node0", func(m *maastest.Machine) { m.PowerType = "manual" })
+	_, err := s.e.Release(t.Context(), provider.ReleaseRequest{All: true, Erase: provider.EraseQuick})
+	storetest.Says(t, err, "not back after 1s")
+	storetest.Equal(t, s.Held("berth"), map[string]string{"node0": "Disk erasing"})
+	storetest.Equal(t, s.listed("node0").Model, "default")
+
+	s.Edit("id-node0", (*maastest.Machine).Free)
+	storetest.Check(t, s.destroy())
+	storetest.Equal(t, s.listed("node0").Model, "")
 }
 
 func TestAnnotationsFollowTheModel(t *testing.T) {

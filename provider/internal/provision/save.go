@@ -74,8 +74,9 @@ func (r *run) createJobs(ctx context.Context, plan *provider.Plan) error {
 
 func (r *run) addJob(h *provider.Host, goal goal) {
 	r.jobs = append(r.jobs, &job{
-		host: *h, goal: goal, wasReady: h.State == provider.Ready, overdue: h.Condition.Reason == provider.ReasonTimedOut,
-		told: provider.Progress{ID: h.ID, Machine: h.Machine, State: h.State},
+		host: *h, goal: goal, wasReady: h.State == provider.Ready,
+		overdue: h.State == provider.Failed && h.Condition.Reason == provider.ReasonTimedOut,
+		told:    provider.Progress{ID: h.ID, Machine: h.Machine, State: h.State},
 	})
 }
 

@@ -69,6 +69,9 @@ func CarryOver(before, after *provider.Model, intent provider.Intent) {
 	released, abandoned := layout.SetOf(Machines(disposal.Released)), layout.SetOf(Machines(disposal.Abandoned))
 	after.Owner = before.Owner
 	after.Dying = intent.RemoveModel || stillDying(before, after)
+	if intent.RemoveModel {
+		after.Settings.DeployTimeout = before.Settings.DeployTimeout // which also bounds the wait for its machines
+	}
 	after.Former = slices.Clone(before.Former)
 	layout.Zip(before.Hosts, after.Hosts, layout.CompareHosts, func(was, now *provider.Host) {
 		if was != nil && was.Owned && (now == nil || now.Machine != was.Machine) {

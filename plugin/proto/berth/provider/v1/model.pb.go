@@ -494,20 +494,22 @@ func (x *Container) GetInstance() *Instance {
 
 // Instance is what a deploy tool needs to use a host or a container.
 type Instance struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	State         string                 `protobuf:"bytes,1,opt,name=state" json:"state,omitempty"`
-	Base          string                 `protobuf:"bytes,2,opt,name=base" json:"base,omitempty"`
-	Address       string                 `protobuf:"bytes,3,opt,name=address" json:"address,omitempty"`
-	SshUser       string                 `protobuf:"bytes,4,opt,name=ssh_user,json=sshUser" json:"ssh_user,omitempty"`
-	Source        string                 `protobuf:"bytes,5,opt,name=source" json:"source,omitempty"`
-	InstanceId    string                 `protobuf:"bytes,6,opt,name=instance_id,json=instanceId" json:"instance_id,omitempty"`
-	Profiles      []string               `protobuf:"bytes,7,rep,name=profiles" json:"profiles,omitempty"`
-	Cause         string                 `protobuf:"bytes,8,opt,name=cause" json:"cause,omitempty"`
-	Owned         bool                   `protobuf:"varint,9,opt,name=owned" json:"owned,omitempty"`
-	KnownAs       string                 `protobuf:"bytes,10,opt,name=known_as,json=knownAs" json:"known_as,omitempty"`
-	Condition     *Condition             `protobuf:"bytes,11,opt,name=condition" json:"condition,omitempty"`
-	Down          string                 `protobuf:"bytes,12,opt,name=down" json:"down,omitempty"`
-	Taken         string                 `protobuf:"bytes,13,opt,name=taken" json:"taken,omitempty"`
+	state      protoimpl.MessageState `protogen:"open.v1"`
+	State      string                 `protobuf:"bytes,1,opt,name=state" json:"state,omitempty"`
+	Base       string                 `protobuf:"bytes,2,opt,name=base" json:"base,omitempty"`
+	Address    string                 `protobuf:"bytes,3,opt,name=address" json:"address,omitempty"`
+	SshUser    string                 `protobuf:"bytes,4,opt,name=ssh_user,json=sshUser" json:"ssh_user,omitempty"`
+	Source     string                 `protobuf:"bytes,5,opt,name=source" json:"source,omitempty"`
+	InstanceId string                 `protobuf:"bytes,6,opt,name=instance_id,json=instanceId" json:"instance_id,omitempty"`
+	Profiles   []string               `protobuf:"bytes,7,rep,name=profiles" json:"profiles,omitempty"`
+	Cause      string                 `protobuf:"bytes,8,opt,name=cause" json:"cause,omitempty"`
+	Owned      bool                   `protobuf:"varint,9,opt,name=owned" json:"owned,omitempty"`
+	KnownAs    string                 `protobuf:"bytes,10,opt,name=known_as,json=knownAs" json:"known_as,omitempty"`
+	Condition  *Condition             `protobuf:"bytes,11,opt,name=condition" json:"condition,omitempty"`
+	Down       string                 `protobuf:"bytes,12,opt,name=down" json:"down,omitempty"`
+	Taken      string                 `protobuf:"bytes,13,opt,name=taken" json:"taken,omitempty"`
+	// In seconds since 1970.
+	WaitingSince  int64 `protobuf:"varint,20,opt,name=waiting_since,json=waitingSince" json:"waiting_since,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -631,6 +633,13 @@ func (x *Instance) GetTaken() string {
 		return x.Taken
 	}
 	return ""
+}
+
+func (x *Instance) GetWaitingSince() int64 {
+	if x != nil {
+		return x.WaitingSince
+	}
+	return 0
 }
 
 // Condition says why a host or container has failed, or what it waits for.
@@ -1518,7 +1527,7 @@ const file_berth_provider_v1_model_proto_rawDesc = "" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04host\x18\x02 \x01(\tR\x04host\x12\x12\n" +
 	"\x04type\x18\x03 \x01(\tR\x04type\x127\n" +
-	"\binstance\x18\x04 \x01(\v2\x1b.berth.provider.v1.InstanceR\binstance\"\xfd\x02\n" +
+	"\binstance\x18\x04 \x01(\v2\x1b.berth.provider.v1.InstanceR\binstance\"\xa8\x03\n" +
 	"\bInstance\x12\x14\n" +
 	"\x05state\x18\x01 \x01(\tR\x05state\x12\x12\n" +
 	"\x04base\x18\x02 \x01(\tR\x04base\x12\x18\n" +
@@ -1534,7 +1543,8 @@ const file_berth_provider_v1_model_proto_rawDesc = "" +
 	" \x01(\tR\aknownAs\x12@\n" +
 	"\tcondition\x18\v \x01(\v2\x1c.berth.provider.v1.ConditionB\x04\x88\xb5\x18\x01R\tcondition\x12\x18\n" +
 	"\x04down\x18\f \x01(\tB\x04\x88\xb5\x18\x01R\x04down\x12\x1a\n" +
-	"\x05taken\x18\r \x01(\tB\x04\x88\xb5\x18\x01R\x05taken\";\n" +
+	"\x05taken\x18\r \x01(\tB\x04\x88\xb5\x18\x01R\x05taken\x12)\n" +
+	"\rwaiting_since\x18\x14 \x01(\x03B\x04\x88\xb5\x18\x01R\fwaitingSince\";\n" +
 	"\tCondition\x12\x16\n" +
 	"\x06reason\x18\x01 \x01(\tR\x06reason\x12\x16\n" +
 	"\x06detail\x18\x02 \x01(\tR\x06detail\"\xcf\x01\n" +
