@@ -19,17 +19,31 @@ import (
 )
 
 // jujuOnLXD wraps the stand-in for juju. It launches each new container in the real LXD, named and marked as Juju does,
-// and runs a first hook the moment that a unit is added, which is sooner than Juju could.
+// and runs a first hook the moment that a unit is added, which is sooner than Juju could. It kills the script, which has a process
+// group of its own, once at each step between making nova's container and adding its unit.
 const jujuOnLXD = `#!/bin/sh
 set -eu
+launch() {
+	"$STANDIN" status -m prod --format yaml >/dev/null # lets a pending container get its instance
+	status=$("$STANDIN" status -m prod --format yaml)
+	for name in $(echo "$status" | sed -n 's/^ *instance-id: \(juju-.*\)/\1/p'); do
+		lxc info "$name" >/dev/null 2>&1 || lxc launch -q busybox "$name" -c user.juju-model=model-uuid -c boot.autostart=true >/dev/null </dev/null
+		newest=$name
+	done
+}
+cut_once() { if mkdir "$HOME/cut $1" 2>/dev/null; then kill -KILL 0; fi; }
+[ "$1 ${4-}" != "add-unit nova" ] || cut_once "after the profiles are attached"
+if [ "$1 ${4-}" = "add-machine lxd:7" ]; then
+	cut_once "before Juju hears of the container"
+	answer=$("$STANDIN" "$@" 2>&1)
+	launch
+	cut_once "before Juju names the container"
+	echo "$answer" >&2
+	exit 0
+fi
 "$STANDIN" "$@"
 case $1 in add-machine | add-unit) ;; *) exit 0 ;; esac
-"$STANDIN" status -m prod --format yaml >/dev/null # lets a pending container get its instance
-status=$("$STANDIN" status -m prod --format yaml)
-for name in $(echo "$status" | sed -n 's/^ *instance-id: \(juju-.*\)/\1/p'); do
-	lxc info "$name" >/dev/null 2>&1 || lxc launch -q busybox "$name" -c user.juju-model=model-uuid -c boot.autostart=true >/dev/null </dev/null
-	newest=$name
-done
+launch
 [ "$1" = add-unit ] || exit 0
 if lxc exec -n "$newest" -- test -c /dev/kvm; then echo "$4 has kvm"; else echo "$4 has none"; fi >>"$HOOKS"
 `
@@ -57,15 +71,18 @@ func newJujuSite(t *testing.T, h *agentHost) *jujuSite {
 
 func (s *jujuSite) path(name string) string { return filepath.Join(s.folder, name) }
 
-func (s *jujuSite) deploy() {
+// deploy runs the script, and reports whether it was killed.
+func (s *jujuSite) deploy() (killed bool) {
 	s.t.Helper()
 	cmd := exec.Command(s.path("out/deploy.sh"), "prod")
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	cmd.Env = append(os.Environ(), "PATH="+s.folder+":"+rig.Binary("")+":"+os.Getenv("PATH"), "HOME="+s.folder, "LXD_DIR="+s.lxd.Dir,
 		"BERTH_STATE="+s.state, "BERTH_POLL=0", "BERTH_WAIT=60",
 		"STANDIN="+s.path("standin"), "STANDIN_STATE="+s.path("juju.json"), "HOOKS="+s.path("hooks"))
-	if out, err := cmd.CombinedOutput(); err != nil {
+	if out, err := cmd.CombinedOutput(); err != nil && cmd.ProcessState.ExitCode() != -1 {
 		s.t.Fatalf("the script failed: %v\n%s", err, out)
 	}
+	return !cmd.ProcessState.Success()
 }
 
 func TestJujusContainerHasKVMAtItsFirstHook(t *testing.T) {
@@ -83,8 +100,13 @@ func TestJujusContainerHasKVMAtItsFirstHook(t *testing.T) {
 	})
 	s.statusSays("LXD profiles not in place: Juju has yet to make the container")
 
-	s.deploy()
-	s.deploy() // a second run adds nothing
+	// The last run adds nothing.
+	if killed := []bool{s.deploy(), s.deploy(), s.deploy(), s.deploy(), s.deploy()}; !slices.Equal(killed, []bool{true, true, true, false, false}) {
+		t.Errorf("these runs were killed: %v", killed)
+	}
+	if instances := lxd.Instances("default"); len(instances) != 3 {
+		t.Errorf("LXD has %d instances, want db's, nova's and the other model's", len(instances))
+	}
 	if hooks, _ := os.ReadFile(s.path("hooks")); string(hooks) != "db has none\nnova has kvm\n" {
 		t.Errorf("the first hooks found:\n%s", hooks)
 	}

@@ -27,6 +27,37 @@ attach_profiles() {
 		die "container $to lacks its LXD profiles, so it got no unit of $name; mend that, and run this again"
 }
 
+# last_container HOST prints the highest number of a container there, or -1.
+last_container() {
+	query 'BEGIN { last = -1 } $1 == "container" && split($2, part, "/") && part[1] == a && part[3] + 0 > last { last = part[3] + 0 }
+		END { print last }' "$1"
+}
+
+# left_empty ENTRY HOST prints the container that an earlier run made for a journal entry, if it has no unit. That run
+# may have stopped before Juju named it. It is then the first that is newer than those which the run had seen.
+left_empty() {
+	query 'BEGIN {
+			while ((getline line <b) > 0) {
+				last = words[split(line, words, " ")]
+				if (index(line, a " is ") == 1) { named = last; after = "" }
+				else if (index(line, a " follows ") == 1) { named = ""; after = last }
+				else if (line ~ / is [^ ]*$/) taken[last]
+			}
+		}
+		$1 == "container" { exists[$2] }
+		$1 == "unit" { used[$4] }
+		END {
+			for (id in exists) {
+				split(id, part, "/")
+				if (id in used) continue
+				if (id == named) found = id
+				if (after == "" || id in taken || part[1] != c || part[2] != "lxd" || part[3] + 0 <= after + 0) continue
+				if (found == "" || part[3] + 0 < lowest) { found = id; lowest = part[3] + 0 }
+			}
+			print found
+		}' "$1" "$journal" "$2"
+}
+
 # new_container PLANNED PROFILES [FLAG...] makes the container that $to asks for, and puts its id in $to.
 # It uses the one that an interrupted run has left empty, if there is one.
 new_container() {
@@ -34,10 +65,11 @@ new_container() {
 	case $to in lxd:*) ;; *) return 0 ;; esac
 	planned=$1 profiles=$2 entry="container $1 with $2 on ${to#lxd:}"
 	shift 2
-	made=$(query 'BEGIN { while ((getline line <b) > 0) if (index(line, a " is ") == 1) n = substr(line, length(a) + 5) }
-		$1 == "container" && $2 == n { exists = 1 } $1 == "unit" && $4 == n { used = 1 }
-		END { if (exists && !used) print n }' "$entry" "$journal")
-	if [ -z "$made" ]; then
+	made=$(left_empty "$entry" "${to#lxd:}")
+	if [ -n "$made" ]; then
+		record "$entry is $made"
+	else
+		record "$entry follows $(last_container "${to#lxd:}")"
 		base=$(base_of "$name") # Juju refuses a unit on any other
 		run add-machine "$to" ${base:+--base "$base"} "$@" 2>&1 | tee "$scratch/output" >&2
 		made=$(sed -n 's|^.*created container \([0-9]*/lxd/[0-9]*\).*$|\1|p' "$scratch/output" | tail -n 1)
