@@ -62,6 +62,9 @@ func TestMAASMachinesJoinByThemselves(t *testing.T) {
 		"--deployer", "berth", "--join", "--user-data", s.write("own.yaml", own), "--plugin", rig.Binary("berth-provider"),
 	}
 	s.contains(berth(1, apply...), "berth serve")
+	local := rig.Serve(t, rig.ServerOptions{State: s.state})
+	s.contains(berth(1, apply...), "advertises only 127.0.0.1:", "berth serve --listen")
+	local.Stop(15)
 	bare := s.serve("--agent", t.TempDir())
 	s.contains(berth(1, apply...), "has no agent for")
 	storetest.Equal(t, len(maas.Held("berth")), 0)
