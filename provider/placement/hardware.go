@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/berth-project/berth/inventory"
 	"github.com/berth-project/berth/provider"
@@ -35,6 +36,44 @@ func (b *requirementsBuilder) addStorage(units []hostedUnit) {
 		pred.allowUnknown = true
 		b.add(pred, "")
 	}
+}
+
+// addMAASDiskTags adds what MAAS's own filter makes of the storage that Juju asks it for. That knows nothing of a disk's
+// kind, and matches a tag only in the same letter case.
+func (b *requirementsBuilder) addMAASDiskTags(units []hostedUnit) {
+	var volumes []constraints.Devices
+	var tags []string
+	for _, u := range units {
+		for _, storage := range u.app.Storage {
+			if u.isNew && u.container == nil && storage.Count > 0 && storage.NeedsDisks() {
+				volumes = append(volumes, constraints.Devices{Count: storage.Count, Size: cmp.Or(storage.Size, inventory.GiB), Tags: storage.DiskTags()})
+				tags = append(tags, storage.DiskTags()...)
+			}
+		}
+	}
+	if len(tags) == 0 {
+		return
+	}
+	term := constraints.DevicesTerm(constraints.Disks, volumes)
+	filter := term.Filter()
+	b.add(predicate{
+		key: keyStoragePool, word: "maas-disk-tags=" + strings.Join(slices.Compact(slices.Sorted(slices.Values(tags))), ",") + " for " + term.String(), allowUnknown: true,
+		filter: func(m *inventory.Machine) (holds, known bool) {
+			if holds, known := filter(m); !fromMAAS(m) || m.Disks == nil || known && !holds { // addStorage speaks for the last
+				return true, true
+			}
+			disks := m.SpareDisks()
+			for i := range disks {
+				disks[i].Kind = ""
+				disks[i].Tags = slices.DeleteFunc(slices.Clone(disks[i].Tags), func(tag string) bool { return !slices.Contains(tags, tag) })
+			}
+			var asMAASSees inventory.Machine
+			asMAASSees.SetSpareDisks(disks)
+			holds, _ = filter(&asMAASSees)
+			return holds, true
+		},
+		found: func(*inventory.Machine) string { return "disks that are not tagged so in MAAS" },
+	}, "")
 }
 
 // standingPredicates are those that a host's machine must still meet. Once units run, the disks that they took are no

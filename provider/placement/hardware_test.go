@@ -14,12 +14,13 @@ import (
 )
 
 func TestHardwareAndStorageChooseMachines(t *testing.T) {
-	withDisk := func(name string, cores int, kind inventory.DiskKind) inventory.Machine {
+	withDisk := func(name string, cores int, kind inventory.DiskKind, tags ...string) inventory.Machine {
 		m := inventory.Machine{Name: name, Source: "maas", Cores: cores, Mem: inventory.GiB}
-		m.SetSpareDisks([]inventory.Disk{{Size: inventory.TiB, Kind: kind}})
+		m.SetSpareDisks([]inventory.Disk{{Size: inventory.TiB, Kind: kind, Tags: tags}})
 		return m
 	}
-	metal := []inventory.Machine{withDisk("spinning", 2, inventory.HDD), withDisk("flash", 4, inventory.SSD)}
+	metal := []inventory.Machine{withDisk("spinning", 2, inventory.HDD), withDisk("flash", 4, inventory.SSD, "ssd")}
+	nvme := []inventory.Machine{withDisk("commissioned", 2, inventory.NVMe, "ssd"), withDisk("tagged", 4, inventory.NVMe, "ssd", "nvme")}
 	fromDC1 := []inventory.Machine{{Name: "ready", Source: "dc1", Install: &inventory.Install{Images: []string{"ubuntu@24.04"}}}}
 	members := []inventory.Machine{{
 		Name: "member", Source: "lxd", Cores: 8, Capacity: &inventory.Capacity{Cores: 8, Mem: inventory.TiB, Disk: inventory.TiB},
@@ -35,6 +36,10 @@ func TestHardwareAndStorageChooseMachines(t *testing.T) {
 		{fleet: metal, constraints: "disks=nvme", want: "has 1T:hdd, against disks=1:nvme"},
 		{fleet: metal, constraints: "gpus=1", want: "{gpus=1 2 2}"}, // both are ruled out as unknown
 		{fleet: metal, storage: "fast:ssd,1,500G", want: "on flash"},
+		{fleet: nvme, constraints: "disks=nvme", want: "on commissioned"},
+		{fleet: nvme, storage: "fast:nvme,1", want: "on tagged"},
+		{fleet: nvme, storage: "fast:NVMe,1", want: "not tagged so in MAAS"},
+		{fleet: metal, storage: "slow:hdd,1", want: "not tagged so in MAAS"},
 		{fleet: metal, storage: "fast,1,500G", want: "chosen by size alone"},
 		{fleet: metal, storage: "ebs,1", want: "has only MAAS's storage pools, against storage-pool=ebs"},
 		{fleet: fromDC1, storage: "ebs,1", want: "has only MAAS's storage pools"},
