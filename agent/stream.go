@@ -71,7 +71,7 @@ func (s *stream) serve(ctx context.Context) error {
 		case message := <-messages:
 			s.handle(message)
 		case outcome := <-s.outcomes:
-			err = s.conn.Send(api.FromAgent{Outcome: &outcome})
+			err = s.sendOutcome(ctx, &outcome)
 		case <-heartbeats:
 			err = s.conn.Send(api.FromAgent{Renew: s.renewalDue()})
 		case <-probes:
@@ -138,6 +138,17 @@ func (s *stream) renewalDue() bool {
 	issued := leaf.NotBefore.Add(trust.Skew)
 	lifetime := leaf.NotAfter.Sub(issued)
 	return time.Until(leaf.NotAfter) < lifetime*2/3
+}
+
+// sendOutcome first reports what the work has done to LXD's quotas, so that the next plan counts it.
+func (s *stream) sendOutcome(ctx context.Context, outcome *api.Outcome) error {
+	finished := outcome.LXD != nil && outcome.LXD.Result != nil
+	if lxd := s.lastReport.LXD; finished && lxd != nil && lxd.Project != nil && len(lxd.Project.Quotas) > 0 {
+		if err := s.reportIfChanged(ctx); err != nil {
+			return err
+		}
+	}
+	return s.conn.Send(api.FromAgent{Outcome: outcome})
 }
 
 // reportIfChanged need not track acknowledgements: a lost report ends the stream, and the next stream starts with a full one.

@@ -17,6 +17,10 @@ type LXD struct {
 	FailureDomain string `json:"failure-domain,omitzero" check:"name"`
 	// Restrictions are those of the projects that would have berth's profiles.
 	Restrictions []Restrictions `json:"restrictions,omitempty" check:"none"`
+	// Project is the one that the machine's agent works in, and RootPool the pool of its default profile. A source has
+	// these in its members' Capacity.
+	Project  *Project `json:"project,omitzero" check:"none"`
+	RootPool string   `json:"root-pool,omitzero" check:"name"`
 }
 
 // LinkMembers works out what follows for machines from the members of LXD sources.

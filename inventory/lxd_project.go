@@ -1,13 +1,14 @@
 package inventory
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
 	"strings"
 )
 
-// Project is the LXD project that a source's instances are made in. Every member of the source has the same.
+// Project is the LXD project that berth's instances are made in. Every member of a source has the same.
 type Project struct {
 	Name   string  `json:"name" check:"none"`
 	Quotas []Quota `json:"quotas,omitempty" check:"none"`
@@ -35,6 +36,15 @@ type Image struct {
 	Fingerprint string   `json:"fingerprint" check:"none"`
 	Aliases     []string `json:"aliases,omitempty" check:"none"`
 	VM          bool     `json:"vm,omitzero" check:"none"`
+	Arch        Arch     `json:"arch,omitzero" check:"none"`
+}
+
+// narrowArchs gives the 32-bit architecture that a 64-bit one can also run in a container.
+var narrowArchs = map[Arch]Arch{AMD64: I386, ARM64: ARMHF}
+
+// RunsOn is false if the image is known not to run on an architecture.
+func (i *Image) RunsOn(host Arch) bool {
+	return i.Arch == "" || host == "" || i.Arch == host || !i.VM && i.Arch == narrowArchs[host]
 }
 
 // FindImage finds an image as LXD does: by alias, else by the start of its fingerprint. It returns nil for none.
@@ -65,10 +75,9 @@ const (
 type Quota struct {
 	Key   string `json:"key" check:"none"`
 	Limit int64  `json:"limit" check:"none"`
-	// Used leaves out, in the inventory, the instances that it lists as berth's.
+	// Used leaves out, in a source's project, the instances that the inventory lists as berth's.
 	Used int64 `json:"used" check:"none"`
-	// Default is what the default profile gives each instance. It is set only for QuotaProcesses, which berth's
-	// instances do not set themselves.
+	// Default is what the default profile gives each instance. It counts for one that sets no such limit itself.
 	Default int64 `json:"default,omitzero" check:"none"`
 }
 
@@ -109,19 +118,17 @@ func (l InstanceLimits) Of(q *Quota) int64 {
 			return 1
 		}
 	case QuotaCPU:
-		return l.Cores
+		return cmp.Or(l.Cores, q.Default)
 	case QuotaMemory:
-		return l.Mem
+		return cmp.Or(l.Mem, q.Default)
 	case QuotaProcesses:
-		if l.Processes == 0 {
-			return q.Default
-		}
-		return l.Processes
+		return cmp.Or(l.Processes, q.Default)
 	case QuotaDisk, QuotaPoolPrefix + l.Pool:
-		if l.VM && l.Disk > 0 {
-			return l.Disk + vmStateSize
+		disk := cmp.Or(l.Disk, q.Default)
+		if l.VM && disk > 0 {
+			return disk + vmStateSize
 		}
-		return l.Disk
+		return disk
 	}
 	return 0
 }

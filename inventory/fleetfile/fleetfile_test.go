@@ -42,11 +42,12 @@ func TestEveryFieldReadsBack(t *testing.T) {
 		Capacity: &inventory.Capacity{
 			Cores: 256, Mem: 4096, Disk: 8192, VMs: true, Pool: "default", Pools: []inventory.PoolRoom{{Name: "fast", Disk: 1024}}, GroupOnly: true,
 			Project: &inventory.Project{
-				Name: "team", Quotas: []inventory.Quota{{Key: "limits.disk", Limit: 1 << 50}}, Images: []inventory.Image{{Fingerprint: "0123", Aliases: []string{"a"}}},
+				Name: "team", Quotas: []inventory.Quota{{Key: "limits.disk", Limit: 1 << 50}}, Images: []inventory.Image{{Fingerprint: "0123", Aliases: []string{"a"}, Arch: "arm64"}},
 			},
 		}, Member: "node01", StoragePool: "fast", Domains: inventory.Domains{"rack": "012", "power": "no", "machine": "kvm/1"}, VMHostID: "4y3h7n",
 		LXD: &inventory.LXD{
 			ID: "ab12/m1", Version: "5.21", Pools: []string{"default"}, VMs: true, Member: "m1", FailureDomain: "az1",
+			Project: &inventory.Project{Name: "default"}, RootPool: "default",
 			Restrictions: []inventory.Restrictions{{Project: "team", Settings: map[string]string{"restricted.idmap.uid": "1000"}}},
 		},
 	}

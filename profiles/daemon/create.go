@@ -192,12 +192,40 @@ func (d *Daemon) image(ctx context.Context, want *lxdstate.InstanceSpec) (api.In
 	if err != nil {
 		return source, fmt.Errorf("cannot look for image %s: %w", want.ImageName(), explain(err))
 	}
-	source.Fingerprint, source.Alias, err = want.ChooseImage(d.Project, local)
+	var arch inventory.Arch
+	if local != nil {
+		if arch, err = d.archOf(ctx, want.Member); err != nil {
+			return source, err
+		}
+	}
+	source.Fingerprint, source.Alias, err = want.ChooseImage(d.Project, local, arch)
 	if source.Alias != "" {
 		source.Mode = "pull"
 		source.Server, source.Protocol = ubuntuImages, "simplestreams" //nolint:staticcheck // what replaces them is in no LTS release
 	}
 	return source, err
+}
+
+// archOf gives the architecture of a cluster's member, or of the server itself for "". It is unknown if LXD chooses the member.
+func (d *Daemon) archOf(ctx context.Context, member string) (inventory.Arch, error) {
+	rules, err := d.Rules(ctx)
+	if err != nil || rules.ChoosesMember {
+		return "", err
+	}
+	name := d.Server.Environment.KernelArchitecture
+	if d.Server.Environment.ServerClustered && member != "" && member != d.Server.Environment.ServerName {
+		if arch, seen := d.archs.Load(member); seen {
+			return arch.(inventory.Arch), nil
+		}
+		found, _, err := d.Client(ctx).GetClusterMember(member)
+		if err != nil {
+			return "", fmt.Errorf("cannot read LXD's member %s: %w", member, explain(err))
+		}
+		name = found.Architecture
+	}
+	arch, _ := inventory.ParseArch(name) // one that berth does not know stays unknown
+	d.archs.Store(member, arch)
+	return arch, nil
 }
 
 // localImage finds an image by alias or fingerprint. It returns nil if there is none.
@@ -216,7 +244,7 @@ func (d *Daemon) localImage(ctx context.Context, name string) (*inventory.Image,
 	if err != nil && !notFound(err) {
 		return nil, err
 	}
-	described := DescribeImage(image)
+	described := describeImage(image)
 	d.images.Store(name, described)
 	return described, nil
 }

@@ -70,6 +70,7 @@ type Daemon struct {
 	client      *lxd.ProtocolLXD
 	profileLock chan struct{} // held while profiles are written
 	images      sync.Map      // a cache by name, so that all instances of one run get the same image
+	archs       sync.Map      // inventory.Arch, by member
 	pools       atomic.Pointer[[]string]
 	newProfiles newProfiles
 	quotaMu     sync.Mutex // held while an instance is created under quotas

@@ -133,9 +133,11 @@ func TestDescribe(t *testing.T) {
 		d := f.connect()
 		got, err := d.Describe(t.Context())
 		equal(t, err, nil)
+		image := inventory.Image{Fingerprint: got.Project.Images[0].Fingerprint, Aliases: []string{lxdtest.Image}, Arch: inventory.AMD64}
 		equal(t, got, &inventory.LXD{
-			ID: d.Server.Environment.CertificateFingerprint[:12] + "/m1", Version: "5.0.2",
-			Pools: []string{"ceph", "default"}, VMs: true, Member: "m1", FailureDomain: want,
+			Project: &inventory.Project{Name: "default", Images: []inventory.Image{image}},
+			ID:      d.Server.Environment.CertificateFingerprint[:12] + "/m1", Version: "5.0.2",
+			Pools: []string{"ceph", "default"}, VMs: true, RootPool: lxdtest.Pool, Member: "m1", FailureDomain: want,
 		})
 
 		f.Inject(lxdtest.ListPools, lxdtest.Fault{Status: http.StatusInternalServerError, Message: "database is locked"})

@@ -17,14 +17,16 @@ func (s *InstanceSpec) ImageName() string {
 	return cmp.Or(s.Image, string(s.Base), string(defaultBase))
 }
 
-// ChooseImage decides what to create the instance from, given the local image called ImageName, or nil. It returns
-// that image's fingerprint, or else a release to fetch from Ubuntu's image server.
-func (s *InstanceSpec) ChooseImage(project string, local *inventory.Image) (fingerprint, release string, err error) {
+// ChooseImage decides what to create the instance from on a host, given the local image called ImageName, or nil. It
+// returns that image's fingerprint, or else a release to fetch from Ubuntu's image server.
+func (s *InstanceSpec) ChooseImage(project string, local *inventory.Image, host inventory.Arch) (fingerprint, release string, err error) {
 	name := s.ImageName()
 	release, isUbuntu := strings.CutPrefix(name, "ubuntu@")
 	switch {
-	case local != nil && local.VM == s.VM:
+	case local != nil && local.VM == s.VM && local.RunsOn(host):
 		return local.Fingerprint, "", nil
+	case local != nil && local.VM == s.VM && (s.Image != "" || !isUbuntu):
+		return "", "", fmt.Errorf("image %s is for %s, not %s", name, local.Arch, host)
 	case local != nil && s.Image != "":
 		return "", "", fmt.Errorf("image %s is for a %s, not a %s", name, kindName(local.VM), kindName(s.VM))
 	case s.Image != "":

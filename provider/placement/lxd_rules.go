@@ -101,7 +101,7 @@ func (pl *placer) projectRule(h *hostInfo, g guest) predicate {
 				return err
 			}
 		}
-		_, _, imageErr := spec.ChooseImage(project.Name, project.FindImage(spec.ImageName()))
+		_, _, imageErr := spec.ChooseImage(project.Name, project.FindImage(spec.ImageName()), m.Arch)
 		return cmp.Or(checkProfilesAllowed(list, m.LXD), lxdstate.CheckPool(project.Name, cmp.Or(pool, m.Capacity.Pool), m.LXD.Pools), imageErr)
 	}, words...)
 }
@@ -149,17 +149,124 @@ func (pl *placer) containerRules(h *hostInfo) (rules []predicate) {
 			return checkProfilesAllowed(list, m.LXD)
 		}, names...))
 	}
+	return rules
+}
+
+// newContainer is a container that a host's agent is to make.
+type newContainer struct {
+	spec   lxdstate.InstanceSpec
+	limits inventory.InstanceLimits
+	// ownProfile is set if it has one of the operator's profiles, which may give it a pool or limits.
+	ownProfile bool
+}
+
+// newContainersOn lists the containers of a host that have only new units.
+func (mv *modelView) newContainersOn(h *hostInfo) (list []newContainer) {
+	part := provider.Model{Settings: mv.model.Settings}
 	for _, u := range h.units {
-		pool := strings.Join(u.app.Constraints.Words(constraints.RootDiskSource), ",")
-		if u.container == nil || pool == "" || pl.model.Settings.Deployer != provider.DeployerBerth {
+		isOld := func(other hostedUnit) bool {
+			return other.container == u.container && (!other.isNew || other.unit.Confirmed)
+		}
+		if u.container == nil || slices.ContainsFunc(h.units, isOld) {
 			continue
 		}
-		rules = append(rules, lxdPredicate(func(m *inventory.Machine) error {
-			if m.LXD == nil || len(m.LXD.Pools) == 0 { // it may yet be set up
-				return nil
-			}
-			return lxdstate.CheckPool("default", pool, m.LXD.Pools)
-		}, "pool:"+pool))
+		part.Applications = append(part.Applications, *u.app.Application)
+		part.Units = append(part.Units, *u.unit)
+		if !slices.ContainsFunc(part.Containers, func(c provider.Container) bool { return c.ID == u.container.ID }) {
+			part.Containers = append(part.Containers, *u.container)
+		}
 	}
-	return rules
+	constraintsOf := part.ContainerConstraints()
+	for _, c := range part.Containers {
+		asked := constraintsOf[c.ID]
+		word := func(key constraints.Key) string { return strings.Join(asked.Words(key), ",") }
+		number := func(key constraints.Key) int64 {
+			term, _ := asked.Get(key)
+			return int64(term.Number)
+		}
+		list = append(list, newContainer{
+			spec: lxdstate.InstanceSpec{VM: c.IsVM(asked), Base: c.Base, Image: word(constraints.ImageID)},
+			limits: inventory.InstanceLimits{
+				VM: c.IsVM(asked), Cores: number(constraints.Cores), Mem: number(constraints.Mem) << 20,
+				Disk: number(constraints.RootDisk) << 20, Pool: word(constraints.RootDiskSource),
+			},
+			ownProfile: slices.ContainsFunc(c.Profiles, func(name string) bool { return !profiles.IsBuiltin(name) }),
+		})
+	}
+	return list
+}
+
+// String says all that checkNewContainers reads, in one word.
+func (c *newContainer) String() string {
+	kind := provider.LXD
+	if c.spec.VM {
+		kind = provider.KVM
+	}
+	parts := []string{string(kind), c.spec.ImageName()}
+	add := func(set bool, part string) {
+		if set {
+			parts = append(parts, part)
+		}
+	}
+	add(c.spec.Image != "", "by-id")
+	add(c.limits.Cores > 0, fmt.Sprint("cores:", c.limits.Cores))
+	add(c.limits.Mem > 0, "mem:"+inventory.Size(c.limits.Mem>>20).String())
+	add(c.limits.Disk > 0, "root-disk:"+inventory.Size(c.limits.Disk>>20).String())
+	add(c.limits.Pool != "", "pool:"+c.limits.Pool)
+	add(c.ownProfile, "own-profile")
+	return strings.Join(parts, "/")
+}
+
+// addAgentRule requires that the LXD on a host's machine take the host's new containers, if berth is to make them.
+func (mv *modelView) addAgentRule(b *requirementsBuilder, h *hostInfo) {
+	hasAgentLXD := func(m *inventory.Machine) bool { return m.LXD != nil && m.Capacity == nil }
+	if mv.model.Settings.Deployer != provider.DeployerBerth || !slices.ContainsFunc(mv.fleet.machines, hasAgentLXD) {
+		return
+	}
+	list := mv.newContainersOn(h)
+	var words []string
+	for i := range list {
+		words = append(words, list[i].String())
+	}
+	if len(list) > 0 {
+		b.add(lxdPredicate(func(m *inventory.Machine) error { return checkNewContainers(list, m) }, words...), "")
+	}
+}
+
+// checkNewContainers returns an error if a machine's LXD, as its agent last reported it, lacks a pool, an image or quota.
+func checkNewContainers(list []newContainer, m *inventory.Machine) error {
+	if m.LXD == nil || len(m.LXD.Pools) == 0 { // it may yet be set up
+		return nil
+	}
+	// An agent of the first release reports no project.
+	project := cmp.Or(m.LXD.Project, &inventory.Project{Name: "default"})
+	if project.Fault != "" {
+		return errors.New(project.Fault)
+	}
+	need := make([]int64, len(project.Quotas))
+	for _, c := range list {
+		if c.limits.Pool != "" || m.LXD.Project != nil && !c.ownProfile {
+			c.limits.Pool = cmp.Or(c.limits.Pool, m.LXD.RootPool)
+			if err := lxdstate.CheckPool(project.Name, c.limits.Pool, m.LXD.Pools); err != nil {
+				return err
+			}
+		}
+		if _, _, err := c.spec.ChooseImage(project.Name, project.FindImage(c.spec.ImageName()), m.Arch); err != nil && m.LXD.Project != nil {
+			return err
+		}
+		for i, q := range project.Quotas {
+			if c.ownProfile {
+				q.Default = 0
+			} else if err := c.limits.CheckSet(project.Name, &q); err != nil {
+				return err
+			}
+			need[i] += c.limits.Of(&q)
+		}
+	}
+	for i, q := range project.Quotas {
+		if err := q.Check(project.Name, q.Used, need[i]); err != nil {
+			return err
+		}
+	}
+	return nil
 }

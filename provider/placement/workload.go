@@ -24,8 +24,12 @@ func (mv *modelView) addWorkload(b *requirementsBuilder, h *hostInfo) {
 	b.addCharmDisks(h.units, mv.isGuest(h))
 	if slices.ContainsFunc(h.units, func(u hostedUnit) bool { return u.container != nil }) {
 		b.addKVM(h.units)
+		mv.addAgentRule(b, h)
 		b.addContainerLimits(h.units, constraints.Mem)
 		b.addContainerLimits(h.units, constraints.RootDisk)
+	}
+	if mv.model.Settings.Deployer != provider.DeployerBerth {
+		b.addMAASDiskTags(h.units)
 	}
 	if h.newMachine {
 		b.addBaseArchs(h.Base, mv.fleet.archs)
@@ -156,7 +160,8 @@ func (b *requirementsBuilder) addContainerLimits(units []hostedUnit, key constra
 	}
 }
 
-// ubuntuPorts gives the first and last release of Ubuntu for the architectures that some releases lack.
+// ubuntuPorts gives the first and last release of Ubuntu for the architectures that some releases lack, as Ubuntu's
+// page "Supported architectures" has them. After 19.04, i386 has some libraries but no kernel.
 var ubuntuPorts = []struct {
 	arch        inventory.Arch
 	first, last string

@@ -59,6 +59,8 @@ func (p *Project) addRecord(post *api.InstancesPost, image *api.Image, m *member
 		return internalError(`Failed creating instance record: Add instance info to the database: This "instances" entry already exists`)
 	case image.Type != string(post.Type):
 		return internalError("Requested image's type %q doesn't match instance type %q", image.Type, post.Type)
+	case !slices.Contains([]string{"", m.Architecture, map[string]string{"x86_64": "i686", "aarch64": "armv7l"}[m.Architecture]}, image.Architecture):
+		return internalError("Failed creating instance record: Requested architecture is not supported by this host")
 	case post.Type == api.InstanceTypeVM && !m.VMs:
 		return internalError(`Failed creating instance record: Instance type "virtual-machine" is not supported on this server`)
 	}

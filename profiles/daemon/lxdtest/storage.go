@@ -42,11 +42,16 @@ func (s *Server) getPoolResources(r *request) reply {
 	return success(api.ResourcesStoragePool{Space: api.ResourcesStoragePoolSpace{Total: uint64(cmp.Or(m.PoolSizes[r.name], m.Disk)) << 20}})
 }
 
-// AddImage adds a local image, and returns its fingerprint.
+// AddImage adds a local image for x86_64, and returns its fingerprint.
 func (s *Server) AddImage(alias string, kind api.InstanceType) string {
+	return s.AddImageFor("x86_64", alias, kind)
+}
+
+// AddImageFor adds a local image for an architecture, as the kernel names it.
+func (s *Server) AddImageFor(architecture, alias string, kind api.InstanceType) string {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	image := api.Image{Fingerprint: etag(alias, kind), Type: string(kind), Aliases: []api.ImageAlias{{Name: alias}}}
+	image := api.Image{Fingerprint: etag(alias, kind), Architecture: architecture, Type: string(kind), Aliases: []api.ImageAlias{{Name: alias}}}
 	s.images = append(s.images, image)
 	return image.Fingerprint
 }

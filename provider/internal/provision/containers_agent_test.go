@@ -3,6 +3,7 @@ package provision_test
 import (
 	"fmt"
 	"net/http"
+	"strings"
 	"testing"
 
 	"github.com/canonical/lxd/shared/api"
@@ -277,4 +278,27 @@ func TestContainerHostGetsItsContainersProfiles(t *testing.T) {
 	plan := l.mustApply(l.request("applications: {nova: {charm: nova, num_units: 1, to: ['lxd:new'], annotations: {lxd-profiles: kvm}}}", provider.DeployerJuju))
 	l.equal(l.lxd.Instance(plan.Hosts[0].Machine).Profiles, []string{"default", "kvm", "nesting"})
 	l.hasNotice(plan, "has no agent")
+}
+
+func TestAPlanKnowsWhatAnAgentsLXDWouldRefuse(t *testing.T) {
+	l := newAgentLab(t)
+	l.lxd.AddImageFor("aarch64", "arm", api.InstanceTypeContainer)
+	l.lxd.Configure(settings{"limits.memory": "3GiB"})
+	report := func() { l.send(control.AgentUpdate{Report: l.describe(func(*inventory.Machine) {})}) }
+	report()
+	inContainers := func(units int, constraints string) provider.Request {
+		const bundle = "{machines: {0: {}}, applications: {web: {charm: web, num_units: %d, to: [%s], constraints: %s}}}"
+		return l.request(fmt.Sprintf(bundle, units, strings.Repeat("lxd:0,", units), constraints), provider.DeployerBerth)
+	}
+	l.refuses(inContainers(1, "mem=1G image-id=nosuch"), "has no image nosuch")
+	l.refuses(inContainers(1, "mem=1G image-id=arm"), "image arm is for arm64, not amd64")
+	l.refuses(inContainers(1, "cores=1"), "ask for mem=")
+	l.refuses(inContainers(4, "mem=1G"), "limits.memory=3G", "need 4G")
+
+	l.lxd.EditProfile("default", func(put *api.ProfilePut) { put.Config = settings{"limits.memory": "1GiB"} })
+	report()
+	l.mustApply(inContainers(2, "cores=1"))
+	report()
+	l.refuses(inContainers(4, "cores=1"), "with 2G in use", "need 2G")
+	l.equal(len(l.mustApply(inContainers(3, "cores=1")).Containers), 3)
 }

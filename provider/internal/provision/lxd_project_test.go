@@ -167,3 +167,20 @@ func TestNoZoneIsPromisedWhereLXDChoosesTheMember(t *testing.T) {
 	l.equal(l.mustApply(l.web(1, "")).Hosts[0].Zone, "")
 	l.hasMembers(map[string]int{"m2": 1})
 }
+
+func TestAnImageGoesOnlyWhereItRuns(t *testing.T) {
+	t.Parallel()
+	lxd := lxdtest.NewCluster(t, lxdtest.Member{}, lxdtest.Member{}, lxdtest.Member{Architecture: "aarch64"})
+	lxd.AddImageFor("aarch64", "arm", api.InstanceTypeContainer)
+	lxd.AddImageFor("i686", "narrow", api.InstanceTypeContainer)
+	lxd.AddImage("ubuntu@24.04", api.InstanceTypeContainer)
+	l := newLab(t, lxd)
+	_, err := l.e.AddSource(t.Context(), provider.Source{Name: "lab", Type: "lxd", URL: lxd.MemberURL("m1"), Key: provider.Secret(lxd.Token())}, provider.Operator{})
+	storetest.Check(t, err)
+	l.refuses(l.web(1, "constraints: image-id=arm"), "image arm is for arm64, not amd64")
+	for constraints, member := range map[string]string{"image-id=arm arch=arm64": "m3", "arch=arm64": "m3", "image-id=narrow maas-name=m2": "m2"} {
+		l.mustApply(l.web(1, "constraints: "+constraints))
+		l.hasMembers(map[string]int{member: 1})
+		l.release(provider.ReleaseRequest{All: true})
+	}
+}

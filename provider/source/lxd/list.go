@@ -144,9 +144,8 @@ func (d *driver) readCommon(ctx context.Context, rules *daemon.Rules, servers []
 		return nil, fmt.Errorf("cannot list LXD's storage pools: %w", err)
 	}
 	slices.SortFunc(pools, func(a, b api.StoragePool) int { return strings.Compare(a.Name, b.Name) })
-	project, err := d.describeProject(ctx, rules, servers, all)
-	_, root := daemon.RootDisk(defaultProfile(all).Devices)
-	return &common{rules: rules, project: project, pools: pools, rootPool: root["pool"]}, err
+	project, err := d.describeProject(ctx, servers, all)
+	return &common{rules: rules, project: project, pools: pools, rootPool: daemon.RootPool(all)}, err
 }
 
 // describeServer fills in a server's machine. A member that does not answer is down, and is not an error.

@@ -12,46 +12,24 @@ import (
 	"github.com/berth-project/berth/profiles/daemon"
 )
 
-// describeProject reads what a plan needs to know of the project, besides its restrictions.
-func (d *driver) describeProject(ctx context.Context, rules *daemon.Rules, servers []*server, all []api.Profile) (*inventory.Project, error) {
-	quotas, err := d.daemon.Quotas(ctx)
+// describeProject leaves berth's own instances out of the use of the project's quotas, since the inventory counts them.
+func (d *driver) describeProject(ctx context.Context, servers []*server, all []api.Profile) (*inventory.Project, error) {
+	project, err := d.daemon.DescribeProject(ctx, all)
 	if err != nil {
 		return nil, err
 	}
-	for i := range quotas {
-		q := &quotas[i]
-		if q.Key == inventory.QuotaProcesses {
-			q.Default = daemon.Limits(api.InstanceTypeAny, defaultProfile(all).Config, nil).Processes
-		}
+	for i := range project.Quotas {
+		q := &project.Quotas[i]
 		for _, s := range servers {
 			for _, instance := range s.instances {
-				if d.ours(instance) { // the inventory counts it
+				if d.ours(instance) {
 					q.Used -= daemon.Limits(api.InstanceType(instance.Type), instance.ExpandedConfig, instance.ExpandedDevices).Of(q)
 				}
 			}
 		}
 		q.Used = max(0, q.Used)
 	}
-	project := &inventory.Project{Name: d.daemon.Project, Quotas: quotas, ChoosesMember: rules.ChoosesMember}
-	if err := rules.CheckProfiles(all); err != nil {
-		project.Fault = err.Error()
-	}
-	images, err := d.daemon.Client(ctx).GetImages()
-	if err != nil {
-		return nil, fmt.Errorf("cannot list LXD's images: %w", err)
-	}
-	for i := range images {
-		project.Images = append(project.Images, *daemon.DescribeImage(&images[i]))
-	}
-	slices.SortFunc(project.Images, func(a, b inventory.Image) int { return strings.Compare(a.Fingerprint, b.Fingerprint) })
 	return project, nil
-}
-
-func defaultProfile(all []api.Profile) api.Profile {
-	if at := slices.IndexFunc(all, func(p api.Profile) bool { return p.Name == "default" }); at >= 0 {
-		return all[at]
-	}
-	return api.Profile{}
 }
 
 // dropForbidden leaves out the members that the project may not use, so that their zones do not count in a spread.

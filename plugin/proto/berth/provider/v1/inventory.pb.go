@@ -2272,6 +2272,7 @@ type Image struct {
 	Fingerprint   string                 `protobuf:"bytes,1,opt,name=fingerprint" json:"fingerprint,omitempty"`
 	Aliases       []string               `protobuf:"bytes,2,rep,name=aliases" json:"aliases,omitempty"`
 	Vm            bool                   `protobuf:"varint,3,opt,name=vm" json:"vm,omitempty"`
+	Arch          string                 `protobuf:"bytes,4,opt,name=arch" json:"arch,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2325,6 +2326,13 @@ func (x *Image) GetVm() bool {
 		return x.Vm
 	}
 	return false
+}
+
+func (x *Image) GetArch() string {
+	if x != nil {
+		return x.Arch
+	}
+	return ""
 }
 
 // Restrictions are the restricted.* settings of an LXD project.
@@ -2390,6 +2398,8 @@ type Lxd struct {
 	Member        string                 `protobuf:"bytes,5,opt,name=member" json:"member,omitempty"`
 	FailureDomain string                 `protobuf:"bytes,6,opt,name=failure_domain,json=failureDomain" json:"failure_domain,omitempty"`
 	Restrictions  []*Restrictions        `protobuf:"bytes,7,rep,name=restrictions" json:"restrictions,omitempty"`
+	Project       *Project               `protobuf:"bytes,8,opt,name=project" json:"project,omitempty"`
+	RootPool      string                 `protobuf:"bytes,9,opt,name=root_pool,json=rootPool" json:"root_pool,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2471,6 +2481,20 @@ func (x *Lxd) GetRestrictions() []*Restrictions {
 		return x.Restrictions
 	}
 	return nil
+}
+
+func (x *Lxd) GetProject() *Project {
+	if x != nil {
+		return x.Project
+	}
+	return nil
+}
+
+func (x *Lxd) GetRootPool() string {
+	if x != nil {
+		return x.RootPool
+	}
+	return ""
 }
 
 var File_berth_provider_v1_inventory_proto protoreflect.FileDescriptor
@@ -2685,17 +2709,18 @@ const file_berth_provider_v1_inventory_proto_rawDesc = "" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05limit\x18\x02 \x01(\x03R\x05limit\x12\x12\n" +
 	"\x04used\x18\x03 \x01(\x03R\x04used\x12\x18\n" +
-	"\adefault\x18\x04 \x01(\x03R\adefault\"S\n" +
+	"\adefault\x18\x04 \x01(\x03R\adefault\"m\n" +
 	"\x05Image\x12 \n" +
 	"\vfingerprint\x18\x01 \x01(\tR\vfingerprint\x12\x18\n" +
 	"\aaliases\x18\x02 \x03(\tR\aaliases\x12\x0e\n" +
-	"\x02vm\x18\x03 \x01(\bR\x02vm\"\xb0\x01\n" +
+	"\x02vm\x18\x03 \x01(\bR\x02vm\x12\x18\n" +
+	"\x04arch\x18\x04 \x01(\tB\x04\x90\xb5\x18\x01R\x04arch\"\xb0\x01\n" +
 	"\fRestrictions\x12\x18\n" +
 	"\aproject\x18\x01 \x01(\tR\aproject\x12I\n" +
 	"\bsettings\x18\x02 \x03(\v2-.berth.provider.v1.Restrictions.SettingsEntryR\bsettings\x1a;\n" +
 	"\rSettingsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xe1\x01\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xc0\x02\n" +
 	"\x03Lxd\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x18\n" +
 	"\aversion\x18\x02 \x01(\tR\aversion\x12\x14\n" +
@@ -2703,7 +2728,9 @@ const file_berth_provider_v1_inventory_proto_rawDesc = "" +
 	"\x03vms\x18\x04 \x01(\bR\x03vms\x12\x16\n" +
 	"\x06member\x18\x05 \x01(\tR\x06member\x12%\n" +
 	"\x0efailure_domain\x18\x06 \x01(\tR\rfailureDomain\x12I\n" +
-	"\frestrictions\x18\a \x03(\v2\x1f.berth.provider.v1.RestrictionsB\x04\x90\xb5\x18\x01R\frestrictionsBQZHgithub.com/berth-project/berth/plugin/proto/berth/provider/v1;providerv1\x92\x03\x04\b\x02 \x03b\beditionsp\xe8\a"
+	"\frestrictions\x18\a \x03(\v2\x1f.berth.provider.v1.RestrictionsB\x04\x90\xb5\x18\x01R\frestrictions\x12:\n" +
+	"\aproject\x18\b \x01(\v2\x1a.berth.provider.v1.ProjectB\x04\x90\xb5\x18\x01R\aproject\x12!\n" +
+	"\troot_pool\x18\t \x01(\tB\x04\x90\xb5\x18\x01R\brootPoolBQZHgithub.com/berth-project/berth/plugin/proto/berth/provider/v1;providerv1\x92\x03\x04\b\x02 \x03b\beditionsp\xe8\a"
 
 var (
 	file_berth_provider_v1_inventory_proto_rawDescOnce sync.Once
@@ -2797,11 +2824,12 @@ var file_berth_provider_v1_inventory_proto_depIdxs = []int32{
 	29, // 38: berth.provider.v1.Project.images:type_name -> berth.provider.v1.Image
 	34, // 39: berth.provider.v1.Restrictions.settings:type_name -> berth.provider.v1.Restrictions.SettingsEntry
 	30, // 40: berth.provider.v1.Lxd.restrictions:type_name -> berth.provider.v1.Restrictions
-	41, // [41:41] is the sub-list for method output_type
-	41, // [41:41] is the sub-list for method input_type
-	41, // [41:41] is the sub-list for extension type_name
-	41, // [41:41] is the sub-list for extension extendee
-	0,  // [0:41] is the sub-list for field type_name
+	27, // 41: berth.provider.v1.Lxd.project:type_name -> berth.provider.v1.Project
+	42, // [42:42] is the sub-list for method output_type
+	42, // [42:42] is the sub-list for method input_type
+	42, // [42:42] is the sub-list for extension type_name
+	42, // [42:42] is the sub-list for extension extendee
+	0,  // [0:42] is the sub-list for field type_name
 }
 
 func init() { file_berth_provider_v1_inventory_proto_init() }
