@@ -85,7 +85,7 @@ func (mv *modelView) allMisses(h *hostInfo, freed bool) []provider.Miss {
 	m := mv.machineOf(h)
 	misses := mv.requirementMisses(h)
 	for _, u := range h.units {
-		if u.isNew && isHardSpread(u.app.Policy()) && mv.zone(h) == mv.fleet.defaultZone &&
+		if u.isNew && u.app.Policy().IsHard() && mv.zone(h) == mv.fleet.defaultZone &&
 			mv.fleet.defaultZone >= 0 && !u.app.spreadsOver(mv.fleet.defaultZone) {
 			misses = append(misses, provider.Miss{Constraint: zonesTerm(mv.fleet.zoneNames(u.app.zones)), Has: m.Zone})
 			break

@@ -8,7 +8,7 @@ import (
 func Audit(fleet *Fleet, model *provider.Model) *provider.Plan {
 	mv := newModelView(fleet, model, model.Clone())
 	mv.updateUnits()
-	plan := &provider.Plan{Model: *mv.model, Changes: []provider.Change{}, Spreads: mv.spreads(nil)}
+	plan := &provider.Plan{Model: *mv.model, Changes: []provider.Change{}, Spreads: mv.spreads(nil), Unmet: mv.describeBreaches(mv.breaches())}
 	for i := range mv.hosts {
 		h := &mv.hosts[i]
 		for _, miss := range mv.requirementMisses(h) {

@@ -1,6 +1,7 @@
 package placement
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -26,7 +27,7 @@ func Check(fleet *Fleet, before, after *provider.Model, freed []string) error {
 			return fmt.Errorf("host %s: machine %s is now instance %q, not %q", h.ID, h.Machine, h.InstanceID, after.Hosts[i].InstanceID)
 		}
 	}
-	return mv.check(freed)
+	return mv.check(freed, mv.breaches())
 }
 
 // checkReferences guards against a saved plan that was edited.
@@ -71,7 +72,7 @@ func checkReferences(m *provider.Model) error {
 }
 
 // check verifies a plan independently of the search: it tests each machine on its own, and counts units.
-func (mv *modelView) check(freed []string) error {
+func (mv *modelView) check(freed []string, breaches []breach) error {
 	isFreed := make(map[string]bool, len(freed))
 	for _, name := range freed {
 		isFreed[name] = true
@@ -104,7 +105,7 @@ func (mv *modelView) check(freed []string) error {
 			return fmt.Errorf("application %s: %w", a.Name, err)
 		}
 	}
-	return mv.checkGuests()
+	return cmp.Or(mv.checkDomains(breaches), mv.checkGuests())
 }
 
 func (mv *modelView) checkPolicies(a *appInfo) error {
@@ -114,7 +115,7 @@ func (mv *modelView) checkPolicies(a *appInfo) error {
 	placed, _, _ := mv.countUnits(a)
 	counts := a.inOwnZones(placed)
 	spreadUnattainable, multipleUnattainable := mv.unattainable(a)
-	if !spreadUnattainable && isHardSpread(a.Policy()) && !spreadHolds(a.Policy(), counts) {
+	if !spreadUnattainable && a.Policy().IsHard() && !spreadHolds(a.Policy(), counts) {
 		return fmt.Errorf("its units lie %v over its zones, against zone-spread: %s", counts, a.Policy())
 	}
 	if !multipleUnattainable && !multipleHolds(a.Multiple, placed) {

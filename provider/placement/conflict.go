@@ -9,54 +9,37 @@ import (
 	"github.com/berth-project/berth/provider/placement/search"
 )
 
-const (
-	// minExplainSteps is the smallest budget that the explanation of a refusal gets.
-	minExplainSteps = 10_000_000
-	// subsetSteps is the budget for finding a conflict that is smaller than the first minimal one.
-	subsetSteps = 50_000_000
-)
-
-// policy is one annotation that can refuse a plan: an application's multiple, or else its spread.
-type policy struct {
-	app      *appInfo
-	multiple bool
+// conflictSearch looks for a smallest set of policies that cannot hold together (an unsatisfiable core).
+type conflictSearch struct {
+	*placer
+	options encodeOptions
 }
 
-func (pl *placer) hardPolicies() []policy {
-	var list []policy
-	for _, a := range pl.apps {
-		if a.newUnits > 0 && isHardSpread(a.Policy()) {
-			list = append(list, policy{a, false})
+// conflict names policies that cannot hold together in the problems that options describes. All of them were proved
+// not to; suspects, if set, may be enough. It spends about the given steps on making the set small.
+func (pl *placer) conflict(opts encodeOptions, suspects []policy, steps int64) *provider.Conflict {
+	s := conflictSearch{pl, opts}
+	all := pl.hardPolicies()
+	core := all
+	pl.budget.WithLimit(steps, func() {
+		if len(suspects) > 0 && len(suspects) < len(all) && s.provedInfeasible(suspects) {
+			core = suspects
 		}
-		if a.newUnits > 0 && a.Multiple > 1 {
-			list = append(list, policy{a, true})
+		core = s.smallestConflict(all, s.quickXplain(nil, core, false))
+	})
+	conflict := pl.describeConflict(core)
+	conflict.NeedsMachines = !opts.unlimited || slices.ContainsFunc(core, func(p policy) bool { return p.kind == inventory.KindMachine })
+	for i, p := range core {
+		if p.kind != "" && p.kind != inventory.KindZone {
+			conflict.Policies[i].Domains = pl.openDomains(p, opts)
 		}
 	}
-	return list
+	pl.noteContainerRoom(core)
+	return conflict
 }
 
-func (pl *placer) describePolicy(p policy) provider.Policy {
-	described := provider.Policy{Application: p.app.Name, Units: len(p.app.unitHosts), Zones: pl.fleet.zoneNames(p.app.zones)}
-	if p.multiple {
-		described.Multiple = p.app.Multiple
-	} else {
-		described.Spread = p.app.Policy()
-	}
-	for _, h := range p.app.unitHosts {
-		described.Hosts = append(described.Hosts, h.ID)
-	}
-	return described
-}
-
-// conflict finds a smallest set of policies that cannot hold together (an unsatisfiable core). If the policies
-// were not proved to conflict on unlimited machines, it names them all.
-func (pl *placer) conflict(provedOnUnlimitedMachines bool) *provider.Conflict {
-	core := pl.hardPolicies()
-	if provedOnUnlimitedMachines {
-		minimal := pl.quickXplain(nil, core, false)
-		pl.budget.WithLimit(subsetSteps, func() { core = pl.smallestConflict(core, minimal) })
-	}
-	conflict := &provider.Conflict{NeedsMachines: !provedOnUnlimitedMachines}
+func (pl *placer) describeConflict(core []policy) *provider.Conflict {
+	conflict := &provider.Conflict{}
 	pinned := map[*hostInfo]bool{}
 	for _, p := range core {
 		conflict.Policies = append(conflict.Policies, pl.describePolicy(p))
@@ -65,7 +48,7 @@ func (pl *placer) conflict(provedOnUnlimitedMachines bool) *provider.Conflict {
 			if h.pending {
 				zones = pl.fleet.zoneNames(slices.DeleteFunc(pl.zonesInScope(h.zones), func(zone int) bool { return !p.app.spreadsOver(zone) }))
 			}
-			if len(zones) < len(p.app.zones) && !pinned[h] {
+			if len(zones) < len(p.app.zones) && !pinned[h] && h.floatsOn == nil {
 				pinned[h] = true
 				conflict.Pinned = append(conflict.Pinned, provider.Pin{Host: h.ID, Zones: zones})
 			}
@@ -74,30 +57,65 @@ func (pl *placer) conflict(provedOnUnlimitedMachines bool) *provider.Conflict {
 	return conflict
 }
 
-// provedInfeasible reports whether some policies were proved not to hold together, even on unlimited machines.
-func (pl *placer) provedInfeasible(list []policy) bool {
-	// Setting a problem up costs about as much as this many steps.
-	pl.budget.Spend(2000 + 50*(len(pl.pending)+len(pl.apps)) + 1500*len(list))
-	only := map[*appInfo]policySet{}
-	for _, p := range list {
-		set := only[p.app]
-		if p.multiple {
-			set.multiple = true
-		} else {
-			set.spread = true
-		}
-		only[p.app] = set
+// openDomains lists the domains of a policy's kind that its application's units are in, or could be.
+func (pl *placer) openDomains(p policy, opts encodeOptions) []inventory.Domain {
+	hosts := p.app.unitHosts
+	if p.app.floatingUnits > 0 && p.app.carrier != nil {
+		hosts = slices.Concat(hosts, p.app.carrier.unitHosts)
 	}
-	return errors.Is(search.Feasible(&pl.encode(encodeOptions{only: only, unlimited: true}).Problem, pl.budget), search.ErrInfeasible)
+	open := map[inventory.Domain]inventory.Domain{}
+	groups := map[*hostGroup]bool{}
+	for _, h := range hosts {
+		groups[h.hostGroup] = true
+		if !h.pending {
+			open[h.Domain(p.kind).Key()] = h.Domain(p.kind)
+		}
+	}
+	machines := pl.fleet.emptySet()
+	for _, group := range pl.pending {
+		if !groups[group.hostGroup] {
+			continue
+		}
+		fit := pl.candidates[group.query].Clone()
+		if opts.unlimited {
+			fit = pl.machinesInScope()
+		}
+		for _, member := range pl.fleet.members {
+			if pl.scope.createsGuests && !pl.roomOf(member).Holds(pl.loadOf(group.query)) {
+				fit.Clear(uint(member))
+			}
+		}
+		machines.InPlaceUnion(fit.Intersection(pl.fleet.inZones(group.allowed)))
+	}
+	for machine := range machines.EachSet() {
+		domain := pl.fleet.machines[machine].Domain(p.kind)
+		open[domain.Key()] = domain
+	}
+	var domains []inventory.Domain
+	for _, domain := range open {
+		if domain.Known() {
+			domains = append(domains, domain)
+		}
+	}
+	slices.SortFunc(domains, compareDomains)
+	return domains
+}
+
+// provedInfeasible reports whether some policies were proved not to hold together.
+func (s conflictSearch) provedInfeasible(list []policy) bool {
+	// Setting a problem up costs about as much as this many steps.
+	s.budget.Spend(2000 + 30*(len(s.pending)+len(s.apps)) + 300*len(list))
+	enc := s.encode(s.options.withOnly(list...))
+	return enc != nil && errors.Is(search.Feasible(&enc.Problem, s.budget), search.ErrInfeasible)
 }
 
 // quickXplain is Junker's QuickXplain. It returns a minimal subset of the candidates that conflicts together with
 // background: one from which no policy can be left out.
-func (pl *placer) quickXplain(background, candidates []policy, backgroundGrew bool) []policy {
-	if pl.budget.Exhausted() {
+func (s conflictSearch) quickXplain(background, candidates []policy, backgroundGrew bool) []policy {
+	if s.budget.Exhausted() {
 		return candidates
 	}
-	if backgroundGrew && pl.provedInfeasible(background) {
+	if backgroundGrew && s.provedInfeasible(background) {
 		return nil
 	}
 	if len(candidates) <= 1 {
@@ -105,22 +123,22 @@ func (pl *placer) quickXplain(background, candidates []policy, backgroundGrew bo
 	}
 	first := candidates[:len(candidates)/2]
 	second := candidates[len(candidates)/2:]
-	second = pl.quickXplain(slices.Concat(background, first), second, true)
-	return slices.Concat(pl.quickXplain(slices.Concat(background, second), first, len(second) > 0), second)
+	second = s.quickXplain(slices.Concat(background, first), second, true)
+	return slices.Concat(s.quickXplain(slices.Concat(background, second), first, len(second) > 0), second)
 }
 
 // smallestConflict enumerates the subsets that are smaller than a known conflict, by increasing size, until one
 // conflicts or the budget is exhausted.
-func (pl *placer) smallestConflict(all, known []policy) []policy {
+func (s conflictSearch) smallestConflict(all, known []policy) []policy {
 	var extend func(set, rest []policy, size int) []policy
 	extend = func(set, rest []policy, size int) []policy {
 		if len(set) == size {
-			if pl.provedInfeasible(set) {
+			if s.provedInfeasible(set) {
 				return set
 			}
 			return nil
 		}
-		for i := 0; i < len(rest) && !pl.budget.Exhausted(); i++ {
+		for i := 0; i < len(rest) && !s.budget.Exhausted(); i++ {
 			if found := extend(append(set, rest[i]), rest[i+1:], size); found != nil {
 				return found
 			}

@@ -45,22 +45,30 @@ type index struct {
 	members     []int         // those machines, in order
 	quotaUse    quotaUse      // by berth's instances
 
-	mu     sync.Mutex
-	labels map[constraints.Key]*labelIndex
+	// hasDomains is set if some machine is in a domain other than its zone, or runs guests.
+	hasDomains bool
+
+	mu      sync.Mutex
+	domains map[inventory.DomainKind]*domainIndex
+	labels  map[constraints.Key]*labelIndex
 }
 
 // NewFleet indexes machines, which the caller must not change afterwards.
-func NewFleet(machines []inventory.Machine) *Fleet {
+func NewFleet(machines []inventory.Machine) *Fleet { return newFleet(machines, nil) }
+
+// newFleet also has some zones that may hold no machine.
+func newFleet(machines []inventory.Machine, zones []string) *Fleet {
 	n := uint(len(machines))
 	x := &index{
 		byName: make(map[string]int32, n), knowsSpaces: map[string]bool{},
-		usable: bitset.New(n), labels: map[constraints.Key]*labelIndex{},
+		usable: bitset.New(n), labels: map[constraints.Key]*labelIndex{}, domains: map[inventory.DomainKind]*domainIndex{},
 	}
 	x.machines, x.cost = rank(machines)
 	archs := map[inventory.Arch]int{}
 	for i, m := range x.machines {
 		x.byName[strings.ToLower(m.Name)] = int32(i)
 		archs[m.Arch]++
+		x.hasDomains = x.hasDomains || len(m.Domains) > 0 || m.Member != "" || m.Capacity != nil
 		if len(m.Spaces) > 0 {
 			x.knowsSpaces[m.SourceName()] = true
 		}
@@ -80,13 +88,16 @@ func NewFleet(machines []inventory.Machine) *Fleet {
 	}
 	x.archs = archs
 	x.pools = sync.OnceValue(x.poolNames)
-	x.indexZones()
+	x.indexZones(zones)
 	x.indexCapacity()
 	return &Fleet{index: x, held: bitset.New(n)}
 }
 
-func (x *index) indexZones() {
+func (x *index) indexZones(empty []string) {
 	zoneOfSpelling := map[string]int32{}
+	for _, name := range empty {
+		zoneOfSpelling[name] = 0
+	}
 	for _, m := range x.machines {
 		zoneOfSpelling[m.Zone] = 0
 	}
@@ -182,6 +193,16 @@ func (f *Fleet) whyNotFree(i int, freed bool) string {
 		m.InUse = ""
 	}
 	return strings.Join(m.WhyNotFree(), "; ")
+}
+
+// hasZones is false of a fleet with no machines, unless its zones were named. Then no policy can be judged.
+func (x *index) hasZones() bool {
+	return len(x.machines) > 0 || x.zones[0] != inventory.DefaultZone || len(x.zones) > 1
+}
+
+// defaultArch is what a host asks that asks for no architecture.
+func (x *index) defaultArch() predicate {
+	return predicate{key: constraints.Arch, word: string(x.arch), allowUnknown: true}
 }
 
 func (x *index) zoneNames(zones []int) []string {

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/bits-and-blooms/bitset"
+
 	"github.com/berth-project/berth/inventory"
 	"github.com/berth-project/berth/provider"
 	"github.com/berth-project/berth/provider/charms"
@@ -24,12 +26,15 @@ type modelView struct {
 	unitHosts []int
 	// hostConstraints is filled in by askedOf.
 	hostConstraints map[string]constraints.Value
+	// suitable is filled in by comparedDomains.
+	suitable map[*appInfo]*bitset.BitSet
 }
 
 // hostInfo is a host with what placement derives about it.
 type hostInfo struct {
 	*provider.Host
 	*hostGroup
+	index    int // in hosts
 	units    []hostedUnit
 	profiles []string // its own and its containers'
 	// machine is the fleet's index of its machine, or -1.
@@ -40,6 +45,12 @@ type hostInfo struct {
 	newMachine bool
 	// changed is set if its machine, or a unit, container or profile on it, is new.
 	changed bool
+	// floatsOn is set on a floating host, which takes no machine: its containers go on a host of that application.
+	floatsOn *appInfo
+	// carrier numbers the hosts that floating containers may go on. It is -1 for others.
+	carrier int
+	// left is set if the operator moves it, and is the machine that it leaves.
+	left *inventory.Machine
 }
 
 // hostedUnit is a unit on a host.
@@ -71,21 +82,37 @@ type appInfo struct {
 	newUnits  int
 	// zones are the zones over which its policy spreads it, ascending.
 	zones []int
+	// kinds are those that it may have a policy on, in order: zone, machine, rack and any others.
+	kinds []inventory.DomainKind
+	// apart holds the entries of apart-from that bind it, whichever application has them.
+	apart []policy
+	// carrier is the application that its containers-on names.
+	carrier       *appInfo
+	floatingUnits int
 }
 
 func newModelView(fleet *Fleet, before, model *provider.Model) *modelView {
+	return viewDraft(fleet, before, &layout.Draft{Model: model}, false)
+}
+
+// viewDraft also knows of floating hosts. If moves is set, hosts that change machines do so at the operator's wish.
+func viewDraft(fleet *Fleet, before *provider.Model, draft *layout.Draft, moves bool) *modelView {
+	model := draft.Model
 	mv := &modelView{fleet: fleet, model: model, hosts: make([]hostInfo, 0, len(model.Hosts)), unitHosts: make([]int, 0, len(model.Units))}
 	hostIndex := make(map[string]int, len(model.Hosts))
 	layout.Zip(before.Hosts, model.Hosts, layout.CompareHosts, func(was, now *provider.Host) {
 		if now == nil {
 			return
 		}
-		h := hostInfo{Host: now, profiles: now.Profiles, machine: -1, pending: now.Machine == ""}
+		h := hostInfo{Host: now, index: len(mv.hosts), profiles: now.Profiles, machine: -1, carrier: -1, pending: now.Machine == ""}
 		if i, known := fleet.find(now.Machine); known {
 			h.machine = i
 			updateHost(now, fleet.machines[i], fleet.zones[fleet.zone[i]])
 		}
 		h.newMachine = was == nil || was.Machine != now.Machine
+		if moves && was != nil && h.newMachine {
+			h.left = fleet.lastKnown(was)
+		}
 		h.changed = h.newMachine || len(was.Profiles) < len(now.Profiles)
 		hostIndex[now.ID] = len(mv.hosts)
 		mv.hosts = append(mv.hosts, h)
@@ -99,7 +126,12 @@ func newModelView(fleet *Fleet, before, model *provider.Model) *modelView {
 			h.changed = h.changed || was == nil || len(was.Profiles) < len(now.Profiles)
 		}
 	})
-	mv.addUnits(before, hostIndex, containers)
+	apps := mv.addApplications()
+	for id, carrier := range draft.Floating {
+		mv.hosts[hostIndex[id]].floatsOn = apps[carrier]
+	}
+	mv.addUnits(before, apps, hostIndex, containers)
+	mv.linkPolicies(apps)
 	mv.scope = mv.scopeOf()
 	mv.groupHosts()
 	for _, a := range mv.apps {
@@ -132,7 +164,7 @@ func updateHost(h *provider.Host, m *inventory.Machine, zone string) {
 	}
 }
 
-func (mv *modelView) addUnits(before *provider.Model, hostIndex map[string]int, containers map[string]*provider.Container) {
+func (mv *modelView) addApplications() map[string]*appInfo {
 	apps := make(map[string]*appInfo, len(mv.model.Applications))
 	for i := range mv.model.Applications {
 		a := &appInfo{Application: &mv.model.Applications[i], index: i, spaces: boundSpaces(&mv.model.Applications[i])}
@@ -140,6 +172,10 @@ func (mv *modelView) addUnits(before *provider.Model, hostIndex map[string]int, 
 		apps[a.Name] = a
 		mv.apps = append(mv.apps, a)
 	}
+	return apps
+}
+
+func (mv *modelView) addUnits(before *provider.Model, apps map[string]*appInfo, hostIndex map[string]int, containers map[string]*provider.Container) {
 	// Most hosts carry one unit, so their lists start as slices of one allocation.
 	backing := make([]hostedUnit, len(mv.hosts))
 	for i := range mv.hosts {
@@ -165,6 +201,9 @@ func (mv *modelView) addUnits(before *provider.Model, hostIndex map[string]int, 
 		if u.isNew {
 			a.newUnits++
 		}
+		if h.floatsOn != nil {
+			a.floatingUnits++
+		}
 	})
 }
 
@@ -176,6 +215,12 @@ func (mv *modelView) groupHosts() {
 		h := &mv.hosts[i]
 		key = append(key[:0], boolByte(h.changed), boolByte(h.newMachine), boolByte(mv.isGuest(h)))
 		key = append(key, h.Base...)
+		if h.floatsOn != nil {
+			key = append(append(key, 3), h.floatsOn.Name...)
+		}
+		if h.left != nil {
+			key = append(append(key, 4), h.ID...)
+		}
 		if !h.Constraints.IsZero() {
 			key = append(append(key, 0), h.Constraints.String()...)
 		}
@@ -212,8 +257,12 @@ func (mv *modelView) zonesOf(a *appInfo) []int {
 	}
 	defaultZoneNamed := len(mv.zonesInScope(nil)) == 1 ||
 		containsFold(names, inventory.DefaultZone) || containsFold(mv.model.Settings.Zones, inventory.DefaultZone)
+	hosts := a.unitHosts
+	if a.carrier != nil && (inherited != nil || mv.fleet.defaultZone >= 0) {
+		hosts = slices.Concat(hosts, a.carrier.unitHosts)
+	}
 	var last *hostGroup
-	for _, h := range a.unitHosts {
+	for _, h := range hosts {
 		if h.hostGroup == last {
 			continue
 		}
@@ -250,13 +299,25 @@ func (mv *modelView) zone(h *hostInfo) int {
 
 // machineOf returns a host's machine. If the fleet lacks it, the result holds only what the model recorded.
 func (mv *modelView) machineOf(h *hostInfo) *inventory.Machine {
-	if h.machine < 0 && h.Guest != nil {
-		return new(mv.fleet.GuestMachine(h.Host))
-	}
 	if h.machine < 0 {
-		return &inventory.Machine{Name: h.Machine, Zone: h.Zone, Source: h.Source}
+		return mv.fleet.asRecorded(h.Host)
 	}
 	return mv.fleet.machines[h.machine]
+}
+
+// lastKnown is machineOf for a host as it is stored.
+func (f *Fleet) lastKnown(h *provider.Host) *inventory.Machine {
+	if at, known := f.find(h.Machine); known {
+		return f.machines[at]
+	}
+	return f.asRecorded(h)
+}
+
+func (f *Fleet) asRecorded(h *provider.Host) *inventory.Machine {
+	if h.Guest != nil {
+		return new(f.GuestMachine(h))
+	}
+	return &inventory.Machine{Name: h.Machine, Zone: h.Zone, Domains: h.Domains, Source: h.Source}
 }
 
 // updateUnits copies each host's machine and zone to its units.
@@ -271,5 +332,5 @@ func (mv *modelView) updateUnits() {
 
 // isGuest reports whether a host's machine is, or will be, an instance that berth makes.
 func (mv *modelView) isGuest(h *hostInfo) bool {
-	return h.Guest != nil || h.pending && mv.scope.createsGuests
+	return h.Guest != nil || h.pending && h.floatsOn == nil && mv.scope.createsGuests
 }

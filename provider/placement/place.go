@@ -11,6 +11,7 @@ import (
 
 	"github.com/berth-project/berth/profiles"
 	"github.com/berth-project/berth/provider"
+	"github.com/berth-project/berth/provider/constraints"
 	"github.com/berth-project/berth/provider/layout"
 	"github.com/berth-project/berth/provider/placement/search"
 )
@@ -30,6 +31,9 @@ type Options struct {
 	SearchLimit int64
 	// Profiles are the definitions of those that the model may name, to check against what an LXD forbids.
 	Profiles []profiles.Profile
+	// Moves says that the operator moves the hosts whose machines the draft has changed. Each then keeps its zone and
+	// its size if it can.
+	Moves bool
 }
 
 // Place finds a machine for each of a draft's hosts that lacks one. before is
@@ -38,92 +42,115 @@ func Place(ctx context.Context, fleet *Fleet, before *provider.Model, draft *lay
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	limit := cmp.Or(o.SearchLimit, DefaultSearchLimit)
+	pl, err := newPlacer(ctx, fleet, before, draft, o)
+	if err != nil {
+		return nil, err
+	}
+	out, err := pl.solveMoves(ctx)
+	if proof, found := errors.AsType[infeasible](err); found {
+		return nil, pl.refuse(ctx, proof)
+	}
+	if errors.Is(err, search.ErrLimit) {
+		return nil, fmt.Errorf("%w, after %d steps", provider.ErrSearchLimit, pl.limit)
+	}
+	if err := cmp.Or(err, ctx.Err()); err != nil {
+		return nil, err
+	}
+	causes := pl.explainUneven(ctx, out)
+	pl.assign(out.Machines)
+	if err := pl.settle(before, draft, out.Hosts); err != nil {
+		return nil, failsOwnCheck(err)
+	}
+	return pl.plan(before, draft, causes)
+}
+
+// newPlacer works out all that the searches need. It refuses what it can without them.
+func newPlacer(ctx context.Context, fleet *Fleet, before *provider.Model, draft *layout.Draft, o Options) (*placer, error) {
+	if fleet.Len() == 0 {
+		fleet = newFleet(nil, namedZones(draft.Model))
+	}
 	if adds := len(draft.Model.Units) > len(before.Units); adds && len(draft.Model.Applications)*len(fleet.zones) > maxVariables {
 		return nil, errTooManyVariables
 	}
-	pl := &placer{modelView: newModelView(fleet, before, draft.Model), budget: search.NewBudget(ctx, limit), notices: draft.Notices, profiles: o.Profiles}
-	if err := pl.buildQueries(); err != nil {
+	pl := &placer{limit: cmp.Or(o.SearchLimit, DefaultSearchLimit), notices: draft.Notices, profiles: o.Profiles}
+	pl.budget = search.NewBudget(ctx, pl.limit)
+	if o.Moves {
+		pl.members = takeMembers(fleet, draft.Model)
+	}
+	pl.modelView = viewDraft(fleet, before, draft, o.Moves)
+	if err := cmp.Or(pl.checkKinds(before), pl.buildQueries()); err != nil {
 		return nil, err
 	}
 	pl.noteIgnoredConstraints()
 	pl.noteEmptyZones()
 	pl.noteUntaggedPools()
-	clashes := slices.Concat(draft.Clashes, pl.clashes(), pl.misplacedHardware())
-	unfit := pl.checkGivenMachines()
-	if len(clashes)+len(unfit) > 0 {
-		return nil, &provider.Refusal{Clashes: clashes, Unfit: unfit, Notices: pl.notices}
+	if refusal := pl.refuseOutright(draft); refusal != nil {
+		return nil, refusal
 	}
 	pl.findFree(o.Free)
 	pl.findCandidates()
+	pl.findCarriers()
+	return pl, nil
+}
 
-	enc, solution, err := pl.solveWithinQuotas()
-	switch {
-	case errors.Is(err, search.ErrInfeasible):
-		return nil, pl.refuse(ctx, limit)
-	case errors.Is(err, search.ErrLimit):
-		return nil, fmt.Errorf("%w, after %d steps", provider.ErrSearchLimit, limit)
-	case err != nil:
-		return nil, err
-	}
-	enc, solution = pl.meetPreferences(ctx, limit, enc, solution)
-	if err := ctx.Err(); err != nil {
-		return nil, err
-	}
-	causes := pl.explainUneven(ctx, enc, solution)
-	usedNames := map[string]bool{}
-	enc.assignZones(solution.Counts, func(h *hostInfo, group *pendingGroup, at search.Bucket) {
-		machine := solution.Machines[at][0]
-		solution.Machines[at] = solution.Machines[at][1:]
-		if pl.scope.createsGuests {
-			pl.assignGuest(h, pl.guests[group.query].Guest, machine, usedNames)
-		} else {
-			h.machine = machine
-			updateHost(h.Host, fleet.machines[machine], fleet.zones[at.Site])
+// namedZones lists the zones that a model's pending hosts may be asked to be in.
+func namedZones(model *provider.Model) []string {
+	zones := slices.Clone(model.Settings.Zones)
+	eachConstraint(model, func(t constraints.Term, _ string) {
+		if t.Key == constraints.Zones {
+			zones = append(zones, t.Words...)
 		}
 	})
+	return zones
+}
+
+// assign gives each pending host its machine, or an instance on its member.
+func (pl *placer) assign(machines []int) {
+	usedNames := map[string]bool{}
+	for _, group := range pl.pending {
+		for _, h := range group.pending {
+			machine := machines[h.index]
+			if pl.scope.createsGuests {
+				pl.assignGuest(h, pl.guests[group.query].Guest, machine, usedNames)
+				continue
+			}
+			h.machine = machine
+			updateHost(h.Host, pl.fleet.machines[machine], pl.fleet.zones[pl.fleet.zone[machine]])
+		}
+	}
+}
+
+// plan checks and describes a model whose hosts all have machines.
+func (pl *placer) plan(before *provider.Model, draft *layout.Draft, causes map[string]provider.Cause) (*provider.Plan, error) {
 	pl.updateUnits()
 	pl.noteUncheckedBindings()
 	pl.noteManualPower()
 	pl.noteUnmetPreferences()
 	pl.noteMixedArchs()
-
-	plan := &provider.Plan{Model: *pl.model, Changes: layout.Changes(before, pl.model), Spreads: pl.spreads(causes), Differences: draft.Differences}
+	pl.noteUnknownDomains()
+	pl.noteMoves()
+	plan := &provider.Plan{
+		Model: *pl.model, Changes: layout.Changes(before, pl.model), Spreads: pl.spreads(causes), Differences: draft.Differences, Notices: pl.notices,
+	}
 	for i := range pl.hosts {
 		if h := &pl.hosts[i]; h.newMachine && pl.machineOf(h).InUse != "" {
 			plan.Basis.Freed = append(plan.Basis.Freed, h.Machine)
 		}
 	}
-	if err := pl.check(plan.Basis.Freed); err != nil {
-		return nil, fmt.Errorf("berth made a plan that fails its own check; please report this: %w", err)
+	breaches := pl.breaches()
+	if err := pl.check(plan.Basis.Freed, breaches); err != nil {
+		return nil, failsOwnCheck(err)
 	}
+	plan.Unmet = pl.describeBreaches(breaches)
 	plan.Profiles = nil
-	plan.Notices = pl.notices
 	if pl.usedDefaultArch {
-		plan.Arch = fleet.arch
+		plan.Arch = pl.fleet.arch
 	}
 	return plan, nil
 }
 
-// solve first tries to repair any zone-multiple that existing units have broken. If that fails, it solves without
-// the repair.
-func (pl *placer) solve() (*encoding, *search.Solution, error) {
-	repairMultiples := slices.ContainsFunc(pl.apps, func(a *appInfo) bool {
-		if a.newUnits == 0 || a.Multiple <= 1 {
-			return false
-		}
-		_, unattainable := pl.unattainable(a)
-		return unattainable
-	})
-	if repairMultiples {
-		enc := pl.encode(encodeOptions{repairMultiples: true})
-		if solution, err := search.Solve(&enc.Problem, pl.budget); err == nil {
-			return enc, solution, nil
-		}
-	}
-	enc := pl.encode(encodeOptions{})
-	solution, err := search.Solve(&enc.Problem, pl.budget)
-	return enc, solution, err
+func failsOwnCheck(err error) error {
+	return fmt.Errorf("berth made a plan that fails its own check; please report this: %w", err)
 }
 
 func (pl *placer) notice(format string, args ...any) {

@@ -16,9 +16,15 @@ import (
 // placer holds the state of one call to Place.
 type placer struct {
 	*modelView
+	limit  int64 // of the budget
 	budget *search.Budget
 	// pending lists the host groups that have hosts without a machine.
 	pending []*pendingGroup
+	// floating lists the groups of floating hosts, and carriers the hosts that their containers may go on.
+	floating []*floatingGroup
+	carriers []*hostInfo
+	// members maps the hosts whose instances must be on one member to its name.
+	members map[string]string
 
 	free    *bitset.BitSet
 	matcher *matcher
@@ -30,6 +36,8 @@ type placer struct {
 	// pools are the storage pools that those name, other than the default.
 	pools    []string
 	profiles []profiles.Profile
+	// meeting holds, by preference, the free machines that meet it.
+	meeting map[string]*bitset.BitSet
 	// canonical maps a query to the first one with the same candidates and the same guest.
 	canonical []int
 	// usedDefaultArch is set if a host that asked for no architecture was given the fleet's most common one.
@@ -42,6 +50,11 @@ type pendingGroup struct {
 	*hostGroup
 	query   int
 	allowed []int // the zones that its hosts may be in
+}
+
+// part is the group with only some of its hosts.
+func (group *pendingGroup) part(hosts []*hostInfo) *pendingGroup {
+	return &pendingGroup{&hostGroup{requirements: group.requirements, members: hosts, pending: hosts}, group.query, group.allowed}
 }
 
 // findFree works out which machines the pending hosts may take.
@@ -74,8 +87,7 @@ func matchesAny(patterns []string, name string) bool {
 	})
 }
 
-// buildQueries makes the query of each group that needs machines. To the group's requirements it adds those that
-// apply only when berth chooses the machine: the model's source and the default architecture.
+// buildQueries makes the query of each group that needs machines or hosts.
 func (pl *placer) buildQueries() error {
 	queryOf := map[string]int{}
 	variables := 0
@@ -83,31 +95,10 @@ func (pl *placer) buildQueries() error {
 		if len(group.pending) == 0 {
 			continue
 		}
-		predicates := slices.Clip(group.predicates)
-		var instance guest
-		if pl.scope.createsGuests {
-			instance.Guest, predicates = pl.guestOf(&group.requirements)
-			predicates = append(predicates, group.ofMember...)
-			instance.pool = pl.askedOf(group.pending[0], constraints.RootDiskSource)
-			if err := pl.notePool(instance.pool); err != nil {
-				return err
-			}
-		}
-		if source := pl.model.Settings.Source; source != "" {
-			predicates = append(predicates, predicate{key: keySource, word: source})
-		}
-		decidesArch := func(pred predicate) bool {
-			// A base that rules out some other architecture leaves the default as it is.
-			return pred.key == constraints.Name || pred.key == constraints.Arch && (!pred.allowUnknown || pred.word == string(pl.fleet.arch))
-		}
-		if pl.fleet.arch != "" && !slices.ContainsFunc(predicates, decidesArch) {
-			predicates = append(predicates, predicate{key: constraints.Arch, word: string(pl.fleet.arch), allowUnknown: true})
-			pl.usedDefaultArch = true
-		}
-		if pl.scope.createsGuests {
-			predicates = pl.memberRules(group.pending[0], instance, predicates)
-		} else {
-			predicates = append(predicates, pl.containerRules(group.pending[0])...)
+		h := group.pending[0]
+		predicates, instance, err := pl.queryFor(h)
+		if err != nil {
+			return err
 		}
 		key := fmt.Append(nil, formatPredicates(predicates), instance)
 		for _, pred := range predicates {
@@ -118,13 +109,54 @@ func (pl *placer) buildQueries() error {
 			pl.queries = append(pl.queries, predicates)
 			pl.guests = append(pl.guests, instance)
 		}
-		pl.pending = append(pl.pending, &pendingGroup{group, queryOf[string(key)], pl.zonesInScope(group.zones)})
-		variables += len(pl.pending[len(pl.pending)-1].allowed)
+		pending := &pendingGroup{group, queryOf[string(key)], pl.zonesInScope(group.zones)}
+		if h.floatsOn != nil {
+			pl.floating = append(pl.floating, &floatingGroup{pendingGroup: pending})
+		} else {
+			pl.pending = append(pl.pending, pending)
+		}
+		variables += len(pending.allowed)
 		if variables > maxVariables {
 			return errTooManyVariables
 		}
 	}
 	return nil
+}
+
+// queryFor adds to a host's requirements those that apply only when berth chooses the machine: the model's source, the
+// default architecture, and known domains. If the model creates instances, the predicates are on the member.
+func (pl *placer) queryFor(h *hostInfo) (predicates []predicate, instance guest, err error) {
+	if h.floatsOn != nil {
+		return pl.floatingQuery(h), guest{}, nil
+	}
+	predicates = slices.Clip(h.predicates)
+	if pl.scope.createsGuests {
+		instance.Guest, predicates = pl.guestOf(&h.requirements)
+		predicates = append(predicates, h.ofMember...)
+		instance.pool = pl.askedOf(h, constraints.RootDiskSource)
+		if err := pl.notePool(instance.pool); err != nil {
+			return nil, guest{}, err
+		}
+	}
+	if member := pl.members[h.ID]; member != "" {
+		predicates = append(predicates, predicate{key: constraints.Name, word: member})
+	}
+	if source := pl.model.Settings.Source; source != "" {
+		predicates = append(predicates, predicate{key: keySource, word: source})
+	}
+	decidesArch := func(pred predicate) bool {
+		// A base that rules out some other architecture leaves the default as it is.
+		return pred.key == constraints.Name || pred.key == constraints.Arch && (!pred.allowUnknown || pred.word == string(pl.fleet.arch))
+	}
+	if pl.fleet.arch != "" && !slices.ContainsFunc(predicates, decidesArch) {
+		predicates = append(predicates, pl.fleet.defaultArch())
+		pl.usedDefaultArch = true
+	}
+	predicates = append(predicates, pl.domainPredicates(h)...)
+	if pl.scope.createsGuests {
+		return pl.memberRules(h, instance, predicates), instance, nil
+	}
+	return append(predicates, pl.containerRules(h)...), instance, nil
 }
 
 func boolByte(set bool) byte {
@@ -137,6 +169,7 @@ func boolByte(set bool) byte {
 // findCandidates runs each query against the free machines. Queries with equal results share one set.
 func (pl *placer) findCandidates() {
 	pl.matcher = newMatcher(pl.fleet.index, pl.queries)
+	pl.candidates, pl.canonical, pl.meeting = nil, nil, map[string]*bitset.BitSet{}
 	byHash := map[uint64][]int{}
 	for query, predicates := range pl.queries {
 		fit := pl.matcher.filter(pl.free, predicates)

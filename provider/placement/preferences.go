@@ -32,6 +32,8 @@ const (
 	preferMem
 	preferRootDisk
 	preferEveryDisk
+	preferNoSmaller
+	preferHalfAsLarge
 	preferenceKinds
 )
 
@@ -51,8 +53,7 @@ type preferenceSearch struct {
 	steps    *search.Budget
 	enc      *encoding
 	solution *search.Solution
-	meeting  map[string]*bitset.BitSet // by preference, the free machines that meet it
-	narrowed map[narrowing]int         // the queries that have been added
+	narrowed map[narrowing]int // the queries that have been added
 }
 
 type narrowing struct {
@@ -61,11 +62,15 @@ type narrowing struct {
 }
 
 // meetPreferences returns a solution in which no further host can have what it prefers, unless the steps ran out.
-func (pl *placer) meetPreferences(ctx context.Context, limit int64, enc *encoding, solution *search.Solution) (*encoding, *search.Solution) {
+func (pl *placer) meetPreferences(ctx context.Context, enc *encoding, solution *search.Solution) (*encoding, *search.Solution) {
 	if pl.scope.createsGuests || pl.meetsPreferences(enc, solution) {
 		return enc, solution
 	}
-	s := preferenceSearch{pl, search.NewBudget(ctx, min(limit, preferenceSteps)), enc, solution, map[string]*bitset.BitSet{}, map[narrowing]int{}}
+	// It narrows the groups and adds queries, which must not outlast it.
+	narrowed := *pl
+	narrowed.queries, narrowed.guests = slices.Clip(pl.queries), slices.Clip(pl.guests)
+	narrowed.candidates, narrowed.canonical = slices.Clip(pl.candidates), slices.Clip(pl.canonical)
+	s := preferenceSearch{&narrowed, search.NewBudget(ctx, min(pl.limit, preferenceSteps)), enc, solution, map[narrowing]int{}}
 	// A plan that was hard to balance once would be as hard again.
 	for kind := 0; kind < preferenceKinds && solution.Optimal; kind++ {
 		s.meet(kind)
@@ -128,6 +133,9 @@ func (s *preferenceSearch) narrow(group *pendingGroup, kind int) int {
 	if query, known := s.narrowed[key]; known {
 		return query
 	}
+	if s.meeting[p.name] == nil {
+		s.steps.Spend(s.fleet.Len())
+	}
 	query := len(s.queries)
 	s.narrowed[key] = query
 	s.queries = append(s.queries, s.queries[group.query])
@@ -137,16 +145,15 @@ func (s *preferenceSearch) narrow(group *pendingGroup, kind int) int {
 	return query
 }
 
-func (s *preferenceSearch) machinesMeeting(p *preference) *bitset.BitSet {
-	if s.meeting[p.name] == nil {
-		set := s.fleet.emptySet()
-		for machine := range s.free.EachSet() {
-			set.SetTo(machine, p.metBy(s.fleet.machines[machine]))
+func (pl *placer) machinesMeeting(p *preference) *bitset.BitSet {
+	if pl.meeting[p.name] == nil {
+		set := pl.fleet.emptySet()
+		for machine := range pl.free.EachSet() {
+			set.SetTo(machine, p.metBy(pl.fleet.machines[machine]))
 		}
-		s.meeting[p.name] = set
-		s.steps.Spend(s.fleet.Len())
+		pl.meeting[p.name] = set
 	}
-	return s.meeting[p.name]
+	return pl.meeting[p.name]
 }
 
 // split returns the pending groups, with so many hosts of some set apart to require their preference.
@@ -155,10 +162,8 @@ func (s *preferenceSearch) split(kind int, hosts map[*pendingGroup]int) []*pendi
 	for _, group := range s.pending {
 		add := func(part []*hostInfo, query int) {
 			if len(part) > 0 {
-				copied := *group
-				copied.hostGroup = &hostGroup{requirements: group.requirements, members: part, pending: part}
-				copied.query = query
-				pending = append(pending, &copied)
+				pending = append(pending, group.part(part))
+				pending[len(pending)-1].query = query
 			}
 		}
 		if n := hosts[group]; n > 0 {

@@ -39,7 +39,8 @@ func (s *preferenceSearch) swapWithinZones() {
 func (pl *placer) seats(enc *encoding, solution *search.Solution) []seat {
 	var seats []seat
 	taken := map[search.Bucket]int{}
-	enc.assignZones(solution.Counts, func(_ *hostInfo, group *pendingGroup, at search.Bucket) {
+	enc.eachHost(solution.Counts, func(_ *hostInfo, group *pendingGroup, c cell) {
+		at := enc.bucketOf(c)
 		seats = append(seats, seat{group, &solution.Machines[at][taken[at]]})
 		taken[at]++
 	})

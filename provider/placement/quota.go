@@ -1,6 +1,7 @@
 package placement
 
 import (
+	"context"
 	"errors"
 
 	"github.com/berth-project/berth/inventory"
@@ -47,25 +48,25 @@ func (x *index) overQuota(need quotaUse) (*inventory.Machine, error) {
 //
 // Within one source, a quota's sum is the same wherever the instances go, so the search need not know of it and the
 // refusal is exact. A request is not divided between several sources to suit their quotas.
-func (pl *placer) solveWithinQuotas() (*encoding, *search.Solution, error) {
+func (pl *placer) solveWithinQuotas(ctx context.Context) (*outcome, error) {
 	var refusal *provider.Refusal
 	for {
-		enc, solution, err := pl.solve()
+		out, err := pl.solve(ctx)
 		if refusal != nil && errors.Is(err, search.ErrInfeasible) {
-			return nil, nil, refusal
+			return nil, refusal
 		}
 		if err != nil || !pl.scope.createsGuests {
-			return enc, solution, err
+			return out, err
 		}
 		need := quotaUse{}
-		for bucket, members := range solution.Machines {
-			for _, member := range members {
-				need.add(pl.fleet.machines[member], pl.guests[enc.queries[bucket.Need]])
+		for _, group := range pl.pending {
+			for _, h := range group.pending {
+				need.add(pl.fleet.machines[out.Machines[h.index]], pl.guests[group.query])
 			}
 		}
 		full, reason := pl.fleet.overQuota(need)
 		if reason == nil {
-			return enc, solution, nil
+			return out, nil
 		}
 		if refusal == nil {
 			refusal = &provider.Refusal{Notices: pl.notices}
@@ -76,7 +77,6 @@ func (pl *placer) solveWithinQuotas() (*encoding, *search.Solution, error) {
 				pl.free.Clear(uint(member))
 			}
 		}
-		pl.candidates, pl.canonical = nil, nil
 		pl.findCandidates()
 	}
 }

@@ -37,6 +37,9 @@ var containerHostKeys = []constraints.Key{
 func (mv *modelView) requirementsOf(h *hostInfo) requirements {
 	var b requirementsBuilder
 	settings := mv.model.Settings
+	if h.floatsOn != nil {
+		settings.Constraints = constraints.Value{} // they apply to the host that it will be on
+	}
 	unset := settings.Constraints
 	applyAll := func(v constraints.Value, by string) {
 		for _, t := range v.Terms() {
@@ -75,6 +78,7 @@ func (mv *modelView) requirementsOf(h *hostInfo) requirements {
 		b.add(basePredicate(h.Base, b.ownImage), "")
 	}
 	mv.addWorkload(&b, h)
+	b.preferNoSmaller(h.left)
 	b.checkBounds()
 	slices.SortStableFunc(b.predicates, func(x, y predicate) int {
 		return cmp.Or(slices.Index(predicateOrder, x.key.Subject())-slices.Index(predicateOrder, y.key.Subject()), strings.Compare(x.word, y.word))

@@ -127,14 +127,19 @@ func (pl *placer) notePool(pool string) error {
 // rooms is the room on each member, as the search counts it.
 func (pl *placer) rooms() map[int]search.Load {
 	rooms := make(map[int]search.Load, len(pl.fleet.room))
-	for member, r := range pl.fleet.room {
-		load := search.Load{loadCores: r.cores, loadMem: r.mem, loadDefaultPool: r.disk[""]}
-		for i, pool := range pl.pools {
-			load[loadNamedPools+i] = r.disk[poolKey(r.capacity, pool)]
-		}
-		rooms[member] = load
+	for member := range pl.fleet.room {
+		rooms[member] = pl.roomOf(member)
 	}
 	return rooms
+}
+
+func (pl *placer) roomOf(member int) search.Load {
+	r := pl.fleet.room[member]
+	load := search.Load{loadCores: r.cores, loadMem: r.mem, loadDefaultPool: r.disk[""]}
+	for i, pool := range pl.pools {
+		load[loadNamedPools+i] = r.disk[poolKey(r.capacity, pool)]
+	}
+	return load
 }
 
 // loadOf is what a query's instance takes. A pool that is the default of some candidates, and not of others, counts as both.

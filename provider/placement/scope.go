@@ -4,6 +4,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/bits-and-blooms/bitset"
 )
 
 // source is what the index knows of one source of machines.
@@ -48,6 +50,16 @@ func (mv *modelView) scopeOf() scope {
 		}
 	}
 	return sc
+}
+
+// machinesInScope are those that the model could take, or run instances on, if they were free and fitted.
+func (mv *modelView) machinesInScope() *bitset.BitSet {
+	named := mv.model.Settings.Source
+	set := mv.fleet.emptySet()
+	for i, m := range mv.fleet.machines {
+		set.SetTo(uint(i), (m.Capacity != nil) == mv.scope.createsGuests && m.Member == "" && (named == "" || strings.EqualFold(m.SourceName(), named)))
+	}
+	return set
 }
 
 // zonesInScope lists the model's zones that are among the names, or all for nil.

@@ -15,7 +15,7 @@ const causeSteps = 10_000_000
 
 // spreads reports how each application is distributed over its zones. causes explains those that this placement
 // left uneven; any other is uneven because of its existing units.
-func (mv *modelView) spreads(causes map[*appInfo]provider.Cause) []provider.ZoneSpread {
+func (mv *modelView) spreads(causes map[string]provider.Cause) []provider.ZoneSpread {
 	var spreads []provider.ZoneSpread
 	for _, a := range mv.apps {
 		if len(a.unitHosts) == 0 {
@@ -39,7 +39,7 @@ func (mv *modelView) spreads(causes map[*appInfo]provider.Cause) []provider.Zone
 			report.Outside = append(report.Outside, provider.ZoneCount{Zone: zone, Units: outside[zone]})
 		}
 		if !spreadHolds(a.Policy(), own) || !multipleHolds(a.Multiple, own) || len(outside) > 0 && a.Policy() != provider.SpreadNone {
-			report.Uneven = causes[a]
+			report.Uneven = causes[a.Name]
 			if report.Uneven == "" {
 				report.Uneven = provider.CauseExisting
 			}
@@ -67,7 +67,7 @@ func (enc *encoding) imbalance(counts search.Counts) (sums map[*appInfo]int, une
 		if !rule.Balance {
 			continue
 		}
-		a := enc.apps[i]
+		a := enc.rules.list[i].app
 		units := enc.unitsByZone(rule, counts)
 		own := a.inOwnZones(units)
 		outside := sum(units) - sum(own)
@@ -92,17 +92,47 @@ func (enc *encoding) unitsByZone(rule search.Rule, counts search.Counts) []int {
 	return units
 }
 
-// explainUneven finds what keeps each application from being more even. It solves again with unlimited machines:
-// for the application alone, and then together with the others' policies.
-func (pl *placer) explainUneven(ctx context.Context, enc *encoding, solution *search.Solution) map[*appInfo]provider.Cause {
-	causes := map[*appInfo]provider.Cause{}
+// explainUneven finds what keeps each application, by name, from being more even over zones.
+func (pl *placer) explainUneven(ctx context.Context, out *outcome) map[string]provider.Cause {
+	if !out.optimal {
+		pl.notice("the search stopped before it had shown that no plan is more even")
+	}
+	causes := pl.explainZones(ctx, out.enc, out.zones)
 	for _, a := range pl.apps {
-		if a.newUnits > 0 {
-			causes[a] = pl.intrinsicCause(a)
+		switch {
+		case a.floatingUnits > 0 && causes[a.Name] == provider.CauseMachines:
+			causes[a.Name] = provider.CauseHosts
+		case pl.fleet.hasDomains && pl.squares(a, out.Machines) > pl.squares(a, out.inZones.Machines) && out.optimal:
+			causes[a.Name] = provider.CausePolicies
+		case pl.fleet.hasDomains && pl.squares(a, out.Machines) > pl.squares(a, out.inZones.Machines):
+			causes[a.Name] = provider.CauseLimit
 		}
 	}
-	if !solution.Optimal {
-		pl.notice("the search stopped before it had shown that no plan is more even")
+	return causes
+}
+
+// squares is an application's imbalance over zones, if its pending hosts get some machines.
+func (pl *placer) squares(a *appInfo, machines []int) (squares int) {
+	counts, _, _ := pl.countUnits(a)
+	for _, h := range a.unitHosts {
+		if h.pending && h.floatsOn == nil {
+			counts[pl.fleet.zone[machines[h.index]]]++
+		}
+	}
+	for _, n := range counts {
+		squares += n * n
+	}
+	return squares
+}
+
+// explainZones gives the causes for a solution that heeds only zones. It solves again with unlimited machines: for the
+// application alone, and then together with the others' policies.
+func (pl *placer) explainZones(ctx context.Context, enc *encoding, solution *search.Solution) map[string]provider.Cause {
+	causes := map[string]provider.Cause{}
+	for _, a := range pl.apps {
+		if a.newUnits > 0 {
+			causes[a.Name] = pl.intrinsicCause(a)
+		}
 	}
 	actual, uneven := enc.imbalance(solution.Counts)
 	if len(uneven) == 0 {
@@ -121,10 +151,10 @@ func (pl *placer) explainUneven(ctx context.Context, enc *encoding, solution *se
 	}
 	var together map[*appInfo]int
 	for _, a := range uneven {
-		alone := imbalanceIf(encodeOptions{only: map[*appInfo]policySet{a: {true, true}}})
+		alone := imbalanceIf(encodeOptions{}.withOnly(a.spreadPolicy(inventory.KindZone), policy{app: a, annotation: multiplePolicy}))
 		if alone[a] >= actual[a] {
-			if causes[a] == provider.CauseMachines {
-				causes[a] = provider.CauseHosts
+			if causes[a.Name] == provider.CauseMachines {
+				causes[a.Name] = provider.CauseHosts
 			}
 			continue
 		}
@@ -133,11 +163,11 @@ func (pl *placer) explainUneven(ctx context.Context, enc *encoding, solution *se
 		}
 		switch {
 		case together[a] < actual[a] && (solution.Optimal || pl.lacksMachines(enc, solution, a)):
-			causes[a] = provider.CauseMachines
+			causes[a.Name] = provider.CauseMachines
 		case solution.Optimal:
-			causes[a] = provider.CausePolicies
+			causes[a.Name] = provider.CausePolicies
 		default:
-			causes[a] = provider.CauseLimit
+			causes[a.Name] = provider.CauseLimit
 		}
 	}
 	return causes
@@ -154,7 +184,7 @@ func (pl *placer) lacksMachines(enc *encoding, solution *search.Solution, a *app
 			spare.Clear(uint(machine))
 		}
 	}
-	return slices.ContainsFunc(enc.Rules[slices.Index(enc.apps, a)].Members, func(m search.Member) bool {
+	return slices.ContainsFunc(enc.Rules[enc.rules.of[a][0]].Members, func(m search.Member) bool {
 		fit := enc.Needs[enc.Classes[m.Class].Need].Intersection(spare)
 		return slices.ContainsFunc(a.zones, func(zone int) bool { return fit.IntersectionCardinality(pl.fleet.inZone[zone]) == 0 })
 	})

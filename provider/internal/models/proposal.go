@@ -144,7 +144,7 @@ func Replace(ctx context.Context, request provider.ReplaceRequest) Proposal {
 		if err != nil {
 			return nil, err
 		}
-		plan, err := placement.Place(ctx, snap.Fleet, snap.Model, draft, placement.Options{Profiles: snap.Profiles})
+		plan, err := placement.Place(ctx, snap.Fleet, snap.Model, draft, placement.Options{Profiles: snap.Profiles, Moves: true})
 		if err != nil {
 			return nil, err
 		}

@@ -33,6 +33,24 @@ func (n *Network) Solve() bool {
 // Reachable lists the nodes that the excess could reach when Solve last failed: the source side of a minimum cut.
 func (n *Network) Reachable() []Node { return n.visited }
 
+// Cut returns the nodes that one excess could reach when Solve last failed, and the excess that they have together.
+func (n *Network) Cut() (nodes []Node, excess int32) {
+	n.stamp++
+	n.visited = n.visited[:0]
+	n.visit(n.active[0])
+	for i := 0; i < len(n.visited); i++ {
+		v := n.visited[i]
+		excess += n.nodes[v].excess
+		*n.steps += int64(len(n.ResidualArcs(v)))
+		for _, ra := range n.ResidualArcs(v) {
+			if to := n.Head(ra); n.nodes[to].stamp != n.stamp && n.residual(ra) > 0 {
+				n.visit(to)
+			}
+		}
+	}
+	return n.visited, excess
+}
+
 // isAdmissible reports whether a residual arc has capacity left and a reduced cost of zero.
 func (n *Network) isAdmissible(ra ResidualArc) bool {
 	return n.residual(ra) > 0 && (!n.hasCosts || n.reducedCost(ra) == 0)

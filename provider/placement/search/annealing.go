@@ -31,7 +31,11 @@ type row struct {
 	weight int64
 }
 
+// newAnnealer returns nil for a model with side constraints, which it cannot weigh, or with hosts that take no machine.
 func newAnnealer(bb *branchAndBound) *annealer {
+	if len(bb.sideConstraints()) > 0 || slices.ContainsFunc(bb.Classes, func(c Class) bool { return c.Need == NoMachine }) {
+		return nil
+	}
 	an := &annealer{
 		branchAndBound: bb,
 		random:         rand.New(rand.NewPCG(1, 2)),
@@ -58,22 +62,49 @@ func newAnnealer(bb *branchAndBound) *annealer {
 			an.byNeed[need] = append(an.byNeed[need], class)
 		}
 	}
-	if bb.nets[0].slackArcs == nil {
+	if !bb.elastic {
 		an.matching = newNetwork(bb.intModel, networkOptions{noGroups: true})
-		var scarce [][]*bucket
-		for _, bkt := range bb.buckets {
-			if !bkt.abundant {
-				scarce = append(scarce, []*bucket{bkt})
-			}
-		}
-		an.addCapacityRows(scarce)
-		an.addNestedCapacityRows(slices.Concat(scarce...))
-		an.addCapacityRows(bySite(slices.Concat(scarce...), len(bb.Machines.InSite)))
-	}
-	if bb.packs {
-		an.addResourceRows()
+		an.addCapacityRows(bb.capacityRows())
 	}
 	return an
+}
+
+// capacityWeight is the penalty for a host with no machine. It is above 2 because a broken rule is counted in the
+// rows of two domains, and a missing machine in only one.
+const capacityWeight = 3
+
+func (an *annealer) addCapacityRows(rows []equation) {
+	for _, e := range rows {
+		added := row{hi: int32(e.hi), step: 1, weight: capacityWeight}
+		for _, t := range e.terms {
+			an.rowsOf[t.variable] = append(an.rowsOf[t.variable], term{int32(len(an.rows)), t.factor})
+		}
+		an.rows = append(an.rows, added)
+	}
+}
+
+// matchable reports whether every host of x can have a machine. If the matching fails, the Hall violator becomes
+// new capacity rows (lazy constraint generation).
+func (an *annealer) matchable(x assignment) bool {
+	if an.matching == nil {
+		return true
+	}
+	for cell := range int32(an.cellCount) {
+		an.matching.setBounds(cell, x[cell], x[cell])
+	}
+	if an.matching.Solve() {
+		return !an.packs || an.pack(x) != nil
+	}
+	var violator []*bucket
+	for _, v := range an.matching.Reachable() {
+		if bkt := an.matching.bucketAt(v); bkt != nil {
+			violator = append(violator, bkt)
+		}
+	}
+	for _, buckets := range bySite(violator, len(an.Machines.InSite)) {
+		an.addCapacityRows(an.appendCapacityRow(nil, buckets))
+	}
+	return false
 }
 
 func (an *annealer) reset(x assignment) {

@@ -2,11 +2,11 @@ package search
 
 import "math"
 
-// leastImbalance returns the least cost at which a group's units can be shared among its sites, within the current
+// leastImbalance returns the least cost at which a group's units can be shared among its domains, within the current
 // bounds and ignoring all other constraints. If box is not nil, it appends the bounds that admit exactly the
 // optimal shares.
 //
-// This is separable convex resource allocation, solved by water-filling. Each further step in a site costs more
+// This is separable convex resource allocation, solved by water-filling. Each further step in a domain costs more
 // than the last, so an optimum takes every step below some marginal cost, and some of those at it. Binary search
 // finds that cost.
 func (m *intModel) leastImbalance(g *group, box *[]bounds) int64 {
@@ -62,7 +62,7 @@ func (m *intModel) lastResortCells() []int32 {
 	var cells []int32
 	for class, c := range m.Classes {
 		for i, site := range c.Sites {
-			if c.AvoidsDefaultZone && site == m.Machines.DefaultZone {
+			if c.AvoidsDefaultZone && m.Machines.InDefaultZone[site] {
 				cells = append(cells, m.cells[class][i])
 			}
 		}

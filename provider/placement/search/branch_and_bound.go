@@ -35,7 +35,7 @@ func newBranchAndBound(m *intModel, o networkOptions) *branchAndBound {
 	}
 	bb := &branchAndBound{intModel: m, nets: []*network{newNetwork(m, o)}, packs: packs, bestCost: math.MaxInt64, lastFailed: -1}
 	bb.relax = func() (assignment, int64, int64) { return bb.nets[0].assignment(), 0, 0 }
-	if slices.ContainsFunc(m.groups, func(g *group) bool { return !m.oneNeed(g) }) {
+	if slices.ContainsFunc(m.groups, func(g *group) bool { return g.perSite && !m.oneNeed(g) }) {
 		o.pooled = true
 		bb.nets = append(bb.nets, newNetwork(m, o))
 	}
@@ -49,10 +49,15 @@ func newBranchAndBound(m *intModel, o networkOptions) *branchAndBound {
 	}
 	isCoupled := make([]bool, len(m.Classes))
 	for _, g := range m.groups {
-		if !bb.nets[0].exact[g] || slices.ContainsFunc(g.counts, func(id int32) bool { return m.vars[id].step > 1 }) {
+		if !bb.nets[0].exact[g] || g.inSide || slices.ContainsFunc(g.counts, func(id int32) bool { return m.vars[id].step > 1 }) {
 			for _, member := range g.members {
 				isCoupled[member.Class] = true
 			}
+		}
+	}
+	for _, limit := range m.Limits {
+		for _, w := range limit.Weights {
+			isCoupled[w.Class] = true
 		}
 	}
 	for class, coupled := range isCoupled {
@@ -97,7 +102,7 @@ func (bb *branchAndBound) isSolution(x assignment) bool {
 			return false
 		}
 	}
-	return !bb.packs || bb.pack(x) != nil
+	return bb.meetsSideConstraints(x) && (!bb.packs || bb.pack(x) != nil)
 }
 
 // recordSolution keeps a solution if it is the best so far.
@@ -224,50 +229,4 @@ func (bb *branchAndBound) fixCoupled(x assignment) {
 		}
 	}
 	bb.propagateAll()
-}
-
-// findSolution looks for any solution. It restarts the search with a failure limit that grows by half each time,
-// so that branching can use the failure counts. Between restarts, annealing and the LP relaxation get step budgets
-// in proportion to the search's own.
-func (bb *branchAndBound) findSolution() (assignment, error) {
-	if bb.packs {
-		bb.packer.stepLimit = 0
-		if !bb.isSolution(bb.nets[0].assignment()) {
-			bb.tryGreedy()
-		}
-	}
-	var annealing *annealer
-	var lp *lpRelaxation
-	var steps int64
-	for failures := 64; ; failures += failures / 2 {
-		before := bb.budget.used
-		inconclusive := bb.budget.inconclusive
-		if bb.packs {
-			bb.packer.stepLimit = int64(failures) * int64(failures) * 20
-		}
-		finished := bb.run(failures)
-		steps = max(steps*3/2, bb.budget.used-before)
-		if !finished && !bb.budget.Exhausted() {
-			bb.propagateAll()
-			if annealing == nil {
-				annealing = newAnnealer(bb)
-				lp = newLPRelaxation(bb)
-			}
-			bb.best = annealing.findSolution(bb.nets[0].assignment(), 2*steps)
-			finished = bb.best != nil || lp.proveInfeasible(steps)
-		}
-		if !finished && !bb.budget.Exhausted() {
-			bb.failuresLeft = math.MaxInt
-			bb.budget.WithLimit(2*steps, func() { finished = lp.dive(steps/32+1) && bb.budget.inconclusive == inconclusive })
-			bb.propagateAll()
-		}
-		switch {
-		case bb.best != nil:
-			return bb.best, nil
-		case finished:
-			return nil, ErrInfeasible
-		case bb.budget.Exhausted():
-			return nil, bb.budget.err()
-		}
-	}
 }

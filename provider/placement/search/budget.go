@@ -18,10 +18,14 @@ func NewBudget(ctx context.Context, limit int64) *Budget { return &Budget{ctx: c
 // Spend counts work that was done outside the search.
 func (m *Budget) Spend(steps int) { m.used += int64(steps) }
 
+// Used is how many steps have been taken.
+func (m *Budget) Used() int64 { return m.used }
+
 // Exhausted reports whether the steps are used up or the context has ended.
 func (m *Budget) Exhausted() bool { return m.used >= m.limit || m.ctx.Err() != nil }
 
-func (m *Budget) err() error {
+// Err is why the budget is exhausted.
+func (m *Budget) Err() error {
 	if err := m.ctx.Err(); err != nil {
 		return err
 	}

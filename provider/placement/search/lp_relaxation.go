@@ -1,77 +1,125 @@
 package search
 
+import "math"
+
 // lpRelaxation is the model without integrality: hosts may be split among sites. If it is infeasible, so is the
-// model. This quickly settles counting arguments over overlapping rules, which take branch and bound exponential
-// time.
+// model. This quickly settles counting arguments over overlapping rules, which take clause learning exponential time.
 //
-// It minimises the sum of the equations' squared residuals by projected coordinate descent, in fixed-point
-// arithmetic. The residuals that remain are a candidate Farkas certificate of infeasibility, which is then checked
-// exactly.
+// It minimises the sum of the equations' squared residuals by projected coordinate descent. The residuals that remain
+// are a candidate Farkas certificate of infeasibility, which is then checked in integers.
+//
+// Every product below is converted to float64. That forbids the compiler to fuse it with an addition, as it would on
+// some architectures, and so keeps the results the same on all.
 type lpRelaxation struct {
 	*branchAndBound
-	columns   []column // the model's variables, then the machines'
-	totals    []int64  // by equation
-	residuals []int64
+	columns []column // the model's variables, then slacks and the machines'
+	// By equation: its total, the inverse of its largest factor, and its residual times that.
+	totals            []int64
+	scales, residuals []float64
+	// precision is what the largest residual is scaled to in a certificate, so that no sum overflows.
+	precision float64
+	weights   []int64
 }
-
-// fixedOne is 1 in the fixed-point format of values and residuals.
-const fixedOne = 1 << 30
 
 type column struct {
-	lo, hi       int64 // integers, not fixed-point
-	value        int64
+	lo, hi       int64
+	value        float64
 	coefficients []coefficient
-	squaredNorm  int64 // the sum of its squared factors
+	// stepSize is the over-relaxation factor divided by the sum of its squared scaled factors.
+	stepSize float64
 }
 
-type coefficient struct{ equation, factor int32 }
+type coefficient struct {
+	equation int32
+	factor   int64
+	scaled   float64
+}
 
 func newLPRelaxation(bb *branchAndBound) *lpRelaxation {
 	lp := &lpRelaxation{branchAndBound: bb, columns: make([]column, len(bb.vars))}
-	addEquation := func(total int) int32 {
-		lp.totals = append(lp.totals, int64(total))
-		return int32(len(lp.totals) - 1)
+	for id, v := range bb.vars {
+		lp.columns[id] = column{lo: int64(v.lo), hi: int64(v.hi)}
 	}
 	for _, e := range bb.equations {
-		id := addEquation(e.total)
-		for _, term := range e.terms {
-			lp.columns[term.variable].coefficients = append(lp.columns[term.variable].coefficients, coefficient{id, int32(term.factor)})
+		lp.addRow(e)
+	}
+	if bb.packs {
+		for _, e := range bb.resourceRows() {
+			lp.addRow(e)
 		}
 	}
-	// A scarce bucket's hosts are divided among its blocks, and no block gives more machines than it has.
-	firstBlock := int32(len(lp.totals))
-	for _, size := range bb.blocks {
-		lp.columns = append(lp.columns, column{hi: int64(size), coefficients: []coefficient{{addEquation(0), -1}}})
+	if !bb.elastic {
+		lp.addMachines()
 	}
-	equationOf := map[Bucket]int32{}
-	for _, bkt := range bb.buckets {
+	// Over-relaxation (omega 1.9) converges several times faster.
+	const omega = 1.9
+	magnitude := 1.0
+	for i := range lp.columns {
+		c := &lp.columns[i]
+		squares := 0.0
+		for _, coef := range c.coefficients {
+			squares += float64(coef.scaled * coef.scaled)
+			magnitude += math.Abs(float64(coef.scaled * float64(c.hi)))
+		}
+		if squares > 0 {
+			c.stepSize = omega / squares
+		}
+	}
+	for _, residual := range lp.residuals {
+		magnitude += math.Abs(residual)
+	}
+	lp.precision = (1 << 60) / magnitude
+	lp.weights = make([]int64, len(lp.totals))
+	return lp
+}
+
+func (lp *lpRelaxation) addColumn(hi int) int32 {
+	lp.columns = append(lp.columns, column{hi: int64(hi)})
+	return int32(len(lp.columns) - 1)
+}
+
+// addRow adds an equation, with a slack column if it allows a range.
+func (lp *lpRelaxation) addRow(e equation) {
+	largest := 1
+	for _, t := range e.terms {
+		largest = max(largest, t.factor, -t.factor)
+	}
+	id, scale := int32(len(lp.totals)), 1/float64(largest)
+	lp.totals = append(lp.totals, int64(e.hi))
+	lp.scales = append(lp.scales, scale)
+	lp.residuals = append(lp.residuals, float64(-e.hi)*scale)
+	lp.budget.used += 6 * int64(len(e.terms))
+	for _, t := range e.terms {
+		c := &lp.columns[t.variable]
+		c.coefficients = append(c.coefficients, coefficient{id, int64(t.factor), float64(t.factor) * scale})
+	}
+	if e.lo < e.hi {
+		slack := lp.addColumn(e.hi - e.lo)
+		lp.columns[slack].coefficients = []coefficient{{id, 1, scale}}
+	}
+}
+
+// addMachines divides each scarce bucket's hosts among its blocks, and lets no block give more machines than it has.
+func (lp *lpRelaxation) addMachines() {
+	taken := make([][]term, len(lp.blocks))
+	for _, bkt := range lp.buckets {
 		if bkt.abundant {
 			continue
 		}
-		equationOf[bkt.Bucket] = addEquation(0)
+		var row equation
+		for _, cell := range bkt.cells {
+			row.terms = append(row.terms, term{cell, 1})
+		}
 		for _, block := range bkt.blocks {
-			lp.columns = append(lp.columns, column{
-				hi:           int64(bb.blocks[block]),
-				coefficients: []coefficient{{equationOf[bkt.Bucket], -1}, {firstBlock + block, 1}},
-			})
+			share := lp.addColumn(int(lp.blocks[block]))
+			row.terms = append(row.terms, term{share, -1})
+			taken[block] = append(taken[block], term{share, 1})
 		}
+		lp.addRow(row)
 	}
-	for class, c := range bb.Classes {
-		for i, cell := range bb.cells[class] {
-			if id, scarce := equationOf[Bucket{c.Need, c.Sites[i]}]; scarce && bb.nets[0].slackArcs == nil {
-				lp.columns[cell].coefficients = append(lp.columns[cell].coefficients, coefficient{id, 1})
-			}
-		}
+	for block, shares := range taken {
+		lp.addRow(equation{terms: shares, hi: int(lp.blocks[block])})
 	}
-	for _, total := range lp.totals {
-		lp.residuals = append(lp.residuals, -total*fixedOne)
-	}
-	for i := range lp.columns {
-		for _, coef := range lp.columns[i].coefficients {
-			lp.columns[i].squaredNorm += int64(coef.factor) * int64(coef.factor)
-		}
-	}
-	return lp
 }
 
 // proveInfeasible reports whether it could show, within the given steps, that the current bounds admit no
@@ -85,12 +133,12 @@ func (lp *lpRelaxation) proveInfeasible(steps int64) bool {
 		if sweeps%8 != 0 {
 			continue
 		}
-		var worst int64
+		worst := 0.0
 		for _, e := range lp.residuals {
-			worst = max(worst, e, -e)
+			worst = max(worst, math.Abs(e))
 		}
 		// Residuals this small mean that the relaxation is feasible, or nearly so.
-		if worst < fixedOne>>9 {
+		if worst < 1.0/512 {
 			return false
 		}
 		if lp.isFarkasCertificate(worst) {
@@ -105,36 +153,44 @@ func (lp *lpRelaxation) sweep() {
 	for i := range lp.columns {
 		c := &lp.columns[i]
 		lp.budget.used += 2 + int64(len(c.coefficients))
-		if c.lo == c.hi && c.value == c.lo*fixedOne {
+		lo, hi := float64(c.lo), float64(c.hi)
+		if lo == hi && c.value == lo {
 			continue
 		}
-		var gradient int64
+		gradient := 0.0
 		for _, coef := range c.coefficients {
-			gradient += int64(coef.factor) * lp.residuals[coef.equation]
+			gradient += float64(coef.scaled * lp.residuals[coef.equation])
 		}
-		// Over-relaxation (omega 1.9) converges several times faster.
-		change := min(max(c.value-gradient*19/(10*c.squaredNorm), c.lo*fixedOne), c.hi*fixedOne) - c.value
-		c.value += change
+		value := c.value - float64(gradient*c.stepSize)
+		if value < lo {
+			value = lo
+		} else if value > hi {
+			value = hi
+		}
+		if value == c.value {
+			continue
+		}
 		for _, coef := range c.coefficients {
-			lp.residuals[coef.equation] += int64(coef.factor) * change
+			lp.residuals[coef.equation] += float64(coef.scaled * (value - c.value))
 		}
+		c.value = value
 	}
 }
 
 // isFarkasCertificate adds up the equations, each weighted by its residual, and reports whether no values within
 // the bounds satisfy the sum.
-func (lp *lpRelaxation) isFarkasCertificate(worst int64) bool {
-	scale := worst>>24 + 1 // keeps the sums far from overflow
+func (lp *lpRelaxation) isFarkasCertificate(worst float64) bool {
 	var least int64
 	for i, total := range lp.totals {
-		least -= lp.residuals[i] / scale * total
+		lp.weights[i] = int64(lp.residuals[i] / worst * lp.scales[i] * lp.precision)
+		least -= lp.weights[i] * total
 	}
 	for i := range lp.columns {
 		c := &lp.columns[i]
 		lp.budget.used += 2 + int64(len(c.coefficients))
 		var factor int64
 		for _, coef := range c.coefficients {
-			factor += int64(coef.factor) * (lp.residuals[coef.equation] / scale)
+			factor += coef.factor * lp.weights[coef.equation]
 		}
 		least += min(factor*c.lo, factor*c.hi)
 	}
@@ -163,16 +219,16 @@ func (lp *lpRelaxation) dive(stepsPerNode int64) bool {
 // down. id is -1 if every cell is at its lower bound.
 func (lp *lpRelaxation) chooseRounding() (id, split int32) {
 	id = -1
-	var most int64
+	most := -1.0
 	for _, class := range lp.coupled {
 		for _, cell := range lp.cells[class] {
 			c := &lp.columns[cell]
-			if c.value <= c.lo*fixedOne {
+			if c.value <= float64(c.lo) || c.lo == c.hi {
 				continue
 			}
-			below := (c.value - 1) / fixedOne
-			// The offset of 1/64 wraps cells that are nearly integral round to the lowest priority.
-			if fractional := (c.value-below*fixedOne+fixedOne/64)%fixedOne + 1; fractional > most {
+			below := min(math.Ceil(c.value), float64(c.hi)) - 1
+			// The offset wraps cells that are nearly integral round to the lowest priority.
+			if _, fractional := math.Modf(c.value - below + 1.0/64); fractional > most {
 				id = cell
 				split = int32(below)
 				most = fractional

@@ -57,7 +57,9 @@ func (n *network) cheapestMachines() (assignment, map[Bucket][]int, int64) {
 	p := newMachinePicker(n)
 	left := 0
 	for _, c := range m.Classes {
-		left += c.Size
+		if c.Need != NoMachine {
+			left += c.Size
+		}
 	}
 	var needs []int
 	fits := make([]uint64, (len(m.Needs)+63)/64)
@@ -91,12 +93,15 @@ func (n *network) cheapestMachines() (assignment, map[Bucket][]int, int64) {
 	machines := map[Bucket][]int{}
 	for i, matched := range p.matched {
 		bkt := m.buckets[i].Bucket
+		if len(matched) == 0 {
+			continue
+		}
 		for _, ofKind := range matched {
 			machines[bkt] = append(machines[bkt], ofKind.machines...)
 		}
 		slices.Sort(machines[bkt])
 	}
-	return m.fillGroupCounts(x), machines, p.total
+	return m.complete(x), machines, p.total
 }
 
 func newMachinePicker(n *network) *machinePicker {
@@ -119,6 +124,10 @@ func newMachinePicker(n *network) *machinePicker {
 		}
 	}
 	for i, bkt := range m.buckets {
+		if bkt.Need == NoMachine {
+			p.closed[n.firstBucket+flow.Node(i)] = true
+			continue
+		}
 		if p.nodeOf[bkt.Site] == nil {
 			p.nodeOf[bkt.Site] = make([]flow.Node, len(m.Needs))
 			p.openNeeds[bkt.Site] = make([]uint64, words)
@@ -136,6 +145,9 @@ func newMachinePicker(n *network) *machinePicker {
 // and returns true.
 func (p *machinePicker) tryMachine(machine int, fits []uint64) bool {
 	site := int(p.model.Machines.Site[machine])
+	if site < 0 {
+		return false
+	}
 	p.stamp++
 	p.queue = p.queue[:0]
 	found := p.visitBuckets(site, fits, pathStep{next: -1})

@@ -13,21 +13,33 @@ type intModel struct {
 	cells     [][]int32
 	cellCount int
 	groups    []*group
+	// groupOf is by rule. It is nil for one that the model leaves out.
+	groupOf []*group
+	// The equations from firstSide on are the side constraints, which no flow expresses.
+	firstSide int
+	// derived computes the variables that only those use.
+	derived []func(assignment)
+	elastic bool
 	// infeasible is set if building the model showed that it has no solution.
 	infeasible bool
 }
 
-// group is the hosts under one or more rules. Rules on the same hosts in the
-// same proportions share a group.
+// group is the hosts under one or more rules. Rules on the same partition, and on the same hosts in the same
+// proportions, share a group.
 type group struct {
-	members []Member // with Units divided by their greatest common divisor
-	rules   []scaledRule
-	hosts   int
-	total   int // the sum of the members' sizes times their Units
-	// counts holds a variable for each site that a member may be in. A group of one class uses its cells.
+	members   []Member // with Units divided by their greatest common divisor
+	partition *Partition
+	rules     []scaledRule
+	hosts     int
+	total     int // the sum of the members' sizes times their Units
+	// counts holds a variable for each of domains, which are those that a member may be in, ascending. In a group of
+	// one class, a domain with one cell uses that.
 	counts  []int32
+	domains []int
 	terms   [][]term // for each of counts, the cells that add up to it
-	balance bool
+	// perSite is set if the cells of each count are in one site, and inSide if a side constraint uses the counts.
+	perSite, inSide bool
+	balance         bool
 
 	failures int64 // how often its equations have failed, which guides branching
 }
@@ -45,7 +57,7 @@ type modelOptions struct {
 }
 
 func newIntModel(s *presolved, budget *Budget, o modelOptions) *intModel {
-	m := &intModel{budget: budget, presolved: s, cells: make([][]int32, len(s.Classes))}
+	m := &intModel{budget: budget, presolved: s, elastic: o.elastic, cells: make([][]int32, len(s.Classes))}
 	// One host in the default zone costs units², which outweighs any sum of squares.
 	units := int64(1)
 	for _, r := range s.Rules {
@@ -55,14 +67,10 @@ func newIntModel(s *presolved, budget *Budget, o modelOptions) *intModel {
 		units += int64(slices.Max(r.Fixed))
 	}
 	for i, c := range s.Classes {
-		sum := equation{total: c.Size}
+		sum := equation{lo: c.Size, hi: c.Size}
 		for _, site := range c.Sites {
-			most := c.Size
-			if !o.elastic {
-				most = min(most, s.bucketOf[Bucket{c.Need, site}].machines)
-			}
-			cell := m.addVariable(site, most)
-			if o.balance && c.AvoidsDefaultZone && site == s.Machines.DefaultZone {
+			cell := m.addVariable(site, min(c.Size, m.supply(s.cellBuckets[len(m.vars)])))
+			if o.balance && c.AvoidsDefaultZone && s.Machines.InDefaultZone[site] {
 				m.vars[cell].lin = units * units
 			}
 			m.cells[i] = append(m.cells[i], cell)
@@ -73,16 +81,33 @@ func newIntModel(s *presolved, budget *Budget, o modelOptions) *intModel {
 	m.cellCount = len(m.vars)
 	m.buildGroups(o)
 	for _, g := range m.groups {
-		m.addCounts(g, o)
+		m.addCounts(g)
 		m.applyRules(g, o)
 	}
+	m.addSideConstraints()
 	return m
+}
+
+// supply is the most hosts that some buckets of one site can have.
+func (m *intModel) supply(buckets ...*bucket) int {
+	switch {
+	case m.elastic:
+		return NoMax
+	case len(buckets) == 1:
+		return buckets[0].machines
+	}
+	return m.capacity(buckets)
 }
 
 // buildGroups makes one group for all the rules that have the same members in the same proportions.
 func (m *intModel) buildGroups(o modelOptions) {
-	byMembers := map[string]*group{}
+	type groupKey struct {
+		partition *Partition
+		members   string
+	}
+	byMembers := map[groupKey]*group{}
 	rules := slices.Concat(m.Rules, impliedRules(m.Problem))
+	m.groupOf = make([]*group, len(rules))
 	for i := range rules {
 		r := &rules[i]
 		if !o.balance && !r.isHard() {
@@ -90,9 +115,9 @@ func (m *intModel) buildGroups(o modelOptions) {
 		}
 		scale := 0
 		for _, member := range r.Members {
-			scale = gcd(scale, member.Units)
+			scale = GCD(scale, member.Units)
 		}
-		g := &group{balance: o.balance && r.Balance}
+		g := &group{partition: r.Partition, balance: o.balance && r.Balance}
 		var key []byte
 		for _, member := range r.Members {
 			member.Units /= scale
@@ -101,75 +126,102 @@ func (m *intModel) buildGroups(o modelOptions) {
 			g.total += m.Classes[member.Class].Size * member.Units
 			key = binary.AppendUvarint(binary.AppendUvarint(key, uint64(member.Class)), uint64(member.Units))
 		}
-		if same := byMembers[string(key)]; same != nil {
+		if same := byMembers[groupKey{r.Partition, string(key)}]; same != nil {
 			same.balance = same.balance || g.balance
 			g = same
 		} else {
-			byMembers[string(key)] = g
+			byMembers[groupKey{r.Partition, string(key)}] = g
 			m.groups = append(m.groups, g)
 		}
 		g.rules = append(g.rules, scaledRule{r, max(scale, 1)})
+		m.groupOf[i] = g
 	}
 }
 
 // isHard reports whether a rule forbids anything.
 func (r *Rule) isHard() bool {
-	return r.Multiple > 1 || slices.Max(r.Min) > 0 || slices.Min(r.Max) < NoMax
+	return r.Multiple > 1 || len(r.Levels)+len(r.Excludes) > 0 || slices.Max(r.Min) > 0 || slices.Min(r.Max) < NoMax
 }
 
 // addCounts gives a group its variables, and the equations that tie them to the cells.
-func (m *intModel) addCounts(g *group, o modelOptions) {
-	terms := make([][]term, len(m.Machines.InSite))
-	buckets := make([][]*bucket, len(terms))
-	maxUnits := 1
+func (m *intModel) addCounts(g *group) {
+	terms := make([][]term, g.partition.Domains)
+	m.budget.used += int64(len(terms))
 	for _, member := range g.members {
-		maxUnits = max(maxUnits, member.Units)
 		for _, cell := range m.cells[member.Class] {
-			site := m.vars[cell].site
-			terms[site] = append(terms[site], term{cell, member.Units})
-			if bkt := m.bucketOf[Bucket{m.Classes[member.Class].Need, site}]; len(buckets[site]) == 0 || buckets[site][len(buckets[site])-1] != bkt {
-				buckets[site] = append(buckets[site], bkt)
-			}
+			domain := g.partition.Of[m.vars[cell].site]
+			terms[domain] = append(terms[domain], term{cell, member.Units})
 		}
 	}
-	sum := equation{total: g.total, group: g}
-	for site, cells := range terms {
+	g.perSite = true
+	ownCounts := false
+	sum := equation{lo: g.total, hi: g.total, group: g}
+	for domain, cells := range terms {
 		if len(cells) == 0 {
 			for _, r := range g.rules {
-				if fixed := r.Fixed[site]; fixed < r.Min[site] || fixed > r.Max[site] || fixed%max(1, r.Multiple) != 0 {
+				if fixed := r.Fixed[domain]; fixed < r.Min[domain] || fixed > r.Max[domain] || fixed%max(1, r.Multiple) != 0 {
 					m.infeasible = true
 				}
 			}
 			continue
 		}
 		count := cells[0].variable
-		if len(g.members) > 1 {
-			most := g.total
-			if !o.elastic {
-				most = min(most, maxUnits*m.capacity(buckets[site]))
-			}
-			count = m.addVariable(site, most)
-			m.addEquation(equation{terms: append(slices.Clip(cells), term{count, -1}), group: g})
+		if len(g.members) > 1 || len(cells) > 1 {
+			count = m.addCount(g, cells)
+			ownCounts = true
 		}
 		g.counts = append(g.counts, count)
+		g.domains = append(g.domains, domain)
 		g.terms = append(g.terms, cells)
 		sum.terms = append(sum.terms, term{count, 1})
 	}
-	if len(g.members) > 1 {
+	if ownCounts {
 		m.addEquation(sum)
 	}
 }
 
+// addCount adds a variable for the sum of some of a group's cells.
+func (m *intModel) addCount(g *group, cells []term) int32 {
+	site := m.vars[cells[0].variable].site
+	maxUnits := 1
+	var buckets []*bucket
+	for _, t := range cells {
+		maxUnits = max(maxUnits, t.factor)
+		if bkt := m.cellBuckets[t.variable]; len(buckets) == 0 || buckets[len(buckets)-1] != bkt {
+			buckets = append(buckets, bkt)
+		}
+	}
+	most := g.total
+	if slices.ContainsFunc(buckets, func(bkt *bucket) bool { return bkt.Site != site }) {
+		g.perSite = false
+	} else {
+		most = min(most, maxUnits*m.supply(buckets...))
+	}
+	count := m.addVariable(site, most)
+	m.addEquation(equation{terms: append(slices.Clip(cells), term{count, -1}), group: g})
+	return count
+}
+
+// countIn returns a group's variable for a domain, if a member may be there.
+func (g *group) countIn(domain int) (int32, bool) {
+	at, found := slices.BinarySearch(g.domains, domain)
+	if !found {
+		return 0, false
+	}
+	return g.counts[at], true
+}
+
 // applyRules gives a group's variables the bounds, strides and costs of its rules.
 func (m *intModel) applyRules(g *group, o modelOptions) {
-	for _, count := range g.counts {
+	for i, count := range g.counts {
+		domain := g.domains[i]
 		v := &m.vars[count]
 		multiples := false
 		for _, r := range g.rules {
-			fixed := r.Fixed[v.site]
-			lo := ceilDiv(r.Min[v.site]-fixed, r.scale)
-			hi := (r.Max[v.site] - fixed) / r.scale
-			if m.infeasible || r.Max[v.site] < fixed || !m.narrow(count, lo, hi) {
+			fixed := r.Fixed[domain]
+			lo := ceilDiv(r.Min[domain]-fixed, r.scale)
+			hi := (r.Max[domain] - fixed) / r.scale
+			if m.infeasible || r.Max[domain] < fixed || !m.narrow(count, lo, hi) {
 				m.infeasible = true
 			}
 			multiples = multiples || r.Multiple > 1
@@ -179,89 +231,16 @@ func (m *intModel) applyRules(g *group, o modelOptions) {
 			}
 		}
 		if multiples {
-			m.applyMultiples(g, v)
+			m.applyMultiples(g, domain, v)
 		}
 	}
-}
-
-// applyMultiples restricts one of a group's counts to the values that satisfy every rule's Multiple.
-func (m *intModel) applyMultiples(g *group, v *variable) {
-	// Those values form an arithmetic progression, so the first two determine the rest.
-	var allowed []int32
-	for value := v.lo; value <= v.hi && len(allowed) < 2; value++ {
-		if !slices.ContainsFunc(g.rules, func(r scaledRule) bool {
-			return r.Multiple > 1 && (r.Fixed[v.site]+r.scale*int(value))%r.Multiple != 0
-		}) {
-			allowed = append(allowed, value)
-		}
-	}
-	switch len(allowed) {
-	case 0:
-		m.infeasible = true
-	case 1:
-		v.lo, v.hi = allowed[0], allowed[0]
-	default:
-		v.lo = allowed[0]
-		v.step = allowed[1] - allowed[0]
-		v.hi -= (v.hi - v.lo) % v.step
-	}
-}
-
-// impliedRules returns redundant constraints: the sums of rules that have the same multiple and no host in common.
-// They forbid nothing new, but let propagation see that the machines left over after a site's last full multiple
-// are unusable.
-func impliedRules(p *Problem) []Rule {
-	type key struct{ multiple, need int }
-	const anyNeed = -1
-	type sum struct {
-		Rule
-		parts   int
-		classes map[int]bool
-	}
-	var order []*sum
-	sums := map[key]*sum{}
-	add := func(k key, r Rule) {
-		s := sums[k]
-		if s == nil {
-			sites := len(r.Fixed)
-			s = &sum{classes: map[int]bool{},
-				Fixed: make([]int, sites), Min: make([]int, sites), Max: slices.Repeat([]int{NoMax}, sites), Multiple: r.Multiple}
-			sums[k] = s
-			order = append(order, s)
-		}
-		if slices.ContainsFunc(r.Members, func(m Member) bool { return s.classes[m.Class] }) {
-			return
-		}
-		s.parts++
-		s.Members = append(s.Members, r.Members...)
-		for _, member := range r.Members {
-			s.classes[member.Class] = true
-		}
-		for site, fixed := range r.Fixed {
-			s.Fixed[site] += fixed
-		}
-	}
-	for _, r := range p.Rules {
-		if r.Multiple > 1 && len(r.Members) > 0 {
-			add(key{r.Multiple, anyNeed}, r)
-			add(key{r.Multiple, p.Classes[r.Members[0].Class].Need}, r)
-		}
-	}
-	var rules []Rule
-	for _, s := range order {
-		if s.parts > 1 {
-			slices.SortFunc(s.Members, func(a, b Member) int { return a.Class - b.Class })
-			rules = append(rules, s.Rule)
-		}
-	}
-	return rules
 }
 
 // assignment holds a value for each variable.
 type assignment []int32
 
-// fillGroupCounts computes the groups' counts from the cells of x, and returns x.
-func (m *intModel) fillGroupCounts(x assignment) assignment {
+// complete computes the other variables from the cells of x, and returns x.
+func (m *intModel) complete(x assignment) assignment {
 	for _, g := range m.groups {
 		for i, cells := range g.terms {
 			m.budget.used += int64(len(cells))
@@ -272,6 +251,9 @@ func (m *intModel) fillGroupCounts(x assignment) assignment {
 			x[g.counts[i]] = int32(sum)
 		}
 	}
+	for _, derive := range m.derived {
+		derive(x)
+	}
 	return x
 }
 
@@ -279,7 +261,7 @@ func (m *intModel) fillGroupCounts(x assignment) assignment {
 func (m *intModel) convert(other assignment) assignment {
 	x := make(assignment, len(m.vars))
 	copy(x, other[:m.cellCount])
-	return m.fillGroupCounts(x)
+	return m.complete(x)
 }
 
 func (m *intModel) cost(x assignment) int64 {

@@ -6,9 +6,10 @@ import (
 	"github.com/berth-project/berth/provider/placement/flow"
 )
 
-// network is the flow relaxation of a model. Each host is a unit of flow. It runs from its class, through one node
-// per site for each group that contains it, to a bucket, a block of machines and the sink. Only a laminar family
-// of groups can be expressed in this way; the others are left out.
+// network is the flow relaxation of a model. Each host is a unit of flow. It runs from its class, through a node for
+// each domain of the groups that have that class alone, to a cell; then through one node per site for each group that
+// has it with other classes, to a bucket, a block of machines and the sink. Only groups that nest can be expressed in
+// this way; the others are left out.
 type network struct {
 	*flow.Network
 	model *intModel
@@ -35,6 +36,8 @@ type networkOptions struct {
 	// pooled also admits groups whose hosts have different needs, by forgetting which host has which. The flow is then
 	// a valid bound, but not a placement.
 	pooled bool
+	// exactOnly leaves out the groups whose arcs would only bound their counts.
+	exactOnly bool
 	// noGroups leaves out all groups, which gives a plain bipartite matching.
 	noGroups  bool
 	withCosts bool
@@ -62,8 +65,8 @@ func newNetwork(m *intModel, o networkOptions) *network {
 	return n
 }
 
-func (n *network) bucketNode(need, site int) flow.Node {
-	return n.firstBucket + flow.Node(n.model.bucketOf[Bucket{need, site}].index)
+func (n *network) bucketNode(cell int32) flow.Node {
+	return n.firstBucket + flow.Node(n.model.cellBuckets[cell].index)
 }
 
 // groupNodes holds a group's node for each site.
@@ -77,8 +80,7 @@ func (n *network) addGroups(o networkOptions) []*groupNodes {
 	groups := slices.Clone(m.groups)
 	slices.SortStableFunc(groups, func(a, b *group) int { return b.hosts - a.hosts })
 	for _, g := range groups {
-		if len(g.members) <= 1 {
-			n.exact[g] = true
+		if len(g.members) <= 1 || !g.perSite || o.exactOnly && g.total != g.hosts {
 			continue
 		}
 		outer := inner[g.members[0].Class]
@@ -93,16 +95,16 @@ func (n *network) addGroups(o networkOptions) []*groupNodes {
 			inner[member.Class] = own
 			maxUnits = max(maxUnits, member.Units)
 		}
-		for _, count := range g.counts {
+		for i, count := range g.counts {
 			site := m.vars[count].site
 			var to flow.Node
 			switch {
 			case outer != nil:
 				to = outer.bySite[site]
 			case oneNeed:
-				to = n.bucketNode(m.Classes[g.members[0].Class].Need, site)
+				to = n.bucketNode(g.terms[i][0].variable)
 			default:
-				to = n.addPool(g, site)
+				to = n.addPool(g.terms[i])
 			}
 			own.bySite[site] = n.AddNode(0)
 			n.addLink(count, own.bySite[site], to, link{maxUnits: maxUnits, extra: g.total - g.hosts}, o.withCosts && n.exact[g])
@@ -115,34 +117,72 @@ func (m *intModel) oneNeed(g *group) bool {
 	return !slices.ContainsFunc(g.members, func(c Member) bool { return m.Classes[c.Class].Need != m.Classes[g.members[0].Class].Need })
 }
 
-// addPool adds a node from which a group's hosts in a site go to any of its needs.
-func (n *network) addPool(g *group, site int) flow.Node {
+// addPool adds a node from which the hosts of some cells in one site go to any of their needs.
+func (n *network) addPool(cells []term) flow.Node {
 	pool := n.AddNode(0)
-	arcs := map[int]int{}
-	for _, member := range g.members {
-		c := n.model.Classes[member.Class]
-		at, allowed := slices.BinarySearch(c.Sites, site)
-		if !allowed {
-			continue
+	arcs := map[flow.Node]int{}
+	for _, cell := range cells {
+		to := n.bucketNode(cell.variable)
+		if _, made := arcs[to]; !made {
+			arcs[to] = n.AddArc(flow.Arc{From: pool, To: to})
 		}
-		if _, made := arcs[c.Need]; !made {
-			arcs[c.Need] = n.AddArc(flow.Arc{From: pool, To: n.bucketNode(c.Need, site)})
-		}
-		n.Arcs[arcs[c.Need]].Hi += n.model.vars[n.model.cells[member.Class][at]].hi
+		n.Arcs[arcs[to]].Hi += n.model.vars[cell.variable].hi
 	}
 	return pool
 }
 
 func (n *network) addCells(inner []*groupNodes, o networkOptions) {
+	from := n.addOwnGroups(o)
 	for class, c := range n.model.Classes {
-		for i, site := range c.Sites {
-			to := n.bucketNode(c.Need, site)
+		for i, cell := range n.model.cells[class] {
+			to := n.bucketNode(cell)
 			if inner[class] != nil {
-				to = inner[class].bySite[site]
+				to = inner[class].bySite[c.Sites[i]]
 			}
-			n.addLink(n.model.cells[class][i], flow.Node(class), to, link{maxUnits: 1}, o.withCosts)
+			n.addLink(cell, from[cell], to, link{maxUnits: 1}, o.withCosts)
 		}
 	}
+}
+
+// addOwnGroups adds the groups of one class, as a tree of domains under that class's node. It returns, by cell, the
+// node from which the cell's hosts come.
+func (n *network) addOwnGroups(o networkOptions) []flow.Node {
+	m := n.model
+	from := make([]flow.Node, m.cellCount)
+	for class, cells := range m.cells {
+		for _, cell := range cells {
+			from[cell] = flow.Node(class)
+		}
+	}
+	// The coarsest go first. A balanced group goes before all, since its costs may be on cells.
+	order := func(g *group) int {
+		if g.balance {
+			return 0
+		}
+		return len(g.counts)
+	}
+	groups := slices.DeleteFunc(slices.Clone(m.groups), func(g *group) bool { return len(g.members) > 1 || o.noGroups })
+	slices.SortStableFunc(groups, func(a, b *group) int { return order(a) - order(b) })
+	for _, g := range groups {
+		crosses := func(cells []term) bool {
+			return slices.ContainsFunc(cells, func(t term) bool { return from[t.variable] != from[cells[0].variable] })
+		}
+		if slices.ContainsFunc(g.terms, crosses) {
+			continue
+		}
+		n.exact[g] = true
+		for i, cells := range g.terms {
+			if len(cells) == 1 {
+				continue
+			}
+			node := n.AddNode(0)
+			n.addLink(g.counts[i], from[cells[0].variable], node, link{maxUnits: 1}, o.withCosts)
+			for _, cell := range cells {
+				from[cell.variable] = node
+			}
+		}
+	}
+	return from
 }
 
 func (n *network) addLink(id int32, from, to flow.Node, l link, withCosts bool) {
@@ -184,7 +224,11 @@ func (n *network) addMachines(hosts int32, o networkOptions) {
 	}
 	if o.slackCost != nil {
 		for _, bkt := range n.model.buckets {
-			n.slackArcs = append(n.slackArcs, n.AddArc(flow.Arc{From: n.firstBucket + flow.Node(bkt.index), To: n.sink, Hi: unbounded, Lin: o.slackCost(bkt)}))
+			slack := flow.Arc{From: n.firstBucket + flow.Node(bkt.index), To: n.sink}
+			if !bkt.abundant {
+				slack.Hi, slack.Lin = unbounded, o.slackCost(bkt)
+			}
+			n.slackArcs = append(n.slackArcs, n.AddArc(slack))
 		}
 	}
 }
@@ -202,7 +246,7 @@ func (n *network) assignment() assignment {
 	for cell := range n.model.cellCount {
 		x[cell] = n.Arcs[n.links[cell].arc].Flow
 	}
-	return n.model.fillGroupCounts(x)
+	return n.model.complete(x)
 }
 
 // cost is the total cost of the flow.

@@ -86,7 +86,7 @@ func (j *jointPacking) read(m *intModel, packing binpack.Packing) (assignment, m
 			}
 		}
 	}
-	return m.fillGroupCounts(x), taken
+	return m.complete(x), taken
 }
 
 // hasTotalRoom is false if the hosts do not fit even when each may be in any of its sites, whatever the rules.

@@ -2,7 +2,6 @@ package search
 
 import (
 	"iter"
-	"math/bits"
 	"slices"
 
 	"github.com/bits-and-blooms/bitset"
@@ -14,6 +13,8 @@ type presolved struct {
 	*Problem
 	bucketOf map[Bucket]*bucket
 	buckets  []*bucket // in a fixed order
+	// cellBuckets holds the bucket of each cell. The cells are numbered by class, and then by position in its Sites.
+	cellBuckets []*bucket
 	// blocks holds the size of each block: a set of machines that fit exactly the same scarce buckets.
 	blocks []int32
 	packer *packer // nil unless machines hold several hosts
@@ -28,20 +29,25 @@ type bucket struct {
 	// abundant is set if the bucket has enough machines whatever the others take. Otherwise it is scarce.
 	abundant bool
 	blocks   []int32
+	cells    []int32
 }
 
 func presolve(p *Problem, budget *Budget) *presolved {
 	s := &presolved{Problem: p, bucketOf: map[Bucket]*bucket{}}
 	for _, c := range p.Classes {
 		for _, site := range c.Sites {
-			bkt := Bucket{c.Need, site}
-			if s.bucketOf[bkt] == nil {
-				s.bucketOf[bkt] = &bucket{Bucket: bkt, index: len(s.buckets), machines: NoMax, abundant: true}
-				s.buckets = append(s.buckets, s.bucketOf[bkt])
+			bkt := s.bucketOf[Bucket{c.Need, site}]
+			if bkt == nil {
+				bkt = &bucket{Bucket: Bucket{c.Need, site}, index: len(s.buckets), machines: NoMax, abundant: true}
+				s.bucketOf[bkt.Bucket] = bkt
+				s.buckets = append(s.buckets, bkt)
 			}
-			s.bucketOf[bkt].demand += c.Size
+			bkt.demand += c.Size
+			bkt.cells = append(bkt.cells, int32(len(s.cellBuckets)))
+			s.cellBuckets = append(s.cellBuckets, bkt)
 		}
 	}
+	budget.used += 20 * int64(len(s.cellBuckets))
 	if p.Needs == nil {
 		return s
 	}
@@ -51,9 +57,10 @@ func presolve(p *Problem, budget *Budget) *presolved {
 	}
 	var scarce []*bucket
 	for site, buckets := range bySite(s.buckets, len(p.Machines.InSite)) {
+		buckets = slices.DeleteFunc(buckets, func(bkt *bucket) bool { return bkt.Need == NoMachine })
 		competing := 0
 		for _, bkt := range buckets {
-			bkt.machines = int(p.Needs[bkt.Need].IntersectionCardinality(p.Machines.InSite[site]))
+			bkt.machines = p.Machines.Count(p.Needs[bkt.Need], site)
 			competing += bkt.demand
 		}
 		// A bucket with a machine for every competing host can be served last, so its own hosts no longer compete.
@@ -116,16 +123,7 @@ func (s *presolved) partitionMachines(scarce []*bucket) {
 }
 
 func (s *presolved) machinesOf(bkt Bucket) iter.Seq[int] {
-	return func(yield func(int) bool) {
-		inSite := s.Machines.InSite[bkt.Site].Words()
-		for w, word := range s.Needs[bkt.Need].Words() {
-			for word &= inSite[w]; word != 0; word &= word - 1 {
-				if !yield(w*64 + bits.TrailingZeros64(word)) {
-					return
-				}
-			}
-		}
-	}
+	return s.Machines.All(s.Needs[bkt.Need], bkt.Site)
 }
 
 // capacity is how many machines fit any of the buckets, or NoMax if one is abundant.

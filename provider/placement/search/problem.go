@@ -1,15 +1,16 @@
-// Package search decides how many hosts of each class go in each site, and which machines they get. It works on
-// numbers and sets, and knows no names.
+// Package search decides how many hosts of each class go in each site, and which machines they get. A site is a set
+// of machines that lie in the same domain of every kind that the rules speak of. The package works on numbers and
+// sets, and knows no names.
 //
-// If the site rules are laminar (any two cover disjoint or nested sets of hosts), a min-cost flow solves the
-// problem. Rules that overlap make it as hard as graph colouring. Those are solved by branch and bound, with the
-// flow as the bound, interleaved with simulated annealing, which finds solutions sooner, and an LP relaxation,
-// which proves infeasibility sooner. docs/solver.md has an overview and a glossary.
+// If the rules are laminar (any two cover disjoint or nested sets), a min-cost flow solves the problem. Rules that
+// overlap make it as hard as graph colouring. For those, clause learning takes turns with simulated annealing, which
+// finds solutions sooner, and an LP relaxation, which refutes by counting. docs/solver.md has an overview and a glossary.
 package search
 
 import (
 	"errors"
 	"math"
+	"slices"
 
 	"github.com/bits-and-blooms/bitset"
 )
@@ -22,36 +23,46 @@ type Problem struct {
 	Needs   []*bitset.BitSet
 	Classes []Class
 	Rules   []Rule
+	Limits  []Limit
 	// Packing, if set, lets a machine hold several hosts.
 	Packing *Packing
 }
 
-// Machines is what the search knows of a fleet.
-type Machines struct {
-	Site   []int32          // by machine
-	Cost   []int64          // by machine, non-decreasing
-	InSite []*bitset.BitSet // by site
-	// DefaultZone is the site of machines that were given none. It is -1 if there is no such site, or no other.
-	DefaultZone int
-}
-
 // Class is a set of interchangeable hosts.
 type Class struct {
-	Size  int
+	Size int
+	// Need may be NoMachine.
 	Need  int
 	Sites []int // where they may be, ascending
 	// AvoidsDefaultZone makes the default zone a last resort for these hosts.
 	AvoidsDefaultZone bool
 }
 
-// Rule limits how many units of one application each site has.
+// NoMachine is the need of a class that takes no machine of its own. Such a class may list a site more than once,
+// for Limits to tell apart.
+const NoMachine = -1
+
+// Partition divides the sites into the domains of one kind.
+type Partition struct {
+	Of      []int32 // by site, its domain
+	Domains int
+	// Unruled, unless it is -1, is a domain that stands for many, and within which rules and exclusions do not hold.
+	Unruled int
+}
+
+// Rule limits how many units of one application each domain of a partition has.
 type Rule struct {
-	Members []Member // by ascending class
-	// Fixed counts, by site, the units whose hosts already have a site. Min and Max bound each site's count, Fixed
-	// included.
+	Members   []Member // by ascending class
+	Partition *Partition
+	// Fixed counts, by domain, the units whose hosts already have a machine. Min and Max bound each domain's count,
+	// Fixed included.
 	Fixed, Min, Max []int
-	// Multiple, if above 1, divides the count of each site.
+	// Multiple, if above 1, divides the count of each domain.
 	Multiple int
+	// Levels are sets of domains. Within each, the counts differ by at most 1.
+	Levels [][]int
+	// Excludes lists rules on the same partition, with whose members its own share no domain. They list it too.
+	Excludes []int
 	// Balance asks for the least imbalance, measured as the sum of the squared counts.
 	Balance bool
 }
@@ -61,6 +72,16 @@ type Member struct{ Class, Units int }
 
 // NoMax is a Max that limits nothing.
 const NoMax = math.MaxInt32
+
+// Limit bounds a weighted sum of the hosts in one site.
+type Limit struct {
+	Site    int
+	Weights []Weight
+	Max     int
+}
+
+// Weight applies to the hosts of a class at one position of its Sites.
+type Weight struct{ Class, Position, Factor int }
 
 // Counts holds, by class, the number of its hosts in each of its Sites.
 type Counts [][]int
@@ -82,3 +103,20 @@ var (
 	ErrInfeasible = errors.New("no solution exists")
 	ErrLimit      = errors.New("search limit reached")
 )
+
+// Proof is an ErrInfeasible that says what it rests on.
+type Proof struct {
+	// Rules, if set, were all the rules that it used.
+	Rules []int
+	// IgnoresMachines is set if more machines would not help.
+	IgnoresMachines bool
+}
+
+func (p *Proof) Error() string { return ErrInfeasible.Error() }
+func (p *Proof) Unwrap() error { return ErrInfeasible }
+
+// Holds reports whether some room is enough for a load.
+func (l Load) Holds(load Load) bool {
+	l.add(load, -1)
+	return slices.Min(l[:]) >= 0
+}

@@ -1,10 +1,11 @@
 package search
 
-// variable is a count: of a class's hosts in a site, or of a group's.
+// variable is a count: of a class's hosts in a site, or of a group's in a domain.
 type variable struct {
 	lo, hi int32
 	step   int32 // its values are lo, lo+step and so on
-	site   int
+	// site is that of a cell, or of the first cell that a count adds up.
+	site int
 	// A value v costs quad·v² + lin·v.
 	quad, lin int64
 	equations []int32
@@ -13,11 +14,11 @@ type variable struct {
 
 func (v *variable) cost(value int32) int64 { return (v.quad*int64(value) + v.lin) * int64(value) }
 
-// equation says that its terms add up to total.
+// equation says that its terms add up to between lo and hi.
 type equation struct {
 	terms  []term
-	total  int
-	group  *group // nil for the equation that sums a class's cells
+	lo, hi int
+	group  *group // if it ties that group's counts to its cells, or to each other
 	queued bool
 }
 
@@ -48,6 +49,7 @@ func (p *propagator) addEquation(e equation) {
 	id := int32(len(p.equations))
 	e.queued = true
 	p.equations = append(p.equations, e)
+	p.budget.used += 6 * int64(len(e.terms))
 	p.queue = append(p.queue, id)
 	for _, t := range e.terms {
 		p.vars[t.variable].equations = append(p.vars[t.variable].equations, id)
@@ -120,10 +122,10 @@ func (p *propagator) propagate() bool {
 // enforce narrows the variables of one equation, and reports whether it can still hold.
 func (p *propagator) enforce(e *equation) bool {
 	p.budget.used += 2 * int64(len(e.terms))
-	// rise and fall are how far the total is above the sum's least value and below its greatest. widest is the largest
-	// range of one term, and the sum changes only by multiples of stride.
-	rise := e.total
-	fall := -e.total
+	// rise is how far hi is above the sum's least value, and fall how far lo is below its greatest. widest is the
+	// largest range of one term, and the sum changes only by multiples of stride.
+	rise := e.hi
+	fall := -e.lo
 	widest := 0
 	stride := 0
 	for _, t := range e.terms {
@@ -134,10 +136,10 @@ func (p *propagator) enforce(e *equation) bool {
 		fall += max(a, b)
 		widest = max(widest, a-b, b-a)
 		if a != b && stride != 1 {
-			stride = gcd(stride, max(t.factor, -t.factor)*int(v.step))
+			stride = GCD(stride, max(t.factor, -t.factor)*int(v.step))
 		}
 	}
-	if rise < 0 || fall < 0 || stride > 1 && rise%stride != 0 {
+	if rise < 0 || fall < 0 || stride > 1 && rise%stride > e.hi-e.lo {
 		return false
 	}
 	if widest <= min(rise, fall) {
@@ -157,7 +159,8 @@ func (p *propagator) enforce(e *equation) bool {
 	return true
 }
 
-func gcd(a, b int) int {
+// GCD is the greatest common divisor.
+func GCD(a, b int) int {
 	for b != 0 {
 		a, b = b, a%b
 	}

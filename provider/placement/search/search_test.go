@@ -14,22 +14,19 @@ func overlappingProblem(r *rand.Rand) *Problem {
 	const sites = 3
 	hosts := 6 + r.IntN(9)
 	machines := uint(hosts + r.IntN(3))
-	p := &Problem{Machines: &Machines{DefaultZone: -1, Cost: make([]int64, machines)}}
-	for range sites {
-		p.Machines.InSite = append(p.Machines.InSite, bitset.New(machines))
-	}
-	p.Needs = []*bitset.BitSet{bitset.New(machines).Complement(), bitset.New(machines)}
+	p := &Problem{Needs: []*bitset.BitSet{bitset.New(machines).Complement(), bitset.New(machines)}}
+	siteOf := make([]int32, machines)
 	for machine := range machines {
-		site := r.IntN(sites)
-		p.Machines.Site = append(p.Machines.Site, int32(site))
-		p.Machines.InSite[site].Set(machine)
+		siteOf[machine] = r.Int32N(sites)
 		p.Needs[1].SetTo(machine, r.IntN(2) == 0)
 	}
+	p.Machines = NewMachines(siteOf, sites, make([]int64, machines))
+	zones := &Partition{Of: []int32{0, 1, 2}, Domains: sites, Unruled: -1}
 	for range hosts {
 		p.Classes = append(p.Classes, Class{Size: 1, Need: r.IntN(4) / 3, Sites: []int{0, 1, 2}})
 	}
 	for range 2 + r.IntN(hosts/2) {
-		rule := Rule{Fixed: make([]int, sites), Min: make([]int, sites), Max: []int{1, 1, 1}}
+		rule := Rule{Partition: zones, Fixed: make([]int, sites), Min: make([]int, sites), Max: []int{1, 1, 1}}
 		for _, class := range slices.Sorted(slices.Values(r.Perm(hosts)[:3])) {
 			rule.Members = append(rule.Members, Member{class, 1})
 		}
@@ -74,6 +71,14 @@ func TestEveryMethodAgreesWithBranchAndBound(t *testing.T) {
 		diver.failuresLeft = math.MaxInt
 		if !newLPRelaxation(diver).dive(10_000) || (diver.best != nil) != solvable || solvable && !isSolution(diver.best) {
 			t.Fatalf("seed %d: the dive found %v, and solvable is %v", seed, diver.best, solvable)
+		}
+		learning := start()
+		cliques := learning.findCliques()
+		if learning.refuteByClique(cliques) == nil {
+			newLearner(learning, cliques).run(math.MaxInt32)
+		}
+		if (learning.best != nil) != solvable || solvable && !isSolution(learning.best) {
+			t.Fatalf("seed %d: clause learning found %v, and solvable is %v", seed, learning.best, solvable)
 		}
 		annealing := start()
 		if x := newAnnealer(annealing).findSolution(annealing.nets[0].assignment(), 50_000); x != nil {

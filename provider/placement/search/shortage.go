@@ -7,9 +7,6 @@ import (
 	"github.com/berth-project/berth/provider/placement/flow"
 )
 
-// deficitSteps is the budget for minimising the number of missing machines.
-const deficitSteps = 10_000_000
-
 // Shortage is a Hall violator: a set of buckets whose hosts outnumber the machines that fit any of them.
 type Shortage struct {
 	Buckets  []Bucket
@@ -25,12 +22,12 @@ type Deficit struct {
 
 // Shortages explains an infeasible problem. It solves the elastic problem, in which buckets may use missing
 // machines at a cost, and returns that solution's counts and what is short. ErrInfeasible means that more machines
-// would not help.
-func Shortages(p *Problem, budget *Budget) (Counts, []Shortage, error) {
+// would not help. Where the flow alone does not find the fewest, polishSteps go to that.
+func Shortages(p *Problem, budget *Budget, polishSteps int64) (Counts, []Shortage, error) {
 	s := presolve(p, budget)
 	m := newIntModel(s, budget, modelOptions{elastic: true})
 	defaultZonePenalty := func(bkt *bucket) int64 {
-		if bkt.Site == p.Machines.DefaultZone {
+		if p.Machines.InDefaultZone[bkt.Site] {
 			return 1
 		}
 		return 0
@@ -47,7 +44,7 @@ func Shortages(p *Problem, budget *Budget) (Counts, []Shortage, error) {
 		return nil, nil, ErrInfeasible
 	}
 	if len(bb.coupled) > 0 {
-		x, err := minimiseDeficit(newBranchAndBound(m, networkOptions{slackCost: func(bkt *bucket) int64 { return 1 + defaultZonePenalty(bkt) }}))
+		x, err := minimiseDeficit(newBranchAndBound(m, networkOptions{slackCost: func(bkt *bucket) int64 { return 1 + defaultZonePenalty(bkt) }}), polishSteps)
 		if err != nil {
 			return nil, nil, err
 		}
@@ -67,9 +64,9 @@ func Shortages(p *Problem, budget *Budget) (Counts, []Shortage, error) {
 	return m.counts(n.assignment()), shortages, nil
 }
 
-// minimiseDeficit finds a solution of the elastic problem, and then spends deficitSteps on using fewer missing
+// minimiseDeficit finds a solution of the elastic problem, and then spends some steps on using fewer missing
 // machines.
-func minimiseDeficit(bb *branchAndBound) (assignment, error) {
+func minimiseDeficit(bb *branchAndBound, steps int64) (assignment, error) {
 	x, err := bb.findSolution()
 	if err != nil {
 		return nil, err
@@ -84,7 +81,7 @@ func minimiseDeficit(bb *branchAndBound) (assignment, error) {
 		cost := bb.nets[0].cost()
 		return bb.nets[0].assignment(), cost, max(cost, bb.nets[len(bb.nets)-1].cost())
 	}
-	bb.budget.WithLimit(deficitSteps, func() { bb.run(math.MaxInt) })
+	bb.budget.WithLimit(steps, func() { bb.run(math.MaxInt) })
 	return bb.best, nil
 }
 

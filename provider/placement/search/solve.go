@@ -1,6 +1,7 @@
 package search
 
 import (
+	"errors"
 	"math"
 	"slices"
 )
@@ -15,6 +16,13 @@ const (
 func Solve(p *Problem, budget *Budget) (*Solution, error) {
 	s := presolve(p, budget)
 	bb, optimal, err := solveBalanced(s, budget)
+	if errors.Is(err, ErrInfeasible) {
+		proof := &Proof{IgnoresMachines: s.packer == nil && !slices.ContainsFunc(s.buckets, func(bkt *bucket) bool { return !bkt.abundant })}
+		if partial, found := errors.AsType[*Proof](err); found {
+			proof.Rules = partial.Rules
+		}
+		return nil, proof
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -43,7 +51,7 @@ func findFeasible(m *intModel) (*branchAndBound, error) {
 	bb := newBranchAndBound(m, networkOptions{})
 	if bb == nil {
 		if m.budget.inconclusive > inconclusive {
-			return nil, m.budget.err()
+			return nil, m.budget.Err()
 		}
 		return nil, ErrInfeasible
 	}
@@ -113,14 +121,17 @@ func minimiseImbalance(m *intModel, x assignment) (assignment, bool) {
 	bb.recordSolution(x, m.cost(x))
 	var annealing *annealer
 	optimal := false
-	for steps := int64(balanceSteps >> 10); steps <= balanceSteps && !optimal && (annealing == nil || !m.budget.Exhausted()); steps *= 4 {
+	const firstSteps = balanceSteps >> 10
+	for steps := int64(firstSteps); steps <= balanceSteps && !optimal && (steps == firstSteps || !m.budget.Exhausted()); steps *= 4 {
 		m.budget.WithLimit(steps, func() { optimal = bb.run(math.MaxInt) })
 		bb.propagateAll()
 		if !optimal {
 			if annealing == nil {
 				annealing = newAnnealer(bb)
 			}
-			annealing.improve(steps)
+			if annealing != nil {
+				annealing.improve(steps)
+			}
 			optimal = bb.bestCost <= bb.rootBound
 		}
 	}

@@ -3,7 +3,9 @@ package placement
 import (
 	"slices"
 
+	"github.com/berth-project/berth/inventory"
 	"github.com/berth-project/berth/provider"
+	"github.com/berth-project/berth/provider/placement/localsearch"
 	"github.com/berth-project/berth/provider/placement/search"
 )
 
@@ -32,10 +34,6 @@ func sum(counts []int) int {
 		total += n
 	}
 	return total
-}
-
-func isHardSpread(spread provider.Spread) bool {
-	return spread == provider.SpreadEven || spread == provider.SpreadDistinct
 }
 
 // unattainable reports whether an application's existing units alone prevent its spread, or its multiple, from
@@ -74,25 +72,38 @@ func toMultiple(counts []int, multiple int) []int {
 	return lacking
 }
 
-// policySet says which of an application's policies a problem includes.
-type policySet struct{ spread, multiple bool }
+// addZoneSpread adds an application's spread over zones and its multiple, and reports whether they have any effect.
+func (mv *modelView) addZoneSpread(r *rule, opts encodeOptions) (hasEffect bool) {
+	r.Rule.Rule = mv.zoneBounds(r.app, opts)
+	hasEffect = r.Balance || r.Multiple > 1 || slices.Max(r.Min) > 0 || slices.Min(r.Max) < search.NoMax
+	if r.Balance {
+		r.Goal = localsearch.Zones
+		// Only the application's own zones can take its units from a crowded one.
+		r.Kind = &localsearch.Kind{Of: r.Kind.Of, Shared: r.Kind.Shared, InZone: make([][]int32, r.Domains)}
+		for _, zone := range r.app.zones {
+			r.Kind.InZone[zone] = r.index.InZone[zone]
+		}
+	}
+	if r.Balance && r.app.floatingUnits > 0 {
+		r.Balance, r.Goal = false, localsearch.ContainerZones
+	}
+	return hasEffect
+}
 
-// ruleOf turns an application's policies into a rule without members, and reports whether the rule has any effect.
-// With repairMultiples, new units go first to the zones that are closest to a full multiple.
-func (mv *modelView) ruleOf(a *appInfo, active policySet, repairMultiples bool) (rule search.Rule, hasEffect bool) {
+// zoneBounds turns an application's policies on zones into a rule without members. With repairMultiples, new units go
+// first to the zones that are closest to a full multiple.
+func (mv *modelView) zoneBounds(a *appInfo, opts encodeOptions) search.Rule {
 	placed, _, pending := mv.countUnits(a)
 	total := sum(placed) + pending
-	rule = search.Rule{Fixed: placed, Min: make([]int, len(placed)), Max: slices.Repeat([]int{search.NoMax}, len(placed))}
+	rule := search.Rule{Fixed: placed, Min: make([]int, len(placed)), Max: slices.Repeat([]int{search.NoMax}, len(placed))}
 	spreadUnattainable, multipleUnattainable := mv.unattainable(a)
 	// One unit, or one zone, is spread as well as it can be.
-	spreads := active.spread && total > 1 && len(a.zones) > 0
+	spreads := opts.includes(a.spreadPolicy(inventory.KindZone)) && total > 1 && len(a.zones) > 0
 	switch policy := a.Policy(); {
 	case !spreads || policy == provider.SpreadNone:
-	case policy == provider.SpreadBest || spreadUnattainable:
-		rule.Balance = true
-		hasEffect = len(a.zones) > 1
+	case policy == provider.SpreadBest && !opts.bestIsEven || spreadUnattainable:
+		rule.Balance = len(a.zones) > 1
 	default:
-		hasEffect = true
 		for _, zone := range a.zones {
 			rule.Min[zone] = total / len(a.zones)
 			rule.Max[zone] = (total + len(a.zones) - 1) / len(a.zones)
@@ -102,11 +113,10 @@ func (mv *modelView) ruleOf(a *appInfo, active policySet, repairMultiples bool) 
 		}
 	}
 	switch {
-	case !active.multiple || a.Multiple <= 1:
+	case !opts.includes(policy{app: a, annotation: multiplePolicy}) || a.Multiple <= 1:
 	case !multipleUnattainable:
 		rule.Multiple = a.Multiple
-		hasEffect = true
-	case repairMultiples:
+	case opts.repairMultiples:
 		lacking := toMultiple(placed, a.Multiple)
 		nearest := slices.Clone(a.zones)
 		slices.SortStableFunc(nearest, func(x, y int) int { return lacking[x] - lacking[y] })
@@ -114,9 +124,8 @@ func (mv *modelView) ruleOf(a *appInfo, active policySet, repairMultiples bool) 
 			if more := min(pending, lacking[zone]); more > 0 {
 				rule.Min[zone] = max(rule.Min[zone], placed[zone]+more)
 				pending -= more
-				hasEffect = true
 			}
 		}
 	}
-	return rule, hasEffect
+	return rule
 }

@@ -1,0 +1,185 @@
+package placement
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/berth-project/berth/inventory"
+	"github.com/berth-project/berth/provider/layout"
+	"github.com/berth-project/berth/provider/placement/localsearch"
+	"github.com/berth-project/berth/provider/placement/search"
+)
+
+// domainIndex numbers the fleet's domains of one kind. The machines of a zone whose domain is unknown count as one.
+// Of the kind machine, only those that run guests are numbered.
+type domainIndex struct {
+	localsearch.Kind
+	kind inventory.DomainKind
+	// domains is by number, in order of zone and name. One that is unknown has only a zone.
+	domains  []inventory.Domain
+	keys     []inventory.Domain         // the Key of each
+	numberOf map[inventory.Domain]int32 // of the known ones, by key
+	// machines has a site for each domain.
+	machines func() *search.Machines
+}
+
+// domainsOf returns the index of one kind, which is built when it is first asked for.
+func (x *index) domainsOf(kind inventory.DomainKind) *domainIndex {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	if x.domains[kind] == nil {
+		d := &domainIndex{kind: kind, numberOf: map[inventory.Domain]int32{}, InZone: make([][]int32, len(x.zones))}
+		if kind == inventory.KindZone {
+			x.numberZones(d)
+		} else {
+			x.numberDomains(d)
+		}
+		d.Shared = len(d.domains)
+		for _, domain := range d.domains {
+			d.keys = append(d.keys, domain.Key())
+		}
+		d.machines = sync.OnceValue(func() *search.Machines {
+			m := search.NewMachines(d.Of, d.Shared, x.cost)
+			if kind == inventory.KindZone && x.defaultZone >= 0 {
+				m.InDefaultZone[x.defaultZone] = true
+			}
+			return m
+		})
+		x.domains[kind] = d
+	}
+	return x.domains[kind]
+}
+
+func (x *index) numberZones(d *domainIndex) {
+	d.Of = x.zone
+	for zone, name := range x.zones {
+		d.domains = append(d.domains, inventory.Domain{Kind: d.kind, Name: name})
+		d.numberOf[d.domains[zone].Key()] = int32(zone)
+		d.InZone[zone] = []int32{int32(zone)}
+	}
+}
+
+func (x *index) numberDomains(d *domainIndex) {
+	// A fleet has few spellings, so each is looked at once.
+	type spelling struct {
+		zone int32
+		name string
+	}
+	var spellings []spelling
+	spellingOf := map[spelling]int32{}
+	nameOf := func(m *inventory.Machine) string { return m.Domains[d.kind] }
+	if d.kind == inventory.KindMachine {
+		nameOf = x.sharedMachineNames()
+	}
+	d.Of = make([]int32, len(x.machines))
+	for i, m := range x.machines {
+		s := spelling{x.zone[i], nameOf(m)}
+		at, known := spellingOf[s]
+		if !known {
+			at = int32(len(spellings))
+			spellingOf[s] = at
+			spellings = append(spellings, s)
+		}
+		d.Of[i] = at
+	}
+	domainOf := func(s spelling) inventory.Domain {
+		domain := inventory.Domain{Kind: d.kind, Name: s.name}
+		if d.kind == inventory.KindRack || s.name == "" {
+			domain.Zone = x.zones[s.zone]
+		}
+		return domain
+	}
+	slices.SortFunc(spellings, func(a, b spelling) int {
+		return cmp.Or(layout.CompareIDs(domainOf(a).Zone, domainOf(b).Zone), layout.CompareIDs(a.name, b.name), cmp.Compare(a.zone, b.zone))
+	})
+	numbers := make([]int32, len(spellings))
+	for _, s := range spellings {
+		domain := domainOf(s)
+		number, known := d.numberOf[domain.Key()]
+		switch {
+		case known:
+		case d.kind == inventory.KindMachine && !domain.Known():
+			number = localsearch.Own
+		default:
+			number = int32(len(d.domains))
+			d.domains = append(d.domains, domain)
+			if domain.Known() {
+				d.numberOf[domain.Key()] = number
+			}
+		}
+		numbers[spellingOf[s]] = number
+		d.InZone[s.zone] = append(d.InZone[s.zone], number)
+	}
+	for zone, domains := range d.InZone {
+		slices.Sort(domains)
+		d.InZone[zone] = slices.Compact(domains)
+	}
+	for i, at := range d.Of {
+		d.Of[i] = numbers[at]
+	}
+}
+
+// sharedMachineNames returns a function that names a machine's physical one, if that runs guests.
+func (x *index) sharedMachineNames() func(*inventory.Machine) string {
+	hostOf := func(m *inventory.Machine) string {
+		if m.Capacity != nil {
+			return m.Domain(inventory.KindMachine).Name
+		}
+		return cmp.Or(m.Member, m.Domains[inventory.KindMachine])
+	}
+	// A VM host may be in the fleet itself.
+	runsGuests := map[*inventory.Machine]bool{}
+	for _, m := range x.machines {
+		if name := hostOf(m); name != "" {
+			if at, known := x.find(name); known {
+				runsGuests[x.machines[at]] = true
+			}
+		}
+	}
+	return func(m *inventory.Machine) string {
+		if runsGuests[m] {
+			return m.Domain(inventory.KindMachine).Name
+		}
+		return hostOf(m)
+	}
+}
+
+// hasKind reports whether any machine has a known domain of a kind or, for the kind machine, runs guests.
+func (x *index) hasKind(kind inventory.DomainKind) bool {
+	return kind == inventory.KindZone || x.hasDomains && len(x.domainsOf(kind).numberOf) > 0
+}
+
+// kindNames lists the kinds that a policy can name.
+func (x *index) kindNames() []string {
+	kinds := map[string]bool{string(inventory.KindZone): true, string(inventory.KindMachine): true}
+	for _, m := range x.machines {
+		for kind := range m.Domains {
+			kinds[string(kind)] = true
+		}
+	}
+	return slices.SortedFunc(maps.Keys(kinds), strings.Compare)
+}
+
+// sitesOf groups the machines that lie in the same domain of every one of some kinds. It returns each machine's site,
+// and each site's first machine.
+func (x *index) sitesOf(kinds []*domainIndex) (siteOf []int32, first []int) {
+	siteOf = make([]int32, len(x.machines))
+	for _, d := range kinds {
+		refined := map[[2]int32]int32{}
+		first = first[:0]
+		for machine, site := range siteOf {
+			pair := [2]int32{site, d.Of[machine]}
+			number, known := refined[pair]
+			if !known {
+				number = int32(len(first))
+				refined[pair] = number
+				first = append(first, machine)
+			}
+			siteOf[machine] = number
+		}
+	}
+	return siteOf, first
+}
