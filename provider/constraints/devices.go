@@ -111,6 +111,23 @@ func readDevices(value string) (Term, error) {
 	return DevicesTerm("", entries), nil
 }
 
+// readDisks also takes a size after a colon, as in 2:4T:ssd, which as a tag would match no disk.
+func readDisks(value string) (Term, error) {
+	term, err := readDevices(value)
+	entries := term.Devices()
+	for i := range entries {
+		entry := &entries[i]
+		for at, tag := range entry.Tags {
+			size, sizeErr := inventory.ParseSize(tag)
+			if entry.Size == 0 && sizeErr == nil && unicode.IsLetter(rune(tag[len(tag)-1])) {
+				entry.Size, entry.Tags = size, slices.Delete(entry.Tags, at, at+1)
+				break
+			}
+		}
+	}
+	return DevicesTerm("", entries), err
+}
+
 func readGPUs(value string) (Term, error) {
 	term, err := readDevices(value)
 	if slices.ContainsFunc(term.Devices(), func(entry Devices) bool { return entry.Size != 0 }) {

@@ -40,7 +40,7 @@ var grammar = []rule{
 	{Features, readList, true, false},
 	{Pool, readName, true, false},
 	{Platform, readPlatform, true, false},
-	{Disks, readDevices, true, false},
+	{Disks, readDisks, true, false},
 	{GPUs, readGPUs, true, false},
 	{NICSpeed, readSpeed, true, false},
 	{SRIOV, readFunctions, true, false},

@@ -12,6 +12,7 @@ func TestHardwareIsSpeltOneWay(t *testing.T) {
 	for text, want := range map[string]string{
 		"disks=500g,2X4tb:ssd,4T:ssd": "disks=3x4T:ssd,500G",
 		"disks=2":                     "disks=2",
+		"disks=2:4T:hdd,ssd:1tb":      "disks=2x4T:hdd,1T:ssd",
 		"disks=0":                     "disks=",
 		"disks=nvme,2xxfs":            "disks=1:nvme,2:xfs",
 		"disks=1:7200rpm":             "disks=1:7200rpm",

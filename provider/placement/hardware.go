@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/berth-project/berth/inventory"
 	"github.com/berth-project/berth/provider"
@@ -57,7 +56,7 @@ func (b *requirementsBuilder) addMAASDiskTags(units []hostedUnit) {
 	term := constraints.DevicesTerm(constraints.Disks, volumes)
 	filter := term.Filter()
 	b.add(predicate{
-		key: keyStoragePool, word: "maas-disk-tags=" + strings.Join(slices.Compact(slices.Sorted(slices.Values(tags))), ",") + " for " + term.String(), allowUnknown: true,
+		key: keyStoragePool, word: "maas-tagged-" + term.String(), allowUnknown: true,
 		filter: func(m *inventory.Machine) (holds, known bool) {
 			if holds, known := filter(m); !fromMAAS(m) || m.Disks == nil || known && !holds { // addStorage speaks for the last
 				return true, true

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -202,13 +203,14 @@ func (c *newContainer) String() string {
 	if c.spec.VM {
 		kind = provider.KVM
 	}
-	parts := []string{string(kind), c.spec.ImageName()}
+	parts := []string{string(kind)}
 	add := func(set bool, part string) {
 		if set {
 			parts = append(parts, part)
 		}
 	}
-	add(c.spec.Image != "", "by-id")
+	add(c.spec.Image != "", "image:"+c.spec.Image)
+	add(c.spec.Image == "" && c.spec.Base != "", "base:"+string(c.spec.Base))
 	add(c.limits.Cores > 0, fmt.Sprint("cores:", c.limits.Cores))
 	add(c.limits.Mem > 0, "mem:"+inventory.Size(c.limits.Mem>>20).String())
 	add(c.limits.Disk > 0, "root-disk:"+inventory.Size(c.limits.Disk>>20).String())
@@ -224,9 +226,13 @@ func (mv *modelView) addAgentRule(b *requirementsBuilder, h *hostInfo) {
 		return
 	}
 	list := mv.newContainersOn(h)
-	var words []string
+	alike := map[string]int{}
 	for i := range list {
-		words = append(words, list[i].String())
+		alike[list[i].String()]++
+	}
+	var words []string
+	for _, kind := range slices.Sorted(maps.Keys(alike)) {
+		words = append(words, fmt.Sprint(alike[kind], "*", kind))
 	}
 	if len(list) > 0 {
 		b.add(lxdPredicate(func(m *inventory.Machine) error { return checkNewContainers(list, m) }, words...), "")
