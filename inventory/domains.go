@@ -1,6 +1,8 @@
 package inventory
 
 import (
+	"encoding/json/jsontext"
+	"encoding/json/v2"
 	"hash/maphash"
 	"maps"
 	"slices"
@@ -52,6 +54,7 @@ func (d Domains) Without(kinds ...DomainKind) Domains {
 type DomainsPool struct {
 	mutex  sync.Mutex
 	byHash map[uint64]Domains
+	byJSON map[string]Domains
 }
 
 var domainsSeed = maphash.MakeSeed()
@@ -75,6 +78,31 @@ func (p *DomainsPool) Share(domains Domains) Domains {
 	}
 	p.byHash[hash] = domains
 	return domains
+}
+
+// Unmarshalers decodes each spelling of some domains once, so that a large fleet does not make a map for each machine only to drop it.
+func (p *DomainsPool) Unmarshalers() *json.Unmarshalers {
+	return json.UnmarshalFromFunc(func(dec *jsontext.Decoder, domains *Domains) error {
+		text, err := dec.ReadValue()
+		if err != nil {
+			return err
+		}
+		p.mutex.Lock()
+		defer p.mutex.Unlock()
+		known, found := p.byJSON[string(text)]
+		if !found {
+			var decoded Domains
+			if err := json.Unmarshal(text, &decoded); err != nil {
+				return err
+			}
+			if p.byJSON == nil {
+				p.byJSON = map[string]Domains{}
+			}
+			known, p.byJSON[string(text)] = decoded, decoded
+		}
+		*domains = known
+		return nil
+	})
 }
 
 // Path gives "az1/r2" for a rack in a zone, as a selector writes it, and otherwise the name.

@@ -27,7 +27,8 @@ func DecodeExact(name string, text []byte) ([]inventory.Machine, func(int) docum
 	}{exactList{machines: make([]inventory.Machine, 0, capacity), buffer: newMachineBuffer()}}
 	list := &file.Machines
 
-	dec := jsontext.NewDecoder(bytes.NewBuffer(text), json.RejectUnknownMembers(true), json.WithUnmarshalers(cachedSizes()))
+	cached := json.JoinUnmarshalers(cachedSizes(), list.buffer.domains.Unmarshalers())
+	dec := jsontext.NewDecoder(bytes.NewBuffer(text), json.RejectUnknownMembers(true), json.WithUnmarshalers(cached))
 	err := ErrNotExact
 	for dec.PeekKind() == '{' {
 		list.found = false

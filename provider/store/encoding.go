@@ -25,8 +25,11 @@ func encode(value any) (string, error) {
 var rejectUnknown = json.RejectUnknownMembers(true)
 
 // decode refuses a document with a field that this berth does not know, since writing it back would drop the field.
-func decode(document []byte, value any) error {
-	err := json.Unmarshal(document, value, rejectUnknown)
+func decode(document []byte, value any) error { return decodeWith(document, value, rejectUnknown) }
+
+// decodeWith is decode with options, which must include rejectUnknown.
+func decodeWith(document []byte, value any, options json.Options) error {
+	err := json.Unmarshal(document, value, options)
 	if semantic, ok := errors.AsType[*json.SemanticError](err); ok && errors.Is(err, json.ErrUnknownName) {
 		return fmt.Errorf("%w (this one does not know the field %s)", provider.ErrNewerState, semantic.JSONPointer)
 	}

@@ -2,11 +2,13 @@ package store
 
 import (
 	"cmp"
+	"encoding/json/v2"
 	"errors"
 	"fmt"
 	"maps"
 	"runtime"
 	"slices"
+	"strings"
 
 	"golang.org/x/sync/errgroup"
 
@@ -22,9 +24,9 @@ var machineColumns = []string{"name", "overrides", "marks", "reports"}
 type machineRow struct{ overrides, marks, reports string }
 
 // decode reuses the record's list of reports.
-func (row machineRow) decode(record *inventory.Record) error {
+func (row machineRow) decode(record *inventory.Record, options json.Options) error {
 	*record = inventory.Record{Reports: record.Reports[:0]}
-	err := decode([]byte(row.reports), &record.Reports)
+	err := decodeWith([]byte(row.reports), &record.Reports, options)
 	if err == nil && len(record.Reports) == 0 {
 		err = errors.New("a machine has no report")
 	}
@@ -49,6 +51,7 @@ func (tx *Tx) Machines() ([]inventory.Machine, error) {
 	var decoders errgroup.Group
 	decoders.SetLimit(runtime.GOMAXPROCS(0))
 	var domains inventory.DomainsPool
+	sharingDomains := json.JoinOptions(rejectUnknown, json.WithUnmarshalers(domains.Unmarshalers()))
 	done := 0
 	decodeRest := func() {
 		from, into := rows[done:], machines[done:]
@@ -57,11 +60,18 @@ func (tx *Tx) Machines() ([]inventory.Machine, error) {
 			defer clear(from)
 			var record inventory.Record
 			for i, row := range from {
-				if err := row.decode(&record); err != nil {
+				// Any unmarshaler slows the decoding of every field, so only a row that can gain gets one.
+				options := rejectUnknown
+				if strings.Contains(row.reports, `"domains":`) {
+					options = sharingDomains
+				}
+				if err := row.decode(&record, options); err != nil {
 					return err
 				}
 				into[i] = record.Reconcile()
-				into[i].Domains = domains.Share(into[i].Domains)
+				if len(record.Reports) > 1 || record.Edited() {
+					into[i].Domains = domains.Share(into[i].Domains)
+				}
 			}
 			return nil
 		})
@@ -92,7 +102,7 @@ func (tx *Tx) Records(names []string) (map[string]inventory.Record, error) {
 	})
 	decoded := make([]inventory.Record, len(rows))
 	if err == nil {
-		err = inParallel(len(rows), func(i int) error { return rows[i].decode(&decoded[i]) })
+		err = inParallel(len(rows), func(i int) error { return rows[i].decode(&decoded[i], rejectUnknown) })
 	}
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the machines: %w", err)
