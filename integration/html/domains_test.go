@@ -19,6 +19,17 @@ applications:
   web: {charm: web, num_units: 4, to: [1, 3, 4, 5]}
 `
 
+func TestAnUnmetPolicyIsShown(t *testing.T) {
+	state := "--state=" + t.TempDir()
+	berth(t, 0, state, "machines", "add", file(t, "machines: [{name: a, rack: r1}, {name: b, rack: r2}]"))
+	berth(t, 0, state, "reserve", file(t, "applications: {db: {charm: db, num_units: 2, annotations: {rack-spread: distinct}}}"))
+	berth(t, 0, state, "machines", "set", "b", "--domain", "rack=r1")
+	b := newBrowser(t)
+	b.open(draw(t, state, "status"), "")
+	b.want(".app .bad", "rack-spread: distinct · unmet in rack r1 r1:2")
+	b.want(".health.bad p:nth-child(2)", "db breaks rack-spread: distinct in rack r1")
+}
+
 func TestAnyDomainCanFail(t *testing.T) {
 	page := draw(t, "plan", file(t, rackedBundle), "--fleet", file(t, rackedFleet), "--map-machines", "0=a1,1=a2,2=a3,3=b1,4=b2,5=vm1")
 	b := newBrowser(t)

@@ -73,6 +73,23 @@ var machineDomainChecks = []check{
 		s.same("counts", len(done.DomainSpreads[1].Domains), 3)
 		s.same("stored", domainsByMachine(s.status()), want)
 	}},
+	{"a saved plan is stale once its domains break a policy", func(s *subject) {
+		s.stock(powered())
+		db := app("db", 2)
+		db.Spreads = map[inventory.DomainKind]provider.Spread{"power": provider.SpreadDistinct}
+		plan := s.plan(request(db))
+		machines := collect(plan.Hosts, func(h provider.Host) string { return h.Machine })
+		for _, feed := range []string{"same", ""} {
+			s.setDomains(inventory.Domains{"power": feed}, machines...)
+			s.fails(errorOf(s.p.Commit(s.ctx, plan)), provider.ErrStale, "power")
+		}
+		s.setDomains(inventory.Domains{"power": "x"}, machines[0])
+		s.setDomains(inventory.Domains{"power": "y"}, machines[1])
+		s.valid(s.p.Commit(s.ctx, plan))
+		s.same("unmet", s.status().Verdict.Unmet, []string{})
+		s.setDomains(inventory.Domains{"power": "X"}, machines[1])
+		s.same("unmet", s.status().Verdict.Unmet, []string{"db"})
+	}},
 	{"a given fleet's VMs are in their hosts' domains", func(s *subject) {
 		vms := rack("az1", 2)
 		vms[0].Domains, vms[1].Domains = inventory.Domains{"machine": "kvm1"}, inventory.Domains{"machine": "kvm2"}

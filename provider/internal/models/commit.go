@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/berth-project/berth/document"
 	"github.com/berth-project/berth/provider"
@@ -72,11 +73,12 @@ func StillHolds(snap state.Snapshot, plan *provider.Plan) error {
 	if snap.Revision != plan.Basis.Revision {
 		return fmt.Errorf("%w: model %s has changed since it was made", provider.ErrStale, snap.Model.Name)
 	}
+	planned := slices.Clone(plan.Hosts)
 	updateDomains(snap.Fleet, &plan.Model)
 	after := plan.Model
 	after.Profiles = snap.Model.Profiles
 	_, err := layout.CheckProfiles(snap.Model, &after, snap.Profiles)
-	if err := cmp.Or(err, placement.Check(snap.Fleet, snap.Model, &after, plan.Basis.Freed)); err != nil {
+	if err := cmp.Or(err, placement.Check(snap.Fleet, snap.Model, &after, plan.Basis.Freed), checkStillKnown(snap.Model, planned, &after)); err != nil {
 		return fmt.Errorf("%w: %w", provider.ErrStale, err)
 	}
 	return nil

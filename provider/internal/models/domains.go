@@ -1,10 +1,12 @@
 package models
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/berth-project/berth/inventory"
 	"github.com/berth-project/berth/provider"
+	"github.com/berth-project/berth/provider/layout"
 	"github.com/berth-project/berth/provider/placement"
 )
 
@@ -19,6 +21,50 @@ func updateDomains(fleet *placement.Fleet, model *provider.Model) {
 		}
 		h.Domains = m.Domains
 	}
+}
+
+// checkStillKnown refuses a plan that put a new unit in a domain for a hard policy's sake, if that domain has become unknown.
+// placement.Check cannot tell that from a machine which the operator chose, whose domain was never known.
+func checkStillKnown(stored *provider.Model, planned []provider.Host, now *provider.Model) error {
+	forgotten := map[string][]inventory.DomainKind{} // by host
+	for i := range planned {
+		for kind := range planned[i].Domains {
+			if !now.Hosts[i].Domain(kind).Known() {
+				forgotten[planned[i].ID] = append(forgotten[planned[i].ID], kind)
+			}
+		}
+	}
+	if len(forgotten) == 0 {
+		return nil
+	}
+	type binding struct {
+		application string
+		kind        inventory.DomainKind
+	}
+	bound := map[binding]bool{}
+	for i := range now.Applications {
+		app := &now.Applications[i]
+		for kind, spread := range app.Spreads {
+			if spread.IsHard() {
+				bound[binding{app.Name, kind}] = true
+			}
+		}
+		for _, apart := range app.ApartFrom {
+			bound[binding{app.Name, apart.Kind}], bound[binding{apart.Application, apart.Kind}] = true, true
+		}
+	}
+	var err error
+	layout.Zip(stored.Units, now.Units, layout.CompareUnits, func(was, u *provider.Unit) {
+		if err != nil || u == nil || was != nil && was.Machine == u.Machine {
+			return
+		}
+		for _, kind := range slices.Sorted(slices.Values(forgotten[u.Host])) {
+			if err == nil && bound[binding{u.Application(), kind}] {
+				err = fmt.Errorf("host %s: the %s of %s is now unknown, and a policy on %s needs it", u.Host, kind, u.Machine, u.Application())
+			}
+		}
+	})
+	return err
 }
 
 // updateUnmet works out again which policies a plan leaves unmet, when it was made on an earlier fleet or has been with a client.

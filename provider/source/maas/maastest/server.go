@@ -174,12 +174,8 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		}
 	} else if parts := nodePath.FindStringSubmatch(path); parts != nil {
 		call.ID, call.Op = parts[1], cmp.Or(call.Op, parts[2])
-	} else if path == "machines/" && call.Op == "" {
-		call.Op = "list"
-	} else if path == "pods/" {
-		call.Op = "pods"
-	} else if path == "boot-resources/" {
-		call.Op = "images"
+	} else if call.Op == "" {
+		call.Op = map[string]string{"machines/": "list", "pods/": "pods", "boot-resources/": "images"}[path]
 	}
 	s.mu.Lock()
 	options := s.options
