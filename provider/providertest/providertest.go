@@ -19,6 +19,7 @@ func Run(t *testing.T, open func(t *testing.T) provider.Provider) {
 		{"placement", placementChecks},
 		{"zones", zoneChecks},
 		{"machine domains", machineDomainChecks},
+		{"policies", domainChecks},
 		{"reservations", reservationChecks},
 		{"models", modelChecks},
 		{"sources", sourceChecks},
