@@ -1,4 +1,4 @@
-# An overlay that asks for one more host in each rack.
+# An overlay that asks for six more hosts, one in each rack.
 applications:
   ceph-osd: {num_units: 18}
   nova-compute: {num_units: 18}

@@ -144,9 +144,15 @@ func (e *expansion) checkCarrier(r *provider.ApplicationRequest, name string, fl
 	case beside >= 0:
 		e.mistakes.Add(r.At, "application %s: containers-on names %s, which is placed beside a container on %s: name an application with hosts of its own",
 			r.Name, name, carrier.slots[beside].carrier)
+	case floats && (isApartFrom(e.apps[r.Name].merged, name) || isApartFrom(carrier.merged, r.Name)):
+		e.mistakes.Add(r.At, "application %s: containers-on puts it on the hosts of %s, and apart-from keeps the two apart: remove one", r.Name, name)
 	case floats && carrier.units() == 0:
 		e.mistakes.Add(r.At, "application %s: containers-on names %s, which has no units, and so no hosts", r.Name, name)
 	}
+}
+
+func isApartFrom(app *provider.Application, other string) bool {
+	return slices.ContainsFunc(app.ApartFrom, func(s provider.Separation) bool { return s.Application == other })
 }
 
 // namedBy returns the application that a policy names, or nil after a mistake.

@@ -63,17 +63,18 @@ func TestContainersOn(t *testing.T) {
 func TestPolicyMistakes(t *testing.T) {
 	on := func(name string) string { return "annotations: {'containers-on': " + name + "}" }
 	for line, want := range map[string]string{
-		"apps: {vault: {n: 1}, a: {n: 1, annotations: {apart-from: valut}}}":         "did you mean vault",
-		"apps: {b: {n: 1}, a: {n: 1, annotations: {apart-from: rack b}}}":            "goes before a colon",
-		"apps: {a: {n: 1, annotations: {apart-from: 'rack:a'}}}":                     "rack-spread: distinct",
-		"apps: {ntp: {charm: ntp}, a: {n: 1, annotations: {apart-from: ntp}}}":       "name its principal",
-		"apps: {a: {n: 1, " + on("a") + "}}":                                         "itself",
-		"apps: {osd: {n: 1}, a: {n: 1, " + on("OSD") + "}}":                          "did you mean osd",
-		"apps: {osd: {n: 0}, a: {n: 1, " + on("osd") + "}}":                          "no hosts",
-		"apps: {o: {n: 1}, a: {n: 1, " + on("o") + "}, b: {n: 1, " + on("a") + "}}":  "itself in containers on o",
-		"apps: {o: {n: 1, to: [a/0]}, a: {n: 1, " + on("o") + "}}":                   "beside a container on o",
-		"bundle: kubernetes, apps: {o: {n: 1}, a: {n: 1, " + on("o") + "}}":          "Kubernetes",
-		"machines: {db: }, apps: {o: {n: 1, to: [db]}, a: {n: 1, " + on("db") + "}}": "that is a machine",
+		"apps: {vault: {n: 1}, a: {n: 1, annotations: {apart-from: valut}}}":          "did you mean vault",
+		"apps: {b: {n: 1}, a: {n: 1, annotations: {apart-from: rack b}}}":             "goes before a colon",
+		"apps: {a: {n: 1, annotations: {apart-from: 'rack:a'}}}":                      "rack-spread: distinct",
+		"apps: {ntp: {charm: ntp}, a: {n: 1, annotations: {apart-from: ntp}}}":        "name its principal",
+		"apps: {a: {n: 1, " + on("a") + "}}":                                          "itself",
+		"apps: {osd: {n: 1}, a: {n: 1, " + on("OSD") + "}}":                           "did you mean osd",
+		"apps: {o: {n: 1, annotations: {apart-from: a}}, a: {n: 1, " + on("o") + "}}": "keeps the two apart",
+		"apps: {osd: {n: 0}, a: {n: 1, " + on("osd") + "}}":                           "no hosts",
+		"apps: {o: {n: 1}, a: {n: 1, " + on("o") + "}, b: {n: 1, " + on("a") + "}}":   "itself in containers on o",
+		"apps: {o: {n: 1, to: [a/0]}, a: {n: 1, " + on("o") + "}}":                    "beside a container on o",
+		"bundle: kubernetes, apps: {o: {n: 1}, a: {n: 1, " + on("o") + "}}":           "Kubernetes",
+		"machines: {db: }, apps: {o: {n: 1, to: [db]}, a: {n: 1, " + on("db") + "}}":  "that is a machine",
 	} {
 		if _, err := step(t, &provider.Model{}, line); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", line, err, want)

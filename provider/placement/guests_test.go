@@ -29,8 +29,8 @@ func TestGuests(t *testing.T) {
 		"az1 lacks room for 1 instance of cores=1 mem=6G root-disk=4G": {
 			[]machine{{Name: "old", Source: "lab", Zone: "az1", Member: "a", Mem: 3 * gib}}, request{Applications: apps{app("db", 2, "mem=6G", distinct)}},
 		},
-		"the fleet lacks room for 1 instance of cores=1 mem=1G root-disk=4G": {nil, request{Applications: apps{app("db", 2, "mem=6G", best), app("web", 5, "", best)}}},
-		"the fleet lacks room for 1 instance of cores=1 mem=1G root-disk=4G guests=vm":                          {nil, request{Applications: apps{app("a", 1, "virt-type=virtual-machine", best)}}},
+		"the fleet lacks room for 1 instance of cores=1 mem=1G root-disk=4G":           {nil, request{Applications: apps{app("db", 2, "mem=6G", best), app("web", 5, "", best)}}},
+		"the fleet lacks room for 1 instance of cores=1 mem=1G root-disk=4G guests=vm": {nil, request{Applications: apps{app("a", 1, "virt-type=virtual-machine", best)}}},
 	} {
 		if got := mustRefuse(t, slices.Concat(members, c.more), c.request).Shortages[0].Remedies[0].String(); got != want {
 			t.Errorf("got %q, want %q", got, want)

@@ -131,9 +131,9 @@ var domainChecks = []check{
 		s.ok(err)
 		s.same("hosts and containers", []int{len(needs.Hosts), len(needs.Containers)}, []int{2, 3})
 	}},
-	{"a policy that names nothing is a mistake", func(s *subject) {
+	{"a policy that names nothing gets a hint", func(s *subject) {
 		s.planOn(racked("az1", 2))
-		s.mistakes(errorOf(s.p.Plan(s.ctx, request(spreadOver("rakc", provider.SpreadEven, app("db", 1))))), "did you mean rack")
+		s.mentions(fmt.Sprint(errorOf(s.p.Plan(s.ctx, request(spreadOver("rakc", provider.SpreadEven, app("db", 1)))))), "did you mean rack")
 		s.mistakes(errorOf(s.p.Plan(s.ctx, request(app("vault", 1), apartFrom(inventory.KindRack, "valut", app("db", 1))))), "did you mean vault")
 	}},
 	{"a refusal suggests leaving a stray zone out", func(s *subject) {

@@ -256,7 +256,16 @@ func conflictHeading(c *provider.Conflict, these string) string {
 }
 
 func conflictAdvice(c *provider.Conflict) string {
+	var carriers []string
+	for _, policy := range c.Policies {
+		if policy.ContainersOn != "" {
+			carriers = append(carriers, policy.ContainersOn)
+		}
+	}
 	switch n := len(c.Policies); {
+	case len(carriers) > 0:
+		return fmt.Sprintf("Give %s more units or other machines, ask less for the containers, or relax %s.",
+			spelling.And(byFrequency(carriers)), plural(n, "the policy", "the policies"))
 	case c.NeedsMachines:
 		return "More machines may end this conflict. Otherwise relax " + plural(n, "the policy", "the policies") + ", or ask for fewer units."
 	case onlyZones(c):

@@ -61,6 +61,7 @@ func TestRefusalsFitAScreen(t *testing.T) {
 			"b (power-spread: even): 1 unit, and no power domain is open to it",
 			"c (apart-from: zone:a): 1 unit on host 1, within 1 zone (az1)",
 			"d (containers-on: a): 3 units of mem=64G, on the hosts of a",
+			"Give a more units or other machines",
 		}},
 		"40 racks": {provider.Refusal{Shortages: manyRacks}, []string{
 			"The fleet is 42 machines short of mem=64G.", "2 in each of rack r38 of az1 and rack r39 of az1; 1 in each of", "For osd.", "--all",

@@ -36,7 +36,7 @@ func advise(ctx context.Context, snap state.Snapshot, request provider.Request, 
 	if snap.Fleet.Len() == 0 {
 		return
 	}
-	refusal.Absent = absences(snap.Fleet, refusal)
+	refusal.Absent = absences(snap.Fleet, request, refusal)
 	a := adviser{snap: snap, request: request, refusal: refusal}
 	if mapping, complete := guessSpaces(request, refusal.Absent); mapping != nil {
 		a.base.MapSpaces = mapping

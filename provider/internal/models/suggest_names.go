@@ -1,6 +1,7 @@
 package models
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -11,11 +12,12 @@ import (
 	"github.com/berth-project/berth/provider"
 	"github.com/berth-project/berth/provider/constraints"
 	"github.com/berth-project/berth/provider/layout"
+	"github.com/berth-project/berth/provider/layout/jujumodel"
 	"github.com/berth-project/berth/provider/placement"
 )
 
 // absences finds the tags and the spaces that a refusal asks for, and that no machine has.
-func absences(fleet *placement.Fleet, refusal *provider.Refusal) (found []provider.Absence) {
+func absences(fleet *placement.Fleet, request provider.Request, refusal *provider.Refusal) (found []provider.Absence) {
 	asked := map[string]bool{}
 	for _, s := range refusal.Shortages {
 		for _, r := range s.Remedies {
@@ -25,6 +27,12 @@ func absences(fleet *placement.Fleet, refusal *provider.Refusal) (found []provid
 	for _, u := range refusal.Unfit {
 		for _, miss := range u.Misses {
 			asked[miss.Constraint] = true
+		}
+	}
+	// What a container asks of a host that is yet to be chosen is in no shortage.
+	if c := refusal.Conflict; c != nil && slices.ContainsFunc(c.Policies, func(p provider.Policy) bool { return p.ContainersOn != "" }) {
+		for space := range spacesOf(request) {
+			asked[string(constraints.Spaces)+"="+cmp.Or(request.MapSpaces[space], space)] = true
 		}
 	}
 	tags := absence(fleet, constraints.Tags, asked, func(m *inventory.Machine) []string { return m.Tags })
@@ -73,17 +81,13 @@ func guessSpaces(request provider.Request, absent []provider.Absence) (mapping m
 	if at < 0 {
 		return nil, false
 	}
-	lacking := map[string]bool{}
-	for _, space := range absent[at].Wanted {
-		lacking[strings.ToLower(space)] = true
+	inFleet := map[string]bool{}
+	for _, space := range absent[at].Fleet {
+		inFleet[strings.ToLower(space)] = true
 	}
 	guesses := map[string]string{}
 	for space := range spacesOf(request) {
-		mapped, isMapped := request.MapSpaces[space]
-		if !isMapped {
-			mapped = space
-		}
-		if lacking[strings.ToLower(mapped)] {
+		if mapped := cmp.Or(request.MapSpaces[space], space); !inFleet[strings.ToLower(mapped)] {
 			guesses[space] = likeliestSpace(mapped, absent[at].Fleet)
 		}
 	}
@@ -93,7 +97,7 @@ func guessSpaces(request provider.Request, absent []provider.Absence) (mapping m
 	return layout.Overlay(request.MapSpaces, guesses), !slices.Contains(slices.Collect(maps.Values(guesses)), "")
 }
 
-// spacesOf gives the spaces that MapSpaces can rename.
+// spacesOf gives the spaces that a request asks for, and that MapSpaces can rename.
 func spacesOf(request provider.Request) map[string]bool {
 	spaces := map[string]bool{}
 	add := func(v constraints.Value) {
@@ -110,6 +114,10 @@ func spacesOf(request provider.Request) map[string]bool {
 			spaces[space] = true
 		}
 	}
+	// Neither a forbidden space nor Juju's default one need be in the fleet.
+	maps.DeleteFunc(spaces, func(space string, _ bool) bool {
+		return space == "" || strings.HasPrefix(space, "^") || strings.EqualFold(space, jujumodel.DefaultSpace)
+	})
 	return spaces
 }
 
