@@ -40,6 +40,11 @@ func (e *expansion) mergePolicies(old *provider.Application, r *provider.Applica
 	merged := r.Application
 	merged.InheritPolicies(old)
 	e.dropRemovedPolicies(&merged)
+	// A spread that is set back to its default goes altogether, since the fleet may no longer have its kind.
+	merged.Spreads = maps.Clone(merged.Spreads)
+	maps.DeleteFunc(merged.Spreads, func(kind inventory.DomainKind, _ provider.Spread) bool {
+		return r.Spreads[kind] == provider.DefaultSpread(kind)
+	})
 	old.Spread, old.Spreads, old.Multiple = merged.Spread, merged.Spreads, merged.Multiple
 	old.ApartFrom, old.ContainersOn = merged.ApartFrom, merged.ContainersOn
 	if len(old.Spreads) > provider.MaxSpreads {

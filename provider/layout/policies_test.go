@@ -109,7 +109,7 @@ func TestPoliciesStayUntilRemoved(t *testing.T) {
 	if got := layout.Changes(first.Model, dropped.Model)[0].Detail; got != "rack-spread, apart-from, containers-on" {
 		t.Errorf("the change is of %q", got)
 	}
-	if a := dropped.Model.Applications[0]; a.ApartFrom != nil || a.ContainersOn != "" || len(dropped.Floating) > 0 {
+	if a := dropped.Model.Applications[0]; a.HasPolicies() || len(dropped.Floating) > 0 {
 		t.Errorf("after removal: %+v", a)
 	}
 }

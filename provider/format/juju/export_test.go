@@ -56,8 +56,8 @@ applications: {osd: {charm: osd, units: {osd/0: {machine: "0"}}}}`
 	if !imported.Applications[0].SamePolicies(&model.Applications[0]) {
 		t.Errorf("imported as %+v", imported.Applications[0])
 	}
-	removed := jujutest.Reserve(t, imported, "applications: {api: {num_units: 1, annotations: {containers-on: none, apart-from: none}}}")
-	if api := jujutest.Import(t, removed, status, exported).Applications[0]; api.ContainersOn != "" || api.ApartFrom != nil {
+	removed := jujutest.Reserve(t, imported, "applications: {api: {num_units: 1, annotations: {containers-on: none, apart-from: none, rack-spread: best}}}")
+	if api := jujutest.Import(t, removed, status, exported).Applications[0]; api.HasPolicies() {
 		t.Errorf("an import brought removed policies back: %+v", api)
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/berth-project/berth/inventory"
 	"github.com/berth-project/berth/provider"
 	"github.com/berth-project/berth/provider/constraints"
 	"github.com/berth-project/berth/provider/layout"
@@ -109,6 +110,9 @@ func (m *merger) mergeApplication(ours, baseline, theirs *provider.Application) 
 // mergePolicies takes from Juju's annotations the policies that berth lacks, unless berth has removed them since the baseline.
 func mergePolicies(ours, baseline, theirs *provider.Application) {
 	news := *theirs
+	news.Spreads = maps.Clone(theirs.Spreads)
+	maps.DeleteFunc(news.Spreads, func(kind inventory.DomainKind, spread provider.Spread) bool { return baseline.Spreads[kind] == spread })
+	baseline.Spreads = layout.Overlay(baseline.Spreads, theirs.Spreads)
 	if slices.Equal(theirs.ApartFrom, baseline.ApartFrom) {
 		news.ApartFrom = nil
 	} else if len(theirs.ApartFrom) > 0 {
