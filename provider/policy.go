@@ -99,8 +99,8 @@ func (s Separation) validate() error {
 	return checkKind(s.Kind)
 }
 
-// NoApplication, as a request's ContainersOn or as its only entry of ApartFrom, removes that policy from the model's
-// application. Where an application is called none, it means that one.
+// NoApplication removes a policy from the model's application, as a request's ContainersOn or as its only entry of
+// ApartFrom. Where an application is called none, it means that one.
 const NoApplication = "none"
 
 // The limits of one application's policies.

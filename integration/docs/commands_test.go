@@ -19,7 +19,7 @@ import (
 var (
 	programs = map[string]func() *cobra.Command{"berth": cli.Command, "berth-agent": agentcli.Command}
 	word     = regexp.MustCompile(`'[^']*'|"[^"]*"|\S+`)
-	operator = regexp.MustCompile(` (\||&&|&|>|<)( |$)|; `)
+	operator = regexp.MustCompile(` (\|\|?|&&|&|>|<)( |$)|; `)
 	comment  = regexp.MustCompile(`(?m)(^| )#.*`)
 	wrapper  = regexp.MustCompile(`^\s*(ssh \S+ )?(sudo )?`)
 )

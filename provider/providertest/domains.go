@@ -32,8 +32,8 @@ func apartFrom(kind inventory.DomainKind, other string, a provider.ApplicationRe
 	return a
 }
 
-func containersOn(carrier string, a provider.ApplicationRequest) provider.ApplicationRequest {
-	a.ContainersOn = carrier
+func containersOnOSDs(a provider.ApplicationRequest) provider.ApplicationRequest {
+	a.ContainersOn = "osd"
 	return a
 }
 
@@ -107,7 +107,7 @@ var domainChecks = []check{
 	}},
 	{"containers-on chooses hosts, once", func(s *subject) {
 		s.stock(racked("az1", 1, 1), racked("az2", 1, 1))
-		r := request(app("osd", 4), containersOn("osd", app("api", 2)), containersOn("osd", app("db", 2)), app("agent", 1, "api/1"))
+		r := request(app("osd", 4), containersOnOSDs(app("api", 2)), containersOnOSDs(app("db", 2)), app("agent", 1, "api/1"))
 		plan := s.reserve(r)
 		s.same("hosts", len(plan.Hosts), 4)
 		s.same("containers", sizes(byDomain(plan, inventory.KindMachine, "api", "db")), []int{1, 1, 1, 1})
@@ -121,13 +121,13 @@ var domainChecks = []check{
 	{"containers-on keeps within a host's memory", func(s *subject) {
 		s.planOn(rack("az1", 2))
 		big := func(units int) provider.Request {
-			return request(app("osd", 2), containersOn("osd", asking("mem=40G", app("db", units))))
+			return request(app("osd", 2), containersOnOSDs(asking("mem=40G", app("db", units))))
 		}
 		s.same("db", sizes(byDomain(s.plan(big(2)), inventory.KindMachine, "db")), []int{1, 1})
 		s.mentions(annotations(s.refused(big(3))), "db (containers-on: osd)")
 	}},
 	{"needs counts no host for containers-on", func(s *subject) {
-		needs, err := s.p.Needs(s.ctx, request(app("osd", 2), containersOn("osd", app("api", 3))))
+		needs, err := s.p.Needs(s.ctx, request(app("osd", 2), containersOnOSDs(app("api", 3))))
 		s.ok(err)
 		s.same("hosts and containers", []int{len(needs.Hosts), len(needs.Containers)}, []int{2, 3})
 	}},
