@@ -46,19 +46,20 @@ func (m *Machine) lshw() string {
 	if m.cpuFlags == "" {
 		return ""
 	}
-	capabilities := `<capability id="fpu_exception" >FPU exceptions reporting</capability><capability id="wp" />`
+	var capabilities strings.Builder
+	capabilities.WriteString(`<capability id="fpu_exception" >FPU exceptions reporting</capability><capability id="wp" />`)
 	for flag := range strings.FieldsSeq(m.cpuFlags) {
 		if flag == "lm" {
 			flag = "x86-64"
 		}
-		capabilities += fmt.Sprintf(`<capability id="%s" />`, html.EscapeString(flag))
+		fmt.Fprintf(&capabilities, `<capability id="%s" />`, html.EscapeString(flag))
 	}
 	return `<?xml version="1.0" standalone="yes" ?>
 <node id="host" claimed="true" class="system">
  <capabilities><capability id="smp" >Symmetric Multi-Processing</capability></capabilities>
  <node id="core" claimed="true" class="bus">
   <node id="cpu:0" disabled="true" class="processor"><description>CPU [empty]</description></node>
-  <node id="cpu:1" claimed="true" class="processor"><capabilities>` + capabilities + `</capabilities></node>
+  <node id="cpu:1" claimed="true" class="processor"><capabilities>` + capabilities.String() + `</capabilities></node>
  </node>
 </node>`
 }
