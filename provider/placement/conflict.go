@@ -15,17 +15,30 @@ type conflictSearch struct {
 	options encodeOptions
 }
 
+// fewPolicies is how many can be sorted through with a search from scratch for each test.
+const fewPolicies = 12
+
 // conflict names policies that cannot hold together in the problems that options describes. All of them were proved
-// not to; suspects, if set, may be enough. It spends about the given steps on making the set small.
-func (pl *placer) conflict(opts encodeOptions, suspects []policy, steps int64) *provider.Conflict {
+// not to; clique, if set, holds those that the proof used. Each stage of making the set small gets the given steps.
+func (pl *placer) conflict(opts encodeOptions, clique []policy, steps int64) *provider.Conflict {
 	s := conflictSearch{pl, opts}
 	all := pl.hardPolicies()
+	suspects, minimal := clique, len(clique) > fewPolicies
+	if clique == nil && len(all) > fewPolicies {
+		pl.budget.WithLimit(steps, func() { suspects, minimal = s.suspects() })
+	}
 	core := all
 	pl.budget.WithLimit(steps, func() {
-		if len(suspects) > 0 && len(suspects) < len(all) && s.provedInfeasible(suspects) {
+		if len(suspects) == len(all) || len(suspects) > 0 && s.provedInfeasible(suspects) {
 			core = suspects
 		}
-		core = s.smallestConflict(all, s.quickXplain(nil, core, false))
+		// Where a long proof has not led to a short list, testing each policy in turn would lead nowhere either.
+		if len(core) <= 4*fewPolicies && (!minimal || len(core) > len(suspects)) || suspects == nil && steps == minPolishSteps {
+			core = s.quickXplain(nil, core, false)
+		}
+		if len(all) <= fewPolicies {
+			core = s.smallestConflict(all, core)
+		}
 	})
 	conflict := pl.describeConflict(core)
 	conflict.NeedsMachines = !opts.unlimited || slices.ContainsFunc(core, func(p policy) bool { return p.kind == inventory.KindMachine })
@@ -99,6 +112,17 @@ func (pl *placer) openDomains(p policy, opts encodeOptions) []inventory.Domain {
 	}
 	slices.SortFunc(domains, compareDomains)
 	return domains
+}
+
+// suspects returns policies that are likely to be enough, and whether each is known to be needed.
+func (s conflictSearch) suspects() (list []policy, minimal bool) {
+	enc := s.encode(s.options)
+	if enc == nil {
+		return nil, false
+	}
+	rules, minimal := search.Core(&enc.Problem, s.budget)
+	list = s.policiesBehind(enc, rules)
+	return list, minimal && len(list) == len(rules)
 }
 
 // provedInfeasible reports whether some policies were proved not to hold together.

@@ -50,7 +50,7 @@ func (pl *placer) memberRules(h *hostInfo, g guest, predicates []predicate) []pr
 	asksForMember := func(pred predicate) bool {
 		return !pred.forbid && (pred.key == constraints.Tags || pred.key == constraints.Name)
 	}
-	rules := []predicate{pl.projectRule(h, g), pl.anyMemberRule(slices.Clone(predicates))}
+	rules := []predicate{pl.projectRule(h, g), pl.anyMemberRule(h, slices.Clone(predicates))}
 	if !slices.ContainsFunc(predicates, asksForMember) {
 		rules = append(rules, lxdPredicate(func(m *inventory.Machine) error {
 			if m.Capacity != nil && m.Capacity.GroupOnly {
@@ -108,7 +108,17 @@ func (pl *placer) projectRule(h *hostInfo, g guest) predicate {
 }
 
 // anyMemberRule holds a source in which LXD chooses the member to what is true of every member that it may choose.
-func (pl *placer) anyMemberRule(predicates []predicate) predicate {
+func (pl *placer) anyMemberRule(h *hostInfo, predicates []predicate) predicate {
+	words := []string{"choice-of-member"}
+	kinds := pl.boundKinds(h)
+	if slices.ContainsFunc(h.units, func(u hostedUnit) bool {
+		return u.app.isBoundOn(inventory.KindMachine) && len(u.app.unitHosts)+len(u.app.apart) > 1
+	}) {
+		kinds = append(kinds, inventory.KindMachine)
+	}
+	for _, kind := range kinds {
+		words = append(words, string(kind))
+	}
 	rule := lxdPredicate(func(m *inventory.Machine) error {
 		if m.Capacity == nil || m.Capacity.Project == nil || !m.Capacity.Project.ChoosesMember {
 			return nil
@@ -119,6 +129,7 @@ func (pl *placer) anyMemberRule(predicates []predicate) predicate {
 				continue
 			}
 			var but string
+			differs := slices.IndexFunc(kinds, func(kind inventory.DomainKind) bool { return other.Domain(kind).Key() != m.Domain(kind).Key() })
 			switch misses := pl.fleet.misses(predicates, other); {
 			case misses != nil:
 				but = misses[0].String()
@@ -126,13 +137,15 @@ func (pl *placer) anyMemberRule(predicates []predicate) predicate {
 				but = "is cordoned"
 			case inventory.ZoneKey(other.Zone) != inventory.ZoneKey(m.Zone):
 				but = "is in another zone"
+			case differs >= 0:
+				but = fmt.Sprintf("is another choice, so no policy on the %s could be kept", kinds[differs])
 			default:
 				continue
 			}
 			return fmt.Errorf("the restricted.cluster.target of project %s leaves the choice of member to LXD, and %s %s", m.Capacity.Project.Name, other.Name, but)
 		}
 		return nil
-	}, "choice-of-member")
+	}, words...)
 	// The words do not say which predicates it stands for, so the number keeps the matcher from confusing two.
 	rule.number = uint64(len(pl.pending))
 	return rule

@@ -16,7 +16,7 @@ const (
 	// minExplainSteps is the smallest budget for finding an explanation.
 	minExplainSteps = 10_000_000
 	// minPolishSteps is the smallest budget for making one shorter. Otherwise that gets as many steps as the proof took.
-	minPolishSteps = 1_500_000
+	minPolishSteps = 2_000_000
 )
 
 // refuseOutright returns the reasons that need no search, if there are any.
@@ -87,54 +87,65 @@ func (pl *placer) refuse(ctx context.Context, proof infeasible) error {
 	// Instances that fit their zones lack no room, but members in other domains.
 	if !opts.unlimited && (opts.grain == byZone || !pl.scope.createsGuests) {
 		var impossibleAt *encoding
-		refusal.Shortages, impossibleAt = pl.shortages(polishSteps)
+		refusal.Shortages, impossibleAt = pl.shortages(opts.grain, polishSteps)
 		if impossibleAt != nil {
 			opts = encodeOptions{grain: impossibleAt.options.grain, unlimited: true}
 		}
 	}
 	if len(refusal.Shortages) == 0 {
-		refusal.Conflict = pl.conflict(opts, pl.suspects(proof), polishSteps)
+		refusal.Conflict = pl.conflict(opts, pl.policiesBehind(proof.enc, proof.Rules), polishSteps)
 	}
 	refusal.Notices = pl.notices
 	return cmp.Or[error](ctx.Err(), refusal)
 }
 
 // shortages finds the machines that the hosts lack, leaving floating containers aside. If no machines would do, it
-// returns the problem that showed this instead.
-func (pl *placer) shortages(polishSteps int64) (shortages []provider.Shortage, impossibleAt *encoding) {
-	attempts := []encodeOptions{{elastic: true}}
-	switch {
-	case pl.fleet.Len() == 0:
-		// This is a list of what to buy, so it should be as even as the plan will be.
-		attempts = slices.Insert(attempts, 0, encodeOptions{elastic: true, bestIsEven: true})
-	case !pl.scope.createsGuests && slices.ContainsFunc(pl.hardPolicies(), func(p policy) bool { return p.kind != "" && p.kind != inventory.KindZone }):
-		attempts = slices.Insert(attempts, 0, encodeOptions{elastic: true, grain: byDomain})
-	}
-	for _, opts := range attempts {
+// returns the problem that showed this instead. from is the grain of the proof.
+func (pl *placer) shortages(from grain, polishSteps int64) (shortages []provider.Shortage, impossibleAt *encoding) {
+	measure := func(opts encodeOptions) (*encoding, error) {
+		opts.elastic = true
 		enc := pl.encode(opts)
 		if enc == nil {
-			continue
+			return nil, search.ErrLimit
 		}
 		counts, found, err := search.Shortages(&enc.Problem, pl.budget, polishSteps)
-		switch {
-		case err == nil:
-			return pl.describeShortages(enc, counts, found), nil
-		case errors.Is(err, search.ErrInfeasible) && !opts.bestIsEven:
+		if err == nil {
+			shortages = pl.describeShortages(enc, counts, found)
+		}
+		return enc, err
+	}
+	// For an empty fleet this is a list of what to buy, so it should be as even as the plan will be.
+	if pl.fleet.Len() == 0 {
+		if _, err := measure(encodeOptions{bestIsEven: true}); err == nil {
+			return shortages, nil
+		}
+	}
+	var grains []grain
+	if from == byZone {
+		grains = append(grains, byZone)
+	}
+	// Machines that end a shortage in a zone may be of no use unless they are in the right rack.
+	beyondZones := func(p policy) bool { return p.kind != "" && p.kind != inventory.KindZone }
+	if !pl.scope.createsGuests && pl.fleet.hasDomains && slices.ContainsFunc(pl.hardPolicies(), beyondZones) {
+		grains = append(grains, byDomain)
+	}
+	for _, g := range grains {
+		if enc, err := measure(encodeOptions{grain: g}); errors.Is(err, search.ErrInfeasible) {
 			return nil, enc
 		}
 	}
-	return nil, nil
+	return shortages, nil
 }
 
-// suspects lists the policies behind the rules that a proof used, if it says which.
-func (pl *placer) suspects(proof infeasible) []policy {
+// policiesBehind lists the policies that some rules come from, and every containers-on. It is nil for no rules.
+func (pl *placer) policiesBehind(enc *encoding, rules []int) []policy {
 	type subject struct {
 		app  *appInfo
 		kind inventory.DomainKind
 	}
 	used := map[subject]bool{}
-	for _, rule := range proof.Rules {
-		r := &proof.enc.rules.list[rule]
+	for _, rule := range rules {
+		r := &enc.rules.list[rule]
 		used[subject{r.app, r.index.kind}] = true
 	}
 	if len(used) == 0 {
@@ -155,6 +166,9 @@ func (pl *placer) noteContainerRoom(core []policy) {
 			continue
 		}
 		asked[h.floatsOn] += group.mem() * int64(len(group.pending))
+		if a := group.policy().app; a.SpreadOver(inventory.KindMachine) == provider.SpreadDistinct && 0 < len(group.hosts) && len(group.hosts) < len(group.pending) {
+			pl.notice("%s needs %d hosts of %s, and only %d can take its containers", a.Name, len(group.pending), h.floatsOn.Name, len(group.hosts))
+		}
 		fits := slices.ContainsFunc(group.hosts, func(carrier *hostInfo) bool { return !carrier.pending || pl.candidates[group.query].Any() })
 		switch needs := pl.describePredicates(h.predicates); {
 		case fits:
@@ -165,9 +179,13 @@ func (pl *placer) noteContainerRoom(core []policy) {
 		}
 	}
 	for _, a := range pl.apps {
-		if asked[a] > 0 {
+		if asked[a] == 0 {
+			continue
+		}
+		// With much to spare, memory is no likely cause.
+		if room := pl.mostRoom(a); asked[a] > room*3/4 {
 			pl.notice("the containers for the hosts of %s ask for %s of memory in all, and those hosts can have at most %s for them",
-				a.Name, inventory.Size(asked[a]), inventory.Size(pl.mostRoom(a)))
+				a.Name, inventory.Size(asked[a]), inventory.Size(room))
 		}
 	}
 }

@@ -3,19 +3,24 @@ package placement
 import (
 	"context"
 	"errors"
+	"math"
 	"slices"
 
 	"github.com/berth-project/berth/provider/placement/localsearch"
 	"github.com/berth-project/berth/provider/placement/search"
 )
 
-// The steps for the first round of searching beyond zones, for each host and container and in all, and the most that a
-// round may take once it only seeks more even zones.
 const (
-	firstStepsEach = 1500
-	firstSteps     = 100_000
-	maxFirstSteps  = 3_000_000
-	lastEvenSteps  = 20_000_000
+	// The steps of annealing that come before the exact search: some for each host and container, within bounds.
+	annealingStepsEach = 1500
+	minAnnealingSteps  = 100_000
+	maxAnnealingSteps  = 3_000_000
+	// stepsPerCell is about what setting up the exact search costs.
+	stepsPerCell = 100
+	// evenSteps is the budget for more even zones, once a valid placement beyond zones is known.
+	evenSteps = 4_000_000
+	// relaxationSteps is the budget of a search that pools the memory for containers, beyond setting it up.
+	relaxationSteps = 500_000
 )
 
 // outcome is a valid placement.
@@ -77,72 +82,87 @@ func (enc *encoding) solve(budget *search.Budget) (*search.Solution, error) {
 	return solution, err
 }
 
-// solveBeyondZones improves an outcome by local search. While that leaves a hard policy broken, or zones less even than
-// they may have to be, annealing takes turns with the exact search, on a budget that triples each round.
+// solveBeyondZones improves an outcome by local search. If that leaves a hard policy broken, or zones less even than
+// they may have to be, the exact search takes over.
 func (pl *placer) solveBeyondZones(out *outcome, opts encodeOptions) error {
 	opts.withContainers = true
 	problem, err := pl.localProblem(opts)
 	if problem == nil {
 		return err
 	}
-	opts.grain = byDomain
+	grains := []grain{byDomain}
+	if len(pl.floating) > 0 {
+		grains = append(grains, byMachine)
+	}
 	if slices.ContainsFunc(problem.Containers, func(c *localsearch.ContainerClass) bool { return len(c.Hosts) == 0 }) {
-		return infeasible{&search.Proof{}, &encoding{options: opts}}
+		return infeasible{&search.Proof{}, &encoding{options: encodeOptions{grain: byDomain, withContainers: true}}}
 	}
-	local := localsearch.New(problem, out.Placement, pl.budget)
-	target := local.ZoneCost()
-	done := func() bool { return local.Valid() && !local.ZoneCost().Exceeds(target) }
-	local.Descend()
-	steps := min(maxFirstSteps, firstSteps+firstStepsEach*int64(len(pl.hosts)))
-	moved := (!done() || len(pl.floating) > 0) && local.Anneal(steps, true, target)
-	var enc *encoding
-	for ; !done() && !pl.budget.Exhausted() && (!local.Valid() || steps <= lastEvenSteps); steps *= 3 {
-		moved = true
-		if enc == nil && steps >= pl.stepsToEncode(opts.grain) {
-			enc = pl.encode(opts)
-		}
-		var solution *search.Solution
-		if enc != nil {
-			pl.budget.WithLimit(steps, func() { solution, err = enc.solve(pl.budget) })
-		}
-		if errors.Is(err, search.ErrInfeasible) {
-			return err
-		}
-		if solution != nil {
-			cost := local.Adopt(pl.decode(enc, solution))
-			if solution.Optimal {
-				target = cost
+	s := domainSearch{Search: localsearch.New(problem, out.Placement, pl.budget), budget: pl.budget}
+	s.target = s.ZoneCost()
+	s.Descend()
+	steps := min(maxAnnealingSteps, minAnnealingSteps+annealingStepsEach*int64(len(pl.hosts)))
+	if !s.done() || len(pl.floating) > 0 {
+		s.anneal(steps)
+	}
+	for i := 0; i < len(grains) && !s.done(); i++ {
+		opts.grain = grains[i]
+		if enc := pl.encode(opts); enc != nil {
+			if err := s.solveExactly(pl, enc, i < len(grains)-1); err != nil {
+				return err
 			}
-			if len(pl.floating) > 0 && opts.grain == byDomain {
-				enc, opts.grain = nil, byMachine
+			if !s.done() || len(pl.floating) > 0 {
+				s.anneal(steps)
 			}
 		}
-		if !done() {
-			local.Anneal(3*steps, local.Valid(), target)
-		}
 	}
-	if !local.Valid() {
+	// The request may be too large for the exact search.
+	for !s.Valid() && !pl.budget.Exhausted() {
+		s.Anneal(maxAnnealingSteps, false, s.target)
+	}
+	if !s.Valid() {
 		return pl.budget.Err()
 	}
-	if moved {
-		local.Descend()
-	}
-	out.Placement, out.optimal = local.Placement(), out.optimal && done()
+	out.Placement, out.optimal = s.Placement(), out.optimal && s.done()
 	return nil
 }
 
-// stepsToEncode estimates the steps for setting up the exact search with a site for each machine, so that the local
-// search gets as many first.
-func (pl *placer) stepsToEncode(g grain) int64 {
-	const stepsPerCell = 100
-	if g < byMachine {
-		return 0
-	}
-	most := uint(len(pl.carriers))
-	for _, group := range pl.pending {
-		if group.pending[0].carrier >= 0 {
-			most = max(most, pl.candidates[group.query].Count())
+// domainSearch is a local search with a lower bound on its cost over zones.
+type domainSearch struct {
+	*localsearch.Search
+	budget *search.Budget
+	target localsearch.ZoneCost
+}
+
+func (s *domainSearch) done() bool { return s.Valid() && !s.ZoneCost().Exceeds(s.target) }
+
+func (s *domainSearch) anneal(steps int64) { s.Anneal(steps, true, s.target) }
+
+// solveExactly goes on from the exact search's solution, if that finds one. It fails only if there is none.
+func (s *domainSearch) solveExactly(pl *placer, enc *encoding, isRelaxation bool) error {
+	setup := stepsPerCell * int64(enc.cells)
+	if setup > maxAnnealingSteps {
+		s.anneal(setup)
+		if s.done() {
+			return nil
 		}
 	}
-	return stepsPerCell * int64(most) * int64(len(pl.floating)+len(pl.pending))
+	steps := int64(math.MaxInt64 / 2)
+	if isRelaxation {
+		steps = 3*setup + relaxationSteps
+	} else if s.Valid() {
+		steps = 3*setup + evenSteps
+	}
+	enc.BalanceSteps = evenSteps
+	var solution *search.Solution
+	var err error
+	s.budget.WithLimit(steps, func() { solution, err = enc.solve(s.budget) })
+	if errors.Is(err, search.ErrInfeasible) {
+		return err
+	}
+	if err == nil {
+		if cost := s.Adopt(pl.decode(enc, solution)); solution.Optimal {
+			s.target = cost
+		}
+	}
+	return nil
 }

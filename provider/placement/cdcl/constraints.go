@@ -48,8 +48,20 @@ func (s *Solver) AddRange(terms []Term, lo, hi int64) {
 	s.addAtMost(terms, -1, -lo)
 }
 
-// AddAtMost requires that terms on different variables add up to at most limit.
-func (s *Solver) AddAtMost(terms []Term, limit int64) { s.addAtMost(terms, 1, limit) }
+// AddRangeIf is AddRange, for when a variable that is 0 or 1 is 1.
+func (s *Solver) AddRangeIf(guard Var, terms []Term, lo, hi int64) {
+	s.backtrack(0)
+	var least, most int64
+	for _, t := range terms {
+		a, b := t.Factor*int64(s.lower[2*t.Var]), t.Factor*int64(-s.lower[2*t.Var+1])
+		least += min(a, b)
+		most += max(a, b)
+	}
+	terms = append(slices.Clip(terms), Term{guard, max(0, most-hi)})
+	s.addAtMost(terms, 1, max(most, hi))
+	terms[len(terms)-1].Factor = -max(0, lo-least)
+	s.addAtMost(terms, -1, -min(least, lo))
+}
 
 func (s *Solver) addAtMost(terms []Term, sign, limit int64) {
 	s.backtrack(0)

@@ -30,6 +30,13 @@ const (
 	irredundant
 )
 
+func (a *analysis) unmarkAll() {
+	for _, at := range a.marked {
+		a.marks[at] = mark{}
+	}
+	a.marked = a.marked[:0]
+}
+
 // cause is the position of the raise that made a literal true, or -1 if it holds at level 0.
 func (s *Solver) cause(l literal) int32 {
 	if s.root[l.view] >= l.bound {
@@ -69,6 +76,10 @@ func (s *Solver) learn(conflict []literal) {
 		return
 	}
 	a.marks = append(a.marks, make([]mark, max(0, len(s.trail)-len(a.marks)))...)
+	if level == 1 && len(s.assumed) > 0 {
+		s.findCore(conflict)
+		return
+	}
 	at := int32(len(s.trail))
 	for open, reasons := 0, conflict; ; {
 		open += s.markCauses(reasons, level)
@@ -84,10 +95,7 @@ func (s *Solver) learn(conflict []literal) {
 		reasons = a.reasons
 	}
 	c, backTo := s.clauseOf(at)
-	for _, position := range a.marked {
-		a.marks[position] = mark{}
-	}
-	a.marked = a.marked[:0]
+	a.unmarkAll()
 	s.order.decay()
 	s.backtrack(int(backTo))
 	if len(c.literals) > 1 {

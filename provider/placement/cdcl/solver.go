@@ -56,6 +56,8 @@ type Solver struct {
 	order     order
 	phase     []int32 // by variable, the value that it had last
 	analysis  analysis
+	// assumed holds the variables that level 1 sets to 1, and core those of them that the last refutation used.
+	assumed, core []Var
 }
 
 // New returns a solver with no variables, which counts its work in steps.
@@ -95,7 +97,7 @@ const restartUnit = 100
 // Solve searches until it has an answer or stop returns true. A later call goes on with what this one has learnt.
 func (s *Solver) Solve(stop func() bool) Result {
 	untilRestart := restartUnit * luby(s.restarts)
-	for turn := 0; !s.infeasible; turn++ {
+	for turn := 0; !s.infeasible && s.core == nil; turn++ {
 		conflict, failed := s.propagate()
 		if failed {
 			s.learn(conflict)
@@ -111,7 +113,9 @@ func (s *Solver) Solve(stop func() bool) Result {
 			s.restarts++
 			untilRestart = restartUnit * luby(s.restarts)
 		}
-		if !s.decide() {
+		if len(s.levels) == 0 && len(s.assumed) > 0 {
+			s.assume()
+		} else if !s.decide() {
 			return Satisfied
 		}
 	}

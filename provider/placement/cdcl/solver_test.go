@@ -90,7 +90,7 @@ func TestPigeonsOutnumberHoles(t *testing.T) {
 			s.AddRange(choices, 1, 1)
 		}
 		for _, terms := range inHole {
-			s.AddAtMost(terms, 1)
+			s.AddRange(terms, 0, 1)
 		}
 		if got := s.Solve(never); got != want {
 			t.Errorf("%d pigeons: got %v, want %v", pigeons, got, want)

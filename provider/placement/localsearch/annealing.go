@@ -21,8 +21,9 @@ type walker struct {
 
 // Anneal looks, for some steps, for a valid placement whose cost over zones is no more than target, and whose
 // containers are neither doubled nor uneven over zones. Without weighsZones any valid one will do. It ends at the best
-// valid placement that it met, or else at the last, and reports whether that is a new one.
-func (s *Search) Anneal(steps int64, weighsZones bool, target ZoneCost) (moved bool) {
+// valid placement that it met, or else at the last, and descends from there.
+func (s *Search) Anneal(steps int64, weighsZones bool, target ZoneCost) {
+	s.budget.Spend(100)
 	first := s.score
 	w := walker{Search: s, weighsZones: weighsZones, target: target, machinesOf: map[*bitset.BitSet][]uint{}}
 	var best *Placement
@@ -44,7 +45,9 @@ func (s *Search) Anneal(steps int64, weighsZones bool, target ZoneCost) (moved b
 	if best != nil && s.score != bestScore {
 		s.reset(*best)
 	}
-	return s.score != first
+	if s.score != first && s.Valid() {
+		s.Descend()
+	}
 }
 
 // coarse keeps the goals that annealing weighs.

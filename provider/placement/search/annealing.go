@@ -16,7 +16,7 @@ type annealer struct {
 	rowsOf   [][]term // by cell, the other rows that it counts in
 	movable  []int    // classes with a choice of site
 	byNeed   [][]int  // the movable classes, by need
-	matching *network
+	matching matching
 
 	x         assignment // by row
 	violation int64      // the weighted distance of the rows from their bounds
@@ -31,11 +31,12 @@ type row struct {
 	weight int64
 }
 
-// newAnnealer returns nil for a model with side constraints, which it cannot weigh, or with hosts that take no machine.
+// canAnneal is false of a model with side constraints, which an annealer cannot weigh, or with hosts that take no machine.
+func canAnneal(m *intModel) bool {
+	return len(m.sideConstraints()) == 0 && !slices.ContainsFunc(m.Classes, func(c Class) bool { return c.Need == NoMachine })
+}
+
 func newAnnealer(bb *branchAndBound) *annealer {
-	if len(bb.sideConstraints()) > 0 || slices.ContainsFunc(bb.Classes, func(c Class) bool { return c.Need == NoMachine }) {
-		return nil
-	}
 	an := &annealer{
 		branchAndBound: bb,
 		random:         rand.New(rand.NewPCG(1, 2)),
@@ -62,10 +63,8 @@ func newAnnealer(bb *branchAndBound) *annealer {
 			an.byNeed[need] = append(an.byNeed[need], class)
 		}
 	}
-	if !bb.elastic {
-		an.matching = newNetwork(bb.intModel, networkOptions{noGroups: true})
-		an.addCapacityRows(bb.capacityRows())
-	}
+	an.matching = newMatching(bb)
+	an.addCapacityRows(bb.capacityRows())
 	return an
 }
 
@@ -83,28 +82,10 @@ func (an *annealer) addCapacityRows(rows []equation) {
 	}
 }
 
-// matchable reports whether every host of x can have a machine. If the matching fails, the Hall violator becomes
-// new capacity rows (lazy constraint generation).
 func (an *annealer) matchable(x assignment) bool {
-	if an.matching == nil {
-		return true
-	}
-	for cell := range int32(an.cellCount) {
-		an.matching.setBounds(cell, x[cell], x[cell])
-	}
-	if an.matching.Solve() {
-		return !an.packs || an.pack(x) != nil
-	}
-	var violator []*bucket
-	for _, v := range an.matching.Reachable() {
-		if bkt := an.matching.bucketAt(v); bkt != nil {
-			violator = append(violator, bkt)
-		}
-	}
-	for _, buckets := range bySite(violator, len(an.Machines.InSite)) {
-		an.addCapacityRows(an.appendCapacityRow(nil, buckets))
-	}
-	return false
+	rows, matched := an.matching.test(x)
+	an.addCapacityRows(rows)
+	return matched
 }
 
 func (an *annealer) reset(x assignment) {

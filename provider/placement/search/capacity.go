@@ -9,8 +9,7 @@ func (m *intModel) capacityRows() []equation {
 		return nil
 	}
 	var rows []equation
-	scarce := slices.DeleteFunc(slices.Clone(m.buckets), func(bkt *bucket) bool { return bkt.abundant })
-	for _, buckets := range bySite(scarce, len(m.Machines.InSite)) {
+	for _, buckets := range m.scarceBySite() {
 		for _, set := range m.nestedSets(buckets) {
 			rows = m.appendCapacityRow(rows, set)
 		}
@@ -19,6 +18,10 @@ func (m *intModel) capacityRows() []equation {
 		rows = append(rows, m.resourceRows()...)
 	}
 	return rows
+}
+
+func (m *intModel) scarceBySite() [][]*bucket {
+	return bySite(slices.DeleteFunc(slices.Clone(m.buckets), func(bkt *bucket) bool { return bkt.abundant }), len(m.Machines.InSite))
 }
 
 // nestedSets gives each of a site's buckets together with those whose machines are a subset of its own, and then all

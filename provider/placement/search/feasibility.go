@@ -1,22 +1,25 @@
 package search
 
 import (
-	"math"
+	"cmp"
+	"slices"
 
 	"github.com/berth-project/berth/provider/placement/cdcl"
 )
 
-// method is one way of deciding a problem.
+// method is one part of the search for a solution.
 type method int
 
 const (
-	depthFirst method = 1 << iota
+	weighting method = 1 << iota
 	clauseLearning
 	cliqueBounds
 	symmetryBreaking
-	annealingMethod
+	annealing
 	farkas
-	diving
+	depthFirst
+	relabel
+	totals
 )
 
 // withheld is set only by the test which shows that each method earns its place.
@@ -24,69 +27,180 @@ var withheld method
 
 func uses(m method) bool { return withheld&m == 0 }
 
-// findSolution looks for any solution. If the flow's own is none, clause learning, annealing and the LP relaxation
-// take turns, on a budget that grows by half each round.
-func (bb *branchAndBound) findSolution() (assignment, error) {
-	if bb.packs {
-		bb.packer.stepLimit = 0
+// decider looks for any solution of a model, or a proof that there is none. If the flow's own solution breaks a rule,
+// several methods take turns, since each is by far the best on some problems.
+type decider struct {
+	*branchAndBound
+	// refuted is set once there is known to be no solution. One that is found becomes best.
+	refuted error
+	players []*player
+	spent   int64
+}
+
+// player is a method in the portfolio. The next turn goes to the one that has had the least of its share of the steps.
+type player struct {
+	method method
+	share  int64
+	// spent starts above 0 for one that is costly to set up, or seldom needed.
+	spent int64
+	// turn is given about how many steps to take. It returns false if it can do no more.
+	turn func(steps int64) bool
+}
+
+func newDecider(m *intModel, o networkOptions) *decider {
+	inconclusive := m.budget.inconclusive
+	if m.packer != nil {
+		m.packer.stepLimit = NoMax // an inconclusive packing at the root would end the search
 	}
-	if x := bb.nets[0].assignment(); bb.isSolution(x) {
-		bb.recordSolution(x, 0)
-	} else if bb.packs {
-		bb.tryGreedy()
+	d := &decider{branchAndBound: newBranchAndBound(m, o)}
+	switch {
+	case d.branchAndBound == nil && m.budget.inconclusive > inconclusive:
+		d.refuted = m.budget.Err()
+		return d
+	case d.branchAndBound == nil:
+		d.refuted = ErrInfeasible
+		return d
+	case d.packs:
+		d.packer.stepLimit = 0
 	}
-	if bb.best != nil {
-		return bb.best, nil
+	if x := d.nets[0].assignment(); d.isSolution(x) {
+		d.recordSolution(x, 0)
+	} else if d.packs && !d.packJointly() {
+		d.refuted = ErrInfeasible
 	}
-	if bb.bestCost == 0 {
-		return nil, ErrInfeasible
-	}
-	if uses(depthFirst) {
-		finished := false
-		bb.budget.WithLimit(200_000, func() { finished = bb.run(64) })
-		bb.propagateAll()
-		if bb.best != nil {
-			return bb.best, nil
+	return d
+}
+
+func (d *decider) solved() bool  { return d.refuted == nil && d.best != nil }
+func (d *decider) decided() bool { return d.refuted != nil || d.best != nil }
+
+// decide runs rounds until it has a solution, or the reason why not.
+func (d *decider) decide() error {
+	for !d.decided() {
+		if d.budget.Exhausted() {
+			return d.budget.Err()
 		}
-		if finished {
-			return nil, ErrInfeasible
+		d.takeTurn()
+	}
+	return d.refuted
+}
+
+func (d *decider) takeTurn() {
+	if d.players == nil {
+		d.players = slices.DeleteFunc(d.portfolio(), func(p *player) bool { return !uses(p.method) })
+	}
+	next := slices.MinFunc(d.players, func(a, b *player) int { return cmp.Compare(a.spent*b.share, b.spent*a.share) })
+	steps := 20_000 + 20*int64(d.cellCount) + next.spent/8
+	if d.packs {
+		d.packer.stepLimit = steps + d.spent/8
+	}
+	before := d.budget.used
+	if !next.turn(steps) {
+		d.players = slices.DeleteFunc(d.players, func(p *player) bool { return p == next })
+	}
+	d.budget.used += 100
+	next.spent += d.budget.used - before
+	d.spent += d.budget.used - before
+}
+
+// portfolio shares the steps by the shape of the problem.
+func (d *decider) portfolio() []*player {
+	cells := int64(d.cellCount)
+	players := []*player{
+		{clauseLearning, 10, 0, d.learning()},
+		{weighting, 5, 10 * cells, d.weighting()},
+		{farkas, 4, 20 * cells, d.lp()},
+		{depthFirst, 1, 200 * cells, d.depthFirst()},
+	}
+	// Where hosts have many different needs, only the flow sees early which choices leave machines for all.
+	const manyBlocks = 4
+	if len(d.blocks) > manyBlocks*len(d.Machines.InSite) && !d.elastic {
+		players[3].share, players[3].spent = 32, 0
+	}
+	// Where rules count many hosts in each domain, there are many solutions, which swaps find sooner than single moves.
+	const manyHosts = 3
+	large := 0
+	for _, g := range d.groups {
+		if !d.nets[0].exact[g] && g.hosts > manyHosts*len(g.counts) {
+			large++
 		}
 	}
-	cliques := bb.findCliques()
-	if proof := bb.refuteByClique(cliques); proof != nil {
-		return nil, proof
+	if large > 1 && canAnneal(d.intModel) {
+		players = append(players, &player{annealing, 20, 200 * cells, d.annealing()})
 	}
-	learning := newLearner(bb, cliques)
-	var annealing *annealer
+	return players
+}
+
+func (d *decider) learning() func(int64) bool {
+	var l *learner
+	return func(steps int64) bool {
+		if l == nil {
+			var cliques []clique
+			if uses(cliqueBounds) {
+				cliques = d.findCliques()
+			}
+			if proof := d.refuteByClique(cliques); proof != nil {
+				d.refuted = proof
+				return false
+			}
+			l = newLearner(d.branchAndBound, cliques)
+		}
+		if l.run(steps) == cdcl.Infeasible {
+			d.refuted = ErrInfeasible
+		}
+		return true
+	}
+}
+
+func (d *decider) weighting() func(int64) bool {
+	var b *breakout
+	return func(steps int64) (more bool) {
+		if b == nil {
+			b = newBreakout(d.branchAndBound)
+		}
+		d.budget.WithLimit(steps, func() { more = b.run() })
+		return more
+	}
+}
+
+func (d *decider) lp() func(int64) bool {
 	var lp *lpRelaxation
-	for steps := 100_000 + 100*int64(bb.cellCount); !bb.budget.Exhausted(); steps += steps / 2 {
-		inconclusive := bb.budget.inconclusive
-		if bb.packs {
-			bb.packer.stepLimit = steps
+	return func(steps int64) bool {
+		if lp == nil {
+			lp = newLPRelaxation(d.branchAndBound)
 		}
-		finished := false
-		if uses(clauseLearning) {
-			finished = learning.run(steps) != cdcl.Stopped
+		result := lp.solve(steps)
+		if result == lpInfeasible {
+			d.refuted = ErrInfeasible
 		}
-		if !finished && lp == nil {
-			annealing, lp = newAnnealer(bb), newLPRelaxation(bb)
-		}
-		finished = finished || uses(farkas) && lp.proveInfeasible(steps/2)
-		if !finished && annealing != nil && uses(annealingMethod) {
-			bb.best = annealing.findSolution(bb.nets[0].assignment(), steps)
-			finished = bb.best != nil
-		}
-		if !finished && uses(diving) {
-			bb.failuresLeft = math.MaxInt
-			bb.budget.WithLimit(steps, func() { finished = lp.dive(steps/64+1) && bb.budget.inconclusive == inconclusive })
-			bb.propagateAll()
-		}
-		switch {
-		case bb.best != nil:
-			return bb.best, nil
-		case finished:
-			return nil, ErrInfeasible
-		}
+		return result == lpUnfinished
 	}
-	return nil, bb.budget.Err()
+}
+
+// depthFirst restarts branch and bound with a failure limit that grows by half each time, so that its branching can
+// use the failure counts.
+func (d *decider) depthFirst() func(int64) bool {
+	failures := 64
+	return func(steps int64) bool {
+		finished := false
+		d.budget.WithLimit(32*steps, func() { finished = d.run(failures) })
+		d.propagateAll()
+		failures = min(NoMax, failures+failures/2)
+		if finished && d.best == nil {
+			d.refuted = ErrInfeasible
+		}
+		return true
+	}
+}
+
+// annealing cools from the start in each turn, so its turns are long.
+func (d *decider) annealing() func(int64) bool {
+	var an *annealer
+	return func(steps int64) bool {
+		if an == nil {
+			an = newAnnealer(d.branchAndBound)
+		}
+		d.best = an.findSolution(d.nets[0].assignment(), 8*steps)
+		return true
+	}
 }

@@ -11,8 +11,10 @@ import (
 // other hosts and matches all to machines, or else its minimum cut becomes a new constraint (Benders decomposition).
 type learner struct {
 	*branchAndBound
-	solver *cdcl.Solver
-	net    *network
+	clauses
+	net      *network
+	cliques  []clique
+	symmetry symmetry
 	// decided lists the cells of the coupled classes.
 	decided []int32
 }
@@ -25,80 +27,27 @@ func newLearner(bb *branchAndBound, cliques []clique) *learner {
 	if bb.elastic {
 		o.slackCost = func(*bucket) int64 { return 0 }
 	}
-	l := &learner{branchAndBound: bb, solver: cdcl.New(&bb.budget.used), net: newNetwork(bb.intModel, o)}
-	branch := make([]bool, len(bb.vars))
+	l := &learner{branchAndBound: bb, net: newNetwork(bb.intModel, o), cliques: cliques}
 	for _, class := range bb.coupled {
 		l.decided = append(l.decided, bb.cells[class]...)
 	}
-	for _, cell := range l.decided {
-		branch[cell] = true
-	}
-	// A count that can only be 0 or 1 gives the search nothing to learn from that its cells do not.
-	counted := map[*group]bool{}
-	for _, g := range bb.groups {
-		counted[g] = g.inSide || slices.ContainsFunc(g.counts, func(id int32) bool { return bb.vars[id].hi > 1 })
-		for _, count := range g.counts {
-			branch[count] = branch[count] || counted[g] && (g.inSide || !l.net.exact[g])
-		}
-	}
-	hints := bb.nets[0].assignment()
-	for id, v := range bb.vars {
-		l.solver.AddVar(v.lo, v.hi, hints[id], branch[id])
-	}
-	for id, v := range bb.vars {
-		if v.step > 1 && v.lo < v.hi {
-			steps := l.solver.AddVar(0, (v.hi-v.lo)/v.step, 0, false)
-			l.add(equation{terms: []term{{int32(id), 1}, {steps, -int(v.step)}}, lo: int(v.lo), hi: int(v.lo)})
-		}
-	}
-	for _, e := range bb.equations {
-		if e.group == nil || counted[e.group] {
-			l.add(e)
-		}
-	}
-	for _, g := range bb.groups {
-		for i := 0; i < len(g.counts) && !counted[g]; i++ {
-			l.add(equation{terms: g.terms[i], lo: int(bb.vars[g.counts[i]].lo), hi: int(bb.vars[g.counts[i]].hi)})
-		}
-	}
-	l.add(bb.capacityRows()...)
-	for _, c := range cliques[:min(len(cliques), maxCliqueRows)] {
-		if c.spare <= 1 && uses(cliqueBounds) {
-			l.add(bb.cliqueRows(c)...)
-		}
-	}
 	if uses(symmetryBreaking) {
-		l.add(bb.symmetryRows(l.classesByPriority(cliques))...)
+		l.symmetry = bb.findSymmetry()
 	}
+	l.start(uses(relabel))
 	return l
 }
 
-func (l *learner) add(equations ...equation) {
-	var terms []cdcl.Term
-	for _, e := range equations {
-		terms = terms[:0]
-		for _, t := range e.terms {
-			terms = append(terms, cdcl.Term{Var: t.variable, Factor: int64(t.factor)})
-		}
-		l.solver.AddRange(terms, int64(e.lo), int64(e.hi))
-	}
-}
-
-// classesByPriority orders the coupled classes for breaking symmetry: the tightest clique, which that pins down
-// altogether, and then those under the most rules.
-func (l *learner) classesByPriority(cliques []clique) []int {
-	weights := make([]int, len(l.Classes))
-	for _, g := range l.groups {
-		for _, member := range g.members {
-			weights[member.Class]++
+// start sets up a new solver.
+func (l *learner) start(relabel bool) {
+	l.clauses = newClauses(l.intModel)
+	l.addModel(l.coupled, l.nets[0].assignment(), func(g *group) bool { return g.inSide || !l.net.exact[g] })
+	for _, c := range l.cliques[:min(len(l.cliques), maxCliqueRows)] {
+		if c.spare <= 1 {
+			l.add(l.cliqueRows(c)...)
 		}
 	}
-	for _, c := range cliques[:min(1, len(cliques))] {
-		for _, class := range c.classes {
-			weights[class] += len(l.groups)
-		}
-	}
-	return slices.SortedStableFunc(slices.Values(l.coupled), func(a, b int) int { return weights[b] - weights[a] })
+	l.add(l.symmetryRows(l.symmetry, l.addCapacity(l.symmetry, relabel), l.byPriority(l.coupled, l.cliques))...)
 }
 
 // run searches for some steps, and records the solution if it finds one.
@@ -111,11 +60,16 @@ func (l *learner) run(steps int64) cdcl.Result {
 			return result
 		}
 		l.budget.used += 4 * int64(len(l.decided))
+		values := l.cellValues(l.symmetry)
 		for _, cell := range l.decided {
-			l.net.setBounds(cell, l.solver.Value(cell), l.solver.Value(cell))
+			l.net.setBounds(cell, values[cell], values[cell])
 		}
 		if !l.net.Solve() {
-			l.addCut()
+			if l.relabellings == nil {
+				l.addCut()
+			} else {
+				l.start(false) // a cut is about sites, and would not hold of labels
+			}
 			continue
 		}
 		x := l.net.assignment()

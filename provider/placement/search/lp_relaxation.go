@@ -122,30 +122,34 @@ func (lp *lpRelaxation) addMachines() {
 	}
 }
 
-// proveInfeasible reports whether it could show, within the given steps, that the current bounds admit no
-// solution. It is warm-started from the previous call.
-func (lp *lpRelaxation) proveInfeasible(steps int64) bool {
-	for id, v := range lp.vars {
-		lp.columns[id].lo, lp.columns[id].hi = int64(v.lo), int64(v.hi)
-	}
-	for sweeps, end := 1, lp.budget.used+steps; lp.budget.used < end && !lp.budget.Exhausted(); sweeps++ {
-		lp.sweep()
-		if sweeps%8 != 0 {
-			continue
+// lpResult is what solve has found out.
+type lpResult int
+
+const (
+	lpUnfinished lpResult = iota
+	lpFeasible            // or nearly so
+	lpInfeasible
+)
+
+// solve goes on from where it last stopped, for some steps.
+func (lp *lpRelaxation) solve(steps int64) lpResult {
+	const sweepsPerTest, tolerance = 8, 1e-4
+	for end := lp.budget.used + steps; lp.budget.used < end && !lp.budget.Exhausted(); {
+		for range sweepsPerTest {
+			lp.sweep()
 		}
 		worst := 0.0
 		for _, e := range lp.residuals {
 			worst = max(worst, math.Abs(e))
 		}
-		// Residuals this small mean that the relaxation is feasible, or nearly so.
-		if worst < 1.0/512 {
-			return false
+		if worst < tolerance {
+			return lpFeasible
 		}
 		if lp.isFarkasCertificate(worst) {
-			return true
+			return lpInfeasible
 		}
 	}
-	return false
+	return lpUnfinished
 }
 
 // sweep makes one pass of coordinate descent over the columns.
@@ -195,45 +199,4 @@ func (lp *lpRelaxation) isFarkasCertificate(worst float64) bool {
 		least += min(factor*c.lo, factor*c.hi)
 	}
 	return least > 0
-}
-
-// dive is branch and bound guided by the relaxation: it rounds up one cell at a time, and prunes each node that
-// the relaxation proves infeasible. It reports whether it finished.
-func (lp *lpRelaxation) dive(stepsPerNode int64) bool {
-	if x := lp.nets[0].assignment(); lp.isSolution(x) {
-		lp.recordSolution(x, 0)
-		return true
-	}
-	if lp.proveInfeasible(stepsPerNode) {
-		return true
-	}
-	id, split := lp.chooseRounding()
-	if id < 0 {
-		return lp.searchNode(1)
-	}
-	v := lp.vars[id]
-	return lp.tryBranches([2]bounds{{id, split + 1, v.hi}, {id, v.lo, split}}, -1, 0, func() bool { return lp.dive(stepsPerNode) })
-}
-
-// chooseRounding picks the coupled cell with the largest fractional part, and returns it with its value rounded
-// down. id is -1 if every cell is at its lower bound.
-func (lp *lpRelaxation) chooseRounding() (id, split int32) {
-	id = -1
-	most := -1.0
-	for _, class := range lp.coupled {
-		for _, cell := range lp.cells[class] {
-			c := &lp.columns[cell]
-			if c.value <= float64(c.lo) || c.lo == c.hi {
-				continue
-			}
-			below := min(math.Ceil(c.value), float64(c.hi)) - 1
-			// The offset wraps cells that are nearly integral round to the lowest priority.
-			if _, fractional := math.Modf(c.value - below + 1.0/64); fractional > most {
-				id = cell
-				split = int32(below)
-				most = fractional
-			}
-		}
-	}
-	return id, split
 }

@@ -54,6 +54,8 @@ type scaledRule struct {
 type modelOptions struct {
 	balance bool // the rules that only ask for balance, and the costs
 	elastic bool // a bucket may use more machines than it has, to measure a shortage
+	// ownCounts gives even a group of one class variables of its own, so that its bounds are not the cells'.
+	ownCounts bool
 }
 
 func newIntModel(s *presolved, budget *Budget, o modelOptions) *intModel {
@@ -81,7 +83,7 @@ func newIntModel(s *presolved, budget *Budget, o modelOptions) *intModel {
 	m.cellCount = len(m.vars)
 	m.buildGroups(o)
 	for _, g := range m.groups {
-		m.addCounts(g)
+		m.addCounts(g, o)
 		m.applyRules(g, o)
 	}
 	m.addSideConstraints()
@@ -144,7 +146,7 @@ func (r *Rule) isHard() bool {
 }
 
 // addCounts gives a group its variables, and the equations that tie them to the cells.
-func (m *intModel) addCounts(g *group) {
+func (m *intModel) addCounts(g *group, o modelOptions) {
 	terms := make([][]term, g.partition.Domains)
 	m.budget.used += int64(len(terms))
 	for _, member := range g.members {
@@ -166,7 +168,7 @@ func (m *intModel) addCounts(g *group) {
 			continue
 		}
 		count := cells[0].variable
-		if len(g.members) > 1 || len(cells) > 1 {
+		if len(g.members) > 1 || len(cells) > 1 || o.ownCounts {
 			count = m.addCount(g, cells)
 			ownCounts = true
 		}

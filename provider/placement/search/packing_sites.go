@@ -121,22 +121,21 @@ func (p *packer) hasTotalRoom() bool {
 	return p.ignoringRules != binpack.Infeasible
 }
 
-// tryGreedy looks for a first solution by packing all sites at once: greedily, and then exactly within the cells'
-// bounds. If that proves that there is none, it cuts off the whole search.
-func (bb *branchAndBound) tryGreedy() {
+// packJointly looks for a first solution by packing all sites at once: greedily, and then exactly within the cells'
+// bounds. It returns false if that proves that there is none.
+func (bb *branchAndBound) packJointly() (possible bool) {
 	if g := bb.packGreedily(bb.nets[0].assignment()); len(g.missing) == 0 && bb.recordPacking(g.x, g.taken) {
-		return
+		return true
 	}
 	j := bb.packer.newJointPacking()
 	for _, class := range j.classesBySize() {
 		j.addWithinBounds(bb.intModel, class)
 	}
-	switch packing, verdict := j.solve(j.problem, bb.budget.left()/3); verdict {
-	case binpack.Packed:
+	packing, verdict := j.solve(j.problem, bb.budget.left()/3)
+	if verdict == binpack.Packed {
 		bb.recordPacking(j.read(bb.intModel, packing))
-	case binpack.Infeasible:
-		bb.bestCost = 0 // no node can improve on this
 	}
+	return verdict != binpack.Infeasible
 }
 
 // recordPacking records counts whose hosts all have machines as a solution, and reports whether the rules allow it.

@@ -26,6 +26,8 @@ type Problem struct {
 	Limits  []Limit
 	// Packing, if set, lets a machine hold several hosts.
 	Packing *Packing
+	// BalanceSteps, if set, shortens the search for a better balanced solution, once one is known, to about so many steps.
+	BalanceSteps int64
 }
 
 // Class is a set of interchangeable hosts.
@@ -78,6 +80,9 @@ type Limit struct {
 	Site    int
 	Weights []Weight
 	Max     int
+	// Resource, unless it is 0, numbers what the limit shares out. Each cell then has a positive weight in at most one of
+	// that resource's limits, the same for all of a class.
+	Resource int
 }
 
 // Weight applies to the hosts of a class at one position of its Sites.

@@ -44,7 +44,7 @@ func Shortages(p *Problem, budget *Budget, polishSteps int64) (Counts, []Shortag
 		return nil, nil, ErrInfeasible
 	}
 	if len(bb.coupled) > 0 {
-		x, err := minimiseDeficit(newBranchAndBound(m, networkOptions{slackCost: func(bkt *bucket) int64 { return 1 + defaultZonePenalty(bkt) }}), polishSteps)
+		x, err := minimiseDeficit(newDecider(m, networkOptions{slackCost: func(bkt *bucket) int64 { return 1 + defaultZonePenalty(bkt) }}), polishSteps)
 		if err != nil {
 			return nil, nil, err
 		}
@@ -66,11 +66,11 @@ func Shortages(p *Problem, budget *Budget, polishSteps int64) (Counts, []Shortag
 
 // minimiseDeficit finds a solution of the elastic problem, and then spends some steps on using fewer missing
 // machines.
-func minimiseDeficit(bb *branchAndBound, steps int64) (assignment, error) {
-	x, err := bb.findSolution()
-	if err != nil {
+func minimiseDeficit(d *decider, steps int64) (assignment, error) {
+	if err := d.decide(); err != nil {
 		return nil, err
 	}
+	bb, x := d.branchAndBound, d.best
 	mark := len(bb.trail)
 	bb.fixCoupled(x)
 	bb.best = bb.nets[0].assignment()

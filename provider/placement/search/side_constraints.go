@@ -17,12 +17,24 @@ func (m *intModel) addSideConstraints() {
 		}
 	}
 	for _, limit := range m.Limits {
-		terms := make([]term, len(limit.Weights))
-		for i, w := range limit.Weights {
-			terms[i] = term{m.cells[w.Class][w.Position], w.Factor}
+		row := m.rowOf(limit)
+		unit := row.hi
+		for _, t := range row.terms {
+			unit = GCD(unit, max(t.factor, -t.factor))
 		}
-		m.addAtMost(limit.Max, terms...)
+		for i := range row.terms {
+			row.terms[i].factor /= unit
+		}
+		m.addAtMost(row.hi/unit, row.terms...)
 	}
+}
+
+func (m *intModel) rowOf(limit Limit) equation {
+	row := equation{terms: make([]term, len(limit.Weights)), hi: limit.Max}
+	for i, w := range limit.Weights {
+		row.terms[i] = term{m.cells[w.Class][w.Position], w.Factor}
+	}
+	return row
 }
 
 func (m *intModel) sideConstraints() []equation { return m.equations[m.firstSide:] }

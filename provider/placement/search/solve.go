@@ -1,6 +1,7 @@
 package search
 
 import (
+	"cmp"
 	"errors"
 	"math"
 	"slices"
@@ -38,25 +39,7 @@ func Solve(p *Problem, budget *Budget) (*Solution, error) {
 
 // Feasible returns nil if the hard rules can all hold.
 func Feasible(p *Problem, budget *Budget) error {
-	_, err := findFeasible(newIntModel(presolve(p, budget), budget, modelOptions{}))
-	return err
-}
-
-// findFeasible returns a search whose best is some solution of the model.
-func findFeasible(m *intModel) (*branchAndBound, error) {
-	inconclusive := m.budget.inconclusive
-	if m.packer != nil {
-		m.packer.stepLimit = NoMax // an inconclusive packing at the root would end the search
-	}
-	bb := newBranchAndBound(m, networkOptions{})
-	if bb == nil {
-		if m.budget.inconclusive > inconclusive {
-			return nil, m.budget.Err()
-		}
-		return nil, ErrInfeasible
-	}
-	_, err := bb.findSolution()
-	return bb, err
+	return newDecider(newIntModel(presolve(p, budget), budget, modelOptions{}), networkOptions{}).decide()
 }
 
 // solveBalanced returns a search whose best is the most balanced solution found, and whether that is optimal.
@@ -68,28 +51,43 @@ func solveBalanced(s *presolved, budget *Budget) (bb *branchAndBound, optimal bo
 	}
 	mark := len(m.trail)
 	if !slices.ContainsFunc(m.groups, func(g *group) bool { return g.balance }) && len(m.lastResortCells()) == 0 {
-		bb, err = findFeasible(m)
-		return bb, true, err
+		d := newDecider(m, networkOptions{})
+		return d.branchAndBound, true, d.decide()
 	}
 	// Usually every group can have its own least imbalance at once, and that is quick to find.
-	err = ErrInfeasible
+	ideal := &decider{refuted: ErrInfeasible}
 	if m.requireIdealBalance() {
-		budget.WithLimit(budget.left()/3, func() { bb, err = findFeasible(m) })
+		budget.WithLimit(budget.left()/3, func() { ideal = newDecider(m, networkOptions{}) })
 	}
-	if err == nil {
-		return bb, true, nil
+	for !ideal.decided() && ideal.spent < 200_000+500*int64(m.cellCount) && !budget.Exhausted() {
+		ideal.takeTurn()
+	}
+	if ideal.solved() {
+		return ideal.branchAndBound, true, nil
+	}
+	// If not, it takes turns with the search for any solution of the hard rules, which may show that there is none.
+	feasible := newDecider(newIntModel(s, budget, modelOptions{}), networkOptions{})
+	for !feasible.decided() && !ideal.decided() && !budget.Exhausted() {
+		if feasible.spent < 2*ideal.spent {
+			feasible.takeTurn()
+		} else {
+			ideal.takeTurn()
+		}
+	}
+	if !ideal.solved() {
+		if err := feasible.decide(); err != nil {
+			return nil, false, err
+		}
+		budget.WithLimit(cmp.Or(s.BalanceSteps, budget.left()/3), func() { _ = ideal.decide() })
+	}
+	if ideal.solved() {
+		return ideal.branchAndBound, true, nil
 	}
 	m.backtrack(mark)
-
-	// Otherwise start from any solution of the hard rules, and improve it.
-	feasible, err := findFeasible(newIntModel(s, budget, modelOptions{}))
-	if err != nil {
-		return nil, false, err
-	}
 	x, optimal := minimiseImbalance(m, m.convert(feasible.best))
 	if s.packer != nil {
 		feasible.best = feasible.convert(x)
-		return feasible, optimal, nil
+		return feasible.branchAndBound, optimal, nil
 	}
 	m.preserveBalance(x)
 	bb = newBranchAndBound(m, networkOptions{})
@@ -119,19 +117,17 @@ func minimiseImbalance(m *intModel, x assignment) (assignment, bool) {
 		return x, m.cost(x), bound
 	}
 	bb.recordSolution(x, m.cost(x))
-	var annealing *annealer
+	var an *annealer
 	optimal := false
 	const firstSteps = balanceSteps >> 10
-	for steps := int64(firstSteps); steps <= balanceSteps && !optimal && (steps == firstSteps || !m.budget.Exhausted()); steps *= 4 {
+	for steps := int64(firstSteps); steps <= cmp.Or(m.BalanceSteps/4, balanceSteps) && !optimal && (steps == firstSteps || !m.budget.Exhausted()); steps *= 4 {
 		m.budget.WithLimit(steps, func() { optimal = bb.run(math.MaxInt) })
 		bb.propagateAll()
-		if !optimal {
-			if annealing == nil {
-				annealing = newAnnealer(bb)
+		if !optimal && canAnneal(m) {
+			if an == nil {
+				an = newAnnealer(bb)
 			}
-			if annealing != nil {
-				annealing.improve(steps)
-			}
+			an.improve(steps)
 			optimal = bb.bestCost <= bb.rootBound
 		}
 	}

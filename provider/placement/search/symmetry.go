@@ -5,97 +5,143 @@ import (
 	"slices"
 )
 
-// likeSites returns the sets of sites that are interchangeable: swapping what two of them hold turns a solution into
-// another, though perhaps one of another cost. It also returns each site's cells, in the order of their classes.
-func (m *intModel) likeSites() (sets [][]int, cells [][]int32) {
-	if m.packer != nil {
-		return nil, nil
+// signatures describes each site as a list of numbers, so that sites with the same description are alike.
+type signatures struct {
+	budget *Budget
+	bySite [][]byte
+}
+
+// Each entry of a signature starts with one of these, so that different entries never read the same.
+const (
+	cellEntry = -1 - iota
+	bucketEntry
+	domainEntry
+	countEntry
+	levelEntry
+	limitEntry
+)
+
+func (m *intModel) newSignatures() signatures {
+	return signatures{m.budget, make([][]byte, len(m.Machines.InSite))}
+}
+
+func (s signatures) note(site int, numbers ...int) {
+	s.budget.used += 2 * int64(len(numbers))
+	for _, n := range numbers {
+		s.bySite[site] = binary.AppendVarint(s.bySite[site], int64(n))
 	}
-	sites := len(m.Machines.InSite)
-	cells = make([][]int32, sites)
-	signatures := make([][]byte, sites)
-	note := func(site int, numbers ...int) {
-		m.budget.used += 2 * int64(len(numbers))
-		for _, n := range numbers {
-			signatures[site] = binary.AppendVarint(signatures[site], int64(n))
+}
+
+// split divides some sites into those with the same signature.
+func (s signatures) split(sites []int) (sets [][]int) {
+	setOf := map[string]int{}
+	for _, site := range sites {
+		at, known := setOf[string(s.bySite[site])]
+		if !known {
+			at = len(sets)
+			setOf[string(s.bySite[site])] = at
+			sets = append(sets, nil)
 		}
+		sets[at] = append(sets[at], site)
 	}
-	// Each entry of a signature starts with one of these, so that different entries never read the same.
-	const (
-		cellEntry = -1 - iota
-		bucketEntry
-		domainEntry
-		countEntry
-		levelEntry
-		limitEntry
-	)
+	return sets
+}
+
+// symmetry is what a model's sites have in common.
+type symmetry struct {
+	// cells holds each site's cells, in the order of their classes.
+	cells [][]int32
+	// likeRules holds the sets of two or more sites that the rules treat alike: swapping what two of them hold keeps
+	// every rule. Each is split into the sets that also have like machines.
+	likeRules [][][]int
+}
+
+func (m *intModel) findSymmetry() symmetry {
+	sym := symmetry{cells: make([][]int32, len(m.Machines.InSite))}
+	if m.packer != nil {
+		return sym
+	}
+	rules := m.newSignatures()
 	rank := make([]int, m.cellCount) // a cell's index among those of its site
 	for class := range m.Classes {
 		for _, cell := range m.cells[class] {
 			v := &m.vars[cell]
-			note(v.site, cellEntry, class, int(v.lo), int(v.hi), int(v.step))
-			rank[cell] = len(cells[v.site])
-			cells[v.site] = append(cells[v.site], cell)
+			rules.note(v.site, cellEntry, class, int(v.lo), int(v.hi), int(v.step))
+			rank[cell] = len(sym.cells[v.site])
+			sym.cells[v.site] = append(sym.cells[v.site], cell)
 		}
 	}
-	for site, buckets := range bySite(m.buckets, sites) {
-		localBlock := map[int32]int{}
-		for _, bkt := range buckets {
-			if bkt.abundant || m.elastic {
-				continue
-			}
-			note(site, bucketEntry, bkt.Need, len(bkt.blocks))
-			// Blocks are numbered by the buckets that they fit, so those of like sites come in the same order.
-			for _, block := range slices.Sorted(slices.Values(bkt.blocks)) {
-				if _, seen := localBlock[block]; !seen {
-					localBlock[block] = len(localBlock)
-				}
-				note(site, localBlock[block], int(m.blocks[block]))
-			}
+	m.noteGroups(rules)
+	for _, limit := range m.Limits {
+		rules.note(limit.Site, limitEntry, limit.Max, len(limit.Weights))
+		for _, w := range limit.Weights {
+			rules.note(limit.Site, rank[m.cells[w.Class][w.Position]], w.Factor)
 		}
 	}
-	// soleSite holds, by domain, its site if it has just one, and otherwise -1.
-	soleSite := map[*Partition][]int{}
+	var sites []int
+	for site, cells := range sym.cells {
+		if len(cells) > 0 {
+			sites = append(sites, site)
+		}
+	}
+	machines := m.machineSignatures()
+	for _, set := range rules.split(sites) {
+		if len(set) > 1 {
+			sym.likeRules = append(sym.likeRules, machines.split(set))
+		}
+	}
+	return sym
+}
+
+// noteGroups notes the bounds of each site that is a domain by itself, and the domain of each other one.
+func (m *intModel) noteGroups(s signatures) {
+	soleSites := map[*Partition][]int{}
 	for i, g := range m.groups {
-		if soleSite[g.partition] == nil {
-			soleSite[g.partition] = g.partition.soleSites()
+		if soleSites[g.partition] == nil {
+			soleSites[g.partition] = g.partition.soleSites()
 			for site, domain := range g.partition.Of {
-				if soleSite[g.partition][domain] < 0 {
-					note(site, domainEntry, i, int(domain))
+				if soleSites[g.partition][domain] < 0 {
+					s.note(site, domainEntry, i, int(domain))
 				}
 			}
 		}
-		sole := soleSite[g.partition]
+		sole := soleSites[g.partition]
 		for at, domain := range g.domains {
 			if v := &m.vars[g.counts[at]]; sole[domain] >= 0 {
-				note(sole[domain], countEntry, i, int(v.lo), int(v.hi), int(v.step))
+				s.note(sole[domain], countEntry, i, int(v.lo), int(v.hi), int(v.step))
 			}
 		}
 		for _, r := range g.rules {
 			for level, domains := range r.Levels {
 				for _, domain := range domains {
 					if sole[domain] >= 0 {
-						note(sole[domain], levelEntry, i, r.scale, level, r.Fixed[domain])
+						s.note(sole[domain], levelEntry, i, r.scale, level, r.Fixed[domain])
 					}
 				}
 			}
 		}
 	}
-	for _, limit := range m.Limits {
-		note(limit.Site, limitEntry, limit.Max, len(limit.Weights))
-		for _, w := range limit.Weights {
-			note(limit.Site, rank[m.cells[w.Class][w.Position]], w.Factor)
+}
+
+func (m *intModel) machineSignatures() signatures {
+	s := m.newSignatures()
+	for site, buckets := range bySite(m.buckets, len(m.Machines.InSite)) {
+		localBlock := map[int32]int{}
+		for _, bkt := range buckets {
+			if bkt.abundant || m.elastic {
+				continue
+			}
+			s.note(site, bucketEntry, bkt.Need, len(bkt.blocks))
+			// Blocks are numbered by the buckets that they fit, so those of like sites come in the same order.
+			for _, block := range slices.Sorted(slices.Values(bkt.blocks)) {
+				if _, seen := localBlock[block]; !seen {
+					localBlock[block] = len(localBlock)
+				}
+				s.note(site, localBlock[block], int(m.blocks[block]))
+			}
 		}
 	}
-	setOf := map[string]int{}
-	for site, signature := range signatures {
-		if _, known := setOf[string(signature)]; !known {
-			setOf[string(signature)] = len(sets)
-			sets = append(sets, nil)
-		}
-		sets[setOf[string(signature)]] = append(sets[setOf[string(signature)]], site)
-	}
-	return slices.DeleteFunc(sets, func(set []int) bool { return len(set) < 2 }), cells
+	return s
 }
 
 // soleSites gives each domain's site, or -1 if it has several, or none, or is the unruled one.
@@ -112,9 +158,9 @@ func (p *Partition) soleSites() []int {
 	return sole
 }
 
-// symmetryRows puts like sites in descending lexicographic order of what they hold, so that a refutation need not
+// symmetryRows puts the sites of each set in descending lexicographic order of what they hold, so that a refutation need not
 // try them in every order. priority ranks the classes; a row reads as many cells as fit the digits of one number.
-func (m *intModel) symmetryRows(priority []int) []equation {
+func (m *intModel) symmetryRows(sym symmetry, sets [][]int, priority []int) []equation {
 	const maxWeight = 1 << 40
 	rankOf := slices.Repeat([]int{len(priority)}, m.cellCount)
 	for rank, class := range priority {
@@ -123,10 +169,10 @@ func (m *intModel) symmetryRows(priority []int) []equation {
 		}
 	}
 	var rows []equation
-	sets, cells := m.likeSites()
+	cells := make([][]int32, len(sym.cells))
 	for _, set := range sets {
 		for _, site := range set {
-			cells[site] = slices.DeleteFunc(cells[site], func(cell int32) bool {
+			cells[site] = slices.DeleteFunc(slices.Clone(sym.cells[site]), func(cell int32) bool {
 				return rankOf[cell] == len(priority) || m.vars[cell].lo == m.vars[cell].hi
 			})
 			slices.SortStableFunc(cells[site], func(a, b int32) int { return rankOf[a] - rankOf[b] })
@@ -146,4 +192,21 @@ func (m *intModel) symmetryRows(priority []int) []equation {
 		}
 	}
 	return rows
+}
+
+// byPriority orders some classes for breaking symmetry: the tightest clique, which that pins down altogether, and then
+// those under the most rules.
+func (m *intModel) byPriority(classes []int, cliques []clique) []int {
+	weights := make([]int, len(m.Classes))
+	for _, g := range m.groups {
+		for _, member := range g.members {
+			weights[member.Class]++
+		}
+	}
+	for _, c := range cliques[:min(1, len(cliques))] {
+		for _, class := range c.classes {
+			weights[class] += len(m.groups)
+		}
+	}
+	return slices.SortedStableFunc(slices.Values(classes), func(a, b int) int { return weights[b] - weights[a] })
 }
