@@ -86,7 +86,7 @@ type Machine struct {
 	Capacity *Capacity `json:"capacity,omitzero" from:"source" check:"none"`
 	// Member is set on an instance that berth made or will make, and names the machine whose Capacity it takes.
 	Member string `json:"member,omitzero" from:"source" check:"name"`
-	// StoragePool is set on such an instance if its constraints name the pool for its root disk.
+	// StoragePool is set on such an instance if its constraints or profiles name the pool for its root disk.
 	StoragePool string `json:"storage-pool,omitzero" from:"source" check:"name"`
 }
 

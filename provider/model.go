@@ -86,6 +86,8 @@ type Guest struct {
 	Cores    int            `json:"cores"`
 	Mem      inventory.Size `json:"mem"`
 	RootDisk inventory.Size `json:"root-disk"`
+	// ProfilePool is the storage pool that one of its profiles names for the root disk. A root-disk-source wins over it.
+	ProfilePool string `json:"profile-pool,omitzero"`
 }
 
 // Container is an LXD container or a VM on a host.

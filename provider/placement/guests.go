@@ -166,7 +166,7 @@ func (mv *modelView) checkGuests() error {
 		if left[member] == nil {
 			left[member] = &room{whole.capacity, whole.cores, whole.mem, maps.Clone(whole.disk)}
 		}
-		g := guest{*h.Guest, mv.askedOf(h, constraints.RootDiskSource)}
+		g := mv.withPool(h, *h.Guest)
 		if !left[member].take(g) {
 			return fmt.Errorf("host %s: %s has room for only %s", h.ID, h.Guest.Member, whole.describe(g.pool))
 		}

@@ -62,6 +62,22 @@ func (pl *placer) memberRules(h *hostInfo, g guest, predicates []predicate) []pr
 	return append(predicates, rules...)
 }
 
+// profilePool is the storage pool that the profiles of a host's instance name for its root disk, if any does.
+func (pl *placer) profilePool(h *hostInfo) (pool string) {
+	for _, p := range pl.definitionsOf(slices.Concat(h.Profiles, pl.model.Settings.Profiles)) {
+		for _, device := range p.Devices {
+			if device["type"] == "disk" && device["path"] == "/" {
+				pool = cmp.Or(pool, device["pool"])
+			}
+		}
+	}
+	return pool
+}
+
+func (mv *modelView) withPool(h *hostInfo, g provider.Guest) guest {
+	return guest{g, cmp.Or(mv.askedOf(h, constraints.RootDiskSource), g.ProfilePool)}
+}
+
 // projectRule is met by the members whose project allows a host's instance, and has its pool and its image.
 func (pl *placer) projectRule(h *hostInfo, g guest) predicate {
 	spec := lxdstate.InstanceSpec{VM: g.Type == provider.KVM, Base: h.Base, Image: pl.askedOf(h, constraints.ImageID)}
@@ -74,11 +90,6 @@ func (pl *placer) projectRule(h *hostInfo, g guest) predicate {
 	pool, limitsProcesses := g.pool, false
 	for _, p := range list {
 		limitsProcesses = limitsProcesses || p.Config[inventory.QuotaProcesses] != ""
-		for _, device := range p.Devices {
-			if device["path"] == "/" {
-				pool = cmp.Or(pool, device["pool"])
-			}
-		}
 	}
 	words := append([]string{string(g.Type)}, names...)
 	if spec.Image != "" {

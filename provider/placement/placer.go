@@ -133,7 +133,8 @@ func (pl *placer) queryFor(h *hostInfo) (predicates []predicate, instance guest,
 	if pl.scope.createsGuests {
 		instance.Guest, predicates = pl.guestOf(&h.requirements)
 		predicates = append(predicates, h.ofMember...)
-		instance.pool = pl.askedOf(h, constraints.RootDiskSource)
+		instance.ProfilePool = pl.profilePool(h)
+		instance = pl.withPool(h, instance.Guest)
 		if err := pl.notePool(instance.pool); err != nil {
 			return nil, guest{}, err
 		}

@@ -1,6 +1,7 @@
 package models
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -69,7 +70,7 @@ func Reserve(tx *state.Tx, snap state.Snapshot, model *provider.Model, intent pr
 			m := snap.Fleet.GuestMachine(h)
 			// An instance is in its member's zone and domains, wherever that comes to be.
 			m.Zone, m.Domains, m.SSHUser = "", nil, lxdstate.SSHUser(h.Base)
-			m.StoragePool = strings.Join(asked()[h.ID].Words(constraints.RootDiskSource), ",")
+			m.StoragePool = cmp.Or(strings.Join(asked()[h.ID].Words(constraints.RootDiskSource), ","), h.Guest.ProfilePool)
 			guests = append(guests, inventory.Record{Reports: []inventory.Machine{m}})
 		} else if m, _ := snap.Fleet.Machine(h.Machine); m.InUse != "" {
 			inUse = append(inUse, h.Machine)

@@ -8,6 +8,7 @@ import (
 	"github.com/canonical/lxd/shared/api"
 
 	"github.com/berth-project/berth/inventory"
+	"github.com/berth-project/berth/profiles"
 	"github.com/berth-project/berth/profiles/daemon/lxdtest"
 	"github.com/berth-project/berth/provider"
 	"github.com/berth-project/berth/provider/store/storetest"
@@ -183,4 +184,15 @@ func TestAnImageGoesOnlyWhereItRuns(t *testing.T) {
 		l.hasMembers(map[string]int{member: 1})
 		l.release(provider.ReleaseRequest{All: true})
 	}
+}
+
+func TestARootDiskTakesRoomInThePoolOfItsProfile(t *testing.T) {
+	l := newProjectLab(t, settings{"limits.disk.pool.big": "250GiB"})
+	roomy := profiles.Profile{Name: "roomy", Devices: map[string]profiles.Device{"root": {"type": "disk", "path": "/", "pool": "big"}}}
+	_, err := l.e.AddProfile(t.Context(), provider.ProfileRequest{Profile: roomy})
+	storetest.Check(t, err)
+	const large = "constraints: root-disk=100G, annotations: {lxd-profiles: roomy}"
+	plan := l.mustApply(l.web(2, large))
+	l.equal(l.machine(plan.Hosts[0].Machine).StoragePool, "big")
+	l.refuses(l.web(3, large), "limits.disk.pool.big=250G, with 200G in use")
 }

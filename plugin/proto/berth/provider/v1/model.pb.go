@@ -1199,6 +1199,7 @@ type Guest struct {
 	Cores         int64                  `protobuf:"varint,3,opt,name=cores" json:"cores,omitempty"`
 	Mem           uint64                 `protobuf:"varint,4,opt,name=mem" json:"mem,omitempty"`
 	RootDisk      uint64                 `protobuf:"varint,5,opt,name=root_disk,json=rootDisk" json:"root_disk,omitempty"`
+	ProfilePool   string                 `protobuf:"bytes,6,opt,name=profile_pool,json=profilePool" json:"profile_pool,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1266,6 +1267,13 @@ func (x *Guest) GetRootDisk() uint64 {
 		return x.RootDisk
 	}
 	return 0
+}
+
+func (x *Guest) GetProfilePool() string {
+	if x != nil {
+		return x.ProfilePool
+	}
+	return ""
 }
 
 // Profile is what placement needs to know of an LXD profile.
@@ -1604,13 +1612,14 @@ const file_berth_provider_v1_model_proto_rawDesc = "" +
 	"\n" +
 	"containers\x18\x05 \x01(\x03R\n" +
 	"containers\x12\x14\n" +
-	"\x05units\x18\x06 \x01(\x03R\x05units\"x\n" +
+	"\x05units\x18\x06 \x01(\x03R\x05units\"\xa1\x01\n" +
 	"\x05Guest\x12\x16\n" +
 	"\x06member\x18\x01 \x01(\tR\x06member\x12\x12\n" +
 	"\x04type\x18\x02 \x01(\tR\x04type\x12\x14\n" +
 	"\x05cores\x18\x03 \x01(\x03R\x05cores\x12\x10\n" +
 	"\x03mem\x18\x04 \x01(\x04R\x03mem\x12\x1b\n" +
-	"\troot_disk\x18\x05 \x01(\x04R\brootDisk\"9\n" +
+	"\troot_disk\x18\x05 \x01(\x04R\brootDisk\x12'\n" +
+	"\fprofile_pool\x18\x06 \x01(\tB\x04\x90\xb5\x18\x01R\vprofilePool\"9\n" +
 	"\aProfile\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1a\n" +
 	"\bfeatures\x18\x02 \x03(\tR\bfeatures\"\x97\x02\n" +
