@@ -13,6 +13,8 @@ type Install struct {
 	MinKernel string `json:"min-kernel,omitzero" check:"name"`
 	// ManualPower is set if the source cannot power it on, so that a person must.
 	ManualPower bool `json:"manual-power,omitzero" check:"none"`
+	// EphemeralOnly is set if the machine is Unavailable only for its disks, which a system that runs from memory does not need.
+	EphemeralOnly bool `json:"ephemeral-only,omitzero" check:"none"`
 }
 
 func (i *Install) String() string {
@@ -22,6 +24,9 @@ func (i *Install) String() string {
 	}
 	if i.ManualPower {
 		parts = append(parts, "manual power")
+	}
+	if i.EphemeralOnly {
+		parts = append(parts, "ephemeral only")
 	}
 	return strings.Join(parts, ", ")
 }
@@ -36,3 +41,26 @@ func (m *Machine) Images() []string {
 
 // ManualPower reports whether a person must power the machine on before it can be installed.
 func (m *Machine) ManualPower() bool { return m.Install != nil && m.Install.ManualPower }
+
+// EphemeralOnly reports whether the machine's source would give it out for a system that runs from memory, and for no other.
+func (m *Machine) EphemeralOnly() bool {
+	return m.Install != nil && m.Install.EphemeralOnly && m.Allocation == nil && m.Outage == ""
+}
+
+// ForDeployment is the machine as a model sees it whose deployments are ephemeral, or are not.
+func (m Machine) ForDeployment(ephemeral bool) Machine {
+	if ephemeral && m.EphemeralOnly() {
+		m.Unavailable = ""
+	}
+	return m
+}
+
+// Withhold records why the machine's source will not give it out, even for an ephemeral deployment.
+func (m *Machine) Withhold(reason string) {
+	m.Unavailable = reason
+	if m.Install != nil && m.Install.EphemeralOnly {
+		install := *m.Install
+		install.EphemeralOnly = false
+		m.Install = &install
+	}
+}

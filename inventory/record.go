@@ -165,6 +165,9 @@ func (r Record) WithGiven(name string, given Machine) Record {
 		}
 		if last.Unavailable != "" || last.Outage != "" {
 			given.Unavailable, given.Outage = last.Unavailable, last.Outage
+			if !last.EphemeralOnly() {
+				given.Withhold(last.Unavailable)
+			}
 		}
 		if last.Allocation != nil {
 			given.Allocation = last.Allocation

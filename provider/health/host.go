@@ -53,7 +53,7 @@ func OfHost(model *provider.Model, h *provider.Host, m *inventory.Machine) Findi
 	case Running(h) && inCustody(h) && m.Custody == inventory.CustodyReleased:
 		return Finding{Down: "released in source " + m.Source}
 	case !inCustody(h) && m.Controlled() && m.Allocation == nil:
-		return Finding{Withheld: m.Unavailable}
+		return Finding{Withheld: m.ForDeployment(model.Settings.Ephemeral).Unavailable}
 	}
 	return Finding{}
 }

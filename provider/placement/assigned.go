@@ -93,7 +93,7 @@ func (mv *modelView) allMisses(h *hostInfo, freed bool) []provider.Miss {
 	}
 	why := ""
 	if h.newMachine && h.machine >= 0 {
-		why = mv.fleet.whyNotFree(h.machine, freed)
+		why = mv.fleet.whyNotFree(h.machine, freed, mv.model.Settings.Ephemeral)
 	} else if m.Cordoned {
 		why = "cordoned"
 	}

@@ -187,8 +187,8 @@ func (f *Fleet) listed(i int) inventory.Machine {
 }
 
 // whyNotFree is "" for a machine that a new host may take.
-func (f *Fleet) whyNotFree(i int, freed bool) string {
-	m := f.listed(i)
+func (f *Fleet) whyNotFree(i int, freed, ephemeral bool) string {
+	m := f.listed(i).ForDeployment(ephemeral)
 	if freed {
 		m.InUse = ""
 	}

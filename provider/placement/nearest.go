@@ -48,7 +48,7 @@ func (pl *placer) explainRemedy(remedy *provider.Remedy, query int, among *bitse
 			m := pl.fleet.machines[machine]
 			misses := pl.fleet.misses(predicates, m)
 			if !pl.free.Test(uint(machine)) {
-				misses = append(misses, provider.Miss{Constraint: provider.Free, Has: pl.fleet.whyNotFree(machine, false)})
+				misses = append(misses, provider.Miss{Constraint: provider.Free, Has: pl.fleet.whyNotFree(machine, false, pl.model.Settings.Ephemeral)})
 			}
 			remedy.Nearest = append(remedy.Nearest, provider.NearMiss{Machine: m.Name, Misses: misses})
 		}

@@ -72,6 +72,7 @@ func (pl *placer) findFree(patterns []string) {
 			pl.free.Set(uint(i))
 		}
 	}
+	pl.freeForEphemeral()
 	pl.free.InPlaceDifference(pl.fleet.held)
 	for i := range pl.hosts {
 		if machine := pl.hosts[i].machine; machine >= 0 {

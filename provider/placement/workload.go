@@ -41,6 +41,18 @@ func (mv *modelView) addWorkload(b *requirementsBuilder, h *hostInfo) {
 	}
 }
 
+// freeForEphemeral lets a model whose systems run from memory take the machines whose disks would not hold one.
+func (pl *placer) freeForEphemeral() {
+	if !pl.model.Settings.Ephemeral {
+		return
+	}
+	for i, m := range pl.fleet.machines {
+		if m.EphemeralOnly() && new(m.ForDeployment(true)).Free() {
+			pl.free.Set(uint(i))
+		}
+	}
+}
+
 // addCharmDisks asks for the disks that charms' options name. A unit in a container sees none of its host's. An
 // instance is not refused for lacking one, since its operator can attach it.
 func (b *requirementsBuilder) addCharmDisks(units []hostedUnit, isGuest bool) {

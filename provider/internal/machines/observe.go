@@ -95,7 +95,7 @@ func (o *Observation) Report(last inventory.Machine) inventory.Machine {
 }
 
 func markUnlisted(report *inventory.Machine) {
-	report.Unavailable = "source " + report.Source + " no longer lists it"
+	report.Withhold("source " + report.Source + " no longer lists it")
 }
 
 // ReplaceReports stores reports, which are by machine, in place of their sources' last ones. It adds none.

@@ -68,6 +68,25 @@ func TestAMachineThatCannotDeployIsPassedOver(t *testing.T) {
 	}
 }
 
+func TestAnEphemeralModelNeedsNoDisk(t *testing.T) {
+	s := newSite(t, 5, "berth")
+	for _, m := range s.Machines() {
+		s.Edit(m.SystemID, obstacles["it has no disk"])
+	}
+	s.Edit("id-node0", obstacles["its power state is error"])
+	s.reread()
+	storetest.Is(t, s.apply(), provider.ErrNoPlacement)
+
+	request := units(3)
+	request.Settings.Ephemeral = new(true)
+	_, err := s.e.Reserve(t.Context(), request)
+	storetest.Check(t, err)
+	s.reread()
+	storetest.Equal(t, len(s.status().Problems), 0)
+	storetest.Check(t, s.applyRequest(request))
+	s.has("node3", "node1", "node2")
+}
+
 func TestARunningHostIsNotJudgedByWhatADeploymentNeeds(t *testing.T) {
 	s := newSite(t, 3, "berth")
 	storetest.Check(t, s.applyRequest(onBase("ubuntu@22.04")))

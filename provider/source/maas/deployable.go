@@ -93,8 +93,12 @@ func (m *Machine) takes(system string) bool {
 
 // install is nil unless there is something to say of a Ready machine. images are its bases, if they are known.
 func (m *Machine) install(images []string) *inventory.Install {
-	if !m.ready() || len(images) == 0 && m.MinKernel == "" && !m.manualPower() {
+	if !m.ready() {
 		return nil
 	}
-	return &inventory.Install{Images: images, MinKernel: m.MinKernel, ManualPower: m.manualPower()}
+	ephemeralOnly := m.storageObstacle() != "" && len(m.obstacles()) == 1
+	if len(images) == 0 && m.MinKernel == "" && !m.manualPower() && !ephemeralOnly {
+		return nil
+	}
+	return &inventory.Install{Images: images, MinKernel: m.MinKernel, ManualPower: m.manualPower(), EphemeralOnly: ephemeralOnly}
 }

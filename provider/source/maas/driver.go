@@ -193,7 +193,7 @@ func (d *driver) Acquire(ctx context.Context, request source.Request) (source.St
 	if hasStatus(err, http.StatusConflict) && !isTransient(err) && status.Machine != nil {
 		// MAAS shows it as free, but will not give it to this user.
 		status.Phase, status.Detail = source.Lost, oneLine(err.Error())
-		status.Machine.Unavailable = "MAAS would not allocate it"
+		status.Machine.Withhold("MAAS would not allocate it")
 		return status, nil
 	}
 	return status, err
@@ -259,7 +259,7 @@ func (d *driver) changeMachine(ctx context.Context, request source.Request, need
 		}
 		m, err := call()
 		if err == nil {
-			status = d.statusOf(ctx, &request.Host, &m, user, m.Owner != "")
+			status = d.statusOf(ctx, &request, &m, user, m.Owner != "")
 			return nil
 		}
 		// A 409 can mean that an earlier request won, and a 403 or 404 that the machine has gone.

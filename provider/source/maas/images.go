@@ -125,16 +125,16 @@ func (c catalog) basesFor(m *Machine, arch inventory.Arch) (bases []string) {
 
 // describe adds to a Ready machine what can be installed on it.
 func (c catalog) describe(m *Machine, machine *inventory.Machine) {
-	if c == nil || machine.Arch == "" || machine.Unavailable != "" {
+	if c == nil || machine.Arch == "" || machine.ForDeployment(true).Unavailable != "" {
 		return
 	}
 	bases := c.basesFor(m, machine.Arch)
 	machine.Install = m.install(bases)
 	switch {
 	case len(c[machine.Arch]) == 0:
-		machine.Unavailable = "MAAS has no image for " + string(machine.Arch)
+		machine.Withhold("MAAS has no image for " + string(machine.Arch))
 	case len(bases) == 0:
-		machine.Unavailable = "none of MAAS's images suits its minimum kernel and its storage layout"
+		machine.Withhold("none of MAAS's images suits its minimum kernel and its storage layout")
 	}
 }
 

@@ -45,7 +45,7 @@ func (d *driver) Observe(ctx context.Context, requests []source.Request) ([]sour
 		h := &requests[i].Host
 		switch id := h.InstanceID; {
 		case s.found[id] != nil:
-			statuses[i] = d.statusOf(ctx, h, s.found[id], user, s.ours[id])
+			statuses[i] = d.statusOf(ctx, &requests[i], s.found[id], user, s.ours[id])
 		case s.hidden[id]:
 			statuses[i] = source.Status{Phase: source.Lost, Hidden: true, Detail: "another user has it"}
 		default:
@@ -186,22 +186,24 @@ func awaitsRelease(h *provider.Host, m *Machine) bool {
 var onTheWayUp = []Status{StatusReady, StatusAllocated, StatusDeploying, StatusDeployed}
 
 // statusOf returns the status of a host's machine, as the key of a user sees it.
-func (d *driver) statusOf(ctx context.Context, h *provider.Host, m *Machine, user string, ours bool) source.Status {
+func (d *driver) statusOf(ctx context.Context, request *source.Request, m *Machine, user string, ours bool) source.Status {
+	h := &request.Host
 	machine, _ := d.toInventory(ctx, m, user)
 	if (h.State == provider.Ready || h.State.WithTool()) && !slices.Contains(onTheWayUp, m.Status) {
 		machine.Outage = inventory.Broken
 	}
 	status := source.Status{Machine: &machine, Address: machine.Address, SSHUser: machine.SSHUser, Detail: "MAAS status " + m.StatusName}
 	phase, known := phases[m.Status]
+	available := machine.ForDeployment(request.Stored != nil && request.Stored.Settings.Ephemeral).Unavailable == ""
 	switch {
 	case ours && known, awaitsRelease(h, m):
 		status.Phase = phase
 	case ours:
 		status.Phase = source.Stuck
-	case machine.Unavailable == "" && len(d.pools) > 0 && !slices.Contains(d.pools, machine.Pool):
-		machine.Unavailable = fmt.Sprintf("it is now in pool %s, which the source leaves out", machine.Pool)
+	case available && len(d.pools) > 0 && !slices.Contains(d.pools, machine.Pool):
+		machine.Withhold(fmt.Sprintf("it is now in pool %s, which the source leaves out", machine.Pool))
 		status.Phase, status.Detail = source.Lost, machine.Unavailable
-	case machine.Unavailable != "":
+	case !available:
 		status.Phase, status.Detail = source.Lost, machine.Unavailable
 	}
 	if status.Phase.Ours() && m.StatusMessage != "" && m.StatusMessage != m.StatusName {

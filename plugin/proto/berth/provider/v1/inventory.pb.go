@@ -953,6 +953,7 @@ type Install struct {
 	Images        []string               `protobuf:"bytes,1,rep,name=images" json:"images,omitempty"`
 	MinKernel     string                 `protobuf:"bytes,2,opt,name=min_kernel,json=minKernel" json:"min_kernel,omitempty"`
 	ManualPower   bool                   `protobuf:"varint,3,opt,name=manual_power,json=manualPower" json:"manual_power,omitempty"`
+	EphemeralOnly bool                   `protobuf:"varint,4,opt,name=ephemeral_only,json=ephemeralOnly" json:"ephemeral_only,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1004,6 +1005,13 @@ func (x *Install) GetMinKernel() string {
 func (x *Install) GetManualPower() bool {
 	if x != nil {
 		return x.ManualPower
+	}
+	return false
+}
+
+func (x *Install) GetEphemeralOnly() bool {
+	if x != nil {
+		return x.EphemeralOnly
 	}
 	return false
 }
@@ -2599,12 +2607,13 @@ const file_berth_provider_v1_inventory_proto_rawDesc = "" +
 	"\x05model\x18\x02 \x01(\tR\x05model\x12\x12\n" +
 	"\x04host\x18\x03 \x01(\tR\x04host\x12\x12\n" +
 	"\x04text\x18\x04 \x01(\tR\x04text\x12\x1a\n" +
-	"\baccepted\x18\x05 \x01(\bR\baccepted\"c\n" +
+	"\baccepted\x18\x05 \x01(\bR\baccepted\"\x90\x01\n" +
 	"\aInstall\x12\x16\n" +
 	"\x06images\x18\x01 \x03(\tR\x06images\x12\x1d\n" +
 	"\n" +
 	"min_kernel\x18\x02 \x01(\tR\tminKernel\x12!\n" +
-	"\fmanual_power\x18\x03 \x01(\bR\vmanualPower\"Y\n" +
+	"\fmanual_power\x18\x03 \x01(\bR\vmanualPower\x12+\n" +
+	"\x0eephemeral_only\x18\x04 \x01(\bB\x04\x90\xb5\x18\x01R\rephemeralOnly\"Y\n" +
 	"\n" +
 	"Allocation\x12\x12\n" +
 	"\x04user\x18\x01 \x01(\tR\x04user\x12\x1a\n" +
