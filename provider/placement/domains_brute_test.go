@@ -91,7 +91,7 @@ func randomEstate(r *rand.Rand) estate {
 				a.spreads[kind] = spread
 			}
 		}
-		if other := r.IntN(i + 1); other < i && r.IntN(3) == 0 {
+		if other := r.IntN(i + 1); other < i && (other > 0 || a.floating == 0) && r.IntN(5) < 2 {
 			a.apart = append(a.apart, estateApart{kind: pick(r, allKinds...), app: other})
 			a.hosts = slices.DeleteFunc(a.hosts, func(host int) bool { return slices.Contains(e.apps[other].hosts, host) && r.IntN(10) > 0 })
 		}

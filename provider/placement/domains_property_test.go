@@ -48,7 +48,10 @@ func TestDomainsAgreeWithBruteForce(t *testing.T) {
 		o := newOracle(e)
 		least, solvable := o.bruteForce()
 		plan, err := grow(fleet, model, req)
-		draft, _ := layout.Expand(model, req, fleet.Has)
+		draft, expandErr := layout.Expand(model, req, fleet.Has)
+		if expandErr != nil {
+			t.Fatalf("seed %d: %v\n%s", seed, expandErr, e)
+		}
 		exact, exactErr := placement.PlaceExactly(fleet, model, draft)
 		for _, err := range []error{err, exactErr} {
 			if solvable && err != nil || !solvable && !errors.Is(err, provider.ErrNoPlacement) {
