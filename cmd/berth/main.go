@@ -8,9 +8,11 @@ import (
 	"syscall"
 
 	"github.com/berth-project/berth/internal/cli"
+	"github.com/berth-project/berth/internal/command"
 )
 
 func main() {
+	command.DelayFirstCollection()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	// The first signal asks the work to end, and a second ends the process.
 	context.AfterFunc(ctx, stop)

@@ -77,7 +77,7 @@ func Expand(model *provider.Model, request provider.Request, isMachine func(stri
 		return nil, err
 	}
 	e.declareHosts()
-	e.makeRoomForFloating()
+	e.makeRoom()
 	for _, name := range order {
 		e.addUnits(name)
 	}

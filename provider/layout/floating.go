@@ -11,18 +11,6 @@ import (
 // floatingMark starts the ID of a floating host. No real host's ID can have it.
 const floatingMark = "~"
 
-// makeRoomForFloating grows the lists once, since their entries are large.
-func (e *expansion) makeRoomForFloating() {
-	n := 0
-	for _, app := range e.apps {
-		if app.merged != nil && app.merged.ContainersOn != "" {
-			n += app.units() - len(app.present)
-		}
-	}
-	m := e.Model
-	m.Hosts, m.Containers, m.Units = slices.Grow(m.Hosts, n), slices.Grow(m.Containers, n), slices.Grow(m.Units, n)
-}
-
 // addFloatingHost adds a placeholder for some host of the carrier, and returns its ID.
 func (e *expansion) addFloatingHost(carrier string) string {
 	if e.Floating == nil {

@@ -14,6 +14,25 @@ import (
 // vacant marks a slot that has no unit yet.
 const vacant = -1
 
+// makeRoom grows the model's lists once, since their entries are large.
+func (e *expansion) makeRoom() {
+	var units, containers, hosts int
+	for _, app := range e.apps {
+		missing := max(0, app.units()-len(app.present))
+		units += missing
+		for _, s := range app.slots[len(app.slots)-min(missing, len(app.slots)):] {
+			if s.container != "" || app.merged != nil && app.merged.ContainersOn != "" {
+				containers++
+			}
+			if s.onNewHost() {
+				hosts++
+			}
+		}
+	}
+	m := e.Model
+	m.Hosts, m.Containers, m.Units = slices.Grow(m.Hosts, hosts+len(e.specs)), slices.Grow(m.Containers, containers), slices.Grow(m.Units, units)
+}
+
 // addUnits gives an application the units that it lacks.
 func (e *expansion) addUnits(name string) {
 	app := e.apps[name]

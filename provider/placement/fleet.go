@@ -215,7 +215,7 @@ func (x *index) zoneNames(zones []int) []string {
 
 // zonesAmong lists the fleet's zones that are among the names. nil means all zones.
 func (x *index) zonesAmong(names []string) []int {
-	var zones []int
+	zones := make([]int, 0, len(x.zones))
 	for zone := 0; names == nil && zone < len(x.zones); zone++ {
 		zones = append(zones, zone)
 	}

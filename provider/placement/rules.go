@@ -26,7 +26,7 @@ type ruleSet struct {
 
 // rules makes the rules that have any effect on the new units, of the kinds that include accepts.
 func (pl *placer) rules(opts encodeOptions, include func(*appInfo, inventory.DomainKind) bool) ruleSet {
-	set := ruleSet{of: map[*appInfo][]int{}}
+	set := ruleSet{list: make([]rule, 0, len(pl.apps)), of: make(map[*appInfo][]int, len(pl.apps))}
 	for _, a := range pl.apps {
 		for _, kind := range a.kinds {
 			// Floating containers can share a machine, though hosts on a fleet without guests cannot.

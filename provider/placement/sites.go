@@ -122,6 +122,7 @@ func (pl *placer) sitesFor(enc *encoding, group *pendingGroup, zones []int, imag
 
 // addRules gives the search each rule, on a partition of the sites.
 func (pl *placer) addRules(enc *encoding) {
+	enc.Rules = make([]search.Rule, 0, len(enc.rules.list))
 	partitions := map[*domainIndex]*search.Partition{}
 	for _, r := range enc.rules.list {
 		if partitions[r.index] == nil {

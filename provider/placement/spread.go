@@ -16,12 +16,12 @@ const causeSteps = 10_000_000
 // spreads reports how each application is distributed over its zones. causes explains those that this placement
 // left uneven; any other is uneven because of its existing units.
 func (mv *modelView) spreads(causes map[string]provider.Cause) []provider.ZoneSpread {
-	var spreads []provider.ZoneSpread
+	spreads := make([]provider.ZoneSpread, 0, len(mv.apps))
 	for _, a := range mv.apps {
 		if len(a.unitHosts) == 0 {
 			continue
 		}
-		report := provider.ZoneSpread{Application: a.Name, Spread: a.Policy(), Multiple: a.Multiple, Zones: []provider.ZoneCount{}}
+		report := provider.ZoneSpread{Application: a.Name, Spread: a.Policy(), Multiple: a.Multiple, Zones: make([]provider.ZoneCount, 0, len(a.zones))}
 		counts := make([]int, len(mv.fleet.zones))
 		outside := map[string]int{}
 		for _, h := range a.unitHosts {
@@ -55,6 +55,9 @@ func (mv *modelView) spreads(causes map[string]provider.Cause) []provider.ZoneSp
 			}
 		}
 		spreads = append(spreads, report)
+	}
+	if len(spreads) == 0 {
+		return nil
 	}
 	return spreads
 }

@@ -66,7 +66,7 @@ func (s *Solver) AddRangeIf(guard Var, terms []Term, lo, hi int64) {
 func (s *Solver) addAtMost(terms []Term, sign, limit int64) {
 	s.backtrack(0)
 	*s.steps += 8 * int64(len(terms))
-	c := &linear{terms: make([]viewTerm, 0, len(terms)), limit: limit, slack: limit}
+	c := linear{terms: s.terms[:0], limit: limit, slack: limit}
 	var width int64
 	for _, t := range terms {
 		vt := viewTerm{view: 2 * t.Var, factor: sign * t.Factor}
@@ -83,6 +83,7 @@ func (s *Solver) addAtMost(terms []Term, sign, limit int64) {
 		c.terms = append(c.terms, vt)
 		width += vt.width
 	}
+	s.terms = c.terms
 	switch {
 	case c.slack < 0:
 		s.infeasible = true
@@ -95,14 +96,18 @@ func (s *Solver) addAtMost(terms []Term, sign, limit int64) {
 		}
 		s.addClause(literals)
 	default:
-		slices.SortStableFunc(c.terms, func(a, b viewTerm) int { return cmp.Compare(b.width, a.width) })
-		c.widest = c.terms[0].width
-		for _, t := range c.terms {
-			s.occurrences[t.view] = append(s.occurrences[t.view], occurrence{c, t.factor})
-		}
-		c.queued = true
-		s.queue = append(s.queue, c)
+		s.attachLinear(&linear{terms: slices.Clone(c.terms), limit: c.limit, slack: c.slack})
 	}
+}
+
+func (s *Solver) attachLinear(c *linear) {
+	slices.SortStableFunc(c.terms, func(a, b viewTerm) int { return cmp.Compare(b.width, a.width) })
+	c.widest = c.terms[0].width
+	for _, t := range c.terms {
+		s.occurrences[t.view] = append(s.occurrences[t.view], occurrence{c, t.factor})
+	}
+	c.queued = true
+	s.queue = append(s.queue, c)
 }
 
 // Forbid requires that some of the variables be less than their values in the solution that Solve has just found.

@@ -56,13 +56,18 @@ type Solver struct {
 	order     order
 	phase     []int32 // by variable, the value that it had last
 	analysis  analysis
+	terms     []viewTerm // scratch space for addAtMost
 	// assumed holds the variables that level 1 sets to 1, and core those of them that the last refutation used.
 	assumed, core []Var
 }
 
-// New returns a solver with no variables, which counts its work in steps.
-func New(steps *int64) *Solver {
-	return &Solver{steps: steps, maxLearnt: 2000, order: order{increment: 1}}
+// New returns a solver with no variables and room for some, which counts its work in steps.
+func New(steps *int64, vars int) *Solver {
+	views := func() []int32 { return make([]int32, 0, 2*vars) }
+	return &Solver{
+		steps: steps, lower: views(), root: views(), last: views(), watches: make([][]watch, 0, 2*vars), occurrences: make([][]occurrence, 0, 2*vars),
+		maxLearnt: 2000, order: order{increment: 1, activity: make([]float64, 0, vars), position: make([]int32, 0, vars)}, phase: make([]int32, 0, vars),
+	}
 }
 
 // AddVar adds a variable. The search tries hint first. It decides only the variables that have branch set, so a

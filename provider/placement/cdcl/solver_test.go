@@ -43,7 +43,7 @@ func TestAgreesWithBruteForce(t *testing.T) {
 	verdicts := map[Result]int{}
 	for seed := range uint64(1500) {
 		r := rand.New(rand.NewPCG(seed, 0))
-		s := New(new(int64))
+		s := New(new(int64), 0)
 		bounds := make([]int32, 4+r.IntN(4))
 		for v := range bounds {
 			bounds[v] = 1 + r.Int32N(2)*r.Int32N(5)
@@ -79,7 +79,7 @@ func TestAgreesWithBruteForce(t *testing.T) {
 func TestPigeonsOutnumberHoles(t *testing.T) {
 	const holes = 8
 	for pigeons, want := range map[int]Result{holes: Satisfied, holes + 1: Infeasible} {
-		s := New(new(int64))
+		s := New(new(int64), 0)
 		inHole := make([][]Term, holes)
 		for range pigeons {
 			var choices []Term

@@ -13,9 +13,12 @@ type clauses struct {
 	// guards, if set, gives each group a variable. Its counts follow its cells only where that is 1.
 	guards       map[*group]cdcl.Var
 	relabellings []relabelling
+	terms        []cdcl.Term // scratch space for add
 }
 
-func newClauses(m *intModel) clauses { return clauses{model: m, solver: cdcl.New(&m.budget.used)} }
+func newClauses(m *intModel) clauses {
+	return clauses{model: m, solver: cdcl.New(&m.budget.used, len(m.vars)+len(m.groups)+len(m.Limits))}
+}
 
 // addModel adds the variables and constraints. The solver is to decide the cells of some classes and the counts of some
 // groups, and tries the values of hints first.
@@ -67,12 +70,12 @@ func (c *clauses) addModel(classes []int, hints assignment, decides func(*group)
 }
 
 func (c *clauses) add(equations ...equation) {
-	var terms []cdcl.Term
 	for _, e := range equations {
-		terms = terms[:0]
+		terms := c.terms[:0]
 		for _, t := range e.terms {
 			terms = append(terms, cdcl.Term{Var: t.variable, Factor: int64(t.factor)})
 		}
+		c.terms = terms
 		if guard, guarded := c.guards[e.group]; guarded {
 			c.solver.AddRangeIf(guard, terms, int64(e.lo), int64(e.hi))
 		} else {

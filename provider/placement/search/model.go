@@ -68,8 +68,11 @@ func newIntModel(s *presolved, budget *Budget, o modelOptions) *intModel {
 		}
 		units += int64(slices.Max(r.Fixed))
 	}
+	m.buildGroups(o)
+	m.makeRoom()
 	for i, c := range s.Classes {
-		sum := equation{lo: c.Size, hi: c.Size}
+		sum := equation{terms: make([]term, 0, len(c.Sites)), lo: c.Size, hi: c.Size}
+		m.cells[i] = make([]int32, 0, len(c.Sites))
 		for _, site := range c.Sites {
 			cell := m.addVariable(site, min(c.Size, m.supply(s.cellBuckets[len(m.vars)])))
 			if o.balance && c.AvoidsDefaultZone && s.Machines.InDefaultZone[site] {
@@ -81,13 +84,62 @@ func newIntModel(s *presolved, budget *Budget, o modelOptions) *intModel {
 		m.addEquation(sum)
 	}
 	m.cellCount = len(m.vars)
-	m.buildGroups(o)
 	for _, g := range m.groups {
 		m.addCounts(g, o)
 		m.applyRules(g, o)
 	}
 	m.addSideConstraints()
 	return m
+}
+
+// makeRoom sizes the lists once, since growing them would take much of a small search's time.
+func (m *intModel) makeRoom() {
+	counts := 0
+	for _, g := range m.groups {
+		if len(g.members) > 1 || g.partition.Domains < len(g.partition.Of) {
+			counts += min(g.partition.Domains, m.cellsOf(g))
+		}
+	}
+	m.vars = make([]variable, 0, len(m.cellBuckets)+counts)
+	m.equations = make([]equation, 0, len(m.Classes)+len(m.groups)+counts+len(m.Limits))
+	m.queue = make([]int32, 0, cap(m.equations))
+	m.trail = make([]bounds, 0, counts)
+	m.dirty = make([]int32, 0, counts)
+}
+
+func (m *intModel) cellsOf(g *group) (cells int) {
+	for _, member := range g.members {
+		cells += len(m.Classes[member.Class].Sites)
+	}
+	return cells
+}
+
+// cellsByDomain lists a group's cells in each domain. Each list has room for one more term.
+func (m *intModel) cellsByDomain(g *group) (terms [][]term, occupied int) {
+	sizes := make([]int32, g.partition.Domains)
+	m.budget.used += int64(len(sizes))
+	for _, member := range g.members {
+		for _, site := range m.Classes[member.Class].Sites {
+			if sizes[g.partition.Of[site]] == 0 {
+				occupied++
+			}
+			sizes[g.partition.Of[site]]++
+		}
+	}
+	terms = make([][]term, len(sizes))
+	backing := make([]term, m.cellsOf(g)+occupied)
+	for domain, size := range sizes {
+		if size > 0 {
+			terms[domain], backing = backing[:0:size+1], backing[size+1:]
+		}
+	}
+	for _, member := range g.members {
+		for _, cell := range m.cells[member.Class] {
+			domain := g.partition.Of[m.vars[cell].site]
+			terms[domain] = append(terms[domain], term{cell, member.Units})
+		}
+	}
+	return terms, occupied
 }
 
 // supply is the most hosts that some buckets of one site can have.
@@ -147,17 +199,11 @@ func (r *Rule) isHard() bool {
 
 // addCounts gives a group its variables, and the equations that tie them to the cells.
 func (m *intModel) addCounts(g *group, o modelOptions) {
-	terms := make([][]term, g.partition.Domains)
-	m.budget.used += int64(len(terms))
-	for _, member := range g.members {
-		for _, cell := range m.cells[member.Class] {
-			domain := g.partition.Of[m.vars[cell].site]
-			terms[domain] = append(terms[domain], term{cell, member.Units})
-		}
-	}
+	terms, occupied := m.cellsByDomain(g)
+	g.counts, g.domains, g.terms = make([]int32, 0, occupied), make([]int, 0, occupied), terms[:0]
 	g.perSite = true
 	ownCounts := false
-	sum := equation{lo: g.total, hi: g.total, group: g}
+	sum := equation{terms: make([]term, 0, occupied), lo: g.total, hi: g.total, group: g}
 	for domain, cells := range terms {
 		if len(cells) == 0 {
 			for _, r := range g.rules {
@@ -174,7 +220,7 @@ func (m *intModel) addCounts(g *group, o modelOptions) {
 		}
 		g.counts = append(g.counts, count)
 		g.domains = append(g.domains, domain)
-		g.terms = append(g.terms, cells)
+		g.terms = append(g.terms, slices.Clip(cells))
 		sum.terms = append(sum.terms, term{count, 1})
 	}
 	if ownCounts {
@@ -186,7 +232,7 @@ func (m *intModel) addCounts(g *group, o modelOptions) {
 func (m *intModel) addCount(g *group, cells []term) int32 {
 	site := m.vars[cells[0].variable].site
 	maxUnits := 1
-	var buckets []*bucket
+	buckets := make([]*bucket, 0, 8)
 	for _, t := range cells {
 		maxUnits = max(maxUnits, t.factor)
 		if bkt := m.cellBuckets[t.variable]; len(buckets) == 0 || buckets[len(buckets)-1] != bkt {
@@ -200,7 +246,8 @@ func (m *intModel) addCount(g *group, cells []term) int32 {
 		most = min(most, maxUnits*m.supply(buckets...))
 	}
 	count := m.addVariable(site, most)
-	m.addEquation(equation{terms: append(slices.Clip(cells), term{count, -1}), group: g})
+	m.vars[count].equations = make([]int32, 0, 2)
+	m.addEquation(equation{terms: append(cells, term{count, -1}), group: g})
 	return count
 }
 

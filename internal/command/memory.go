@@ -1,0 +1,19 @@
+package command
+
+import (
+	"runtime"
+	"runtime/debug"
+)
+
+// DelayFirstCollection lets the heap reach 32 MB, not 4, before garbage is first collected. Most commands end before
+// that, and would otherwise spend a fifth of their time collecting. After it the usual pace applies.
+func DelayFirstCollection() {
+	const factor = 8
+	usual := debug.SetGCPercent(100 * factor)
+	if usual != 100 {
+		debug.SetGCPercent(usual) // the user has set GOGC
+		return
+	}
+	// A value this large gets an allocation of its own, so that the first collection frees it.
+	runtime.AddCleanup(new([64]byte), func(percent int) { debug.SetGCPercent(percent) }, usual)
+}
