@@ -4,7 +4,9 @@ import (
 	"errors"
 	"testing"
 
+	"github.com/berth-project/berth/inventory"
 	"github.com/berth-project/berth/provider"
+	"github.com/berth-project/berth/provider/placement"
 )
 
 // BenchmarkPlace times all from a list of machines and a request to a checked
@@ -46,6 +48,39 @@ func BenchmarkPlace(b *testing.B) {
 			for b.Loop() {
 				if _, err := place(machines, c.request); !errors.Is(err, c.want) {
 					b.Fatalf("got %v, want %v", err, c.want)
+				}
+			}
+		})
+	}
+}
+
+// BenchmarkDomains times layout, search and the checker on a fleet that is indexed already.
+func BenchmarkDomains(b *testing.B) {
+	racked := func(n int) func() []machine { return func() []machine { return inRacks(variedFleet(n), 40) } }
+	many := manyApps(100, 100, provider.SpreadEven, 50)
+	converged, services := convergedCloud(600, 30, 100, 1)
+	for _, c := range []struct {
+		name     string
+		machines func() []machine
+		request  request
+	}{
+		{"converged cloud of 600", func() []machine { return converged }, services},
+		{"10000 units without racks", func() []machine { return variedFleet(100_000) }, many},
+		{"10000 units in 2500 racks", racked(100_000), many},
+		{"10000 units in 2500 racks distinct", racked(100_000), spreadOver(many, inventory.KindRack, provider.SpreadDistinct)},
+		{"10000 units in 2500 racks even", racked(100_000), spreadOver(spreadOver(many, inventory.KindRack, provider.SpreadEven), power, provider.SpreadEven)},
+		{"10000 units of one application in 2500 racks", racked(100_000),
+			spreadOver(request{Applications: apps{app("web", 10_000, "mem=8G", "")}}, inventory.KindRack, provider.SpreadEven)},
+		{"1000 applications in 2500 racks", racked(100_000), manyApps(1000, 10, "", 50)},
+		{"10000 units on 11000 in 275 racks", racked(11_000), manyApps(100, 100, "", 20)},
+		{"10000 units on 11000 in 275 racks distinct", racked(11_000), spreadOver(manyApps(200, 50, "", 20), inventory.KindRack, provider.SpreadDistinct)},
+	} {
+		b.Run(c.name, func(b *testing.B) {
+			fleet := placement.NewFleet(c.machines())
+			b.ReportAllocs()
+			for b.Loop() {
+				if _, err := grow(fleet, &provider.Model{Name: "test"}, c.request); err != nil {
+					b.Fatal(err)
 				}
 			}
 		})

@@ -2,6 +2,7 @@ package placement_test
 
 import (
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"slices"
 	"strconv"
@@ -91,6 +92,56 @@ func (c cloud) build(seed uint64) ([]machine, request) {
 			}
 		}
 		req.Applications = append(req.Applications, app(fmt.Sprint("app", i), c.units, "", c.spread, to...))
+	}
+	return machines, req
+}
+
+// inRacks puts the machines of each zone in racks of one size, in the order of their names, and on two power feeds.
+func inRacks(machines []machine, size int) []machine {
+	inZone := map[string]int{}
+	shared := map[[2]int]inventory.Domains{}
+	for i := range machines {
+		n := inZone[machines[i].Zone]
+		inZone[machines[i].Zone]++
+		at := [2]int{n / size, n % 2}
+		if shared[at] == nil {
+			shared[at] = inventory.Domains{inventory.KindRack: fmt.Sprint("r", at[0]), power: fmt.Sprint("feed-", at[1])}
+		}
+		machines[i].Domains = shared[at]
+	}
+	return machines
+}
+
+// spreadOver gives every application of a request a spread over one more kind of domain.
+func spreadOver(r request, kind inventory.DomainKind, spread provider.Spread) request {
+	r.Applications = slices.Clone(r.Applications)
+	for i := range r.Applications {
+		r.Applications[i].Spreads = maps.Collect(maps.All(r.Applications[i].Spreads))
+		r.Applications[i].Spreads[kind] = spread
+	}
+	return r
+}
+
+// convergedCloud has storage on every host, and services in containers on those, with policies of every kind.
+func convergedCloud(hosts, racks, services int, seed uint64) ([]machine, request) {
+	r := rand.New(rand.NewPCG(seed, 4))
+	machines := inRacks(zoned(plain, hosts/3, hosts/3, hosts/3), hosts/racks)
+	for i := range machines {
+		machines[i].Mem = pick(r, 128*gib, 256*gib, 512*gib)
+	}
+	storage := app("osd", hosts, "mem=64G", provider.SpreadEven)
+	storage.Spreads = map[inventory.DomainKind]provider.Spread{inventory.KindRack: provider.SpreadEven}
+	req := request{Applications: apps{storage}}
+	for i := range services {
+		service := app(fmt.Sprint("service", i), pick(r, 3, 3, 3, 5, 9), fmt.Sprintf("mem=%dG", pick(r, 2, 8, 32, 96)), pick(r, provider.SpreadEven, ""))
+		service.ContainersOn = "osd"
+		service.Spreads = map[inventory.DomainKind]provider.Spread{
+			inventory.KindRack: pick(r, provider.SpreadDistinct, provider.SpreadBest), power: pick(r, provider.SpreadEven, provider.SpreadBest, provider.SpreadNone),
+		}
+		if i > 0 && r.IntN(3) == 0 {
+			service.ApartFrom = []provider.Separation{{Kind: pick(r, inventory.KindMachine, inventory.KindRack), Application: fmt.Sprint("service", r.IntN(i))}}
+		}
+		req.Applications = append(req.Applications, service)
 	}
 	return machines, req
 }
