@@ -71,6 +71,8 @@ func BenchmarkDomains(b *testing.B) {
 		{"10000 units in 2500 racks even", racked(100_000), spreadOver(spreadOver(many, inventory.KindRack, provider.SpreadEven), power, provider.SpreadEven)},
 		{"10000 units of one application in 2500 racks", racked(100_000),
 			spreadOver(request{Applications: apps{app("web", 10_000, "mem=8G", "")}}, inventory.KindRack, provider.SpreadEven)},
+		{"10000 units of one application on 2 feeds", racked(100_000), spreadOver(request{Applications: apps{app("web", 10_000, "mem=8G", "")}}, power, provider.SpreadBest)},
+		{"10000 units of one application on 2 feeds even", racked(100_000), spreadOver(request{Applications: apps{app("web", 10_000, "mem=8G", "")}}, power, provider.SpreadEven)},
 		{"1000 applications in 2500 racks", racked(100_000), manyApps(1000, 10, "", 50)},
 		{"10000 units on 11000 in 275 racks", racked(11_000), manyApps(100, 100, "", 20)},
 		{"10000 units on 11000 in 275 racks distinct", racked(11_000), spreadOver(manyApps(200, 50, "", 20), inventory.KindRack, provider.SpreadDistinct)},

@@ -49,8 +49,9 @@ type hostInfo struct {
 	floatsOn *appInfo
 	// carrier numbers the hosts that floating containers may go on. It is -1 for others.
 	carrier int
-	// left is set if the operator moves it, and is the machine that it leaves.
-	left *inventory.Machine
+	// left is the machine that the stored model has it on, if that is another. moved is set if the operator asks for that.
+	left  *inventory.Machine
+	moved bool
 }
 
 // hostedUnit is a unit on a host.
@@ -110,8 +111,8 @@ func viewDraft(fleet *Fleet, before *provider.Model, draft *layout.Draft, moves 
 			updateHost(now, fleet.machines[i], fleet.zones[fleet.zone[i]])
 		}
 		h.newMachine = was == nil || was.Machine != now.Machine
-		if moves && was != nil && h.newMachine {
-			h.left = fleet.lastKnown(was)
+		if was != nil && was.Machine != "" && h.newMachine {
+			h.left, h.moved = fleet.lastKnown(was), moves
 		}
 		h.changed = h.newMachine || len(was.Profiles) < len(now.Profiles)
 		hostIndex[now.ID] = len(mv.hosts)
@@ -218,7 +219,7 @@ func (mv *modelView) groupHosts() {
 		if h.floatsOn != nil {
 			key = append(append(key, 3), h.floatsOn.Name...)
 		}
-		if h.left != nil {
+		if h.moved {
 			key = append(append(key, 4), h.ID...)
 		}
 		if !h.Constraints.IsZero() {

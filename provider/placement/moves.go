@@ -28,9 +28,6 @@ func takeMembers(fleet *Fleet, model *provider.Model) map[string]string {
 
 // preferNoSmaller makes a host that leaves a machine prefer one that is as large, or failing that half as large.
 func (b *requirementsBuilder) preferNoSmaller(old *inventory.Machine) {
-	if old == nil {
-		return
-	}
 	for kind, divisor := range map[int]uint64{preferNoSmaller: 1, preferHalfAsLarge: 2} {
 		b.preferences[kind] = &preference{
 			name: fmt.Sprint("size of ", old.Name, "/", divisor),
@@ -72,10 +69,36 @@ func shortfalls(m, old *inventory.Machine, divisor uint64) []string {
 	return list
 }
 
+// countsBeforeMoves counts an application's existing units by domain, with those on hosts that change machines where
+// they were. It returns nil if it has none such. A policy that these counts break is no reason to refuse a move.
+func (mv *modelView) countsBeforeMoves(a *appInfo, kind inventory.DomainKind) map[inventory.Domain]int {
+	if !slices.ContainsFunc(a.unitHosts, func(h *hostInfo) bool { return h.left != nil }) {
+		return nil
+	}
+	counts := map[inventory.Domain]int{}
+	for i, h := range a.unitHosts {
+		if h.left != nil {
+			counts[h.left.Domain(kind).Key()]++
+		} else if !a.isNew[i] {
+			counts[h.Domain(kind).Key()]++
+		}
+	}
+	return counts
+}
+
+// countsIn picks the counts of some domains.
+func (d *domainIndex) countsIn(counts map[inventory.Domain]int, domains []int) []int {
+	picked := make([]int, len(domains))
+	for i, domain := range domains {
+		picked[i] = counts[d.keys[domain]]
+	}
+	return picked
+}
+
 // solveMoves keeps the hosts that move in their zones, and takes their instances off their members, as far as the
 // hard policies and the free machines allow.
 func (pl *placer) solveMoves(ctx context.Context) (*outcome, error) {
-	if !slices.ContainsFunc(pl.pending, func(group *pendingGroup) bool { return group.pending[0].left != nil }) {
+	if !slices.ContainsFunc(pl.pending, func(group *pendingGroup) bool { return group.pending[0].moved }) {
 		return pl.solveWithinQuotas(ctx)
 	}
 	for _, stay := range []bool{true, false} {
@@ -95,7 +118,7 @@ func (pl *placer) forMoves(stay bool) *placer {
 	for _, group := range pl.pending {
 		trial.pending = append(trial.pending, new(*group))
 		h := group.pending[0]
-		if h.left == nil || pl.members[h.ID] != "" {
+		if !h.moved || pl.members[h.ID] != "" {
 			continue
 		}
 		if member, known := pl.fleet.find(h.left.Member); known {
@@ -113,7 +136,7 @@ func (pl *placer) forMoves(stay bool) *placer {
 func (pl *placer) noteMoves() {
 	for i := range pl.hosts {
 		h := &pl.hosts[i]
-		if h.left == nil {
+		if !h.moved {
 			continue
 		}
 		m := pl.machineOf(h)

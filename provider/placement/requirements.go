@@ -78,7 +78,9 @@ func (mv *modelView) requirementsOf(h *hostInfo) requirements {
 		b.add(basePredicate(h.Base, b.ownImage), "")
 	}
 	mv.addWorkload(&b, h)
-	b.preferNoSmaller(h.left)
+	if h.moved {
+		b.preferNoSmaller(h.left)
+	}
 	b.checkBounds()
 	slices.SortStableFunc(b.predicates, func(x, y predicate) int {
 		return cmp.Or(slices.Index(predicateOrder, x.key.Subject())-slices.Index(predicateOrder, y.key.Subject()), strings.Compare(x.word, y.word))

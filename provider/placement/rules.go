@@ -207,19 +207,26 @@ func goalOf(kind inventory.DomainKind) localsearch.Goal {
 // isUnattainable reports whether an application's existing units alone prevent its spread over a kind other than
 // zone. Such a spread is approached as far as possible instead of being enforced.
 func (mv *modelView) isUnattainable(a *appInfo, kind inventory.DomainKind) bool {
-	if a.newUnits == len(a.unitHosts) {
+	counts := mv.countsBeforeMoves(a, kind)
+	if counts == nil && a.newUnits == len(a.unitHosts) {
 		return false
 	}
 	if a.SpreadOver(kind) == provider.SpreadEven {
-		return !mv.canBecomeEven(a, mv.fleet.domainsOf(kind))
+		d := mv.fleet.domainsOf(kind)
+		wasUneven := func(set []int) bool { return !spreadHolds(provider.SpreadEven, d.countsIn(counts, set)) }
+		return !mv.canBecomeEven(a, d) || counts != nil && slices.ContainsFunc(mv.comparedDomains(a, d), wasUneven)
 	}
-	seen := map[inventory.Domain]bool{}
-	for i, h := range a.unitHosts {
-		if domain := h.Domain(kind).Key(); !a.isNew[i] && domain.Known() {
-			if seen[domain] {
-				return true
+	if counts == nil {
+		counts = map[inventory.Domain]int{}
+		for i, h := range a.unitHosts {
+			if !a.isNew[i] {
+				counts[h.Domain(kind).Key()]++
 			}
-			seen[domain] = true
+		}
+	}
+	for domain, units := range counts {
+		if domain.Known() && units > 1 {
+			return true
 		}
 	}
 	return false

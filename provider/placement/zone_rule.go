@@ -48,7 +48,13 @@ func (mv *modelView) unattainable(a *appInfo) (spread, multiple bool) {
 	case provider.SpreadEven:
 		spread = !canBeEven(existing, total, zones)
 	}
-	return spread, a.Multiple > 1 && sum(toMultiple(existing, a.Multiple)) > total-sum(existing)
+	multiple = a.Multiple > 1 && sum(toMultiple(existing, a.Multiple)) > total-sum(existing)
+	if before := mv.countsBeforeMoves(a, inventory.KindZone); before != nil {
+		counts := mv.fleet.domainsOf(inventory.KindZone).countsIn(before, a.zones)
+		spread = spread || a.Policy().IsHard() && !spreadHolds(a.Policy(), counts)
+		multiple = multiple || !multipleHolds(a.Multiple, counts)
+	}
+	return spread, multiple
 }
 
 // canBeEven reports whether adding units, up to total, can make the counts differ by at most 1.

@@ -3,6 +3,7 @@ package localsearch
 import (
 	"container/heap"
 	"math"
+	"slices"
 )
 
 // repick chooses machines afresh for some hosts of one class, all in one zone, and keeps them if the score is better.
@@ -44,7 +45,11 @@ type picker struct {
 	hosts  []int
 	zone   int
 	placed int
-	offers offerHeap
+	// lanes holds the offers, apart by their domains of the wide kinds: those with only a few, such as power feeds. What
+	// these add is left out of the offers, since each host placed would outdate a whole lane's.
+	lanes  []offerHeap
+	wide   []*Kind
+	offers int
 	bySite map[int32]*offer
 	// floor is a lower bound on what a host adds to the score on any machine. Finding it took floorSteps, and stale is
 	// the number of machines read since a host was first placed after that.
@@ -60,6 +65,7 @@ type offer struct {
 
 func (p *picker) pick() {
 	class := p.Hosts[p.hosts[0]].Class
+	p.makeLanes(class)
 	for machine := range p.Zones.All(class.Machines, p.zone) {
 		p.budget.Spend(2)
 		if p.occupant[machine] != 0 {
@@ -70,7 +76,10 @@ func (p *picker) pick() {
 		}
 		if 4*p.stale > p.floorSteps {
 			p.findFloor()
+		} else if p.joinOffer(machine) {
+			continue
 		}
+		p.floor.dropZones()
 		// Those that are still to come cost no less than this one.
 		if p.Room == nil {
 			p.floor[reluctance], p.floor[machineCost] = p.Reluctance(machine), p.Zones.Cost[machine]
@@ -80,21 +89,62 @@ func (p *picker) pick() {
 			return
 		}
 		p.addOffer(machine)
-		if len(p.offers) > len(p.hosts)+maxSpareOffers {
+		if p.offers > len(p.hosts)+maxSpareOffers {
 			break
 		}
 	}
 	p.takeUpTo(&score{violations: math.MaxInt64})
 }
 
+func (p *picker) makeLanes(class *HostClass) {
+	const maxLanes = 16
+	lanes := 1
+	for _, share := range class.Shares {
+		if t := &p.tallies[share.Rule]; t.Goal == OtherKinds && lanes <= maxLanes {
+			p.wide = append(p.wide, t.Kind)
+			lanes *= len(t.Kind.InZone[p.zone])
+		}
+	}
+	if lanes > maxLanes {
+		p.wide, lanes = nil, 1
+	}
+	p.lanes = make([]offerHeap, lanes)
+}
+
+func (p *picker) laneOf(machine int) *offerHeap {
+	lane := 0
+	for _, kind := range p.wide {
+		lane = lane*len(kind.InZone[p.zone]) + slices.Index(kind.InZone[p.zone], kind.Of[machine])
+	}
+	return &p.lanes[lane]
+}
+
+// inLane leaves out of what a machine adds the part that all of its lane share.
+func (p *picker) inLane(added score) score {
+	if p.wide != nil {
+		added[OtherKinds] = 0
+	}
+	return added
+}
+
+// joinOffer queues a machine behind a better one of its site, if there is one.
+func (p *picker) joinOffer(machine int) bool {
+	o := p.bySite[p.Site[machine]]
+	if o == nil || len(o.machines) == 0 {
+		return false
+	}
+	o.machines = append(o.machines, machine)
+	return true
+}
+
 func (p *picker) addOffer(machine int) {
-	if o := p.bySite[p.Site[machine]]; o != nil && len(o.machines) > 0 {
-		o.machines = append(o.machines, machine)
+	if p.joinOffer(machine) {
 		return
 	}
 	added, strained := p.try(machine)
-	o := &offer{added, []int{machine}}
-	heap.Push(&p.offers, o)
+	o := &offer{p.inLane(added), []int{machine}}
+	heap.Push(p.laneOf(machine), o)
+	p.offers++
 	// A later machine of the site can be better only if this one is strained, or has room for several hosts.
 	if !strained && p.Room == nil {
 		p.bySite[p.Site[machine]] = o
@@ -110,20 +160,29 @@ func (p *picker) try(machine int) (added score, strained bool) {
 		added[goal] = p.score[goal] - before[goal]
 	}
 	added[violations] += p.levelFloor - levelFloor
+	added.dropZones()
 	strained = p.strain != strain
 	p.countHost(p.hosts[p.placed], machine, -1)
 	return added, strained
 }
 
+// dropZones clears the goals that all machines of a zone add to alike. Otherwise each host placed would outdate every offer.
+func (s *score) dropZones() { s[inDefaultZone], s[Zones], s[ContainerZones] = 0, 0, 0 }
+
 // takeUpTo places hosts while the best offer adds no more than a limit, and reports whether all are placed.
 func (p *picker) takeUpTo(limit *score) bool {
-	for p.placed < len(p.hosts) && len(p.offers) > 0 && !limit.less(&p.offers[0].added) {
-		o := p.offers[0]
-		if added, _ := p.try(o.machines[0]); o.added.less(&added) {
-			o.added = added
-			heap.Fix(&p.offers, 0)
-			continue
+	for p.placed < len(p.hosts) {
+		var lane *offerHeap
+		best := *limit
+		for i := range p.lanes {
+			if added, found := p.bestOf(&p.lanes[i], &best); found && (lane == nil || added.less(&best)) {
+				lane, best = &p.lanes[i], added
+			}
 		}
+		if lane == nil {
+			break
+		}
+		o := (*lane)[0]
 		p.putHost(p.hosts[p.placed], o.machines[0])
 		p.placed++
 		p.stale = max(p.stale, 1)
@@ -131,10 +190,26 @@ func (p *picker) takeUpTo(limit *score) bool {
 			o.machines = o.machines[1:]
 		}
 		if len(o.machines) == 0 {
-			heap.Pop(&p.offers)
+			heap.Pop(lane)
+			p.offers--
 		}
 	}
 	return p.placed == len(p.hosts)
+}
+
+// bestOf brings a lane's best offer to its top and returns what that adds, unless that is more than a limit.
+func (p *picker) bestOf(lane *offerHeap, limit *score) (added score, found bool) {
+	for len(*lane) > 0 && !limit.less(&(*lane)[0].added) {
+		o := (*lane)[0]
+		added, _ = p.try(o.machines[0])
+		if now := p.inLane(added); o.added.less(&now) {
+			o.added = now
+			heap.Fix(lane, 0)
+			continue
+		}
+		return added, !limit.less(&added)
+	}
+	return score{}, false
 }
 
 // findFloor adds up, for each rule, the least that the next host adds to it in any domain of the zone.
