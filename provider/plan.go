@@ -18,8 +18,10 @@ type Plan struct {
 	Notices []string `json:"notices,omitempty"`
 
 	// Verdict, Risks and Problems are filled in by Status and Import, and Differences by Diff.
-	Verdict     *Verdict     `json:"verdict,omitzero"`
-	Risks       []Risk       `json:"risks,omitempty"`
+	Verdict *Verdict `json:"verdict,omitzero"`
+	Risks   []Risk   `json:"risks,omitempty"`
+	// DomainRisks are those of domains other than zones, so that each of Risks has a Zone or a Host.
+	DomainRisks []Risk       `json:"domain-risks,omitempty"`
 	Problems    []Problem    `json:"problems,omitempty"`
 	Differences []Difference `json:"differences,omitempty"`
 

@@ -144,7 +144,7 @@ func TestARiskIsStatedOnce(t *testing.T) {
 		plan := modelOn(t, c.hosts...)
 		Conclude(plan)
 		var got []string
-		for _, r := range plan.Risks {
+		for _, r := range slices.Concat(plan.Risks, plan.DomainRisks) {
 			got = append(got, r.Zone+r.Host+strings.TrimSpace(r.Domain.String()))
 		}
 		if strings.Join(got, ", ") != c.want {

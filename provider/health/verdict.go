@@ -60,14 +60,20 @@ func Conclude(plan *provider.Plan) {
 			verdict.Down = append(verdict.Down, c.ID)
 		}
 	}
-	plan.Risks = nil
+	plan.Risks, plan.DomainRisks = nil, nil
 	domains := newTopology(&plan.Model, KindsOf(&plan.Model))
 	verdict.Unknown = domains.unknown(plan.Units)
 	for _, app := range byApplication(plan) {
 		if len(app.down) > 0 {
 			verdict.Degraded = append(verdict.Degraded, provider.Degraded{Application: app.name, Units: app.units(), Down: app.down, Loses: app.loss(0)})
 		}
-		plan.Risks = append(plan.Risks, app.risks(domains)...)
+		for _, risk := range app.risks(domains) {
+			if risk.Domain.Known() {
+				plan.DomainRisks = append(plan.DomainRisks, risk)
+			} else {
+				plan.Risks = append(plan.Risks, risk)
+			}
+		}
 	}
 	severity := []provider.Loss{provider.LossAll, provider.LossMajority, ""}
 	slices.SortStableFunc(verdict.Degraded, func(a, b provider.Degraded) int {
@@ -147,9 +153,15 @@ func (a *application) risks(domains *topology) []provider.Risk {
 	return risks
 }
 
-// RisksAhead leaves out of a plan's risks those that have happened already.
+// RisksAhead lists a plan's risks of every kind, by application, without those that have happened already.
 func RisksAhead(plan *provider.Plan) []provider.Risk {
-	return slices.DeleteFunc(slices.Clone(plan.Risks), func(r provider.Risk) bool { return r.Lost == r.Down })
+	position := make(map[string]int, len(plan.Applications))
+	for i := range plan.Applications {
+		position[plan.Applications[i].Name] = i
+	}
+	risks := slices.Concat(plan.Risks, plan.DomainRisks)
+	slices.SortStableFunc(risks, func(a, b provider.Risk) int { return position[a.Application] - position[b.Application] })
+	return slices.DeleteFunc(risks, func(r provider.Risk) bool { return r.Lost == r.Down })
 }
 
 func (a *application) risksBy(placeOf func(*provider.Unit) provider.Risk) []provider.Risk {

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/bits-and-blooms/bitset"
+
 	"github.com/berth-project/berth/inventory"
 	"github.com/berth-project/berth/provider/layout"
 	"github.com/berth-project/berth/provider/placement/localsearch"
@@ -22,6 +24,7 @@ type domainIndex struct {
 	domains  []inventory.Domain
 	keys     []inventory.Domain         // the Key of each
 	numberOf map[inventory.Domain]int32 // of the known ones, by key
+	known    *bitset.BitSet             // the machines in those
 	// machines has a site for each domain.
 	machines func() *search.Machines
 }
@@ -117,8 +120,10 @@ func (x *index) numberDomains(d *domainIndex) {
 		slices.Sort(domains)
 		d.InZone[zone] = slices.Compact(domains)
 	}
+	d.known = x.emptySet()
 	for i, at := range d.Of {
 		d.Of[i] = numbers[at]
+		d.known.SetTo(uint(i), d.Of[i] != localsearch.Own && d.domains[d.Of[i]].Known())
 	}
 }
 

@@ -3,8 +3,6 @@ package placement
 import (
 	"slices"
 
-	"github.com/bits-and-blooms/bitset"
-
 	"github.com/berth-project/berth/inventory"
 	"github.com/berth-project/berth/provider"
 	"github.com/berth-project/berth/provider/constraints"
@@ -15,12 +13,19 @@ import (
 // the fleet's zones, and otherwise just one. They are those in the application's zones that hold one of its units, or
 // a machine, free or not, that meets its constraints.
 func (mv *modelView) comparedDomains(a *appInfo, d *domainIndex) [][]int {
-	if mv.suitable == nil {
+	if a.compared == nil {
 		mv.findSuitable()
 	}
+	if a.compared[d] == nil {
+		a.compared[d] = mv.findCompared(a, d)
+	}
+	return a.compared[d]
+}
+
+func (mv *modelView) findCompared(a *appInfo, d *domainIndex) [][]int {
 	compared := make([]bool, d.Shared)
 	for domain := range compared {
-		for range d.machines().All(mv.suitable[a], domain) {
+		for range d.machines().All(a.suitable, domain) {
 			compared[domain] = true
 			break
 		}
@@ -63,9 +68,9 @@ func (mv *modelView) findSuitable() {
 	}
 	matcher := newMatcher(mv.fleet.index, queries)
 	inScope := mv.machinesInScope()
-	mv.suitable = map[*appInfo]*bitset.BitSet{}
 	for i, a := range apps {
-		mv.suitable[a] = matcher.filter(inScope.Intersection(mv.fleet.inZones(a.zones)), queries[i])
+		a.suitable = matcher.filter(inScope.Intersection(mv.fleet.inZones(a.zones)), queries[i])
+		a.compared = map[*domainIndex][][]int{}
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 
 	"github.com/bits-and-blooms/bitset"
 
+	"github.com/berth-project/berth/inventory"
 	"github.com/berth-project/berth/provider/constraints"
 )
 
@@ -105,6 +106,9 @@ func (mt *matcher) matching(pred *predicate) *bitset.BitSet {
 	key := predicateKey{pred.key, pred.number, pred.word, pred.forbid, pred.allowUnknown, pred.fromBinding}
 	if set := mt.sets[key]; set != nil {
 		return set
+	}
+	if pred.key == keyDomain {
+		return mt.domainsOf(inventory.DomainKind(strings.TrimSuffix(pred.word, anyDomain))).known
 	}
 	set := mt.emptySet()
 	if pred.filter != nil {

@@ -26,8 +26,6 @@ type modelView struct {
 	unitHosts []int
 	// hostConstraints is filled in by askedOf.
 	hostConstraints map[string]constraints.Value
-	// suitable is filled in by comparedDomains.
-	suitable map[*appInfo]*bitset.BitSet
 }
 
 // hostInfo is a host with what placement derives about it.
@@ -90,6 +88,9 @@ type appInfo struct {
 	// carrier is the application that its containers-on names.
 	carrier       *appInfo
 	floatingUnits int
+	// These are filled in by comparedDomains, if it has an even spread beyond zones.
+	suitable *bitset.BitSet
+	compared map[*domainIndex][][]int
 }
 
 func newModelView(fleet *Fleet, before, model *provider.Model) *modelView {

@@ -157,8 +157,11 @@ func (pl *placer) checkKinds(before *provider.Model) error {
 	return errors.Join(mistakes[:min(len(mistakes), maxExplained)]...)
 }
 
-// keyDomain is the key of the predicates that ask for a known domain.
-const keyDomain constraints.Key = "domain"
+// keyDomain is the key of the predicates that ask for a known domain. Their word is the kind, and then anyDomain.
+const (
+	keyDomain constraints.Key = "domain"
+	anyDomain                 = "=*"
+)
 
 // boundKinds lists the kinds on which some unit of a host has a hard policy, other than zone and machine, which every
 // machine has.
@@ -180,7 +183,7 @@ func (mv *modelView) domainPredicates(h *hostInfo) []predicate {
 	var predicates []predicate
 	for _, kind := range mv.boundKinds(h) {
 		predicates = append(predicates, predicate{
-			key: keyDomain, word: string(kind) + "=*", found: func(*inventory.Machine) string { return "" },
+			key: keyDomain, word: string(kind) + anyDomain, found: func(*inventory.Machine) string { return "" },
 			filter: func(m *inventory.Machine) (holds, known bool) { return true, m.Domains[kind] != "" },
 		})
 	}

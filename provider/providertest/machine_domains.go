@@ -49,12 +49,12 @@ var machineDomainChecks = []check{
 	{"a status has the present domains, and their risks", func(s *subject) {
 		s.stock(powered())
 		s.reserve(request(app("db", 3)))
-		s.same("risks", s.status().Risks, []provider.Risk{
+		s.same("risks", s.status().DomainRisks, []provider.Risk{
 			{Application: "db", Domain: inventory.Domain{Kind: "power", Name: "a"}, Loses: provider.LossMajority, Lost: 2, Units: 3},
 		})
 		s.setDomains(inventory.Domains{"power": ""}, "az1-01")
 		status := s.status()
-		s.same("risks", status.Risks, []provider.Risk{})
+		s.same("risks", status.DomainRisks, []provider.Risk{})
 		s.same("unknown", only(s, status.Verdict.Unknown).Kind, "power")
 		s.same("counts", status.DomainSpreads[1].Domains, []provider.DomainCount{{Name: "a", Units: 1}, {Name: "b", Units: 1}, {Units: 1}})
 	}},

@@ -25,7 +25,7 @@ func TestAnInstanceIsInItsMembersPresentDomains(t *testing.T) {
 	applied := l.mustApply(l.request("applications: {db: {charm: db, num_units: 3, constraints: tags=first}}", provider.DeployerJuju))
 	l.equal(applied.Hosts[0].Domains.String(), "rack=r1")
 	l.equal(applied.DomainSpreads[0].Domains, []provider.DomainCount{{Name: "m1", Units: 3}})
-	l.equal(l.status().Risks[1].Domain, inventory.Domain{Kind: inventory.KindMachine, Name: "m1"})
+	l.equal(l.status().DomainRisks[0].Domain, inventory.Domain{Kind: inventory.KindMachine, Name: "m1"})
 
 	l.lxd.Move(applied.Hosts[0].Machine, "m2")
 	l.refresh()

@@ -37,6 +37,7 @@ type Plan struct {
 	Verdict       *Verdict               `protobuf:"bytes,11,opt,name=verdict" json:"verdict,omitempty"`
 	Unmet         []*Policy              `protobuf:"bytes,12,rep,name=unmet" json:"unmet,omitempty"`
 	DomainSpreads []*DomainSpread        `protobuf:"bytes,20,rep,name=domain_spreads,json=domainSpreads" json:"domain_spreads,omitempty"`
+	DomainRisks   []*Risk                `protobuf:"bytes,30,rep,name=domain_risks,json=domainRisks" json:"domain_risks,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -158,6 +159,13 @@ func (x *Plan) GetUnmet() []*Policy {
 func (x *Plan) GetDomainSpreads() []*DomainSpread {
 	if x != nil {
 		return x.DomainSpreads
+	}
+	return nil
+}
+
+func (x *Plan) GetDomainRisks() []*Risk {
+	if x != nil {
+		return x.DomainRisks
 	}
 	return nil
 }
@@ -1157,7 +1165,7 @@ var File_berth_provider_v1_plan_proto protoreflect.FileDescriptor
 
 const file_berth_provider_v1_plan_proto_rawDesc = "" +
 	"\n" +
-	"\x1cberth/provider/v1/plan.proto\x12\x11berth.provider.v1\x1a\x1fberth/provider/v1/failure.proto\x1a!berth/provider/v1/inventory.proto\x1a\x1dberth/provider/v1/model.proto\x1a\x1fberth/provider/v1/options.proto\"\xc2\x05\n" +
+	"\x1cberth/provider/v1/plan.proto\x12\x11berth.provider.v1\x1a\x1fberth/provider/v1/failure.proto\x1a!berth/provider/v1/inventory.proto\x1a\x1dberth/provider/v1/model.proto\x1a\x1fberth/provider/v1/options.proto\"\x84\x06\n" +
 	"\x04Plan\x12.\n" +
 	"\x05model\x18\x01 \x01(\v2\x18.berth.provider.v1.ModelR\x05model\x123\n" +
 	"\achanges\x18\x02 \x03(\v2\x19.berth.provider.v1.ChangeR\achanges\x12\x12\n" +
@@ -1172,7 +1180,8 @@ const file_berth_provider_v1_plan_proto_rawDesc = "" +
 	" \x01(\v2\x19.berth.provider.v1.IntentB\x04\x90\xb5\x18\x01R\x06intent\x12:\n" +
 	"\averdict\x18\v \x01(\v2\x1a.berth.provider.v1.VerdictB\x04\x88\xb5\x18\x01R\averdict\x125\n" +
 	"\x05unmet\x18\f \x03(\v2\x19.berth.provider.v1.PolicyB\x04\x88\xb5\x18\x01R\x05unmet\x12L\n" +
-	"\x0edomain_spreads\x18\x14 \x03(\v2\x1f.berth.provider.v1.DomainSpreadB\x04\x88\xb5\x18\x01R\rdomainSpreads\"\x9e\x02\n" +
+	"\x0edomain_spreads\x18\x14 \x03(\v2\x1f.berth.provider.v1.DomainSpreadB\x04\x88\xb5\x18\x01R\rdomainSpreads\x12@\n" +
+	"\fdomain_risks\x18\x1e \x03(\v2\x17.berth.provider.v1.RiskB\x04\x88\xb5\x18\x01R\vdomainRisks\"\x9e\x02\n" +
 	"\aVerdict\x12\x0e\n" +
 	"\x02ok\x18\x01 \x01(\bR\x02ok\x12\x12\n" +
 	"\x04down\x18\x02 \x03(\tR\x04down\x12\x14\n" +
@@ -1295,19 +1304,20 @@ var file_berth_provider_v1_plan_proto_depIdxs = []int32{
 	1,  // 8: berth.provider.v1.Plan.verdict:type_name -> berth.provider.v1.Verdict
 	16, // 9: berth.provider.v1.Plan.unmet:type_name -> berth.provider.v1.Policy
 	10, // 10: berth.provider.v1.Plan.domain_spreads:type_name -> berth.provider.v1.DomainSpread
-	3,  // 11: berth.provider.v1.Verdict.degraded:type_name -> berth.provider.v1.Degraded
-	4,  // 12: berth.provider.v1.Verdict.evidence:type_name -> berth.provider.v1.Evidence
-	2,  // 13: berth.provider.v1.Verdict.unknown:type_name -> berth.provider.v1.UnknownDomains
-	9,  // 14: berth.provider.v1.ZoneSpread.zones:type_name -> berth.provider.v1.ZoneCount
-	9,  // 15: berth.provider.v1.ZoneSpread.outside:type_name -> berth.provider.v1.ZoneCount
-	11, // 16: berth.provider.v1.DomainSpread.domains:type_name -> berth.provider.v1.DomainCount
-	17, // 17: berth.provider.v1.Risk.domain:type_name -> berth.provider.v1.Domain
-	18, // 18: berth.provider.v1.Problem.miss:type_name -> berth.provider.v1.Miss
-	19, // [19:19] is the sub-list for method output_type
-	19, // [19:19] is the sub-list for method input_type
-	19, // [19:19] is the sub-list for extension type_name
-	19, // [19:19] is the sub-list for extension extendee
-	0,  // [0:19] is the sub-list for field type_name
+	12, // 11: berth.provider.v1.Plan.domain_risks:type_name -> berth.provider.v1.Risk
+	3,  // 12: berth.provider.v1.Verdict.degraded:type_name -> berth.provider.v1.Degraded
+	4,  // 13: berth.provider.v1.Verdict.evidence:type_name -> berth.provider.v1.Evidence
+	2,  // 14: berth.provider.v1.Verdict.unknown:type_name -> berth.provider.v1.UnknownDomains
+	9,  // 15: berth.provider.v1.ZoneSpread.zones:type_name -> berth.provider.v1.ZoneCount
+	9,  // 16: berth.provider.v1.ZoneSpread.outside:type_name -> berth.provider.v1.ZoneCount
+	11, // 17: berth.provider.v1.DomainSpread.domains:type_name -> berth.provider.v1.DomainCount
+	17, // 18: berth.provider.v1.Risk.domain:type_name -> berth.provider.v1.Domain
+	18, // 19: berth.provider.v1.Problem.miss:type_name -> berth.provider.v1.Miss
+	20, // [20:20] is the sub-list for method output_type
+	20, // [20:20] is the sub-list for method input_type
+	20, // [20:20] is the sub-list for extension type_name
+	20, // [20:20] is the sub-list for extension extendee
+	0,  // [0:20] is the sub-list for field type_name
 }
 
 func init() { file_berth_provider_v1_plan_proto_init() }
