@@ -51,8 +51,8 @@ func newLPRelaxation(bb *branchAndBound) *lpRelaxation {
 	if !bb.elastic {
 		lp.addMachines()
 	}
-	// Over-relaxation (omega 1.9) converges several times faster.
-	const omega = 1.9
+	// Over-relaxation converges faster.
+	const omega = 1.5
 	magnitude := 1.0
 	for i := range lp.columns {
 		c := &lp.columns[i]
