@@ -47,6 +47,7 @@ func (pl *placer) conflict(opts encodeOptions, clique []policy, steps int64) *pr
 			conflict.Policies[i].Domains = pl.openDomains(p, opts)
 		}
 	}
+	pl.noteGivenMachines(core)
 	pl.noteContainerRoom(core)
 	return conflict
 }
@@ -73,8 +74,10 @@ func (pl *placer) describeConflict(core []policy) *provider.Conflict {
 // openDomains lists the domains of a policy's kind that its application's units are in, or could be.
 func (pl *placer) openDomains(p policy, opts encodeOptions) []inventory.Domain {
 	hosts := p.app.unitHosts
-	if p.app.floatingUnits > 0 && p.app.carrier != nil {
-		hosts = slices.Concat(hosts, p.app.carrier.unitHosts)
+	for _, group := range pl.floating {
+		if group.pending[0].unitsOf(p.app) > 0 {
+			hosts = slices.Concat(hosts, group.hosts)
+		}
 	}
 	open := map[inventory.Domain]inventory.Domain{}
 	groups := map[*hostGroup]bool{}

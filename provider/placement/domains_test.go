@@ -46,14 +46,17 @@ func TestRacksAreSpreadOverByDefault(t *testing.T) {
 
 // With no machine to spare, only swaps between applications can spread them.
 func TestBestIsEvenOnAFullFleet(t *testing.T) {
-	var r request
-	for i := range 10 {
-		r.Applications = append(r.Applications, app(fmt.Sprint("a", i), 12, fmt.Sprintf("mem=%dG", i+1), ""))
-	}
-	plan := mustPlace(t, inRacks(zoned(plain, 40, 40, 40), 10), spreadOver(r, power, provider.SpreadBest))
-	for _, a := range r.Applications {
-		wantUnits(t, plan, a.Name, rack, slices.Repeat([]int{1}, 12)...)
-		wantUnits(t, plan, a.Name, power, 6, 6)
+	for _, c := range []struct{ perZone, perRack, apps int }{{40, 10, 10}, {600, 60, 60}} {
+		var r request
+		units := 3 * c.perZone / c.apps
+		for i := range c.apps {
+			r.Applications = append(r.Applications, app(fmt.Sprint("a", i), units, fmt.Sprintf("mem=%dM", i+1), ""))
+		}
+		plan := mustPlace(t, inRacks(zoned(plain, c.perZone, c.perZone, c.perZone), c.perRack), spreadOver(r, power, provider.SpreadBest))
+		for _, a := range r.Applications {
+			wantUnits(t, plan, a.Name, rack, slices.Repeat([]int{1}, units)...)
+			wantUnits(t, plan, a.Name, power, units/2, units/2)
+		}
 	}
 }
 
@@ -183,6 +186,8 @@ func TestMoveKeepsZoneAndSize(t *testing.T) {
 		// The new zone leaves the policy unmet before the move, so that is no reason to go there.
 		{[]machine{spare("stray", "lab", 32), spare("twin", "az1", 32)}, "twin", ""},
 		{[]machine{spare("tiny", "az1", 4), spare("half", "az1", 16)}, "half", "16G of memory against 32G"},
+		{[]machine{spare("tiny", "az1", 4), spare("stray", "lab", 32)}, "stray", "goes to zone lab"},
+		{[]machine{spare("tiny", "az1", 4)}, "tiny", "4G of memory against 32G"},
 		{[]machine{spare("stray", "lab", 32)}, "stray", "goes to zone lab, and leaves az1"},
 	} {
 		plan, err := move(holding(slices.Concat(held, c.spares), model), model, "0", "")
@@ -284,4 +289,75 @@ func TestGrowingAndMovingAfterRelabelling(t *testing.T) {
 	if outcomes["placed with unmet true"] == 0 || outcomes["placed with unmet false"] == 0 {
 		t.Errorf("the outcomes are lopsided: %v", outcomes)
 	}
+}
+
+// relabelled puts all but the last of some machines in one rack.
+func relabelled(machines []machine) []machine {
+	machines = slices.Clone(machines)
+	for i := range machines[:len(machines)-1] {
+		machines[i].Domains = inventory.Domains{rack: "r0"}
+	}
+	return machines
+}
+
+func TestNewUnitsMendABrokenSpreadBeforeAnythingElse(t *testing.T) {
+	for _, spread := range []provider.Spread{provider.SpreadDistinct, provider.SpreadEven} {
+		machines := inRacks(zoned(plain, 7), 1)
+		machines[6].Tags = []string{"gpu"}
+		db := spreadOver(only(app("db", 4, "", "")), rack, spread)
+		model := &mustPlace(t, machines, db).Model
+		db.Applications[0].Units++
+		db.Applications = append(db.Applications, app("cache", 2, "", ""))
+		plan, err := grow(holding(relabelled(machines), model), model, db)
+		if err != nil {
+			t.Fatal(err)
+		}
+		wantUnits(t, plan, "db", rack, 4, 1)
+		if len(plan.Unmet) != 1 || !strings.Contains(strings.Join(plan.Notices, " "), "does not meet rack-spread") {
+			t.Errorf("%s: got %v and %q, want it listed and noticed", spread, plan.Unmet, plan.Notices)
+		}
+	}
+}
+
+func TestMultipleThatBlocksEvenRacksRefusesNoGrowth(t *testing.T) {
+	db := spreadOver(only(app("db", 4, "", "")), rack, provider.SpreadEven)
+	db.Applications[0].Multiple = 2
+	model := &mustPlace(t, inRacks(zoned(plain, 4, 4), 4), db).Model
+	db.Applications[0].Units = 6
+	if _, err := grow(holding(inRacks(zoned(plain, 8, 8), 4), model), model, db); err != nil {
+		t.Error(err)
+	}
+}
+
+func TestRacksInTheDefaultZoneServeAnEvenSpread(t *testing.T) {
+	machines := inRacks(zoned(plain, 2, 1), 1)
+	machines[0].Zone, machines[1].Zone, machines[2].Cordoned = "", "", true
+	wantUnits(t, mustPlace(t, machines, spreadOver(only(app("db", 2, "", "")), rack, provider.SpreadEven)), "db", rack, 1, 1)
+}
+
+func TestContainersKeepTheirMemoryAfterPlanning(t *testing.T) {
+	machines := zoned(plain, 2, 1)
+	machines[0].Mem, machines[2].Mem = 64*gib, 64*gib
+	plan := mustPlace(t, machines[:2], request{Applications: apps{app("osd", 1, "", ""), onHostsOf("osd", app("api", 3, "mem=16G", ""))}})
+	if moved, err := move(holding(machines, &plan.Model), &plan.Model, "0", ""); err != nil || moved.Hosts[0].Machine != machines[2].Name {
+		t.Errorf("got %v, or a machine that is too small for the containers", err)
+	}
+	shrunk := slices.Clone(machines)
+	shrunk[0].Mem = 32 * gib
+	if placement.Check(placement.NewFleet(shrunk), &provider.Model{Name: "test"}, &plan.Model, nil) == nil {
+		t.Error("a plan passes its check though its machine has shrunk")
+	}
+}
+
+func TestContainersAvoidACordonedMember(t *testing.T) {
+	members := roomyMembers(2)
+	r := only(app("osd", 2, "mem=8G", ""))
+	model := &mustPlace(t, members, r).Model
+	members[0].Cordoned = true
+	r.Applications = append(r.Applications, onHostsOf("osd", app("api", 2, "", "")))
+	plan, err := grow(holding(members, model), model, r)
+	if err != nil {
+		t.Fatal(err)
+	}
+	wantUnits(t, plan, "api", inventory.KindMachine, 2)
 }

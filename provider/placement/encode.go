@@ -24,9 +24,10 @@ type encodeOptions struct {
 	// elastic is for measuring a shortage. It keeps the sites that have no machine for a host, and gives each query its
 	// own need, even if another has the same candidates.
 	elastic bool
-	// repairMultiples sends new units to complete the multiples that existing units have broken.
-	repairMultiples bool
-	bestIsEven      bool // over zones
+	// mend sends new units to complete the multiples that existing units have broken, and keeps them distinct where
+	// existing units are not.
+	mend       bool
+	bestIsEven bool // over zones
 }
 
 // withOnly returns the options for a problem with just some policies.

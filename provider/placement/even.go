@@ -23,15 +23,21 @@ func (mv *modelView) comparedDomains(a *appInfo, d *domainIndex) [][]int {
 }
 
 func (mv *modelView) findCompared(a *appInfo, d *domainIndex) [][]int {
+	// The default zone is a last resort, and within it racks are compared as in any other.
+	zones := a.zones
+	if lastResort := mv.fleet.defaultZone; d.kind == inventory.KindRack && lastResort >= 0 && !a.isBoundOn(inventory.KindZone) {
+		zones = append(slices.Clip(zones), lastResort)
+	}
+	suitable := a.suitable.Intersection(mv.fleet.inZones(zones))
 	compared := make([]bool, d.Shared)
 	for domain := range compared {
-		for range d.machines().All(a.suitable, domain) {
+		for range d.machines().All(suitable, domain) {
 			compared[domain] = true
 			break
 		}
 	}
 	for _, h := range a.unitHosts {
-		if !h.pending && a.spreadsOver(mv.zone(h)) && mv.domainOf(d, h) >= 0 {
+		if !h.pending && slices.Contains(zones, mv.zone(h)) && mv.domainOf(d, h) >= 0 {
 			compared[mv.domainOf(d, h)] = true
 		}
 	}
@@ -69,7 +75,7 @@ func (mv *modelView) findSuitable() {
 	matcher := newMatcher(mv.fleet.index, queries)
 	inScope := mv.machinesInScope()
 	for i, a := range apps {
-		a.suitable = matcher.filter(inScope.Intersection(mv.fleet.inZones(a.zones)), queries[i])
+		a.suitable = matcher.filter(inScope, queries[i])
 		a.compared = map[*domainIndex][][]int{}
 	}
 }
@@ -172,7 +178,7 @@ func (r *rule) boundEvenly(domains []int, least, most int) {
 }
 
 // canBecomeEven reports whether an application's new units are enough to fill the gaps that its existing ones leave,
-// and its spread over zones lets them.
+// and its policies on zones let them.
 func (mv *modelView) canBecomeEven(a *appInfo, d *domainIndex) bool {
 	existing := make([]int, d.Shared)
 	mv.eachFixedUnit(a, d, func(domain int, isNew bool) {
@@ -194,7 +200,10 @@ func (mv *modelView) canBecomeEven(a *appInfo, d *domainIndex) bool {
 		}
 		allGaps += gaps
 		if len(sets) > 1 {
-			if gaps > 0 && gaps > inZones.Max[zone]-existingInZone[zone] {
+			if a.Multiple > 1 {
+				gaps += toMultiple([]int{existingInZone[zone] + gaps}, a.Multiple)[0]
+			}
+			if allGaps > 0 && gaps > 0 && gaps > inZones.Max[zone]-existingInZone[zone] {
 				return false
 			}
 			gaps = max(gaps, inZones.Min[zone]-existingInZone[zone])

@@ -40,6 +40,17 @@ func containerMem(h *hostInfo) int64 {
 	return total
 }
 
+// addContainerMem keeps the promise of containers-on: a host on which such a container starts, and asks for memory,
+// has all that its containers ask.
+func (b *requirementsBuilder) addContainerMem(h *hostInfo) {
+	for _, u := range h.units {
+		if mem, _ := u.app.Constraints.Get(constraints.Mem); u.isNew && u.container != nil && u.app.ContainersOn != "" && mem.Number > 0 {
+			b.addTerm(constraints.Term{Key: constraints.Mem, Number: uint64(containerMem(h))}, "the containers-on of "+u.app.Name)
+			return
+		}
+	}
+}
+
 // floatingQuery is what a floating host's containers ask of a machine or, if hosts are instances, of its member.
 func (pl *placer) floatingQuery(h *hostInfo) []predicate {
 	predicates := slices.Concat(h.predicates, pl.domainPredicates(h))
@@ -61,15 +72,12 @@ func (pl *placer) findCarriers() {
 		g := pl.guests[group.query]
 		instances[group.hostGroup] = &inventory.Machine{Cores: g.Cores, Mem: g.Mem, RootDisk: g.RootDisk}
 	}
-	// A host that is down, cordoned or unfit takes nothing new.
 	usable := map[*appInfo][]*hostInfo{}
 	for _, group := range pl.floating {
 		h := group.pending[0]
 		if usable[h.floatsOn] == nil {
 			hosts := slices.SortedFunc(slices.Values(h.floatsOn.unitHosts), func(a, b *hostInfo) int { return a.index - b.index })
-			usable[h.floatsOn] = slices.DeleteFunc(slices.Compact(hosts), func(carrier *hostInfo) bool {
-				return !carrier.pending && (carrier.machine < 0 || slices.ContainsFunc(pl.allMisses(carrier, true), isKnownMiss))
-			})
+			usable[h.floatsOn] = slices.DeleteFunc(slices.Compact(hosts), func(carrier *hostInfo) bool { return pl.whyNoCarrier(carrier) != "" })
 		}
 		sizes := slices.DeleteFunc(slices.Clone(h.predicates), func(pred predicate) bool { return !isOnSize(pred) })
 		all := slices.Concat(h.predicates, pl.domainPredicates(h), pl.containerRules(h))
@@ -87,7 +95,24 @@ func (pl *placer) findCarriers() {
 	}
 }
 
-func isKnownMiss(miss provider.Miss) bool { return !miss.Unknown }
+// whyNoCarrier completes a sentence about a host's machine, if that can take no new container.
+func (pl *placer) whyNoCarrier(h *hostInfo) string {
+	if h.pending {
+		return ""
+	}
+	if h.machine < 0 {
+		return "is not in the fleet"
+	}
+	for _, miss := range pl.allMisses(h, true) {
+		if !miss.Unknown {
+			return miss.String()
+		}
+	}
+	if member, known := pl.fleet.find(pl.machineOf(h).Member); known && !pl.fleet.acceptsGuests(member) {
+		return "is on member " + pl.fleet.machines[member].Name + ", which is cordoned or unavailable"
+	}
+	return ""
+}
 
 func (pl *placer) addCarrier(h *hostInfo) {
 	if h.carrier < 0 {
@@ -131,13 +156,12 @@ func (pl *placer) roomOn(h *hostInfo, group *pendingGroup) func(machine int) int
 }
 
 // settle moves the floating containers to their hosts, which are given in the order of pl.floating, and views the
-// model afresh. It checks that each is on a host of its carrier, and within that host's memory.
+// model afresh. It checks that each is on a host of its carrier.
 func (pl *placer) settle(before *provider.Model, draft *layout.Draft, hosts []int) error {
 	if len(pl.floating) == 0 {
 		return nil
 	}
 	chosen := map[string]string{}
-	mem := map[*hostInfo]int64{}
 	for _, group := range pl.floating {
 		for _, h := range group.pending {
 			carrier := &pl.hosts[hosts[len(chosen)]]
@@ -145,16 +169,11 @@ func (pl *placer) settle(before *provider.Model, draft *layout.Draft, hosts []in
 				return fmt.Errorf("%s is on host %s, which has no unit of %s", h.units[0].unit.Name, carrier.ID, h.floatsOn.Name)
 			}
 			chosen[h.ID] = carrier.ID
-			mem[carrier] += containerMem(h)
 		}
 	}
 	wasPending := map[string]bool{}
 	for i := range pl.hosts {
-		h := &pl.hosts[i]
-		wasPending[h.ID] = h.pending
-		if mem[h] > 0 && mem[h]+containerMem(h) > int64(pl.machineOf(h).Mem) {
-			return fmt.Errorf("the containers on host %s ask for more memory than %s has", h.ID, h.Machine)
-		}
+		wasPending[pl.hosts[i].ID] = pl.hosts[i].pending
 	}
 	draft.Settle(chosen)
 	pl.modelView = newModelView(pl.fleet, before, draft.Model)

@@ -1,6 +1,7 @@
 package placement
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,16 +15,20 @@ import (
 )
 
 // takeMembers finds the hosts that are moved onto a member, and makes them pending: each is to be a new instance
-// there. It returns their members.
-func takeMembers(fleet *Fleet, model *provider.Model) map[string]string {
+// there. It returns their members, or a refusal if one takes no instances.
+func takeMembers(fleet *Fleet, model *provider.Model) (map[string]string, error) {
 	members := map[string]string{}
 	for i := range model.Hosts {
 		h := &model.Hosts[i]
 		if at, known := fleet.find(h.Machine); known && fleet.machines[at].Capacity != nil {
+			if !fleet.acceptsGuests(at) {
+				miss := provider.Miss{Constraint: provider.Free, Has: cmp.Or(fleet.machines[at].Unavailable, "cordoned")}
+				return nil, &provider.Refusal{Unfit: []provider.Unfit{{Host: h.ID, Machine: h.Machine, Misses: []provider.Miss{miss}}}}
+			}
 			members[h.ID], h.Machine = fleet.machines[at].Name, ""
 		}
 	}
-	return members
+	return members, nil
 }
 
 // preferNoSmaller makes a host that leaves a machine prefer one that is as large, or failing that half as large.
@@ -31,39 +36,47 @@ func (b *requirementsBuilder) preferNoSmaller(old *inventory.Machine) {
 	for kind, divisor := range map[int]uint64{preferNoSmaller: 1, preferHalfAsLarge: 2} {
 		b.preferences[kind] = &preference{
 			name: fmt.Sprint("size of ", old.Name, "/", divisor),
-			test: func(m *inventory.Machine) (holds, known bool) { return len(shortfalls(m, old, divisor)) == 0, true },
+			test: func(m *inventory.Machine) (holds, known bool) { return !isSmaller(m, old, divisor), true },
 		}
 	}
 }
 
-// shortfalls says in what a machine has less than another's share, or is not known to have it.
-func shortfalls(m, old *inventory.Machine, divisor uint64) []string {
-	sizes := func(m *inventory.Machine) (spare inventory.Size) {
+// measure is one amount in which a machine can be smaller than another.
+type measure struct {
+	what   string
+	isSize bool
+	of     func(*inventory.Machine) uint64
+}
+
+var measures = []measure{
+	{"CPUs", false, func(m *inventory.Machine) uint64 { return uint64(m.Cores) }},
+	{"memory", true, func(m *inventory.Machine) uint64 { return uint64(m.Mem) }},
+	{"root disk", true, func(m *inventory.Machine) uint64 { return uint64(m.RootDisk) }},
+	{"spare disks", true, func(m *inventory.Machine) (total uint64) {
 		for _, size := range m.Disks {
-			spare += size
+			total += uint64(size)
 		}
-		return spare
-	}
-	var list []string
-	for _, c := range []struct {
-		what     string
-		has, had uint64
-		isSize   bool
-	}{
-		{"CPUs", uint64(m.Cores), uint64(old.Cores), false},
-		{"memory", uint64(m.Mem), uint64(old.Mem), true},
-		{"root disk", uint64(m.RootDisk), uint64(old.RootDisk), true},
-		{"spare disks", uint64(sizes(m)), uint64(sizes(old)), true},
-		{"GPUs", uint64(len(m.GPUs)), uint64(len(old.GPUs)), false},
-	} {
-		switch {
-		case c.has*divisor >= c.had:
-		case c.has == 0:
-			list = append(list, "no known "+c.what)
-		case c.isSize:
-			list = append(list, fmt.Sprintf("%s of %s against %s", inventory.Size(c.has), c.what, inventory.Size(c.had)))
+		return total
+	}},
+	{"GPUs", false, func(m *inventory.Machine) uint64 { return uint64(len(m.GPUs)) }},
+}
+
+// isSmaller reports whether a machine has less of anything than a share of another's, or is not known to have that much.
+func isSmaller(m, old *inventory.Machine, divisor uint64) bool {
+	return slices.ContainsFunc(measures, func(amount measure) bool { return amount.of(m)*divisor < amount.of(old) })
+}
+
+// shortfalls says in what a machine has less than another.
+func shortfalls(m, old *inventory.Machine) (list []string) {
+	for _, amount := range measures {
+		switch has, had := amount.of(m), amount.of(old); {
+		case has >= had:
+		case has == 0:
+			list = append(list, "no known "+amount.what)
+		case amount.isSize:
+			list = append(list, fmt.Sprintf("%s of %s against %s", inventory.Size(has), amount.what, inventory.Size(had)))
 		default:
-			list = append(list, fmt.Sprintf("%d %s against %d", c.has, c.what, c.had))
+			list = append(list, fmt.Sprintf("%d %s against %d", has, amount.what, had))
 		}
 	}
 	return list
@@ -95,15 +108,26 @@ func (d *domainIndex) countsIn(counts map[inventory.Domain]int, domains []int) [
 	return picked
 }
 
-// solveMoves keeps the hosts that move in their zones, and takes their instances off their members, as far as the
-// hard policies and the free machines allow.
+// moveWishes is what one attempt requires of the hosts that move.
+type moveWishes struct {
+	sameZone, otherMachine bool
+	// nearSize asks for at least half of all that the old machine had.
+	nearSize bool
+}
+
+// solveMoves keeps the hosts that move in their zones and near their sizes, and takes guests off their physical
+// machines, as far as the hard policies and the free machines allow.
 func (pl *placer) solveMoves(ctx context.Context) (*outcome, error) {
-	if !slices.ContainsFunc(pl.pending, func(group *pendingGroup) bool { return group.pending[0].moved }) {
-		return pl.solveWithinQuotas(ctx)
+	attempts := []moveWishes{{true, true, true}, {true, false, true}, {false, true, true}, {sameZone: true}}
+	if pl.scope.createsGuests {
+		// A cluster's members are often its zones, and an instance's size is its host's own.
+		attempts = []moveWishes{{sameZone: true, otherMachine: true}, {otherMachine: true}, {sameZone: true}}
 	}
-	for _, stay := range []bool{true, false} {
-		trial := pl.forMoves(stay)
-		out, err := trial.solveWithinQuotas(ctx)
+	if !slices.ContainsFunc(pl.pending, func(group *pendingGroup) bool { return group.pending[0].moved }) {
+		attempts = nil
+	}
+	for _, wishes := range attempts {
+		out, err := pl.forMoves(wishes).solveWithinQuotas(ctx)
 		if !errors.Is(err, search.ErrInfeasible) && !errors.Is(err, provider.ErrNoPlacement) {
 			return out, err
 		}
@@ -111,21 +135,25 @@ func (pl *placer) solveMoves(ctx context.Context) (*outcome, error) {
 	return pl.solveWithinQuotas(ctx)
 }
 
-// forMoves returns a placer that cannot use the members which instances leave and, with stay, changes no host's zone.
-func (pl *placer) forMoves(stay bool) *placer {
+// forMoves returns a placer in which the hosts that move require some wishes.
+func (pl *placer) forMoves(wishes moveWishes) *placer {
 	trial := *pl
-	trial.free, trial.pending = pl.free.Clone(), nil
-	for _, group := range pl.pending {
-		trial.pending = append(trial.pending, new(*group))
+	trial.free, trial.pending = pl.free.Clone(), slices.Clone(pl.pending)
+	trial.queries, trial.guests = slices.Clip(pl.queries), slices.Clip(pl.guests)
+	for i, group := range pl.pending {
 		h := group.pending[0]
 		if !h.moved || pl.members[h.ID] != "" {
 			continue
 		}
-		if member, known := pl.fleet.find(h.left.Member); known {
-			trial.free.Clear(uint(member))
-		}
-		if zone, known := pl.fleet.zoneIndex[inventory.ZoneKey(h.left.Zone)]; stay && known && slices.Contains(group.allowed, zone) {
-			trial.pending[len(trial.pending)-1].allowed = []int{zone}
+		physical := h.left.Domain(inventory.KindMachine).Name
+		wished := predicate{key: "move", word: "move of " + h.ID, filter: func(m *inventory.Machine) (holds, known bool) {
+			return !(wishes.otherMachine && strings.EqualFold(m.Domain(inventory.KindMachine).Name, physical)) && !(wishes.nearSize && isSmaller(m, h.left, 2)), true
+		}}
+		trial.pending[i] = &pendingGroup{group.hostGroup, len(trial.queries), group.allowed}
+		trial.queries = append(trial.queries, append(slices.Clip(pl.queries[group.query]), wished))
+		trial.guests = append(trial.guests, pl.guests[group.query])
+		if zone, known := pl.fleet.zoneIndex[inventory.ZoneKey(h.left.Zone)]; wishes.sameZone && known && slices.Contains(group.allowed, zone) {
+			trial.pending[i].allowed = []int{zone}
 		}
 	}
 	trial.findCandidates()
@@ -143,15 +171,15 @@ func (pl *placer) noteMoves() {
 		if inventory.ZoneKey(m.Zone) != inventory.ZoneKey(h.left.Zone) {
 			why := ""
 			if h.pending && pl.members[h.ID] == "" {
-				why = ", where nothing else that is free fits it and keeps its policies"
+				why = ", where no free machine near its size fits it and keeps its policies"
 			}
 			pl.notice("host %s goes to zone %s, and leaves %s%s", h.ID, inventory.ZoneName(m.Zone), inventory.ZoneName(h.left.Zone), why)
 		}
-		if list := shortfalls(m, h.left, 1); len(list) > 0 {
+		if list := shortfalls(m, h.left); len(list) > 0 {
 			pl.notice("host %s gets less than it had: beside %s, %s has %s", h.ID, h.left.Name, m.Name, spelling.And(list))
 		}
-		if m.Member != "" && strings.EqualFold(m.Member, h.left.Member) && pl.members[h.ID] == "" {
-			pl.notice("host %s stays on member %s, since no other has room for it and keeps its policies", h.ID, m.Member)
+		if physical := m.Domain(inventory.KindMachine); physical.Key() == h.left.Domain(inventory.KindMachine).Key() && pl.members[h.ID] == "" {
+			pl.notice("host %s stays on the physical machine %s", h.ID, physical.Name)
 		}
 	}
 }

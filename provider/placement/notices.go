@@ -158,3 +158,12 @@ func (pl *placer) noteMixedArchs() {
 		}
 	}
 }
+
+// noteBreaches names the policies of applications that gain units, and that their existing ones keep them from meeting.
+func (pl *placer) noteBreaches(breaches []breach) {
+	for _, b := range breaches {
+		if b.app.newUnits > 0 {
+			pl.notice("application %s does not meet %s in %s, because of the units that it has, and units never move", b.app.Name, pl.describePolicy(b.policy).Annotation(), b.domains[0])
+		}
+	}
+}

@@ -75,7 +75,11 @@ func newPlacer(ctx context.Context, fleet *Fleet, before *provider.Model, draft 
 	pl := &placer{limit: cmp.Or(o.SearchLimit, DefaultSearchLimit), notices: draft.Notices, profiles: o.Profiles}
 	pl.budget = search.NewBudget(ctx, pl.limit)
 	if o.Moves {
-		pl.members = takeMembers(fleet, draft.Model)
+		members, err := takeMembers(fleet, draft.Model)
+		if err != nil {
+			return nil, err
+		}
+		pl.members = members
 	}
 	pl.modelView = viewDraft(fleet, before, draft, o.Moves)
 	if err := cmp.Or(pl.checkKinds(before), pl.buildQueries()); err != nil {
@@ -129,6 +133,8 @@ func (pl *placer) plan(before *provider.Model, draft *layout.Draft, causes map[s
 	pl.noteMixedArchs()
 	pl.noteUnknownDomains()
 	pl.noteMoves()
+	breaches := pl.breaches()
+	pl.noteBreaches(breaches)
 	plan := &provider.Plan{
 		Model: *pl.model, Changes: layout.Changes(before, pl.model), Spreads: pl.spreads(causes), Differences: draft.Differences, Notices: pl.notices,
 	}
@@ -137,7 +143,6 @@ func (pl *placer) plan(before *provider.Model, draft *layout.Draft, causes map[s
 			plan.Basis.Freed = append(plan.Basis.Freed, h.Machine)
 		}
 	}
-	breaches := pl.breaches()
 	if err := pl.check(plan.Basis.Freed, breaches); err != nil {
 		return nil, failsOwnCheck(err)
 	}

@@ -94,6 +94,8 @@ func (pl *placer) refuse(ctx context.Context, proof infeasible) error {
 	}
 	if len(refusal.Shortages) == 0 {
 		refusal.Conflict = pl.conflict(opts, pl.policiesBehind(proof.enc, proof.Rules), polishSteps)
+	} else {
+		pl.noteContainersLeftAside()
 	}
 	refusal.Notices = pl.notices
 	return cmp.Or[error](ctx.Err(), refusal)
@@ -155,62 +157,4 @@ func (pl *placer) policiesBehind(enc *encoding, rules []int) []policy {
 		kind := cmp.Or(p.kind, inventory.KindZone)
 		return p.annotation != containersPolicy && (!used[subject{p.app, kind}] || p.other != nil && !used[subject{p.other, kind}])
 	})
-}
-
-// noteContainerRoom says what the hosts have for the containers of some policies.
-func (pl *placer) noteContainerRoom(core []policy) {
-	asked := map[*appInfo]int64{}
-	for _, group := range pl.floating {
-		h := group.pending[0]
-		if !slices.Contains(core, group.policy()) {
-			continue
-		}
-		asked[h.floatsOn] += group.mem() * int64(len(group.pending))
-		if a := group.policy().app; a.SpreadOver(inventory.KindMachine) == provider.SpreadDistinct && 0 < len(group.hosts) && len(group.hosts) < len(group.pending) {
-			pl.notice("%s needs %d hosts of %s, and only %d can take its containers", a.Name, len(group.pending), h.floatsOn.Name, len(group.hosts))
-		}
-		fits := slices.ContainsFunc(group.hosts, func(carrier *hostInfo) bool { return !carrier.pending || pl.candidates[group.query].Any() })
-		switch needs := pl.describePredicates(h.predicates); {
-		case fits:
-		case needs == "":
-			pl.notice("no host of %s can take a container of %s: none is up, uncordoned and in its zones", h.floatsOn.Name, group.policy().app.Name)
-		default:
-			pl.notice("no host of %s can take a container of %s, which asks for %s", h.floatsOn.Name, group.policy().app.Name, needs)
-		}
-	}
-	for _, a := range pl.apps {
-		if asked[a] == 0 {
-			continue
-		}
-		// With much to spare, memory is no likely cause.
-		if room := pl.mostRoom(a); asked[a] > room*3/4 {
-			pl.notice("the containers for the hosts of %s ask for %s of memory in all, and those hosts can have at most %s for them",
-				a.Name, inventory.Size(asked[a]), inventory.Size(room))
-		}
-	}
-}
-
-// mostRoom is an upper bound on the memory that an application's hosts have for floating containers.
-func (pl *placer) mostRoom(a *appInfo) (total int64) {
-	for _, h := range pl.carriers {
-		if !h.pending && h.unitsOf(a) > 0 {
-			total += pl.roomOn(h, nil)(h.machine)
-		}
-	}
-	for _, group := range pl.pending {
-		h := group.pending[0]
-		if h.carrier < 0 || h.unitsOf(a) == 0 {
-			continue
-		}
-		room := pl.roomOn(h, group)
-		var rooms []int64
-		for machine := range pl.candidates[group.query].EachSet() {
-			rooms = append(rooms, room(int(machine)))
-		}
-		slices.Sort(rooms)
-		for i := range group.pending {
-			total += rooms[max(0, len(rooms)-1-i)]
-		}
-	}
-	return total
 }

@@ -171,14 +171,20 @@ func (mv *modelView) keepApart(r *rule, other *appInfo) {
 // addSpread adds an application's spread over a kind other than zone, and reports whether that has any effect.
 func (pl *placer) addSpread(r *rule, opts encodeOptions) bool {
 	a, kind := r.app, r.index.kind
-	switch spread := a.SpreadOver(kind); {
-	case spread == provider.SpreadNone || len(a.unitHosts) < 2:
+	spread := a.SpreadOver(kind)
+	if spread == provider.SpreadNone || len(a.unitHosts) < 2 {
 		return false
-	case spread == provider.SpreadBest || pl.isUnattainable(a, kind):
+	}
+	unattainable := spread.IsHard() && pl.isUnattainable(a, kind)
+	switch {
+	case spread == provider.SpreadBest || unattainable && (spread == provider.SpreadEven || !opts.mend):
 		if !opts.withGoals || !pl.fleet.hasKind(kind) {
 			return false
 		}
 		r.Goal = goalOf(kind)
+		if unattainable {
+			r.Goal = localsearch.Mending
+		}
 		pl.countFixed(r)
 	case spread == provider.SpreadDistinct:
 		pl.makeHard(r)
@@ -186,6 +192,9 @@ func (pl *placer) addSpread(r *rule, opts encodeOptions) bool {
 		for domain := range r.Max {
 			if r.isKnown(domain) {
 				r.Max[domain] = 1
+			}
+			if unattainable {
+				r.Max[domain] = max(r.Max[domain], r.Fixed[domain])
 			}
 		}
 	default:

@@ -6,6 +6,8 @@ import (
 	"math"
 	"slices"
 
+	"github.com/berth-project/berth/inventory"
+	"github.com/berth-project/berth/provider"
 	"github.com/berth-project/berth/provider/placement/localsearch"
 	"github.com/berth-project/berth/provider/placement/search"
 )
@@ -40,18 +42,17 @@ type infeasible struct {
 	enc *encoding
 }
 
-// solve first tries to repair any zone-multiple that existing units have broken. If that fails, it solves without
-// the repair.
+// solve first tries to mend the policies that existing units have broken. If that fails, it solves without.
 func (pl *placer) solve(ctx context.Context) (*outcome, error) {
-	repairMultiples := slices.ContainsFunc(pl.apps, func(a *appInfo) bool {
-		if a.newUnits == 0 || a.Multiple <= 1 {
-			return false
+	canMend := func(p policy) bool {
+		if p.annotation == multiplePolicy {
+			_, unattainable := pl.unattainable(p.app)
+			return unattainable
 		}
-		_, unattainable := pl.unattainable(a)
-		return unattainable
-	})
-	if repairMultiples {
-		if out, err := pl.solveWith(ctx, encodeOptions{repairMultiples: true}); err == nil {
+		return p.annotation == spreadPolicy && p.kind != inventory.KindZone && p.app.SpreadOver(p.kind) == provider.SpreadDistinct && pl.isUnattainable(p.app, p.kind)
+	}
+	if slices.ContainsFunc(pl.hardPolicies(), canMend) {
+		if out, err := pl.solveWith(ctx, encodeOptions{mend: true}); err == nil {
 			return out, nil
 		}
 	}

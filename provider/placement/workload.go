@@ -24,6 +24,7 @@ func (mv *modelView) addWorkload(b *requirementsBuilder, h *hostInfo) {
 	b.addCharmDisks(h.units, mv.isGuest(h))
 	if slices.ContainsFunc(h.units, func(u hostedUnit) bool { return u.container != nil }) {
 		b.addKVM(h.units)
+		b.addContainerMem(h)
 		mv.addAgentRule(b, h)
 		b.addContainerLimits(h.units, constraints.Mem)
 		b.addContainerLimits(h.units, constraints.RootDisk)

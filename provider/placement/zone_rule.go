@@ -96,7 +96,7 @@ func (mv *modelView) addZoneSpread(r *rule, opts encodeOptions) (hasEffect bool)
 	return hasEffect
 }
 
-// zoneBounds turns an application's policies on zones into a rule without members. With repairMultiples, new units go
+// zoneBounds turns an application's policies on zones into a rule without members. With mend, new units go
 // first to the zones that are closest to a full multiple.
 func (mv *modelView) zoneBounds(a *appInfo, opts encodeOptions) search.Rule {
 	placed, _, pending := mv.countUnits(a)
@@ -122,7 +122,7 @@ func (mv *modelView) zoneBounds(a *appInfo, opts encodeOptions) search.Rule {
 	case !opts.includes(policy{app: a, annotation: multiplePolicy}) || a.Multiple <= 1:
 	case !multipleUnattainable:
 		rule.Multiple = a.Multiple
-	case opts.repairMultiples:
+	case opts.mend:
 		lacking := toMultiple(placed, a.Multiple)
 		nearest := slices.Clone(a.zones)
 		slices.SortStableFunc(nearest, func(x, y int) int { return lacking[x] - lacking[y] })

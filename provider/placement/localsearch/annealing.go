@@ -52,7 +52,7 @@ func (s *Search) Anneal(steps int64, weighsZones bool, target ZoneCost) {
 
 // coarse keeps the goals that annealing weighs.
 func (s score) coarse() *score {
-	clear(s[reluctance:])
+	clear(s[Mending:])
 	return &s
 }
 

@@ -5,18 +5,23 @@ import (
 	"slices"
 )
 
-// descentSteps is the budget of one call to Descend, beyond a first pass over all hosts and containers.
-const descentSteps = 6_000_000
+// The budget of one call to Descend, beyond a first pass: some steps, and more for each host.
+const (
+	descentSteps     = 6_000_000
+	descentStepsEach = 2000
+)
 
 // Descend gives each container a host, and makes moves that improve the score until it finds no more. If the result
 // is valid, no container shares a host with another of its application while some other host could take it.
 func (s *Search) Descend() {
-	s.repickAll()
+	repicked := s.repickAll()
 	s.moveContainers()
-	s.budget.WithLimit(descentSteps, func() {
+	s.budget.WithLimit(descentSteps+descentStepsEach*int64(len(s.movable)), func() {
 		for improved := true; improved && !s.budget.Exhausted(); {
-			improved = s.moveCrowdedHosts()
-			improved = s.moveContainers() || improved
+			moved := s.moveCrowdedHosts()
+			// A host that has moved may have left a machine that suits another better.
+			repicked = (repicked || moved) && !s.budget.Exhausted() && s.repickAll()
+			improved = s.moveContainers() || moved || repicked
 		}
 	})
 	for s.Valid() && s.undouble() {
@@ -24,7 +29,7 @@ func (s *Search) Descend() {
 }
 
 // repickAll repicks the hosts of each class in each zone.
-func (s *Search) repickAll() {
+func (s *Search) repickAll() (improved bool) {
 	type key struct {
 		class      *HostClass
 		zone, host int
@@ -42,8 +47,9 @@ func (s *Search) repickAll() {
 		sets[k] = append(sets[k], host)
 	}
 	for _, k := range order {
-		s.repick(sets[k], k.zone)
+		improved = s.repick(sets[k], k.zone) || improved
 	}
+	return improved
 }
 
 func isAmiss(t *tally, domain int32) bool { return t.isCrowded(domain) || t.isAtFault(domain) }
@@ -57,7 +63,11 @@ func (s *Search) moveCrowdedHosts() (improved bool) {
 		class *HostClass
 		site  int32
 	}
-	failed := map[key]bool{}
+	type place struct {
+		key
+		zone int
+	}
+	failed, stuck := map[key]bool{}, map[place]bool{}
 	for _, host := range s.movable {
 		class := s.Hosts[host].Class
 		k := key{class, s.Site[s.machineOf[host]]}
@@ -67,7 +77,13 @@ func (s *Search) moveCrowdedHosts() (improved bool) {
 		if s.budget.Exhausted() {
 			break
 		}
-		moved := slices.ContainsFunc(class.Zones, func(zone int) bool { return s.repick([]int{host}, zone) }) || s.swapHost(host)
+		moved := slices.ContainsFunc(class.Zones, func(zone int) bool {
+			if stuck[place{k, zone}] {
+				return false
+			}
+			stuck[place{k, zone}] = !s.repick([]int{host}, zone)
+			return !stuck[place{k, zone}]
+		}) || s.swapHost(host)
 		failed[k] = !moved
 		improved = improved || moved
 	}
@@ -79,8 +95,8 @@ func (s *Search) swapHost(host int) bool {
 	before := s.score
 	machine := s.machineOf[host]
 	start := s.random.IntN(len(s.movable))
-	s.budget.Spend(2 * len(s.movable))
 	for i := range s.movable {
+		s.budget.Spend(3)
 		other := s.movable[(start+i)%len(s.movable)]
 		theirs := s.machineOf[other]
 		if s.Hosts[other].Class == s.Hosts[host].Class || !s.isRoomier(host, theirs) || !s.fits(host, theirs) || !s.fits(other, machine) {

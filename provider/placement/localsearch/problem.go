@@ -100,6 +100,7 @@ const (
 	Zones          // imbalance, of the applications that have no floating containers
 	Doubling       // containers of one application on one host
 	ContainerZones // imbalance, of the other applications
+	Mending        // imbalance, under the hard spreads that existing units have broken
 	reluctance
 	Machines
 	Racks
