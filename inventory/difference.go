@@ -12,7 +12,7 @@ import (
 const maxListed = 8
 
 // leadingKeys come first in a difference: a change in them decides what may be placed where.
-var leadingKeys = []string{"cordoned", "uses", "unavailable", "zone", "domains", "pool", "tags", "spaces"}
+var leadingKeys = []string{"cordoned", "cordon-reason", "uses", "unavailable", "zone", "domains", "pool", "tags", "spaces"}
 
 // comparedFields leaves out those that berth works out, and those that another field has in words.
 var comparedFields = func() []Field {

@@ -70,6 +70,8 @@ type Machine struct {
 	Outage Outage `json:"outage,omitzero" from:"source" check:"name"`
 	// Cordoned machines keep what they carry and take nothing new.
 	Cordoned bool `json:"cordoned,omitzero" from:"source" check:"none"`
+	// CordonReason says why, if the operator did.
+	CordonReason string `json:"cordon-reason,omitzero" from:"source" check:"reason"`
 	// Model holds the machine. The provider fills it in when it lists machines.
 	Model string `json:"model,omitzero" from:"berth" check:"name"`
 	// Taken says who has a held machine in its model's place. The provider fills it in when it lists machines.

@@ -19,6 +19,8 @@ type Overrides struct {
 	SSHUser  *string   `json:"ssh-user,omitzero"`
 	InUse    *string   `json:"in-use,omitzero"` // in an edit, "" frees the machine; see Record.Edit
 	Cordoned *bool     `json:"cordoned,omitzero"`
+	// CordonReason goes when the cordon does.
+	CordonReason *string `json:"cordon-reason,omitzero"`
 
 	// Domains replace the reported ones kind by kind, and an empty name makes one unknown. In an edit, they join the earlier ones.
 	Domains *Domains `json:"domains,omitzero"`
@@ -42,6 +44,10 @@ func (o Overrides) Apply(m Machine) Machine {
 	override(&m.SSHUser, o.SSHUser)
 	override(&m.InUse, o.InUse)
 	override(&m.Cordoned, o.Cordoned)
+	override(&m.CordonReason, o.CordonReason)
+	if o.Cordoned != nil && !*o.Cordoned {
+		m.CordonReason = ""
+	}
 	m.Domains = o.applyDomains(m.Domains)
 	o.Hardware.apply(&m)
 	add, remove := o.Add.orZero(), o.Remove.orZero()
@@ -61,6 +67,9 @@ func override[T any](field, value *T) {
 // set. It also lists the keys that this changes.
 func (o Overrides) Edit(set Overrides, reset []string) (edited Overrides, changed []string, err error) {
 	edited = o
+	if set.Cordoned != nil && !*set.Cordoned || slices.Contains(reset, "cordoned") {
+		reset = append(slices.Clip(reset), "cordon-reason")
+	}
 	var amended []string
 	if edited.Add, edited.Remove, amended, err = o.editLabels(set, reset); err != nil {
 		return o, nil, err

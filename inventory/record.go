@@ -1,6 +1,7 @@
 package inventory
 
 import (
+	"cmp"
 	"slices"
 )
 
@@ -159,6 +160,7 @@ func (r Record) WithGiven(name string, given Machine) Record {
 	}
 	if last, known := r.withProbeApart().Report(given.SourceName()); known {
 		given.Cordoned = given.Cordoned || last.Cordoned
+		given.CordonReason = cmp.Or(given.CordonReason, last.CordonReason)
 		given.Custody = last.Custody
 		if given.Controlled() {
 			given.keepSourceDomains(&last)

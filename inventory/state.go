@@ -20,7 +20,9 @@ func (m *Machine) WhyNotFree() (reasons []string) {
 			reasons = append(reasons, "released in source "+m.Source)
 		}
 	}
-	if m.Cordoned {
+	if m.Cordoned && m.CordonReason != "" {
+		reasons = append(reasons, "cordoned: "+m.CordonReason)
+	} else if m.Cordoned {
 		reasons = append(reasons, "cordoned")
 	}
 	switch down := m.Down(); {

@@ -116,6 +116,9 @@ func (c *machineChecker) check(m *Machine) *problems {
 		field := &machineFields[i]
 		field.validate(&c.found, field.Key, value)
 	}
+	if m.CordonReason != "" && !m.Cordoned {
+		c.found.add("it has a cordon-reason, but is not cordoned: add cordoned: true")
+	}
 	if details := len(m.Hardware.OrZero().DiskDetails); details > 0 && details != len(m.Disks) {
 		c.found.add("disk-details has %d entries and disks has %d, but they describe the same disks", details, len(m.Disks))
 	}

@@ -160,6 +160,8 @@ type Loss string
 const (
 	LossAll      Loss = "all"
 	LossMajority Loss = "majority" // half or more, so those left are no majority
+	// LossAllowance is more than the application's allowance. Status judges by it, in place of the majority, one that has max-unavailable.
+	LossAllowance Loss = "allowance"
 )
 
 // Problem is something wrong with a host's machine since it was reserved.

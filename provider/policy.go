@@ -142,6 +142,11 @@ func (a *Application) NormalizePolicies() []error {
 		return []error{fmt.Errorf("apart-from is over the limit of %d entries", MaxSeparations)}
 	}
 	errs := slices.Concat(a.normalizeSpreads(), a.normalizeApartFrom())
+	if a.MaxUnavailable != "" {
+		var err error
+		a.MaxUnavailable, err = ParseAllowance(string(a.MaxUnavailable))
+		errs = append(errs, err)
+	}
 	switch {
 	case a.ContainersOn == "":
 	case a.ContainersOn == a.Name:
@@ -190,8 +195,11 @@ func (a *Application) normalizeApartFrom() (errs []error) {
 	return errs
 }
 
-// DropRemovedPolicies clears the policies that are set to NoApplication.
+// DropRemovedPolicies clears the policies that are set to NoApplication or AllowDefault.
 func (a *Application) DropRemovedPolicies() {
+	if a.MaxUnavailable == AllowDefault {
+		a.MaxUnavailable = ""
+	}
 	if strings.EqualFold(a.ContainersOn, NoApplication) {
 		a.ContainersOn = ""
 	}
@@ -213,7 +221,7 @@ func (a *Application) WithoutStalePolicies(inModel map[string]bool) Application 
 
 // SamePolicies reports whether two applications have the same policies, written the same way.
 func (a *Application) SamePolicies(b *Application) bool {
-	return a.Spread == b.Spread && a.Multiple == b.Multiple && a.ContainersOn == b.ContainersOn &&
+	return a.Spread == b.Spread && a.Multiple == b.Multiple && a.ContainersOn == b.ContainersOn && a.MaxUnavailable == b.MaxUnavailable &&
 		maps.Equal(a.Spreads, b.Spreads) && slices.Equal(a.ApartFrom, b.ApartFrom)
 }
 
@@ -225,6 +233,7 @@ func (a *Application) InheritPolicies(from *Application) {
 	a.Spread = cmp.Or(a.Spread, from.Spread)
 	a.Multiple = cmp.Or(a.Multiple, from.Multiple)
 	a.ContainersOn = cmp.Or(a.ContainersOn, from.ContainersOn)
+	a.MaxUnavailable = cmp.Or(a.MaxUnavailable, from.MaxUnavailable)
 	if len(a.ApartFrom) == 0 {
 		a.ApartFrom = from.ApartFrom
 	}

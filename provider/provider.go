@@ -104,6 +104,7 @@ type MachineList struct {
 
 // MachineEdit changes some machines alike.
 type MachineEdit struct {
+	// Names are selectors, as inventory.Select reads them. One that matches nothing is an ErrNotFound.
 	Names []string
 	Set   inventory.Overrides
 	// Reset names overrides, by their keys in JSON, to hand back to the source.

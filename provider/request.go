@@ -70,6 +70,8 @@ type Application struct {
 	ApartFrom []Separation `json:"apart-from,omitempty"`
 	// ContainersOn names the application on whose hosts berth puts the units that nothing else places, each in an LXD container.
 	ContainersOn string `json:"containers-on,omitzero"`
+	// MaxUnavailable is how much of it may be down at once. It has no say in placement.
+	MaxUnavailable Allowance `json:"max-unavailable,omitzero"`
 	// Multiple, if above 1, must divide each zone's count of units.
 	Multiple int      `json:"zone-multiple,omitzero"`
 	Profiles []string `json:"lxd-profiles,omitempty"`

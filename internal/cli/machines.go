@@ -21,8 +21,8 @@ func (a *app) machinesCommand() *cobra.Command {
 		a.showMachinesCommand(),
 		a.addMachinesCommand(),
 		a.setMachinesCommand(),
-		a.cordonCommand("cordon", "Keep machines from taking anything new", true),
-		a.cordonCommand("uncordon", "Let cordoned machines be chosen again", false),
+		a.cordonCommand(),
+		a.uncordonCommand(),
 		a.removeMachinesCommand(),
 	)
 	return cmd
@@ -88,9 +88,9 @@ func (a *app) addMachinesCommand() *cobra.Command {
 
 func (a *app) setMachinesCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:     "set MACHINE...",
+		Use:     "set SELECTOR...",
 		Short:   "Set what you know better than a machine's source does",
-		Long:    "Set a machine's zone, failure domains, tags, hardware and the like. What you set outlives what its source reports, until you reset it.",
+		Long:    "Set a machine's zone, failure domains, tags, hardware and the like. What you set outlives what its source reports, until you reset it.\n\n" + selectorHelp,
 		Example: "  berth machines set node01 node02 --zone az1 --tags nvme,ceph\n  berth machines set node01 node02 --domain rack=r1 --domain power=feed-a\n  berth machines set node01 --add-tags spare --remove-tags ceph\n  berth machines set node01 --mem 256G --disks 4x8T:hdd,1T:nvme\n  berth machines set node01 --reset zone",
 	}
 	var edit provider.MachineEdit
@@ -143,13 +143,34 @@ func (a *app) setMachinesCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *app) cordonCommand(name, short string, cordoned bool) *cobra.Command {
+const selectorHelp = "A selector is a machine's name, a pattern such as 'node0*', KIND=NAME such as zone=az1 or rack=az1/r1, or tags=NAME.\nSeveral add up."
+
+func (a *app) cordonCommand() *cobra.Command {
+	set := inventory.Overrides{Cordoned: new(true)}
+	cmd := &cobra.Command{
+		Use:     "cordon SELECTOR...",
+		Short:   "Keep machines from taking anything new",
+		Long:    "Keep machines from taking anything new. They keep what they carry.\n\n" + selectorHelp,
+		Example: "  berth machines cordon node07\n  berth machines cordon rack=az1/r2 --reason 'new switch on Friday'",
+		RunE: a.withChanges(func(ctx context.Context, p provider.Provider, selectors []string) ([]provider.Change, error) {
+			return p.EditMachines(ctx, provider.MachineEdit{Names: selectors, Set: set})
+		}),
+	}
+	cmd.Flags().Func("reason", "the `TEXT` that listings show until they are uncordoned", func(text string) error {
+		set.CordonReason = new(strings.TrimSpace(text))
+		return nil
+	})
+	return cmd
+}
+
+func (a *app) uncordonCommand() *cobra.Command {
 	return &cobra.Command{
-		Use:     name + " MACHINE...",
-		Short:   short,
-		Example: "  berth machines " + name + " node07",
-		RunE: a.withChanges(func(ctx context.Context, p provider.Provider, names []string) ([]provider.Change, error) {
-			return p.EditMachines(ctx, provider.MachineEdit{Names: names, Set: inventory.Overrides{Cordoned: &cordoned}})
+		Use:     "uncordon SELECTOR...",
+		Short:   "Let cordoned machines be chosen again",
+		Long:    "Let cordoned machines be chosen again.\n\n" + selectorHelp,
+		Example: "  berth machines uncordon node07",
+		RunE: a.withChanges(func(ctx context.Context, p provider.Provider, selectors []string) ([]provider.Change, error) {
+			return p.EditMachines(ctx, provider.MachineEdit{Names: selectors, Set: inventory.Overrides{Cordoned: new(false)}})
 		}),
 	}
 }

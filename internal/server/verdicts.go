@@ -30,7 +30,7 @@ var (
 	unitsInAll   = newDesc("berth_application_units", "Units, lost or not.", "model", "application")
 	unitsLost    = newDesc("berth_application_units_lost", "Units that are down, or on a host that is down or taken.", "model", "application")
 	majorityLost = newDesc("berth_application_majority_lost", "1 if half or more of the units are lost.", "model", "application")
-	risks        = newDesc("berth_application_risks", "Zones, hosts and other domains whose failure alone would take its majority or its last units.", "model", "application")
+	risks        = newDesc("berth_application_risks", "Zones, hosts and other domains whose failure alone would take its majority or its last units, or more than its max-unavailable.", "model", "application")
 	policyUnmet  = newDesc("berth_application_policy_unmet", "1 if the units do not lie as a hard policy asks.", "model", "application")
 
 	domainsUnknown = newDesc("berth_model_hosts_domain_unknown", "Hosts with units whose domain of this kind is unknown, so that risks may be missed.", "model", "kind")
@@ -145,7 +145,8 @@ func (s *verdictSamples) addApplications(status *provider.Plan) {
 	for name, count := range units {
 		s.add(unitsInAll, count, status.Name, name)
 		s.add(unitsLost, len(degraded[name].Down), status.Name, name)
-		s.add(majorityLost, oneIf(degraded[name].Loses != ""), status.Name, name)
+		lost := len(degraded[name].Down)
+		s.add(majorityLost, oneIf(lost > 0 && 2*lost >= degraded[name].Units), status.Name, name)
 		s.add(risks, riskCounts[name], status.Name, name)
 		s.add(policyUnmet, oneIf(slices.Contains(status.Verdict.Unmet, name)), status.Name, name)
 	}

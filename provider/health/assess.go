@@ -31,11 +31,12 @@ func (r Reports) Of(model *provider.Model, h *provider.Host) Finding {
 // Assess marks a plan's hosts, containers and units that are down or taken, and takes the lost units out of its counts by zone.
 // It also counts the units by their other domains. It is for a plan that is about to be shown.
 func Assess(plan *provider.Plan, reports Reports) {
-	markLost(plan, reports)
+	MarkLost(plan, reports)
 	plan.DomainSpreads = domainSpreads(plan)
 }
 
-func markLost(plan *provider.Plan, reports Reports) {
+// MarkLost is Assess without the counts by domain.
+func MarkLost(plan *provider.Plan, reports Reports) {
 	// Why each host or container is lost, as what is on it is told.
 	lost := map[string]string{}
 	for i := range plan.Hosts {

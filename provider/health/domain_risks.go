@@ -9,16 +9,23 @@ import (
 	"github.com/berth-project/berth/provider"
 )
 
-// exposure is an application's units that are up, counted by the domains of one kind.
+// exposure is an application's exposed units, divided by the domains of one kind.
 type exposure struct {
 	*partition
-	units map[int]int // by domain
+	// Both are by domain. losses has what its failure would leave the application without.
+	units  map[int][]*provider.Unit
+	losses map[int]provider.Loss
 }
 
-func (p *partition) expose(hosts []int) exposure {
-	e := exposure{p, map[int]int{}}
-	for _, host := range hosts {
-		e.units[p.domainOf[host]]++
+func (a *application) exposure(t *topology, p *partition) exposure {
+	e := exposure{p, map[int][]*provider.Unit{}, map[int]provider.Loss{}}
+	for _, u := range a.exposed() {
+		if host, placed := t.hostIndex[u.Host]; placed {
+			e.units[p.domainOf[host]] = append(e.units[p.domainOf[host]], u)
+		}
+	}
+	for domain, units := range e.units {
+		e.losses[domain] = a.loss(units)
 	}
 	return e
 }
@@ -38,11 +45,10 @@ func (t *topology) hostsOf(units []*provider.Unit) (hosts []int) {
 func DomainLosses(plan *provider.Plan, kinds []inventory.DomainKind) (losses []provider.Risk) {
 	t := newTopology(&plan.Model, kinds)
 	for _, app := range byApplication(plan) {
-		hosts := t.hostsOf(app.up)
 		for _, p := range t.kinds {
-			units := p.expose(hosts).units
+			units := app.exposure(t, p).units
 			for _, domain := range slices.Sorted(maps.Keys(units)) {
-				if domain != unknownDomain && app.loss(units[domain]) != app.loss(0) {
+				if domain != unknownDomain && app.isWorseWithout(units[domain]) {
 					losses = append(losses, app.risk(provider.Risk{Domain: p.domains[domain]}, units[domain]))
 				}
 			}
@@ -57,29 +63,29 @@ func (a *application) domainRisks(t *topology) (risks []provider.Risk) {
 	if len(t.kinds) == 0 {
 		return nil
 	}
-	hosts, onHost := t.hostsOf(a.up), map[int]int{}
-	for _, host := range hosts {
-		onHost[host]++
+	hosts, onHost := t.hostsOf(a.up), map[string][]*provider.Unit{}
+	for _, u := range a.exposed() {
+		onHost[u.Host] = append(onHost[u.Host], u)
 	}
-	exposures := []exposure{t.zones().expose(hosts)}
+	exposures := []exposure{a.exposure(t, t.zones())}
 	for _, p := range t.kinds {
-		exposures = append(exposures, p.expose(hosts))
+		exposures = append(exposures, a.exposure(t, p))
 	}
 	for _, e := range exposures[1:] {
 		var atRisk []int
 		stated := map[int]bool{}
 		for _, host := range hosts {
 			domain := e.domainOf[host]
-			loss := a.loss(e.units[domain])
-			if domain == unknownDomain || loss == a.loss(0) {
+			loss := e.losses[domain]
+			if domain == unknownDomain || loss == a.already {
 				continue
 			}
 			if _, seen := stated[domain]; !seen {
 				atRisk = append(atRisk, domain)
 			}
-			stated[domain] = stated[domain] || a.loss(onHost[host]) == loss || slices.ContainsFunc(exposures, func(other exposure) bool {
+			stated[domain] = stated[domain] || a.loss(onHost[t.hosts[host].ID]) == loss || slices.ContainsFunc(exposures, func(other exposure) bool {
 				inner := other.domainOf[host]
-				return inner != unknownDomain && a.loss(other.units[inner]) == loss && other.narrower(inner, e.partition, domain)
+				return inner != unknownDomain && other.losses[inner] == loss && other.narrower(inner, e.partition, domain)
 			})
 		}
 		for _, domain := range atRisk {
@@ -135,13 +141,8 @@ func LossesOfRemoval(before *provider.Plan, after *provider.Model) (losses []pro
 		kept[after.Units[i].Name] = true
 	}
 	for _, app := range byApplication(before) {
-		removed := 0
-		for _, u := range app.up {
-			if !kept[u.Name] {
-				removed++
-			}
-		}
-		if app.loss(removed) != app.loss(0) {
+		removed := slices.DeleteFunc(slices.Clone(app.exposed()), func(u *provider.Unit) bool { return kept[u.Name] })
+		if app.isWorseWithout(removed) {
 			losses = append(losses, app.risk(provider.Risk{}, removed))
 		}
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/berth-project/berth/inventory"
 	"github.com/berth-project/berth/provider"
+	"github.com/berth-project/berth/provider/maintenance/allowance"
 )
 
 // Judge assesses a plan, and gives it its risks and its verdict. The plan comes with the problems
@@ -65,7 +66,7 @@ func Conclude(plan *provider.Plan) {
 	verdict.Unknown = domains.unknown(plan.Units)
 	for _, app := range byApplication(plan) {
 		if len(app.down) > 0 {
-			verdict.Degraded = append(verdict.Degraded, provider.Degraded{Application: app.name, Units: app.units(), Down: app.down, Loses: app.loss(0)})
+			verdict.Degraded = append(verdict.Degraded, provider.Degraded{Application: app.name, Units: app.units(), Down: app.down, Loses: app.already})
 		}
 		for _, risk := range app.risks(domains) {
 			if risk.Domain.Known() {
@@ -75,7 +76,7 @@ func Conclude(plan *provider.Plan) {
 			}
 		}
 	}
-	severity := []provider.Loss{provider.LossAll, provider.LossMajority, ""}
+	severity := []provider.Loss{provider.LossAll, provider.LossMajority, provider.LossAllowance, ""}
 	slices.SortStableFunc(verdict.Degraded, func(a, b provider.Degraded) int {
 		return cmp.Compare(slices.Index(severity, a.Loses), slices.Index(severity, b.Loses))
 	})
@@ -103,7 +104,11 @@ func withUnmetPolicies(plan *provider.Plan) (names []string) {
 
 // application is one application's units, parted into those that are up and those that are lost.
 type application struct {
-	name     string
+	name string
+	// allowance is set if it has max-unavailable, and is then what it is judged by.
+	allowance *allowance.Group
+	// already is what it has lost without any further failure.
+	already  provider.Loss
 	up       []*provider.Unit
 	down     []string
 	lostHost string // that of one of the lost units
@@ -124,20 +129,62 @@ func byApplication(plan *provider.Plan) []application {
 			app.up = append(app.up, u)
 		}
 	}
+	if slices.ContainsFunc(plan.Applications, func(a provider.Application) bool { return a.MaxUnavailable != "" }) {
+		for _, g := range allowance.Groups(&plan.Model) {
+			for _, member := range g.Applications {
+				if member.Allowance != "" {
+					apps[index[member.Name]].allowance = g
+				}
+			}
+		}
+	}
+	for i := range apps {
+		apps[i].already = apps[i].loss(nil)
+	}
 	return apps
 }
 
 func (a *application) units() int { return len(a.up) + len(a.down) }
 
-// loss is what the application is without, once it has lost some more units.
-func (a *application) loss(more int) provider.Loss {
-	switch lost := len(a.down) + more; {
+// exposed lists the units whose failure counts against the application: its own, and any that share its allowance.
+func (a *application) exposed() []*provider.Unit {
+	if a.allowance != nil {
+		return a.allowance.Up
+	}
+	return a.up
+}
+
+// own counts the application's own among some of its exposed units.
+func (a *application) own(units []*provider.Unit) (count int) {
+	if a.allowance == nil {
+		return len(units)
+	}
+	for _, u := range units {
+		if u.Application() == a.name {
+			count++
+		}
+	}
+	return count
+}
+
+// loss is what the application is without, once some of its exposed units have failed too.
+func (a *application) loss(failed []*provider.Unit) provider.Loss {
+	switch lost := len(a.down) + a.own(failed); {
+	case a.allowance != nil && a.allowance.Bears(failed):
+		return ""
 	case lost == a.units():
 		return provider.LossAll
+	case a.allowance != nil:
+		return provider.LossAllowance
 	case 2*lost >= a.units():
 		return provider.LossMajority
 	}
 	return ""
+}
+
+// isWorseWithout reports whether a failure takes units of the application, and leaves it worse off than it is.
+func (a *application) isWorseWithout(failed []*provider.Unit) bool {
+	return a.own(failed) > 0 && a.loss(failed) != a.already
 }
 
 // risks finds the zones, hosts and other domains whose failure would leave the application worse off than it is. If it has lost its majority
@@ -147,8 +194,8 @@ func (a *application) risks(domains *topology) []provider.Risk {
 		a.risksBy(func(u *provider.Unit) provider.Risk { return provider.Risk{Zone: inventory.ZoneName(u.Zone)} }),
 		a.risksBy(func(u *provider.Unit) provider.Risk { return provider.Risk{Host: u.Host} })...)
 	risks = append(risks, a.domainRisks(domains)...)
-	if lost := len(a.down); len(risks) == 0 && lost > 0 && a.loss(0) != "" {
-		return []provider.Risk{{Application: a.name, Host: a.lostHost, Loses: a.loss(0), Lost: lost, Units: a.units(), Down: lost}}
+	if lost := len(a.down); len(risks) == 0 && lost > 0 && a.already != "" {
+		return []provider.Risk{{Application: a.name, Host: a.lostHost, Loses: a.already, Lost: lost, Units: a.units(), Down: lost}}
 	}
 	return risks
 }
@@ -166,30 +213,32 @@ func RisksAhead(plan *provider.Plan) []provider.Risk {
 
 func (a *application) risksBy(placeOf func(*provider.Unit) provider.Risk) []provider.Risk {
 	type place struct{ zone, host string }
-	var found []provider.Risk
-	units, listed := map[place]int{}, map[place]bool{}
-	for _, u := range a.up {
+	units := map[place][]*provider.Unit{}
+	var places []place
+	for _, u := range a.exposed() {
 		if u.Host == "" {
 			continue
 		}
 		risk := placeOf(u)
 		at := place{risk.Zone, risk.Host}
-		units[at]++
-		if !listed[at] && a.loss(units[at]) != a.loss(0) {
-			listed[at] = true
-			found = append(found, risk)
+		if units[at] == nil {
+			places = append(places, at)
 		}
+		units[at] = append(units[at], u)
 	}
-	for i, r := range found {
-		found[i] = a.risk(r, units[place{r.Zone, r.Host}])
+	var found []provider.Risk
+	for _, at := range places {
+		if a.isWorseWithout(units[at]) {
+			found = append(found, a.risk(provider.Risk{Zone: at.zone, Host: at.host}, units[at]))
+		}
 	}
 	return found
 }
 
-// risk completes one that says what fails, given how many more units that takes.
-func (a *application) risk(r provider.Risk, more int) provider.Risk {
-	r.Application, r.Loses = a.name, a.loss(more)
-	r.Units, r.Down, r.Lost = a.units(), len(a.down), len(a.down)+more
+// risk completes one that says what fails, given the units that this takes.
+func (a *application) risk(r provider.Risk, failed []*provider.Unit) provider.Risk {
+	r.Application, r.Loses = a.name, a.loss(failed)
+	r.Units, r.Down, r.Lost = a.units(), len(a.down), len(a.down)+a.own(failed)
 	return r
 }
 

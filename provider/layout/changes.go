@@ -102,6 +102,7 @@ func applicationFields(was, now *provider.Application) []field {
 	return append(fields,
 		field{"apart-from", slices.Equal(was.ApartFrom, now.ApartFrom)},
 		field{"containers-on", was.ContainersOn == now.ContainersOn},
+		field{"max-unavailable", was.MaxUnavailable == now.MaxUnavailable},
 		field{"lxd-profiles", slices.Equal(was.Profiles, now.Profiles)},
 		keptField(was.Kept, now.Kept))
 }

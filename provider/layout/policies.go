@@ -36,6 +36,9 @@ func (e *expansion) mergePolicies(old *provider.Application, r *provider.Applica
 	if r.ContainersOn == "" && old.ContainersOn != "" {
 		keeps("containers-on", old.ContainersOn, provider.NoApplication)
 	}
+	if r.MaxUnavailable == "" && old.MaxUnavailable != "" {
+		keeps("max-unavailable", string(old.MaxUnavailable), string(provider.AllowDefault))
+	}
 	e.dropKeptPolicies(old, r)
 	merged := r.Application
 	merged.InheritPolicies(old)
@@ -46,7 +49,7 @@ func (e *expansion) mergePolicies(old *provider.Application, r *provider.Applica
 		return r.Spreads[kind] == provider.DefaultSpread(kind)
 	})
 	old.Spread, old.Spreads, old.Multiple = merged.Spread, merged.Spreads, merged.Multiple
-	old.ApartFrom, old.ContainersOn = merged.ApartFrom, merged.ContainersOn
+	old.ApartFrom, old.ContainersOn, old.MaxUnavailable = merged.ApartFrom, merged.ContainersOn, merged.MaxUnavailable
 	if len(old.Spreads) > provider.MaxSpreads {
 		e.mistakes.Add(r.At, "application %s would have %d spreads, over the limit of %d", r.Name, len(old.Spreads), provider.MaxSpreads)
 	}
@@ -55,6 +58,8 @@ func (e *expansion) mergePolicies(old *provider.Application, r *provider.Applica
 func (e *expansion) dropRemovedPolicies(app *provider.Application) {
 	if e.apps[provider.NoApplication] == nil {
 		app.DropRemovedPolicies()
+	} else if app.MaxUnavailable == provider.AllowDefault {
+		app.MaxUnavailable = ""
 	}
 }
 
@@ -66,7 +71,7 @@ func (e *expansion) dropKeptPolicies(old *provider.Application, r *provider.Appl
 	if json.Unmarshal(old.Kept[annotations], &kept) != nil {
 		return
 	}
-	given := map[string]bool{"apartfrom": len(r.ApartFrom) > 0, "containerson": r.ContainersOn != ""}
+	given := map[string]bool{"apartfrom": len(r.ApartFrom) > 0, "containerson": r.ContainersOn != "", "maxunavailable": r.MaxUnavailable != ""}
 	for kind := range r.Spreads {
 		given[lettersOf(string(kind))+"spread"] = true
 	}

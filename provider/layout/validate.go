@@ -108,7 +108,7 @@ func (e *expansion) checkApplication(r *provider.ApplicationRequest) {
 	if r.Spread != "" || r.Multiple > 1 {
 		e.notice("application %s has no units, so its zone policy does nothing: a subordinate follows its principal", r.Name)
 	} else if r.HasPolicies() {
-		e.notice("application %s has no units, so its placement policies do nothing: a subordinate follows its principal", r.Name)
+		e.notice("application %s has no units, so its policies do nothing: a subordinate follows its principal", r.Name)
 	}
 }
 

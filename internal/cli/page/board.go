@@ -175,7 +175,7 @@ func (b *board) addMachine(m *inventory.Machine) *card {
 	}
 	b.addDomains(c, m)
 	if m.Cordoned {
-		c.annotate(markCordoned)
+		c.annotate(markCordoned, m.CordonReason)
 	}
 	// A source also withholds a machine that its model has deployed, and that is no fault.
 	if down := m.Down(); down != "" {

@@ -117,6 +117,9 @@ func PolicyRows(plan *provider.Plan) (rows []PolicyRow) {
 		if app.ContainersOn != "" {
 			add(provider.Policy{ContainersOn: app.ContainersOn}, "")
 		}
+		if app.MaxUnavailable != "" {
+			rows = append(rows, PolicyRow{app.Name, "max-unavailable: " + string(app.MaxUnavailable), "", ""})
+		}
 	}
 	return rows
 }

@@ -57,6 +57,10 @@ func Loss(r provider.Risk) string {
 		return fmt.Sprintf("all %d units (%d lost already)", r.Units, r.Down)
 	case r.Loses == provider.LossAll:
 		return fmt.Sprintf("all %d units", r.Units)
+	case r.Loses == provider.LossAllowance && r.Down > 0:
+		return fmt.Sprintf("more than its allowance (%d of %d units, %d lost already)", r.Lost, r.Units, r.Down)
+	case r.Loses == provider.LossAllowance:
+		return fmt.Sprintf("more than its allowance (%d of %d units)", r.Lost, r.Units)
 	case r.Down > 0:
 		return fmt.Sprintf("its majority (%d of %d units, %d lost already)", r.Lost, r.Units, r.Down)
 	}

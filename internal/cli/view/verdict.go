@@ -133,7 +133,8 @@ func headline(plan *provider.Plan) string {
 	add(len(v.Taken), "host", "taken")
 	add(len(v.Unfit), "host", "unfit")
 	add(len(LostUnits(v)), "unit", "lost")
-	add(len(withoutMajority(v)), "application", "without a majority")
+	add(countLosing(v, provider.LossAll, provider.LossMajority), "application", "without a majority")
+	add(countLosing(v, provider.LossAllowance), "application", "past the allowance")
 	add(len(v.Unmet), "application", "against a hard policy")
 	return fmt.Sprintf("Model %s is NOT OK: %s.", plan.Name, strings.Join(parts, ", "))
 }
@@ -152,13 +153,14 @@ func LostUnits(v *provider.Verdict) (names []string) {
 	return names
 }
 
-func withoutMajority(v *provider.Verdict) (names []string) {
+// countLosing counts the applications that have suffered any of some losses.
+func countLosing(v *provider.Verdict, losses ...provider.Loss) (count int) {
 	for _, d := range v.Degraded {
-		if d.Loses != "" {
-			names = append(names, d.Application)
+		if slices.Contains(losses, d.Loses) {
+			count++
 		}
 	}
-	return names
+	return count
 }
 
 func describeProblem(p provider.Problem) string {
@@ -226,18 +228,24 @@ func outlook(plan *provider.Plan) string {
 		atRisk = append(atRisk, r.Application)
 	}
 	atRisk = slices.Compact(atRisk)
+	keeps, wouldLose, canLose := "keeps its majority", "lose its majority", "their majority or all their units"
+	if slices.ContainsFunc(plan.Applications, func(a provider.Application) bool { return a.MaxUnavailable != "" }) {
+		keeps = "stays within its max-unavailable, or without one keeps its majority,"
+		wouldLose = "go past its max-unavailable, or without one lose its majority,"
+		canLose = "more than their max-unavailable, their majority or all their units"
+	}
 	switch {
 	case len(atRisk) > 0:
-		return "If one more " + anyOne(health.KindsOf(&plan.Model)) + " fails, these can lose their majority or all their units: " + spelling.And(atRisk) + "."
-	case len(plan.Spreads) == 0 || len(plan.Hosts) == 0 || len(withoutMajority(plan.Verdict)) > 0:
+		return "If one more " + anyOne(health.KindsOf(&plan.Model)) + " fails, these can lose " + canLose + ": " + spelling.And(atRisk) + "."
+	case len(plan.Spreads) == 0 || len(plan.Hosts) == 0 || countLosing(plan.Verdict, "") < len(plan.Verdict.Degraded):
 		return ""
 	}
 	known := anyOne(slices.DeleteFunc(health.KindsOf(&plan.Model), func(kind inventory.DomainKind) bool {
 		return slices.ContainsFunc(plan.Verdict.Unknown, func(u provider.UnknownDomains) bool { return u.Kind == kind })
 	}))
-	text := "Every application keeps its majority if any one " + known + " fails"
+	text := "Every application " + keeps + " if any one " + known + " fails"
 	if len(plan.Verdict.Unreadable()) > 0 {
-		text = "As last known, no application would lose its majority if one " + known + " failed"
+		text = "As last known, no application would " + wouldLose + " if one " + known + " failed"
 	}
 	if lost := LostUnits(plan.Verdict); len(lost) > 0 {
 		text += ", counting " + spelling.And(lost) + " as lost already"

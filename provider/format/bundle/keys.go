@@ -30,6 +30,7 @@ const (
 	keyMultiple     = "zone-multiple"
 	keyApartFrom    = "apart-from"
 	keyContainersOn = "containers-on"
+	keyAllowance    = "max-unavailable"
 	keyProfiles     = "lxd-profiles"
 )
 
@@ -75,7 +76,7 @@ var (
 	}
 	machineLevel    = keySet{interpreted: []string{keyConstraints, keyAnnotations, keySeries, keyBase}}
 	annotationLevel = keySet{
-		interpreted: []string{keySpread, keyMultiple, keyApartFrom, keyContainersOn, keyProfiles},
+		interpreted: []string{keySpread, keyMultiple, keyApartFrom, keyContainersOn, keyAllowance, keyProfiles},
 		spreads:     true,
 		passThrough: []string{"gui-x", "gui-y"},
 		misnomers: map[string]string{
@@ -83,6 +84,7 @@ var (
 			"zonepolicy": keySpread, "azspread": keySpread, "berthzonespread": keySpread, "zonemultiplier": keyMultiple,
 			"apart": keyApartFrom, "awayfrom": keyApartFrom, "separatefrom": keyApartFrom, "keepapart": keyApartFrom, "keepapartfrom": keyApartFrom,
 			"lxdon": keyContainersOn, "lxdcontainerson": keyContainersOn,
+			"maxdown": keyAllowance, "maxunavail": keyAllowance, "maxunavailability": keyAllowance, "maximumunavailable": keyAllowance,
 		},
 	}
 )

@@ -81,6 +81,8 @@ func (r *reader) readPolicies(app *provider.ApplicationRequest, policies []docum
 			app.ApartFrom = r.separations(f.Value, owner)
 		case keyContainersOn:
 			app.ContainersOn = r.carrier(f.Value, owner)
+		case keyAllowance:
+			app.MaxUnavailable = r.allowance(f.Value, owner)
 		case keyProfiles:
 			app.Profiles = r.profiles(f.Value, owner)
 		default:
@@ -162,9 +164,22 @@ func (r *reader) carrier(value *document.Node, owner string) string {
 	return ""
 }
 
+// allowance reads max-unavailable.
+func (r *reader) allowance(value *document.Node, owner string) provider.Allowance {
+	if value.Kind == document.List || value.Kind == document.Map {
+		r.Text(value, owner+keyAllowance)
+		return ""
+	}
+	allowance, err := provider.ParseAllowance(value.Text)
+	r.check(value, owner, err)
+	return allowance
+}
+
 // policyAnnotations writes an application's policies. Those that it lacks are empty or missing.
 func policyAnnotations(app *provider.Application) map[string]string {
-	annotations := map[string]string{keySpread: string(app.Spread), keyApartFrom: app.ApartFromText(), keyContainersOn: app.ContainersOn}
+	annotations := map[string]string{
+		keySpread: string(app.Spread), keyApartFrom: app.ApartFromText(), keyContainersOn: app.ContainersOn, keyAllowance: string(app.MaxUnavailable),
+	}
 	for kind, spread := range app.Spreads {
 		annotations[spreadKey(kind)] = string(spread)
 	}

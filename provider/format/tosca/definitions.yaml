@@ -43,6 +43,7 @@ policy_types:
       spreads: {type: map, entry_schema: {type: string}, required: false}
       apart_from: {type: list, entry_schema: {type: string}, required: false}
       containers_on: {type: string, required: false}
+      max_unavailable: {type: string, required: false}
       zone_multiple: {type: integer, required: false}
       lxd_profiles: {type: list, entry_schema: {type: string}, required: false}
       constraints: {type: string, required: false}

@@ -136,3 +136,23 @@ func (r *reader) requireUnits(name string, value *document.Node, owner string) {
 		n.needsUnits = true
 	}
 }
+
+// readAllowance gives each target the allowance for itself.
+func (r *reader) readAllowance(p *policy) {
+	value := p.properties["max_unavailable"]
+	text := r.text(value, nil, p.owner+": max_unavailable")
+	if text == "" {
+		return
+	}
+	allowance, err := provider.ParseAllowance(text)
+	if err != nil {
+		r.Add(value.At, "%s: %v", p.owner, err)
+		return
+	}
+	for _, n := range p.targets {
+		if cmp.Or(n.MaxUnavailable, allowance) != allowance {
+			r.Add(value.At, "%s: another policy gives %s the max_unavailable %s", p.owner, n.Name, n.MaxUnavailable)
+		}
+		n.MaxUnavailable = allowance
+	}
+}

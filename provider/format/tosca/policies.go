@@ -42,7 +42,8 @@ var (
 	policyKeys      = []string{"type", "description", "metadata", "properties", "targets", "triggers"}
 	ruleProperties  = []string{"policy", "strict", "scope"}
 	berthProperties = []string{
-		"zones", "zone_spread", "machine_spread", "rack_spread", "spreads", "zone_multiple", "apart_from", "containers_on", "lxd_profiles", "constraints",
+		"zones", "zone_spread", "machine_spread", "rack_spread", "spreads", "zone_multiple", "apart_from", "containers_on", "max_unavailable",
+		"lxd_profiles", "constraints",
 	}
 	// placementPattern recognizes placement policies by their type's name, whatever they are derived from.
 	placementPattern = regexp.MustCompile(`(?i)placement|affinity|locat|zone`)
@@ -123,6 +124,7 @@ func (r *reader) readPlacement(p *policy) {
 		r.readSpreads(p)
 		r.readApartFrom(p)
 		r.readContainersOn(p)
+		r.readAllowance(p)
 	case p.lineage.is(typeAntilocate), p.lineage.is(typeNFVAntiAffinity):
 		p.rule = antiAffinity
 	case p.lineage.is(typeColocate), p.lineage.is(typeTacker), p.lineage.is(typeNFVAffinity):

@@ -52,6 +52,7 @@ type policyProperties struct {
 	Spreads      map[inventory.DomainKind]provider.Spread `json:"spreads,omitempty"`
 	ApartFrom    []string                                 `json:"apart_from,omitempty"`
 	ContainersOn string                                   `json:"containers_on,omitzero"`
+	Allowance    provider.Allowance                       `json:"max_unavailable,omitzero"`
 	Multiple     int                                      `json:"zone_multiple,omitzero"`
 	Profiles     []string                                 `json:"lxd_profiles,omitempty"`
 }
@@ -215,7 +216,7 @@ func (t *topology) addApplication(app *provider.Application, placed bundle.Place
 	}
 	t.nodes[app.Name] = node
 	t.order = append(t.order, app.Name)
-	policy := policyProperties{Spread: app.Spread, Spreads: app.Spreads, Multiple: app.Multiple, ContainersOn: app.ContainersOn}
+	policy := policyProperties{Spread: app.Spread, Spreads: app.Spreads, Multiple: app.Multiple, ContainersOn: app.ContainersOn, Allowance: app.MaxUnavailable}
 	for _, s := range app.ApartFrom {
 		policy.ApartFrom = append(policy.ApartFrom, s.String())
 	}
@@ -226,7 +227,7 @@ func (t *topology) addApplication(app *provider.Application, placed bundle.Place
 }
 
 func (t *topology) addPolicy(target string, p policyProperties) {
-	if p.Spread != "" || p.ContainersOn != "" || p.Multiple+len(p.Spreads)+len(p.ApartFrom)+len(p.Profiles) > 0 {
+	if p.Spread != "" || p.ContainersOn != "" || p.Allowance != "" || p.Multiple+len(p.Spreads)+len(p.ApartFrom)+len(p.Profiles) > 0 {
 		t.policies = append(t.policies, map[string]template{target + "-placement": {Type: typeZones, Targets: []string{target}, Properties: p}})
 	}
 }

@@ -169,11 +169,18 @@ func CheckCount(machines int) error {
 
 // Edit changes the operator's overrides on some machines.
 func Edit(tx *state.Tx, edit provider.MachineEdit) ([]provider.Change, error) {
-	names, err := storedNames(tx, edit.Names)
+	// Selectors are nearly always names as they are stored, which spares reading the whole inventory.
+	records, err := tx.Records(edit.Names)
 	if err != nil {
 		return nil, err
 	}
-	edit.Names = names
+	if len(records) < len(edit.Names) {
+		selection, err := Select(tx, edit.Names)
+		if err != nil {
+			return nil, err
+		}
+		edit.Names = selection.Names
+	}
 	return editStored(tx, edit)
 }
 

@@ -84,6 +84,9 @@ func place(ctx context.Context, snap state.Snapshot, request provider.Request) (
 	if err != nil {
 		return nil, err
 	}
+	if err := checkAllowanceKinds(snap.Fleet, request); err != nil {
+		return nil, err
+	}
 	return placement.Place(ctx, snap.Fleet, snap.Model, draft, placement.Options{Free: request.Free, SearchLimit: request.SearchLimit, Profiles: snap.Profiles})
 }
 
@@ -129,7 +132,7 @@ func Release(ctx context.Context, request provider.ReleaseRequest) Proposal {
 		plan.Intent = intent
 		plan.Changes = describeChanges(snap, plan)
 		plan.Notices = append(heldNotices(snap.Model, plan), inUseNotices(snap.Model, &plan.Model)...)
-		plan.Notices = append(plan.Notices, majorityNotices(snap, plan)...)
+		plan.Notices = append(plan.Notices, releaseNotices(snap, plan)...)
 		return plan, nil
 	}
 }
@@ -149,7 +152,7 @@ func Replace(ctx context.Context, request provider.ReplaceRequest) Proposal {
 			return nil, err
 		}
 		plan.Changes = describeChanges(snap, plan)
-		plan.Notices = append(plan.Notices, heldNotices(snap.Model, plan)...)
+		plan.Notices = slices.Concat(plan.Notices, heldNotices(snap.Model, plan), moveNotices(snap, plan))
 		return plan, nil
 	}
 }

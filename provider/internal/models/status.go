@@ -99,30 +99,6 @@ func LostNotices(plan *provider.Plan) (notices []string) {
 	return notices
 }
 
-// majorityNotices says which applications a release leaves without their majority, or without a unit that is up.
-func majorityNotices(snap state.Snapshot, plan *provider.Plan) (notices []string) {
-	if plan.Intent.RemoveModel {
-		return nil
-	}
-	before := &provider.Plan{Model: *snap.Model.Clone()}
-	health.Assess(before, snap.Reports())
-	byLoss := map[provider.Loss][]string{}
-	for _, loss := range health.LossesOfRemoval(before, &plan.Model) {
-		text := fmt.Sprintf("%s (%d of %d", loss.Application, loss.Lost-loss.Down, loss.Units)
-		if loss.Down > 0 {
-			text += fmt.Sprintf(", with %d lost already", loss.Down)
-		}
-		byLoss[loss.Loses] = append(byLoss[loss.Loses], text+")")
-	}
-	if names := byLoss[provider.LossAll]; len(names) > 0 {
-		notices = append(notices, "this release takes the last units of "+spelling.And(names))
-	}
-	if names := byLoss[provider.LossMajority]; len(names) > 0 {
-		notices = append(notices, "this release takes the majority of "+spelling.And(names))
-	}
-	return notices
-}
-
 // Troubles says, for each host that is down, taken or unfit, what is wrong with its machine.
 func Troubles(snap state.Snapshot, model *provider.Model) map[string]provider.Miss {
 	troubles := map[string]provider.Miss{}

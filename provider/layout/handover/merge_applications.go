@@ -122,6 +122,10 @@ func mergePolicies(ours, baseline, theirs *provider.Application) {
 		news.ContainersOn = ""
 	}
 	baseline.ContainersOn = cmp.Or(theirs.ContainersOn, baseline.ContainersOn)
+	if theirs.MaxUnavailable == baseline.MaxUnavailable {
+		news.MaxUnavailable = ""
+	}
+	baseline.MaxUnavailable = cmp.Or(theirs.MaxUnavailable, baseline.MaxUnavailable)
 	ours.InheritPolicies(&news)
 }
 

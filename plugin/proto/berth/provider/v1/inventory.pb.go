@@ -206,6 +206,7 @@ type Machine struct {
 	// By kind, such as rack.
 	Domains       map[string]string `protobuf:"bytes,62,rep,name=domains" json:"domains,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	VmHostId      string            `protobuf:"bytes,63,opt,name=vm_host_id,json=vmHostId" json:"vm_host_id,omitempty"`
+	CordonReason  string            `protobuf:"bytes,70,opt,name=cordon_reason,json=cordonReason" json:"cordon_reason,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -551,6 +552,13 @@ func (x *Machine) GetDomains() map[string]string {
 func (x *Machine) GetVmHostId() string {
 	if x != nil {
 		return x.VmHostId
+	}
+	return ""
+}
+
+func (x *Machine) GetCordonReason() string {
+	if x != nil {
+		return x.CordonReason
 	}
 	return ""
 }
@@ -1239,6 +1247,7 @@ type Overrides struct {
 	Remove        *Labels                `protobuf:"bytes,11,opt,name=remove" json:"remove,omitempty"`
 	Hardware      *HardwareOverrides     `protobuf:"bytes,20,opt,name=hardware" json:"hardware,omitempty"`
 	Domains       *DomainOverrides       `protobuf:"bytes,21,opt,name=domains" json:"domains,omitempty"`
+	CordonReason  *string                `protobuf:"bytes,30,opt,name=cordon_reason,json=cordonReason" json:"cordon_reason,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1362,6 +1371,13 @@ func (x *Overrides) GetDomains() *DomainOverrides {
 		return x.Domains
 	}
 	return nil
+}
+
+func (x *Overrides) GetCordonReason() string {
+	if x != nil && x.CordonReason != nil {
+		return *x.CordonReason
+	}
+	return ""
 }
 
 // DomainOverrides set a machine's domains by kind. An empty name makes one unknown.
@@ -2515,7 +2531,7 @@ const file_berth_provider_v1_inventory_proto_rawDesc = "" +
 	"\x05Sizes\x12\x14\n" +
 	"\x05items\x18\x01 \x03(\x04R\x05items\"?\n" +
 	"\x05Fleet\x126\n" +
-	"\bmachines\x18\x01 \x03(\v2\x1a.berth.provider.v1.MachineR\bmachines\"\x85\r\n" +
+	"\bmachines\x18\x01 \x03(\v2\x1a.berth.provider.v1.MachineR\bmachines\"\xaa\r\n" +
 	"\aMachine\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
 	"\x04arch\x18\x02 \x01(\tR\x04arch\x12\x14\n" +
@@ -2572,7 +2588,8 @@ const file_berth_provider_v1_inventory_proto_rawDesc = "" +
 	"\bhardware\x182 \x01(\v2\x1b.berth.provider.v1.HardwareB\x04\x90\xb5\x18\x01R\bhardware\x12A\n" +
 	"\adomains\x18> \x03(\v2'.berth.provider.v1.Machine.DomainsEntryR\adomains\x12\x1c\n" +
 	"\n" +
-	"vm_host_id\x18? \x01(\tR\bvmHostId\x1a:\n" +
+	"vm_host_id\x18? \x01(\tR\bvmHostId\x12#\n" +
+	"\rcordon_reason\x18F \x01(\tR\fcordonReason\x1a:\n" +
 	"\fDomainsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"D\n" +
@@ -2631,7 +2648,7 @@ const file_berth_provider_v1_inventory_proto_rawDesc = "" +
 	"\x06device\x18\x03 \x01(\tR\x06device\x12%\n" +
 	"\vvendor_name\x18\x04 \x01(\tB\x04\x90\xb5\x18\x01R\n" +
 	"vendorName\x12\x1a\n" +
-	"\x05model\x18\x05 \x01(\tB\x04\x90\xb5\x18\x01R\x05model\"\xc1\x04\n" +
+	"\x05model\x18\x05 \x01(\tB\x04\x90\xb5\x18\x01R\x05model\"\xed\x04\n" +
 	"\tOverrides\x12\x19\n" +
 	"\x04zone\x18\x01 \x01(\tB\x05\xaa\x01\x02\b\x01R\x04zone\x12\x19\n" +
 	"\x04pool\x18\x02 \x01(\tB\x05\xaa\x01\x02\b\x01R\x04pool\x12.\n" +
@@ -2646,7 +2663,8 @@ const file_berth_provider_v1_inventory_proto_rawDesc = "" +
 	" \x01(\v2\x19.berth.provider.v1.LabelsR\x03add\x121\n" +
 	"\x06remove\x18\v \x01(\v2\x19.berth.provider.v1.LabelsR\x06remove\x12@\n" +
 	"\bhardware\x18\x14 \x01(\v2$.berth.provider.v1.HardwareOverridesR\bhardware\x12<\n" +
-	"\adomains\x18\x15 \x01(\v2\".berth.provider.v1.DomainOverridesR\adomains\"\x90\x01\n" +
+	"\adomains\x18\x15 \x01(\v2\".berth.provider.v1.DomainOverridesR\adomains\x12*\n" +
+	"\rcordon_reason\x18\x1e \x01(\tB\x05\xaa\x01\x02\b\x01R\fcordonReason\"\x90\x01\n" +
 	"\x0fDomainOverrides\x12C\n" +
 	"\x05names\x18\x01 \x03(\v2-.berth.provider.v1.DomainOverrides.NamesEntryR\x05names\x1a8\n" +
 	"\n" +

@@ -809,11 +809,12 @@ type Application struct {
 	Profiles    []string               `protobuf:"bytes,8,rep,name=profiles" json:"profiles,omitempty"`
 	Kept        map[string][]byte      `protobuf:"bytes,9,rep,name=kept" json:"kept,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// By kind of domain, other than zone.
-	Spreads       map[string]string `protobuf:"bytes,10,rep,name=spreads" json:"spreads,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
-	ApartFrom     []*Separation     `protobuf:"bytes,11,rep,name=apart_from,json=apartFrom" json:"apart_from,omitempty"`
-	ContainersOn  string            `protobuf:"bytes,12,opt,name=containers_on,json=containersOn" json:"containers_on,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Spreads        map[string]string `protobuf:"bytes,10,rep,name=spreads" json:"spreads,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	ApartFrom      []*Separation     `protobuf:"bytes,11,rep,name=apart_from,json=apartFrom" json:"apart_from,omitempty"`
+	ContainersOn   string            `protobuf:"bytes,12,opt,name=containers_on,json=containersOn" json:"containers_on,omitempty"`
+	MaxUnavailable string            `protobuf:"bytes,13,opt,name=max_unavailable,json=maxUnavailable" json:"max_unavailable,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *Application) Reset() {
@@ -926,6 +927,13 @@ func (x *Application) GetApartFrom() []*Separation {
 func (x *Application) GetContainersOn() string {
 	if x != nil {
 		return x.ContainersOn
+	}
+	return ""
+}
+
+func (x *Application) GetMaxUnavailable() string {
+	if x != nil {
+		return x.MaxUnavailable
 	}
 	return ""
 }
@@ -1564,7 +1572,7 @@ const file_berth_provider_v1_model_proto_rawDesc = "" +
 	"\x04zone\x18\x05 \x01(\tR\x04zone\x12\x1b\n" +
 	"\towns_host\x18\x06 \x01(\bR\bownsHost\x12\x1c\n" +
 	"\tconfirmed\x18\a \x01(\bR\tconfirmed\x12\x18\n" +
-	"\x04down\x18\b \x01(\tB\x04\x88\xb5\x18\x01R\x04down\"\xaa\x06\n" +
+	"\x04down\x18\b \x01(\tB\x04\x88\xb5\x18\x01R\x04down\"\xd3\x06\n" +
 	"\vApplication\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12 \n" +
 	"\vconstraints\x18\x02 \x01(\tR\vconstraints\x12\x12\n" +
@@ -1579,7 +1587,8 @@ const file_berth_provider_v1_model_proto_rawDesc = "" +
 	" \x03(\v2+.berth.provider.v1.Application.SpreadsEntryR\aspreads\x12<\n" +
 	"\n" +
 	"apart_from\x18\v \x03(\v2\x1d.berth.provider.v1.SeparationR\tapartFrom\x12#\n" +
-	"\rcontainers_on\x18\f \x01(\tR\fcontainersOn\x1a;\n" +
+	"\rcontainers_on\x18\f \x01(\tR\fcontainersOn\x12'\n" +
+	"\x0fmax_unavailable\x18\r \x01(\tR\x0emaxUnavailable\x1a;\n" +
 	"\rBindingsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1aV\n" +
