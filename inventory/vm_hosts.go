@@ -25,6 +25,26 @@ func LinkVMHosts(machines []Machine, others iter.Seq[*Machine]) {
 	if !AnyHasVMHost(machines) {
 		return
 	}
+	hostOf := vmHostFinder(machines, others)
+	// Every answer is worked out before any is stored, so that the order of the machines does not count.
+	var pool DomainsPool
+	linked := map[*Machine]Domains{}
+	for i := range machines {
+		vm := &machines[i]
+		domains := vm.Domains
+		for host, depth := hostOf(vm), 0; host != nil && host != vm && depth < maxNesting; host, depth = hostOf(host), depth+1 {
+			physical := Domains{KindMachine: cmp.Or(host.Member, host.Domains[KindMachine], host.Name)}
+			domains = physical.Over(domains).Over(vm.inheritedFrom(host))
+			linked[vm] = pool.Share(domains)
+		}
+	}
+	for vm, domains := range linked {
+		vm.Domains = domains
+	}
+}
+
+// vmHostFinder returns a function that gives the machine which a VM runs on directly, or nil.
+func vmHostFinder(machines []Machine, others iter.Seq[*Machine]) func(*Machine) *Machine {
 	type instance struct{ source, id string }
 	byName, byInstance := make(map[string]*Machine, len(machines)), map[instance]*Machine{}
 	index := func(m *Machine) {
@@ -41,7 +61,7 @@ func LinkVMHosts(machines []Machine, others iter.Seq[*Machine]) {
 	for i := range machines {
 		index(&machines[i])
 	}
-	hostOf := func(m *Machine) *Machine {
+	return func(m *Machine) *Machine {
 		if !m.HasVMHost() {
 			return nil
 		}
@@ -50,21 +70,6 @@ func LinkVMHosts(machines []Machine, others iter.Seq[*Machine]) {
 			return named
 		}
 		return cmp.Or(byInstance[instance{m.Source, m.VMHostID}], named)
-	}
-	// Every answer is worked out before any is stored, so that the order of the machines does not count.
-	var pool DomainsPool
-	linked := map[*Machine]Domains{}
-	for i := range machines {
-		vm := &machines[i]
-		domains := vm.Domains
-		for host, depth := hostOf(vm), 0; host != nil && host != vm && depth < maxNesting; host, depth = hostOf(host), depth+1 {
-			physical := Domains{KindMachine: cmp.Or(host.Member, host.Domains[KindMachine], host.Name)}
-			domains = physical.Over(domains).Over(vm.inheritedFrom(host))
-			linked[vm] = pool.Share(domains)
-		}
-	}
-	for vm, domains := range linked {
-		vm.Domains = domains
 	}
 }
 

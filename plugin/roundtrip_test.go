@@ -93,6 +93,14 @@ func (r *recorder) Replace(_ context.Context, in provider.ReplaceRequest) (*prov
 	return record[*provider.Plan](r, "Replace", in)
 }
 
+func (r *recorder) WhatIf(_ context.Context, in provider.WhatIfRequest) (*provider.Impact, error) {
+	return record[*provider.Impact](r, "WhatIf", in)
+}
+
+func (r *recorder) Waves(_ context.Context, in provider.WavesRequest) (*provider.Schedule, error) {
+	return record[*provider.Schedule](r, "Waves", in)
+}
+
 // dial serves p on a server of its own, with no plugin process.
 func dial(t *testing.T, p provider.Provider, options ...grpc.ServerOption) provider.Provider {
 	t.Helper()

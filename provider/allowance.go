@@ -2,6 +2,7 @@ package provider
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -63,6 +64,11 @@ func (a Allowance) Count(units int) (count int, limited bool) {
 		count = count * units / 100
 	}
 	return count, err == nil
+}
+
+// HasAllowances reports whether any of the model's applications has max-unavailable.
+func (m *Model) HasAllowances() bool {
+	return slices.ContainsFunc(m.Applications, func(a Application) bool { return a.MaxUnavailable != "" })
 }
 
 // Limit is what an allowance comes to for an application as it is now. With no field set, all its units may be down.

@@ -19,6 +19,7 @@ type Provider interface {
 	Inventory
 	Planner
 	Models
+	Maintenance
 	LXDProfiles
 	Handover
 	Sources

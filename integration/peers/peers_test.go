@@ -1,6 +1,6 @@
 //go:build integration && linux
 
-// Package peers_test times berth beside OR-Tools CP-SAT on tight placements. It holds only benchmarks.
+// Package peers_test times berth beside OR-Tools CP-SAT on tight placements, and beside Ganeti's hroller on waves. It holds only benchmarks.
 package peers_test
 
 import (

@@ -16,7 +16,7 @@ import (
 // pages lists the commands that have a page and, for those that print a plan, how it is drawn.
 var pages = map[string]func(page.Model) *page.Page{
 	"plan": page.Plan, "diff": page.Plan, "reserve": page.Done, "apply": page.Done, "status": page.Status,
-	"machines": nil, "machines list": nil, "machines show": nil,
+	"machines": nil, "machines list": nil, "machines show": nil, "what-if": nil, "waves": nil,
 }
 
 func commandName(cmd *cobra.Command) string {
@@ -26,7 +26,7 @@ func commandName(cmd *cobra.Command) string {
 // checkFormat stops a command that could not show its result, before it changes anything.
 func (a *app) checkFormat(cmd *cobra.Command) error {
 	if _, drawn := pages[commandName(cmd)]; a.format == formatHTML && !drawn {
-		return command.Usage("%s has no page: --format html is for plan, diff, reserve, apply, status and machines", commandName(cmd))
+		return command.Usage("%s has no page: --format html is for plan, diff, reserve, apply, status, machines, what-if and waves", commandName(cmd))
 	}
 	return nil
 }
@@ -62,6 +62,12 @@ func (a *app) drawResult(cmd *cobra.Command, p provider.Provider) (*page.Page, e
 	switch result := a.result.(type) {
 	case *provider.Refusal:
 		return page.Refusal(result, all.Machines), nil
+	case *provider.Impact:
+		models, err := allStatuses(cmd.Context(), p)
+		return page.Impact(result, all.Machines, models), err
+	case *provider.Schedule:
+		models, err := allStatuses(cmd.Context(), p)
+		return page.Schedule(result, all.Machines, models), err
 	case *provider.Plan:
 		model := page.Model{Plan: result, Fleet: all.Machines}
 		if result.Verdict == nil {

@@ -82,6 +82,10 @@ func (a *app) rootCommand() *cobra.Command {
 		a.exportCommand(),
 		a.modelsCommand(),
 	)
+	group("Plan maintenance",
+		a.whatIfCommand(),
+		a.wavesCommand(),
+	)
 	group("Keep the inventory",
 		a.machinesCommand(),
 		a.enlistCommand(),

@@ -33,7 +33,7 @@ func TestEveryFieldReadsBack(t *testing.T) {
 		Source: "maas", InstanceID: "123e45", InUse: "no", Unavailable: "broken", Outage: inventory.AgentLeft,
 		Uses: []inventory.Use{{Kind: inventory.UseJuju, Model: "prod", Host: "0", Text: "no", Accepted: true}}, Freed: []inventory.Use{{Kind: inventory.UseDeclared}},
 		Allocation: &inventory.Allocation{User: "u", Workload: "w"}, Custody: inventory.CustodyModel, Overridden: []string{"zone"},
-		Cordoned: true, Model: "prod", Taken: "user u has it", ReportedBy: []string{"agent", "maas"},
+		Cordoned: true, CordonReason: "new fans", Model: "prod", Taken: "user u has it", ReportedBy: []string{"agent", "maas"},
 		Install: &inventory.Install{Images: []string{"ubuntu@24.04"}, MinKernel: "hwe-24.04", ManualPower: true},
 		Hardware: &inventory.Hardware{
 			CPUModel: "EPYC 7543", CPUFlags: "avx2 svm", NUMANodes: 2, Serial: "0012", HugePages: []inventory.HugePages{{PageKiB: 2048, Total: 4096}},

@@ -65,7 +65,11 @@ func (e *Engine) Release(ctx context.Context, request provider.ReleaseRequest) (
 	if err != nil {
 		return nil, err
 	}
-	return e.change(ctx, request.Model, request.DryRun, models.Release(ctx, request))
+	plan, err := e.change(ctx, request.Model, request.DryRun, models.Release(ctx, request))
+	if err != nil || !request.DryRun || len(plan.Intent.Release) == 0 {
+		return plan, err
+	}
+	return e.withGuestNotices(ctx, plan)
 }
 
 // Replace implements provider.Models.

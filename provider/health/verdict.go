@@ -129,7 +129,7 @@ func byApplication(plan *provider.Plan) []application {
 			app.up = append(app.up, u)
 		}
 	}
-	if slices.ContainsFunc(plan.Applications, func(a provider.Application) bool { return a.MaxUnavailable != "" }) {
+	if plan.HasAllowances() {
 		for _, g := range allowance.Groups(&plan.Model) {
 			for _, member := range g.Applications {
 				if member.Allowance != "" {

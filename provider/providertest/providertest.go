@@ -22,6 +22,7 @@ func Run(t *testing.T, open func(t *testing.T) provider.Provider) {
 		{"policies", domainChecks},
 		{"reservations", reservationChecks},
 		{"models", modelChecks},
+		{"maintenance", maintenanceChecks},
 		{"sources", sourceChecks},
 		{"apply", applyChecks},
 		{"profiles", profileChecks},

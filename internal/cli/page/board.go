@@ -21,6 +21,9 @@ type board struct {
 	// Uncertain is set if something may be down that the page does not show.
 	Uncertain bool `json:"uncertain,omitzero"`
 
+	// Allowances is set if any application is judged by its max-unavailable.
+	Allowances bool `json:"allowances,omitzero"`
+
 	zoneByKey   map[string]*zone
 	domainByKey map[inventory.Domain]*domain
 	models      []drawnModel
@@ -82,7 +85,7 @@ type application struct {
 	Uneven string `json:"uneven,omitzero"`
 	// Zones has an entry for each zone of any application, so that all line up.
 	Zones []*zoneShare `json:"zones"`
-	// Lost says what it has lost already, and NoMajority is set if that is half or more.
+	// Lost says what it has lost already, and NoMajority is set if that is half or more, or more than its max-unavailable.
 	Lost       string `json:"lost,omitzero"`
 	NoMajority bool   `json:"noMajority,omitzero"`
 	// Risks says, by a zone's key, what its failure would take, if that is all or a majority.

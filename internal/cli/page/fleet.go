@@ -14,12 +14,8 @@ import (
 func Machines(list *provider.MachineList, models []*provider.Plan) *Page {
 	p := &Page{Kind: "machines", Title: view.Count(len(list.Machines), "machine")}
 	cards := p.Board.addFleet(list.Machines)
+	p.Board.addModels(models, cards)
 	for _, model := range models {
-		prefix := ""
-		if len(models) > 1 {
-			prefix = model.Name + ":"
-		}
-		p.Board.addModel(model, prefix, cards)
 		if v := newVerdict(model); v.Tone != toneGood {
 			p.Verdicts = append(p.Verdicts, v)
 		}
@@ -34,6 +30,17 @@ func Machines(list *provider.MachineList, models []*provider.Plan) *Page {
 	p.Facts = []string{fmt.Sprintf("%d free, in %s.", free, view.Count(len(p.Board.Zones), "zone"))}
 	p.addSection("Notices", true, list.Notices)
 	return p
+}
+
+// addModels tells the applications of several models apart by a prefix.
+func (b *board) addModels(models []*provider.Plan, cards map[string]*card) {
+	for _, model := range models {
+		prefix := ""
+		if len(models) > 1 {
+			prefix = model.Name + ":"
+		}
+		b.addModel(model, prefix, cards)
+	}
 }
 
 // anyZone is the column for missing machines that could be in any zone. Its leading space sorts it first.

@@ -15,6 +15,7 @@ import (
 // addModel adds a model's containers and units to the cards, which are keyed by machine,
 // and lists its applications with prefix before their names.
 func (b *board) addModel(plan *provider.Plan, prefix string, cards map[string]*card) {
+	b.Allowances = b.Allowances || plan.HasAllowances()
 	isNew := additions(plan)
 	hosts := make(map[string]*card, len(plan.Hosts))
 	for i := range plan.Hosts {

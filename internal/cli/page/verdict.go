@@ -22,9 +22,11 @@ const (
 	toneBad  tone = "bad"
 )
 
+// onDate words a time for a page, which is read later, and so gives dates and not ages.
+func onDate(t provider.Time) string { return t.Std().Format("on 2006-01-02 at 15:04 UTC") }
+
 func newVerdict(plan *provider.Plan) verdict {
-	// A page is read later, so it gives dates and not ages.
-	words := view.DescribeVerdict(plan, func(t provider.Time) string { return t.Std().Format("on 2006-01-02 at 15:04 UTC") })
+	words := view.DescribeVerdict(plan, onDate)
 	v := verdict{Tone: toneGood, Headline: words.Headline, Findings: words.Findings(), Notes: words.Unknown}
 	switch {
 	case plan.Verdict != nil && !plan.Verdict.OK:

@@ -229,7 +229,7 @@ func outlook(plan *provider.Plan) string {
 	}
 	atRisk = slices.Compact(atRisk)
 	keeps, wouldLose, canLose := "keeps its majority", "lose its majority", "their majority or all their units"
-	if slices.ContainsFunc(plan.Applications, func(a provider.Application) bool { return a.MaxUnavailable != "" }) {
+	if plan.HasAllowances() {
 		keeps = "stays within its max-unavailable, or without one keeps its majority,"
 		wouldLose = "go past its max-unavailable, or without one lose its majority,"
 		canLose = "more than their max-unavailable, their majority or all their units"

@@ -132,6 +132,10 @@ func Write(w io.Writer, model *provider.Model) error {
 			all.Hosts[member]["berth_units"] = append(units, literal(u.Name))
 		}
 	}
+	return writeInventory(w, all)
+}
+
+func writeInventory(w io.Writer, all *group) error {
 	encoder := yaml.NewEncoder(w)
 	encoder.SetIndent(2)
 	if err := encoder.Encode(map[string]*group{"all": all}); err != nil {

@@ -213,8 +213,8 @@ function showFailure() {
   const affected = apps.filter((app) => app.loses || app.noMajority);
   const unsure = (app) => !app.loses && app.unknown?.includes(failed.unknown);
   const listed = [...affected, ...apps.filter((app) => (app.lost || unsure(app)) && !affected.includes(app))];
-  let outcome = `${count(affected.length, "application")} of ${apps.length} would be down or without a majority.`;
-  if (!affected.length) outcome = `every application keeps its majority${listed.length ? ", counting the units that are lost already" : ""}.`;
+  let outcome = `${count(affected.length, "application")} of ${apps.length} would be down${data.allowances ? ", past their max-unavailable" : ""} or without a majority.`;
+  if (!affected.length) outcome = `every application ${data.allowances ? "stays within its max-unavailable or " : ""}keeps its majority${listed.length ? ", counting the units that are lost already" : ""}.`;
   if (!affected.length && apps.some(unsure)) outcome = "berth cannot tell what is lost.";
   if (data.uncertain) outcome += " This is only as last known: more may be down.";
   verdict.className = affected.length ? "bad" : listed.length || data.uncertain ? "warn" : "good";

@@ -443,6 +443,112 @@ func (x *ChangesReply) GetFailure() *Failure {
 	return nil
 }
 
+// ImpactReply answers WhatIf.
+type ImpactReply struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Result        *Impact                `protobuf:"bytes,1,opt,name=result" json:"result,omitempty"`
+	Failure       *Failure               `protobuf:"bytes,2,opt,name=failure" json:"failure,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ImpactReply) Reset() {
+	*x = ImpactReply{}
+	mi := &file_berth_provider_v1_service_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ImpactReply) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ImpactReply) ProtoMessage() {}
+
+func (x *ImpactReply) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_provider_v1_service_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ImpactReply.ProtoReflect.Descriptor instead.
+func (*ImpactReply) Descriptor() ([]byte, []int) {
+	return file_berth_provider_v1_service_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *ImpactReply) GetResult() *Impact {
+	if x != nil {
+		return x.Result
+	}
+	return nil
+}
+
+func (x *ImpactReply) GetFailure() *Failure {
+	if x != nil {
+		return x.Failure
+	}
+	return nil
+}
+
+// ScheduleReply answers Waves.
+type ScheduleReply struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Result        *Schedule              `protobuf:"bytes,1,opt,name=result" json:"result,omitempty"`
+	Failure       *Failure               `protobuf:"bytes,2,opt,name=failure" json:"failure,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ScheduleReply) Reset() {
+	*x = ScheduleReply{}
+	mi := &file_berth_provider_v1_service_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ScheduleReply) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ScheduleReply) ProtoMessage() {}
+
+func (x *ScheduleReply) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_provider_v1_service_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ScheduleReply.ProtoReflect.Descriptor instead.
+func (*ScheduleReply) Descriptor() ([]byte, []int) {
+	return file_berth_provider_v1_service_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *ScheduleReply) GetResult() *Schedule {
+	if x != nil {
+		return x.Result
+	}
+	return nil
+}
+
+func (x *ScheduleReply) GetFailure() *Failure {
+	if x != nil {
+		return x.Failure
+	}
+	return nil
+}
+
 // PlanReply answers the calls that return a model.
 type PlanReply struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -454,7 +560,7 @@ type PlanReply struct {
 
 func (x *PlanReply) Reset() {
 	*x = PlanReply{}
-	mi := &file_berth_provider_v1_service_proto_msgTypes[9]
+	mi := &file_berth_provider_v1_service_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -466,7 +572,7 @@ func (x *PlanReply) String() string {
 func (*PlanReply) ProtoMessage() {}
 
 func (x *PlanReply) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_service_proto_msgTypes[9]
+	mi := &file_berth_provider_v1_service_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -479,7 +585,7 @@ func (x *PlanReply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PlanReply.ProtoReflect.Descriptor instead.
 func (*PlanReply) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_service_proto_rawDescGZIP(), []int{9}
+	return file_berth_provider_v1_service_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *PlanReply) GetResult() *Plan {
@@ -507,7 +613,7 @@ type ModelsReply struct {
 
 func (x *ModelsReply) Reset() {
 	*x = ModelsReply{}
-	mi := &file_berth_provider_v1_service_proto_msgTypes[10]
+	mi := &file_berth_provider_v1_service_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -519,7 +625,7 @@ func (x *ModelsReply) String() string {
 func (*ModelsReply) ProtoMessage() {}
 
 func (x *ModelsReply) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_service_proto_msgTypes[10]
+	mi := &file_berth_provider_v1_service_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -532,7 +638,7 @@ func (x *ModelsReply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ModelsReply.ProtoReflect.Descriptor instead.
 func (*ModelsReply) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_service_proto_rawDescGZIP(), []int{10}
+	return file_berth_provider_v1_service_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *ModelsReply) GetResult() []*ModelSummary {
@@ -553,7 +659,7 @@ var File_berth_provider_v1_service_proto protoreflect.FileDescriptor
 
 const file_berth_provider_v1_service_proto_rawDesc = "" +
 	"\n" +
-	"\x1fberth/provider/v1/service.proto\x12\x11berth.provider.v1\x1a\x1dberth/provider/v1/apply.proto\x1a\x1fberth/provider/v1/failure.proto\x1a berth/provider/v1/handover.proto\x1a!berth/provider/v1/inventory.proto\x1a\x1dberth/provider/v1/model.proto\x1a\x1cberth/provider/v1/plan.proto\x1a berth/provider/v1/profiles.proto\x1a\x1fberth/provider/v1/request.proto\"\x1f\n" +
+	"\x1fberth/provider/v1/service.proto\x12\x11berth.provider.v1\x1a\x1dberth/provider/v1/apply.proto\x1a\x1fberth/provider/v1/failure.proto\x1a berth/provider/v1/handover.proto\x1a!berth/provider/v1/inventory.proto\x1a#berth/provider/v1/maintenance.proto\x1a\x1dberth/provider/v1/model.proto\x1a\x1cberth/provider/v1/plan.proto\x1a berth/provider/v1/profiles.proto\x1a\x1fberth/provider/v1/request.proto\"\x1f\n" +
 	"\vFeatureList\x12\x10\n" +
 	"\x03ids\x18\x01 \x03(\tR\x03ids\"\a\n" +
 	"\x05Empty\"L\n" +
@@ -573,13 +679,19 @@ const file_berth_provider_v1_service_proto_rawDesc = "" +
 	"\afailure\x18\x02 \x01(\v2\x1a.berth.provider.v1.FailureR\afailure\"w\n" +
 	"\fChangesReply\x121\n" +
 	"\x06result\x18\x01 \x03(\v2\x19.berth.provider.v1.ChangeR\x06result\x124\n" +
+	"\afailure\x18\x02 \x01(\v2\x1a.berth.provider.v1.FailureR\afailure\"v\n" +
+	"\vImpactReply\x121\n" +
+	"\x06result\x18\x01 \x01(\v2\x19.berth.provider.v1.ImpactR\x06result\x124\n" +
+	"\afailure\x18\x02 \x01(\v2\x1a.berth.provider.v1.FailureR\afailure\"z\n" +
+	"\rScheduleReply\x123\n" +
+	"\x06result\x18\x01 \x01(\v2\x1b.berth.provider.v1.ScheduleR\x06result\x124\n" +
 	"\afailure\x18\x02 \x01(\v2\x1a.berth.provider.v1.FailureR\afailure\"r\n" +
 	"\tPlanReply\x12/\n" +
 	"\x06result\x18\x01 \x01(\v2\x17.berth.provider.v1.PlanR\x06result\x124\n" +
 	"\afailure\x18\x02 \x01(\v2\x1a.berth.provider.v1.FailureR\afailure\"|\n" +
 	"\vModelsReply\x127\n" +
 	"\x06result\x18\x01 \x03(\v2\x1f.berth.provider.v1.ModelSummaryR\x06result\x124\n" +
-	"\afailure\x18\x02 \x01(\v2\x1a.berth.provider.v1.FailureR\afailure2\xed\x0f\n" +
+	"\afailure\x18\x02 \x01(\v2\x1a.berth.provider.v1.FailureR\afailure2\x85\x11\n" +
 	"\x0fProviderService\x12O\n" +
 	"\rCheckFeatures\x12\x1e.berth.provider.v1.FeatureList\x1a\x1e.berth.provider.v1.FeatureList\x12I\n" +
 	"\tConfigure\x12\x19.berth.provider.v1.Config\x1a!.berth.provider.v1.ConfigureReply\x12M\n" +
@@ -600,7 +712,9 @@ const file_berth_provider_v1_service_proto_rawDesc = "" +
 	"\x06Status\x12 .berth.provider.v1.StatusRequest\x1a\x1c.berth.provider.v1.PlanReply\x12H\n" +
 	"\bAddHosts\x12\x1e.berth.provider.v1.HostRequest\x1a\x1c.berth.provider.v1.PlanReply\x12J\n" +
 	"\aRelease\x12!.berth.provider.v1.ReleaseRequest\x1a\x1c.berth.provider.v1.PlanReply\x12J\n" +
-	"\aReplace\x12!.berth.provider.v1.ReplaceRequest\x1a\x1c.berth.provider.v1.PlanReply\x12H\n" +
+	"\aReplace\x12!.berth.provider.v1.ReplaceRequest\x1a\x1c.berth.provider.v1.PlanReply\x12J\n" +
+	"\x06WhatIf\x12 .berth.provider.v1.WhatIfRequest\x1a\x1e.berth.provider.v1.ImpactReply\x12J\n" +
+	"\x05Waves\x12\x1f.berth.provider.v1.WavesRequest\x1a .berth.provider.v1.ScheduleReply\x12H\n" +
 	"\x06Import\x12 .berth.provider.v1.ImportRequest\x1a\x1c.berth.provider.v1.PlanReply\x12L\n" +
 	"\bHandOver\x12\".berth.provider.v1.HandOverRequest\x1a\x1c.berth.provider.v1.PlanReply\x12S\n" +
 	"\tAddSource\x12!.berth.provider.v1.AddSourceInput\x1a\x1f.berth.provider.v1.RefreshEvent(\x010\x01\x12D\n" +
@@ -621,7 +735,7 @@ func file_berth_provider_v1_service_proto_rawDescGZIP() []byte {
 	return file_berth_provider_v1_service_proto_rawDescData
 }
 
-var file_berth_provider_v1_service_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
+var file_berth_provider_v1_service_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
 var file_berth_provider_v1_service_proto_goTypes = []any{
 	(*FeatureList)(nil),           // 0: berth.provider.v1.FeatureList
 	(*Empty)(nil),                 // 1: berth.provider.v1.Empty
@@ -632,104 +746,118 @@ var file_berth_provider_v1_service_proto_goTypes = []any{
 	(*ConfigureReply)(nil),        // 6: berth.provider.v1.ConfigureReply
 	(*MachinesReply)(nil),         // 7: berth.provider.v1.MachinesReply
 	(*ChangesReply)(nil),          // 8: berth.provider.v1.ChangesReply
-	(*PlanReply)(nil),             // 9: berth.provider.v1.PlanReply
-	(*ModelsReply)(nil),           // 10: berth.provider.v1.ModelsReply
-	(*Machine)(nil),               // 11: berth.provider.v1.Machine
-	(*Plan)(nil),                  // 12: berth.provider.v1.Plan
-	(*Failure)(nil),               // 13: berth.provider.v1.Failure
-	(*MachineList)(nil),           // 14: berth.provider.v1.MachineList
-	(*Change)(nil),                // 15: berth.provider.v1.Change
-	(*ModelSummary)(nil),          // 16: berth.provider.v1.ModelSummary
-	(*Config)(nil),                // 17: berth.provider.v1.Config
-	(*MachineQuery)(nil),          // 18: berth.provider.v1.MachineQuery
-	(*MachineEdit)(nil),           // 19: berth.provider.v1.MachineEdit
-	(*ProfileRequest)(nil),        // 20: berth.provider.v1.ProfileRequest
-	(*RemoveProfilesRequest)(nil), // 21: berth.provider.v1.RemoveProfilesRequest
-	(*Request)(nil),               // 22: berth.provider.v1.Request
-	(*HostRequest)(nil),           // 23: berth.provider.v1.HostRequest
-	(*ReleaseRequest)(nil),        // 24: berth.provider.v1.ReleaseRequest
-	(*ReplaceRequest)(nil),        // 25: berth.provider.v1.ReplaceRequest
-	(*ImportRequest)(nil),         // 26: berth.provider.v1.ImportRequest
-	(*HandOverRequest)(nil),       // 27: berth.provider.v1.HandOverRequest
-	(*AddSourceInput)(nil),        // 28: berth.provider.v1.AddSourceInput
-	(*RefreshInput)(nil),          // 29: berth.provider.v1.RefreshInput
-	(*RemoveSourceRequest)(nil),   // 30: berth.provider.v1.RemoveSourceRequest
-	(*ApplyInput)(nil),            // 31: berth.provider.v1.ApplyInput
-	(*ProfilesReply)(nil),         // 32: berth.provider.v1.ProfilesReply
-	(*RefreshEvent)(nil),          // 33: berth.provider.v1.RefreshEvent
-	(*SourcesReply)(nil),          // 34: berth.provider.v1.SourcesReply
-	(*ApplyEvent)(nil),            // 35: berth.provider.v1.ApplyEvent
+	(*ImpactReply)(nil),           // 9: berth.provider.v1.ImpactReply
+	(*ScheduleReply)(nil),         // 10: berth.provider.v1.ScheduleReply
+	(*PlanReply)(nil),             // 11: berth.provider.v1.PlanReply
+	(*ModelsReply)(nil),           // 12: berth.provider.v1.ModelsReply
+	(*Machine)(nil),               // 13: berth.provider.v1.Machine
+	(*Plan)(nil),                  // 14: berth.provider.v1.Plan
+	(*Failure)(nil),               // 15: berth.provider.v1.Failure
+	(*MachineList)(nil),           // 16: berth.provider.v1.MachineList
+	(*Change)(nil),                // 17: berth.provider.v1.Change
+	(*Impact)(nil),                // 18: berth.provider.v1.Impact
+	(*Schedule)(nil),              // 19: berth.provider.v1.Schedule
+	(*ModelSummary)(nil),          // 20: berth.provider.v1.ModelSummary
+	(*Config)(nil),                // 21: berth.provider.v1.Config
+	(*MachineQuery)(nil),          // 22: berth.provider.v1.MachineQuery
+	(*MachineEdit)(nil),           // 23: berth.provider.v1.MachineEdit
+	(*ProfileRequest)(nil),        // 24: berth.provider.v1.ProfileRequest
+	(*RemoveProfilesRequest)(nil), // 25: berth.provider.v1.RemoveProfilesRequest
+	(*Request)(nil),               // 26: berth.provider.v1.Request
+	(*HostRequest)(nil),           // 27: berth.provider.v1.HostRequest
+	(*ReleaseRequest)(nil),        // 28: berth.provider.v1.ReleaseRequest
+	(*ReplaceRequest)(nil),        // 29: berth.provider.v1.ReplaceRequest
+	(*WhatIfRequest)(nil),         // 30: berth.provider.v1.WhatIfRequest
+	(*WavesRequest)(nil),          // 31: berth.provider.v1.WavesRequest
+	(*ImportRequest)(nil),         // 32: berth.provider.v1.ImportRequest
+	(*HandOverRequest)(nil),       // 33: berth.provider.v1.HandOverRequest
+	(*AddSourceInput)(nil),        // 34: berth.provider.v1.AddSourceInput
+	(*RefreshInput)(nil),          // 35: berth.provider.v1.RefreshInput
+	(*RemoveSourceRequest)(nil),   // 36: berth.provider.v1.RemoveSourceRequest
+	(*ApplyInput)(nil),            // 37: berth.provider.v1.ApplyInput
+	(*ProfilesReply)(nil),         // 38: berth.provider.v1.ProfilesReply
+	(*RefreshEvent)(nil),          // 39: berth.provider.v1.RefreshEvent
+	(*SourcesReply)(nil),          // 40: berth.provider.v1.SourcesReply
+	(*ApplyEvent)(nil),            // 41: berth.provider.v1.ApplyEvent
 }
 var file_berth_provider_v1_service_proto_depIdxs = []int32{
-	11, // 0: berth.provider.v1.AddMachinesRequest.machines:type_name -> berth.provider.v1.Machine
-	12, // 1: berth.provider.v1.CommitRequest.plan:type_name -> berth.provider.v1.Plan
+	13, // 0: berth.provider.v1.AddMachinesRequest.machines:type_name -> berth.provider.v1.Machine
+	14, // 1: berth.provider.v1.CommitRequest.plan:type_name -> berth.provider.v1.Plan
 	1,  // 2: berth.provider.v1.ConfigureReply.result:type_name -> berth.provider.v1.Empty
-	13, // 3: berth.provider.v1.ConfigureReply.failure:type_name -> berth.provider.v1.Failure
-	14, // 4: berth.provider.v1.MachinesReply.result:type_name -> berth.provider.v1.MachineList
-	13, // 5: berth.provider.v1.MachinesReply.failure:type_name -> berth.provider.v1.Failure
-	15, // 6: berth.provider.v1.ChangesReply.result:type_name -> berth.provider.v1.Change
-	13, // 7: berth.provider.v1.ChangesReply.failure:type_name -> berth.provider.v1.Failure
-	12, // 8: berth.provider.v1.PlanReply.result:type_name -> berth.provider.v1.Plan
-	13, // 9: berth.provider.v1.PlanReply.failure:type_name -> berth.provider.v1.Failure
-	16, // 10: berth.provider.v1.ModelsReply.result:type_name -> berth.provider.v1.ModelSummary
-	13, // 11: berth.provider.v1.ModelsReply.failure:type_name -> berth.provider.v1.Failure
-	0,  // 12: berth.provider.v1.ProviderService.CheckFeatures:input_type -> berth.provider.v1.FeatureList
-	17, // 13: berth.provider.v1.ProviderService.Configure:input_type -> berth.provider.v1.Config
-	18, // 14: berth.provider.v1.ProviderService.Machines:input_type -> berth.provider.v1.MachineQuery
-	2,  // 15: berth.provider.v1.ProviderService.AddMachines:input_type -> berth.provider.v1.AddMachinesRequest
-	19, // 16: berth.provider.v1.ProviderService.EditMachines:input_type -> berth.provider.v1.MachineEdit
-	3,  // 17: berth.provider.v1.ProviderService.RemoveMachines:input_type -> berth.provider.v1.RemoveMachinesRequest
-	1,  // 18: berth.provider.v1.ProviderService.Profiles:input_type -> berth.provider.v1.Empty
-	20, // 19: berth.provider.v1.ProviderService.AddProfile:input_type -> berth.provider.v1.ProfileRequest
-	21, // 20: berth.provider.v1.ProviderService.RemoveProfiles:input_type -> berth.provider.v1.RemoveProfilesRequest
-	22, // 21: berth.provider.v1.ProviderService.Needs:input_type -> berth.provider.v1.Request
-	22, // 22: berth.provider.v1.ProviderService.Plan:input_type -> berth.provider.v1.Request
-	22, // 23: berth.provider.v1.ProviderService.Diff:input_type -> berth.provider.v1.Request
-	22, // 24: berth.provider.v1.ProviderService.Reserve:input_type -> berth.provider.v1.Request
-	4,  // 25: berth.provider.v1.ProviderService.Commit:input_type -> berth.provider.v1.CommitRequest
-	1,  // 26: berth.provider.v1.ProviderService.Models:input_type -> berth.provider.v1.Empty
-	5,  // 27: berth.provider.v1.ProviderService.Status:input_type -> berth.provider.v1.StatusRequest
-	23, // 28: berth.provider.v1.ProviderService.AddHosts:input_type -> berth.provider.v1.HostRequest
-	24, // 29: berth.provider.v1.ProviderService.Release:input_type -> berth.provider.v1.ReleaseRequest
-	25, // 30: berth.provider.v1.ProviderService.Replace:input_type -> berth.provider.v1.ReplaceRequest
-	26, // 31: berth.provider.v1.ProviderService.Import:input_type -> berth.provider.v1.ImportRequest
-	27, // 32: berth.provider.v1.ProviderService.HandOver:input_type -> berth.provider.v1.HandOverRequest
-	28, // 33: berth.provider.v1.ProviderService.AddSource:input_type -> berth.provider.v1.AddSourceInput
-	1,  // 34: berth.provider.v1.ProviderService.Sources:input_type -> berth.provider.v1.Empty
-	29, // 35: berth.provider.v1.ProviderService.RefreshSources:input_type -> berth.provider.v1.RefreshInput
-	30, // 36: berth.provider.v1.ProviderService.RemoveSource:input_type -> berth.provider.v1.RemoveSourceRequest
-	31, // 37: berth.provider.v1.ProviderService.Apply:input_type -> berth.provider.v1.ApplyInput
-	0,  // 38: berth.provider.v1.ProviderService.CheckFeatures:output_type -> berth.provider.v1.FeatureList
-	6,  // 39: berth.provider.v1.ProviderService.Configure:output_type -> berth.provider.v1.ConfigureReply
-	7,  // 40: berth.provider.v1.ProviderService.Machines:output_type -> berth.provider.v1.MachinesReply
-	8,  // 41: berth.provider.v1.ProviderService.AddMachines:output_type -> berth.provider.v1.ChangesReply
-	8,  // 42: berth.provider.v1.ProviderService.EditMachines:output_type -> berth.provider.v1.ChangesReply
-	8,  // 43: berth.provider.v1.ProviderService.RemoveMachines:output_type -> berth.provider.v1.ChangesReply
-	32, // 44: berth.provider.v1.ProviderService.Profiles:output_type -> berth.provider.v1.ProfilesReply
-	8,  // 45: berth.provider.v1.ProviderService.AddProfile:output_type -> berth.provider.v1.ChangesReply
-	8,  // 46: berth.provider.v1.ProviderService.RemoveProfiles:output_type -> berth.provider.v1.ChangesReply
-	9,  // 47: berth.provider.v1.ProviderService.Needs:output_type -> berth.provider.v1.PlanReply
-	9,  // 48: berth.provider.v1.ProviderService.Plan:output_type -> berth.provider.v1.PlanReply
-	9,  // 49: berth.provider.v1.ProviderService.Diff:output_type -> berth.provider.v1.PlanReply
-	9,  // 50: berth.provider.v1.ProviderService.Reserve:output_type -> berth.provider.v1.PlanReply
-	9,  // 51: berth.provider.v1.ProviderService.Commit:output_type -> berth.provider.v1.PlanReply
-	10, // 52: berth.provider.v1.ProviderService.Models:output_type -> berth.provider.v1.ModelsReply
-	9,  // 53: berth.provider.v1.ProviderService.Status:output_type -> berth.provider.v1.PlanReply
-	9,  // 54: berth.provider.v1.ProviderService.AddHosts:output_type -> berth.provider.v1.PlanReply
-	9,  // 55: berth.provider.v1.ProviderService.Release:output_type -> berth.provider.v1.PlanReply
-	9,  // 56: berth.provider.v1.ProviderService.Replace:output_type -> berth.provider.v1.PlanReply
-	9,  // 57: berth.provider.v1.ProviderService.Import:output_type -> berth.provider.v1.PlanReply
-	9,  // 58: berth.provider.v1.ProviderService.HandOver:output_type -> berth.provider.v1.PlanReply
-	33, // 59: berth.provider.v1.ProviderService.AddSource:output_type -> berth.provider.v1.RefreshEvent
-	34, // 60: berth.provider.v1.ProviderService.Sources:output_type -> berth.provider.v1.SourcesReply
-	33, // 61: berth.provider.v1.ProviderService.RefreshSources:output_type -> berth.provider.v1.RefreshEvent
-	8,  // 62: berth.provider.v1.ProviderService.RemoveSource:output_type -> berth.provider.v1.ChangesReply
-	35, // 63: berth.provider.v1.ProviderService.Apply:output_type -> berth.provider.v1.ApplyEvent
-	38, // [38:64] is the sub-list for method output_type
-	12, // [12:38] is the sub-list for method input_type
-	12, // [12:12] is the sub-list for extension type_name
-	12, // [12:12] is the sub-list for extension extendee
-	0,  // [0:12] is the sub-list for field type_name
+	15, // 3: berth.provider.v1.ConfigureReply.failure:type_name -> berth.provider.v1.Failure
+	16, // 4: berth.provider.v1.MachinesReply.result:type_name -> berth.provider.v1.MachineList
+	15, // 5: berth.provider.v1.MachinesReply.failure:type_name -> berth.provider.v1.Failure
+	17, // 6: berth.provider.v1.ChangesReply.result:type_name -> berth.provider.v1.Change
+	15, // 7: berth.provider.v1.ChangesReply.failure:type_name -> berth.provider.v1.Failure
+	18, // 8: berth.provider.v1.ImpactReply.result:type_name -> berth.provider.v1.Impact
+	15, // 9: berth.provider.v1.ImpactReply.failure:type_name -> berth.provider.v1.Failure
+	19, // 10: berth.provider.v1.ScheduleReply.result:type_name -> berth.provider.v1.Schedule
+	15, // 11: berth.provider.v1.ScheduleReply.failure:type_name -> berth.provider.v1.Failure
+	14, // 12: berth.provider.v1.PlanReply.result:type_name -> berth.provider.v1.Plan
+	15, // 13: berth.provider.v1.PlanReply.failure:type_name -> berth.provider.v1.Failure
+	20, // 14: berth.provider.v1.ModelsReply.result:type_name -> berth.provider.v1.ModelSummary
+	15, // 15: berth.provider.v1.ModelsReply.failure:type_name -> berth.provider.v1.Failure
+	0,  // 16: berth.provider.v1.ProviderService.CheckFeatures:input_type -> berth.provider.v1.FeatureList
+	21, // 17: berth.provider.v1.ProviderService.Configure:input_type -> berth.provider.v1.Config
+	22, // 18: berth.provider.v1.ProviderService.Machines:input_type -> berth.provider.v1.MachineQuery
+	2,  // 19: berth.provider.v1.ProviderService.AddMachines:input_type -> berth.provider.v1.AddMachinesRequest
+	23, // 20: berth.provider.v1.ProviderService.EditMachines:input_type -> berth.provider.v1.MachineEdit
+	3,  // 21: berth.provider.v1.ProviderService.RemoveMachines:input_type -> berth.provider.v1.RemoveMachinesRequest
+	1,  // 22: berth.provider.v1.ProviderService.Profiles:input_type -> berth.provider.v1.Empty
+	24, // 23: berth.provider.v1.ProviderService.AddProfile:input_type -> berth.provider.v1.ProfileRequest
+	25, // 24: berth.provider.v1.ProviderService.RemoveProfiles:input_type -> berth.provider.v1.RemoveProfilesRequest
+	26, // 25: berth.provider.v1.ProviderService.Needs:input_type -> berth.provider.v1.Request
+	26, // 26: berth.provider.v1.ProviderService.Plan:input_type -> berth.provider.v1.Request
+	26, // 27: berth.provider.v1.ProviderService.Diff:input_type -> berth.provider.v1.Request
+	26, // 28: berth.provider.v1.ProviderService.Reserve:input_type -> berth.provider.v1.Request
+	4,  // 29: berth.provider.v1.ProviderService.Commit:input_type -> berth.provider.v1.CommitRequest
+	1,  // 30: berth.provider.v1.ProviderService.Models:input_type -> berth.provider.v1.Empty
+	5,  // 31: berth.provider.v1.ProviderService.Status:input_type -> berth.provider.v1.StatusRequest
+	27, // 32: berth.provider.v1.ProviderService.AddHosts:input_type -> berth.provider.v1.HostRequest
+	28, // 33: berth.provider.v1.ProviderService.Release:input_type -> berth.provider.v1.ReleaseRequest
+	29, // 34: berth.provider.v1.ProviderService.Replace:input_type -> berth.provider.v1.ReplaceRequest
+	30, // 35: berth.provider.v1.ProviderService.WhatIf:input_type -> berth.provider.v1.WhatIfRequest
+	31, // 36: berth.provider.v1.ProviderService.Waves:input_type -> berth.provider.v1.WavesRequest
+	32, // 37: berth.provider.v1.ProviderService.Import:input_type -> berth.provider.v1.ImportRequest
+	33, // 38: berth.provider.v1.ProviderService.HandOver:input_type -> berth.provider.v1.HandOverRequest
+	34, // 39: berth.provider.v1.ProviderService.AddSource:input_type -> berth.provider.v1.AddSourceInput
+	1,  // 40: berth.provider.v1.ProviderService.Sources:input_type -> berth.provider.v1.Empty
+	35, // 41: berth.provider.v1.ProviderService.RefreshSources:input_type -> berth.provider.v1.RefreshInput
+	36, // 42: berth.provider.v1.ProviderService.RemoveSource:input_type -> berth.provider.v1.RemoveSourceRequest
+	37, // 43: berth.provider.v1.ProviderService.Apply:input_type -> berth.provider.v1.ApplyInput
+	0,  // 44: berth.provider.v1.ProviderService.CheckFeatures:output_type -> berth.provider.v1.FeatureList
+	6,  // 45: berth.provider.v1.ProviderService.Configure:output_type -> berth.provider.v1.ConfigureReply
+	7,  // 46: berth.provider.v1.ProviderService.Machines:output_type -> berth.provider.v1.MachinesReply
+	8,  // 47: berth.provider.v1.ProviderService.AddMachines:output_type -> berth.provider.v1.ChangesReply
+	8,  // 48: berth.provider.v1.ProviderService.EditMachines:output_type -> berth.provider.v1.ChangesReply
+	8,  // 49: berth.provider.v1.ProviderService.RemoveMachines:output_type -> berth.provider.v1.ChangesReply
+	38, // 50: berth.provider.v1.ProviderService.Profiles:output_type -> berth.provider.v1.ProfilesReply
+	8,  // 51: berth.provider.v1.ProviderService.AddProfile:output_type -> berth.provider.v1.ChangesReply
+	8,  // 52: berth.provider.v1.ProviderService.RemoveProfiles:output_type -> berth.provider.v1.ChangesReply
+	11, // 53: berth.provider.v1.ProviderService.Needs:output_type -> berth.provider.v1.PlanReply
+	11, // 54: berth.provider.v1.ProviderService.Plan:output_type -> berth.provider.v1.PlanReply
+	11, // 55: berth.provider.v1.ProviderService.Diff:output_type -> berth.provider.v1.PlanReply
+	11, // 56: berth.provider.v1.ProviderService.Reserve:output_type -> berth.provider.v1.PlanReply
+	11, // 57: berth.provider.v1.ProviderService.Commit:output_type -> berth.provider.v1.PlanReply
+	12, // 58: berth.provider.v1.ProviderService.Models:output_type -> berth.provider.v1.ModelsReply
+	11, // 59: berth.provider.v1.ProviderService.Status:output_type -> berth.provider.v1.PlanReply
+	11, // 60: berth.provider.v1.ProviderService.AddHosts:output_type -> berth.provider.v1.PlanReply
+	11, // 61: berth.provider.v1.ProviderService.Release:output_type -> berth.provider.v1.PlanReply
+	11, // 62: berth.provider.v1.ProviderService.Replace:output_type -> berth.provider.v1.PlanReply
+	9,  // 63: berth.provider.v1.ProviderService.WhatIf:output_type -> berth.provider.v1.ImpactReply
+	10, // 64: berth.provider.v1.ProviderService.Waves:output_type -> berth.provider.v1.ScheduleReply
+	11, // 65: berth.provider.v1.ProviderService.Import:output_type -> berth.provider.v1.PlanReply
+	11, // 66: berth.provider.v1.ProviderService.HandOver:output_type -> berth.provider.v1.PlanReply
+	39, // 67: berth.provider.v1.ProviderService.AddSource:output_type -> berth.provider.v1.RefreshEvent
+	40, // 68: berth.provider.v1.ProviderService.Sources:output_type -> berth.provider.v1.SourcesReply
+	39, // 69: berth.provider.v1.ProviderService.RefreshSources:output_type -> berth.provider.v1.RefreshEvent
+	8,  // 70: berth.provider.v1.ProviderService.RemoveSource:output_type -> berth.provider.v1.ChangesReply
+	41, // 71: berth.provider.v1.ProviderService.Apply:output_type -> berth.provider.v1.ApplyEvent
+	44, // [44:72] is the sub-list for method output_type
+	16, // [16:44] is the sub-list for method input_type
+	16, // [16:16] is the sub-list for extension type_name
+	16, // [16:16] is the sub-list for extension extendee
+	0,  // [0:16] is the sub-list for field type_name
 }
 
 func init() { file_berth_provider_v1_service_proto_init() }
@@ -741,6 +869,7 @@ func file_berth_provider_v1_service_proto_init() {
 	file_berth_provider_v1_failure_proto_init()
 	file_berth_provider_v1_handover_proto_init()
 	file_berth_provider_v1_inventory_proto_init()
+	file_berth_provider_v1_maintenance_proto_init()
 	file_berth_provider_v1_model_proto_init()
 	file_berth_provider_v1_plan_proto_init()
 	file_berth_provider_v1_profiles_proto_init()
@@ -751,7 +880,7 @@ func file_berth_provider_v1_service_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_berth_provider_v1_service_proto_rawDesc), len(file_berth_provider_v1_service_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   11,
+			NumMessages:   13,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

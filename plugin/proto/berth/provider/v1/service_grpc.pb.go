@@ -38,6 +38,8 @@ const (
 	ProviderService_AddHosts_FullMethodName       = "/berth.provider.v1.ProviderService/AddHosts"
 	ProviderService_Release_FullMethodName        = "/berth.provider.v1.ProviderService/Release"
 	ProviderService_Replace_FullMethodName        = "/berth.provider.v1.ProviderService/Replace"
+	ProviderService_WhatIf_FullMethodName         = "/berth.provider.v1.ProviderService/WhatIf"
+	ProviderService_Waves_FullMethodName          = "/berth.provider.v1.ProviderService/Waves"
 	ProviderService_Import_FullMethodName         = "/berth.provider.v1.ProviderService/Import"
 	ProviderService_HandOver_FullMethodName       = "/berth.provider.v1.ProviderService/HandOver"
 	ProviderService_AddSource_FullMethodName      = "/berth.provider.v1.ProviderService/AddSource"
@@ -77,6 +79,8 @@ type ProviderServiceClient interface {
 	AddHosts(ctx context.Context, in *HostRequest, opts ...grpc.CallOption) (*PlanReply, error)
 	Release(ctx context.Context, in *ReleaseRequest, opts ...grpc.CallOption) (*PlanReply, error)
 	Replace(ctx context.Context, in *ReplaceRequest, opts ...grpc.CallOption) (*PlanReply, error)
+	WhatIf(ctx context.Context, in *WhatIfRequest, opts ...grpc.CallOption) (*ImpactReply, error)
+	Waves(ctx context.Context, in *WavesRequest, opts ...grpc.CallOption) (*ScheduleReply, error)
 	Import(ctx context.Context, in *ImportRequest, opts ...grpc.CallOption) (*PlanReply, error)
 	HandOver(ctx context.Context, in *HandOverRequest, opts ...grpc.CallOption) (*PlanReply, error)
 	AddSource(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[AddSourceInput, RefreshEvent], error)
@@ -284,6 +288,26 @@ func (c *providerServiceClient) Replace(ctx context.Context, in *ReplaceRequest,
 	return out, nil
 }
 
+func (c *providerServiceClient) WhatIf(ctx context.Context, in *WhatIfRequest, opts ...grpc.CallOption) (*ImpactReply, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ImpactReply)
+	err := c.cc.Invoke(ctx, ProviderService_WhatIf_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *providerServiceClient) Waves(ctx context.Context, in *WavesRequest, opts ...grpc.CallOption) (*ScheduleReply, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ScheduleReply)
+	err := c.cc.Invoke(ctx, ProviderService_Waves_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *providerServiceClient) Import(ctx context.Context, in *ImportRequest, opts ...grpc.CallOption) (*PlanReply, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(PlanReply)
@@ -393,6 +417,8 @@ type ProviderServiceServer interface {
 	AddHosts(context.Context, *HostRequest) (*PlanReply, error)
 	Release(context.Context, *ReleaseRequest) (*PlanReply, error)
 	Replace(context.Context, *ReplaceRequest) (*PlanReply, error)
+	WhatIf(context.Context, *WhatIfRequest) (*ImpactReply, error)
+	Waves(context.Context, *WavesRequest) (*ScheduleReply, error)
 	Import(context.Context, *ImportRequest) (*PlanReply, error)
 	HandOver(context.Context, *HandOverRequest) (*PlanReply, error)
 	AddSource(grpc.BidiStreamingServer[AddSourceInput, RefreshEvent]) error
@@ -466,6 +492,12 @@ func (UnimplementedProviderServiceServer) Release(context.Context, *ReleaseReque
 }
 func (UnimplementedProviderServiceServer) Replace(context.Context, *ReplaceRequest) (*PlanReply, error) {
 	return nil, status.Error(codes.Unimplemented, "method Replace not implemented")
+}
+func (UnimplementedProviderServiceServer) WhatIf(context.Context, *WhatIfRequest) (*ImpactReply, error) {
+	return nil, status.Error(codes.Unimplemented, "method WhatIf not implemented")
+}
+func (UnimplementedProviderServiceServer) Waves(context.Context, *WavesRequest) (*ScheduleReply, error) {
+	return nil, status.Error(codes.Unimplemented, "method Waves not implemented")
 }
 func (UnimplementedProviderServiceServer) Import(context.Context, *ImportRequest) (*PlanReply, error) {
 	return nil, status.Error(codes.Unimplemented, "method Import not implemented")
@@ -851,6 +883,42 @@ func _ProviderService_Replace_Handler(srv interface{}, ctx context.Context, dec 
 	return interceptor(ctx, in, info, handler)
 }
 
+func _ProviderService_WhatIf_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(WhatIfRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(ProviderServiceServer).WhatIf(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: ProviderService_WhatIf_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(ProviderServiceServer).WhatIf(ctx, req.(*WhatIfRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _ProviderService_Waves_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(WavesRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(ProviderServiceServer).Waves(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: ProviderService_Waves_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(ProviderServiceServer).Waves(ctx, req.(*WavesRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _ProviderService_Import_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(ImportRequest)
 	if err := dec(in); err != nil {
@@ -1026,6 +1094,14 @@ var ProviderService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "Replace",
 			Handler:    _ProviderService_Replace_Handler,
+		},
+		{
+			MethodName: "WhatIf",
+			Handler:    _ProviderService_WhatIf_Handler,
+		},
+		{
+			MethodName: "Waves",
+			Handler:    _ProviderService_Waves_Handler,
 		},
 		{
 			MethodName: "Import",

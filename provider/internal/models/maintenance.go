@@ -1,0 +1,222 @@
+package models
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/berth-project/berth/document"
+	"github.com/berth-project/berth/document/spelling"
+	"github.com/berth-project/berth/inventory"
+	"github.com/berth-project/berth/provider"
+	"github.com/berth-project/berth/provider/health"
+	"github.com/berth-project/berth/provider/internal/containers"
+	"github.com/berth-project/berth/provider/internal/state"
+	"github.com/berth-project/berth/provider/maintenance"
+	"github.com/berth-project/berth/provider/placement"
+)
+
+// Survey is what every model runs on some machines. It outlives its transaction, so a search holds no lock.
+type Survey struct {
+	*maintenance.Selection
+	guests   []string
+	evidence []provider.ModelEvidence
+	notices  []string
+}
+
+// NewSurvey reads every model.
+func NewSurvey(tx *state.Tx, selected inventory.Selection) (*Survey, error) {
+	if len(selected.Names) == 0 {
+		return nil, document.Mistakes{{Message: "no machine is selected: give a name, a pattern, KIND=NAME or tags=NAME"}}
+	}
+	fleet, err := tx.Inventory()
+	if err != nil {
+		return nil, err
+	}
+	var cloud maintenance.Cloud
+	if cloud.Nesting, err = nestingOf(tx, fleet, selected.Names); err != nil {
+		return nil, err
+	}
+	snaps, err := currentSnapshots(tx)
+	if err != nil {
+		return nil, err
+	}
+	for _, snap := range snaps {
+		cloud.Models = append(cloud.Models, snap.Model)
+		for i := range snap.Model.Hosts {
+			// The inventory lacks an instance that is yet to be made.
+			if h := &snap.Model.Hosts[i]; h.Guest != nil {
+				cloud.Nesting.Add(h.Machine, h.Guest.Member)
+			}
+		}
+	}
+	s := &Survey{Selection: cloud.Select(selected.Names)}
+	for _, snap := range snaps {
+		if err := s.addEvidence(tx, snap); err != nil {
+			return nil, err
+		}
+	}
+	s.findGuests(fleet, cloud.Models, selected.Names)
+	s.notices = blindSpots(fleet, cloud.Models, selected, s.guests)
+	return s, nil
+}
+
+// nestingOf reads the inventory again only if a selected machine may lie between a VM and its physical host.
+func nestingOf(tx *state.Tx, fleet *placement.Fleet, selected []string) (_ *inventory.Nesting, err error) {
+	isGuest := func(name string) bool {
+		m, _ := fleet.Machine(name)
+		return m.Domain(inventory.KindMachine).Name != m.Name
+	}
+	var unlinked []inventory.Machine
+	if slices.ContainsFunc(selected, isGuest) {
+		unlinked, err = tx.Machines()
+	}
+	return inventory.NewNesting(fleet.All(), unlinked), err
+}
+
+// currentSnapshots has each model with its hosts where their machines are now, and with what is lost marked as Status does.
+func currentSnapshots(tx *state.Tx) (snaps []state.Snapshot, err error) {
+	summaries, err := tx.Models()
+	if err != nil {
+		return nil, err
+	}
+	for _, summary := range summaries {
+		snap, err := tx.InventorySnapshot(summary.Name)
+		if err != nil {
+			return nil, err
+		}
+		plan := located(snap)
+		if err := containers.ShowStatus(tx, &plan.Model); err != nil {
+			return nil, err
+		}
+		health.MarkLost(plan, snap.Reports())
+		snap.Model = &plan.Model
+		snaps = append(snaps, snap)
+	}
+	return snaps, nil
+}
+
+func (s *Survey) addEvidence(tx *state.Tx, snap state.Snapshot) error {
+	if !slices.ContainsFunc(snap.Model.Hosts, func(h provider.Host) bool { return s.Takes(h.Machine) }) {
+		return nil
+	}
+	list, err := evidence(tx, snap, snap.Model)
+	for _, e := range list {
+		s.evidence = append(s.evidence, provider.ModelEvidence{Model: snap.Model.Name, Evidence: e})
+	}
+	return err
+}
+
+// findGuests takes selected in order.
+func (s *Survey) findGuests(fleet *placement.Fleet, models []*provider.Model, selected []string) {
+	add := func(name string) {
+		if _, isSelected := slices.BinarySearch(selected, name); !isSelected && s.Takes(name) {
+			s.guests = append(s.guests, name)
+		}
+	}
+	for m := range fleet.All() {
+		add(m.Name)
+	}
+	for _, model := range models {
+		for i := range model.Hosts {
+			if h := &model.Hosts[i]; h.Guest != nil {
+				add(h.Machine)
+			}
+		}
+	}
+	slices.Sort(s.guests)
+	s.guests = slices.Compact(s.guests)
+}
+
+// blindSpots says what may go down with the machines, and is in no count.
+func blindSpots(fleet *placement.Fleet, models []*provider.Model, selected inventory.Selection, guests []string) (notices []string) {
+	if len(models) == 0 {
+		notices = append(notices, "there are no models, so berth knows of nothing that runs: berth import reads a cloud from Juju")
+	}
+	for _, model := range models {
+		if model.Kubernetes && len(model.Units) > 0 {
+			notices = append(notices, fmt.Sprintf("model %s is on Kubernetes, and berth does not know which machines its units run on", model.Name))
+		}
+	}
+	var foreign []string
+	for _, name := range slices.Concat(selected.Names, guests) {
+		m, _ := fleet.Machine(name)
+		isUsed := slices.ContainsFunc(m.Uses, func(use inventory.Use) bool { return use.Kind != inventory.UseLXDMember })
+		if m.Model == "" && (isUsed || m.Allocation != nil) {
+			foreign = append(foreign, name)
+		}
+	}
+	if len(foreign) > 0 {
+		notices = append(notices, "something outside berth's models uses "+spelling.And(foreign)+", and is not counted")
+	}
+	if names := unplacedVMs(fleet, models, selected.Names); len(names) > 0 {
+		notices = append(notices, "berth does not know which machines run the VMs "+spelling.And(names)+", so it takes them for machines of their own: berth machines set VM --domain machine=HOST tells it")
+	}
+	for _, kind := range slices.SortedFunc(maps.Keys(selected.Unsure), inventory.CompareKinds) {
+		unsure := slices.DeleteFunc(slices.Clone(selected.Unsure[kind]), func(name string) bool {
+			m, _ := fleet.Machine(name)
+			return m.Model == "" && m.Capacity == nil || slices.Contains(guests, name)
+		})
+		if len(unsure) > 0 {
+			notices = append(notices, fmt.Sprintf("%s may be in the selected %s too, which is unknown there: name them as well, or set it with berth machines set --domain", spelling.And(unsure), kind))
+		}
+	}
+	return notices
+}
+
+// unplacedVMs names the models' virtual machines that may run on a selected one, for all that berth knows.
+func unplacedVMs(fleet *placement.Fleet, models []*provider.Model, selected []string) (names []string) {
+	isVirtual := func(m inventory.Machine) bool {
+		// MAAS gives that tag to every machine that it finds to be a guest.
+		return m.Platform == inventory.VM || m.Platform == inventory.Container || m.Platform == "" && slices.Contains(m.Tags, "virtual")
+	}
+	if !slices.ContainsFunc(selected, func(name string) bool {
+		m, _ := fleet.Machine(name)
+		return !isVirtual(m)
+	}) {
+		return nil
+	}
+	unplaced := map[string]bool{}
+	for m := range fleet.All() {
+		if isVirtual(*m) && m.Domain(inventory.KindMachine).Name == m.Name {
+			unplaced[m.Name] = true
+		}
+	}
+	for _, model := range models {
+		for i := range model.Units {
+			if u := &model.Units[i]; unplaced[u.Machine] && u.Down == "" {
+				names = append(names, u.Machine)
+				delete(unplaced, u.Machine)
+			}
+		}
+	}
+	slices.Sort(names)
+	return names
+}
+
+// Complete adds to an answer what the pure calls do not know.
+func (s *Survey) Complete(scope *provider.Scope) {
+	scope.Guests, scope.Evidence, scope.Notices = s.guests, s.evidence, s.notices
+}
+
+// GuestNotices says which applications of other models go past their allowance when a plan gives back machines that they run on.
+func GuestNotices(tx *state.Tx, plan *provider.Plan) ([]string, error) {
+	survey, err := NewSurvey(tx, inventory.Selection{Names: slices.Sorted(slices.Values(plan.Intent.Release))})
+	if err != nil {
+		return nil, err
+	}
+	impact, err := survey.WhatIf(nil)
+	if err != nil {
+		return nil, err
+	}
+	var names []string
+	for _, b := range impact.Breaks {
+		if b.Model != plan.Name {
+			names = append(names, fmt.Sprintf("%s of model %s (%s)", b.Application, b.Model, b.Allowance))
+		}
+	}
+	if len(names) == 0 {
+		return nil, nil
+	}
+	return []string{"the machines that go back take their guests with them, which goes past the allowance of " + spelling.And(names)}, nil
+}
