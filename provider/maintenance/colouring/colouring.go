@@ -1,8 +1,9 @@
 // Package colouring gives items the fewest colours under rules of capacity and of exclusion. It works on numbers, and
 // knows no names.
 //
-// First fit, DSATUR and iterated greedy give an upper bound, and each rule a lower one. If a gap is left, the
-// placement solver decides whether one colour fewer will do, on the items that could stand in its way.
+// First fit, DSATUR and iterated greedy give an upper bound, and the rules and cliques a lower one. If a gap is left,
+// tabu search looks for a colouring with one colour fewer. Failing that, the placement solver decides whether there is
+// one, on the items that could stand in its way.
 package colouring
 
 import (
@@ -44,7 +45,7 @@ func (r Rule) AtLeast() int {
 	for _, m := range r.Members {
 		total += m.Weight
 		lightest = min(lightest, m.Weight)
-		if 2*m.Weight > r.Capacity {
+		if r.excludes(m) {
 			overHalf++
 		}
 	}
@@ -72,6 +73,10 @@ func Fewest(ctx context.Context, p Problem, steps int64) (Result, error) {
 	result := g.greedy()
 	budget := search.NewBudget(ctx, steps)
 	for result.Count > result.AtLeast {
+		if colours := g.tabu(result.Colours, result.Count-1, budget); colours != nil {
+			result.Colours, result.Count = colours, count(colours)
+			continue
+		}
 		colours, critical, err := g.colourWith(result.Count-1, budget)
 		switch {
 		case err == nil:

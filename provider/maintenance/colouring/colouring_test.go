@@ -54,8 +54,9 @@ func colourable(p Problem, most int, colours []int) bool {
 	return false
 }
 
-// The greedy methods settle most small problems, so this also asks the solver for each count on its own.
+// The greedy methods settle most small problems, so this also runs tabu search and the solver on their own.
 func TestAgainstBruteForce(t *testing.T) {
+	foundByTabu := 0
 	for seed := range uint64(400) {
 		p := randomProblem(rand.New(rand.NewPCG(seed, 0)))
 		result, err := Fewest(t.Context(), p, math.MaxInt32)
@@ -69,6 +70,16 @@ func TestAgainstBruteForce(t *testing.T) {
 		if colourable(critical, result.Count-1, nil) {
 			t.Fatalf("seed %d: the rules %v do not need %d colours", seed, result.Critical, result.Count)
 		}
+		distinct := make([]int, p.Items)
+		for item := range distinct {
+			distinct[item] = item
+		}
+		if colours := newGraph(p).tabu(distinct, result.Count, search.NewBudget(t.Context(), math.MaxInt32)); colours != nil {
+			foundByTabu++
+			if !obeys(p, colours) || count(colours) != result.Count {
+				t.Fatalf("seed %d: tabu search found %v", seed, colours)
+			}
+		}
 		for most := max(1, result.Count-1); most <= result.Count; most++ {
 			colours, _, err := newGraph(p).colourWith(most, search.NewBudget(t.Context(), math.MaxInt32))
 			isRight := err == nil && obeys(p, colours) && count(colours) == most && slices.Min(colours) == 0
@@ -79,6 +90,9 @@ func TestAgainstBruteForce(t *testing.T) {
 				t.Fatalf("seed %d: with %d colours, of %d needed, got %v, %v", seed, most, result.Count, colours, err)
 			}
 		}
+	}
+	if foundByTabu < 360 {
+		t.Errorf("tabu search solved only %d", foundByTabu)
 	}
 }
 

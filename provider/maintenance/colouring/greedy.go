@@ -88,6 +88,11 @@ func (g *graph) greedy() Result {
 			best = colours
 		}
 	}
+	if count(best) > result.AtLeast {
+		if size, critical := g.clique(count(best)); size > result.AtLeast {
+			result.AtLeast, result.Critical = size, critical
+		}
+	}
 	result.Colours = g.iterate(best, result.AtLeast)
 	result.Count = count(result.Colours)
 	return result
