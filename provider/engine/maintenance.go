@@ -48,7 +48,7 @@ func (e *Engine) survey(ctx context.Context, selectors []string) (*models.Survey
 	})
 }
 
-// withGuestNotices adds to the preview of a release what it does to other models.
+// withGuestNotices adds to the preview of a release what it does to the guests of its machines.
 func (e *Engine) withGuestNotices(ctx context.Context, plan *provider.Plan) (*provider.Plan, error) {
 	notices, err := state.Read(ctx, e.db, func(tx *state.Tx) ([]string, error) { return models.GuestNotices(tx, plan) })
 	if err != nil {

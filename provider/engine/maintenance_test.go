@@ -20,6 +20,7 @@ var cloudShapes = []struct {
 	{"overlapping", func(r *rand.Rand, _ int) (provider.Allowance, []int) {
 		return []provider.Allowance{"", "", "2", "25%", "zone"}[r.IntN(5)], r.Perm(5000)[:3+r.IntN(35)]
 	}},
+	{"tangled", func(r *rand.Rand, _ int) (provider.Allowance, []int) { return "", r.Perm(5000)[:60] }},
 	{"converged", func(r *rand.Rand, number int) (provider.Allowance, []int) {
 		if number < 2 {
 			return []provider.Allowance{"rack", "1%"}[number], span(0, 5000)

@@ -135,13 +135,16 @@ type containment struct {
 
 // LossesOfRemoval lists the applications of an assessed plan that are worse off with only the units that a later model keeps.
 // A majority is that of the units before: the rest do not know that the others are gone for good.
+// It counts whatever max-unavailable says, which is about units that come back.
 func LossesOfRemoval(before *provider.Plan, after *provider.Model) (losses []provider.Risk) {
 	kept := make(map[string]bool, len(after.Units))
 	for i := range after.Units {
 		kept[after.Units[i].Name] = true
 	}
 	for _, app := range byApplication(before) {
-		removed := slices.DeleteFunc(slices.Clone(app.exposed()), func(u *provider.Unit) bool { return kept[u.Name] })
+		app.allowance = nil
+		app.already = app.loss(nil)
+		removed := slices.DeleteFunc(slices.Clone(app.up), func(u *provider.Unit) bool { return kept[u.Name] })
 		if app.isWorseWithout(removed) {
 			losses = append(losses, app.risk(provider.Risk{}, removed))
 		}

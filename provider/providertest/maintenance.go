@@ -1,10 +1,12 @@
 package providertest
 
 import (
+	"net/http"
 	"strings"
 
 	"github.com/berth-project/berth/inventory"
 	"github.com/berth-project/berth/provider"
+	"github.com/berth-project/berth/provider/source/maas/maastest"
 )
 
 func allowing(allowance provider.Allowance, a provider.ApplicationRequest) provider.ApplicationRequest {
@@ -94,6 +96,41 @@ var maintenanceChecks = []check{
 		s.same("status", s.status().Risks[0].Loses, provider.LossAllowance)
 
 		s.same("dropped", s.reserve(request(allowing(provider.AllowDefault, app("osd", 6)))).Applications[0].MaxUnavailable, "")
+	}},
+	{"nothing is safe while a source cannot be read", func(s *subject) {
+		server := s.withMAAS(3)
+		s.reserve(request(app("db", 3)))
+		s.same("before", s.whatIf("node0").Safe, true)
+		server.Inject("list", maastest.Fault{Status: http.StatusGone})
+		if _, err := s.p.RefreshSources(s.ctx, nil, provider.Operator{}); err == nil {
+			s.Fatal("the refresh did not fail")
+		}
+		impact := s.whatIf("node0")
+		s.same("after", []any{impact.Safe, len(impact.Breaks), only(s, impact.Unreadable()).Source}, []any{false, 0, "dc1"})
+	}},
+	{"a release names what runs in the guests of its machines", func(s *subject) {
+		s.withMAAS(1)
+		s.apply(byBerth(app("kvm", 1)))
+		s.stock([]inventory.Machine{{Name: "vm", Domains: inventory.Domains{inventory.KindMachine: "node0"}}})
+		other := onMachines("web", "vm")
+		other.Model = "other"
+		s.reserve(other)
+		release := s.valid(s.p.Release(s.ctx, provider.ReleaseRequest{All: true, DryRun: true}))
+		s.mentions(strings.Join(release.Notices, "\n"), "past the allowance of web of model other")
+	}},
+	{"what-if counts the instances of an LXD member, by either of its names", func(s *subject) {
+		room := &inventory.Capacity{Cores: 64, Mem: 64 * inventory.GiB, Disk: 500 * inventory.GiB}
+		daemon := &inventory.LXD{ID: "daemon"}
+		s.stock([]inventory.Machine{{Name: "member", Source: "lxd", Arch: inventory.AMD64, Capacity: room, LXD: daemon}, {Name: "metal", LXD: daemon}})
+		for _, model := range []string{"a", "b"} {
+			r := request(app("web", 1))
+			r.Model, r.Settings.Source = model, new("lxd")
+			s.reserve(r)
+		}
+		for _, name := range []string{"member", "metal"} {
+			s.same(name, affected(s.whatIf(name).Breaks), []string{"a:web all", "b:web all"})
+		}
+		s.same("waves", len(s.waves("*").Waves), 1)
 	}},
 	{"a release or a move past an allowance says so", func(s *subject) {
 		s.stock(cloud(2))

@@ -51,17 +51,18 @@ func kindsIn(fleet *placement.Fleet) map[string]bool {
 
 // current is a copy of a snapshot's model with each host where its machine is now, and with what is lost marked.
 func current(snap state.Snapshot) *provider.Plan {
-	plan := located(snap)
+	plan := &provider.Plan{Model: *snap.Model.Clone()}
+	locate(snap.Fleet, &plan.Model)
 	health.MarkLost(plan, snap.Reports())
 	return plan
 }
 
-func located(snap state.Snapshot) *provider.Plan {
-	plan := &provider.Plan{Model: *snap.Model.Clone()}
-	updateDomains(snap.Fleet, &plan.Model)
-	for i := range plan.Hosts {
-		h := &plan.Hosts[i]
-		m, known := snap.Fleet.Machine(h.Machine)
+// locate puts each host where its machine is now.
+func locate(fleet *placement.Fleet, model *provider.Model) {
+	updateDomains(fleet, model)
+	for i := range model.Hosts {
+		h := &model.Hosts[i]
+		m, known := fleet.Machine(h.Machine)
 		if known {
 			h.Zone = m.Zone
 		}
@@ -71,7 +72,6 @@ func located(snap state.Snapshot) *provider.Plan {
 			h.Guest = &moved
 		}
 	}
-	return plan
 }
 
 // releaseNotices says which applications a release leaves without a unit that is up or without their majority, or takes past their allowance.
@@ -87,7 +87,7 @@ func releaseNotices(snap state.Snapshot, plan *provider.Plan) (notices []string)
 			text += fmt.Sprintf(", with %d lost already", loss.Down)
 		}
 		byLoss[loss.Loses] = append(byLoss[loss.Loses], text+")")
-		named[loss.Application] = loss.Loses != provider.LossAllowance
+		named[loss.Application] = true
 	}
 	if names := byLoss[provider.LossAll]; len(names) > 0 {
 		notices = append(notices, "this release takes the last units of "+spelling.And(names))

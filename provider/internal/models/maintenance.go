@@ -85,7 +85,8 @@ func currentSnapshots(tx *state.Tx) (snaps []state.Snapshot, err error) {
 		if err != nil {
 			return nil, err
 		}
-		plan := located(snap)
+		plan := &provider.Plan{Model: *snap.Model}
+		locate(snap.Fleet, &plan.Model)
 		if err := containers.ShowStatus(tx, &plan.Model); err != nil {
 			return nil, err
 		}
@@ -150,7 +151,7 @@ func blindSpots(fleet *placement.Fleet, models []*provider.Model, selected inven
 		notices = append(notices, "something outside berth's models uses "+spelling.And(foreign)+", and is not counted")
 	}
 	if names := unplacedVMs(fleet, models, selected.Names); len(names) > 0 {
-		notices = append(notices, "berth does not know which machines run the VMs "+spelling.And(names)+", so it takes them for machines of their own: berth machines set VM --domain machine=HOST tells it")
+		notices = append(notices, "a VM whose host is unknown counts as a machine of its own ("+spelling.And(names)+"): set it with berth machines set VM --domain machine=HOST")
 	}
 	for _, kind := range slices.SortedFunc(maps.Keys(selected.Unsure), inventory.CompareKinds) {
 		unsure := slices.DeleteFunc(slices.Clone(selected.Unsure[kind]), func(name string) bool {
@@ -199,7 +200,7 @@ func (s *Survey) Complete(scope *provider.Scope) {
 	scope.Guests, scope.Evidence, scope.Notices = s.guests, s.evidence, s.notices
 }
 
-// GuestNotices says which applications of other models go past their allowance when a plan gives back machines that they run on.
+// GuestNotices says which applications go past their allowance when a plan gives back machines whose guests they run on.
 func GuestNotices(tx *state.Tx, plan *provider.Plan) ([]string, error) {
 	survey, err := NewSurvey(tx, inventory.Selection{Names: slices.Sorted(slices.Values(plan.Intent.Release))})
 	if err != nil {
@@ -209,9 +210,14 @@ func GuestNotices(tx *state.Tx, plan *provider.Plan) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
+	kept := map[string]bool{}
+	for i := range plan.Units {
+		kept[plan.Units[i].Name] = true
+	}
 	var names []string
 	for _, b := range impact.Breaks {
-		if b.Model != plan.Name {
+		// The plan has other notices of the units that it removes.
+		if b.Model != plan.Name || slices.ContainsFunc(b.Down, func(unit string) bool { return kept[unit] && !slices.Contains(b.Lost, unit) }) {
 			names = append(names, fmt.Sprintf("%s of model %s (%s)", b.Application, b.Model, b.Allowance))
 		}
 	}
