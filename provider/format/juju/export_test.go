@@ -42,12 +42,12 @@ applications:
 func TestPoliciesReachJujuAndComeBack(t *testing.T) {
 	const running = `machines: {0: {instance-id: a}}
 applications: {osd: {charm: osd, units: {osd/0: {machine: "0"}}}}`
-	const annotations = `annotations: {containers-on: osd, apart-from: [rack: osd], rack-spread: even}`
+	const annotations = `annotations: {containers-on: osd, apart-from: [rack: osd], rack-spread: even, max-unavailable: 2}`
 	model := &jujutest.Import(t, &provider.Model{}, running).Model
 	model = jujutest.Reserve(t, model, "applications: {api: {charm: api, num_units: 1, to: [lxd:osd], "+annotations+"}}")
 	export := jujutest.Must(juju.Render(model, nil))
 	for _, file := range []string{juju.BundleFile, juju.AdditionsFile} {
-		jujutest.Contains(t, string(export.Files[file]), "apart-from: rack:osd", "containers-on: osd", "rack-spread: even")
+		jujutest.Contains(t, string(export.Files[file]), "apart-from: rack:osd", "containers-on: osd", "rack-spread: even", `max-unavailable: "2"`)
 	}
 
 	status := strings.Replace(running, "applications: {", "applications: {api: {charm: api, units: {api/0: {machine: 0/lxd/0}}}, ", 1)
@@ -56,7 +56,7 @@ applications: {osd: {charm: osd, units: {osd/0: {machine: "0"}}}}`
 	if !imported.Applications[0].SamePolicies(&model.Applications[0]) {
 		t.Errorf("imported as %+v", imported.Applications[0])
 	}
-	removed := jujutest.Reserve(t, imported, "applications: {api: {num_units: 1, annotations: {containers-on: none, apart-from: none, rack-spread: best}}}")
+	removed := jujutest.Reserve(t, imported, "applications: {api: {num_units: 1, annotations: {containers-on: none, max-unavailable: default, apart-from: none, rack-spread: best}}}")
 	if api := jujutest.Import(t, removed, status, exported).Applications[0]; api.HasPolicies() {
 		t.Errorf("an import brought removed policies back: %+v", api)
 	}

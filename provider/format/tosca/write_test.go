@@ -31,7 +31,7 @@ applications:
   host-0: {num_units: 2, to: ["lxd:0", "kvm:db/0"], base: ubuntu@22.04, annotations: {zone-spread: even, zone-multiple: "2", lxd-profiles: openvswitch}}
   agent: {num_units: 2, to: [host-0/1, db/0]}
   ntp: {charm: ntp}
-  web: {num_units: 1, to: ["lxd:db/1"], annotations: {containers-on: db, rack-spread: even, power-spread: distinct, apart-from: "agent, rack:db"}}
+  web: {num_units: 1, to: ["lxd:db/1"], annotations: {containers-on: db, rack-spread: even, max-unavailable: 2, power-spread: distinct, apart-from: "agent, rack:db"}}
   later: {num_units: 0, annotations: {containers-on: db}}
 `)
 	for _, path := range []string{awkward, "../../../examples/ceph/bundle.yaml", "../../../examples/tosca/shop.yaml"} {

@@ -46,7 +46,7 @@ func obeys(p Problem, colours []int) bool {
 
 func colourable(p Problem, most int, colours []int) bool {
 	for colour := range min(most, count(colours)+1) {
-		next := append(colours[:len(colours):len(colours)], colour)
+		next := append(slices.Clone(colours), colour)
 		if obeys(p, next) && (len(next) == p.Items || colourable(p, most, next)) {
 			return true
 		}
