@@ -65,3 +65,11 @@ func TestHardClouds(t *testing.T) {
 		t.Log(fmt.Sprintf("%+v:", c), verdicts, "slowest", slowest.Round(time.Millisecond))
 	}
 }
+
+// Its linear relaxation has a solution. Only the sizes that hosts can really have show that the cloud has none.
+func TestSmallZoneOnAnExactFleetIsRefuted(t *testing.T) {
+	machines, r := cloud{hosts: 300, zones: 3, apps: 100, units: 3, spread: distinct, sizes: 4, moved: 50}.build(9)
+	if refusal := mustRefuse(t, machines, r); len(refusal.Shortages) == 0 {
+		t.Errorf("got %+v, want a shortage", refusal)
+	}
+}

@@ -5,8 +5,8 @@ import (
 	"slices"
 )
 
-// annealer is simulated annealing over moves and swaps of hosts between sites. It proves nothing, but solves large
-// problems much sooner than branch and bound. It uses only integers and a fixed seed, so it gives the same result
+// annealer is simulated annealing over moves and swaps of hosts between sites. It proves nothing, but lessens the
+// imbalance of large problems much sooner than branch and bound. It uses only integers and a fixed seed, so it gives the same result
 // on any computer.
 type annealer struct {
 	*branchAndBound
@@ -200,23 +200,6 @@ func (an *annealer) anneal(end, steps int64, energy func() int64, done func() bo
 			apply(1)
 		}
 	}
-}
-
-// findSolution anneals from x until no row is violated. It returns nil if it runs out of steps.
-func (an *annealer) findSolution(x assignment, steps int64) assignment {
-	steps = min(steps, an.budget.left())
-	for end := an.budget.used + steps; an.budget.used < end && !an.budget.Exhausted(); {
-		an.reset(x)
-		an.anneal(end, steps, func() int64 { return an.violation }, func() bool { return an.violation == 0 }, func() {})
-		x = an.x[:len(an.vars)]
-		if an.violation > 0 {
-			break
-		}
-		if an.matchable(x) {
-			return x
-		}
-	}
-	return nil
 }
 
 // improve anneals from the search's best solution, and records a cheaper one if it finds any.

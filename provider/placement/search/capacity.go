@@ -31,9 +31,10 @@ func (m *intModel) nestedSets(buckets []*bucket) [][]*bucket {
 	var sets [][]*bucket
 	for _, outer := range buckets {
 		set := []*bucket{outer}
+		machines := m.capacity(set)
 		if len(buckets) <= maxBuckets {
 			m.budget.used += int64(len(buckets) * len(outer.blocks))
-			set = slices.DeleteFunc(slices.Clone(buckets), func(bkt *bucket) bool { return m.capacity([]*bucket{outer, bkt}) > outer.machines })
+			set = slices.DeleteFunc(slices.Clone(buckets), func(bkt *bucket) bool { return m.capacity([]*bucket{outer, bkt}) > machines })
 		}
 		if len(set) < len(buckets) {
 			sets = append(sets, set)

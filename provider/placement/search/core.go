@@ -12,7 +12,7 @@ import (
 // Clause learning refutes the problem with each group as an assumption, and tells which it used. Those are then left
 // out one at a time, in the same solver, so that each test keeps what the others have learnt.
 func Core(p *Problem, budget *Budget) (rules []int, minimal bool) {
-	m := newIntModel(presolve(p, budget), budget, modelOptions{ownCounts: true})
+	m := newIntModel(presolveAndPrune(p, budget), budget, modelOptions{ownCounts: true})
 	// A group's own total narrows its counts, whatever the others do.
 	for i := range m.equations {
 		e := &m.equations[i]

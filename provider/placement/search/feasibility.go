@@ -20,6 +20,7 @@ const (
 	depthFirst
 	relabel
 	totals
+	pruning
 )
 
 // withheld is set only by the test which shows that each method earns its place.
@@ -117,17 +118,6 @@ func (d *decider) portfolio() []*player {
 	if len(d.blocks) > manyBlocks*len(d.Machines.InSite) && !d.elastic {
 		players[3].share, players[3].spent = 32, 0
 	}
-	// Where rules count many hosts in each domain, there are many solutions, which swaps find sooner than single moves.
-	const manyHosts = 3
-	large := 0
-	for _, g := range d.groups {
-		if !d.nets[0].exact[g] && g.hosts > manyHosts*len(g.counts) {
-			large++
-		}
-	}
-	if large > 1 && canAnneal(d.intModel) {
-		players = append(players, &player{annealing, 20, 200 * cells, d.annealing()})
-	}
 	return players
 }
 
@@ -189,18 +179,6 @@ func (d *decider) depthFirst() func(int64) bool {
 		if finished && d.best == nil {
 			d.refuted = ErrInfeasible
 		}
-		return true
-	}
-}
-
-// annealing cools from the start in each turn, so its turns are long.
-func (d *decider) annealing() func(int64) bool {
-	var an *annealer
-	return func(steps int64) bool {
-		if an == nil {
-			an = newAnnealer(d.branchAndBound)
-		}
-		d.best = an.findSolution(d.nets[0].assignment(), 8*steps)
 		return true
 	}
 }

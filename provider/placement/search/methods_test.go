@@ -16,7 +16,9 @@ type cloud struct {
 	mems, cores int
 	// moved is how many machines of the first site are then put in the second.
 	moved int
-	seed  uint64
+	// larger is how many machines are then made as large as any, so that hosts have a choice of sizes.
+	larger int
+	seed   uint64
 }
 
 func (c cloud) problem() *Problem {
@@ -35,6 +37,9 @@ func (c cloud) problem() *Problem {
 	p.Classes = make([]Class, c.hosts)
 	for host, class := range classOf {
 		p.Classes[class] = Class{Size: 1, Need: slices.Index(needs, sizes[host]), Sites: allSites(c.sites)}
+	}
+	for machine := range c.larger {
+		sizes[machine] = [2]int{c.mems, c.cores}
 	}
 	for _, need := range needs {
 		set := bitset.New(uint(c.hosts))
@@ -131,12 +136,12 @@ func TestEachMethodEarnsItsPlace(t *testing.T) {
 		{"clause learning", clauseLearning, queens(6, 6), 1_000_000},
 		{"symmetry breaking", symmetryBreaking, queens(6, 6), 1_000_000},
 		{"cliques", cliqueBounds, crowd(14), 1_000_000},
-		{"relabelling", relabel, cloud{hosts: 60, sites: 6, services: 40, units: 5, mems: 3, cores: 1}.problem(), 2_000_000},
+		{"relabelling", relabel, cloud{hosts: 60, sites: 6, services: 40, units: 5, mems: 3, cores: 1, seed: 3}.problem(), 8_000_000},
+		{"pruning", pruning, cloud{hosts: 150, sites: 3, services: 50, units: 3, mems: 4, cores: 4, moved: 24, seed: 4}.problem(), 500_000},
 		{"totals", totals, fullSites(6, 1), 1_000_000},
-		{"breakout", weighting, cloud{hosts: 240, sites: 12, services: 130, units: 5, mems: 3, cores: 1}.problem(), 4_000_000},
-		{"branch and bound", depthFirst, cloud{hosts: 300, sites: 3, services: 100, units: 3, mems: 4, cores: 4}.problem(), 2_000_000},
+		{"breakout", weighting, cloud{hosts: 240, sites: 12, services: 150, units: 5, mems: 3, cores: 1, larger: 6}.problem(), 2_000_000},
+		{"branch and bound", depthFirst, cloud{hosts: 300, sites: 3, services: 100, units: 3, mems: 8, cores: 8, larger: 12, seed: 2}.problem(), 5_000_000},
 		{"the LP relaxation", farkas, cloud{hosts: 150, sites: 3, services: 60, units: 3, mems: 1, cores: 1, moved: 27, seed: 2}.problem(), 10_000_000},
-		{"annealing", annealing, cloud{hosts: 300, sites: 3, services: 30, units: 30, mems: 3, cores: 3, seed: 1}.problem(), 50_000_000},
 	} {
 		withheld = 0
 		if err := Feasible(c.problem, NewBudget(t.Context(), c.steps)); err != nil && !errors.Is(err, ErrInfeasible) {
@@ -146,5 +151,39 @@ func TestEachMethodEarnsItsPlace(t *testing.T) {
 		if err := Feasible(c.problem, NewBudget(t.Context(), c.steps)); !errors.Is(err, ErrLimit) {
 			t.Errorf("without %s: got %v, want the limit", c.name, err)
 		}
+	}
+}
+
+// Where not every service can be even, annealing finds a better balance than branch and bound alone.
+func TestAnnealingEarnsItsPlace(t *testing.T) {
+	t.Cleanup(func() { withheld = 0 })
+	r := rand.New(rand.NewPCG(1, 3))
+	p := colouring(90, 3, nil)
+	p.BalanceSteps = 8_000_000
+	partition := bySites(3)
+	for range 120 {
+		rule := ruleOn(partition, 0, NoMax, r.Perm(90)[:3]...)
+		rule.Balance = true
+		p.Rules = append(p.Rules, rule)
+	}
+	imbalance := func(without method) (squares int) {
+		withheld = without
+		solution, err := Solve(p, NewBudget(t.Context(), NoMax))
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, rule := range p.Rules {
+			for site := range 3 {
+				units := 0
+				for _, member := range rule.Members {
+					units += solution.Counts[member.Class][site]
+				}
+				squares += units * units
+			}
+		}
+		return squares
+	}
+	if with, without := imbalance(0), imbalance(annealing); with >= without {
+		t.Errorf("the imbalance is %d with annealing, and %d without", with, without)
 	}
 }

@@ -150,7 +150,7 @@ func (m *intModel) supply(buckets ...*bucket) int {
 	case len(buckets) == 1:
 		return buckets[0].machines
 	}
-	return m.capacity(buckets)
+	return max(m.capacity(buckets), slices.MaxFunc(buckets, func(a, b *bucket) int { return a.machines - b.machines }).machines)
 }
 
 // buildGroups makes one group for all the rules that have the same members in the same proportions.

@@ -3,8 +3,8 @@
 // sets, and knows no names.
 //
 // If the rules are laminar (any two cover disjoint or nested sets), a min-cost flow solves the problem. Rules that
-// overlap make it as hard as graph colouring. For those, clause learning takes turns with simulated annealing, which
-// finds solutions sooner, and an LP relaxation, which refutes by counting. docs/solver.md has an overview and a glossary.
+// overlap make it as hard as graph colouring. For those, clause learning takes turns with a local search, which finds
+// solutions sooner, and an LP relaxation, which refutes by counting. docs/solver.md has an overview and a glossary.
 package search
 
 import (

@@ -106,17 +106,15 @@ func TestEveryMethodAgreesWithBranchAndBound(t *testing.T) {
 		} else {
 			checkCore(t, seed, problem)
 		}
-		for _, m := range []method{clauseLearning, weighting, annealing, farkas} {
+		for _, m := range []method{clauseLearning, weighting, farkas} {
 			d := &decider{branchAndBound: start()}
-			switch {
-			case m == clauseLearning:
+			switch m {
+			case clauseLearning:
 				d.learning()(math.MaxInt32)
-			case m == weighting:
+			case weighting:
 				d.weighting()(20_000)
-			case m == farkas:
+			default:
 				d.lp()(50_000)
-			case canAnneal(d.intModel):
-				d.annealing()(5000)
 			}
 			if d.decided() {
 				decided[m]++
@@ -126,7 +124,7 @@ func TestEveryMethodAgreesWithBranchAndBound(t *testing.T) {
 			}
 		}
 	}
-	if decided[farkas] < 20 || decided[weighting] < solvable*8/10 || decided[annealing] < solvable/5 {
+	if decided[farkas] < 20 || decided[weighting] < solvable*8/10 {
 		t.Errorf("the methods decided too few: %v, with %d solvable", decided, solvable)
 	}
 }

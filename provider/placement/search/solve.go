@@ -15,7 +15,7 @@ const (
 
 // Solve finds a placement with the least imbalance and, for that, the cheapest machines.
 func Solve(p *Problem, budget *Budget) (*Solution, error) {
-	s := presolve(p, budget)
+	s := presolveAndPrune(p, budget)
 	bb, optimal, err := solveBalanced(s, budget)
 	if errors.Is(err, ErrInfeasible) {
 		proof := &Proof{IgnoresMachines: s.packer == nil && !slices.ContainsFunc(s.buckets, func(bkt *bucket) bool { return !bkt.abundant })}
@@ -39,7 +39,7 @@ func Solve(p *Problem, budget *Budget) (*Solution, error) {
 
 // Feasible returns nil if the hard rules can all hold.
 func Feasible(p *Problem, budget *Budget) error {
-	return newDecider(newIntModel(presolve(p, budget), budget, modelOptions{}), networkOptions{}).decide()
+	return newDecider(newIntModel(presolveAndPrune(p, budget), budget, modelOptions{}), networkOptions{}).decide()
 }
 
 // solveBalanced returns a search whose best is the most balanced solution found, and whether that is optimal.
@@ -123,7 +123,7 @@ func minimiseImbalance(m *intModel, x assignment) (assignment, bool) {
 	for steps := int64(firstSteps); steps <= cmp.Or(m.BalanceSteps/4, balanceSteps) && !optimal && (steps == firstSteps || !m.budget.Exhausted()); steps *= 4 {
 		m.budget.WithLimit(steps, func() { optimal = bb.run(math.MaxInt) })
 		bb.propagateAll()
-		if !optimal && canAnneal(m) {
+		if !optimal && canAnneal(m) && uses(annealing) {
 			if an == nil {
 				an = newAnnealer(bb)
 			}
