@@ -30,7 +30,7 @@ test:
 	go test ./...
 
 # By default each process sleeps a second as it ends, and the command line's tests start hundreds.
-# -short leaves out their second run, through the plugin, which the conformance suite covers here.
+# -short leaves out their second run, through the plugin, which the conformance suite covers here, and the solver's long searches.
 test-race:
 	CGO_ENABLED=1 GORACE=atexit_sleep_ms=0 go test -race -short ./...
 

@@ -41,7 +41,7 @@ func (e *estate) start(r *rand.Rand) (*placement.Fleet, *provider.Model, request
 
 func TestDomainsAgreeWithBruteForce(t *testing.T) {
 	seen := map[string]int{}
-	for seed := range uint64(*worlds / 4) {
+	for seed := range uint64(worldCount() / 4) {
 		r := rand.New(rand.NewPCG(seed, 7))
 		e := randomEstate(r)
 		fleet, model, req := e.start(r)
@@ -78,7 +78,7 @@ func TestDomainsAgreeWithBruteForce(t *testing.T) {
 		seen["placed"]++
 	}
 	for _, what := range []string{"placed", "shortage", "shortage in a domain", "conflict"} {
-		if seen[what] < *worlds/1000 {
+		if seen[what] < worldCount()/1000 {
 			t.Errorf("too few cases are of the kind %q: %v", what, seen)
 		}
 	}

@@ -111,15 +111,15 @@ func TestEmptyFleetGivesAnEvenListToBuy(t *testing.T) {
 	}
 }
 
-func onHostsOf(carrier string, a provider.ApplicationRequest) provider.ApplicationRequest {
-	a.ContainersOn = carrier
+func onOSDHosts(a provider.ApplicationRequest) provider.ApplicationRequest {
+	a.ContainersOn = "osd"
 	return a
 }
 
 func TestContainersEvenTheLoad(t *testing.T) {
 	r := only(app("osd", 6, "", ""))
 	for i := range 8 {
-		r.Applications = append(r.Applications, onHostsOf("osd", app(fmt.Sprint("api", i), 3, "mem=4G", "")))
+		r.Applications = append(r.Applications, onOSDHosts(app(fmt.Sprint("api", i), 3, "mem=4G", "")))
 	}
 	plan := mustPlace(t, zoned(plain, 2, 2, 2), r)
 	onHost := map[string]int{}
@@ -137,7 +137,7 @@ func TestContainersEvenTheLoad(t *testing.T) {
 func TestContainersMakeTheirHostTakeALargerMachine(t *testing.T) {
 	machines := zoned(plain, 5)
 	machines[3].Mem, machines[4].Mem = 64*gib, 512*gib
-	plan := mustPlace(t, machines, request{Applications: apps{app("osd", 1, "", ""), onHostsOf("osd", app("api", 3, "mem=20G", ""))}})
+	plan := mustPlace(t, machines, request{Applications: apps{app("osd", 1, "", ""), onOSDHosts(app("api", 3, "mem=20G", ""))}})
 	if got := plan.Hosts[0].Machine; got != machines[3].Name {
 		t.Errorf("got %s, want the smallest machine that holds the containers", got)
 	}
@@ -234,7 +234,10 @@ func TestPolicyOnMembersIsRefusedWhereLXDChooses(t *testing.T) {
 		members[i].Capacity.Project = &inventory.Project{Name: "team", ChoosesMember: true}
 	}
 	mustPlace(t, members, only(app("etcd", 3, "", "")))
-	mustRefuse(t, members, spreadOver(only(app("etcd", 3, "", "")), inventory.KindMachine, provider.SpreadDistinct))
+	refusal := mustRefuse(t, members, spreadOver(only(app("etcd", 3, "", "")), inventory.KindMachine, provider.SpreadDistinct))
+	if got := fmt.Sprint(refusal.Shortages[0].Remedies[0].Nearest); !strings.Contains(got, "leaves the choice of member to LXD") {
+		t.Errorf("got %s, want the project named as the cause", got)
+	}
 }
 
 func TestMembersWithUnknownCoresLackRoomForEveryInstance(t *testing.T) {
@@ -249,7 +252,7 @@ func TestMembersWithUnknownCoresLackRoomForEveryInstance(t *testing.T) {
 // Between requests, machines are given other racks and feeds, so existing units come to break any policy.
 func TestGrowingAndMovingAfterRelabelling(t *testing.T) {
 	outcomes := map[string]int{}
-	for seed := range uint64(*worlds / 4) {
+	for seed := range uint64(worldCount() / 4) {
 		r := rand.New(rand.NewPCG(seed, 8))
 		e := randomEstate(r)
 		plan, err := place(e.machines, e.request())
@@ -338,7 +341,7 @@ func TestRacksInTheDefaultZoneServeAnEvenSpread(t *testing.T) {
 func TestContainersKeepTheirMemoryAfterPlanning(t *testing.T) {
 	machines := zoned(plain, 2, 1)
 	machines[0].Mem, machines[2].Mem = 64*gib, 64*gib
-	plan := mustPlace(t, machines[:2], request{Applications: apps{app("osd", 1, "", ""), onHostsOf("osd", app("api", 3, "mem=16G", ""))}})
+	plan := mustPlace(t, machines[:2], request{Applications: apps{app("osd", 1, "", ""), onOSDHosts(app("api", 3, "mem=16G", ""))}})
 	if moved, err := move(holding(machines, &plan.Model), &plan.Model, "0", ""); err != nil || moved.Hosts[0].Machine != machines[2].Name {
 		t.Errorf("got %v, or a machine that is too small for the containers", err)
 	}
@@ -354,7 +357,7 @@ func TestContainersAvoidACordonedMember(t *testing.T) {
 	r := only(app("osd", 2, "mem=8G", ""))
 	model := &mustPlace(t, members, r).Model
 	members[0].Cordoned = true
-	r.Applications = append(r.Applications, onHostsOf("osd", app("api", 2, "", "")))
+	r.Applications = append(r.Applications, onOSDHosts(app("api", 2, "", "")))
 	plan, err := grow(holding(members, model), model, r)
 	if err != nil {
 		t.Fatal(err)

@@ -52,7 +52,7 @@ func TestCapacityIsUsedOnlyAloneOrByName(t *testing.T) {
 
 func TestPackingAgainstBruteForce(t *testing.T) {
 	placed := 0
-	for seed := range uint64(*worlds / 4) {
+	for seed := range uint64(worldCount() / 4) {
 		r := rand.New(rand.NewPCG(seed, 4))
 		var members []machine
 		for i := range 1 + r.IntN(4) {
@@ -71,7 +71,7 @@ func TestPackingAgainstBruteForce(t *testing.T) {
 			placed++
 		}
 	}
-	if placed < *worlds/16 || placed > *worlds*3/16 {
+	if placed < worldCount()/16 || placed > worldCount()*3/16 {
 		t.Errorf("%d were placed: the generator has gone stale", placed)
 	}
 }

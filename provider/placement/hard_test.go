@@ -68,6 +68,9 @@ func TestHardClouds(t *testing.T) {
 
 // Its linear relaxation has a solution. Only the sizes that hosts can really have show that the cloud has none.
 func TestSmallZoneOnAnExactFleetIsRefuted(t *testing.T) {
+	if testing.Short() {
+		t.Skip("a long search")
+	}
 	machines, r := cloud{hosts: 300, zones: 3, apps: 100, units: 3, spread: distinct, sizes: 4, moved: 50}.build(9)
 	if refusal := mustRefuse(t, machines, r); len(refusal.Shortages) == 0 {
 		t.Errorf("got %+v, want a shortage", refusal)

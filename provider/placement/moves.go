@@ -147,7 +147,9 @@ func (pl *placer) forMoves(wishes moveWishes) *placer {
 		}
 		physical := h.left.Domain(inventory.KindMachine).Name
 		wished := predicate{key: "move", word: "move of " + h.ID, filter: func(m *inventory.Machine) (holds, known bool) {
-			return !(wishes.otherMachine && strings.EqualFold(m.Domain(inventory.KindMachine).Name, physical)) && !(wishes.nearSize && isSmaller(m, h.left, 2)), true
+			stays := wishes.otherMachine && strings.EqualFold(m.Domain(inventory.KindMachine).Name, physical)
+			shrinks := wishes.nearSize && isSmaller(m, h.left, 2)
+			return !stays && !shrinks, true
 		}}
 		trial.pending[i] = &pendingGroup{group.hostGroup, len(trial.queries), group.allowed}
 		trial.queries = append(trial.queries, append(slices.Clip(pl.queries[group.query]), wished))

@@ -25,6 +25,9 @@ func TestClusterIsRefutedByCounting(t *testing.T) {
 
 // Deciding the zones first and packing each afterwards takes far more steps than these may.
 func TestTightClustersOverZonesAreDecided(t *testing.T) {
+	if testing.Short() {
+		t.Skip("a long search")
+	}
 	for _, spread := range []provider.Spread{none, even} {
 		placed := 0
 		const seeds = 40

@@ -157,11 +157,11 @@ func (pl *placer) checkKinds(before *provider.Model) error {
 	return errors.Join(mistakes[:min(len(mistakes), maxExplained)]...)
 }
 
-// keyDomain is the key of the predicates that ask for a known domain. Their word is the kind, and then anyDomain.
-const (
-	keyDomain constraints.Key = "domain"
-	anyDomain                 = "=*"
-)
+// keyDomain is the key of the predicates that ask for a known domain.
+const keyDomain constraints.Key = "domain"
+
+// anyDomain follows the kind in the word of such a predicate.
+const anyDomain = "=*"
 
 // boundKinds lists the kinds on which some unit of a host has a hard policy, other than zone and machine, which every
 // machine has.

@@ -18,9 +18,17 @@ import (
 
 var worlds = flag.Int("worlds", 4000, "how many random problems to compare with brute force")
 
+// worldCount is fewer with -short, under which the race detector runs: the solver starts no goroutine.
+func worldCount() int {
+	if testing.Short() {
+		return *worlds / 5
+	}
+	return *worlds
+}
+
 func TestAgainstBruteForce(t *testing.T) {
 	outcomes := map[string]int{}
-	for seed := range uint64(*worlds) {
+	for seed := range uint64(worldCount()) {
 		w := randomWorld(rand.New(rand.NewPCG(seed, 0)))
 		outcome, err := w.compare()
 		if err != nil {
@@ -30,7 +38,7 @@ func TestAgainstBruteForce(t *testing.T) {
 	}
 	t.Log(outcomes)
 	for _, outcome := range []string{"even", "uneven", "shortage", "conflict", "clash"} {
-		if outcomes[outcome] < *worlds/100 {
+		if outcomes[outcome] < worldCount()/100 {
 			t.Errorf("only %d problems ended as %s: the generator has gone stale", outcomes[outcome], outcome)
 		}
 	}

@@ -95,6 +95,9 @@ func TestAgainstBruteForce(t *testing.T) {
 
 // These are too large for brute force, but the complete search and the relaxation share no reasoning.
 func TestRelaxationAgreesWithCompletion(t *testing.T) {
+	if testing.Short() {
+		t.Skip("a long search")
+	}
 	refuted := 0
 	for seed := range uint64(150) {
 		for _, generate := range []func(*rand.Rand) Problem{twoResources(4, 6, 98), triplets(24, 2)} {
@@ -141,6 +144,9 @@ func TestTightFamiliesAreDecided(t *testing.T) {
 
 // Each case is decided within its limit, but not within five times that if the method is left out.
 func TestEachMethodIsNeeded(t *testing.T) {
+	if testing.Short() {
+		t.Skip("a long search")
+	}
 	for name, c := range map[string]struct {
 		method  methods
 		problem Problem

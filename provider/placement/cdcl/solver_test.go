@@ -77,6 +77,9 @@ func TestAgreesWithBruteForce(t *testing.T) {
 
 // Refuting this takes thousands of conflicts, so it also restarts and forgets clauses.
 func TestPigeonsOutnumberHoles(t *testing.T) {
+	if testing.Short() {
+		t.Skip("a long search")
+	}
 	const holes = 8
 	for pigeons, want := range map[int]Result{holes: Satisfied, holes + 1: Infeasible} {
 		s := New(new(int64), 0)

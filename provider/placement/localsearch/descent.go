@@ -24,7 +24,8 @@ func (s *Search) Descend() {
 			improved = s.moveContainers() || moved || repicked
 		}
 	})
-	for s.Valid() && s.undouble() {
+	for moved := s.Valid(); moved; {
+		moved = s.undouble()
 	}
 }
 

@@ -126,6 +126,9 @@ func fullSites(sites int, seed uint64) *Problem {
 
 // Each method has a problem that is decided within some steps, and is not without that method.
 func TestEachMethodEarnsItsPlace(t *testing.T) {
+	if testing.Short() {
+		t.Skip("a long search")
+	}
 	t.Cleanup(func() { withheld = 0 })
 	for _, c := range []struct {
 		name    string
