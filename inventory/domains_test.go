@@ -126,6 +126,30 @@ func TestAVMIsInItsHostsDomains(t *testing.T) {
 	}
 }
 
+func TestAVMIsDownWithItsHost(t *testing.T) {
+	fleet := []Machine{
+		{Name: "kvm1", Unavailable: "no power"},
+		{Name: "vm", Domains: domainsOf(t, "machine=kvm1")},
+		{Name: "nested", Domains: domainsOf(t, "machine=vm")},
+		{Name: "broken", Source: "maas", Outage: Broken, Unavailable: "Broken", Domains: domainsOf(t, "machine=kvm1")},
+		{Name: "kvm2", Source: "maas", Unavailable: "Deployed", Cordoned: true},
+		{Name: "on-a-busy-host", Domains: domainsOf(t, "machine=kvm2")},
+	}
+	want := map[string]string{
+		"kvm1": "no power", "vm": "its VM host kvm1 is down: no power", "nested": "its VM host kvm1 is down: no power", "broken": "Broken",
+	}
+	for range 2 {
+		linked := slices.Clone(fleet)
+		LinkVMHosts(linked, nil)
+		for _, m := range linked {
+			if got := m.Down(); got != want[m.Name] {
+				t.Errorf("%s is down for %q, want %q", m.Name, got, want[m.Name])
+			}
+		}
+		slices.Reverse(fleet)
+	}
+}
+
 func TestAnAgentsMachineIsOneWithItsMember(t *testing.T) {
 	fleet := []Machine{
 		{Name: "node1", Zone: "az1", LXD: &LXD{ID: "x"}, Domains: domainsOf(t, "rack=r1,row=1")},

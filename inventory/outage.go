@@ -13,7 +13,7 @@ const (
 	Broken      Outage = "broken"      // its source has it out of service, as MAAS's Broken or Rescue mode
 	Missing     Outage = "missing"     // its source no longer has it
 	Stopped     Outage = "stopped"     // an instance that does not run
-	Unreachable Outage = "unreachable" // an LXD member that does not answer, or an instance on a member that is down
+	Unreachable Outage = "unreachable" // an LXD member that does not answer, or a guest of a machine that is down
 	Declared    Outage = "declared"    // a fleet file calls it unavailable
 )
 

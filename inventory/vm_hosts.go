@@ -19,7 +19,7 @@ func AnyHasVMHost(machines []Machine) bool {
 	return false
 }
 
-// LinkVMHosts puts each VM in the domains of its host, and has it call the host by the name that the host has here.
+// LinkVMHosts puts each VM in the domains of its host, has it call the host by the name that the host has here, and has it down if the host is.
 // A host is looked for among the machines, and then among others, which may be nil.
 func LinkVMHosts(machines []Machine, others iter.Seq[*Machine]) {
 	if !AnyHasVMHost(machines) {
@@ -28,7 +28,7 @@ func LinkVMHosts(machines []Machine, others iter.Seq[*Machine]) {
 	hostOf := vmHostFinder(machines, others)
 	// Every answer is worked out before any is stored, so that the order of the machines does not count.
 	var pool DomainsPool
-	linked := map[*Machine]Domains{}
+	linked, down := map[*Machine]Domains{}, map[*Machine]string{}
 	for i := range machines {
 		vm := &machines[i]
 		domains := vm.Domains
@@ -36,10 +36,16 @@ func LinkVMHosts(machines []Machine, others iter.Seq[*Machine]) {
 			physical := Domains{KindMachine: cmp.Or(host.Member, host.Domains[KindMachine], host.Name)}
 			domains = physical.Over(domains).Over(vm.inheritedFrom(host))
 			linked[vm] = pool.Share(domains)
+			if why := host.Down(); why != "" && vm.Down() == "" {
+				down[vm] = "its VM host " + host.Name + " is down: " + why
+			}
 		}
 	}
 	for vm, domains := range linked {
 		vm.Domains = domains
+	}
+	for vm, why := range down {
+		vm.Outage, vm.Unavailable = Unreachable, why
 	}
 }
 
