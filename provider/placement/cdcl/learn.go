@@ -11,7 +11,9 @@ type analysis struct {
 	factors           []int64
 	marks             []mark  // by position on the trail
 	marked            []int32 // the positions whose marks are set
+	causes            []int32
 	levelSeen         []bool
+	viewSeen          []bool
 }
 
 // mark says what an analysis knows of one raise.
@@ -130,7 +132,7 @@ func (s *Solver) markCauses(literals []literal, level int32) (onLevel int) {
 // level among the others.
 func (s *Solver) clauseOf(last int32) (c *clause, level int32) {
 	a := &s.analysis
-	var causes []int32
+	causes := a.causes[:0]
 	a.levelSeen = append(a.levelSeen[:0], make([]bool, len(s.levels)+1)...)
 	for _, at := range a.marked {
 		if a.marks[at].state == inConflict {
@@ -139,10 +141,8 @@ func (s *Solver) clauseOf(last int32) (c *clause, level int32) {
 		}
 	}
 	causes = slices.DeleteFunc(causes, func(at int32) bool { return at != last && s.isImplied(at, a.marks[at].needed, 0) })
-	// Of several bounds on one view, the latest implies the rest.
-	slices.SortFunc(causes, func(x, y int32) int { return cmp.Or(cmp.Compare(s.trail[x].view, s.trail[y].view), cmp.Compare(y, x)) })
-	causes = slices.CompactFunc(causes, func(x, y int32) bool { return s.trail[x].view == s.trail[y].view })
-	slices.SortFunc(causes, func(x, y int32) int { return cmp.Compare(y, x) })
+	causes = s.latestOfEachView(causes)
+	a.causes = causes
 	*s.steps += 16 * int64(len(causes))
 	c = &clause{literals: make([]literal, len(causes)), glue: 1, used: true}
 	for i, at := range causes {
@@ -155,6 +155,25 @@ func (s *Solver) clauseOf(last int32) (c *clause, level int32) {
 		level = s.trail[causes[1]].level
 	}
 	return c, level
+}
+
+// latestOfEachView orders raises from the latest back. Of several on one view it keeps the latest, which implies the rest.
+func (s *Solver) latestOfEachView(raises []int32) []int32 {
+	a := &s.analysis
+	a.viewSeen = append(a.viewSeen, make([]bool, len(s.lower)-len(a.viewSeen))...)
+	slices.Sort(raises)
+	slices.Reverse(raises)
+	kept := raises[:0]
+	for _, at := range raises {
+		if v := s.trail[at].view; !a.viewSeen[v] {
+			a.viewSeen[v] = true
+			kept = append(kept, at)
+		}
+	}
+	for _, at := range kept {
+		a.viewSeen[s.trail[at].view] = false
+	}
+	return kept
 }
 
 // isImplied reports whether a bound that a raise gave follows from earlier raises in the conflict (recursive clause
