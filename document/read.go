@@ -27,7 +27,7 @@ func Name(path string) string {
 func ReadText(path string, limit int64) ([]byte, error) {
 	data, err := ReadBytes(path, limit)
 	if err == nil {
-		data, _, err = transform.Bytes(decoder(), data)
+		data, err = Decode(data)
 	}
 	if err != nil {
 		return nil, Mistakes{{Position{File: Name(path)}, err.Error()}}
@@ -53,16 +53,10 @@ func decoder() transform.Transformer { return unicode.BOMOverride(transform.Nop)
 func ReadBytes(path string, limit int64) ([]byte, error) {
 	var data []byte
 	err := withFile(path, func(file *os.File) (err error) {
-		data, err = io.ReadAll(io.LimitReader(file, limit+1))
+		data, err = ReadAll(file, limit)
 		return err
 	})
-	if err != nil {
-		return nil, err
-	}
-	if int64(len(data)) > limit {
-		return nil, fmt.Errorf("the file is over the limit of %g MiB", float64(limit)/(1<<20))
-	}
-	return data, nil
+	return data, err
 }
 
 func withFile(path string, read func(*os.File) error) (err error) {
@@ -81,6 +75,9 @@ func withFile(path string, read func(*os.File) error) (err error) {
 }
 
 func readError(err error) error {
+	if _, ok := errors.AsType[tooLarge](err); ok {
+		return err
+	}
 	if cause, ok := errors.AsType[*fs.PathError](err); ok {
 		err = cause.Err
 	}

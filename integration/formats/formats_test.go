@@ -101,7 +101,7 @@ var templates = map[string]struct {
 			"kibana_server: " + trusty + " kibana/0\nlogstash_server: " + trusty + " logstash/0\nmongo_server: " + trusty + " mongo_db/0 mongo_dbms/0",
 	},
 	"hadoop-scalable.yaml": {
-		missing: "custom_types.yaml: berth never fetches a URL", inputs: []string{"--input", "wn_num=2", "--input", "wn_mem=8 GiB"},
+		missing: "custom_types.yaml: berth fetches nothing unless told to", inputs: []string{"--input", "wn_num=2", "--input", "wn_mem=8 GiB"},
 		types: derive("Compute", "tosca.nodes.indigo.Compute", "SoftwareComponent", "tosca.nodes.indigo.HadoopMaster tosca.nodes.indigo.HadoopSlave"),
 		hosts: "hadoop_server: cores=2 mem=4G; hadoop_master/0\nhadoop_wn-0: cores=2 mem=8G; hadoop_slave/0\nhadoop_wn-1: cores=2 mem=8G; hadoop_slave/1",
 	},

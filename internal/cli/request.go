@@ -34,7 +34,7 @@ func (r *requestFlags) add(cmd *cobra.Command) {
 // readRequest reads a file and its flags. It reports all their mistakes at
 // once, with those that only the model can show.
 func (a *app) readRequest(ctx context.Context, p provider.Provider, path string, flags *requestFlags) (provider.Request, error) {
-	request, notices, err := flags.topology.read(path)
+	request, notices, err := flags.topology.read(ctx, path)
 	a.notify(notices...)
 	var mistakes document.Mistakes
 	if err != nil && (request == nil || !errors.As(err, &mistakes)) {

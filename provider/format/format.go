@@ -11,6 +11,7 @@ import (
 	"github.com/berth-project/berth/provider/format/bundle"
 	"github.com/berth-project/berth/provider/format/deployer"
 	"github.com/berth-project/berth/provider/format/tosca"
+	"github.com/berth-project/berth/provider/format/tosca/files"
 )
 
 // Format is a kind of file, as messages call it.
@@ -29,6 +30,8 @@ type Options struct {
 	Overlays []string
 	// Inputs are for a TOSCA template.
 	Inputs map[string]string
+	// Files say where the files are that a TOSCA template names.
+	Files files.Options
 	// Options are for a juju-deployer file.
 	deployer.Options
 }
@@ -61,25 +64,46 @@ func Detect(root *document.Node) Format {
 // The error is an *OptionError or document.Mistakes. With Mistakes, a request
 // that is not nil may be used to find further mistakes, but not for placement.
 func Read(path string, o Options) (*provider.Request, []string, error) {
-	files, err := bundle.Load(path, o.Overlays...)
+	var named *files.Set
+	loaded, err := bundle.Load(func(path string) (file bundle.File) {
+		file, named = load(path, o.Files)
+		return file
+	}, path, o.Overlays...)
 	if err != nil {
 		return nil, nil, err
 	}
-	if len(files[0].Documents) == 0 {
-		return bundle.ReadFiles(files)
+	if len(loaded[0].Documents) == 0 {
+		return bundle.ReadFiles(loaded)
 	}
-	format := Detect(files[0].Documents[0])
+	format := Detect(loaded[0].Documents[0])
 	switch {
 	case len(o.Inputs) > 0 && format != TOSCA:
-		return nil, nil, &OptionError{"input", files[0].Name, format}
+		return nil, nil, &OptionError{"input", loaded[0].Name, format}
 	case o.Target != "" && format != JujuDeployer:
-		return nil, nil, &OptionError{"target", files[0].Name, format}
+		return nil, nil, &OptionError{"target", loaded[0].Name, format}
 	case len(o.Overlays) > 0 && format == TOSCA:
-		return nil, nil, &OptionError{"overlay", files[0].Name, format}
+		return nil, nil, &OptionError{"overlay", loaded[0].Name, format}
 	case format == Bundle:
-		return bundle.ReadFiles(files)
+		return bundle.ReadFiles(loaded)
 	}
-	return readOther(format, files, o)
+	return readOther(format, loaded, named, o)
+}
+
+// load parses a file, or the template in it if it is a CSAR, and gives the files that it may name.
+func load(path string, o files.Options) (bundle.File, *files.Set) {
+	file := bundle.File{Name: document.Name(path), Broken: true}
+	named, template, err := files.Open(path, bundle.MaxFileSize, o)
+	if err != nil {
+		file.Mistakes.AddError(document.Position{File: file.Name}, err)
+		return file, nil
+	}
+	documents, ok := document.Parse(template.Name, template.Text, &file.Mistakes)
+	file.Name, file.Documents, file.Broken = template.Name, documents, !ok
+	if template.InCSAR && ok && (len(documents) == 0 || !tosca.IsTemplate(documents[0])) {
+		file.Mistakes.Add(document.Position{File: file.Name}, "this is the CSAR's entry, but it is no TOSCA template")
+		file.Documents, file.Broken = nil, true
+	}
+	return file, named
 }
 
 func isBundleOverlay(root *document.Node) bool {
@@ -88,11 +112,11 @@ func isBundleOverlay(root *document.Node) bool {
 }
 
 // readOther reads a TOSCA template or a juju-deployer file.
-func readOther(format Format, files []bundle.File, o Options) (request *provider.Request, notices []string, err error) {
+func readOther(format Format, loaded []bundle.File, named *files.Set, o Options) (request *provider.Request, notices []string, err error) {
 	var documents []*document.Node
 	var mistakes document.Mistakes
 	broken := false
-	for _, file := range files {
+	for _, file := range loaded {
 		documents = append(documents, file.Documents...)
 		mistakes = append(mistakes, file.Mistakes...)
 		broken = broken || file.Broken
@@ -109,7 +133,7 @@ func readOther(format Format, files []bundle.File, o Options) (request *provider
 	case broken:
 	case format == TOSCA:
 		// A template names no charms, so Juju could not finish it.
-		request, notices, err = tosca.Read(documents[0], o.Inputs)
+		request, notices, err = tosca.Read(documents[0], named, o.Inputs)
 		if request != nil {
 			request.Deployer = provider.DeployerBerth
 		}

@@ -38,7 +38,7 @@ type reader struct {
 // The error is document.Mistakes. Even then the request is not nil: it holds
 // what could be read, and may be used to find further mistakes, but not for placement.
 func Read(path string, overlays ...string) (*provider.Request, []string, error) {
-	files, err := Load(path, overlays...)
+	files, err := Load(LoadFile, path, overlays...)
 	if err != nil {
 		return &provider.Request{}, nil, err
 	}
@@ -54,21 +54,28 @@ type File struct {
 	Broken   bool
 }
 
-// Load parses a file and its overlays. It reads each once, as pipes require.
-func Load(path string, overlays ...string) ([]File, error) {
+// LoadFile parses one file.
+func LoadFile(path string) File {
+	file := File{Name: document.Name(path)}
+	documents, ok := document.Load(path, MaxFileSize, &file.Mistakes)
+	file.Documents, file.Broken = documents, !ok
+	return file
+}
+
+// Load parses a file with loadFirst, and then its overlays. It reads each once, as pipes require.
+func Load(loadFirst func(path string) File, path string, overlays ...string) ([]File, error) {
 	paths := append([]string{path}, overlays...)
 	if first := slices.Index(paths, document.Stdin); first >= 0 && slices.Contains(paths[first+1:], document.Stdin) {
 		return nil, document.Mistakes{{Message: "only one of the bundle and its overlays can come from standard input"}}
 	}
 	files := make([]File, len(paths))
 	count := 0
+	load := loadFirst
 	for i, path := range paths {
+		files[i] = load(path)
+		load = LoadFile
 		file := &files[i]
-		documents, ok := document.Load(path, MaxFileSize, &file.Mistakes)
-		file.Name = document.Name(path)
-		file.Documents = documents
-		file.Broken = !ok
-		count += len(documents)
+		count += len(file.Documents)
 		if count > MaxDocuments {
 			file.Mistakes.Add(document.Position{File: file.Name}, "the bundle and its overlays are over the limit of %d documents", MaxDocuments)
 			return nil, file.Mistakes

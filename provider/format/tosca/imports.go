@@ -1,6 +1,11 @@
 package tosca
 
-import "github.com/berth-project/berth/document"
+import (
+	"cmp"
+	"strings"
+
+	"github.com/berth-project/berth/document"
+)
 
 type importKey struct {
 	root   *document.Node
@@ -9,14 +14,18 @@ type importKey struct {
 
 // readDefinitions gathers the types of a file and of those that it imports.
 func (r *reader) readDefinitions(root *document.Node, prefix string) {
-	for _, section := range []string{nodeTypes, capabilityTypes, relationshipTypes, policyTypes} {
+	for _, section := range []string{nodeTypes, capabilityTypes, relationshipTypes, policyTypes, interfaceTypes, artifactTypes, dataTypes} {
 		for _, f := range r.Fields(root.Get(section), section) {
 			key := typeKey{section, prefix + f.Key}
-			if other := r.types[key]; other != nil && string(other.body.JSON()) != string(f.Value.JSON()) {
-				r.Add(f.At, "type %s is defined in another way at %s", f.Key, other.body.At)
+			if other := r.types[key]; other == nil {
+				r.types[key] = &definition{name: key.name, body: f.Value, prefix: prefix}
+			} else if string(other.body.JSON()) != string(f.Value.JSON()) {
+				other.conflict = f.Value
 			}
-			r.types[key] = &definition{key.name, f.Value, prefix}
 		}
+	}
+	for _, f := range r.entries(root.Get("repositories"), "repositories") {
+		r.files.AddRepository(f.At, f.Key, strings.TrimSpace(cmp.Or(f.Value.Get("url"), f.Value).Text))
 	}
 	imports := root.Get("imports")
 	if !imports.IsNull() && imports.Kind == document.Map {
@@ -46,12 +55,8 @@ func (r *reader) readImport(entry *document.Node, prefix string) {
 		r.Add(entry.At, "an import must name a file")
 		return
 	}
-	if repository := entry.Get("repository"); !repository.IsNull() {
-		r.Add(entry.At, "cannot import %s: berth never fetches from a repository (%s): save the file beside this one", path, repository.Text)
-		return
-	}
 	var found document.Mistakes
-	root, err := r.includes.Load(entry.At, path, &found)
+	root, err := r.files.Import(entry.At, path, r.Text(entry.Get("repository"), "repository"), &found)
 	if err != nil {
 		r.Mistakes = append(r.Mistakes, found...)
 		r.Add(entry.At, "cannot import %s: %v", path, err)

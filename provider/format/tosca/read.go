@@ -13,6 +13,7 @@ import (
 	"github.com/berth-project/berth/document"
 	"github.com/berth-project/berth/document/spelling"
 	"github.com/berth-project/berth/provider"
+	"github.com/berth-project/berth/provider/format/tosca/files"
 )
 
 const keyVersion = "tosca_definitions_version"
@@ -27,7 +28,7 @@ type reader struct {
 	document.Mistakes
 	notices []string
 
-	includes document.Includes
+	files    *files.Set
 	imported map[importKey]bool
 	types    map[typeKey]*definition
 
@@ -47,11 +48,11 @@ type reader struct {
 	spreadGroups []*node
 }
 
-// Read returns what a template asks for, with notices for the operator. inputs
-// are the values for get_input. The error is document.Mistakes, and the request is then nil.
-func Read(root *document.Node, inputs map[string]string) (*provider.Request, []string, error) {
+// Read returns what a template asks for, with notices for the operator. named holds the files
+// that it may name, and inputs are the values for get_input. The error is document.Mistakes, and the request is then nil.
+func Read(root *document.Node, named *files.Set, inputs map[string]string) (*provider.Request, []string, error) {
 	r := &reader{
-		imported: map[importKey]bool{{root, ""}: true}, types: map[typeKey]*definition{},
+		files: named, imported: map[importKey]bool{{root, ""}: true}, types: map[typeKey]*definition{},
 		byName: map[string]*node{}, byType: map[string][]*node{},
 	}
 	topology := root.Get("topology_template")

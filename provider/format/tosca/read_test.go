@@ -279,8 +279,8 @@ func TestImports(t *testing.T) {
 		{"{file: types/a.yaml, namespace_prefix: x}", "x:Box", ""},
 		{"a.yaml", "Box", "t.yaml:2: cannot import a.yaml: no such file"},
 		{"types", "Box", "not a regular file"},
-		{"'https://example.invalid/a.yaml'", "Box", "never fetches a URL"},
-		{"{file: a.yaml, repository: r}", "Box", "never fetches from a repository"},
+		{"'https://example.invalid/a.yaml'", "Box", "--map-url https://example.invalid/=FOLDER, or allow it with --fetch-url https://example.invalid/"},
+		{"{file: a.yaml, repository: r}", "Box", "there is no repository r"},
 	} {
 		model, _, err := expand(&provider.Model{}, save(t, dir, "t.yaml", header+"imports: ["+c.entry+"]\ntopology_template: {node_templates: {s: {type: '"+c.kind+"'}}}"), nil)
 		if c.fails != "" && !strings.Contains(fmt.Sprint(err), c.fails) || c.fails == "" && (err != nil || summary(model) != "s(cores=2) s/0@s") {

@@ -9,12 +9,15 @@ import (
 	"github.com/berth-project/berth/document/spelling"
 )
 
-// The sections that define the types that affect placement.
+// The sections that define types.
 const (
 	nodeTypes         = "node_types"
 	capabilityTypes   = "capability_types"
 	relationshipTypes = "relationship_types"
 	policyTypes       = "policy_types"
+	interfaceTypes    = "interface_types"
+	artifactTypes     = "artifact_types"
+	dataTypes         = "data_types"
 )
 
 // The types that mean something to berth.
@@ -74,12 +77,14 @@ var namespaces = map[string][]string{
 
 type typeKey struct{ section, name string }
 
-// definition is one type. A built-in one has no body.
+// definition is one type. A built-in one has no body. The positions in a body say which document its files start at.
 type definition struct {
 	name string
 	body *document.Node
 	// prefix is the namespace of its file, in which the names that it uses are looked up first.
 	prefix string
+	// conflict is another definition with this name, which is a mistake only if the type is used.
+	conflict *document.Node
 }
 
 // lineage is a type and then its ancestors.
@@ -97,6 +102,9 @@ func (r *reader) lookUp(section, name, prefix string) *definition {
 	}
 	for _, full := range []string{prefix + name, name} {
 		if d := r.types[typeKey{section, full}]; d != nil {
+			if d.conflict != nil {
+				r.Add(d.conflict.At, "type %s is defined in another way at %s", name, d.body.At)
+			}
 			return d
 		}
 	}
