@@ -6,7 +6,6 @@ import (
 
 	"github.com/berth-project/berth/inventory"
 	"github.com/berth-project/berth/provider"
-	"github.com/berth-project/berth/provider/constraints"
 )
 
 // machineScopes are other orchestrators' words for a physical machine, as kinds of domain are written.
@@ -73,12 +72,7 @@ func (r *reader) applyAffinity(p *policy) {
 func (r *reader) mergeHosts(into, h *host, p *policy) {
 	more := h.Constraints
 	if h.node.role == compute {
-		for _, q := range quantities {
-			had, _ := into.Constraints.Get(q.minKey)
-			if added, _ := more.Get(q.minKey); !added.Empty() {
-				more = more.With(constraints.Term{Key: q.minKey, Number: had.Number + added.Number})
-			}
-		}
+		more = addSizes(into.Constraints, more)
 	}
 	owner := p.owner + " cannot put " + into.node.Name + " and " + h.node.Name + " on one machine"
 	r.restrict(&into.Constraints, more, owner, p.at)

@@ -2,8 +2,10 @@ package tosca
 
 import (
 	"errors"
+	"maps"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/berth-project/berth/document"
@@ -22,9 +24,11 @@ const (
 var (
 	standardCapabilities = []string{
 		capabilityHost, capabilityOS, capabilityScalable, "endpoint", "binding", "feature",
-		"data_endpoint", "admin_endpoint", "app_endpoint", "database_endpoint",
+		"data_endpoint", "admin_endpoint", "app_endpoint", "database_endpoint", "link", "attachment", "client", "storage_endpoint",
 	}
 	machineProperties = []string{"num_cpus", "mem_size", "disk_size", "architecture", "type", "distribution", "version", "availability_zone"}
+	// gpuProperties are from the INDIGO dialect.
+	gpuProperties = []string{"num_gpus", "gpu_vendor", "gpu_model"}
 	// vendorPattern finds the properties that vendors add to say which machine they want.
 	vendorPattern = regexp.MustCompile(`(?i)flavou?r|instance_type|zone|region|[cg]pu|mem(ory|_|$)|(^|_)ram(_|$)|disk|numa|huge|affinity|placement`)
 )
@@ -32,12 +36,14 @@ var (
 // capabilitiesOf gives the properties of each of a node's capabilities, with the defaults of all the types involved.
 func (r *reader) capabilitiesOf(n *node) map[string]properties {
 	all := map[string]properties{}
+	n.stated = map[string]properties{"": r.assigned(n.body, n.owner)}
 	declared := slices.Clone(standardCapabilities)
 	assigned := r.entries(n.body.Get("capabilities"), n.owner+": capabilities")
 	for _, f := range assigned {
 		owner := n.owner + ": capability " + f.Key
-		r.checkKeys(f.Value, owner, []string{"properties", "attributes", "occurrences"})
-		all[f.Key] = r.assigned(f.Value, owner)
+		r.checkKeys(f.Value, owner, []string{"properties", "attributes", "occurrences", "directives"})
+		n.stated[f.Key] = r.assigned(f.Value, owner)
+		all[f.Key] = maps.Clone(n.stated[f.Key])
 	}
 	for _, d := range n.lineage {
 		for _, f := range r.entries(d.body.Get("capabilities"), "capabilities") {
@@ -68,41 +74,88 @@ func (r *reader) capabilitiesOf(n *node) map[string]properties {
 	return all
 }
 
-// readCapabilities gathers what a node's own properties ask of its machine. Numbers there are minimums.
+// readCapabilities adds to a node's constraints what its own properties ask of its machine. Numbers there are minimums.
+// A type's default that goes against what the template states, there or in a node_filter, is dropped.
 func (r *reader) readCapabilities(n *node) {
-	read := func(capability string, values properties) {
-		for _, name := range sortedKeys(values) {
-			value := values[name]
-			operator := equal
-			_, isQuantity := quantities[name]
-			isStandard := capability == capabilityHost || capability == capabilityOS
-			switch {
-			case isQuantity:
-				operator = greaterOrEqual
-			case capability == capabilityHost && name == "name", capability == capabilityOS && name == "credential":
-				continue
-			case !isStandard && !vendorPattern.MatchString(name):
-				continue
-			case !slices.Contains(machineProperties, name):
-				// A vendor's default of no GPUs, say, asks for nothing.
-				value = r.evaluate(value, n)
-				if !value.IsNull() && !isFalse(value) {
-					r.rejectProperty(value.At, n.owner, name)
-				}
-				continue
-			}
-			if text := r.text(value, n, n.owner+": "+name); text != "" {
-				r.addComparison(&n.Constraints, n.owner, name, comparison{operator, []string{text}, value.At})
-			}
-		}
-	}
-	for _, capability := range sortedKeys(n.capabilities) {
+	sections := map[string]properties{}
+	for capability, values := range n.capabilities {
 		if capability == capabilityHost || capability == capabilityOS || n.role == compute && capability != capabilityScalable {
-			read(capability, n.capabilities[capability])
+			sections[capability] = values
 		}
 	}
 	if n.role == compute {
-		read("", n.properties)
+		sections[""] = n.properties
+	}
+	var defaults []clause
+	for _, capability := range sortedKeys(sections) {
+		r.readGPUs(n, sections[capability])
+		for _, name := range sortedKeys(sections[capability]) {
+			switch c, asks := r.clauseOf(n, capability, r.propertyName(name), sections[capability][name]); {
+			case !asks:
+			case n.stated[capability][name] == nil:
+				defaults = append(defaults, c)
+			default:
+				r.addComparison(&n.Constraints, n.owner, c.property, c.comparison)
+			}
+		}
+	}
+	stated := n.Constraints
+	for _, c := range defaults {
+		terms, _ := termsOf(c.property, c.comparison)
+		if _, err := intersect(stated, terms...); err == nil {
+			r.addComparison(&n.Constraints, n.owner, c.property, c.comparison)
+		}
+	}
+}
+
+// clauseOf reads one property of a node or of one of its capabilities, and reports whether it asks anything of the machine.
+func (r *reader) clauseOf(n *node, capability, name string, written *document.Node) (clause, bool) {
+	_, isQuantity := quantities[name]
+	isStandard := capability == capabilityHost || capability == capabilityOS
+	switch {
+	case name == "image" && (capability == capabilityOS || capability == ""):
+		if !isEmpty(written) {
+			r.notice(written.At, "%s: its image chooses no machine, and berth does not install it", n.owner)
+		}
+		return clause{}, false
+	case capability == capabilityHost && name == "name", capability == capabilityOS && name == "credential",
+		!isStandard && !vendorPattern.MatchString(name), slices.Contains(gpuProperties, name):
+		return clause{}, false
+	}
+	value := r.evaluate(written, n)
+	switch {
+	case isEmpty(value):
+	case slices.Contains(machineProperties, name):
+		c := clause{name, comparison{equal, []string{r.Text(value, n.owner+": "+name)}, written.At}}
+		if isQuantity {
+			c.operator = greaterOrEqual
+		}
+		return c, c.values[0] != ""
+	case !isFalse(value): // a vendor's default of no huge pages, say, asks for nothing
+		r.rejectProperty(value.At, n.owner, name)
+	}
+	return clause{}, false
+}
+
+// readGPUs reads how many GPUs some properties ask for, and of which vendor and model.
+func (r *reader) readGPUs(n *node, values properties) {
+	count, _ := r.number(values["num_gpus"], n, n.owner+": num_gpus")
+	if count == 0 && values["num_gpus"] != nil {
+		return
+	}
+	words := []string{strconv.Itoa(max(count, 1))}
+	for _, name := range gpuProperties[1:] {
+		words = append(words, strings.Fields(r.text(values[name], n, n.owner+": "+name))...)
+	}
+	if count == 0 && len(words) == 1 {
+		return
+	}
+	term, err := parseTerm(constraints.GPUs, strings.Join(words, ":"))
+	if err == nil {
+		n.Constraints, err = intersect(n.Constraints, term)
+	}
+	if err != nil {
+		r.Add(n.at, "%s: %v", n.owner, err)
 	}
 }
 
@@ -114,14 +167,26 @@ func (r *reader) rejectProperty(at document.Position, owner, name string) {
 // readFilter adds what a node_filter asks to v.
 func (r *reader) readFilter(v *constraints.Value, filter *document.Node, n *node) {
 	owner := n.owner + ": node_filter"
+	for _, c := range r.filterClauses(filter, n, owner) {
+		switch {
+		case !slices.ContainsFunc(c.values, func(value string) bool { return value != "" }):
+		case slices.Contains(machineProperties, c.property):
+			r.addComparison(v, owner, c.property, c.comparison)
+		default:
+			r.rejectProperty(c.at, owner, c.property)
+		}
+	}
+}
+
+// filterClauses reads a node_filter, which is a condition in TOSCA 2.0, and before that has lists of properties.
+func (r *reader) filterClauses(filter *document.Node, n *node, owner string) (clauses []clause) {
+	if isCall(filter) {
+		return r.clausesOf(filter, n, owner)
+	}
 	read := func(section *document.Node) {
 		for _, f := range r.entries(section, owner+": properties") {
-			if !slices.Contains(machineProperties, f.Key) {
-				r.rejectProperty(f.At, owner, f.Key)
-				continue
-			}
 			for _, c := range r.comparisons(f.Value, n, owner+": "+f.Key) {
-				r.addComparison(v, owner, f.Key, c)
+				clauses = append(clauses, clause{r.propertyName(f.Key), c})
 			}
 		}
 	}
@@ -131,6 +196,7 @@ func (r *reader) readFilter(v *constraints.Value, filter *document.Node, n *node
 		r.checkKeys(f.Value, owner+": capability "+f.Key, []string{"properties"})
 		read(f.Value.Get("properties"))
 	}
+	return clauses
 }
 
 // addComparison adds to v a comparison on one of the machineProperties.

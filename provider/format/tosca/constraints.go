@@ -25,6 +25,17 @@ type quantity struct {
 	step uint64
 }
 
+// addSizes returns more, with each minimum of CPUs, memory and disk that it has raised by that in had.
+func addSizes(had, more constraints.Value) constraints.Value {
+	for _, q := range quantities {
+		old, _ := had.Get(q.minKey)
+		if added, _ := more.Get(q.minKey); !added.Empty() {
+			more = more.With(constraints.Term{Key: q.minKey, Number: old.Number + added.Number})
+		}
+	}
+	return more
+}
+
 var errNothingFits = errors.New("no machine could meet that")
 
 // terms converts a comparison to constraints, whose bounds are inclusive integers.

@@ -1,6 +1,7 @@
 package tosca
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -53,7 +54,11 @@ var functions = []string{
 }
 
 func isCall(n *document.Node) bool {
-	return n != nil && len(n.Fields) == 1 && slices.Contains(functions, n.Fields[0].Key)
+	if n == nil || len(n.Fields) != 1 {
+		return false
+	}
+	name := n.Fields[0].Key
+	return slices.Contains(functions, name) || strings.HasPrefix(name, "$") && !strings.HasPrefix(name, "$$")
 }
 
 // evaluate gives the value of a function, and any other value as it is. self is
@@ -86,6 +91,9 @@ func (r *reader) evaluateAt(value *document.Node, self *node, depth int) *docume
 		if item == nil {
 			return nil
 		}
+		if call.Key == "$length" && len(items) == 1 {
+			return document.NewString(strconv.Itoa(lengthOf(item)), value.At)
+		}
 		r.Text(item, "an argument of "+call.Key)
 		arguments = append(arguments, item.Text)
 	}
@@ -99,10 +107,34 @@ func (r *reader) evaluateAt(value *document.Node, self *node, depth int) *docume
 	case call.Key == "get_property" && len(arguments) > 1:
 		owner, found, path := r.property(self, arguments, call.At)
 		return r.descend(r.evaluateAt(found, owner, depth+1), path, call.At)
+	case arithmetic[call.Key] != nil && len(arguments) > 0:
+		return r.calculate(call, arguments)
 	default:
 		r.Add(call.At, "placement depends on this value, but berth cannot work out %s here: use a plain value, get_input, get_property or concat", call.Key)
 	}
 	return nil
+}
+
+// arithmetic holds the functions of TOSCA 2.0 that counts are worked out with.
+var arithmetic = map[string]func(a, b int64) int64{
+	"$sum":        func(a, b int64) int64 { return a + b },
+	"$difference": func(a, b int64) int64 { return a - b },
+	"$product":    func(a, b int64) int64 { return a * b },
+}
+
+// calculate applies an arithmetic function to counts.
+func (r *reader) calculate(call document.Field, arguments []string) *document.Node {
+	result, err := parseCount(arguments[0])
+	for _, argument := range arguments[1:] {
+		n, errArgument := parseCount(argument)
+		next, errResult := parseCount(strconv.FormatInt(arithmetic[call.Key](int64(result), int64(n)), 10))
+		result, err = next, cmp.Or(err, errArgument, errResult)
+	}
+	if err != nil {
+		r.Add(call.At, "%s: %v", call.Key, err)
+		return nil
+	}
+	return document.NewString(strconv.FormatUint(result, 10), call.At)
 }
 
 func (r *reader) input(name string, at document.Position) *document.Node {
@@ -113,6 +145,7 @@ func (r *reader) input(name string, at document.Position) *document.Node {
 		return nil
 	case in.checked:
 	case !in.value.IsNull():
+		in.checked = true // its constraints may refer to it
 		r.checkInput(in)
 	case !isFalse(in.definition.Get("required")):
 		r.Add(at, "input %s has no default, and placement depends on it: give --input %s=VALUE", name, name)
@@ -124,19 +157,30 @@ func (r *reader) input(name string, at document.Position) *document.Node {
 	return in.value
 }
 
-// checkInput validates an input's value against its constraints.
+// checkInput validates an input's value against its constraints or validation, and those of its data type.
 func (r *reader) checkInput(in *input) {
-	if in.value.Kind == document.List || in.value.Kind == document.Map {
+	if in.value.Kind == document.List || in.value.Kind == document.Map || isEmpty(in.value) {
 		return
 	}
 	owner := "input " + in.name
-	order := orderOf(r.Text(in.definition.Get("type"), owner+": type"))
-	for _, c := range r.comparisons(in.definition.Get("constraints"), nil, owner) {
-		holds, err := c.holds(strings.TrimSpace(in.value.Text), order)
-		if err != nil {
-			r.Add(in.value.At, "%s: %v", owner, err)
-		} else if !holds {
-			r.Add(in.value.At, "%s: %s is against its constraint %s", owner, in.value.Describe(), c)
+	types, primitive := r.ancestry(dataTypes, r.Text(in.definition.Get("type"), owner+": type"), "")
+	if _, err := parseSize(in.value.Text); primitive == "scalar" && err == nil {
+		primitive = "scalar-unit.size" // in TOSCA 2.0 each profile defines its own
+	}
+	order := orderOf(primitive)
+	definitions := []*document.Node{in.definition}
+	for _, d := range types {
+		definitions = append(definitions, d.body)
+	}
+	for _, definition := range definitions {
+		r.validate(in, definition.Get("validation"), order)
+		for _, c := range r.comparisons(definition.Get("constraints"), nil, owner) {
+			holds, err := c.holds(strings.TrimSpace(in.value.Text), order)
+			if err != nil {
+				r.Add(in.value.At, "%s: %v", owner, err)
+			} else if !holds {
+				r.Add(in.value.At, "%s: %s is against its constraint %s", owner, in.value.Describe(), c)
+			}
 		}
 	}
 }
@@ -151,13 +195,21 @@ func (r *reader) property(self *node, arguments []string, at document.Position) 
 		r.Add(at, "get_property: berth cannot tell which node %s is: name a node, or SELF", arguments[0])
 		return nil, nil, nil
 	}
+	// TOSCA 2.0 marks the steps of a path. In a requirement's filter, SOURCE is the node that has the requirement.
+	if len(arguments) > 2 && arguments[1] == "SOURCE" {
+		arguments = arguments[1:]
+	}
+	if len(arguments) > 3 && arguments[1] == "CAPABILITY" {
+		arguments = arguments[1:]
+	}
 	if len(arguments) > 2 {
 		if value := owner.capabilities[arguments[1]][arguments[2]]; value != nil {
 			return owner, value, arguments[3:]
 		}
 	}
 	value := owner.properties[arguments[1]]
-	if value == nil {
+	isOptional := func(d *definition) bool { return isFalse(d.body.Get("properties").Get(arguments[1]).Get("required")) }
+	if value == nil && !slices.ContainsFunc(owner.lineage, isOptional) {
 		r.Add(at, "get_property: node %s has no value for %s", owner.Name, strings.Join(arguments[1:], "."))
 	}
 	return owner, value, arguments[2:]

@@ -2,6 +2,9 @@ package tosca
 
 import (
 	"cmp"
+	"errors"
+	"io/fs"
+	"slices"
 	"strings"
 
 	"github.com/berth-project/berth/document"
@@ -12,18 +15,28 @@ type importKey struct {
 	prefix string
 }
 
-// readDefinitions gathers the types of a file and of those that it imports.
+// maxImports limits how often files are imported: each is read again for every namespace that it is given.
+const maxImports = 5000
+
+// readDefinitions gathers the types and repositories of a file and of those that it imports.
 func (r *reader) readDefinitions(root *document.Node, prefix string) {
-	for _, section := range []string{nodeTypes, capabilityTypes, relationshipTypes, policyTypes, interfaceTypes, artifactTypes, dataTypes} {
-		for _, f := range r.Fields(root.Get(section), section) {
-			key := typeKey{section, prefix + f.Key}
-			if other := r.types[key]; other == nil {
-				r.types[key] = &definition{name: key.name, body: f.Value, prefix: prefix}
-			} else if string(other.body.JSON()) != string(f.Value.JSON()) {
-				other.conflict = f.Value
-			}
-		}
+	if r.imported[importKey{root, prefix}] || slices.Contains(r.importing, root) {
+		return
 	}
+	r.imported[importKey{root, prefix}] = true
+	if len(r.imported) == maxImports {
+		r.Add(root.At, "with their namespaces, the imports are over the limit of %d", maxImports)
+	}
+	if len(r.imported) >= maxImports {
+		return
+	}
+	r.importing = append(r.importing, root)
+	defer func() { r.importing = r.importing[:len(r.importing)-1] }()
+	if isVersion2(root) && !r.respelled[root] {
+		respell(root, r.respelled)
+		r.respelled[root] = true
+	}
+	r.readTypes(root, prefix)
 	for _, f := range r.entries(root.Get("repositories"), "repositories") {
 		r.files.AddRepository(f.At, f.Key, strings.TrimSpace(cmp.Or(f.Value.Get("url"), f.Value).Text))
 	}
@@ -35,39 +48,84 @@ func (r *reader) readDefinitions(root *document.Node, prefix string) {
 		return
 	}
 	for _, entry := range r.Items(imports, "imports") {
-		if entry.Get("file") == nil && len(entry.Fields) == 1 {
+		if len(entry.Fields) == 1 && !slices.Contains(importKeys, entry.Fields[0].Key) || len(entry.Fields) == 1 && !isVersion2(root) {
 			entry = entry.Fields[0].Value // before 1.2, each import had a name
 		}
 		r.readImport(entry, prefix)
 	}
 }
 
+var importKeys = []string{"url", "profile", "repository", "namespace"}
+
+func (r *reader) readTypes(root *document.Node, prefix string) {
+	for _, section := range typeSections {
+		if !r.countExpansion(root.Get(section)) {
+			return
+		}
+		for _, f := range r.entries(root.Get(section), section) {
+			d := &definition{name: prefix + f.Key, body: f.Value, prefix: prefix, version2: isVersion2(root)}
+			if d.version2 {
+				d.standsFor = conventionalTypes[typeKey{section, f.Key}]
+			}
+			key := typeKey{section, d.name}
+			if other := r.types[key]; other == nil {
+				r.types[key] = d
+			} else if other.body != d.body {
+				other.others = append(other.others, d.body)
+			}
+		}
+	}
+}
+
 func (r *reader) readImport(entry *document.Node, prefix string) {
 	file := entry
 	if entry.Kind == document.Map {
-		file = entry.Get("file")
+		file = cmp.Or(entry.Get("file"), entry.Get("url"), entry.Get("profile"))
 	}
-	path := r.Text(file, "the file of an import")
+	name := r.Text(file, "the file of an import")
 	if own := r.Text(entry.Get("namespace_prefix"), "namespace_prefix"); own != "" {
 		prefix = own + ":"
+	} else if own := r.Text(entry.Get("namespace"), "namespace"); own != "" {
+		prefix += own + ":"
 	}
-	if path == "" {
+	if name == "" {
 		r.Add(entry.At, "an import must name a file")
 		return
 	}
+	if slices.Contains(simpleProfiles, name) {
+		r.simplePrefixes = append(r.simplePrefixes, prefix)
+		return
+	}
 	var found document.Mistakes
-	root, err := r.files.Import(entry.At, path, r.Text(entry.Get("repository"), "repository"), &found)
+	root, err := r.load(entry, name, &found)
 	if err != nil {
 		r.Mistakes = append(r.Mistakes, found...)
-		r.Add(entry.At, "cannot import %s: %v", path, err)
+		r.Add(entry.At, "cannot import %s: %v", name, err)
 		return
 	}
 	// Imports are often third-party files, and Tacker's has a duplicate key, so these are only notices.
 	for _, mistake := range found {
 		r.notice(mistake.Position, "%s; this is passed over", mistake.Message)
 	}
-	if key := (importKey{root, prefix}); !r.imported[key] && r.Fields(root, "an imported file") != nil {
-		r.imported[key] = true
-		r.readDefinitions(root, prefix)
+	if r.Fields(root, "an imported file") == nil {
+		return
 	}
+	offer := substitute{topologyOf(root), prefix}
+	if offer.mappings() != nil && !r.imported[importKey{root, prefix}] && !slices.Contains(r.importing, root) {
+		r.substitutes = append(r.substitutes, offer)
+	}
+	r.readDefinitions(root, prefix)
+}
+
+// load parses the file or the profile that an import names.
+func (r *reader) load(entry *document.Node, name string, found *document.Mistakes) (*document.Node, error) {
+	if entry.Get("profile") != nil {
+		return r.files.ImportProfile(entry.At, name, found)
+	}
+	root, err := r.files.Import(entry.At, name, r.Text(entry.Get("repository"), "repository"), found)
+	if errors.Is(err, fs.ErrNotExist) && strings.Contains(name, ":") && !strings.Contains(name, "/") {
+		// Some 1.3 templates import a profile by the name that it declares as its namespace, such as org.example:1.0.
+		return r.files.ImportProfile(entry.At, name, found)
+	}
+	return root, err
 }

@@ -18,6 +18,8 @@ type host struct {
 	mergedInto *host
 	// unitConstraints holds the constraints of the software directly on the host.
 	unitConstraints []constraints.Value
+	// allocated is the sum of what the software on it takes by allocation.
+	allocated constraints.Value
 	// floatsWith is the unit for which containers_on is to choose this host. Such a host is not declared.
 	floatsWith provider.Target
 }
@@ -73,6 +75,7 @@ func (r *reader) instantiate(n *node) {
 		defer r.addFloating(n, wanted)
 	}
 	for i, h := range n.hostedOn {
+		before := len(n.instances)
 		if h.on == nil {
 			if h.unnamed {
 				r.notice(h.at, "%s names no node as its host, so it gets a machine of its own", n.owner)
@@ -82,14 +85,21 @@ func (r *reader) instantiate(n *node) {
 				key += strconv.Itoa(i + 1)
 			}
 			r.addHosts(n, h.spec, key, h.container)
-			continue
-		}
-		r.instantiate(h.on)
-		if h.on.state == visiting {
-			r.Add(h.at, "%s: hosts go round in a circle, through %s", n.owner, h.on.Name)
 		} else {
+			r.instantiate(h.on)
 			r.addUnits(n, h)
 		}
+		for _, unit := range n.instances[before:] {
+			r.allocate(unit.host, h, n.owner)
+		}
+	}
+}
+
+// allocate makes a host large enough for one more instance's allocation.
+func (r *reader) allocate(on *host, h hosting, owner string) {
+	if len(h.allocation.Terms()) > 0 {
+		on.allocated = addSizes(on.allocated, h.allocation).Inherit(on.allocated)
+		r.restrict(&on.Constraints, on.allocated, owner+": allocation", h.at)
 	}
 }
 
@@ -152,6 +162,9 @@ func (r *reader) addUnits(n *node, h hosting) {
 		count = n.count
 	}
 	switch {
+	case h.on.state == visiting:
+		r.Add(h.at, "%s: hosts go round in a circle, through %s", n.owner, h.on.Name)
+		return
 	case h.on.role != compute && h.on.role != software:
 		r.Add(h.at, "%s is hosted on %s, which is not a Compute node and has no host itself", n.owner, h.on.Name)
 		return

@@ -1,7 +1,6 @@
 package tosca
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/berth-project/berth/document"
@@ -31,6 +30,10 @@ type node struct {
 	role         role
 	properties   properties
 	capabilities map[string]properties
+	// stated holds the values that the template itself gives, by capability, and under "" the node's own. The rest are defaults.
+	stated map[string]properties
+	// substituted is set if the nodes of another template stand in for it.
+	substituted bool
 
 	// explicit holds the node's constraints property, without those derived from its capabilities.
 	explicit constraints.Value
@@ -38,6 +41,8 @@ type node struct {
 	hostedOn []hosting
 	count    int
 	hasCount bool // if not, software has one instance for each of its host's
+	// statesCount is set if the count is the template's, and not its type's default.
+	statesCount bool
 	// attachedTo is the node whose disk a volume is.
 	attachedTo *node
 
@@ -49,7 +54,7 @@ type node struct {
 
 var nodeKeys = []string{
 	"type", "description", "metadata", "directives", "properties", "attributes", "requirements", "capabilities",
-	"interfaces", "artifacts", "node_filter", "copy", "occurrences", "instance_count",
+	"interfaces", "artifacts", "node_filter", "copy", "occurrences", "instance_count", "count",
 }
 
 // declareNodes finds each node's type and properties, so that nodes can refer to each other in any order.
@@ -60,7 +65,7 @@ func (r *reader) declareNodes(root, section *document.Node) {
 		return
 	}
 	if len(entries) == 0 {
-		r.Add(root.At, "the template has no node_templates under topology_template, so it deploys nothing")
+		r.Add(root.At, "the template has no node_templates under %s, so it deploys nothing", r.topologyKey())
 	}
 	bodies := r.index(section, "node_templates")
 	for _, f := range entries {
@@ -70,7 +75,12 @@ func (r *reader) declareNodes(root, section *document.Node) {
 		n.body = f.Value
 		n.lineage = r.typeOf(nodeTypes, f, n.owner)
 		n.properties = r.propertiesOf(n.body, n.lineage, n.owner)
+		_, n.substituted = r.standIns[n.Name]
+		if r.byName[n.Name] != nil {
+			r.Add(n.at, "%s has the name of a node from a substitute: rename it", n.owner)
+		}
 		switch {
+		case n.substituted:
 		case n.lineage.is(typeCompute):
 			n.role = compute
 		case n.lineage.is(typeVolume):
@@ -108,17 +118,13 @@ func (r *reader) readNodes() {
 			continue
 		}
 		r.readRequirements(n)
-		for _, directive := range r.words(n.body.Get("directives"), n, n.owner+": directives") {
-			if strings.HasPrefix(directive, "substitut") || n.role != compute && strings.HasPrefix(directive, "select") {
-				r.Add(n.at, "%s: with the directive %s, its machines are in another template, which berth cannot see", n.owner, directive)
-			}
-		}
+		r.checkDirectives(n)
 		if n.role == unplaced {
 			unplacedNodes = append(unplacedNodes, n)
 			continue
 		}
-		r.readCapabilities(n)
 		r.readFilter(&n.Constraints, n.body.Get("node_filter"), n)
+		r.readCapabilities(n)
 		r.readScale(n)
 		if n.lineage.is(typeHost) || n.lineage.is(typeApplication) {
 			r.readBerthProperties(n)
@@ -130,55 +136,19 @@ func (r *reader) readNodes() {
 		}
 	}
 	for _, n := range unplacedNodes {
-		if len(n.capabilities[capabilityHost])+len(n.capabilities[capabilityOS])+len(n.Storage) > 0 {
-			r.Add(n.at, "%s asks things of a machine, but has no host, and its type is not derived from tosca.nodes.Compute", n.owner)
-		}
-		r.notice(n.at, "%s (%s) takes no machine, and has no say in which are chosen", n.owner, n.lineage[0].name)
+		r.checkUnplaced(n)
 	}
 }
 
-// readScale reads how many instances a node asks for.
-func (r *reader) readScale(n *node) {
-	values := n.capabilities[capabilityScalable]
-	if occurrences := n.body.Get("occurrences"); occurrences != nil || n.body.Get("instance_count") != nil {
-		values = properties{"default_instances": n.body.Get("instance_count")}
-		if ends := r.Items(occurrences, n.owner+": occurrences"); len(ends) == 2 {
-			values["min_instances"], values["max_instances"] = ends[0], ends[1]
-		} else if ends != nil {
-			r.Add(occurrences.At, "%s: occurrences must be a list of two", n.owner)
-		}
-	}
-	for name, value := range values {
-		if !slices.Contains(scaleProperties, name) && name != "removal_list" {
-			r.Add(value.At, "%s: scalable has no property %s: it has %s", n.owner, name, strings.Join(scaleProperties, ", "))
-		}
-	}
-	n.count, n.hasCount = r.scale(values, n, n.owner, n.at)
-}
-
-// scaleProperties are in order of precedence. count is from the INDIGO dialect.
-var scaleProperties = []string{"count", "default_instances", "min_instances", "max_instances"}
-
-func (r *reader) scale(values properties, self *node, owner string, at document.Position) (count int, counted bool) {
-	for _, name := range scaleProperties {
-		if value := values[name]; value == nil || value.Text == "UNBOUNDED" {
-			continue
-		}
-		n, given := r.number(values[name], self, owner+": "+name)
+func (r *reader) checkDirectives(n *node) {
+	for _, directive := range r.words(n.body.Get("directives"), n, n.owner+": directives") {
 		switch {
-		case !given:
-		case name == "max_instances":
-			if counted && count > n {
-				r.Add(at, "%s: %d instances are above its max_instances of %d", owner, count, n)
-			}
-			counted = counted || n == 0
-		case !counted:
-			count, counted = n, true
-		case name == "min_instances" && count < n:
-			r.Add(at, "%s: %d instances are below its min_instances of %d", owner, count, n)
+		case isSubstitute(directive) && !n.substituted:
+			r.Add(n.at, "%s: with the directive %s, its machines are in another template: import the one whose substitution_mappings name its type", n.owner, directive)
+		case strings.HasPrefix(directive, "select") && n.role == software:
+			r.Add(n.at, "%s: with the directive %s, its machines are in another template, which berth cannot see", n.owner, directive)
 		}
 	}
-	return count, counted
 }
 
 // readBerthProperties reads what berth's node types add, which is written as in a bundle.

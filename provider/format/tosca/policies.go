@@ -67,6 +67,11 @@ func (p *policy) isPlacement() bool {
 	return slices.ContainsFunc(p.lineage, func(d *definition) bool { return placementPattern.MatchString(d.name) })
 }
 
+// isBare reports whether a policy is of the standard's placement type itself, which says nothing.
+func (p *policy) isBare() bool {
+	return p.lineage[0].name == typePlacement || p.lineage[0].standsFor == typePlacement
+}
+
 // readPolicies gives nodes what policies add to them, before they have instances.
 func (r *reader) readPolicies(policies []*policy) {
 	scaledBy := map[*node]*policy{}
@@ -76,11 +81,11 @@ func (r *reader) readPolicies(policies []*policy) {
 			r.readPlacement(p)
 			continue
 		}
-		count, counted := r.scale(p.properties, nil, p.owner, p.at)
+		count, counted := r.scale(p.properties, r.assigned(p.body, p.owner), nil, p.owner, p.at)
 		for _, n := range p.targets {
 			if other := scaledBy[n]; counted && other != nil && n.count != count {
 				r.Add(p.at, "%s gives %s %d instances, but %s gives it %d", p.owner, n.Name, count, other.owner, n.count)
-			} else if counted && !n.hasCount {
+			} else if counted && !n.statesCount {
 				n.count = count
 				n.hasCount = true
 				scaledBy[n] = p
@@ -110,7 +115,7 @@ func (r *reader) findTargets(p *policy) {
 			r.Add(written.At, "%s: its target %s has no machine", p.owner, n.Name)
 		}
 	}
-	if written.IsNull() && p.isPlacement() {
+	if written.IsNull() && p.isPlacement() && !p.isBare() {
 		r.Add(p.at, "%s has no targets", p.owner)
 	}
 }
@@ -130,7 +135,7 @@ func (r *reader) readPlacement(p *policy) {
 	case p.lineage.is(typeColocate), p.lineage.is(typeTacker), p.lineage.is(typeNFVAffinity):
 		p.rule = affinity
 	case p.properties["policy"] != nil:
-	case p.lineage[0].name == typePlacement: // any property that it has is refused below
+	case p.isBare(): // any property that it has is refused below
 		if len(p.properties) == 0 {
 			r.notice(p.at, "%s does nothing: a bare %s says neither together nor apart", p.owner, typePlacement)
 		}
@@ -140,7 +145,7 @@ func (r *reader) readPlacement(p *policy) {
 		return
 	}
 	for name := range p.properties {
-		if !slices.Contains(known, name) {
+		if !slices.Contains(known, name) && !isEmpty(r.evaluate(p.properties[name], nil)) {
 			hint := spelling.Hint(name, known)
 			if kind, isSpread := strings.CutSuffix(name, "_spread"); isSpread && hint == "" && p.lineage.is(typeZones) {
 				hint = ": write it under spreads, as " + kind

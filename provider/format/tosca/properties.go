@@ -1,9 +1,18 @@
 package tosca
 
-import "github.com/berth-project/berth/document"
+import (
+	"strings"
+
+	"github.com/berth-project/berth/document"
+)
 
 // properties are values that are not yet evaluated.
 type properties map[string]*document.Node
+
+// isEmpty reports whether a value is null, or a text, list or mapping with nothing in it. Such a property asks for nothing.
+func isEmpty(n *document.Node) bool {
+	return n.IsNull() || strings.TrimSpace(n.Text) == "" && len(n.Items)+len(n.Fields) == 0
+}
 
 // propertiesOf gives the properties of a node, a relationship or a policy, with its type's defaults.
 func (r *reader) propertiesOf(body *document.Node, l lineage, owner string) properties {

@@ -1,4 +1,4 @@
-// Package tosca reads TOSCA Simple Profile templates into requests, and writes models as templates.
+// Package tosca reads TOSCA templates, of the Simple Profile and of 2.0, into requests, and writes models as templates.
 //
 // It looks only at what affects placement. A value that does not, such as a
 // password, is never evaluated, so its input need not be given.
@@ -20,7 +20,7 @@ const keyVersion = "tosca_definitions_version"
 
 // IsTemplate reports whether a document is meant to be TOSCA.
 func IsTemplate(root *document.Node) bool {
-	return root.Get(keyVersion) != nil || root.Get("topology_template") != nil
+	return root.Get(keyVersion) != nil || topologyOf(root) != nil
 }
 
 // reader holds the state of one Read.
@@ -31,6 +31,19 @@ type reader struct {
 	files    *files.Set
 	imported map[importKey]bool
 	types    map[typeKey]*definition
+	// importing is the chain of imports that is being read.
+	importing []*document.Node
+	// simplePrefixes are the namespaces that the built-in types are imported into.
+	simplePrefixes []string
+
+	version2  bool
+	respelled map[*document.Node]bool
+
+	substitutes []substitute
+	// substitutesOnRequest is set from 1.3 on, where a node is substituted only if a directive says so.
+	substitutesOnRequest bool
+	// standIns holds each substituted node, with the node that has its host capability, if any.
+	standIns map[string]string
 
 	inputs        map[string]*input
 	relationships map[string]*document.Node // the relationship templates
@@ -52,22 +65,28 @@ type reader struct {
 // that it may name, and inputs are the values for get_input. The error is document.Mistakes, and the request is then nil.
 func Read(root *document.Node, named *files.Set, inputs map[string]string) (*provider.Request, []string, error) {
 	r := &reader{
-		files: named, imported: map[importKey]bool{{root, ""}: true}, types: map[typeKey]*definition{},
+		files: named, imported: map[importKey]bool{}, types: map[typeKey]*definition{},
+		respelled: map[*document.Node]bool{}, standIns: map[string]string{},
 		byName: map[string]*node{}, byType: map[string][]*node{},
 	}
-	topology := root.Get("topology_template")
+	topology := topologyOf(root)
 	var policies []*policy
 	// Stop after the first stage with mistakes, since those would cause false ones in later stages.
 	for _, stage := range []func(){
 		func() { r.checkVersion(root) },
 		func() {
 			r.checkKeys(root, "the template", templateKeys)
-			r.checkKeys(topology, "topology_template", topologyKeys)
+			r.checkKeys(topology, r.topologyKey(), topologyKeys)
 			r.readDefinitions(root, "")
+			topology = r.joinParent(root)
+		},
+		func() {
+			topology = r.substituteNodes(topology, nil)
 			r.readInputs(topology.Get("inputs"), inputs)
 		},
 		func() {
-			r.relationships = r.index(topology.Get("relationship_templates"), "relationship_templates")
+			r.relationships = r.index(root.Get("relationship_templates"), "relationship_templates") // where tosca-parser takes them too
+			maps.Copy(r.relationships, r.index(topology.Get("relationship_templates"), "relationship_templates"))
 			r.groups = r.index(topology.Get("groups"), "groups")
 			r.declareNodes(root, topology.Get("node_templates"))
 			policies = r.declarePolicies(topology.Get("policies"))
@@ -91,7 +110,7 @@ func Read(root *document.Node, named *files.Set, inputs map[string]string) (*pro
 	return r.request(), r.notices, nil
 }
 
-var versionPattern = regexp.MustCompile(`^(?i:tosca_simple_yaml_1_[0-3](_0)?|tosca_simple_profile_for_nfv_1_0(_0)?|` +
+var versionPattern = regexp.MustCompile(`^(?i:tosca_simple_yaml_1_[0-3](_0)?|tosca_simple_profile_for_(nfv|mec)_1_0(_0)?|tosca_2_0|` +
 	`http://docs\.oasis-open\.org/tosca/ns/simple/yaml/1\.[0-3])$`)
 
 func (r *reader) checkVersion(root *document.Node) {
@@ -99,8 +118,20 @@ func (r *reader) checkVersion(root *document.Node) {
 	if version.IsNull() {
 		r.Add(root.At, "a TOSCA template starts with %s, such as %s", keyVersion, writtenVersion)
 	} else if !versionPattern.MatchString(r.Text(version, keyVersion)) {
-		r.Add(version.At, "%s is %s, but berth reads tosca_simple_yaml_1_0 to tosca_simple_yaml_1_3", keyVersion, version.Describe())
+		r.Add(version.At, "%s is %s, but berth reads tosca_simple_yaml_1_0 to tosca_simple_yaml_1_3, and %s", keyVersion, version.Describe(), version2)
+	} else {
+		r.version2 = isVersion2(root)
+		r.substitutesOnRequest = r.version2 || version13Pattern.MatchString(version.Text)
 	}
+}
+
+var version13Pattern = regexp.MustCompile(`1[_.]3`)
+
+func (r *reader) topologyKey() string {
+	if r.version2 {
+		return "service_template"
+	}
+	return "topology_template"
 }
 
 var (
@@ -108,11 +139,11 @@ var (
 		keyVersion, "tosca_default_namespace", "namespace", "metadata", "description", "template_name", "template_author",
 		"template_version", "dsl_definitions", "repositories", "imports", "artifact_types", "data_types", "datatype_definitions",
 		"capability_types", "interface_types", "relationship_types", "node_types", "group_types", "policy_types",
-		"annotation_types", "topology_template",
+		"annotation_types", "relationship_templates", "topology_template", "service_template", "profile", "functions",
 	}
 	topologyKeys = []string{
 		"description", "inputs", "node_templates", "relationship_templates", "groups", "policies", "outputs",
-		"substitution_mappings", "workflows",
+		"substitution_mappings", "workflows", "metadata",
 	}
 )
 

@@ -8,6 +8,7 @@ import (
 	"github.com/berth-project/berth/document"
 	"github.com/berth-project/berth/inventory"
 	"github.com/berth-project/berth/provider"
+	"github.com/berth-project/berth/provider/constraints"
 	"github.com/berth-project/berth/provider/format/internal/lazymap"
 )
 
@@ -24,6 +25,8 @@ type hosting struct {
 	implied bool
 	// unnamed is set if it asks for any plain Compute node, which may be an oversight.
 	unnamed bool
+	// allocation is what each instance takes of its host, which must have the sum of them.
+	allocation constraints.Value
 }
 
 // requirement is what a node assigns to a requirement, over what its types define for it.
@@ -33,12 +36,14 @@ type requirement struct {
 	layers  []*document.Node // the assignment first
 	prefix  string           // of the type that defines it
 	implied bool             // only the type has it
+	// optional is set if the type that defines it lets it go unmet unless it says otherwise, as in TOSCA 2.0.
+	optional bool
 }
 
 func (q *requirement) get(key string) *document.Node {
 	for i, layer := range q.layers {
 		// In the short notation, an assignment's string names a node, but a definition's names a capability.
-		if layer.Kind == document.String && i == 0 && key == "node" {
+		if (layer.Kind == document.String || layer.Kind == document.List) && i == 0 && key == "node" {
 			return layer
 		}
 		if value := layer.Get(key); !value.IsNull() {
@@ -48,8 +53,17 @@ func (q *requirement) get(key string) *document.Node {
 	return nil
 }
 
+// target returns what a requirement names, a node or a type, and the index that TOSCA 2.0 may give with a node.
+func (r *reader) target(q *requirement, owner string) (name string, index *document.Node) {
+	written := q.get("node")
+	if written != nil && len(written.Items) == 2 {
+		written, index = written.Items[0], written.Items[1]
+	}
+	return r.Text(written, owner), index
+}
+
 var (
-	requirementKeys      = []string{"capability", "node", "relationship", "node_filter", "occurrences"}
+	requirementKeys      = []string{"capability", "node", "relationship", "node_filter", "occurrences", "count", "allocation", "optional", "directives"}
 	standardRequirements = []string{"host", "local_storage", "dependency", "link", "binding", "application", "storage", "network"}
 )
 
@@ -59,13 +73,14 @@ func (r *reader) requirementsOf(n *node) []*requirement {
 	for _, d := range n.lineage {
 		for _, f := range r.entries(d.body.Get("requirements"), "requirements") {
 			if defined[f.Key] == nil {
-				defined[f.Key] = &requirement{name: f.Key, at: n.at, layers: []*document.Node{{}}, prefix: d.prefix}
+				defined[f.Key] = &requirement{name: f.Key, at: n.at, layers: []*document.Node{{}}, prefix: d.prefix, optional: d.version2}
 			}
 			defined[f.Key].layers = append(defined[f.Key].layers, f.Value)
 		}
 		if on := hostedBy[d.name]; on != "" {
 			defined["host"] = cmp.Or(defined["host"], &requirement{name: "host", at: n.at, layers: []*document.Node{{}}})
 			value := &document.Node{Kind: document.String, Text: on, At: n.at}
+			defined["host"].optional = false
 			defined["host"].layers = append(defined["host"].layers, &document.Node{Fields: []document.Field{{Key: "node", Value: value}}})
 		}
 	}
@@ -83,9 +98,12 @@ func (r *reader) requirementsOf(n *node) []*requirement {
 		hasHost = hasHost || r.isHosting(q)
 	}
 	for _, name := range sortedKeys(defined) {
-		ends := r.Items(defined[name].get("occurrences"), "occurrences")
-		optional := len(ends) > 0 && ends[0].Text == "0"
-		if !hasHost && !optional && r.isHosting(defined[name]) {
+		ends := document.OneOrMore(cmp.Or(defined[name].get("occurrences"), defined[name].get("count_range")))
+		optional := defined[name].optional
+		if len(ends) > 0 {
+			optional = ends[0].Text == "0"
+		}
+		if !hasHost && !optional && !n.substituted && r.isHosting(defined[name]) {
 			defined[name].implied = true
 			all = append(all, defined[name])
 			hasHost = true
@@ -127,8 +145,13 @@ func (r *reader) readRequirements(n *node) {
 	}
 	for _, q := range r.requirementsOf(n) {
 		l, _ := r.relationship(q)
-		target := r.byName[r.Text(q.get("node"), n.owner+": "+q.name)]
+		name, _ := r.target(q, n.owner+": "+q.name)
+		target := r.byName[name]
+		isOptional := q.layers[0].Get("optional") != nil && !isFalse(q.layers[0].Get("optional"))
 		switch {
+		case isOptional && target == nil:
+		case r.isHosting(q) && n.role == compute && target == nil:
+			r.readFilter(&n.Constraints, q.get("node_filter"), n) // whatever hosts it is the machine that it gets
 		case r.isHosting(q) && n.role == compute:
 			r.Add(q.at, "%s: a Compute node is a machine of its own, and cannot have a host", n.owner)
 		case r.isHosting(q):
@@ -142,7 +165,7 @@ func (r *reader) readRequirements(n *node) {
 
 func (r *reader) readHosting(n *node, q *requirement) hosting {
 	owner := n.owner + ": " + q.name
-	if q.layers[0].Kind != document.String {
+	if q.layers[0].Kind != document.String && len(q.layers[0].Items) != 2 {
 		r.checkKeys(q.layers[0], owner, requirementKeys)
 	}
 	h := hosting{at: q.at, implied: q.implied}
@@ -153,7 +176,19 @@ func (r *reader) readHosting(n *node, q *requirement) hosting {
 		h.unit, h.hasUnit = r.number(values["unit"], n, owner+": unit")
 	}
 	filter := q.get("node_filter")
-	name := cmp.Or(r.Text(q.get("node"), owner+": node"), "tosca.nodes.Compute")
+	name, index := r.target(q, owner+": node")
+	// Instances are dealt out in order anyway, which is all that $node_index asks.
+	if function, _ := callOf(index); index != nil && function != "node_index" {
+		h.unit, h.hasUnit = r.number(index, n, owner+": the index of its node")
+	}
+	if count, given := r.number(q.layers[0].Get("count"), n, owner+": count"); given && count != 1 {
+		r.Add(q.at, "%s: an instance has one host, not %d: give the node itself a count", owner, count)
+	}
+	h.allocation = r.readAllocation(q.get("allocation"), n, owner+": allocation")
+	for r.standIns[name] != "" {
+		name = r.standIns[name]
+	}
+	name = cmp.Or(name, "tosca.nodes.Compute")
 	h.on = r.byName[name]
 	if h.on == nil {
 		l, missing := r.ancestry(nodeTypes, name, q.prefix)
@@ -167,15 +202,28 @@ func (r *reader) readHosting(n *node, q *requirement) hosting {
 			h.spec = &node{owner: owner, at: q.at, role: compute, lineage: l}
 			h.spec.properties = r.propertiesOf(nil, l, owner)
 			h.spec.capabilities = r.capabilitiesOf(h.spec)
+			r.readFilter(&h.spec.Constraints, filter, n)
 			if l.is(typeCompute) {
 				r.readCapabilities(h.spec)
 			}
-			r.readFilter(&h.spec.Constraints, filter, n)
 			return h
 		}
 	}
 	r.readFilter(&n.Constraints, filter, n)
 	return h
+}
+
+// readAllocation reads the CPUs, memory and disk that a requirement takes of its target.
+func (r *reader) readAllocation(section *document.Node, n *node, owner string) (v constraints.Value) {
+	for _, f := range r.Fields(section, owner) {
+		name := r.propertyName(f.Key)
+		if _, isQuantity := quantities[name]; !isQuantity {
+			r.rejectProperty(f.At, owner, f.Key)
+		} else if text := r.text(f.Value, n, owner+": "+f.Key); text != "" {
+			r.addComparison(&v, owner, name, comparison{greaterOrEqual, []string{text}, f.At})
+		}
+	}
+	return v
 }
 
 // onlyOfType finds the node that a requirement means when it names only a type. It is nil for a new host.
@@ -202,7 +250,7 @@ func (r *reader) onlyOfType(n *node, l lineage, filtered bool, q *requirement) *
 
 // attach makes a volume a spare disk of each of a node's machines.
 func (r *reader) attach(n *node, q *requirement) {
-	name := r.Text(q.get("node"), n.owner+": "+q.name)
+	name, _ := r.target(q, n.owner+": "+q.name)
 	v := r.byName[name]
 	switch {
 	case v == nil || v.role != volume:

@@ -1,9 +1,12 @@
 package tosca
 
 import (
+	"cmp"
+	_ "embed" // for the built-in types
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/berth-project/berth/document"
 	"github.com/berth-project/berth/document/spelling"
@@ -19,6 +22,8 @@ const (
 	artifactTypes     = "artifact_types"
 	dataTypes         = "data_types"
 )
+
+var typeSections = []string{nodeTypes, capabilityTypes, relationshipTypes, policyTypes, interfaceTypes, artifactTypes, dataTypes}
 
 // The types that mean something to berth.
 const (
@@ -62,6 +67,21 @@ var builtIn = map[string]map[string]string{
 	},
 }
 
+//go:embed builtin.yaml
+var builtInText []byte
+
+// optionalTypes are those that need no import, but that a file may define in its own way.
+var optionalTypes = sync.OnceValue(func() map[typeKey]*definition {
+	documents, _ := document.Parse("berth's built-in types", builtInText, new(document.Mistakes))
+	types := map[typeKey]*definition{}
+	for _, section := range documents[0].Fields {
+		for _, f := range section.Value.Fields {
+			types[typeKey{section.Key, f.Key}] = &definition{name: f.Key, body: f.Value}
+		}
+	}
+	return types
+})
+
 // hostedBy gives the type of node that each standard type of software must be hosted on.
 var hostedBy = map[string]string{
 	typeSoftware: "tosca.nodes.Compute", "tosca.nodes.WebApplication": "tosca.nodes.WebServer",
@@ -70,7 +90,7 @@ var hostedBy = map[string]string{
 
 // namespaces are what the short name of a built-in type leaves out.
 var namespaces = map[string][]string{
-	nodeTypes:         {"tosca.nodes.", "tosca.nodes.network."},
+	nodeTypes:         {"tosca.nodes.", "tosca.nodes.network.", "tosca.nodes.Storage."},
 	relationshipTypes: {"tosca.relationships."},
 	policyTypes:       {"tosca.policies."},
 }
@@ -83,8 +103,12 @@ type definition struct {
 	body *document.Node
 	// prefix is the namespace of its file, in which the names that it uses are looked up first.
 	prefix string
-	// conflict is another definition with this name, which is a mistake only if the type is used.
-	conflict *document.Node
+	// others are the later definitions of this name. One that differs is a mistake if the type is used.
+	others []*document.Node
+
+	version2 bool
+	// standsFor is the built-in type that a type of TOSCA 2.0 is taken for.
+	standsFor string
 }
 
 // lineage is a type and then its ancestors.
@@ -100,25 +124,42 @@ func (r *reader) lookUp(section, name, prefix string) *definition {
 	if _, known := builtIn[section][name]; known {
 		return &definition{name: name}
 	}
-	for _, full := range []string{prefix + name, name} {
+	// tosca-parser puts a dot after a namespace's prefix.
+	for _, full := range []string{prefix + name, name, strings.Replace(name, ".", ":", 1)} {
 		if d := r.types[typeKey{section, full}]; d != nil {
-			if d.conflict != nil {
-				r.Add(d.conflict.At, "type %s is defined in another way at %s", name, d.body.At)
-			}
+			r.checkAgreement(d)
 			return d
 		}
 	}
-	for _, namespace := range namespaces[section] {
-		full := namespace + strings.TrimPrefix(name, "tosca:")
-		if _, known := builtIn[section][full]; known {
-			return &definition{name: full}
+	short := strings.TrimPrefix(name, "tosca:")
+	for _, simple := range r.simplePrefixes {
+		if rest, found := strings.CutPrefix(prefix+name, simple); found && !strings.Contains(rest, ":") {
+			short = rest
+		}
+	}
+	for _, namespace := range slices.Concat([]string{""}, namespaces[section]) {
+		if _, known := builtIn[section][namespace+short]; known {
+			return &definition{name: namespace + short}
+		}
+		if d := optionalTypes()[typeKey{section, namespace + short}]; d != nil {
+			return d
 		}
 	}
 	return nil
 }
 
+func (r *reader) checkAgreement(d *definition) {
+	for _, other := range d.others {
+		if string(other.JSON()) != string(d.body.JSON()) {
+			r.Add(other.At, "type %s is defined in another way at %s", d.name, d.body.At)
+		}
+	}
+	d.others = nil
+}
+
 // ancestry follows derived_from as far as it can. missing is the name at which it had to stop, if any.
 func (r *reader) ancestry(section, name, prefix string) (l lineage, missing string) {
+	standsFor := ""
 	for name != "" {
 		d := r.lookUp(section, name, prefix)
 		if d == nil {
@@ -133,6 +174,10 @@ func (r *reader) ancestry(section, name, prefix string) (l lineage, missing stri
 		prefix = d.prefix
 		if d.body != nil {
 			name = r.Text(d.body.Get("derived_from"), "derived_from")
+		}
+		standsFor = cmp.Or(standsFor, d.standsFor)
+		if name == "" && !l.is(standsFor) {
+			name, standsFor = standsFor, ""
 		}
 	}
 	return l, ""
@@ -158,9 +203,11 @@ func (r *reader) typeHint(section, name string) string {
 		return ""
 	}
 	known := maps.Clone(builtIn[section])
-	for key := range r.types {
-		if key.section == section {
-			known[key.name] = ""
+	for _, types := range []map[typeKey]*definition{r.types, optionalTypes()} {
+		for key := range types {
+			if key.section == section {
+				known[key.name] = ""
+			}
 		}
 	}
 	return spelling.Hint(name, sortedKeys(known))

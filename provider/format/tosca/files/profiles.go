@@ -18,7 +18,7 @@ const (
 	maxSearchedSize = 8 << 10
 )
 
-var profilePattern = regexp.MustCompile(`(?m)^profile:[ \t]+["']?([^\s"']+)`)
+var profilePattern = regexp.MustCompile(`(?m)^(?:profile|namespace):[ \t]+["']?([^\s"']+)`)
 
 // searchedFolder is a folder in a root, alone or with those below it.
 type searchedFolder struct {

@@ -1,0 +1,49 @@
+package tosca
+
+import (
+	"regexp"
+	"slices"
+)
+
+// These recognize a node that stands for a machine, though its type is not derived from Compute:
+// by the name of one of its types, or of a property or capability that it is given.
+var (
+	computeTypePattern = regexp.MustCompile(`(?i)(^|[.:_])(vdu([.:_](compute|tacker))?|compute|vm|virtual_?machine|os_?container)$`)
+	computeAskPattern  = regexp.MustCompile(`(?i)^(virtual_(compute|cpu|memory)|nfv_compute|vdu_profile|flavor(_name|_id)?|` +
+		`(instance|machine)_type|vm_size|(num_)?v?cpus|mem_size)$`)
+)
+
+// checkUnplaced makes sure that a node which gets no machine wants none, so that no plan is short of one in silence.
+func (r *reader) checkUnplaced(n *node) {
+	switch sign := r.signOfCompute(n); {
+	case n.substituted:
+	case r.asksAnything(n, n.capabilities[capabilityHost]) || r.asksAnything(n, n.capabilities[capabilityOS]) || len(n.Storage) > 0:
+		r.Add(n.at, "%s asks things of a machine, but has no host, and its type is not derived from tosca.nodes.Compute", n.owner)
+	case sign != "":
+		r.Add(n.at, "%s asks for compute that berth cannot place (%s): write it as a tosca.nodes.Compute, with num_cpus and mem_size in its host capability", n.owner, sign)
+	default:
+		r.notice(n.at, "%s (%s) takes no machine, and has no say in which are chosen", n.owner, n.lineage[0].name)
+	}
+}
+
+// signOfCompute says what shows that a node stands for a machine, or returns "".
+func (r *reader) signOfCompute(n *node) string {
+	if i := slices.IndexFunc(n.lineage, func(d *definition) bool { return computeTypePattern.MatchString(d.name) }); i >= 0 {
+		return "its type is " + n.lineage[i].name
+	}
+	for _, name := range sortedKeys(n.properties) {
+		if computeAskPattern.MatchString(r.propertyName(name)) && !isEmpty(n.properties[name]) {
+			return "it has the property " + name
+		}
+	}
+	for _, name := range sortedKeys(n.capabilities) {
+		if computeAskPattern.MatchString(r.propertyName(name)) && r.asksAnything(n, n.capabilities[name]) {
+			return "it has the capability " + name
+		}
+	}
+	return ""
+}
+
+func (r *reader) asksAnything(n *node, values properties) bool {
+	return slices.ContainsFunc(sortedKeys(values), func(name string) bool { return !isEmpty(r.evaluate(values[name], n)) })
+}
