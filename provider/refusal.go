@@ -123,6 +123,8 @@ type Conflict struct {
 	Pinned []Pin `json:"pinned,omitempty"`
 	// NeedsMachines is set if the conflict was shown only for this fleet's machines, so that more might end it.
 	NeedsMachines bool `json:"needs-machines,omitzero"`
+	// Pruning is set if the policies hold now, and no choice of the units to release keeps them. Their Units are those that would stay.
+	Pruning bool `json:"pruning,omitzero"`
 }
 
 // Pin is a host that can only be in some zones.

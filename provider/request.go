@@ -41,12 +41,21 @@ type Request struct {
 	Free []string
 	// SearchLimit is how many steps the search may take; 0 is the default.
 	SearchLimit int64
+
+	// Prune makes the request the whole of the model. What the model has beyond it is released: applications, units,
+	// relations, options, constraints and policies, and the hosts that are left empty and that it does not declare.
+	// No unit moves, and Settings still changes only those that it sets. A request that has none of the model's
+	// running applications is refused.
+	Prune bool
+	// Lost, unless nil, names the units that Prune takes as lost, and so releases first, in place of those that are.
+	// A caller that plans now and reserves later gives both the same list, and a failure in between changes nothing.
+	Lost *[]string
 }
 
 // ApplicationRequest asks for an application to have some units.
 type ApplicationRequest struct {
 	Application
-	// Units is how many it should have. Units are never removed, so 0 leaves it as it is.
+	// Units is how many it should have. Only Prune removes any: without it, 0 leaves the application as it is.
 	Units int
 	// To places units, by position.
 	To []Target

@@ -48,18 +48,37 @@ func (a *app) applyCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		plan, err := p.Apply(ctx, request, a.operator())
+		plan, err := a.apply(ctx, p, request)
 		if err != nil {
-			return explainInterrupt(ctx, err)
+			return err
 		}
 		return a.printPlan(plan, (*view.Printer).Done)
 	})
 	return cmd
 }
 
+// apply asks first if the request would remove anything.
+func (a *app) apply(ctx context.Context, p provider.Provider, request provider.ApplyRequest) (*provider.Plan, error) {
+	carryOut := func(plan *provider.Plan) (*provider.Plan, error) {
+		request.Plan = plan
+		done, err := p.Apply(ctx, request, a.operator())
+		if err != nil {
+			return nil, explainInterrupt(ctx, err)
+		}
+		return done, nil
+	}
+	switch {
+	case request.Plan != nil:
+		return a.commitConfirmed(ctx, request.Plan, carryOut)
+	case request.Request.Prune:
+		return a.prune(ctx, p, request.Request, carryOut)
+	}
+	return carryOut(nil)
+}
+
 // settingsOnlyRequest builds the request for an apply without a FILE, which changes only the settings given as flags.
 func (a *app) settingsOnlyRequest(in *input) (provider.Request, error) {
-	for _, name := range []string{"overlay", "map-machines", "map-spaces"} {
+	for _, name := range []string{"overlay", "map-machines", "map-spaces", "prune"} {
 		if in.cmd.Flags().Changed(name) {
 			return provider.Request{}, command.Usage("--%s needs a FILE", name)
 		}

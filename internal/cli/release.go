@@ -125,25 +125,10 @@ func (a *app) confirmAndCommit(ctx context.Context, p provider.Provider, questio
 	if err == nil && !a.yes && len(plan.Changes) > 0 {
 		// The list is on the screen already.
 		draw = func(printer *view.Printer, done *provider.Plan) { printer.Summary(done.Changes) }
-		printer := view.NewPrinter(a.Err)
-		printer.Line("In model %s:", plan.Name)
-		printer.Changes(plan.Changes)
-		// They come last, so that a long list does not push them off the screen.
-		a.notify(plan.Notices...)
-		plan.Notices = nil
-		if plan.Destroys() && plan.Intent.Erase.Wanted() {
-			printer.Line("Disks will be erased, and what is on the released machines lost.")
-		} else if plan.Destroys() {
-			printer.Line("Disks may be erased, and what is on the released machines lost.")
-		}
-		err = a.confirm(ctx, question)
+		err = a.confirmChanges(ctx, plan, question)
 	}
 	if err == nil && len(plan.Changes) > 0 {
-		if plan.Destroys() {
-			plan, err = a.applyRelease(ctx, p, plan)
-		} else {
-			plan, err = p.Commit(ctx, plan)
-		}
+		plan, err = a.commit(ctx, p, plan)
 		// With --yes the user saw no preview, so a stale plan can simply be made again.
 		if a.yes && errors.Is(err, provider.ErrStale) {
 			plan, err = change(false)
@@ -153,4 +138,28 @@ func (a *app) confirmAndCommit(ctx context.Context, p provider.Provider, questio
 		return err
 	}
 	return a.printPlan(plan, draw)
+}
+
+// confirmChanges shows a plan's changes and notices, and asks. It takes the notices from the plan, since they have been seen.
+func (a *app) confirmChanges(ctx context.Context, plan *provider.Plan, question string) error {
+	printer := view.NewPrinter(a.Err)
+	printer.Line("In model %s:", plan.Name)
+	printer.Changes(plan.Changes)
+	// They come last, so that a long list does not push them off the screen.
+	a.notify(plan.Notices...)
+	plan.Notices = nil
+	if plan.Destroys() && plan.Intent.Erase.Wanted() {
+		printer.Line("Disks will be erased, and what is on the released machines lost.")
+	} else if plan.Destroys() {
+		printer.Line("Disks may be erased, and what is on the released machines lost.")
+	}
+	return a.confirm(ctx, question)
+}
+
+// commit records a plan, and shows progress if it gives anything back to a source.
+func (a *app) commit(ctx context.Context, p provider.Provider, plan *provider.Plan) (*provider.Plan, error) {
+	if plan.Destroys() {
+		return a.applyRelease(ctx, p, plan)
+	}
+	return p.Commit(ctx, plan)
 }

@@ -19,6 +19,7 @@ type requestFlags struct {
 	mapMachines, mapSpaces []string
 	free                   []string
 	searchLimit            int64
+	prune                  bool
 }
 
 func (r *requestFlags) add(cmd *cobra.Command) {
@@ -29,6 +30,7 @@ func (r *requestFlags) add(cmd *cobra.Command) {
 	flags.StringArrayVar(&r.mapSpaces, "map-spaces", nil, "a `MAP` from the bundle's spaces to the fleet's, such as oam-space=oam")
 	flags.StringSliceVar(&r.free, "free", nil, "treat these `MACHINES` as free, though Juju or something else uses them; * matches")
 	flags.Int64Var(&r.searchLimit, "search-limit", 0, "give up a search after so many `STEPS` (default: 1000000000)")
+	flags.BoolVar(&r.prune, "prune", false, "take FILE as the whole model, and release the units, applications and empty hosts that it lacks")
 }
 
 // readRequest reads a file and its flags. It reports all their mistakes at
@@ -41,7 +43,7 @@ func (a *app) readRequest(ctx context.Context, p provider.Provider, path string,
 		return provider.Request{}, err
 	}
 	check := func(flag string, err error) { mistakes.AddError(document.Position{File: "--" + flag}, err) }
-	request.Model, request.Free, request.SearchLimit = a.model, flags.free, flags.searchLimit
+	request.Model, request.Free, request.SearchLimit, request.Prune = a.model, flags.free, flags.searchLimit, flags.prune
 	request.Settings, err = flags.settings.read()
 	check("constraints", err)
 	request.MapMachines, err = provider.ParseMachineMap(strings.Join(flags.mapMachines, ","))

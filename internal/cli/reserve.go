@@ -68,8 +68,9 @@ func (a *app) reserveCommand() *cobra.Command {
 		Short: "Plan a bundle and hold its machines for the model",
 		Long: "Plan a bundle, and record the plan and its machines in the model, all or nothing.\n" +
 			"It adds what is missing, never moves or removes a unit, and touches no machine.\n" +
+			"With --prune it also releases what the bundle lacks, as berth release does, after it has shown that and asked.\n" +
 			"FILE may also be a plan saved by berth plan --out, which is carried out exactly or refused as stale.",
-		Example: "  berth reserve bundle.yaml --model prod --zones az1,az2,az3",
+		Example: "  berth reserve bundle.yaml --model prod --zones az1,az2,az3\n  berth reserve bundle.yaml --model prod --prune",
 	}
 	in := a.addInput(cmd)
 	cmd.RunE = a.withProvider(func(ctx context.Context, p provider.Provider, args []string) error {
@@ -77,9 +78,13 @@ func (a *app) reserveCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if plan != nil {
-			plan, err = p.Commit(ctx, plan)
-		} else {
+		commit := func(plan *provider.Plan) (*provider.Plan, error) { return a.commit(ctx, p, plan) }
+		switch {
+		case plan != nil:
+			plan, err = a.commitConfirmed(ctx, plan, commit)
+		case request.Prune:
+			plan, err = a.prune(ctx, p, request, commit)
+		default:
 			plan, err = p.Reserve(ctx, request)
 		}
 		if err != nil {

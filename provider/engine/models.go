@@ -11,26 +11,40 @@ import (
 
 // Needs implements provider.Planner.
 func (e *Engine) Needs(ctx context.Context, request provider.Request) (*provider.Plan, error) {
-	snap, err := state.Read(ctx, e.db, func(tx *state.Tx) (state.Snapshot, error) { return tx.ModelSnapshot(request.Model) })
+	snap, err := state.Read(ctx, e.db, func(tx *state.Tx) (state.Snapshot, error) {
+		if request.Prune {
+			return tx.Snapshot(request.Model)
+		}
+		return tx.ModelSnapshot(request.Model)
+	})
 	if err != nil {
 		return nil, err
 	}
-	return described(models.Needs(snap, request))
+	return described(models.Needs(ctx, snap, request))
 }
 
 // Plan implements provider.Planner.
 func (e *Engine) Plan(ctx context.Context, request provider.Request) (*provider.Plan, error) {
-	return described(models.Plan(ctx, e.db, request.Model, models.Place(ctx, request)))
+	return e.preview(ctx, request.Model, models.Place(ctx, request))
 }
 
 // Diff implements provider.Planner.
 func (e *Engine) Diff(ctx context.Context, request provider.Request) (*provider.Plan, error) {
-	return described(models.Plan(ctx, e.db, request.Model, models.Diff(ctx, request)))
+	return e.preview(ctx, request.Model, models.Diff(ctx, request))
+}
+
+// preview makes a plan to be shown, with what its releases do to the guests of their machines.
+func (e *Engine) preview(ctx context.Context, model string, propose models.Proposal) (*provider.Plan, error) {
+	plan, err := described(models.Plan(ctx, e.db, model, propose))
+	if err != nil || len(plan.Intent.Release) == 0 {
+		return plan, err
+	}
+	return e.withGuestNotices(ctx, plan)
 }
 
 // Reserve implements provider.Planner.
 func (e *Engine) Reserve(ctx context.Context, request provider.Request) (*provider.Plan, error) {
-	return described(models.Change(ctx, e.db, request.Model, models.Place(ctx, request)))
+	return e.change(ctx, request.Model, false, models.Place(ctx, request))
 }
 
 // Commit implements provider.Planner.
@@ -65,11 +79,7 @@ func (e *Engine) Release(ctx context.Context, request provider.ReleaseRequest) (
 	if err != nil {
 		return nil, err
 	}
-	plan, err := e.change(ctx, request.Model, request.DryRun, models.Release(ctx, request))
-	if err != nil || !request.DryRun || len(plan.Intent.Release) == 0 {
-		return plan, err
-	}
-	return e.withGuestNotices(ctx, plan)
+	return e.change(ctx, request.Model, request.DryRun, models.Release(ctx, request))
 }
 
 // Replace implements provider.Models.
@@ -103,7 +113,7 @@ func (e *Engine) Apply(ctx context.Context, request provider.ApplyRequest, opera
 
 func (e *Engine) change(ctx context.Context, model string, dryRun bool, propose models.Proposal) (*provider.Plan, error) {
 	if dryRun {
-		return described(models.Plan(ctx, e.db, model, propose))
+		return e.preview(ctx, model, propose)
 	}
 	plan, err := models.Change(ctx, e.db, model, propose)
 	if err != nil {

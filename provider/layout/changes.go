@@ -37,7 +37,9 @@ func Changes(before, after *provider.Model) []provider.Change {
 		switch {
 		case was == nil:
 			add(provider.AddApplication, now.Name, "", "")
-		case now != nil:
+		case now == nil:
+			add(provider.RemoveApplication, was.Name, "", "")
+		default:
 			changed(provider.ChangeApplication, now.Name, "", applicationFields(was, now)...)
 		}
 	})
@@ -76,6 +78,9 @@ func Changes(before, after *provider.Model) []provider.Change {
 	})
 	for _, r := range MissingRelations(before.Relations, after.Relations) {
 		add(provider.AddRelation, r[0]+" "+r[1], "", "")
+	}
+	for _, r := range MissingRelations(after.Relations, before.Relations) {
+		add(provider.RemoveRelation, r[0]+" "+r[1], "", "")
 	}
 	return changes
 }
@@ -117,11 +122,11 @@ func describe(fields []field) string {
 	return strings.Join(names, ", ")
 }
 
-// keptField names the keys that are new or different, but never their values.
+// keptField names the keys that are new, different or gone, but never their values.
 func keptField(was, now provider.Kept) field {
 	var keys []string
-	for key, value := range now {
-		if !bytes.Equal(was[key], value) && !bytes.Equal(normalJSON(was[key]), normalJSON(value)) {
+	for key := range Overlay(was, now) {
+		if !bytes.Equal(was[key], now[key]) && !bytes.Equal(normalJSON(was[key]), normalJSON(now[key])) {
 			keys = append(keys, key)
 		}
 	}

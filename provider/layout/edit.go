@@ -2,6 +2,7 @@ package layout
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -113,6 +114,20 @@ func Release(model *provider.Model, r provider.ReleaseRequest) (*provider.Model,
 	for _, name := range r.Units {
 		units[name] = true
 	}
+	unknown := maps.Clone(units)
+	for i := range model.Units {
+		delete(unknown, model.Units[i].Name)
+	}
+	if len(unknown) > 0 {
+		name := SortedKeys(unknown)[0]
+		return nil, hintUnit(model, name, fmt.Errorf("unit %q of model %s: %w", name, model.Name, provider.ErrNotFound))
+	}
+	remove(model, hosts, units)
+	return model, nil
+}
+
+// remove takes from a model some hosts and units, and the containers that this empties. It retires their numbers.
+func remove(model *provider.Model, hosts, units map[string]bool) {
 	retire := func(kind string, number int) {
 		if model.Retired == nil {
 			model.Retired = map[string]int{}
@@ -122,17 +137,12 @@ func Release(model *provider.Model, r provider.ReleaseRequest) (*provider.Model,
 	emptied := map[string]bool{}
 	model.Units = slices.DeleteFunc(model.Units, func(u provider.Unit) bool {
 		gone := units[u.Name] || hosts[u.Host]
-		delete(units, u.Name)
 		if gone {
 			emptied[u.Container] = true
 			retire(u.Application(), u.Number())
 		}
 		return gone
 	})
-	if len(units) > 0 {
-		name := SortedKeys(units)[0]
-		return nil, hintUnit(model, name, fmt.Errorf("unit %q of model %s: %w", name, model.Name, provider.ErrNotFound))
-	}
 	for _, u := range model.Units {
 		delete(emptied, u.Container)
 	}
@@ -143,5 +153,4 @@ func Release(model *provider.Model, r provider.ReleaseRequest) (*provider.Model,
 			retire("", int(number))
 		}
 	}
-	return model, nil
 }

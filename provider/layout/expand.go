@@ -36,6 +36,8 @@ type expansion struct {
 	apps   map[string]*application // of the request and of the model
 	specs  map[string]*provider.HostSpec
 	parsed map[string]constraints.Value // by their text
+	// undeclared holds the keys of the specs that stand for a host which only a to names.
+	undeclared map[string]bool
 
 	hosts     map[string]int    // by ID, into Model.Hosts
 	oldHosts  int               // how many of them the model had
@@ -46,6 +48,9 @@ type expansion struct {
 
 	containers    map[string]int // by ID, into Model.Containers
 	nextContainer map[string]int // by ID without its number
+
+	// leaving holds the names of the units that Prune removes, and vacated the IDs of the hosts of the applications that it drops.
+	leaving, vacated map[string]bool
 }
 
 // application is what an expansion knows of one application.
@@ -62,8 +67,17 @@ type application struct {
 // Expand adds to a model what a request asks for and the model lacks. It does
 // not change its arguments. isMachine says whether the inventory has a machine.
 func Expand(model *provider.Model, request provider.Request, isMachine func(string) bool) (*Draft, error) {
+	return ExpandChoosing(model, request, isMachine, nil)
+}
+
+// ExpandChoosing is Expand for a request that may have Prune. It calls choose if an application has more units than that asks for.
+func ExpandChoosing(model *provider.Model, request provider.Request, isMachine func(string) bool, choose Chooser) (*Draft, error) {
 	e := newExpansion(model, request)
 	e.checkRequest()
+	if request.Prune {
+		e.checkWhole()
+		e.dropUnrequested()
+	}
 	if !e.withinLimits() {
 		return nil, e.mistakes.Err()
 	}
@@ -76,6 +90,11 @@ func Expand(model *provider.Model, request provider.Request, isMachine func(stri
 	if err := e.mistakes.Err(); err != nil {
 		return nil, err
 	}
+	if request.Prune {
+		if err := e.cutSurplus(order, choose); err != nil {
+			return nil, err
+		}
+	}
 	e.declareHosts()
 	e.makeRoom()
 	for _, name := range order {
@@ -84,6 +103,9 @@ func Expand(model *provider.Model, request provider.Request, isMachine func(stri
 	e.noteUnusedMappings()
 	e.noteDanglingRelations()
 	e.assignProfiles()
+	if request.Prune {
+		e.releaseLeaving()
+	}
 	return e.finish()
 }
 
@@ -96,6 +118,7 @@ func newExpansion(model *provider.Model, request provider.Request) *expansion {
 		specs:         map[string]*provider.HostSpec{},
 		hosts:         make(map[string]int, len(model.Hosts)),
 		oldHosts:      len(model.Hosts),
+		undeclared:    map[string]bool{},
 		parsed:        map[string]constraints.Value{},
 		hostOf:        map[string]string{},
 		machineOf:     map[string]string{},
@@ -103,6 +126,8 @@ func newExpansion(model *provider.Model, request provider.Request) *expansion {
 		baseAsks:      map[string]provider.Ask{},
 		containers:    make(map[string]int, len(model.Containers)),
 		nextContainer: map[string]int{},
+		leaving:       map[string]bool{},
+		vacated:       map[string]bool{},
 	}
 	e.request.Applications = slices.Clone(request.Applications)
 	e.request.Hosts = slices.Clone(request.Hosts)

@@ -29,7 +29,9 @@ func (e *expansion) declareHosts() {
 }
 
 func (e *expansion) declare(host *provider.Host, spec *provider.HostSpec) {
-	if !spec.Constraints.IsZero() {
+	if e.request.Prune && !e.undeclared[spec.Key] {
+		host.Constraints, host.Kept = spec.Constraints, nil
+	} else if !spec.Constraints.IsZero() {
 		host.Constraints = spec.Constraints
 	}
 	// An export calls the host by its id, which must not make it forget its first bundle.

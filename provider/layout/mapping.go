@@ -124,13 +124,15 @@ func (m *mapper) mapToEmptyHosts() {
 			id = key
 		}
 		// A key with no units cannot be recognised by them, so it keeps the host that it had.
-		if id != "" && (unused || len(m.carried[id]) == 0 && !m.wantsNew(key)) && m.keyOf[id] == "" {
+		if id != "" && (unused || m.isAvailable(id) && !m.wantsNew(key)) && m.keyOf[id] == "" {
 			m.bind(key, id)
 			continue
 		}
 		switch {
 		case !exists || m.keyOf[key] != "" || m.wantsNew(key):
-		case len(m.carried[key]) == 0 || unused && m.Model.Hosts[at].Constraints.Equal(m.specs[key].Constraints):
+		case len(m.carried[key]) == 0 && !m.vacated[key] || unused && m.Model.Hosts[at].Constraints.Equal(m.specs[key].Constraints):
+			m.bind(key, key)
+		case m.Model.Hosts[at].Named && m.isAvailable(key):
 			m.bind(key, key)
 		case m.Model.Hosts[at].Named:
 			m.mistakes.Add(m.specs[key].At, "machine %s: the model's host %s carries only other applications (%s); "+
@@ -139,6 +141,10 @@ func (m *mapper) mapToEmptyHosts() {
 		}
 	}
 }
+
+// isAvailable reports whether a host that goes by a key is that key's, though it has none of its units. A request with
+// Prune is the whole model, so whatever the host carries is no other request's.
+func (m *mapper) isAvailable(id string) bool { return len(m.carried[id]) == 0 || m.request.Prune }
 
 // keysAreIDs reports whether the request declares every host under its id, as an
 // export does. What earlier requests called the hosts would then only mislead.

@@ -51,7 +51,7 @@ func (e *expansion) mapSpaces() {
 }
 
 // mergeApplications records the request's applications and relations. What a
-// request leaves out of an application stays as the model has it.
+// request without Prune leaves out of an application stays as the model has it.
 func (e *expansion) mergeApplications() {
 	known := make(map[string]bool, len(e.Model.Applications))
 	for i := range e.Model.Applications {
@@ -78,8 +78,9 @@ func (e *expansion) mergeApplications() {
 	e.Model.Relations = append(e.Model.Relations, MissingRelations(e.Model.Relations, e.request.Relations)...)
 }
 
-func (e *expansion) mergeApplication(old *provider.Application, r *provider.ApplicationRequest) {
-	for _, endpoint := range SortedKeys(r.Bindings) {
+// checkBindings refuses a request that moves one of some endpoints to another space.
+func (e *expansion) checkBindings(old *provider.Application, r *provider.ApplicationRequest, endpoints []string) {
+	for _, endpoint := range endpoints {
 		was, now := boundSpace(old.Bindings, endpoint), boundSpace(r.Bindings, endpoint)
 		if !strings.EqualFold(was, now) {
 			what := fmt.Sprintf("endpoint %q", endpoint)
@@ -89,6 +90,14 @@ func (e *expansion) mergeApplication(old *provider.Application, r *provider.Appl
 			e.mistakes.Add(r.At, "application %s: %s is bound to space %s in the model and cannot move to %s, "+
 				"since its machines were chosen for the spaces that it has", r.Name, what, was, now)
 		}
+	}
+}
+
+func (e *expansion) mergeApplication(old *provider.Application, r *provider.ApplicationRequest) {
+	if e.request.Prune {
+		e.clearApplication(old, r)
+	} else {
+		e.checkBindings(old, r, SortedKeys(r.Bindings))
 	}
 	e.mergePolicies(old, r)
 	if !r.Constraints.IsZero() {

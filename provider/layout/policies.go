@@ -136,7 +136,7 @@ func (e *expansion) checkKubernetesPolicies(r *provider.ApplicationRequest, merg
 }
 
 func (e *expansion) checkSeparation(r *provider.ApplicationRequest, s provider.Separation) {
-	if other := e.namedBy(r, "apart-from", s.Application); other != nil && other.units() == 0 {
+	if other := e.namedBy(r, "apart-from", s.Application); other != nil && e.units(other) == 0 {
 		e.notice("application %s: apart-from names %s, which has no units to keep away from", r.Name, s.Application)
 	}
 }
@@ -156,7 +156,7 @@ func (e *expansion) checkCarrier(r *provider.ApplicationRequest, name string, fl
 			r.Name, name, carrier.slots[beside].carrier)
 	case floats && (isApartFrom(e.apps[r.Name].merged, name) || isApartFrom(carrier.merged, r.Name)):
 		e.mistakes.Add(r.At, "application %s: containers-on puts it on the hosts of %s, and apart-from keeps the two apart: remove one", r.Name, name)
-	case floats && carrier.units() == 0:
+	case floats && e.units(carrier) == 0:
 		e.mistakes.Add(r.At, "application %s: containers-on names %s, which has no units, and so no hosts", r.Name, name)
 	}
 }
@@ -173,7 +173,7 @@ func (e *expansion) namedBy(r *provider.ApplicationRequest, policy, name string)
 		// checkApplication has reported it.
 	case other == nil || other.merged == nil:
 		e.mistakes.Add(r.At, "application %s: %s names %s, and there is no such application%s", r.Name, policy, name, e.applicationHint(name))
-	case other.units() == 0 && (other.request == nil || !other.request.Principal) && charms.IsSubordinate(charms.URL(other.merged)):
+	case e.units(other) == 0 && (other.request == nil || !other.request.Principal) && charms.IsSubordinate(charms.URL(other.merged)):
 		e.mistakes.Add(r.At, "application %s: %s names %s, a subordinate, which has no units of its own: name its principal", r.Name, policy, name)
 	default:
 		return other
@@ -194,5 +194,13 @@ func (e *expansion) applicationHint(name string) string {
 	return hint + e.overlayHint(hint == "" && len(e.apps) == 1)
 }
 
-// units is how many units the application will have.
-func (a *application) units() int { return max(len(a.slots), len(a.present)) }
+// units is how many units an application will have.
+func (e *expansion) units(app *application) int { return max(len(app.slots), e.staying(app)) }
+
+// staying is how many of an application's units stay however few the request asks for.
+func (e *expansion) staying(app *application) int {
+	if e.request.Prune {
+		return 0
+	}
+	return len(app.present)
+}

@@ -71,7 +71,7 @@ func (e *expansion) resolveTargets() []string {
 // slotsOf turns an application's to into slots. resolve resolves the application that a target names, and returns
 // false on a cycle.
 func (e *expansion) slotsOf(r *provider.ApplicationRequest, resolve func(provider.Target) bool) []slot {
-	slots := make([]slot, max(r.Units, min(len(r.To), len(e.apps[r.Name].present))))
+	slots := make([]slot, max(r.Units, min(len(r.To), e.staying(e.apps[r.Name]))))
 	if e.request.Kubernetes {
 		return slots
 	}
@@ -135,6 +135,7 @@ func (e *expansion) namesHost(from string, t provider.Target) bool {
 		return false
 	}
 	e.specs[t.Name] = &provider.HostSpec{Key: t.Name, At: t.At}
+	e.undeclared[t.Name] = true
 	e.avoidHostID(t.Name)
 	if !mapped {
 		e.hostOf[t.Name] = t.Name
@@ -184,13 +185,13 @@ func (e *expansion) besideUnit(from string, t provider.Target) slot {
 	}
 	at, found := slices.BinarySearchFunc(other.present, t.Unit, func(u, number int) int { return e.Model.Units[u].Number() - number })
 	switch {
-	case found:
-	case 0 <= t.Unit && t.Unit < len(other.present):
+	case found && !e.request.Prune:
+	case 0 <= t.Unit && t.Unit < e.staying(other):
 		at = t.Unit
 		e.notice("application %s: the model has no %s/%d, so that is taken by position, as %s", from, t.Name, t.Unit, e.Model.Units[other.present[at]].Name)
 	default:
 		e.mistakes.Add(t.At, "application %s: there is no unit %s/%d; %s has %d, counted from 0",
-			from, t.Name, t.Unit, t.Name, other.units())
+			from, t.Name, t.Unit, t.Name, e.units(other))
 		return slot{}
 	}
 	// A placeholder application with only that unit keeps the reference exact, however the real one's units are
@@ -202,7 +203,7 @@ func (e *expansion) besideUnit(from string, t provider.Target) slot {
 func (e *expansion) besideNext(from string, t provider.Target, taken map[string]int) slot {
 	other := e.apps[t.Name]
 	position := taken[t.Name]
-	units := other.units()
+	units := e.units(other)
 	taken[t.Name]++
 	if position == units {
 		e.notice("application %s outnumbers the %d of %s that it is placed with: as in Juju, each further unit gets a new host and no container", from, units, t.Name)

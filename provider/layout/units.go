@@ -18,7 +18,7 @@ const vacant = -1
 func (e *expansion) makeRoom() {
 	var units, containers, hosts int
 	for _, app := range e.apps {
-		missing := max(0, app.units()-len(app.present))
+		missing := max(0, len(app.slots)-len(app.present))
 		units += missing
 		for _, s := range app.slots[len(app.slots)-min(missing, len(app.slots)):] {
 			if s.container != "" || app.merged != nil && app.merged.ContainersOn != "" {
@@ -40,7 +40,7 @@ func (e *expansion) addUnits(name string) {
 	missing := len(app.slots) - len(app.present)
 	if r := app.request; r != nil && 0 < r.Units && r.Units < len(app.present) {
 		e.addDifference(name, "has %d units in the model, and %d in the request", len(app.present), r.Units)
-		e.notice("application %s keeps its %d units, though num_units is %d: release units to remove them", name, len(app.present), r.Units)
+		e.notice("application %s keeps its %d units, though num_units is %d: release units, or prune, to remove them", name, len(app.present), r.Units)
 	}
 	if missing <= 0 {
 		return

@@ -79,7 +79,7 @@ func (e *expansion) checkApplication(r *provider.ApplicationRequest) {
 	case r.Units < 0 || r.Multiple < 0:
 		e.mistakes.Add(r.At, "application %s: its units and zone-multiple cannot be negative", r.Name)
 	// With no unit to add, a lowered num_units need not have its to shortened too.
-	case len(r.To) > max(r.Units, len(app.present)):
+	case len(r.To) > max(r.Units, e.staying(app)):
 		e.mistakes.Add(r.To[r.Units].At, "application %s: to has %d entries, but num_units is %d", r.Name, len(r.To), r.Units)
 	}
 	app.request = r
@@ -99,7 +99,7 @@ func (e *expansion) checkApplication(r *provider.ApplicationRequest) {
 	e.checkBase(r.At, &r.Base)
 	e.checkConstraints(r.At, &r.Constraints)
 	e.checkProfiles(r.At, r.Profiles)
-	if r.Units > 0 || len(app.present) > 0 {
+	if r.Units > 0 || e.staying(app) > 0 {
 		return
 	}
 	if len(r.Profiles) > 0 {

@@ -22,6 +22,7 @@ func Run(t *testing.T, open func(t *testing.T) provider.Provider) {
 		{"policies", domainChecks},
 		{"reservations", reservationChecks},
 		{"models", modelChecks},
+		{"prune", pruneChecks},
 		{"maintenance", maintenanceChecks},
 		{"sources", sourceChecks},
 		{"apply", applyChecks},

@@ -214,6 +214,7 @@ func Uneven(s provider.ZoneSpread) string {
 func (p *Printer) Plan(plan *provider.Plan) {
 	p.losses(plan)
 	p.model(plan, false)
+	p.removals(plan)
 	p.Line("\n%s", Summarise(plan.Changes, "Would"))
 }
 
@@ -221,7 +222,16 @@ func (p *Printer) Plan(plan *provider.Plan) {
 func (p *Printer) Done(plan *provider.Plan) {
 	p.losses(plan)
 	p.model(plan, true)
+	p.removals(plan)
 	p.Line("\n%s", Summarise(plan.Changes, "Done:"))
+}
+
+// removals lists what a plan takes out of a model, which the model's own tables cannot show.
+func (p *Printer) removals(plan *provider.Plan) {
+	if removals := plan.Removals(); len(removals) > 0 {
+		p.Line("")
+		p.Changes(removals)
+	}
 }
 
 // Changed shows only what a call did to a model.
@@ -231,7 +241,7 @@ func (p *Printer) Changed(plan *provider.Plan) { p.Changes(plan.Changes) }
 func (p *Printer) Diff(plan *provider.Plan) {
 	p.Changes(plan.Changes)
 	if len(plan.Differences) > 0 {
-		p.Line("\nLeft as it is, since units are never moved or removed:")
+		p.Line("\nLeft as it is, since units never move and only --prune removes any:")
 	}
 	for _, d := range plan.Differences {
 		p.Line("  %s %s", d.Application, d.Detail)

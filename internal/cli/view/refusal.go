@@ -247,6 +247,8 @@ func conflictHeading(c *provider.Conflict, these string) string {
 	}
 	subject := plural(n, "This "+kind+"policy cannot hold", these+" "+kind+"policies cannot hold together")
 	switch {
+	case c.Pruning:
+		return subject + ", whichever units are released:"
 	case c.NeedsMachines:
 		return subject + " on this fleet's machines:"
 	case onlyZones(c):
@@ -263,6 +265,8 @@ func conflictAdvice(c *provider.Conflict) string {
 		}
 	}
 	switch n := len(c.Policies); {
+	case c.Pruning:
+		return "Ask for another number of units, relax " + plural(n, "the policy", "any one of the policies") + ", or choose the units yourself with berth release."
 	case len(carriers) > 0:
 		return fmt.Sprintf("Give %s more units or other machines, ask less for the containers, or relax %s.",
 			spelling.And(byFrequency(carriers)), plural(n, "the policy", "the policies"))

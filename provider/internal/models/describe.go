@@ -18,8 +18,8 @@ import (
 func describeChanges(snap state.Snapshot, plan *provider.Plan) []provider.Change {
 	before, after := snap.Model, &plan.Model
 	if plan.Intent.RemoveModel {
-		// The settings go with the model, and are no change of their own.
-		after = &provider.Model{Name: after.Name, Settings: before.Settings}
+		// These go with the model, and are no change of their own.
+		after = &provider.Model{Name: after.Name, Settings: before.Settings, Applications: before.Applications, Relations: before.Relations, Kept: before.Kept}
 	}
 	changes := layout.Changes(before, after)
 	for _, machine := range vacatedMachines(before, after) {

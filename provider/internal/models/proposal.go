@@ -51,9 +51,9 @@ func withProfilesChecked(snap state.Snapshot, plan *provider.Plan) (*provider.Pl
 	return plan, nil
 }
 
-// Needs lays a request out, and chooses no machines.
-func Needs(snap state.Snapshot, request provider.Request) (*provider.Plan, error) {
-	draft, err := layout.Expand(snap.Model, request, func(string) bool { return true })
+// Needs lays a request out, and chooses no machines. Only for Prune does the snapshot need a fleet.
+func Needs(ctx context.Context, snap state.Snapshot, request provider.Request) (*provider.Plan, error) {
+	draft, err := expand(ctx, snap, request, func(string) bool { return true })
 	if err != nil {
 		return nil, err
 	}
@@ -80,14 +80,18 @@ func Diff(ctx context.Context, request provider.Request) Proposal {
 }
 
 func place(ctx context.Context, snap state.Snapshot, request provider.Request) (*provider.Plan, error) {
-	draft, err := layout.Expand(snap.Model, request, snap.Fleet.Has)
+	draft, err := expand(ctx, snap, request, snap.Fleet.Has)
 	if err != nil {
 		return nil, err
 	}
 	if err := checkAllowanceKinds(snap.Fleet, request); err != nil {
 		return nil, err
 	}
-	return placement.Place(ctx, snap.Fleet, snap.Model, draft, placement.Options{Free: request.Free, SearchLimit: request.SearchLimit, Profiles: snap.Profiles})
+	options := placement.Options{Free: request.Free, SearchLimit: request.SearchLimit, Profiles: snap.Profiles}
+	if request.Prune {
+		return placePruned(ctx, snap, draft, options)
+	}
+	return placement.Place(ctx, snap.Fleet, snap.Model, draft, options)
 }
 
 // Place proposes to place a request.

@@ -71,7 +71,12 @@ func Merge(model, archive *provider.Model, request *provider.ImportRequest) (*pr
 	m.archiveUnits()
 	m.forgetSuperseded()
 	layout.Sort(&m.Model)
-	m.Changes = append(m.Changes, layout.Changes(settingsOf(model), settingsOf(&m.Model))...)
+	for _, change := range layout.Changes(settingsOf(model), settingsOf(&m.Model)) {
+		// The merge has listed these where it decided on them.
+		if change.Action != provider.RemoveApplication && change.Action != provider.RemoveRelation {
+			m.Changes = append(m.Changes, change)
+		}
+	}
 	if len(m.Removals()) > 0 {
 		m.addNotice("what is missing from a status may only have been filtered out, so berth remembers what it removes, and restores what a later status has again")
 	}

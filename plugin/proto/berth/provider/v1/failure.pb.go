@@ -1097,6 +1097,7 @@ type Conflict struct {
 	Policies      []*Policy              `protobuf:"bytes,1,rep,name=policies" json:"policies,omitempty"`
 	Pinned        []*Pin                 `protobuf:"bytes,2,rep,name=pinned" json:"pinned,omitempty"`
 	NeedsMachines bool                   `protobuf:"varint,3,opt,name=needs_machines,json=needsMachines" json:"needs_machines,omitempty"`
+	Pruning       bool                   `protobuf:"varint,4,opt,name=pruning" json:"pruning,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1148,6 +1149,13 @@ func (x *Conflict) GetPinned() []*Pin {
 func (x *Conflict) GetNeedsMachines() bool {
 	if x != nil {
 		return x.NeedsMachines
+	}
+	return false
+}
+
+func (x *Conflict) GetPruning() bool {
+	if x != nil {
+		return x.Pruning
 	}
 	return false
 }
@@ -1416,11 +1424,12 @@ const file_berth_provider_v1_failure_proto_rawDesc = "" +
 	"constraint\x18\x01 \x01(\tR\n" +
 	"constraint\x12\x10\n" +
 	"\x03has\x18\x02 \x01(\tR\x03has\x12\x18\n" +
-	"\aunknown\x18\x03 \x01(\bR\aunknown\"\x98\x01\n" +
+	"\aunknown\x18\x03 \x01(\bR\aunknown\"\xb2\x01\n" +
 	"\bConflict\x125\n" +
 	"\bpolicies\x18\x01 \x03(\v2\x19.berth.provider.v1.PolicyR\bpolicies\x12.\n" +
 	"\x06pinned\x18\x02 \x03(\v2\x16.berth.provider.v1.PinR\x06pinned\x12%\n" +
-	"\x0eneeds_machines\x18\x03 \x01(\bR\rneedsMachines\"\xc8\x03\n" +
+	"\x0eneeds_machines\x18\x03 \x01(\bR\rneedsMachines\x12\x18\n" +
+	"\apruning\x18\x04 \x01(\bR\apruning\"\xc8\x03\n" +
 	"\x06Policy\x12 \n" +
 	"\vapplication\x18\x01 \x01(\tR\vapplication\x12\x16\n" +
 	"\x06spread\x18\x02 \x01(\tR\x06spread\x12\x1a\n" +

@@ -108,7 +108,11 @@ type Request struct {
 	Free         []string               `protobuf:"bytes,11,rep,name=free" json:"free,omitempty"`
 	SearchLimit  int64                  `protobuf:"varint,12,opt,name=search_limit,json=searchLimit" json:"search_limit,omitempty"`
 	// The deployer of a model that this request starts, unless settings names one.
-	Deployer      string `protobuf:"bytes,13,opt,name=deployer" json:"deployer,omitempty"`
+	Deployer string `protobuf:"bytes,13,opt,name=deployer" json:"deployer,omitempty"`
+	// Makes the request the whole of the model: what the model has beyond it is released.
+	Prune bool `protobuf:"varint,14,opt,name=prune" json:"prune,omitempty"`
+	// If set, the units that prune takes as lost, in place of those that are.
+	Lost          *Strings `protobuf:"bytes,15,opt,name=lost" json:"lost,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -232,6 +236,20 @@ func (x *Request) GetDeployer() string {
 		return x.Deployer
 	}
 	return ""
+}
+
+func (x *Request) GetPrune() bool {
+	if x != nil {
+		return x.Prune
+	}
+	return false
+}
+
+func (x *Request) GetLost() *Strings {
+	if x != nil {
+		return x.Lost
+	}
+	return nil
 }
 
 // SettingsChange replaces the settings that are set in it.
@@ -924,7 +942,7 @@ const file_berth_provider_v1_request_proto_rawDesc = "" +
 	"\x05fleet\x18\x02 \x01(\v2\x18.berth.provider.v1.FleetR\x05fleet\x12\x16\n" +
 	"\x06server\x18\n" +
 	" \x01(\tR\x06server\x12 \n" +
-	"\vcredentials\x18\v \x01(\tR\vcredentials\"\xdb\x05\n" +
+	"\vcredentials\x18\v \x01(\tR\vcredentials\"\xa1\x06\n" +
 	"\aRequest\x12\x14\n" +
 	"\x05model\x18\x01 \x01(\tR\x05model\x12=\n" +
 	"\bsettings\x18\x02 \x01(\v2!.berth.provider.v1.SettingsChangeR\bsettings\x12I\n" +
@@ -942,7 +960,9 @@ const file_berth_provider_v1_request_proto_rawDesc = "" +
 	" \x03(\v2).berth.provider.v1.Request.MapSpacesEntryR\tmapSpaces\x12\x12\n" +
 	"\x04free\x18\v \x03(\tR\x04free\x12!\n" +
 	"\fsearch_limit\x18\f \x01(\x03R\vsearchLimit\x12\x1a\n" +
-	"\bdeployer\x18\r \x01(\tR\bdeployer\x1a7\n" +
+	"\bdeployer\x18\r \x01(\tR\bdeployer\x12\x14\n" +
+	"\x05prune\x18\x0e \x01(\bR\x05prune\x12.\n" +
+	"\x04lost\x18\x0f \x01(\v2\x1a.berth.provider.v1.StringsR\x04lost\x1a7\n" +
 	"\tKeptEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\fR\x05value:\x028\x01\x1a<\n" +
@@ -1058,21 +1078,22 @@ var file_berth_provider_v1_request_proto_depIdxs = []int32{
 	10, // 5: berth.provider.v1.Request.kept:type_name -> berth.provider.v1.Request.KeptEntry
 	6,  // 6: berth.provider.v1.Request.map_machines:type_name -> berth.provider.v1.MachineMap
 	11, // 7: berth.provider.v1.Request.map_spaces:type_name -> berth.provider.v1.Request.MapSpacesEntry
-	16, // 8: berth.provider.v1.SettingsChange.zones:type_name -> berth.provider.v1.Strings
-	16, // 9: berth.provider.v1.SettingsChange.profiles:type_name -> berth.provider.v1.Strings
-	17, // 10: berth.provider.v1.ApplicationRequest.application:type_name -> berth.provider.v1.Application
-	4,  // 11: berth.provider.v1.ApplicationRequest.to:type_name -> berth.provider.v1.Target
-	18, // 12: berth.provider.v1.ApplicationRequest.at:type_name -> berth.provider.v1.Position
-	18, // 13: berth.provider.v1.Target.at:type_name -> berth.provider.v1.Position
-	12, // 14: berth.provider.v1.HostSpec.kept:type_name -> berth.provider.v1.HostSpec.KeptEntry
-	18, // 15: berth.provider.v1.HostSpec.at:type_name -> berth.provider.v1.Position
-	13, // 16: berth.provider.v1.MachineMap.pairs:type_name -> berth.provider.v1.MachineMap.PairsEntry
-	2,  // 17: berth.provider.v1.HostRequest.settings:type_name -> berth.provider.v1.SettingsChange
-	18, // [18:18] is the sub-list for method output_type
-	18, // [18:18] is the sub-list for method input_type
-	18, // [18:18] is the sub-list for extension type_name
-	18, // [18:18] is the sub-list for extension extendee
-	0,  // [0:18] is the sub-list for field type_name
+	16, // 8: berth.provider.v1.Request.lost:type_name -> berth.provider.v1.Strings
+	16, // 9: berth.provider.v1.SettingsChange.zones:type_name -> berth.provider.v1.Strings
+	16, // 10: berth.provider.v1.SettingsChange.profiles:type_name -> berth.provider.v1.Strings
+	17, // 11: berth.provider.v1.ApplicationRequest.application:type_name -> berth.provider.v1.Application
+	4,  // 12: berth.provider.v1.ApplicationRequest.to:type_name -> berth.provider.v1.Target
+	18, // 13: berth.provider.v1.ApplicationRequest.at:type_name -> berth.provider.v1.Position
+	18, // 14: berth.provider.v1.Target.at:type_name -> berth.provider.v1.Position
+	12, // 15: berth.provider.v1.HostSpec.kept:type_name -> berth.provider.v1.HostSpec.KeptEntry
+	18, // 16: berth.provider.v1.HostSpec.at:type_name -> berth.provider.v1.Position
+	13, // 17: berth.provider.v1.MachineMap.pairs:type_name -> berth.provider.v1.MachineMap.PairsEntry
+	2,  // 18: berth.provider.v1.HostRequest.settings:type_name -> berth.provider.v1.SettingsChange
+	19, // [19:19] is the sub-list for method output_type
+	19, // [19:19] is the sub-list for method input_type
+	19, // [19:19] is the sub-list for extension type_name
+	19, // [19:19] is the sub-list for extension extendee
+	0,  // [0:19] is the sub-list for field type_name
 }
 
 func init() { file_berth_provider_v1_request_proto_init() }
