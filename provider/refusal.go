@@ -116,7 +116,7 @@ type Miss struct {
 	Unknown bool   `json:"unknown,omitzero"`
 }
 
-// Conflict is a smallest set of policies that cannot hold together, however many machines there are.
+// Conflict is a set of policies that cannot hold together. It is as small as a bounded search could make it.
 type Conflict struct {
 	Policies []Policy `json:"policies"`
 	// Pinned are the hosts of those applications that are not free to be in any of their zones.

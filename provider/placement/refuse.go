@@ -76,13 +76,18 @@ func (pl *placer) policyAgainst(a, other *appInfo) (p policy, found bool) {
 	return policy{}, false
 }
 
-// refuse explains a request that was proved infeasible. It has a budget of its own, so that even a long proof gets
+// refuse explains a request that was proved infeasible. It has budgets of its own, so that even a long proof gets
 // an explanation.
 func (pl *placer) refuse(ctx context.Context, proof infeasible) error {
 	polishSteps := max(minPolishSteps, pl.budget.Used())
-	pl.budget = search.NewBudget(ctx, max(pl.limit/4, minExplainSteps))
+	explainSteps := max(minExplainSteps, pl.limit/4)
+	pl.budget = search.NewBudget(ctx, explainSteps)
 	refusal := &provider.Refusal{}
 	opts := encodeOptions{grain: proof.enc.options.grain, withContainers: proof.enc.options.withContainers}
+	// Where the zones have enough machines, a shortage that is much harder to find than the proof was is seldom there.
+	if opts.grain != byZone {
+		pl.budget = search.NewBudget(ctx, min(explainSteps, minExplainSteps+polishSteps))
+	}
 	opts.unlimited = opts.grain == byZone && proof.IgnoresMachines
 	// Instances that fit their zones lack no room, but members in other domains.
 	if !opts.unlimited && (opts.grain == byZone || !pl.scope.createsGuests) {
@@ -93,6 +98,7 @@ func (pl *placer) refuse(ctx context.Context, proof infeasible) error {
 		}
 	}
 	if len(refusal.Shortages) == 0 {
+		pl.budget = search.NewBudget(ctx, explainSteps)
 		refusal.Conflict = pl.conflict(opts, pl.policiesBehind(proof.enc, proof.Rules), polishSteps)
 	} else {
 		pl.noteContainersLeftAside()

@@ -273,9 +273,9 @@ func conflictAdvice(c *provider.Conflict) string {
 	case c.NeedsMachines:
 		return "More machines may end this conflict. Otherwise relax " + plural(n, "the policy", "the policies") + ", or ask for fewer units."
 	case onlyZones(c):
-		return "To end this conflict, relax " + plural(n, "it", "any one of them") + ", or change the units' hosts, number or zones."
+		return "To end this conflict, relax " + plural(n, "it", "at least one of them") + ", or change the units' hosts, number or zones."
 	default:
-		return "To end this conflict, relax " + plural(n, "it", "any one of them") + ", add domains, or change the units' hosts or number."
+		return "To end this conflict, relax " + plural(n, "it", "at least one of them") + ", add domains, or change the units' hosts or number."
 	}
 }
 

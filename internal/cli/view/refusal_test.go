@@ -68,7 +68,7 @@ func TestRefusalsFitAScreen(t *testing.T) {
 		}},
 		"70 policies": {provider.Refusal{Conflict: &provider.Conflict{Policies: times(70, func(i int) provider.Policy {
 			return provider.Policy{Application: fmt.Sprint("a", i), Spread: provider.SpreadDistinct, Units: 2, Zones: []string{"x", "y"}}
-		})}}, []string{"These 70 zone policies", "zone-spread: distinct, on a0, a1", "and 63 more", "relax any one"}},
+		})}}, []string{"These 70 zone policies", "zone-spread: distinct, on a0, a1", "and 63 more", "relax at least one"}},
 		"unfit hosts": {provider.Refusal{Unfit: times(30, func(i int) provider.Unfit {
 			return provider.Unfit{Host: strconv.Itoa(i), Machine: "m", Misses: []provider.Miss{{Constraint: "mem=8G", Has: "4G"}}}
 		})}, []string{"30 hosts cannot be on their machines. For one, m has 4G, against mem=8G."}},
