@@ -41,6 +41,9 @@ type Request struct {
 	Free []string
 	// SearchLimit is how many steps the search may take; 0 is the default.
 	SearchLimit int64
+	// Revision, unless nil, is that of the model that the request is meant for, as in a plan's Basis: 0 for one that does not exist.
+	// If the model has another, the call is ErrStale.
+	Revision *int64
 
 	// Prune makes the request the whole of the model. What the model has beyond it is released: applications, units,
 	// relations, options, constraints and policies, and the hosts that are left empty and that it does not declare.

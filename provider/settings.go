@@ -35,6 +35,9 @@ type Settings struct {
 	HardwareSync bool   `json:"hardware-sync,omitzero"`
 	// DeployTimeout is how long a started host has to come up. It is DefaultDeployTimeout if zero.
 	DeployTimeout Duration `json:"deploy-timeout,omitzero"`
+
+	// Manager is the mark of a tool that keeps the model, by which it can tell the model from another of that name. berth only stores it.
+	Manager string `json:"manager,omitzero"`
 }
 
 // DefaultDeployTimeout is longer than MAAS's own limit of 30 or 60 minutes, so that MAAS's reason for a failure comes first.
@@ -76,6 +79,8 @@ type SettingsChange struct {
 	Ephemeral     *bool
 	HardwareSync  *bool
 	DeployTimeout *Duration
+
+	Manager *string
 }
 
 // Apply returns the settings after the change.
@@ -91,6 +96,8 @@ func (c SettingsChange) Apply(s Settings) Settings {
 		Ephemeral:     valueOr(c.Ephemeral, s.Ephemeral),
 		HardwareSync:  valueOr(c.HardwareSync, s.HardwareSync),
 		DeployTimeout: valueOr(c.DeployTimeout, s.DeployTimeout),
+
+		Manager: valueOr(c.Manager, s.Manager),
 	}
 }
 

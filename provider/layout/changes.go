@@ -32,6 +32,7 @@ func Changes(before, after *provider.Model) []provider.Change {
 		field{"ephemeral", was.Ephemeral == now.Ephemeral},
 		field{"hardware-sync", was.HardwareSync == now.HardwareSync},
 		field{"deploy-timeout", was.DeployTimeout == now.DeployTimeout},
+		field{"manager", was.Manager == now.Manager},
 		keptField(before.Kept, after.Kept))
 	Zip(before.Applications, after.Applications, compareApplications, func(was, now *provider.Application) {
 		switch {

@@ -53,6 +53,9 @@ func (e *expansion) checkSettings() {
 	if !slices.Contains([]provider.Deployer{"", provider.DeployerJuju, provider.DeployerBerth}, settings.Deployer) {
 		e.mistakes.Add(nowhere, "deployer %q is not juju or berth", settings.Deployer)
 	}
+	if len(settings.Manager) > inventory.MaxNameLength || strings.ContainsFunc(settings.Manager, unicode.IsControl) {
+		e.mistakes.Add(nowhere, "a manager's mark must be one line of up to %d bytes", inventory.MaxNameLength)
+	}
 	e.checkDeployOptions(settings)
 	e.checkConstraints(nowhere, &e.Model.Settings.Constraints)
 	for _, space := range e.request.MapSpaces {

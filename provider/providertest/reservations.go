@@ -1,6 +1,8 @@
 package providertest
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"sync"
@@ -18,6 +20,20 @@ var reservationChecks = []check{
 		s.same("changes", reserved.Changes, plan.Changes)
 		s.same("states", []provider.State{plan.Hosts[0].State, reserved.Hosts[0].State}, []provider.State{provider.Planned, provider.Reserved})
 		s.same("stored model", s.another().status().Model, reserved.Model)
+	}},
+	{"a request for one revision of a model is stale at any other", func(s *subject) {
+		s.stock(cloud(2))
+		r := request(app("osd", 1))
+		r.Revision, r.Settings.Manager = new(int64(0)), new("tool:1")
+		s.same("manager", s.reserve(r).Settings.Manager, "tool:1")
+		r.Settings.Manager = new("tool:2")
+		for _, call := range []func(context.Context, provider.Request) (*provider.Plan, error){s.p.Needs, s.p.Plan, s.p.Reserve} {
+			_, err := call(s.ctx, r)
+			s.same("stale", errors.Is(err, provider.ErrStale), true)
+		}
+		s.same("manager after other requests", s.reserve(request(app("osd", 2))).Settings.Manager, "tool:1")
+		r.Revision = new(s.status().Basis.Revision)
+		s.same("manager at the present revision", s.reserve(r).Settings.Manager, "tool:2")
 	}},
 	{"the same request twice changes nothing", func(s *subject) {
 		s.stock(cloud(7))

@@ -53,6 +53,9 @@ func withProfilesChecked(snap state.Snapshot, plan *provider.Plan) (*provider.Pl
 
 // Needs lays a request out, and chooses no machines. Only for Prune does the snapshot need a fleet.
 func Needs(ctx context.Context, snap state.Snapshot, request provider.Request) (*provider.Plan, error) {
+	if err := checkRevision(snap, request); err != nil {
+		return nil, err
+	}
 	draft, err := expand(ctx, snap, request, func(string) bool { return true })
 	if err != nil {
 		return nil, err
@@ -68,7 +71,7 @@ func Needs(ctx context.Context, snap state.Snapshot, request provider.Request) (
 // Diff proposes to place a request, and lists the differences that this would leave.
 func Diff(ctx context.Context, request provider.Request) Proposal {
 	return func(snap state.Snapshot) (*provider.Plan, error) {
-		if err := checkSource(snap, request.Settings); err != nil {
+		if err := cmp.Or(checkRevision(snap, request), checkSource(snap, request.Settings)); err != nil {
 			return nil, err
 		}
 		plan, err := place(ctx, snap, request)
@@ -159,6 +162,13 @@ func Replace(ctx context.Context, request provider.ReplaceRequest) Proposal {
 		plan.Notices = slices.Concat(plan.Notices, heldNotices(snap.Model, plan), moveNotices(snap, plan))
 		return plan, nil
 	}
+}
+
+func checkRevision(snap state.Snapshot, request provider.Request) error {
+	if request.Revision != nil && *request.Revision != snap.Revision {
+		return fmt.Errorf("%w: model %s has changed since it was read", provider.ErrStale, snap.Model.Name)
+	}
+	return nil
 }
 
 // checkSource refuses a source that is not there, which would otherwise pass for a shortage.

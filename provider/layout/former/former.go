@@ -71,6 +71,7 @@ func CarryOver(before, after *provider.Model, intent provider.Intent) {
 	after.Dying = intent.RemoveModel || stillDying(before, after)
 	if intent.RemoveModel {
 		after.Settings.DeployTimeout = before.Settings.DeployTimeout // which also bounds the wait for its machines
+		after.Settings.Manager = before.Settings.Manager
 	}
 	after.Former = slices.Clone(before.Former)
 	layout.Zip(before.Hosts, after.Hosts, layout.CompareHosts, func(was, now *provider.Host) {

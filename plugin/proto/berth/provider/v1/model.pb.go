@@ -193,6 +193,8 @@ type Settings struct {
 	HardwareSync bool     `protobuf:"varint,8,opt,name=hardware_sync,json=hardwareSync" json:"hardware_sync,omitempty"`
 	// In seconds.
 	DeployTimeout int64 `protobuf:"varint,9,opt,name=deploy_timeout,json=deployTimeout" json:"deploy_timeout,omitempty"`
+	// The mark of a tool that keeps the model.
+	Manager       string `protobuf:"bytes,10,opt,name=manager" json:"manager,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -288,6 +290,13 @@ func (x *Settings) GetDeployTimeout() int64 {
 		return x.DeployTimeout
 	}
 	return 0
+}
+
+func (x *Settings) GetManager() string {
+	if x != nil {
+		return x.Manager
+	}
+	return ""
 }
 
 // Host is a place in a model that one machine fills.
@@ -1508,7 +1517,7 @@ const file_berth_provider_v1_model_proto_rawDesc = "" +
 	"\x05value\x18\x02 \x01(\fR\x05value:\x028\x01\x1a:\n" +
 	"\fRetiredEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\"\x94\x02\n" +
+	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\"\xae\x02\n" +
 	"\bSettings\x12\x14\n" +
 	"\x05zones\x18\x01 \x03(\tR\x05zones\x12 \n" +
 	"\vconstraints\x18\x02 \x01(\tR\vconstraints\x12\x16\n" +
@@ -1518,7 +1527,9 @@ const file_berth_provider_v1_model_proto_rawDesc = "" +
 	"\x06kernel\x18\x06 \x01(\tR\x06kernel\x12\x1c\n" +
 	"\tephemeral\x18\a \x01(\bR\tephemeral\x12#\n" +
 	"\rhardware_sync\x18\b \x01(\bR\fhardwareSync\x12%\n" +
-	"\x0edeploy_timeout\x18\t \x01(\x03R\rdeployTimeout\"\x9f\x04\n" +
+	"\x0edeploy_timeout\x18\t \x01(\x03R\rdeployTimeout\x12\x18\n" +
+	"\amanager\x18\n" +
+	" \x01(\tR\amanager\"\x9f\x04\n" +
 	"\x04Host\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x18\n" +
 	"\amachine\x18\x02 \x01(\tR\amachine\x12\x12\n" +

@@ -112,7 +112,9 @@ type Request struct {
 	// Makes the request the whole of the model: what the model has beyond it is released.
 	Prune bool `protobuf:"varint,14,opt,name=prune" json:"prune,omitempty"`
 	// If set, the units that prune takes as lost, in place of those that are.
-	Lost          *Strings `protobuf:"bytes,15,opt,name=lost" json:"lost,omitempty"`
+	Lost *Strings `protobuf:"bytes,15,opt,name=lost" json:"lost,omitempty"`
+	// If set, the call is stale unless the model has this revision. A model that does not exist has 0.
+	Revision      *int64 `protobuf:"varint,20,opt,name=revision" json:"revision,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -252,6 +254,13 @@ func (x *Request) GetLost() *Strings {
 	return nil
 }
 
+func (x *Request) GetRevision() int64 {
+	if x != nil && x.Revision != nil {
+		return *x.Revision
+	}
+	return 0
+}
+
 // SettingsChange replaces the settings that are set in it.
 type SettingsChange struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -264,6 +273,7 @@ type SettingsChange struct {
 	Ephemeral     *bool                  `protobuf:"varint,7,opt,name=ephemeral" json:"ephemeral,omitempty"`
 	HardwareSync  *bool                  `protobuf:"varint,8,opt,name=hardware_sync,json=hardwareSync" json:"hardware_sync,omitempty"`
 	DeployTimeout *int64                 `protobuf:"varint,9,opt,name=deploy_timeout,json=deployTimeout" json:"deploy_timeout,omitempty"`
+	Manager       *string                `protobuf:"bytes,10,opt,name=manager" json:"manager,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -359,6 +369,13 @@ func (x *SettingsChange) GetDeployTimeout() int64 {
 		return *x.DeployTimeout
 	}
 	return 0
+}
+
+func (x *SettingsChange) GetManager() string {
+	if x != nil && x.Manager != nil {
+		return *x.Manager
+	}
+	return ""
 }
 
 // ApplicationRequest asks for an application to have some units.
@@ -942,7 +959,7 @@ const file_berth_provider_v1_request_proto_rawDesc = "" +
 	"\x05fleet\x18\x02 \x01(\v2\x18.berth.provider.v1.FleetR\x05fleet\x12\x16\n" +
 	"\x06server\x18\n" +
 	" \x01(\tR\x06server\x12 \n" +
-	"\vcredentials\x18\v \x01(\tR\vcredentials\"\xa1\x06\n" +
+	"\vcredentials\x18\v \x01(\tR\vcredentials\"\xc4\x06\n" +
 	"\aRequest\x12\x14\n" +
 	"\x05model\x18\x01 \x01(\tR\x05model\x12=\n" +
 	"\bsettings\x18\x02 \x01(\v2!.berth.provider.v1.SettingsChangeR\bsettings\x12I\n" +
@@ -962,13 +979,14 @@ const file_berth_provider_v1_request_proto_rawDesc = "" +
 	"\fsearch_limit\x18\f \x01(\x03R\vsearchLimit\x12\x1a\n" +
 	"\bdeployer\x18\r \x01(\tR\bdeployer\x12\x14\n" +
 	"\x05prune\x18\x0e \x01(\bR\x05prune\x12.\n" +
-	"\x04lost\x18\x0f \x01(\v2\x1a.berth.provider.v1.StringsR\x04lost\x1a7\n" +
+	"\x04lost\x18\x0f \x01(\v2\x1a.berth.provider.v1.StringsR\x04lost\x12!\n" +
+	"\brevision\x18\x14 \x01(\x03B\x05\xaa\x01\x02\b\x01R\brevision\x1a7\n" +
 	"\tKeptEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\fR\x05value:\x028\x01\x1a<\n" +
 	"\x0eMapSpacesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x83\x03\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xa4\x03\n" +
 	"\x0eSettingsChange\x120\n" +
 	"\x05zones\x18\x01 \x01(\v2\x1a.berth.provider.v1.StringsR\x05zones\x12'\n" +
 	"\vconstraints\x18\x02 \x01(\tB\x05\xaa\x01\x02\b\x01R\vconstraints\x12\x1d\n" +
@@ -978,7 +996,9 @@ const file_berth_provider_v1_request_proto_rawDesc = "" +
 	"\x06kernel\x18\x06 \x01(\tB\x05\xaa\x01\x02\b\x01R\x06kernel\x12#\n" +
 	"\tephemeral\x18\a \x01(\bB\x05\xaa\x01\x02\b\x01R\tephemeral\x12*\n" +
 	"\rhardware_sync\x18\b \x01(\bB\x05\xaa\x01\x02\b\x01R\fhardwareSync\x12,\n" +
-	"\x0edeploy_timeout\x18\t \x01(\x03B\x05\xaa\x01\x02\b\x01R\rdeployTimeout\"\xe8\x01\n" +
+	"\x0edeploy_timeout\x18\t \x01(\x03B\x05\xaa\x01\x02\b\x01R\rdeployTimeout\x12\x1f\n" +
+	"\amanager\x18\n" +
+	" \x01(\tB\x05\xaa\x01\x02\b\x01R\amanager\"\xe8\x01\n" +
 	"\x12ApplicationRequest\x12@\n" +
 	"\vapplication\x18\x01 \x01(\v2\x1e.berth.provider.v1.ApplicationR\vapplication\x12\x14\n" +
 	"\x05units\x18\x02 \x01(\x03R\x05units\x12)\n" +
