@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 
 	"github.com/spf13/cobra"
 
@@ -55,22 +53,6 @@ func (a *app) config() (config provider.Config, err error) {
 	}
 	err = a.locate(&config)
 	return config, err
-}
-
-// stateLocation is "" only if the user has no home folder either.
-func (a *app) stateLocation() string {
-	for _, state := range []string{a.state, os.Getenv("BERTH_STATE")} {
-		if state != "" {
-			return state
-		}
-	}
-	if dir := os.Getenv("XDG_STATE_HOME"); dir != "" {
-		return filepath.Join(dir, "berth")
-	}
-	if home, err := os.UserHomeDir(); err == nil {
-		return filepath.Join(home, ".local", "state", "berth")
-	}
-	return ""
 }
 
 func (a *app) addFleetFlag(cmd *cobra.Command) {

@@ -1,11 +1,8 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"os"
-	"path/filepath"
 
 	"github.com/spf13/cobra"
 
@@ -17,24 +14,13 @@ import (
 	"github.com/berth-project/berth/provider/store"
 )
 
-// locate sets either the server or the local state in config. Flags override
-// the environment, and BERTH_SERVER overrides BERTH_STATE.
-func (a *app) locate(config *provider.Config) (err error) {
+// locate sets either the server or the local state in config.
+func (a *app) locate(config *provider.Config) error {
 	if a.server != "" && a.state != "" {
 		return command.Usage("give --server or --state, not both")
 	}
-	config.Server = cmp.Or(a.server, os.Getenv("BERTH_SERVER"))
-	if config.Server == "" || a.state != "" {
-		config.Server, config.State = "", a.stateLocation()
-		return nil
-	}
-	config.Credentials = cmp.Or(a.credentials, os.Getenv("BERTH_CREDENTIALS"))
-	if config.Credentials == "" {
-		dir, err := os.UserConfigDir()
-		config.Credentials = filepath.Join(dir, "berth", "credentials.json")
-		return err
-	}
-	return nil
+	config.State, config.Server, config.Credentials = a.state, a.server, a.credentials
+	return remote.Locate(config)
 }
 
 // ownState returns the state's location, for a command that cannot work through a server.

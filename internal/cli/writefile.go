@@ -1,12 +1,14 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"path/filepath"
 
+	"github.com/berth-project/berth/plugin/remote"
 	"github.com/berth-project/berth/provider"
 )
 
@@ -45,7 +47,7 @@ func (a *app) writeFile(path string, write func(io.Writer) error) error {
 
 // isStateFile reports whether path is the state's database, one of its logs or one of its locks, which need not exist yet.
 func (a *app) isStateFile(path string) bool {
-	state := a.stateLocation()
+	state := cmp.Or(a.state, remote.DefaultState())
 	inState := sameFile(filepath.Dir(path), state)
 	for _, name := range []string{"berth.db", "berth.db-wal", "berth.db-shm"} {
 		if inState && filepath.Base(path) == name || sameFile(path, filepath.Join(state, name)) {
