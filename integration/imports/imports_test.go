@@ -16,10 +16,11 @@ const module = "github.com/berth-project/berth/"
 
 // Each entry stands for a package and those below it.
 var (
-	solver   = []string{module + "provider/placement"}
-	sql      = []string{"modernc.org/sqlite", "github.com/jackc/pgx"}
-	lxd      = []string{"github.com/canonical/lxd"}
-	internal = []string{module + "internal"}
+	solver    = []string{module + "provider/placement"}
+	sql       = []string{"modernc.org/sqlite", "github.com/jackc/pgx"}
+	lxd       = []string{"github.com/canonical/lxd"}
+	internal  = []string{module + "internal"}
+	terraform = []string{module + "terraform", "github.com/hashicorp/terraform-plugin-framework", "github.com/hashicorp/terraform-plugin-go"}
 )
 
 // linked lists the packages among roots that a package links.
@@ -47,9 +48,11 @@ func linked(t *testing.T, pkg string, roots []string) []string {
 
 func TestForbiddenImports(t *testing.T) {
 	for pkg, forbidden := range map[string][]string{
-		"plugin":              slices.Concat(solver, sql, lxd, internal),
-		"examples/deploytool": slices.Concat(solver, sql, lxd, internal),
-		"cmd/berth-agent":     slices.Concat(solver, sql),
+		"plugin":              slices.Concat(solver, sql, lxd, internal, terraform),
+		"examples/deploytool": slices.Concat(solver, sql, lxd, internal, terraform),
+		"cmd/berth-agent":     slices.Concat(solver, sql, terraform),
+		"cmd/berth":           terraform,
+		"cmd/berth-provider":  terraform,
 	} {
 		t.Run(pkg, func(t *testing.T) {
 			if found := linked(t, pkg, forbidden); len(found) > 0 {
@@ -64,6 +67,11 @@ func TestNamesAreCurrent(t *testing.T) {
 	for _, root := range slices.Concat(solver, sql) {
 		if len(linked(t, "cmd/berth-provider", []string{root})) == 0 {
 			t.Errorf("berth-provider does not link %s: has it been renamed?", root)
+		}
+	}
+	for _, root := range terraform {
+		if len(linked(t, "cmd/terraform-provider-berth", []string{root})) == 0 {
+			t.Errorf("terraform-provider-berth does not link %s: has it been renamed?", root)
 		}
 	}
 }

@@ -26,7 +26,8 @@ type layer struct {
 // layers is the direction of imports: each uses only those after it.
 var layers = []layer{
 	{"tools", "release integration/...", "commands testing"},
-	{"commands", "cmd/... examples/...", "internal"},
+	{"commands", "cmd/... examples/...", "terraform"},
+	{"terraform", "terraform/...", "internal"},
 	{"testing", "internal/fuzztest agent/agenttest profiles/daemon/lxdtest provider/providertest provider/source/maas/maastest provider/store/storetest provider/format/juju/jujutest", "formats store"},
 	{"internal", "internal/agentcli internal/cli/... internal/command internal/server internal/version", "engine formats plugin agent"},
 	{"engine", "provider/engine", "provision control"},

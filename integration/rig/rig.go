@@ -59,7 +59,8 @@ func Main(m *testing.M) {
 		panic(err)
 	}
 	defer os.RemoveAll(binDir)
-	build := exec.Command("go", "build", "-o", binDir, "./cmd/...")
+	// Few packages need the Terraform provider, so TofuMirror builds that.
+	build := exec.Command("go", "build", "-o", binDir, "./cmd/berth...")
 	build.Dir, build.Env = Root(), append(os.Environ(), "CGO_ENABLED=0")
 	if out, err := build.CombinedOutput(); err != nil {
 		panic(fmt.Sprintf("cannot build the commands: %v\n%s", err, out))

@@ -57,14 +57,12 @@ func (e *exporter) routes() map[string]route {
 // predictInstanceID returns the instance id that Juju will report for a host.
 // Juju can acquire a MAAS machine only while that is Ready, and adds any other over SSH.
 func (e *exporter) predictInstanceID(h *provider.Host) string {
-	m := e.machineOf(h)
-	inMAAS := h.InstanceID != "" && (m.Controlled() || systemIDPattern.MatchString(h.InstanceID) && (h.Address == "" || m.Source == Source))
 	switch {
 	case h.State.WithTool():
 	case h.State == provider.Ready:
 	case h.State != provider.Reserved || h.Guest != nil:
 		e.addMistake("host %s (%s) is %s, and does not run yet: berth apply brings it up", h.ID, h.Machine, h.State)
-	case inMAAS:
+	case SystemID(h, e.machineOf(h)) != "":
 		return h.InstanceID
 	}
 	return "manual:" + cmp.Or(h.Address, h.Machine)

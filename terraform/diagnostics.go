@@ -1,0 +1,260 @@
+package terraform
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/hashicorp/terraform-plugin-framework/diag"
+	"github.com/hashicorp/terraform-plugin-framework/path"
+
+	"github.com/berth-project/berth/document"
+	"github.com/berth-project/berth/internal/cli/view"
+	"github.com/berth-project/berth/internal/command"
+	"github.com/berth-project/berth/provider"
+	"github.com/berth-project/berth/terraform/internal/value"
+)
+
+// flagNames turns the command line's flags, where berth's messages name them, into arguments.
+var flagNames = strings.NewReplacer("--map-machines", "map_machines", "--map-spaces", "map_spaces", "--search-limit", "search_limit", "--handed-over", "release_handed_over")
+
+// reworded puts one of berth's messages in the words of the arguments.
+func (d *declaration) reworded(message string) string {
+	if !d.fromBundle() {
+		message = strings.ReplaceAll(message, "num_units", "units")
+	}
+	return flagNames.Replace(command.Plain(message))
+}
+
+// topology is the argument that holds the applications.
+func (d *declaration) topology() path.Path {
+	if d.fromBundle() {
+		return path.Root("bundle")
+	}
+	return path.Root("applications")
+}
+
+// attributeOf is the most exact attribute that the arguments have, on the way to one of an application's.
+func (d *declaration) attributeOf(application, argument, key string) path.Path {
+	app := d.application(application)
+	at := d.topology().AtMapKey(application)
+	switch {
+	case app == nil:
+		return d.topology()
+	case app[argument] == nil:
+		return at
+	case value.As[value.Map](app[argument])[key] == nil:
+		return at.AtName(argument)
+	}
+	return at.AtName(argument).AtMapKey(key)
+}
+
+var namePattern = regexp.MustCompile(`[\w.-]*\w`)
+
+// mentioned is the first of the request's applications that a text names, or "".
+func (d *declaration) mentioned(text string) string {
+	for _, word := range namePattern.FindAllString(text, -1) {
+		if d.application(word) != nil {
+			return word
+		}
+	}
+	return ""
+}
+
+// explain turns the failure of a call into diagnostics. doing is what could not be done, such as "plan".
+func (d *declaration) explain(doing string, err error) (diagnostics diag.Diagnostics) {
+	summary := fmt.Sprintf("Cannot %s model %s", doing, d.request.Model)
+	if mistakes, ok := errors.AsType[document.Mistakes](err); ok {
+		for _, mistake := range mistakes {
+			attribute, inFile, found := d.attribute(mistake.Position)
+			detail := mistake.Message
+			if !found || len(attribute.Steps()) == 0 {
+				attribute = d.attributeOf(d.mentioned(detail), "", "")
+			} else if inFile {
+				detail = mistake.String()
+			}
+			diagnostics.AddAttributeError(attribute, summary, d.reworded(detail))
+		}
+		return diagnostics
+	}
+	if refusal, ok := errors.AsType[*provider.Refusal](err); ok {
+		return d.refuse(refusal)
+	}
+	switch {
+	case errors.Is(err, errExists):
+		diagnostics.AddAttributeError(path.Root("name"), fmt.Sprintf("Model %s exists already", d.request.Model), fmt.Sprintf(
+			"It may be someone else's: berth status --model %[1]s shows it. Choose another name or, to manage that model here, import it:\n\n"+
+				"  tofu import berth_model.NAME %[1]s", d.request.Model))
+	case errors.Is(err, provider.ErrStale):
+		diagnostics.AddError(fmt.Sprintf("Model %s has changed since it was read", d.request.Model), "Nothing was done to it. Plan again, without -refresh=false.")
+	case errors.Is(err, provider.ErrSearchLimit):
+		diagnostics.AddAttributeError(path.Root("search_limit"), summary, d.reworded(err.Error())+"\n\nA higher search_limit may find one.")
+	case errors.Is(err, context.DeadlineExceeded):
+		diagnostics.AddError(summary, "It took longer than its timeout, which a timeouts block can raise: "+d.reworded(err.Error()))
+	default:
+		diagnostics.AddError(summary, d.rewordedLines(err.Error()))
+	}
+	return diagnostics
+}
+
+func (d *declaration) rewordedLines(text string) string {
+	lines := strings.Split(text, "\n")
+	for i := range lines {
+		lines[i] = d.reworded(lines[i])
+	}
+	return strings.Join(lines, "\n")
+}
+
+// refuse gives each reason of a refusal an error of its own, on the attribute that is most to blame.
+func (d *declaration) refuse(r *provider.Refusal) (diagnostics diag.Diagnostics) {
+	type reason struct {
+		attribute path.Path
+		provider.Refusal
+	}
+	var reasons []reason
+	for _, clash := range r.Clashes {
+		var askers strings.Builder
+		for _, ask := range clash.Asks {
+			askers.WriteString(ask.By + " ")
+		}
+		reasons = append(reasons, reason{d.attributeOf(d.mentioned(askers.String()), "constraints", ""), provider.Refusal{Clashes: []provider.Clash{clash}}})
+	}
+	for _, unfit := range r.Unfit {
+		attribute := d.topology()
+		if d.request.MapMachines.Pairs[unfit.Host] != "" {
+			attribute = path.Root("map_machines").AtMapKey(unfit.Host)
+		}
+		reasons = append(reasons, reason{attribute, provider.Refusal{Unfit: []provider.Unfit{unfit}}})
+	}
+	for _, shortage := range r.Shortages {
+		reasons = append(reasons, reason{d.blameShortage(shortage), provider.Refusal{Shortages: []provider.Shortage{shortage}, EmptyFleet: r.EmptyFleet}})
+	}
+	if r.Conflict != nil && len(r.Conflict.Policies) > 0 {
+		policy := r.Conflict.Policies[0]
+		key, _, _ := strings.Cut(policy.Annotation(), ":")
+		reasons = append(reasons, reason{d.attributeOf(policy.Application, "annotations", key), provider.Refusal{Conflict: r.Conflict}})
+	}
+	if len(reasons) == 0 {
+		reasons = append(reasons, reason{attribute: d.topology()})
+	}
+	reasons[0].Absent = r.Absent
+	for i := range reasons {
+		var text strings.Builder
+		view.NewPrinter(&text).Refusal(&reasons[i].Refusal)
+		_, detail, _ := strings.Cut(text.String(), "\n") // the summary is its title
+		if i == 0 {
+			detail += d.advice(r)
+		}
+		diagnostics.AddAttributeError(reasons[i].attribute, "No placement exists for model "+d.request.Model, strings.TrimSpace(detail))
+	}
+	return diagnostics
+}
+
+// blameShortage picks the application with the most units in a shortage: its constraints if no machine meets them, and else its count.
+func (d *declaration) blameShortage(shortage provider.Shortage) path.Path {
+	counts, most := map[string]int{}, ""
+	for _, demand := range shortage.Demands {
+		for _, name := range demand.Units {
+			application := (&provider.Unit{Name: name}).Application()
+			counts[application]++
+			if counts[application] > counts[most] {
+				most = application
+			}
+		}
+	}
+	ruledOut := slices.ContainsFunc(shortage.Remedies, func(remedy provider.Remedy) bool {
+		return slices.ContainsFunc(remedy.RuledOut, func(out provider.RuledOut) bool { return out.Constraint != provider.Free })
+	})
+	if shortage.Machines == 0 && ruledOut && d.application(most)["constraints"] != nil {
+		return d.attributeOf(most, "constraints", "")
+	}
+	return d.attributeOf(most, "units", "")
+}
+
+// advice writes a refusal's suggestions as arguments, and then its notices.
+func (d *declaration) advice(r *provider.Refusal) string {
+	var text strings.Builder
+	for _, s := range r.Suggestions {
+		switch {
+		case len(s.Free) > 0:
+			text.WriteString("\nIt fits on machines that are in use. If what runs on them may be lost, give:\n")
+		case s.Enough:
+			text.WriteString("\nIt fits with:\n")
+		default:
+			text.WriteString("\nThis helps, though it may not be enough:\n")
+		}
+		arguments := withoutZeros(value.Map{"zones": value.TextList(s.Zones), "source": s.Source, "map_spaces": value.TextMap(s.MapSpaces), "free": value.TextList(s.Free)})
+		for _, name := range value.Keys(arguments) {
+			fmt.Fprintf(&text, "  %s = %s\n", name, literal(arguments[name]))
+		}
+	}
+	for _, notice := range r.Notices {
+		fmt.Fprintf(&text, "\nNotice: %s.", d.reworded(notice))
+	}
+	return text.String()
+}
+
+// literal writes a text, or a list or a map of them, as HCL.
+func literal(v any) string {
+	var items []string
+	switch v := v.(type) {
+	case value.List:
+		for _, item := range v {
+			items = append(items, literal(item))
+		}
+		return "[" + strings.Join(items, ", ") + "]"
+	case value.Map:
+		for _, key := range value.Keys(v) {
+			items = append(items, literal(key)+" = "+literal(v[key]))
+		}
+		return "{ " + strings.Join(items, ", ") + " }"
+	}
+	return strconv.Quote(value.As[string](v))
+}
+
+var positionPrefix = regexp.MustCompile(`^` + configurationFile + `:(\d+): `)
+
+// warn makes warnings of notices. Terraform hides all but the first of the warnings with one
+// summary, so those about one application, or about none, are put together under a summary of their own.
+func (d *declaration) warn(notices []string) (diagnostics diag.Diagnostics) {
+	type group struct {
+		attribute path.Path
+		lines     []string
+	}
+	var order []string
+	groups := map[string]*group{}
+	for _, notice := range notices {
+		application := d.mentioned(notice)
+		attribute := d.attributeOf(application, "", "")
+		if parts := positionPrefix.FindStringSubmatch(notice); parts != nil {
+			line, _ := strconv.Atoi(parts[1])
+			notice = notice[len(parts[0]):]
+			if exact, _, found := d.attribute(document.Position{File: configurationFile, Line: line}); found && len(exact.Steps()) > 0 {
+				attribute = exact
+			}
+		}
+		if groups[application] == nil {
+			groups[application], order = &group{attribute: attribute}, append(order, application)
+		}
+		groups[application].lines = append(groups[application].lines, d.reworded(notice))
+	}
+	for _, application := range order {
+		summary := "Notice on model " + d.request.Model
+		if application != "" {
+			summary += ", application " + application
+		}
+		diagnostics.AddAttributeWarning(groups[application].attribute, summary, strings.Join(groups[application].lines, "\n\n"))
+	}
+	return diagnostics
+}
+
+// changesText lists changes as the command line does.
+func changesText(changes []provider.Change) string {
+	var text strings.Builder
+	view.NewPrinter(&text).Changes(changes)
+	return strings.TrimRight(text.String(), "\n")
+}
