@@ -36,6 +36,8 @@ type Machine struct {
 	Domains Domains `json:"domains,omitempty" from:"source" check:"domains"`
 	// VMHostID is the InstanceID of that VM host, if its source has it as a machine too.
 	VMHostID string `json:"vm-host-id,omitzero" from:"source" check:"name"`
+	// OuterVM names the guest that runs a VM, if that is not directly on its physical machine.
+	OuterVM string `json:"outer-vm,omitzero" from:"berth" check:"name"`
 
 	Platform      Platform `json:"platform,omitzero" from:"self" check:"platform"`
 	Hypervisor    string   `json:"hypervisor,omitzero" from:"self" check:"name"`

@@ -13,9 +13,8 @@ type Nesting struct {
 	runsOn     map[string][]string // by computer, the keys of the records that carry it
 }
 
-// NewNesting reads machines that LinkVMHosts and LinkMembers have linked. Those give a VM only its physical host.
-// Where a machine between the two matters, unlinked has the machines as they were before; otherwise it may be nil.
-func NewNesting(linked iter.Seq[*Machine], unlinked []Machine) *Nesting {
+// NewNesting reads machines that LinkVMHosts and LinkMembers have linked.
+func NewNesting(linked iter.Seq[*Machine]) *Nesting {
 	n := &Nesting{computerOf: map[string]string{}, runsOn: map[string][]string{}}
 	byDaemon := map[string]string{}
 	for m := range linked {
@@ -30,11 +29,8 @@ func NewNesting(linked iter.Seq[*Machine], unlinked []Machine) *Nesting {
 		if host := cmp.Or(m.Member, m.Domains[KindMachine]); host != "" {
 			n.Add(m.Name, host)
 		}
-	}
-	hostOf := vmHostFinder(unlinked, nil)
-	for i := range unlinked {
-		if host := hostOf(&unlinked[i]); host != nil {
-			n.Add(unlinked[i].Name, host.Name)
+		if m.OuterVM != "" {
+			n.Add(m.Name, m.OuterVM)
 		}
 	}
 	return n

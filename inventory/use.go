@@ -64,6 +64,12 @@ func unaccepted(uses []Use) (plain []Use) {
 	return plain
 }
 
+// HasOtherUser reports whether something outside berth's models runs on the machine, other than an LXD that is a source.
+func (m *Machine) HasOtherUser() bool {
+	isUsed := slices.ContainsFunc(m.Uses, func(use Use) bool { return use.Kind != UseLXDMember })
+	return m.Model == "" && (isUsed || m.Allocation != nil)
+}
+
 // markWords start the text of a use that berth records itself.
 var markWords = map[UseKind]string{
 	UseImported:   "in Juju model ",

@@ -9,6 +9,15 @@ import (
 // HasVMHost reports whether the machine is known to run on another, other than as one of berth's LXD instances.
 func (m *Machine) HasVMHost() bool { return m.Member == "" && m.Domains[KindMachine] != "" }
 
+// HasUnknownHost reports whether the machine is known to be a guest, but not of which machine.
+func (m *Machine) HasUnknownHost() bool { return m.IsVirtual() && m.Domain(KindMachine).Name == m.Name }
+
+// IsVirtual reports whether the machine is known to be a VM or a container.
+func (m *Machine) IsVirtual() bool {
+	// MAAS gives that tag to every machine that it finds to be a guest.
+	return m.Platform == VM || m.Platform == Container || m.Platform == "" && slices.Contains(m.Tags, "virtual")
+}
+
 // AnyHasVMHost reports whether LinkVMHosts could change any of the machines.
 func AnyHasVMHost(machines []Machine) bool {
 	for i := range machines {
@@ -28,7 +37,7 @@ func LinkVMHosts(machines []Machine, others iter.Seq[*Machine]) {
 	hostOf := vmHostFinder(machines, others)
 	// Every answer is worked out before any is stored, so that the order of the machines does not count.
 	var pool DomainsPool
-	linked, down := map[*Machine]Domains{}, map[*Machine]string{}
+	linked, down, outer := map[*Machine]Domains{}, map[*Machine]string{}, map[*Machine]string{}
 	for i := range machines {
 		vm := &machines[i]
 		domains := vm.Domains
@@ -39,10 +48,13 @@ func LinkVMHosts(machines []Machine, others iter.Seq[*Machine]) {
 			if why := host.Down(); why != "" && vm.Down() == "" {
 				down[vm] = "its VM host " + host.Name + " is down: " + why
 			}
+			if depth == 0 && physical[KindMachine] != host.Name {
+				outer[vm] = host.Name
+			}
 		}
 	}
 	for vm, domains := range linked {
-		vm.Domains = domains
+		vm.Domains, vm.OuterVM = domains, cmp.Or(outer[vm], vm.OuterVM)
 	}
 	for vm, why := range down {
 		vm.Outage, vm.Unavailable = Unreachable, why

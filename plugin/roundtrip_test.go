@@ -101,6 +101,14 @@ func (r *recorder) Waves(_ context.Context, in provider.WavesRequest) (*provider
 	return record[*provider.Schedule](r, "Waves", in)
 }
 
+func (r *recorder) Capacity(_ context.Context, in provider.CapacityRequest) (*provider.CapacityReport, error) {
+	return record[*provider.CapacityReport](r, "Capacity", in)
+}
+
+func (r *recorder) Growth(_ context.Context, in provider.GrowthRequest) (*provider.Growth, error) {
+	return record[*provider.Growth](r, "Growth", in)
+}
+
 // dial serves p on a server of its own, with no plugin process.
 func dial(t *testing.T, p provider.Provider, options ...grpc.ServerOption) provider.Provider {
 	t.Helper()
@@ -176,7 +184,8 @@ func (f *filler) make(t reflect.Type) reflect.Value {
 }
 
 func emptyIsNotNil(field reflect.StructField) bool {
-	return field.Type.Kind() == reflect.Slice && (strings.HasSuffix(field.Tag.Get("json"), ",omitzero") || field.Name == "Fleet")
+	isGivenFleet := field.Name == "Fleet" && field.Type == reflect.TypeFor[[]inventory.Machine]()
+	return field.Type.Kind() == reflect.Slice && (strings.HasSuffix(field.Tag.Get("json"), ",omitzero") || isGivenFleet)
 }
 
 // TestEveryFieldCrossesTheWire fails when a method, or a field of any type that one uses, is missing from the protocol.

@@ -9,6 +9,10 @@ type Maintenance interface {
 	WhatIf(ctx context.Context, request WhatIfRequest) (*Impact, error)
 	// Waves divides some machines into the fewest groups that may each be down together.
 	Waves(ctx context.Context, request WavesRequest) (*Schedule, error)
+	// Capacity says what is free, held and neither.
+	Capacity(ctx context.Context, request CapacityRequest) (*CapacityReport, error)
+	// Growth finds the most units that one application of a model can gain.
+	Growth(ctx context.Context, request GrowthRequest) (*Growth, error)
 }
 
 // WhatIfRequest selects the machines to take down.

@@ -17,6 +17,8 @@ type Verdict struct {
 	Evidence []Evidence `json:"evidence,omitempty"`
 	// Unknown lists the kinds of domain for which there may be more risks than the plan has.
 	Unknown []UnknownDomains `json:"unknown-domains,omitempty"`
+	// NoSpare has the hosts that could not be replaced now. That has no bearing on OK.
+	NoSpare []MissingSpare `json:"no-spare,omitempty"`
 }
 
 // UnknownDomains names the hosts that carry units which are up, and whose domain of one kind is unknown.

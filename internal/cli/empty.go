@@ -14,7 +14,7 @@ import (
 // The flags that a model remembers are not among them: an empty value clears those.
 var neverEmpty = []string{
 	"model", "state", "plugin", "server", "credentials",
-	"abandon", "host", "unit", "with", "in-use", "machine", "map-machines", "bundle",
+	"abandon", "host", "unit", "with", "in-use", "machine", "map-machines", "bundle", "grow", "containers-on",
 	"out", "pools", "project", "ca-file", "key-file", "agent", "ssh-config",
 }
 

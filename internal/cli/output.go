@@ -65,6 +65,10 @@ func (a *app) print(data any, draw func(*view.Printer)) error {
 // printPlan leaves out what is kept only for export, since options can hold passwords.
 func (a *app) printPlan(plan *provider.Plan, draw func(*view.Printer, *provider.Plan)) error {
 	a.notify(plan.Notices...)
+	if a.format == formatHTML {
+		// A page shows no option, and needs the charms to tell which applications share an allowance.
+		return a.print(plan, nil)
+	}
 	shown := *plan
 	shown.Model = *plan.Clone()
 	shown.Basis = provider.Basis{}

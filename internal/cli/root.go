@@ -85,6 +85,7 @@ func (a *app) rootCommand() *cobra.Command {
 	group("Plan maintenance",
 		a.whatIfCommand(),
 		a.wavesCommand(),
+		a.capacityCommand(),
 	)
 	group("Keep the inventory",
 		a.machinesCommand(),

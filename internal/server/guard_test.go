@@ -212,7 +212,7 @@ func TestEveryFieldIsReportedOrWithheld(t *testing.T) {
 	t.Parallel()
 	withheld := []string{
 		"Pool", "Spaces", "SSHUser", "Source", "InstanceID", "Unavailable", "Install", "Outage", "Allocation", "Custody",
-		"Overridden", "Freed", "Taken", "ReportedBy", "Cordoned", "CordonReason", "Model", "Capacity", "Member", "StoragePool", "Domains", "VMHostID",
+		"Overridden", "Freed", "Taken", "ReportedBy", "Cordoned", "CordonReason", "Model", "Capacity", "Member", "StoragePool", "Domains", "VMHostID", "OuterVM",
 	}
 	s := serve(t, Config{})
 	s.sendAsAgent(clientTLS(t, s.joined("node").identity(), api.Protocol), hello(inventory.Machine{

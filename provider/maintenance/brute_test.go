@@ -32,7 +32,7 @@ func newWorld(r *rand.Rand) *world {
 		}
 		machines, w.physical = append(machines, m), append(w.physical, m.Name)
 	}
-	w.Nesting = inventory.NewNesting(slices.Values(machines), nil)
+	w.Nesting = inventory.NewNesting(slices.Values(machines))
 	allowances := []provider.Allowance{"", "", "", "0", "2", "3", "34%", "50%", "zone", "rack", "power", "machine", "all"}
 	losesUnits := r.IntN(3) == 0
 	for _, name := range []string{"a", "b"} {

@@ -255,7 +255,7 @@ func (o oracle) hostsFit(machines []int) bool {
 }
 
 func (o oracle) containersFit(x arrangement) bool {
-	var used [8]int
+	var used [16]int
 	for app, hosts := range x.units {
 		for _, host := range hosts {
 			used[host] += o.apps[app].mem

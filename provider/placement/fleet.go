@@ -171,6 +171,19 @@ func (f *Fleet) Machine(name string) (inventory.Machine, bool) {
 // All visits the machines, which the caller must not change, in no stated order.
 func (f *Fleet) All() iter.Seq[*inventory.Machine] { return slices.Values(f.machines) }
 
+// Listed is All with each machine's model. The machine that it gives is valid until the next.
+func (f *Fleet) Listed() iter.Seq[*inventory.Machine] {
+	return func(yield func(*inventory.Machine) bool) {
+		var m inventory.Machine
+		for i := range f.machines {
+			m = f.listed(i)
+			if !yield(&m) {
+				return
+			}
+		}
+	}
+}
+
 // Len is the number of machines.
 func (f *Fleet) Len() int { return len(f.machines) }
 

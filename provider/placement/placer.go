@@ -101,16 +101,13 @@ func (pl *placer) buildQueries() error {
 		if err != nil {
 			return err
 		}
-		key := fmt.Append(nil, formatPredicates(predicates), instance)
-		for _, pred := range predicates {
-			key = append(key, boolByte(pred.fromBinding), boolByte(pred.allowUnknown))
-		}
-		if _, known := queryOf[string(key)]; !known {
-			queryOf[string(key)] = len(pl.queries)
+		key := queryKey(predicates, instance)
+		if _, known := queryOf[key]; !known {
+			queryOf[key] = len(pl.queries)
 			pl.queries = append(pl.queries, predicates)
 			pl.guests = append(pl.guests, instance)
 		}
-		pending := &pendingGroup{group, queryOf[string(key)], pl.zonesInScope(group.zones)}
+		pending := &pendingGroup{group, queryOf[key], pl.zonesInScope(group.zones)}
 		if h.floatsOn != nil {
 			pl.floating = append(pl.floating, &floatingGroup{pendingGroup: pending})
 		} else {
@@ -122,6 +119,15 @@ func (pl *placer) buildQueries() error {
 		}
 	}
 	return nil
+}
+
+// queryKey is the same for queries that ask the same.
+func queryKey(predicates []predicate, instance guest) string {
+	key := fmt.Append(nil, formatPredicates(predicates), instance)
+	for _, pred := range predicates {
+		key = append(key, boolByte(pred.fromBinding), boolByte(pred.allowUnknown))
+	}
+	return string(key)
 }
 
 // queryFor adds to a host's requirements those that apply only when berth chooses the machine: the model's source, the

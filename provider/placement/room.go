@@ -53,10 +53,24 @@ func newRoom(c *inventory.Capacity) *room {
 	return r
 }
 
+// RoomLeft is what a member has left after berth's instances, with the disk of all its pools together.
+func (f *Fleet) RoomLeft(member string) (left inventory.Capacity) {
+	if at, known := f.find(member); known && f.room[at] != nil {
+		left.Cores, left.Mem = int(f.room[at].cores), inventory.Size(f.room[at].mem)
+		for _, disk := range f.room[at].disk {
+			left.Disk += inventory.Size(disk)
+		}
+	}
+	return left
+}
+
+func (r *room) fits(g guest) bool {
+	return int64(g.Cores) <= r.cores && int64(g.Mem) <= r.mem && int64(g.RootDisk) <= r.disk[poolKey(r.capacity, g.pool)]
+}
+
 // take subtracts an instance, and reports whether it fitted.
 func (r *room) take(g guest) bool {
-	pool := poolKey(r.capacity, g.pool)
-	fits := int64(g.Cores) <= r.cores && int64(g.Mem) <= r.mem && int64(g.RootDisk) <= r.disk[pool]
+	pool, fits := poolKey(r.capacity, g.pool), r.fits(g)
 	r.cores = max(0, r.cores-int64(g.Cores))
 	r.mem = max(0, r.mem-int64(g.Mem))
 	r.disk[pool] = max(0, r.disk[pool]-int64(g.RootDisk))

@@ -24,6 +24,7 @@ func Run(t *testing.T, open func(t *testing.T) provider.Provider) {
 		{"models", modelChecks},
 		{"prune", pruneChecks},
 		{"maintenance", maintenanceChecks},
+		{"capacity", capacityChecks},
 		{"sources", sourceChecks},
 		{"apply", applyChecks},
 		{"profiles", profileChecks},

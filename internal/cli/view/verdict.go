@@ -28,7 +28,9 @@ type Verdict struct {
 	// Outlook says what one more failure would cost.
 	Outlook string
 	// Unknown has a line for each kind of domain of which the outlook cannot be sure.
-	Unknown  []string
+	Unknown []string
+	// NoSpare has a heading and its lines, if some host could not be replaced.
+	NoSpare  []string
 	WaysOut  []string
 	Evidence []string
 }
@@ -43,7 +45,7 @@ func DescribeVerdict(plan *provider.Plan, when func(provider.Time) string) Verdi
 		}
 		return v
 	}
-	v := Verdict{Headline: headline(plan), Problems: problems(plan), Unmet: unmet(plan), Outlook: outlook(plan), WaysOut: waysOut(plan)}
+	v := Verdict{Headline: headline(plan), Problems: problems(plan), Unmet: unmet(plan), Outlook: outlook(plan), NoSpare: missingSpares(plan), WaysOut: waysOut(plan)}
 	for _, unknown := range plan.Verdict.Unknown {
 		v.Unknown = append(v.Unknown, describeUnknown(unknown))
 	}
@@ -87,6 +89,9 @@ func (p *Printer) verdict(v Verdict) {
 	}
 	for _, way := range v.WaysOut {
 		p.Line("Way out: %s.", way)
+	}
+	if len(v.NoSpare) > 0 {
+		p.Line("%s", strings.Join(v.NoSpare, "\n  "))
 	}
 	for _, evidence := range v.Evidence {
 		p.Line("Evidence: %s.", evidence)

@@ -33,10 +33,7 @@ func NewSurvey(tx *state.Tx, selected inventory.Selection) (*Survey, error) {
 	if err != nil {
 		return nil, err
 	}
-	var cloud maintenance.Cloud
-	if cloud.Nesting, err = nestingOf(tx, fleet, selected.Names); err != nil {
-		return nil, err
-	}
+	cloud := maintenance.Cloud{Nesting: inventory.NewNesting(fleet.All())}
 	snaps, err := currentSnapshots(tx)
 	if err != nil {
 		return nil, err
@@ -59,19 +56,6 @@ func NewSurvey(tx *state.Tx, selected inventory.Selection) (*Survey, error) {
 	s.findGuests(fleet, cloud.Models, selected.Names)
 	s.notices = blindSpots(fleet, cloud.Models, selected, s.guests)
 	return s, nil
-}
-
-// nestingOf reads the inventory again only if a selected machine may lie between a VM and its physical host.
-func nestingOf(tx *state.Tx, fleet *placement.Fleet, selected []string) (_ *inventory.Nesting, err error) {
-	isGuest := func(name string) bool {
-		m, _ := fleet.Machine(name)
-		return m.Domain(inventory.KindMachine).Name != m.Name
-	}
-	var unlinked []inventory.Machine
-	if slices.ContainsFunc(selected, isGuest) {
-		unlinked, err = tx.Machines()
-	}
-	return inventory.NewNesting(fleet.All(), unlinked), err
 }
 
 // currentSnapshots has each model with its hosts where their machines are now, and with what is lost marked as Status does.
@@ -141,9 +125,7 @@ func blindSpots(fleet *placement.Fleet, models []*provider.Model, selected inven
 	}
 	var foreign []string
 	for _, name := range slices.Concat(selected.Names, guests) {
-		m, _ := fleet.Machine(name)
-		isUsed := slices.ContainsFunc(m.Uses, func(use inventory.Use) bool { return use.Kind != inventory.UseLXDMember })
-		if m.Model == "" && (isUsed || m.Allocation != nil) {
+		if m, _ := fleet.Machine(name); m.HasOtherUser() {
 			foreign = append(foreign, name)
 		}
 	}
@@ -167,19 +149,15 @@ func blindSpots(fleet *placement.Fleet, models []*provider.Model, selected inven
 
 // unplacedVMs names the models' virtual machines that may run on a selected one, for all that berth knows.
 func unplacedVMs(fleet *placement.Fleet, models []*provider.Model, selected []string) (names []string) {
-	isVirtual := func(m inventory.Machine) bool {
-		// MAAS gives that tag to every machine that it finds to be a guest.
-		return m.Platform == inventory.VM || m.Platform == inventory.Container || m.Platform == "" && slices.Contains(m.Tags, "virtual")
-	}
 	if !slices.ContainsFunc(selected, func(name string) bool {
 		m, _ := fleet.Machine(name)
-		return !isVirtual(m)
+		return !m.IsVirtual()
 	}) {
 		return nil
 	}
 	unplaced := map[string]bool{}
 	for m := range fleet.All() {
-		if isVirtual(*m) && m.Domain(inventory.KindMachine).Name == m.Name {
+		if m.HasUnknownHost() {
 			unplaced[m.Name] = true
 		}
 	}

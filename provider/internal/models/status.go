@@ -30,6 +30,7 @@ func Status(tx *state.Tx, model string) (*provider.Plan, error) {
 	if err := judge(tx, snap, status); err != nil {
 		return nil, err
 	}
+	status.Verdict.NoSpare = placement.MissingSpares(snap.Fleet, snap.Model, snap.Profiles)
 	status.Notices = append(status.Notices, unverifiedNotices(snap)...)
 	return withProfilesChecked(snap, status)
 }

@@ -206,6 +206,7 @@ type Machine struct {
 	// By kind, such as rack.
 	Domains       map[string]string `protobuf:"bytes,62,rep,name=domains" json:"domains,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	VmHostId      string            `protobuf:"bytes,63,opt,name=vm_host_id,json=vmHostId" json:"vm_host_id,omitempty"`
+	OuterVm       string            `protobuf:"bytes,64,opt,name=outer_vm,json=outerVm" json:"outer_vm,omitempty"`
 	CordonReason  string            `protobuf:"bytes,70,opt,name=cordon_reason,json=cordonReason" json:"cordon_reason,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -552,6 +553,13 @@ func (x *Machine) GetDomains() map[string]string {
 func (x *Machine) GetVmHostId() string {
 	if x != nil {
 		return x.VmHostId
+	}
+	return ""
+}
+
+func (x *Machine) GetOuterVm() string {
+	if x != nil {
+		return x.OuterVm
 	}
 	return ""
 }
@@ -2531,7 +2539,7 @@ const file_berth_provider_v1_inventory_proto_rawDesc = "" +
 	"\x05Sizes\x12\x14\n" +
 	"\x05items\x18\x01 \x03(\x04R\x05items\"?\n" +
 	"\x05Fleet\x126\n" +
-	"\bmachines\x18\x01 \x03(\v2\x1a.berth.provider.v1.MachineR\bmachines\"\xaa\r\n" +
+	"\bmachines\x18\x01 \x03(\v2\x1a.berth.provider.v1.MachineR\bmachines\"\xcb\r\n" +
 	"\aMachine\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
 	"\x04arch\x18\x02 \x01(\tR\x04arch\x12\x14\n" +
@@ -2588,7 +2596,8 @@ const file_berth_provider_v1_inventory_proto_rawDesc = "" +
 	"\bhardware\x182 \x01(\v2\x1b.berth.provider.v1.HardwareB\x04\x90\xb5\x18\x01R\bhardware\x12A\n" +
 	"\adomains\x18> \x03(\v2'.berth.provider.v1.Machine.DomainsEntryR\adomains\x12\x1c\n" +
 	"\n" +
-	"vm_host_id\x18? \x01(\tR\bvmHostId\x12#\n" +
+	"vm_host_id\x18? \x01(\tR\bvmHostId\x12\x1f\n" +
+	"\bouter_vm\x18@ \x01(\tB\x04\x88\xb5\x18\x01R\aouterVm\x12#\n" +
 	"\rcordon_reason\x18F \x01(\tR\fcordonReason\x1a:\n" +
 	"\fDomainsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +

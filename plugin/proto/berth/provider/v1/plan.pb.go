@@ -181,6 +181,7 @@ type Verdict struct {
 	Unmet         []string               `protobuf:"bytes,6,rep,name=unmet" json:"unmet,omitempty"`
 	Evidence      []*Evidence            `protobuf:"bytes,7,rep,name=evidence" json:"evidence,omitempty"`
 	Unknown       []*UnknownDomains      `protobuf:"bytes,8,rep,name=unknown" json:"unknown,omitempty"`
+	NoSpare       []*MissingSpare        `protobuf:"bytes,9,rep,name=no_spare,json=noSpare" json:"no_spare,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -271,6 +272,74 @@ func (x *Verdict) GetUnknown() []*UnknownDomains {
 	return nil
 }
 
+func (x *Verdict) GetNoSpare() []*MissingSpare {
+	if x != nil {
+		return x.NoSpare
+	}
+	return nil
+}
+
+// MissingSpare is some hosts for each of which Replace would find no machine.
+type MissingSpare struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Hosts         []string               `protobuf:"bytes,1,rep,name=hosts" json:"hosts,omitempty"`
+	Constraints   string                 `protobuf:"bytes,2,opt,name=constraints" json:"constraints,omitempty"`
+	Fitting       int64                  `protobuf:"varint,3,opt,name=fitting" json:"fitting,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *MissingSpare) Reset() {
+	*x = MissingSpare{}
+	mi := &file_berth_provider_v1_plan_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *MissingSpare) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*MissingSpare) ProtoMessage() {}
+
+func (x *MissingSpare) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_provider_v1_plan_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use MissingSpare.ProtoReflect.Descriptor instead.
+func (*MissingSpare) Descriptor() ([]byte, []int) {
+	return file_berth_provider_v1_plan_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *MissingSpare) GetHosts() []string {
+	if x != nil {
+		return x.Hosts
+	}
+	return nil
+}
+
+func (x *MissingSpare) GetConstraints() string {
+	if x != nil {
+		return x.Constraints
+	}
+	return ""
+}
+
+func (x *MissingSpare) GetFitting() int64 {
+	if x != nil {
+		return x.Fitting
+	}
+	return 0
+}
+
 // UnknownDomains names the hosts whose domain of one kind is unknown.
 type UnknownDomains struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -282,7 +351,7 @@ type UnknownDomains struct {
 
 func (x *UnknownDomains) Reset() {
 	*x = UnknownDomains{}
-	mi := &file_berth_provider_v1_plan_proto_msgTypes[2]
+	mi := &file_berth_provider_v1_plan_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -294,7 +363,7 @@ func (x *UnknownDomains) String() string {
 func (*UnknownDomains) ProtoMessage() {}
 
 func (x *UnknownDomains) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_plan_proto_msgTypes[2]
+	mi := &file_berth_provider_v1_plan_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -307,7 +376,7 @@ func (x *UnknownDomains) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UnknownDomains.ProtoReflect.Descriptor instead.
 func (*UnknownDomains) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_plan_proto_rawDescGZIP(), []int{2}
+	return file_berth_provider_v1_plan_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *UnknownDomains) GetKind() string {
@@ -337,7 +406,7 @@ type Degraded struct {
 
 func (x *Degraded) Reset() {
 	*x = Degraded{}
-	mi := &file_berth_provider_v1_plan_proto_msgTypes[3]
+	mi := &file_berth_provider_v1_plan_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -349,7 +418,7 @@ func (x *Degraded) String() string {
 func (*Degraded) ProtoMessage() {}
 
 func (x *Degraded) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_plan_proto_msgTypes[3]
+	mi := &file_berth_provider_v1_plan_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -362,7 +431,7 @@ func (x *Degraded) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Degraded.ProtoReflect.Descriptor instead.
 func (*Degraded) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_plan_proto_rawDescGZIP(), []int{3}
+	return file_berth_provider_v1_plan_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Degraded) GetApplication() string {
@@ -407,7 +476,7 @@ type Evidence struct {
 
 func (x *Evidence) Reset() {
 	*x = Evidence{}
-	mi := &file_berth_provider_v1_plan_proto_msgTypes[4]
+	mi := &file_berth_provider_v1_plan_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -419,7 +488,7 @@ func (x *Evidence) String() string {
 func (*Evidence) ProtoMessage() {}
 
 func (x *Evidence) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_plan_proto_msgTypes[4]
+	mi := &file_berth_provider_v1_plan_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -432,7 +501,7 @@ func (x *Evidence) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Evidence.ProtoReflect.Descriptor instead.
 func (*Evidence) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_plan_proto_rawDescGZIP(), []int{4}
+	return file_berth_provider_v1_plan_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Evidence) GetSource() string {
@@ -476,7 +545,7 @@ type Intent struct {
 
 func (x *Intent) Reset() {
 	*x = Intent{}
-	mi := &file_berth_provider_v1_plan_proto_msgTypes[5]
+	mi := &file_berth_provider_v1_plan_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -488,7 +557,7 @@ func (x *Intent) String() string {
 func (*Intent) ProtoMessage() {}
 
 func (x *Intent) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_plan_proto_msgTypes[5]
+	mi := &file_berth_provider_v1_plan_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -501,7 +570,7 @@ func (x *Intent) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Intent.ProtoReflect.Descriptor instead.
 func (*Intent) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_plan_proto_rawDescGZIP(), []int{5}
+	return file_berth_provider_v1_plan_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Intent) GetRemoveModel() bool {
@@ -543,7 +612,7 @@ type Basis struct {
 
 func (x *Basis) Reset() {
 	*x = Basis{}
-	mi := &file_berth_provider_v1_plan_proto_msgTypes[6]
+	mi := &file_berth_provider_v1_plan_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -555,7 +624,7 @@ func (x *Basis) String() string {
 func (*Basis) ProtoMessage() {}
 
 func (x *Basis) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_plan_proto_msgTypes[6]
+	mi := &file_berth_provider_v1_plan_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -568,7 +637,7 @@ func (x *Basis) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Basis.ProtoReflect.Descriptor instead.
 func (*Basis) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_plan_proto_rawDescGZIP(), []int{6}
+	return file_berth_provider_v1_plan_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Basis) GetRevision() int64 {
@@ -598,7 +667,7 @@ type Change struct {
 
 func (x *Change) Reset() {
 	*x = Change{}
-	mi := &file_berth_provider_v1_plan_proto_msgTypes[7]
+	mi := &file_berth_provider_v1_plan_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -610,7 +679,7 @@ func (x *Change) String() string {
 func (*Change) ProtoMessage() {}
 
 func (x *Change) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_plan_proto_msgTypes[7]
+	mi := &file_berth_provider_v1_plan_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -623,7 +692,7 @@ func (x *Change) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Change.ProtoReflect.Descriptor instead.
 func (*Change) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_plan_proto_rawDescGZIP(), []int{7}
+	return file_berth_provider_v1_plan_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Change) GetAction() string {
@@ -670,7 +739,7 @@ type ZoneSpread struct {
 
 func (x *ZoneSpread) Reset() {
 	*x = ZoneSpread{}
-	mi := &file_berth_provider_v1_plan_proto_msgTypes[8]
+	mi := &file_berth_provider_v1_plan_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -682,7 +751,7 @@ func (x *ZoneSpread) String() string {
 func (*ZoneSpread) ProtoMessage() {}
 
 func (x *ZoneSpread) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_plan_proto_msgTypes[8]
+	mi := &file_berth_provider_v1_plan_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -695,7 +764,7 @@ func (x *ZoneSpread) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ZoneSpread.ProtoReflect.Descriptor instead.
 func (*ZoneSpread) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_plan_proto_rawDescGZIP(), []int{8}
+	return file_berth_provider_v1_plan_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *ZoneSpread) GetApplication() string {
@@ -759,7 +828,7 @@ type ZoneCount struct {
 
 func (x *ZoneCount) Reset() {
 	*x = ZoneCount{}
-	mi := &file_berth_provider_v1_plan_proto_msgTypes[9]
+	mi := &file_berth_provider_v1_plan_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -771,7 +840,7 @@ func (x *ZoneCount) String() string {
 func (*ZoneCount) ProtoMessage() {}
 
 func (x *ZoneCount) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_plan_proto_msgTypes[9]
+	mi := &file_berth_provider_v1_plan_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -784,7 +853,7 @@ func (x *ZoneCount) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ZoneCount.ProtoReflect.Descriptor instead.
 func (*ZoneCount) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_plan_proto_rawDescGZIP(), []int{9}
+	return file_berth_provider_v1_plan_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *ZoneCount) GetZone() string {
@@ -821,7 +890,7 @@ type DomainSpread struct {
 
 func (x *DomainSpread) Reset() {
 	*x = DomainSpread{}
-	mi := &file_berth_provider_v1_plan_proto_msgTypes[10]
+	mi := &file_berth_provider_v1_plan_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -833,7 +902,7 @@ func (x *DomainSpread) String() string {
 func (*DomainSpread) ProtoMessage() {}
 
 func (x *DomainSpread) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_plan_proto_msgTypes[10]
+	mi := &file_berth_provider_v1_plan_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -846,7 +915,7 @@ func (x *DomainSpread) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DomainSpread.ProtoReflect.Descriptor instead.
 func (*DomainSpread) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_plan_proto_rawDescGZIP(), []int{10}
+	return file_berth_provider_v1_plan_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *DomainSpread) GetApplication() string {
@@ -890,7 +959,7 @@ type DomainCount struct {
 
 func (x *DomainCount) Reset() {
 	*x = DomainCount{}
-	mi := &file_berth_provider_v1_plan_proto_msgTypes[11]
+	mi := &file_berth_provider_v1_plan_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -902,7 +971,7 @@ func (x *DomainCount) String() string {
 func (*DomainCount) ProtoMessage() {}
 
 func (x *DomainCount) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_plan_proto_msgTypes[11]
+	mi := &file_berth_provider_v1_plan_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -915,7 +984,7 @@ func (x *DomainCount) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DomainCount.ProtoReflect.Descriptor instead.
 func (*DomainCount) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_plan_proto_rawDescGZIP(), []int{11}
+	return file_berth_provider_v1_plan_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *DomainCount) GetName() string {
@@ -963,7 +1032,7 @@ type Risk struct {
 
 func (x *Risk) Reset() {
 	*x = Risk{}
-	mi := &file_berth_provider_v1_plan_proto_msgTypes[12]
+	mi := &file_berth_provider_v1_plan_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -975,7 +1044,7 @@ func (x *Risk) String() string {
 func (*Risk) ProtoMessage() {}
 
 func (x *Risk) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_plan_proto_msgTypes[12]
+	mi := &file_berth_provider_v1_plan_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -988,7 +1057,7 @@ func (x *Risk) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Risk.ProtoReflect.Descriptor instead.
 func (*Risk) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_plan_proto_rawDescGZIP(), []int{12}
+	return file_berth_provider_v1_plan_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Risk) GetApplication() string {
@@ -1059,7 +1128,7 @@ type Problem struct {
 
 func (x *Problem) Reset() {
 	*x = Problem{}
-	mi := &file_berth_provider_v1_plan_proto_msgTypes[13]
+	mi := &file_berth_provider_v1_plan_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1071,7 +1140,7 @@ func (x *Problem) String() string {
 func (*Problem) ProtoMessage() {}
 
 func (x *Problem) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_plan_proto_msgTypes[13]
+	mi := &file_berth_provider_v1_plan_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1084,7 +1153,7 @@ func (x *Problem) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Problem.ProtoReflect.Descriptor instead.
 func (*Problem) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_plan_proto_rawDescGZIP(), []int{13}
+	return file_berth_provider_v1_plan_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Problem) GetHost() string {
@@ -1119,7 +1188,7 @@ type Difference struct {
 
 func (x *Difference) Reset() {
 	*x = Difference{}
-	mi := &file_berth_provider_v1_plan_proto_msgTypes[14]
+	mi := &file_berth_provider_v1_plan_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1131,7 +1200,7 @@ func (x *Difference) String() string {
 func (*Difference) ProtoMessage() {}
 
 func (x *Difference) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_plan_proto_msgTypes[14]
+	mi := &file_berth_provider_v1_plan_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1144,7 +1213,7 @@ func (x *Difference) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Difference.ProtoReflect.Descriptor instead.
 func (*Difference) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_plan_proto_rawDescGZIP(), []int{14}
+	return file_berth_provider_v1_plan_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Difference) GetApplication() string {
@@ -1181,7 +1250,7 @@ const file_berth_provider_v1_plan_proto_rawDesc = "" +
 	"\averdict\x18\v \x01(\v2\x1a.berth.provider.v1.VerdictB\x04\x88\xb5\x18\x01R\averdict\x125\n" +
 	"\x05unmet\x18\f \x03(\v2\x19.berth.provider.v1.PolicyB\x04\x88\xb5\x18\x01R\x05unmet\x12L\n" +
 	"\x0edomain_spreads\x18\x14 \x03(\v2\x1f.berth.provider.v1.DomainSpreadB\x04\x88\xb5\x18\x01R\rdomainSpreads\x12@\n" +
-	"\fdomain_risks\x18\x1e \x03(\v2\x17.berth.provider.v1.RiskB\x04\x88\xb5\x18\x01R\vdomainRisks\"\x9e\x02\n" +
+	"\fdomain_risks\x18\x1e \x03(\v2\x17.berth.provider.v1.RiskB\x04\x88\xb5\x18\x01R\vdomainRisks\"\xda\x02\n" +
 	"\aVerdict\x12\x0e\n" +
 	"\x02ok\x18\x01 \x01(\bR\x02ok\x12\x12\n" +
 	"\x04down\x18\x02 \x03(\tR\x04down\x12\x14\n" +
@@ -1190,7 +1259,12 @@ const file_berth_provider_v1_plan_proto_rawDesc = "" +
 	"\bdegraded\x18\x05 \x03(\v2\x1b.berth.provider.v1.DegradedR\bdegraded\x12\x14\n" +
 	"\x05unmet\x18\x06 \x03(\tR\x05unmet\x127\n" +
 	"\bevidence\x18\a \x03(\v2\x1b.berth.provider.v1.EvidenceR\bevidence\x12;\n" +
-	"\aunknown\x18\b \x03(\v2!.berth.provider.v1.UnknownDomainsR\aunknown\":\n" +
+	"\aunknown\x18\b \x03(\v2!.berth.provider.v1.UnknownDomainsR\aunknown\x12:\n" +
+	"\bno_spare\x18\t \x03(\v2\x1f.berth.provider.v1.MissingSpareR\anoSpare\"`\n" +
+	"\fMissingSpare\x12\x14\n" +
+	"\x05hosts\x18\x01 \x03(\tR\x05hosts\x12 \n" +
+	"\vconstraints\x18\x02 \x01(\tR\vconstraints\x12\x18\n" +
+	"\afitting\x18\x03 \x01(\x03R\afitting\":\n" +
 	"\x0eUnknownDomains\x12\x12\n" +
 	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x14\n" +
 	"\x05hosts\x18\x02 \x03(\tR\x05hosts\"l\n" +
@@ -1270,54 +1344,56 @@ func file_berth_provider_v1_plan_proto_rawDescGZIP() []byte {
 	return file_berth_provider_v1_plan_proto_rawDescData
 }
 
-var file_berth_provider_v1_plan_proto_msgTypes = make([]protoimpl.MessageInfo, 15)
+var file_berth_provider_v1_plan_proto_msgTypes = make([]protoimpl.MessageInfo, 16)
 var file_berth_provider_v1_plan_proto_goTypes = []any{
 	(*Plan)(nil),           // 0: berth.provider.v1.Plan
 	(*Verdict)(nil),        // 1: berth.provider.v1.Verdict
-	(*UnknownDomains)(nil), // 2: berth.provider.v1.UnknownDomains
-	(*Degraded)(nil),       // 3: berth.provider.v1.Degraded
-	(*Evidence)(nil),       // 4: berth.provider.v1.Evidence
-	(*Intent)(nil),         // 5: berth.provider.v1.Intent
-	(*Basis)(nil),          // 6: berth.provider.v1.Basis
-	(*Change)(nil),         // 7: berth.provider.v1.Change
-	(*ZoneSpread)(nil),     // 8: berth.provider.v1.ZoneSpread
-	(*ZoneCount)(nil),      // 9: berth.provider.v1.ZoneCount
-	(*DomainSpread)(nil),   // 10: berth.provider.v1.DomainSpread
-	(*DomainCount)(nil),    // 11: berth.provider.v1.DomainCount
-	(*Risk)(nil),           // 12: berth.provider.v1.Risk
-	(*Problem)(nil),        // 13: berth.provider.v1.Problem
-	(*Difference)(nil),     // 14: berth.provider.v1.Difference
-	(*Model)(nil),          // 15: berth.provider.v1.Model
-	(*Policy)(nil),         // 16: berth.provider.v1.Policy
-	(*Domain)(nil),         // 17: berth.provider.v1.Domain
-	(*Miss)(nil),           // 18: berth.provider.v1.Miss
+	(*MissingSpare)(nil),   // 2: berth.provider.v1.MissingSpare
+	(*UnknownDomains)(nil), // 3: berth.provider.v1.UnknownDomains
+	(*Degraded)(nil),       // 4: berth.provider.v1.Degraded
+	(*Evidence)(nil),       // 5: berth.provider.v1.Evidence
+	(*Intent)(nil),         // 6: berth.provider.v1.Intent
+	(*Basis)(nil),          // 7: berth.provider.v1.Basis
+	(*Change)(nil),         // 8: berth.provider.v1.Change
+	(*ZoneSpread)(nil),     // 9: berth.provider.v1.ZoneSpread
+	(*ZoneCount)(nil),      // 10: berth.provider.v1.ZoneCount
+	(*DomainSpread)(nil),   // 11: berth.provider.v1.DomainSpread
+	(*DomainCount)(nil),    // 12: berth.provider.v1.DomainCount
+	(*Risk)(nil),           // 13: berth.provider.v1.Risk
+	(*Problem)(nil),        // 14: berth.provider.v1.Problem
+	(*Difference)(nil),     // 15: berth.provider.v1.Difference
+	(*Model)(nil),          // 16: berth.provider.v1.Model
+	(*Policy)(nil),         // 17: berth.provider.v1.Policy
+	(*Domain)(nil),         // 18: berth.provider.v1.Domain
+	(*Miss)(nil),           // 19: berth.provider.v1.Miss
 }
 var file_berth_provider_v1_plan_proto_depIdxs = []int32{
-	15, // 0: berth.provider.v1.Plan.model:type_name -> berth.provider.v1.Model
-	7,  // 1: berth.provider.v1.Plan.changes:type_name -> berth.provider.v1.Change
-	8,  // 2: berth.provider.v1.Plan.spreads:type_name -> berth.provider.v1.ZoneSpread
-	12, // 3: berth.provider.v1.Plan.risks:type_name -> berth.provider.v1.Risk
-	13, // 4: berth.provider.v1.Plan.problems:type_name -> berth.provider.v1.Problem
-	14, // 5: berth.provider.v1.Plan.differences:type_name -> berth.provider.v1.Difference
-	6,  // 6: berth.provider.v1.Plan.basis:type_name -> berth.provider.v1.Basis
-	5,  // 7: berth.provider.v1.Plan.intent:type_name -> berth.provider.v1.Intent
+	16, // 0: berth.provider.v1.Plan.model:type_name -> berth.provider.v1.Model
+	8,  // 1: berth.provider.v1.Plan.changes:type_name -> berth.provider.v1.Change
+	9,  // 2: berth.provider.v1.Plan.spreads:type_name -> berth.provider.v1.ZoneSpread
+	13, // 3: berth.provider.v1.Plan.risks:type_name -> berth.provider.v1.Risk
+	14, // 4: berth.provider.v1.Plan.problems:type_name -> berth.provider.v1.Problem
+	15, // 5: berth.provider.v1.Plan.differences:type_name -> berth.provider.v1.Difference
+	7,  // 6: berth.provider.v1.Plan.basis:type_name -> berth.provider.v1.Basis
+	6,  // 7: berth.provider.v1.Plan.intent:type_name -> berth.provider.v1.Intent
 	1,  // 8: berth.provider.v1.Plan.verdict:type_name -> berth.provider.v1.Verdict
-	16, // 9: berth.provider.v1.Plan.unmet:type_name -> berth.provider.v1.Policy
-	10, // 10: berth.provider.v1.Plan.domain_spreads:type_name -> berth.provider.v1.DomainSpread
-	12, // 11: berth.provider.v1.Plan.domain_risks:type_name -> berth.provider.v1.Risk
-	3,  // 12: berth.provider.v1.Verdict.degraded:type_name -> berth.provider.v1.Degraded
-	4,  // 13: berth.provider.v1.Verdict.evidence:type_name -> berth.provider.v1.Evidence
-	2,  // 14: berth.provider.v1.Verdict.unknown:type_name -> berth.provider.v1.UnknownDomains
-	9,  // 15: berth.provider.v1.ZoneSpread.zones:type_name -> berth.provider.v1.ZoneCount
-	9,  // 16: berth.provider.v1.ZoneSpread.outside:type_name -> berth.provider.v1.ZoneCount
-	11, // 17: berth.provider.v1.DomainSpread.domains:type_name -> berth.provider.v1.DomainCount
-	17, // 18: berth.provider.v1.Risk.domain:type_name -> berth.provider.v1.Domain
-	18, // 19: berth.provider.v1.Problem.miss:type_name -> berth.provider.v1.Miss
-	20, // [20:20] is the sub-list for method output_type
-	20, // [20:20] is the sub-list for method input_type
-	20, // [20:20] is the sub-list for extension type_name
-	20, // [20:20] is the sub-list for extension extendee
-	0,  // [0:20] is the sub-list for field type_name
+	17, // 9: berth.provider.v1.Plan.unmet:type_name -> berth.provider.v1.Policy
+	11, // 10: berth.provider.v1.Plan.domain_spreads:type_name -> berth.provider.v1.DomainSpread
+	13, // 11: berth.provider.v1.Plan.domain_risks:type_name -> berth.provider.v1.Risk
+	4,  // 12: berth.provider.v1.Verdict.degraded:type_name -> berth.provider.v1.Degraded
+	5,  // 13: berth.provider.v1.Verdict.evidence:type_name -> berth.provider.v1.Evidence
+	3,  // 14: berth.provider.v1.Verdict.unknown:type_name -> berth.provider.v1.UnknownDomains
+	2,  // 15: berth.provider.v1.Verdict.no_spare:type_name -> berth.provider.v1.MissingSpare
+	10, // 16: berth.provider.v1.ZoneSpread.zones:type_name -> berth.provider.v1.ZoneCount
+	10, // 17: berth.provider.v1.ZoneSpread.outside:type_name -> berth.provider.v1.ZoneCount
+	12, // 18: berth.provider.v1.DomainSpread.domains:type_name -> berth.provider.v1.DomainCount
+	18, // 19: berth.provider.v1.Risk.domain:type_name -> berth.provider.v1.Domain
+	19, // 20: berth.provider.v1.Problem.miss:type_name -> berth.provider.v1.Miss
+	21, // [21:21] is the sub-list for method output_type
+	21, // [21:21] is the sub-list for method input_type
+	21, // [21:21] is the sub-list for extension type_name
+	21, // [21:21] is the sub-list for extension extendee
+	0,  // [0:21] is the sub-list for field type_name
 }
 
 func init() { file_berth_provider_v1_plan_proto_init() }
@@ -1335,7 +1411,7 @@ func file_berth_provider_v1_plan_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_berth_provider_v1_plan_proto_rawDesc), len(file_berth_provider_v1_plan_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   15,
+			NumMessages:   16,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

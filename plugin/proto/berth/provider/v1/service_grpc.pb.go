@@ -40,6 +40,8 @@ const (
 	ProviderService_Replace_FullMethodName        = "/berth.provider.v1.ProviderService/Replace"
 	ProviderService_WhatIf_FullMethodName         = "/berth.provider.v1.ProviderService/WhatIf"
 	ProviderService_Waves_FullMethodName          = "/berth.provider.v1.ProviderService/Waves"
+	ProviderService_Capacity_FullMethodName       = "/berth.provider.v1.ProviderService/Capacity"
+	ProviderService_Growth_FullMethodName         = "/berth.provider.v1.ProviderService/Growth"
 	ProviderService_Import_FullMethodName         = "/berth.provider.v1.ProviderService/Import"
 	ProviderService_HandOver_FullMethodName       = "/berth.provider.v1.ProviderService/HandOver"
 	ProviderService_AddSource_FullMethodName      = "/berth.provider.v1.ProviderService/AddSource"
@@ -81,6 +83,8 @@ type ProviderServiceClient interface {
 	Replace(ctx context.Context, in *ReplaceRequest, opts ...grpc.CallOption) (*PlanReply, error)
 	WhatIf(ctx context.Context, in *WhatIfRequest, opts ...grpc.CallOption) (*ImpactReply, error)
 	Waves(ctx context.Context, in *WavesRequest, opts ...grpc.CallOption) (*ScheduleReply, error)
+	Capacity(ctx context.Context, in *CapacityRequest, opts ...grpc.CallOption) (*CapacityReply, error)
+	Growth(ctx context.Context, in *GrowthRequest, opts ...grpc.CallOption) (*GrowthReply, error)
 	Import(ctx context.Context, in *ImportRequest, opts ...grpc.CallOption) (*PlanReply, error)
 	HandOver(ctx context.Context, in *HandOverRequest, opts ...grpc.CallOption) (*PlanReply, error)
 	AddSource(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[AddSourceInput, RefreshEvent], error)
@@ -308,6 +312,26 @@ func (c *providerServiceClient) Waves(ctx context.Context, in *WavesRequest, opt
 	return out, nil
 }
 
+func (c *providerServiceClient) Capacity(ctx context.Context, in *CapacityRequest, opts ...grpc.CallOption) (*CapacityReply, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(CapacityReply)
+	err := c.cc.Invoke(ctx, ProviderService_Capacity_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *providerServiceClient) Growth(ctx context.Context, in *GrowthRequest, opts ...grpc.CallOption) (*GrowthReply, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(GrowthReply)
+	err := c.cc.Invoke(ctx, ProviderService_Growth_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *providerServiceClient) Import(ctx context.Context, in *ImportRequest, opts ...grpc.CallOption) (*PlanReply, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(PlanReply)
@@ -419,6 +443,8 @@ type ProviderServiceServer interface {
 	Replace(context.Context, *ReplaceRequest) (*PlanReply, error)
 	WhatIf(context.Context, *WhatIfRequest) (*ImpactReply, error)
 	Waves(context.Context, *WavesRequest) (*ScheduleReply, error)
+	Capacity(context.Context, *CapacityRequest) (*CapacityReply, error)
+	Growth(context.Context, *GrowthRequest) (*GrowthReply, error)
 	Import(context.Context, *ImportRequest) (*PlanReply, error)
 	HandOver(context.Context, *HandOverRequest) (*PlanReply, error)
 	AddSource(grpc.BidiStreamingServer[AddSourceInput, RefreshEvent]) error
@@ -498,6 +524,12 @@ func (UnimplementedProviderServiceServer) WhatIf(context.Context, *WhatIfRequest
 }
 func (UnimplementedProviderServiceServer) Waves(context.Context, *WavesRequest) (*ScheduleReply, error) {
 	return nil, status.Error(codes.Unimplemented, "method Waves not implemented")
+}
+func (UnimplementedProviderServiceServer) Capacity(context.Context, *CapacityRequest) (*CapacityReply, error) {
+	return nil, status.Error(codes.Unimplemented, "method Capacity not implemented")
+}
+func (UnimplementedProviderServiceServer) Growth(context.Context, *GrowthRequest) (*GrowthReply, error) {
+	return nil, status.Error(codes.Unimplemented, "method Growth not implemented")
 }
 func (UnimplementedProviderServiceServer) Import(context.Context, *ImportRequest) (*PlanReply, error) {
 	return nil, status.Error(codes.Unimplemented, "method Import not implemented")
@@ -919,6 +951,42 @@ func _ProviderService_Waves_Handler(srv interface{}, ctx context.Context, dec fu
 	return interceptor(ctx, in, info, handler)
 }
 
+func _ProviderService_Capacity_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(CapacityRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(ProviderServiceServer).Capacity(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: ProviderService_Capacity_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(ProviderServiceServer).Capacity(ctx, req.(*CapacityRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _ProviderService_Growth_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(GrowthRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(ProviderServiceServer).Growth(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: ProviderService_Growth_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(ProviderServiceServer).Growth(ctx, req.(*GrowthRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _ProviderService_Import_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(ImportRequest)
 	if err := dec(in); err != nil {
@@ -1102,6 +1170,14 @@ var ProviderService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "Waves",
 			Handler:    _ProviderService_Waves_Handler,
+		},
+		{
+			MethodName: "Capacity",
+			Handler:    _ProviderService_Capacity_Handler,
+		},
+		{
+			MethodName: "Growth",
+			Handler:    _ProviderService_Growth_Handler,
 		},
 		{
 			MethodName: "Import",
