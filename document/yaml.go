@@ -56,7 +56,7 @@ func parseYAML(name string, text []byte, mistakes *Mistakes) ([]*Node, error) {
 	return documents, nil
 }
 
-func decodeYAML(text []byte) ([]*yaml.Node, error) {
+func decodeDocuments(text []byte) ([]*yaml.Node, error) {
 	var roots []*yaml.Node
 	decoder := yaml.NewDecoder(bytes.NewReader(text))
 	for {
@@ -143,7 +143,7 @@ func (r *resolver) fields(y *yaml.Node, children []*Node) []Field {
 		case y.Content[i].Tag == "!!merge":
 			merged = append(merged, value)
 		case key.Kind == List || key.Kind == Map:
-			r.mistakes.Add(at, "a key cannot be %s: is this a template with {{ }} still to fill in?", key.Describe())
+			r.mistakes.Add(at, complexKey, key.Describe())
 		case key.Kind == Null:
 			set.add(Field{y.Content[i].Value, value, at}, r.mistakes)
 		default:
@@ -175,4 +175,11 @@ func scalar(y *yaml.Node) (Kind, string) {
 		return Bool, y.Value
 	}
 	return String, y.Value
+}
+
+const complexKey = "a key cannot be %s: is this a template with {{ }} still to fill in?"
+
+// IsListKey reports whether the mistake is a list used as a key, which some formats allow. Its entry has been left out.
+func (m Mistake) IsListKey() bool {
+	return m.Message == fmt.Sprintf(complexKey, (&Node{Kind: List}).Describe())
 }

@@ -5,6 +5,7 @@ package format
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/berth-project/berth/document"
 	"github.com/berth-project/berth/provider"
@@ -38,7 +39,7 @@ type Options struct {
 
 // OptionError is the error for an option that does not apply to the file's format.
 type OptionError struct {
-	Option string // overlay, input or target
+	Option string // as its flag is called, such as overlay
 	File   string
 	Format Format
 }
@@ -79,6 +80,8 @@ func Read(path string, o Options) (*provider.Request, []string, error) {
 	switch {
 	case len(o.Inputs) > 0 && format != TOSCA:
 		return nil, nil, &OptionError{"input", loaded[0].Name, format}
+	case o.Files.Given() != "" && format != TOSCA:
+		return nil, nil, &OptionError{o.Files.Given(), loaded[0].Name, format}
 	case o.Target != "" && format != JujuDeployer:
 		return nil, nil, &OptionError{"target", loaded[0].Name, format}
 	case len(o.Overlays) > 0 && format == TOSCA:
@@ -120,6 +123,9 @@ func readOther(format Format, loaded []bundle.File, named *files.Set, o Options)
 		documents = append(documents, file.Documents...)
 		mistakes = append(mistakes, file.Mistakes...)
 		broken = broken || file.Broken
+	}
+	if format == TOSCA {
+		mistakes = slices.DeleteFunc(mistakes, func(m document.Mistake) bool { return tosca.Allows(documents[0], m) })
 	}
 	for _, root := range documents[1:] {
 		if format == TOSCA {

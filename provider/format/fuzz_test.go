@@ -51,6 +51,22 @@ topology_template:
   policies:
     - p: {type: tosca.policies.Placement.Antilocate, targets: [g]}
     - q: {type: tosca.policies.Placement.Colocate, targets: [b, c]}
+`, `
+tosca_definitions_version: tosca_2_0
+data_types: {Few: {derived_from: integer, validation: {$and: [{$less_than: [$value, 9]}, {$not: [{$equal: [{$length: [$value]}, 2]}]}]}}}
+relationship_types: {HostedOn: {}}
+node_types:
+  Compute: {properties: {num-cpus: {default: 2}}}
+  WebServer: {}
+  App: {requirements: [{on: {relationship: HostedOn, count_range: [1, 1]}}]}
+service_template:
+  inputs: {n: {type: Few, default: 2}}
+  node_templates:
+    a: {type: Compute, count: {$sum: [{$get_input: n}, 1]}}
+    b: {type: App, requirements: [{on: {node: [a, $node_index], allocation: {mem-size: 1 GiB}}}]}
+    c: {type: App, requirements: [{on: {node_filter: {$or: [{$equal: [{$get_property: [SELF, TARGET, num-cpus]}, 4]}]}}}]}
+    d: {type: WebServer}
+    e: {type: App, requirements: [{on: d}]}
 `)
 }
 
@@ -71,7 +87,7 @@ func example(f *testing.F, name string) string {
 }
 
 // otherFiles matches what could lead a reader to a file outside the test's folder.
-var otherFiles = regexp.MustCompile(`(?i)include.?(file|base64|config)|imports|\.\.|["\s:]/\w`)
+var otherFiles = regexp.MustCompile(`(?i)include.?(file|base64|config)|imports|parents|\.\.|["\s:]/\w`)
 
 // fuzzFormat reads a file, places it, writes the model as a bundle and reads that back.
 func fuzzFormat(f *testing.F, seeds ...string) {

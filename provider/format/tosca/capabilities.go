@@ -131,6 +131,8 @@ func (r *reader) clauseOf(n *node, capability, name string, written *document.No
 			c.operator = greaterOrEqual
 		}
 		return c, c.values[0] != ""
+	case capability == "" && value.Kind == document.Map && n.stated[""][name] == nil:
+		r.notice(value.At, "%s: %s is only a table in its type, and has no say in which machine is chosen", n.owner, name)
 	case !isFalse(value): // a vendor's default of no huge pages, say, asks for nothing
 		r.rejectProperty(value.At, n.owner, name)
 	}

@@ -63,17 +63,25 @@ func (r *reader) readTypes(root *document.Node, prefix string) {
 			return
 		}
 		for _, f := range r.entries(root.Get(section), section) {
-			d := &definition{name: prefix + f.Key, body: f.Value, prefix: prefix, version2: isVersion2(root)}
-			if d.version2 {
+			d := &definition{name: prefix + f.Key, body: f.Value, prefix: prefix, document: root}
+			if isVersion2(root) {
 				d.standsFor = conventionalTypes[typeKey{section, f.Key}]
 			}
-			key := typeKey{section, d.name}
-			if other := r.types[key]; other == nil {
-				r.types[key] = d
-			} else if other.body != d.body {
-				other.others = append(other.others, d.body)
+			r.define(r.types, typeKey{section, d.name}, d)
+			if prefix != "" && !isVersion2(root) {
+				r.define(r.unprefixed, typeKey{section, f.Key}, new(*d))
 			}
 		}
+	}
+}
+
+func (r *reader) define(types map[typeKey]*definition, key typeKey, d *definition) {
+	switch other := types[key]; {
+	case other == nil:
+		types[key] = d
+	case slices.Contains(r.importing, other.document): // a file's own definition beats one that it imports
+	default:
+		other.others = append(other.others, d.body)
 	}
 }
 

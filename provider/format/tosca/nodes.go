@@ -112,12 +112,20 @@ func (r *reader) applyCopy(body *document.Node, bodies map[string]*document.Node
 }
 
 func (r *reader) readNodes() {
+	for _, n := range r.nodes {
+		if n.role != volume {
+			r.readRequirements(n)
+		}
+		if n.role == unplaced && !n.substituted && r.describesMachine(n) {
+			n.role = compute
+		}
+	}
+	r.hostServers()
 	var unplacedNodes []*node
 	for _, n := range r.nodes {
 		if n.role == volume {
 			continue
 		}
-		r.readRequirements(n)
 		r.checkDirectives(n)
 		if n.role == unplaced {
 			unplacedNodes = append(unplacedNodes, n)
@@ -136,7 +144,7 @@ func (r *reader) readNodes() {
 		}
 	}
 	for _, n := range unplacedNodes {
-		r.checkUnplaced(n)
+		r.checkUnplaced(n, len(unplacedNodes) == len(r.nodes))
 	}
 }
 

@@ -111,7 +111,7 @@ func (r *reader) findTargets(p *policy) {
 		case n.role == compute || n.role == software:
 			seen[n] = true
 			p.targets = append(p.targets, n)
-		case p.isPlacement():
+		case p.isPlacement() && (!p.isBare() || len(p.properties) > 0):
 			r.Add(written.At, "%s: its target %s has no machine", p.owner, n.Name)
 		}
 	}

@@ -31,6 +31,9 @@ type reader struct {
 	files    *files.Set
 	imported map[importKey]bool
 	types    map[typeKey]*definition
+	// unprefixed holds the types that have a namespace_prefix by their names without it, which is a last resort:
+	// tosca-parser gives no prefix to the imports of an import.
+	unprefixed map[typeKey]*definition
 	// importing is the chain of imports that is being read.
 	importing []*document.Node
 	// simplePrefixes are the namespaces that the built-in types are imported into.
@@ -66,7 +69,7 @@ type reader struct {
 func Read(root *document.Node, named *files.Set, inputs map[string]string) (*provider.Request, []string, error) {
 	r := &reader{
 		files: named, imported: map[importKey]bool{}, types: map[typeKey]*definition{},
-		respelled: map[*document.Node]bool{}, standIns: map[string]string{},
+		unprefixed: map[typeKey]*definition{}, respelled: map[*document.Node]bool{}, standIns: map[string]string{},
 		byName: map[string]*node{}, byType: map[string][]*node{},
 	}
 	topology := topologyOf(root)

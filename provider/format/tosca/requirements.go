@@ -73,7 +73,7 @@ func (r *reader) requirementsOf(n *node) []*requirement {
 	for _, d := range n.lineage {
 		for _, f := range r.entries(d.body.Get("requirements"), "requirements") {
 			if defined[f.Key] == nil {
-				defined[f.Key] = &requirement{name: f.Key, at: n.at, layers: []*document.Node{{}}, prefix: d.prefix, optional: d.version2}
+				defined[f.Key] = &requirement{name: f.Key, at: n.at, layers: []*document.Node{{}}, prefix: d.prefix, optional: isVersion2(d.document)}
 			}
 			defined[f.Key].layers = append(defined[f.Key].layers, f.Value)
 		}
@@ -91,7 +91,7 @@ func (r *reader) requirementsOf(n *node) []*requirement {
 		if d := defined[f.Key]; d != nil {
 			q.layers = append(q.layers, d.layers[1:]...)
 			q.prefix = d.prefix
-		} else if guess := hint(r, f.Key, map[string]bool{"host": true, "local_storage": true}); guess != "" && !slices.Contains(standardRequirements, f.Key) {
+		} else if guess := hint(r, f.Key, map[string]bool{"host": true, "local_storage": true}); guess != "" && !slices.Contains(standardRequirements, f.Key) && !r.isAttaching(q) {
 			r.Add(f.At, "%s: its type has no requirement %s%s", n.owner, f.Key, guess)
 		}
 		all = append(all, q)
@@ -139,12 +139,16 @@ func (r *reader) isHosting(q *requirement) bool {
 	return q.name == "host" || l.is(typeHostedOn)
 }
 
+func (r *reader) isAttaching(q *requirement) bool {
+	l, _ := r.relationship(q)
+	return q.name == "local_storage" || l.is(typeAttachesTo)
+}
+
 func (r *reader) readRequirements(n *node) {
 	if n.lineage.is(typeApplication) {
 		n.role = software // without a host it has no units, like a subordinate
 	}
 	for _, q := range r.requirementsOf(n) {
-		l, _ := r.relationship(q)
 		name, _ := r.target(q, n.owner+": "+q.name)
 		target := r.byName[name]
 		isOptional := q.layers[0].Get("optional") != nil && !isFalse(q.layers[0].Get("optional"))
@@ -152,12 +156,15 @@ func (r *reader) readRequirements(n *node) {
 		case isOptional && target == nil:
 		case r.isHosting(q) && n.role == compute && target == nil:
 			r.readFilter(&n.Constraints, q.get("node_filter"), n) // whatever hosts it is the machine that it gets
-		case r.isHosting(q) && n.role == compute:
-			r.Add(q.at, "%s: a Compute node is a machine of its own, and cannot have a host", n.owner)
+		case r.isHosting(q) && n.role == compute && (r.asksOfMachine(n) || r.computeAsk(n) != ""):
+			r.Add(q.at, "%s: a Compute node that says what machine it needs is one of its own, and cannot have a host", n.owner)
 		case r.isHosting(q):
+			if n.role == compute {
+				r.notice(q.at, "%s is a Compute node with a host, and asks nothing of a machine, so it is placed as software", n.owner)
+			}
 			n.role = software
 			n.hostedOn = append(n.hostedOn, r.readHosting(n, q))
-		case q.name == "local_storage" || l.is(typeAttachesTo) || target != nil && target.role == volume && q.name != "dependency":
+		case r.isAttaching(q) || target != nil && target.role == volume && q.name != "dependency":
 			r.attach(n, q)
 		}
 	}
@@ -217,10 +224,13 @@ func (r *reader) readHosting(n *node, q *requirement) hosting {
 func (r *reader) readAllocation(section *document.Node, n *node, owner string) (v constraints.Value) {
 	for _, f := range r.Fields(section, owner) {
 		name := r.propertyName(f.Key)
-		if _, isQuantity := quantities[name]; !isQuantity {
-			r.rejectProperty(f.At, owner, f.Key)
-		} else if text := r.text(f.Value, n, owner+": "+f.Key); text != "" {
+		_, isQuantity := quantities[name]
+		switch text := r.text(f.Value, n, owner+": "+f.Key); {
+		case text == "" || name == "target_count": // that counts relationships, and takes nothing of the machine
+		case isQuantity:
 			r.addComparison(&v, owner, name, comparison{greaterOrEqual, []string{text}, f.At})
+		default:
+			r.rejectProperty(f.At, owner, f.Key)
 		}
 	}
 	return v

@@ -106,7 +106,8 @@ type definition struct {
 	// others are the later definitions of this name. One that differs is a mistake if the type is used.
 	others []*document.Node
 
-	version2 bool
+	// document is the file that defines it, unless berth does.
+	document *document.Node
 	// standsFor is the built-in type that a type of TOSCA 2.0 is taken for.
 	standsFor string
 }
@@ -127,8 +128,7 @@ func (r *reader) lookUp(section, name, prefix string) *definition {
 	// tosca-parser puts a dot after a namespace's prefix.
 	for _, full := range []string{prefix + name, name, strings.Replace(name, ".", ":", 1)} {
 		if d := r.types[typeKey{section, full}]; d != nil {
-			r.checkAgreement(d)
-			return d
+			return r.agreed(d)
 		}
 	}
 	short := strings.TrimPrefix(name, "tosca:")
@@ -145,16 +145,21 @@ func (r *reader) lookUp(section, name, prefix string) *definition {
 			return d
 		}
 	}
+	if d := r.unprefixed[typeKey{section, name}]; d != nil {
+		return r.agreed(d)
+	}
 	return nil
 }
 
-func (r *reader) checkAgreement(d *definition) {
+// agreed returns a definition, once it has checked that the others of its name say the same.
+func (r *reader) agreed(d *definition) *definition {
 	for _, other := range d.others {
 		if string(other.JSON()) != string(d.body.JSON()) {
 			r.Add(other.At, "type %s is defined in another way at %s", d.name, d.body.At)
 		}
 	}
 	d.others = nil
+	return d
 }
 
 // ancestry follows derived_from as far as it can. missing is the name at which it had to stop, if any.

@@ -13,26 +13,38 @@ var (
 		`(instance|machine)_type|vm_size|(num_)?v?cpus|mem_size)$`)
 )
 
+// functionTypes are the network functions and edge applications, whose machines other nodes describe.
+var functionTypes = []string{"tosca.nodes.nfv.VNF", "tosca.nodes.mec.MEA"}
+
 // checkUnplaced makes sure that a node which gets no machine wants none, so that no plan is short of one in silence.
-func (r *reader) checkUnplaced(n *node) {
-	switch sign := r.signOfCompute(n); {
+// alone is set if no node of the template gets one.
+func (r *reader) checkUnplaced(n *node, alone bool) {
+	sign := r.computeAsk(n)
+	if i := slices.IndexFunc(n.lineage, func(d *definition) bool { return computeTypePattern.MatchString(d.name) }); i >= 0 {
+		sign = "its type is " + n.lineage[i].name
+	}
+	switch {
 	case n.substituted:
-	case r.asksAnything(n, n.capabilities[capabilityHost]) || r.asksAnything(n, n.capabilities[capabilityOS]) || len(n.Storage) > 0:
+	case r.asksOfMachine(n) || len(n.Storage) > 0:
 		r.Add(n.at, "%s asks things of a machine, but has no host, and its type is not derived from tosca.nodes.Compute", n.owner)
 	case sign != "":
 		r.Add(n.at, "%s asks for compute that berth cannot place (%s): write it as a tosca.nodes.Compute, with num_cpus and mem_size in its host capability", n.owner, sign)
+	case alone && slices.ContainsFunc(functionTypes, n.lineage.is):
+		r.Add(n.at, "%s asks for compute that berth cannot place: it is a network function, and the template has no Compute nodes to run it", n.owner)
 	default:
 		r.notice(n.at, "%s (%s) takes no machine, and has no say in which are chosen", n.owner, n.lineage[0].name)
 	}
 }
 
-// signOfCompute says what shows that a node stands for a machine, or returns "".
-func (r *reader) signOfCompute(n *node) string {
-	if i := slices.IndexFunc(n.lineage, func(d *definition) bool { return computeTypePattern.MatchString(d.name) }); i >= 0 {
-		return "its type is " + n.lineage[i].name
-	}
+// asksOfMachine reports whether a node's host or os capability asks anything.
+func (r *reader) asksOfMachine(n *node) bool {
+	return r.asksAnything(n, n.capabilities[capabilityHost]) || r.asksAnything(n, n.capabilities[capabilityOS])
+}
+
+// computeAsk says which of a node's properties or capabilities asks for a machine in another dialect, or returns "".
+func (r *reader) computeAsk(n *node) string {
 	for _, name := range sortedKeys(n.properties) {
-		if computeAskPattern.MatchString(r.propertyName(name)) && !isEmpty(n.properties[name]) {
+		if computeAskPattern.MatchString(r.propertyName(name)) && !isEmpty(r.evaluate(n.properties[name], n)) {
 			return "it has the property " + name
 		}
 	}

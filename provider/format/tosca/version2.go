@@ -14,6 +14,10 @@ func isVersion2(root *document.Node) bool {
 	return version != nil && strings.EqualFold(strings.TrimSpace(version.Text), version2)
 }
 
+// Allows reports whether what the parser took for a mistake is right in a template. TOSCA 2.0 has lists as keys
+// in substitution_mappings, which mean nothing to the template that is planned.
+func Allows(root *document.Node, m document.Mistake) bool { return isVersion2(root) && m.IsListKey() }
+
 // topologyOf returns the part of a document that has its nodes, under the name that either version gives it.
 func topologyOf(root *document.Node) *document.Node {
 	if topology := root.Get("service_template"); topology != nil {
@@ -59,6 +63,7 @@ func mappingOf(at document.Position, key string, value *document.Node) *document
 // normative types, so each profile defines its own, and only these names say which mean a machine, a disk or a host.
 var conventionalTypes = map[typeKey]string{
 	{nodeTypes, "Compute"}:              "tosca.nodes.Compute",
+	{nodeTypes, "VM"}:                   "tosca.nodes.Compute",
 	{nodeTypes, "Abstract.Compute"}:     typeCompute,
 	{nodeTypes, "BlockStorage"}:         typeVolume,
 	{nodeTypes, "Storage.BlockStorage"}: typeVolume,
@@ -71,11 +76,36 @@ var conventionalTypes = map[typeKey]string{
 // simpleProfiles are the names of the profile that holds the normative types of 1.3 for TOSCA 2.0.
 var simpleProfiles = []string{"org.oasis-open.simple:2.0", "org.oasis-open.tosca.simple:2.0"}
 
-// propertyName gives a property its name in the Simple Profile. TOSCA 2.0's own examples have hyphens, and one CPU.
+// propertyName gives a property its name in the Simple Profile. TOSCA 2.0's own examples have hyphens, and other names for the CPUs.
 func (r *reader) propertyName(name string) string {
 	name = strings.ReplaceAll(name, "-", "_")
-	if name == "num_cpu" && r.version2 {
+	if r.version2 && (name == "num_cpu" || name == "cpus") {
 		return "num_cpus"
 	}
 	return name
+}
+
+// describesMachine reports whether a node of TOSCA 2.0 has CPUs or memory of its own, and so is a machine whatever its type is called.
+func (r *reader) describesMachine(n *node) bool {
+	return isVersion2(n.lineage[0].document) && slices.ContainsFunc(sortedKeys(n.properties), func(name string) bool {
+		return slices.Contains([]string{"num_cpus", "mem_size"}, r.propertyName(name))
+	})
+}
+
+// serverTypes are the names of the software that others are hosted on. A profile may leave out that it needs a machine.
+var serverTypes = []string{"SoftwareComponent", "WebServer", "DBMS", "Container.Runtime"}
+
+// hostServers gives a machine of its own to each such node of TOSCA 2.0 that hosts another, and has no host itself.
+func (r *reader) hostServers() {
+	isServer := func(d *definition) bool {
+		return isVersion2(d.document) && slices.Contains(serverTypes, strings.TrimPrefix(d.name, d.prefix))
+	}
+	for _, n := range r.nodes {
+		for _, h := range n.hostedOn {
+			if h.on != nil && h.on.role == unplaced && !h.on.substituted && slices.ContainsFunc(h.on.lineage, isServer) {
+				h.on.role = software
+				h.on.hostedOn = []hosting{{spec: &node{role: compute}, at: h.on.at, implied: true, unnamed: true}}
+			}
+		}
+	}
 }

@@ -4,7 +4,6 @@ package files
 
 import (
 	"errors"
-	"fmt"
 	"io/fs"
 	"net/url"
 	"path"
@@ -22,6 +21,19 @@ type Options struct {
 	Fetch Fetch
 	// Profiles are folders that hold the profiles which TOSCA 2.0 imports by name.
 	Profiles []string
+}
+
+// Given returns the flag of an option that is set, or "" if none is.
+func (o Options) Given() string {
+	switch {
+	case len(o.Copies) > 0:
+		return "map-url"
+	case o.Fetch != nil:
+		return "fetch-url"
+	case len(o.Profiles) > 0:
+		return "tosca-profiles"
+	}
+	return ""
 }
 
 // Set is the files that one template may name. Open makes one.
@@ -128,7 +140,7 @@ func (f File) within(name string) (File, error) {
 	info, err := fs.Stat(f.Root, name)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		return File{}, fmt.Errorf("no such file in %s", f.rootName)
+		return File{}, missingIn(f.rootName)
 	case err != nil:
 		return File{}, withoutPath(err)
 	case !info.Mode().IsRegular():
@@ -136,6 +148,12 @@ func (f File) within(name string) (File, error) {
 	}
 	return File{Name: filepath.Join(f.rootName, name), Root: f.Root, Path: name, rootName: f.rootName}, nil
 }
+
+// missingIn is the error for a file that a folder or archive of this name lacks.
+type missingIn string
+
+func (root missingIn) Error() string { return "no such file in " + string(root) }
+func (missingIn) Unwrap() error      { return fs.ErrNotExist }
 
 func withoutPath(err error) error {
 	if cause, ok := errors.AsType[*fs.PathError](err); ok {

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/berth-project/berth/document"
 	"github.com/berth-project/berth/document/spelling"
@@ -29,14 +30,31 @@ func (s *Set) Import(at document.Position, name, repository string, mistakes *do
 		return s.parse(f, mistakes)
 	}
 	local, _, err := document.Beside(document.Position{File: from.local}, path)
-	if err != nil {
-		atTop, errAtTop := from.sibling(path)
-		if errAtTop != nil {
-			return nil, err
-		}
-		local = atTop.Name
+	if err == nil {
+		return s.parse(from.onDisk(local), mistakes)
 	}
-	return s.parse(from.onDisk(local), mistakes)
+	if atTop, err := from.sibling(path); err == nil {
+		return s.parse(from.onDisk(atTop.Name), mistakes)
+	}
+	if above, found := fromAbove(from.local, path); found {
+		return s.parse(from.onDisk(above), mistakes)
+	}
+	return nil, err
+}
+
+// fromAbove finds a path that starts with the name of a folder above a document, as data/types/a.yaml does
+// in data/types/b.yaml. Such paths are written for tosca-parser, which also looks in the folder that it runs in.
+func fromAbove(documentPath, path string) (string, bool) {
+	first, rest, _ := strings.Cut(path, "/")
+	up := ""
+	for dir := filepath.Dir(absolute(documentPath)); dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if filepath.Base(dir) == first {
+			found, _, err := document.Beside(document.Position{File: documentPath}, up+rest)
+			return filepath.Clean(found), err == nil
+		}
+		up += "../"
+	}
+	return "", false
 }
 
 // onDisk returns the document at a path on disk. It has f's root, though it may lie outside that.

@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/berth-project/berth/document"
 )
@@ -27,7 +28,7 @@ func Open(path string, limit int64, o Options) (*Set, Template, error) {
 		imported: map[string]*document.Node{}, profiles: map[searchedFolder]map[string]File{}, fetched: map[string][]byte{},
 	}
 	entry, text, err := open(path, limit)
-	inCSAR := text == nil
+	inCSAR := entry.local == ""
 	if err == nil && inCSAR {
 		text, err = s.readText(entry, limit)
 	}
@@ -71,6 +72,8 @@ func open(path string, limit int64) (entry File, text []byte, err error) {
 		}
 		entry, err = findEntry(File{Root: root, Path: ".", rootName: document.Name(path)})
 		return entry, nil, err
+	case slices.Contains([]string{".csar", ".zip"}, filepath.Ext(path)):
+		return File{}, nil, errors.New("it is no CSAR: it is neither a zip file nor a tarball")
 	case onDisk && info.Mode().IsRegular():
 		entry = folder(filepath.Dir(path)).top()
 		entry.Path = filepath.Base(path)

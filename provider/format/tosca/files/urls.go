@@ -116,8 +116,11 @@ const (
 )
 
 // FetchUnder returns a Fetch for the HTTP and HTTPS URLs that start with one of the prefixes. It follows
-// a redirect only to such a URL, and sends no credentials but those in the URL.
+// a redirect only to such a URL, and sends no credentials but those in the URL. With no prefixes it is nil.
 func FetchUnder(ctx context.Context, prefixes []string) Fetch {
+	if len(prefixes) == 0 {
+		return nil
+	}
 	check := func(u *url.URL) error {
 		if !slices.ContainsFunc(prefixes, func(prefix string) bool { return hasPrefix(u, prefix) }) {
 			return notAllowed(u)
