@@ -18,7 +18,8 @@ import (
 	"github.com/berth-project/berth/provider/source"
 )
 
-// replanUnfit marks for planning again the hosts whose machines are down, taken, or not what they were chosen for.
+// replanUnfit marks for planning again the hosts whose machines are down, taken, or not what they were chosen for,
+// and those whose instances could no longer be made on their members.
 func (r *run) replanUnfit(tx *state.Tx, model *provider.Model) error {
 	fleet, err := tx.Inventory()
 	if err != nil {
@@ -35,6 +36,8 @@ func (r *run) replanUnfit(tx *state.Tx, model *provider.Model) error {
 			j.next, j.status.Detail = replan, fmt.Sprintf("it is now in zone %s, not %s", m.Zone, j.host.Zone)
 		} else if miss, troubled := troubles[j.host.ID]; troubled {
 			j.next, j.status.Detail = replan, "it now "+miss.String()
+		} else if member, _ := fleet.Machine(m.Member); j.next == acquire && member.Unavailable != "" {
+			j.next, j.status.Detail = replan, fmt.Sprintf("its member %s takes no new instance: %s", member.Name, member.Unavailable)
 		}
 	}
 	return nil

@@ -123,6 +123,9 @@ func (r *run) validate(ctx context.Context, plan *provider.Plan) error {
 	for i := range plan.Hosts {
 		h := &plan.Hosts[i]
 		m, _ := machineNamed(h.Machine)
+		if member, _ := machineNamed(m.Member); member.Unavailable != "" && h.State != provider.Planned && !h.Owned {
+			continue // it is planned again, and validated then
+		}
 		if err := r.validateHost(ctx, &plan.Model, h, m); err != nil {
 			reason := err.Error()
 			if hostsByReason[reason] == nil {
