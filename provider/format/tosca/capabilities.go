@@ -141,13 +141,21 @@ func (r *reader) clauseOf(n *node, capability, name string, written *document.No
 
 // readGPUs reads how many GPUs some properties ask for, and of which vendor and model.
 func (r *reader) readGPUs(n *node, values properties) {
-	count, _ := r.number(values["num_gpus"], n, n.owner+": num_gpus")
-	if count == 0 && values["num_gpus"] != nil {
+	asked := properties{}
+	for name, value := range values {
+		if name := r.propertyName(name); slices.Contains(gpuProperties, name) {
+			asked[name] = r.evaluate(value, n)
+		}
+	}
+	if isFalse(asked["num_gpus"]) {
 		return
 	}
+	count, _ := r.number(asked["num_gpus"], n, n.owner+": num_gpus")
 	words := []string{strconv.Itoa(max(count, 1))}
-	for _, name := range gpuProperties[1:] {
-		words = append(words, strings.Fields(r.text(values[name], n, n.owner+": "+name))...)
+	for _, name := range []string{"gpu_vendor", "gpu_model"} {
+		if !isEmpty(asked[name]) && !isFalse(asked[name]) {
+			words = append(words, strings.Fields(r.Text(asked[name], n.owner+": "+name))...)
+		}
 	}
 	if count == 0 && len(words) == 1 {
 		return

@@ -27,6 +27,8 @@ func TestComputeThatCannotBePlaced(t *testing.T) {
 		example{nodes: "f: {type: tosca.nodes.nfv.VNF}", want: refused},
 		example{top: "node_types: {Box: {}}", nodes: "v: {type: Box, properties: {flavor: ''}}", notice: "takes no machine"},
 		example{nodes: "s: {type: Compute}, " + hosted("c", "Compute", "s"), want: "s() c/0@s", notice: "placed as software"},
+		example{nodes: "server: {type: Compute}, " + hosted("c", "Compute", "servre"), want: "!did you mean server?"},
+		example{nodes: hosted("c", "Compute", "{node_filter: {properties: [num_cpus: {greater_than: 1}]}}"), want: "c(cores=2) c/0@c"},
 		example{nodes: "s: {type: Compute}, c: {type: Compute, requirements: [host: s], capabilities: {host: {properties: {num_cpus: 1}}}}", want: "!cannot have a host"},
 	)
 }
@@ -40,6 +42,7 @@ func TestEmptyPropertiesAskForNothing(t *testing.T) {
 		example{nodes: server("s", "os", "image: site-ubuntu"), want: "s() s/0@s", notice: "its image chooses no machine"},
 		example{nodes: server("s", "host", "num_gpus: 2, gpu_vendor: NVIDIA, gpu_model: Tesla T4"), want: "s(gpus=2:NVIDIA:T4:Tesla) s/0@s"},
 		example{nodes: server("s", "host", "num_gpus: 0, gpu_vendor: NVIDIA"), want: "s() s/0@s"},
+		example{nodes: server("s", "host", "num-gpus: 1"), want: "s(gpus=1) s/0@s"},
 	)
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"io/fs"
+	"net/url"
 	"slices"
 	"strings"
 
@@ -48,27 +49,26 @@ func (r *reader) readDefinitions(root *document.Node, prefix string) {
 		return
 	}
 	for _, entry := range r.Items(imports, "imports") {
-		if len(entry.Fields) == 1 && !slices.Contains(importKeys, entry.Fields[0].Key) || len(entry.Fields) == 1 && !isVersion2(root) {
+		if len(entry.Fields) == 1 && !isVersion2(root) {
 			entry = entry.Fields[0].Value // before 1.2, each import had a name
 		}
 		r.readImport(entry, prefix)
 	}
 }
 
-var importKeys = []string{"url", "profile", "repository", "namespace"}
-
 func (r *reader) readTypes(root *document.Node, prefix string) {
+	version2 := isVersion2(root)
 	for _, section := range typeSections {
 		if !r.countExpansion(root.Get(section)) {
 			return
 		}
 		for _, f := range r.entries(root.Get(section), section) {
 			d := &definition{name: prefix + f.Key, body: f.Value, prefix: prefix, document: root}
-			if isVersion2(root) {
+			if version2 {
 				d.standsFor = conventionalTypes[typeKey{section, f.Key}]
 			}
 			r.define(r.types, typeKey{section, d.name}, d)
-			if prefix != "" && !isVersion2(root) {
+			if prefix != "" && !version2 {
 				r.define(r.unprefixed, typeKey{section, f.Key}, new(*d))
 			}
 		}
@@ -108,6 +108,9 @@ func (r *reader) readImport(entry *document.Node, prefix string) {
 	root, err := r.load(entry, name, &found)
 	if err != nil {
 		r.Mistakes = append(r.Mistakes, found...)
+		if u, err := url.Parse(name); err == nil && u.User != nil {
+			name = u.Redacted()
+		}
 		r.Add(entry.At, "cannot import %s: %v", name, err)
 		return
 	}

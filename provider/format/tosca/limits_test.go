@@ -23,3 +23,17 @@ func TestInheritedPropertiesAreBounded(t *testing.T) {
 		t.Errorf("the error is %v, want the limit", err)
 	}
 }
+
+func TestNestedSubstitutesAreBounded(t *testing.T) {
+	const levels, width = 9, 30
+	var pairs []string
+	for level := range levels {
+		var nodes strings.Builder
+		for i := range width {
+			fmt.Fprintf(&nodes, "n%d: {type: T%d, directives: [substitute], metadata: {a: [%s]}}, ", i, level+1, strings.Repeat("1,", 1000))
+		}
+		text := fmt.Sprintf("imports: [t%d.yaml]\nnode_types: {T%d: {}}", (level+1)%levels, level+1)
+		pairs = append(pairs, fmt.Sprintf("t%d.yaml", level), header+text+topology(nodes.String(), fmt.Sprintf("substitution_mappings: {node_type: T%d}", level)))
+	}
+	checkFiles(t, "!over the limit of 2000000", nil, pairs...)
+}

@@ -152,9 +152,13 @@ func (r *reader) readRequirements(n *node) {
 		name, _ := r.target(q, n.owner+": "+q.name)
 		target := r.byName[name]
 		isOptional := q.layers[0].Get("optional") != nil && !isFalse(q.layers[0].Get("optional"))
+		var wanted lineage
+		if target == nil {
+			wanted, _ = r.ancestry(nodeTypes, name, q.prefix)
+		}
 		switch {
-		case isOptional && target == nil:
-		case r.isHosting(q) && n.role == compute && target == nil:
+		case isOptional && (name == "" || wanted != nil):
+		case r.isHosting(q) && n.role == compute && (name == "" || wanted.is(typeCompute)):
 			r.readFilter(&n.Constraints, q.get("node_filter"), n) // whatever hosts it is the machine that it gets
 		case r.isHosting(q) && n.role == compute && (r.asksOfMachine(n) || r.computeAsk(n) != ""):
 			r.Add(q.at, "%s: a Compute node that says what machine it needs is one of its own, and cannot have a host", n.owner)

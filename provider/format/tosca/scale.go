@@ -8,8 +8,11 @@ import (
 	"github.com/berth-project/berth/document"
 )
 
-// scaleProperties are in order of precedence. count is from the INDIGO dialect.
-var scaleProperties = []string{"count", "default_instances", "min_instances", "max_instances"}
+var (
+	// countProperties give a count, and are in order of precedence. count is from the INDIGO dialect.
+	countProperties = []string{"count", "default_instances", "min_instances"}
+	scaleProperties = slices.Concat(countProperties, []string{"max_instances"})
+)
 
 // readScale reads how many instances a node asks for.
 func (r *reader) readScale(n *node) {
@@ -30,7 +33,8 @@ func (r *reader) readScale(n *node) {
 		}
 	}
 	n.count, n.hasCount = r.scale(values, stated, n, n.owner, n.at)
-	n.statesCount = n.hasCount && slices.ContainsFunc(scaleProperties[:3], func(name string) bool { return !isEmpty(stated[name]) })
+	isStated := func(name string) bool { return !isEmpty(r.evaluate(stated[name], n)) }
+	n.statesCount = n.hasCount && (slices.ContainsFunc(countProperties, isStated) || n.count == 0 && isStated("max_instances"))
 }
 
 // scale works out a count from values, of which the template states some. A count that is only
@@ -49,7 +53,7 @@ func (r *reader) scale(values, stated properties, self *node, owner string, at d
 		return given && stated[name] != nil
 	}
 	source := ""
-	for _, name := range scaleProperties[:3] {
+	for _, name := range countProperties {
 		_, given := numbers[name]
 		if given && (source == "" || !isStated(source) && isStated(name) && name != "min_instances") {
 			source = name

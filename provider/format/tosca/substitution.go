@@ -25,6 +25,8 @@ type substitution struct {
 	substitute
 	outer document.Field
 	inner map[string]bool // the names of the substitute's nodes, groups and relationship templates
+	// mapped holds the properties, capabilities and requirements of the substitution_mappings.
+	mapped map[string]map[string]*document.Node
 }
 
 // substituteNodes adds to a topology what stands in for each node that an import substitutes. The node stays, with no machine
@@ -33,17 +35,27 @@ func (r *reader) substituteNodes(topology *document.Node, within []*document.Nod
 	if len(r.substitutes) == 0 {
 		return topology
 	}
+	offers := map[string][]substitute{} // by the type that they stand in for
+	for _, s := range r.substitutes {
+		offered := r.lookUp(nodeTypes, r.Text(s.mappings().Get("node_type"), "node_type"), s.prefix)
+		if offered != nil && !slices.Contains(within, s.topology) {
+			offers[offered.name] = append(offers[offered.name], s)
+		}
+	}
 	var parts []*document.Node
 	nodes := document.Edit(topology.Get("node_templates"), func(f *document.Field) {
-		chosen, found := r.substituteFor(*f, within)
+		chosen, found := r.substituteFor(*f, offers, len(within))
 		if !found {
 			return
 		}
-		s := substitution{reader: r, substitute: chosen, outer: *f, inner: map[string]bool{}}
+		s := substitution{reader: r, substitute: chosen, outer: *f, inner: map[string]bool{}, mapped: map[string]map[string]*document.Node{}}
 		var part *document.Node
 		f.Value, part = s.apply()
 		parts = append(parts, r.substituteNodes(part, append(slices.Clip(within), chosen.topology)))
 	})
+	if parts == nil {
+		return topology
+	}
 	for _, section := range []string{"node_templates", "relationship_templates", "groups", "inputs", "policies"} {
 		own := topology.Get(section)
 		if section == "node_templates" {
@@ -59,21 +71,17 @@ func (r *reader) substituteNodes(topology *document.Node, within []*document.Nod
 }
 
 // substituteFor finds the one import that offers itself for a node's type. Before 1.3 a node needs no directive for that.
-func (r *reader) substituteFor(f document.Field, within []*document.Node) (substitute, bool) {
-	wanted := r.lookUp(nodeTypes, cmp.Or(f.Value.Get("type"), f.Value).Text, "")
-	asked := slices.ContainsFunc(document.OneOrMore(f.Value.Get("directives")), func(n *document.Node) bool { return isSubstitute(n.Text) })
-	var offers []substitute
-	for _, s := range r.substitutes {
-		offered := r.lookUp(nodeTypes, r.Text(s.mappings().Get("node_type"), "node_type"), s.prefix)
-		if wanted != nil && offered != nil && offered.name == wanted.name && !slices.Contains(within, s.topology) {
-			offers = append(offers, s)
-		}
+func (r *reader) substituteFor(f document.Field, byType map[string][]substitute, depth int) (substitute, bool) {
+	wanted := r.lookUp(nodeTypes, r.Text(f.Value.Get("type"), "node "+f.Key+": type"), "")
+	if wanted == nil {
+		return substitute{}, false
 	}
-	switch {
+	asked := slices.ContainsFunc(document.OneOrMore(f.Value.Get("directives")), func(n *document.Node) bool { return isSubstitute(n.Text) })
+	switch offers := byType[wanted.name]; {
 	case len(offers) == 0 || !asked && r.substitutesOnRequest:
 	case len(offers) > 1:
 		r.Add(f.At, "node %s could be substituted by %s or by %s: import only one", f.Key, offers[0].topology.At.File, offers[1].topology.At.File)
-	case len(within) == maxSubstitutionDepth:
+	case depth == maxSubstitutionDepth:
 		r.Add(f.At, "node %s: substitutes are nested over the limit of %d levels", f.Key, maxSubstitutionDepth)
 	default:
 		return offers[0], r.expanded <= maxExpanded
@@ -122,7 +130,11 @@ func (s *substitution) name(inner string) string { return s.outer.Key + "-" + in
 
 // mappedTo returns what substitution_mappings map a property, capability or requirement of the node's to.
 func (s *substitution) mappedTo(section, name string) []*document.Node {
-	target := s.index(s.mappings().Get(section), section)[name]
+	if s.mapped[section] == nil {
+		s.countExpansion(s.mappings().Get(section))
+		s.mapped[section] = s.index(s.mappings().Get(section), section)
+	}
+	target := s.mapped[section][name]
 	return document.OneOrMore(cmp.Or(target.Get("mapping"), target))
 }
 

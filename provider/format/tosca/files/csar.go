@@ -1,6 +1,7 @@
 package files
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -20,7 +21,7 @@ const maxMetaSize = 4 << 20
 var (
 	entryPattern = regexp.MustCompile(`(?im)^Entry-Definitions[ \t]*:[ \t]*(.*)$`)
 	// templatePattern finds the key that a template has and a file of types or inputs lacks, in YAML or JSON.
-	templatePattern = regexp.MustCompile(`(?m)(^|")(topology|service)_template["']?\s*:`)
+	templatePattern = regexp.MustCompile(`(?m)(^ *|")(topology|service)_template["']?\s*:`)
 
 	errNoEntry = errors.New("it is no CSAR: it has neither TOSCA-Metadata/TOSCA.meta nor a template at its top")
 )
@@ -56,7 +57,7 @@ func namedEntry(top, meta File) (File, error) {
 	if match == nil {
 		return File{}, fmt.Errorf("%s has no line that names the template, such as Entry-Definitions: service.yaml", meta.Path)
 	}
-	name := strings.Trim(string(match[1]), "\"' \t\r")
+	name := strings.Trim(string(match[1]), "\"' \t")
 	entry, err := top.sibling(strings.ReplaceAll(name, `\`, "/"))
 	if err != nil {
 		return File{}, fmt.Errorf("%s names %q as the template: %w", meta.Path, name, err)
@@ -72,6 +73,11 @@ func isYAML(name string) bool {
 // textOf is for searching among files: one that cannot be read has no text.
 func textOf(f File, limit int64) []byte {
 	data, _ := document.ReadFS(f.Root, f.Path, limit)
+	return searchable(data)
+}
+
+// searchable decodes a file's bytes, and ends each line with the \n that patterns look for.
+func searchable(data []byte) []byte {
 	text, _ := document.Decode(data)
-	return text
+	return bytes.ReplaceAll(text, []byte("\r"), []byte("\n"))
 }

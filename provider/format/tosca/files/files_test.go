@@ -136,6 +136,7 @@ func TestArchives(t *testing.T) {
 		"a named entry":        {[]entry{file(meta, "CSAR-Version: 1.1\r\nEntry-Definitions: D/b.yaml\r\n"), top, file("D/b.yaml", template)}, "D/b.yaml"},
 		"TOSCA.meta on top":    {[]entry{file("TOSCA.meta", "\ufeffEntry-Definitions: 'b.yaml'"), top, file("b.yaml", template)}, "b.yaml"},
 		"one template":         {[]entry{top, file("inputs.yaml", "a: 1"), file("._a.yaml", template)}, "a.yaml"},
+		"old line ends":        {[]entry{file("a.yaml", "a: 1\r"+template)}, "a.yaml"},
 		"in a folder":          {[]entry{file("app/a.yaml", template), file("__MACOSX/app/._a.yaml", "")}, "a.yaml"},
 		"paths from Windows":   {[]entry{file(`TOSCA-Metadata\TOSCA.meta`, `Entry-Definitions: D\b.yaml`), file(`D\b.yaml`, template)}, "D/b.yaml"},
 		"paths with a dot":     {[]entry{file("./", ""), file("./a.yaml", template)}, "a.yaml"},

@@ -87,8 +87,7 @@ func profileOf(f File) string {
 	}
 	defer file.Close()
 	start, _ := io.ReadAll(io.LimitReader(file, maxSearchedSize))
-	text, _ := document.Decode(start)
-	if match := profilePattern.FindSubmatch(text); match != nil {
+	if match := profilePattern.FindSubmatch(searchable(start)); match != nil {
 		return string(match[1])
 	}
 	return ""
