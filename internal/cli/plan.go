@@ -47,7 +47,7 @@ func (a *app) planCommand() *cobra.Command {
 		Use:   "plan FILE",
 		Short: "Show where a bundle's units would go, and change nothing",
 		Long: "Show which machine each unit would get, or why none will do, and change nothing.\n" +
-			"FILE is a Juju bundle, a juju-deployer file or a TOSCA template; - is standard input.",
+			"FILE is a Juju bundle, a juju-deployer file or a TOSCA template or CSAR; - is standard input.",
 		Example: "  berth plan bundle.yaml --fleet machines.json --zones az1,az2,az3\n" +
 			"  berth plan bundle.yaml --out plan.json && berth reserve plan.json",
 	}
