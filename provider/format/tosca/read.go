@@ -118,11 +118,12 @@ var versionPattern = regexp.MustCompile(`^(?i:tosca_simple_yaml_1_[0-3](_0)?|tos
 
 func (r *reader) checkVersion(root *document.Node) {
 	version := root.Get(keyVersion)
-	if version.IsNull() {
+	switch {
+	case version.IsNull():
 		r.Add(root.At, "a TOSCA template starts with %s, such as %s", keyVersion, writtenVersion)
-	} else if !versionPattern.MatchString(r.Text(version, keyVersion)) {
+	case !versionPattern.MatchString(r.Text(version, keyVersion)):
 		r.Add(version.At, "%s is %s, but berth reads tosca_simple_yaml_1_0 to tosca_simple_yaml_1_3, and %s", keyVersion, version.Describe(), version2)
-	} else {
+	default:
 		r.version2 = isVersion2(root)
 		r.substitutesOnRequest = r.version2 || version13Pattern.MatchString(version.Text)
 	}
