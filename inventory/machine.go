@@ -92,6 +92,8 @@ type Machine struct {
 	Member string `json:"member,omitzero" from:"source" check:"name"`
 	// StoragePool is set on such an instance if its constraints or profiles name the pool for its root disk.
 	StoragePool string `json:"storage-pool,omitzero" from:"source" check:"name"`
+	// Migration is set on such an instance while it is to move to another member, where it takes room too.
+	Migration *Migration `json:"migration,omitzero" from:"berth" check:"none"`
 }
 
 // Capacity is the room on a machine for berth's instances, after subtracting the instances that others made.

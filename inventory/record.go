@@ -14,7 +14,7 @@ type Record struct {
 	Marks     Marks
 }
 
-// Marks are berth's own notes on who uses a machine.
+// Marks are berth's own notes on who uses a machine, and where it is going.
 type Marks struct {
 	// Use outlives every report, since Juju or a source may still have the machine. Only the operator clears it.
 	Use *Use `json:"use,omitzero"`
@@ -22,6 +22,8 @@ type Marks struct {
 	// was told to take the machine. Each is forgotten when its use ends, so that the next one counts.
 	Freed    []Use `json:"freed,omitempty"`
 	Accepted []Use `json:"accepted,omitempty"`
+
+	Migration *Migration `json:"migration,omitzero"`
 }
 
 // Name is empty for a record with no report.
@@ -34,7 +36,7 @@ func (r Record) Name() string {
 
 // Edited reports whether the operator or berth has set anything on the machine.
 func (r Record) Edited() bool {
-	return r.Overrides != Overrides{} || r.Marks.Use != nil || len(r.Marks.Freed)+len(r.Marks.Accepted) > 0
+	return r.Overrides != Overrides{} || r.Marks.Use != nil || len(r.Marks.Freed)+len(r.Marks.Accepted) > 0 || r.Marks.Migration != nil
 }
 
 // Reconcile says what is known of the machine: what it has, where it is, who uses it and whether it is up.
@@ -71,7 +73,7 @@ func (r Record) reconcileEdited() Machine {
 	if len(m.Uses) > 0 {
 		m.InUse = m.Uses[0].Words()
 	}
-	m.Overridden, m.Freed = r.Overrides.keys(), r.Marks.Freed
+	m.Overridden, m.Freed, m.Migration = r.Overrides.keys(), r.Marks.Freed, r.Marks.Migration
 	return m
 }
 

@@ -20,6 +20,9 @@ func (m *Machine) WhyNotFree() (reasons []string) {
 			reasons = append(reasons, "released in source "+m.Source)
 		}
 	}
+	if m.Migration != nil {
+		reasons = append(reasons, "moving to "+m.Migration.To)
+	}
 	if m.Cordoned && m.CordonReason != "" {
 		reasons = append(reasons, "cordoned: "+m.CordonReason)
 	} else if m.Cordoned {

@@ -29,6 +29,14 @@ func (r *recorder) Apply(_ context.Context, in provider.ApplyRequest, _ provider
 	return record[*provider.Plan](r, "Apply", in)
 }
 
+func (r *recorder) Drain(_ context.Context, in provider.DrainRequest, _ provider.Operator) (*provider.Relocation, error) {
+	return record[*provider.Relocation](r, "Drain", in)
+}
+
+func (r *recorder) Rebalance(_ context.Context, in provider.RebalanceRequest, _ provider.Operator) (*provider.Relocation, error) {
+	return record[*provider.Relocation](r, "Rebalance", in)
+}
+
 // applyStub is a provider whose Apply runs a test's function.
 type applyStub struct {
 	recorder

@@ -20,6 +20,7 @@ type Provider interface {
 	Planner
 	Models
 	Maintenance
+	Relocator
 	LXDProfiles
 	Handover
 	Sources

@@ -27,6 +27,8 @@ type Refusal struct {
 
 // Clash is a host that no machine could fill, since what is asked of it cannot all hold.
 type Clash struct {
+	// Model is set where a call is about several.
+	Model string   `json:"model,omitzero"`
 	Hosts []string `json:"hosts"`
 	Asks  []Ask    `json:"asks"`
 }
@@ -42,12 +44,16 @@ const TheFleet = "the fleet"
 
 // Unfit is a mapped or existing host whose machine cannot take what is asked of it.
 type Unfit struct {
-	Host string `json:"host"`
+	// Model is set where a call is about several.
+	Model string `json:"model,omitzero"`
+	Host  string `json:"host"`
 	NearMiss
 }
 
 // Shortage is a set of hosts that compete for too few machines.
 type Shortage struct {
+	// Model is set where a call is about several.
+	Model string `json:"model,omitzero"`
 	// Zones are where they compete. Empty means the whole fleet.
 	Zones []string `json:"zones,omitempty"`
 	// Domains narrow that down, if policies on other kinds of domain keep the hosts in only some.
@@ -118,6 +124,8 @@ type Miss struct {
 
 // Conflict is a set of policies that cannot hold together. It is as small as a bounded search could make it.
 type Conflict struct {
+	// Model is set where a call is about several.
+	Model    string   `json:"model,omitzero"`
 	Policies []Policy `json:"policies"`
 	// Pinned are the hosts of those applications that are not free to be in any of their zones.
 	Pinned []Pin `json:"pinned,omitempty"`

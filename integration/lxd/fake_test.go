@@ -307,6 +307,9 @@ func clusterScript(s *transcript, control clusterControl) {
 		s.write("POST", "/instances?target=m2", post, "")
 		s.setState(post.Name, "start")
 	}
+	for _, target := range []string{"m1", "m3", "m1"} {
+		s.write("POST", "/instances/first?target="+target, api.InstancePost{Name: "first", Migration: true}, "")
+	}
 	snapshot()
 
 	control.evacuate("m2")

@@ -109,9 +109,21 @@ func (a *app) replaceCommand() *cobra.Command {
 		Example: "  berth replace 3\n  berth replace 3 --with node42",
 	}
 	with := cmd.Flags().String("with", "", "move to this `MACHINE`, if it fits")
+	onlyShow := cmd.Flags().Bool("dry-run", false, "show the move, and change nothing")
 	cmd.RunE = a.withProvider(func(ctx context.Context, p provider.Provider, args []string) error {
-		return a.confirmAndCommit(ctx, p, "Move the host?", func(dryRun bool) (*provider.Plan, error) {
+		replace := func(dryRun bool) (*provider.Plan, error) {
 			return p.Replace(ctx, provider.ReplaceRequest{Model: a.model, Host: args[0], With: *with, DryRun: dryRun})
+		}
+		if !*onlyShow {
+			return a.confirmAndCommit(ctx, p, "Move the host?", replace)
+		}
+		plan, err := replace(true)
+		if err != nil {
+			return a.withModelHint(ctx, p, err)
+		}
+		return a.printPlan(plan, func(printer *view.Printer, plan *provider.Plan) {
+			printer.Changes(plan.Changes)
+			printer.Line("\n%s", view.Summarise(plan.Changes, "Would"))
 		})
 	})
 	return cmd

@@ -85,6 +85,8 @@ func (a *app) rootCommand() *cobra.Command {
 	group("Plan maintenance",
 		a.whatIfCommand(),
 		a.wavesCommand(),
+		a.drainCommand(),
+		a.rebalanceCommand(),
 		a.capacityCommand(),
 	)
 	group("Keep the inventory",

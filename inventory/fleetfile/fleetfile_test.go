@@ -44,7 +44,8 @@ func TestEveryFieldReadsBack(t *testing.T) {
 			Project: &inventory.Project{
 				Name: "team", Quotas: []inventory.Quota{{Key: "limits.disk", Limit: 1 << 50}}, Images: []inventory.Image{{Fingerprint: "0123", Aliases: []string{"a"}, Arch: "arm64"}},
 			},
-		}, Member: "node01", StoragePool: "fast", Domains: inventory.Domains{"rack": "012", "power": "no", "machine": "kvm/1"}, VMHostID: "4y3h7n", OuterVM: "vm1",
+		}, Member: "node01", StoragePool: "fast", Migration: &inventory.Migration{To: "node02", Begun: true},
+		Domains: inventory.Domains{"rack": "012", "power": "no", "machine": "kvm/1"}, VMHostID: "4y3h7n", OuterVM: "vm1",
 		LXD: &inventory.LXD{
 			ID: "ab12/m1", Version: "5.21", Pools: []string{"default"}, VMs: true, Member: "m1", FailureDomain: "az1",
 			Project: &inventory.Project{Name: "default"}, RootPool: "default",

@@ -85,7 +85,7 @@ func readInstances(client lxd.InstanceServer, names []string) ([]api.Instance, e
 func changesState(operation *api.Operation) bool {
 	verb, object, _ := strings.Cut(operation.Description, " ")
 	return !operation.StatusCode.IsFinal() && object == "instance" &&
-		slices.Contains([]string{"Creating", "Starting", "Restarting", "Stopping", "Updating", "Deleting"}, verb)
+		slices.Contains([]string{"Creating", "Starting", "Restarting", "Stopping", "Updating", "Migrating", "Deleting"}, verb)
 }
 
 // instanceName takes the name from a link such as /1.0/instances/NAME?project=P.

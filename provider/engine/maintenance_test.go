@@ -80,6 +80,7 @@ func BenchmarkMaintenance(b *testing.B) {
 					b.ReportMetric(float64(schedule.AtLeast), "at-least")
 				}
 			})
+			benchmarkMoves(b, e)
 		})
 	}
 }

@@ -68,23 +68,31 @@ func Vacate(model *provider.Model, r provider.ReplaceRequest, isMachine func(str
 		return nil, fmt.Errorf("machine %q: %w", r.With, provider.ErrNotFound)
 	}
 	model = model.Clone()
-	host := &model.Hosts[at]
-	if strings.EqualFold(host.Machine, r.With) {
-		return &Draft{Model: model}, nil
+	if host := &model.Hosts[at]; !strings.EqualFold(host.Machine, r.With) {
+		VacateHosts(model, map[string]bool{host.ID: true})
+		host.Machine = r.With
 	}
-	host.Machine, host.Zone, host.Guest = r.With, "", nil
-	host.Instance = lifecycle.New(host.Base, host.Profiles)
+	return &Draft{Model: model}, nil
+}
+
+// VacateHosts takes some of a model's hosts, by ID, off their machines. It changes the model.
+func VacateHosts(model *provider.Model, hosts map[string]bool) {
+	for i := range model.Hosts {
+		if h := &model.Hosts[i]; hosts[h.ID] {
+			h.Machine, h.Zone, h.Guest = "", "", nil
+			h.Instance = lifecycle.New(h.Base, h.Profiles)
+		}
+	}
 	for i := range model.Containers {
-		if c := &model.Containers[i]; c.Host == host.ID {
+		if c := &model.Containers[i]; hosts[c.Host] {
 			c.Instance = lifecycle.New(c.Base, c.Profiles)
 		}
 	}
 	for i := range model.Units {
-		if u := &model.Units[i]; u.Host == host.ID {
+		if u := &model.Units[i]; hosts[u.Host] {
 			u.Confirmed = false
 		}
 	}
-	return &Draft{Model: model}, nil
 }
 
 // hintUnit adds to err what to release, if name is an application or a container.

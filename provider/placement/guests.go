@@ -2,7 +2,6 @@ package placement
 
 import (
 	"fmt"
-	"maps"
 	"regexp"
 	"slices"
 	"strconv"
@@ -164,13 +163,15 @@ func (mv *modelView) checkGuests() error {
 		}
 		whole := mv.fleet.room[member]
 		if left[member] == nil {
-			left[member] = &room{whole.capacity, whole.cores, whole.mem, maps.Clone(whole.disk)}
+			left[member] = whole.clone()
 		}
-		g := mv.withPool(h, *h.Guest)
+		g := mv.instanceOf(h)
 		if !left[member].take(g) {
 			return fmt.Errorf("host %s: %s has room for only %s", h.ID, h.Guest.Member, whole.describe(g.pool))
 		}
-		need.add(mv.fleet.machines[member], g)
+		if !h.migrates {
+			need.add(mv.fleet.machines[member], g)
+		}
 	}
 	_, err := mv.fleet.overQuota(need)
 	return err

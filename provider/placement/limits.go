@@ -23,31 +23,10 @@ func (pl *placer) limitMembers(enc *encoding) {
 	for at, s := range enc.sites {
 		for resource := range weights[at] {
 			if len(weights[at][resource]) > 0 {
-				enc.addRoom(at, firstMemberResource+resource, weights[at][resource], int(pl.roomOf(s.machine)[resource]), nil)
+				enc.AddRoom(at, firstMemberResource+resource, weights[at][resource], int(pl.roomOf(s.machine)[resource]), nil)
 			}
 		}
 	}
-}
-
-// addRoom limits what some cells take of a resource to some room, plus what other cells bring. It leaves out the room
-// that they could not use, which tightens the limit and makes more sites alike.
-func (enc *encoding) addRoom(site, resource int, takers []search.Weight, room int, bringers []search.Weight) {
-	unit, most := 0, 0
-	for _, w := range takers {
-		unit = search.GCD(unit, w.Factor)
-		most += w.Factor * enc.Classes[w.Class].Size
-	}
-	if room >= most {
-		return
-	}
-	limit := search.Limit{Site: site, Resource: resource, Weights: slices.Clip(takers), Max: room - room%unit}
-	for _, w := range bringers {
-		w.Factor = -min(w.Factor-w.Factor%unit, most)
-		if w.Factor < 0 {
-			limit.Weights = append(limit.Weights, w)
-		}
-	}
-	enc.Limits = append(enc.Limits, limit)
 }
 
 // The resources of limits. Those of members follow.
@@ -121,7 +100,7 @@ func (pl *placer) addContainerClasses(enc *encoding) bool {
 			continue
 		}
 		if h := enc.sites[d.site].host; h != nil {
-			enc.addRoom(d.site, containerMemory, d.takers, int(pl.roomOn(h, nil)(h.machine)), nil)
+			enc.AddRoom(d.site, containerMemory, d.takers, int(pl.roomOn(h, nil)(h.machine)), nil)
 			continue
 		}
 		var bringers []search.Weight
@@ -138,13 +117,13 @@ func (pl *placer) addContainerClasses(enc *encoding) bool {
 			}
 			bringers = append(bringers, search.Weight{Class: at.class, Position: at.position, Factor: int(most)})
 		}
-		enc.addRoom(d.site, containerMemory, d.takers, 0, bringers)
+		enc.AddRoom(d.site, containerMemory, d.takers, 0, bringers)
 		if len(roomOf) > 1 {
 			total := 0
 			for _, room := range roomOf {
 				total += int(room)
 			}
-			enc.addRoom(d.site, noResource, d.takers, total, nil)
+			enc.AddRoom(d.site, noResource, d.takers, total, nil)
 		}
 	}
 	return true
@@ -181,7 +160,7 @@ func (pl *placer) addToDecks(enc *encoding, group *floatingGroup, class int, zon
 		here := search.Weight{Class: class, Position: len(c.Sites), Factor: 1}
 		// The limit on memory also keeps containers where a carrier is.
 		if impliedByMemory := mem > 0 && len(bringers) == len(d.carriers) && (s.alone || perHost > 1); s.host == nil && !impliedByMemory {
-			enc.addRoom(d.site, noResource, []search.Weight{here}, 0, bringers)
+			enc.AddRoom(d.site, noResource, []search.Weight{here}, 0, bringers)
 		}
 		if mem > 0 {
 			here.Factor = mem

@@ -47,19 +47,24 @@ func checkProfilesAllowed(list []profiles.Profile, lxd *inventory.LXD) error {
 
 // memberRules adds LXD's rules to the predicates on the member that is to run a host's instance.
 func (pl *placer) memberRules(h *hostInfo, g guest, predicates []predicate) []predicate {
+	rules := []predicate{pl.projectRule(h, g), pl.anyMemberRule(h, slices.Clone(predicates))}
+	return slices.Concat(predicates, rules, groupRule(predicates))
+}
+
+// groupRule keeps an instance that asks for no member off those that take only the instances which do.
+func groupRule(predicates []predicate) []predicate {
 	asksForMember := func(pred predicate) bool {
 		return !pred.forbid && (pred.key == constraints.Tags || pred.key == constraints.Name)
 	}
-	rules := []predicate{pl.projectRule(h, g), pl.anyMemberRule(h, slices.Clone(predicates))}
-	if !slices.ContainsFunc(predicates, asksForMember) {
-		rules = append(rules, lxdPredicate(func(m *inventory.Machine) error {
-			if m.Capacity != nil && m.Capacity.GroupOnly {
-				return fmt.Errorf("the scheduler.instance of %s is group: ask for one of its cluster groups with tags=", m.Name)
-			}
-			return nil
-		}, "no-group"))
+	if slices.ContainsFunc(predicates, asksForMember) {
+		return nil
 	}
-	return append(predicates, rules...)
+	return []predicate{lxdPredicate(func(m *inventory.Machine) error {
+		if m.Capacity != nil && m.Capacity.GroupOnly {
+			return fmt.Errorf("the scheduler.instance of %s is group: ask for one of its cluster groups with tags=", m.Name)
+		}
+		return nil
+	}, "no-group")}
 }
 
 // profilePool is the storage pool that the profiles of a host's instance name for its root disk, if any does.

@@ -26,6 +26,8 @@ type modelView struct {
 	unitHosts []int
 	// hostConstraints is filled in by askedOf.
 	hostConstraints map[string]constraints.Value
+	// rebalances is set if the hosts move so that policies hold. One that was unmet before them is then no less binding.
+	rebalances bool
 }
 
 // hostInfo is a host with what placement derives about it.
@@ -50,6 +52,8 @@ type hostInfo struct {
 	// left is the machine that the stored model has it on, if that is another. moved is set if the operator asks for that.
 	left  *inventory.Machine
 	moved bool
+	// migrates is set if its machine is an instance that goes to another member as it is.
+	migrates bool
 }
 
 // hostedUnit is a unit on a host.
@@ -113,7 +117,7 @@ func viewDraft(fleet *Fleet, before *provider.Model, draft *layout.Draft, moves 
 		}
 		h.newMachine = was == nil || was.Machine != now.Machine
 		if was != nil && was.Machine != "" && h.newMachine {
-			h.left, h.moved = fleet.lastKnown(was), moves
+			h.left, h.moved, h.migrates = fleet.lastKnown(was), moves, h.pending && now.Guest != nil
 		}
 		h.changed = h.newMachine || len(was.Profiles) < len(now.Profiles)
 		hostIndex[now.ID] = len(mv.hosts)
@@ -221,7 +225,7 @@ func (mv *modelView) groupHosts() {
 			key = append(append(key, 3), h.floatsOn.Name...)
 		}
 		if h.moved {
-			key = append(append(key, 4), h.ID...)
+			key = h.appendLeft(append(key, 4))
 		}
 		if !h.Constraints.IsZero() {
 			key = append(append(key, 0), h.Constraints.String()...)

@@ -2,16 +2,12 @@ package placement
 
 import (
 	"cmp"
-	"context"
-	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/berth-project/berth/document/spelling"
 	"github.com/berth-project/berth/inventory"
 	"github.com/berth-project/berth/provider"
-	"github.com/berth-project/berth/provider/placement/search"
 )
 
 // takeMembers finds the hosts that are moved onto a member, and makes them pending: each is to be a new instance
@@ -35,7 +31,7 @@ func takeMembers(fleet *Fleet, model *provider.Model) (map[string]string, error)
 func (b *requirementsBuilder) preferNoSmaller(old *inventory.Machine) {
 	for kind, divisor := range map[int]uint64{preferNoSmaller: 1, preferHalfAsLarge: 2} {
 		b.preferences[kind] = &preference{
-			name: fmt.Sprint("size of ", old.Name, "/", divisor),
+			name: fmt.Sprint("size of ", amountsOf(old), "/", divisor),
 			test: func(m *inventory.Machine) (holds, known bool) { return !isSmaller(m, old, divisor), true },
 		}
 	}
@@ -59,6 +55,22 @@ var measures = []measure{
 		return total
 	}},
 	{"GPUs", false, func(m *inventory.Machine) uint64 { return uint64(len(m.GPUs)) }},
+}
+
+func amountsOf(m *inventory.Machine) (amounts []uint64) {
+	for _, amount := range measures {
+		amounts = append(amounts, amount.of(m))
+	}
+	return amounts
+}
+
+// appendLeft adds to the key of a host's group all that its query and preferences take from the machine that it leaves.
+func (h *hostInfo) appendLeft(key []byte) []byte {
+	key = fmt.Append(key, amountsOf(h.left))
+	if h.migrates {
+		key = fmt.Appendln(key, h.left.Source, h.left.Arch, h.left.Platform, h.left.StoragePool, h.Owned)
+	}
+	return key
 }
 
 // isSmaller reports whether a machine has less of anything than a share of another's, or is not known to have that much.
@@ -85,7 +97,7 @@ func shortfalls(m, old *inventory.Machine) (list []string) {
 // countsBeforeMoves counts an application's existing units by domain, with those on hosts that change machines where
 // they were. It returns nil if it has none such. A policy that these counts break is no reason to refuse a move.
 func (mv *modelView) countsBeforeMoves(a *appInfo, kind inventory.DomainKind) map[inventory.Domain]int {
-	if !slices.ContainsFunc(a.unitHosts, func(h *hostInfo) bool { return h.left != nil }) {
+	if mv.rebalances || !slices.ContainsFunc(a.unitHosts, func(h *hostInfo) bool { return h.left != nil }) {
 		return nil
 	}
 	counts := map[inventory.Domain]int{}
@@ -108,58 +120,26 @@ func (d *domainIndex) countsIn(counts map[inventory.Domain]int, domains []int) [
 	return picked
 }
 
-// moveWishes is what one attempt requires of the hosts that move.
-type moveWishes struct {
-	sameZone, otherMachine bool
-	// nearSize asks for at least half of all that the old machine had.
-	nearSize bool
+// difference is how a host's new machine differs from the one that it leaves.
+type difference struct {
+	zone string // its new one, if that is another
+	less []string
+	// physical names the physical machine, if it stays on that.
+	physical string
 }
 
-// solveMoves keeps the hosts that move in their zones and near their sizes, and takes guests off their physical
-// machines, as far as the hard policies and the free machines allow.
-func (pl *placer) solveMoves(ctx context.Context) (*outcome, error) {
-	attempts := []moveWishes{{true, true, true}, {true, false, true}, {false, true, true}, {sameZone: true}}
-	if pl.scope.createsGuests {
-		// A cluster's members are often its zones, and an instance's size is its host's own.
-		attempts = []moveWishes{{sameZone: true, otherMachine: true}, {otherMachine: true}, {sameZone: true}}
+func (pl *placer) differenceOf(h *hostInfo) (d difference) {
+	m := pl.machineOf(h)
+	if inventory.ZoneKey(m.Zone) != inventory.ZoneKey(h.left.Zone) {
+		d.zone = inventory.ZoneName(m.Zone)
 	}
-	if !slices.ContainsFunc(pl.pending, func(group *pendingGroup) bool { return group.pending[0].moved }) {
-		attempts = nil
+	if !h.migrates {
+		d.less = shortfalls(m, h.left)
 	}
-	for _, wishes := range attempts {
-		out, err := pl.forMoves(wishes).solveWithinQuotas(ctx)
-		if !errors.Is(err, search.ErrInfeasible) && !errors.Is(err, provider.ErrNoPlacement) {
-			return out, err
-		}
+	if physical := m.Domain(inventory.KindMachine); physical.Key() == h.left.Domain(inventory.KindMachine).Key() && pl.members[h.ID] == "" {
+		d.physical = physical.Name
 	}
-	return pl.solveWithinQuotas(ctx)
-}
-
-// forMoves returns a placer in which the hosts that move require some wishes.
-func (pl *placer) forMoves(wishes moveWishes) *placer {
-	trial := *pl
-	trial.free, trial.pending = pl.free.Clone(), slices.Clone(pl.pending)
-	trial.queries, trial.guests = slices.Clip(pl.queries), slices.Clip(pl.guests)
-	for i, group := range pl.pending {
-		h := group.pending[0]
-		if !h.moved || pl.members[h.ID] != "" {
-			continue
-		}
-		physical := h.left.Domain(inventory.KindMachine).Name
-		wished := predicate{key: "move", word: "move of " + h.ID, filter: func(m *inventory.Machine) (holds, known bool) {
-			stays := wishes.otherMachine && strings.EqualFold(m.Domain(inventory.KindMachine).Name, physical)
-			shrinks := wishes.nearSize && isSmaller(m, h.left, 2)
-			return !stays && !shrinks, true
-		}}
-		trial.pending[i] = &pendingGroup{group.hostGroup, len(trial.queries), group.allowed}
-		trial.queries = append(trial.queries, append(slices.Clip(pl.queries[group.query]), wished))
-		trial.guests = append(trial.guests, pl.guests[group.query])
-		if zone, known := pl.fleet.zoneIndex[inventory.ZoneKey(h.left.Zone)]; wishes.sameZone && known && slices.Contains(group.allowed, zone) {
-			trial.pending[i].allowed = []int{zone}
-		}
-	}
-	trial.findCandidates()
-	return &trial
+	return d
 }
 
 // noteMoves says how the new machine of each host that moved differs from its old one.
@@ -169,19 +149,42 @@ func (pl *placer) noteMoves() {
 		if !h.moved {
 			continue
 		}
-		m := pl.machineOf(h)
-		if inventory.ZoneKey(m.Zone) != inventory.ZoneKey(h.left.Zone) {
+		d := pl.differenceOf(h)
+		if d.zone != "" {
 			why := ""
 			if h.pending && pl.members[h.ID] == "" {
 				why = ", where no free machine near its size fits it and keeps its policies"
 			}
-			pl.notice("host %s goes to zone %s, and leaves %s%s", h.ID, inventory.ZoneName(m.Zone), inventory.ZoneName(h.left.Zone), why)
+			pl.notice("host %s goes to zone %s, and leaves %s%s", h.ID, d.zone, inventory.ZoneName(h.left.Zone), why)
 		}
-		if list := shortfalls(m, h.left); len(list) > 0 {
-			pl.notice("host %s gets less than it had: beside %s, %s has %s", h.ID, h.left.Name, m.Name, spelling.And(list))
+		if len(d.less) > 0 {
+			pl.notice("host %s gets less than it had: beside %s, %s has %s", h.ID, h.left.Name, h.Machine, spelling.And(d.less))
 		}
-		if physical := m.Domain(inventory.KindMachine); physical.Key() == h.left.Domain(inventory.KindMachine).Key() && pl.members[h.ID] == "" {
-			pl.notice("host %s stays on the physical machine %s", h.ID, physical.Name)
+		if d.physical != "" {
+			pl.notice("host %s stays on the physical machine %s", h.ID, d.physical)
 		}
 	}
+}
+
+// describeMove is for a host that has its new machine.
+func (pl *placer) describeMove(h *hostInfo) provider.Move {
+	move := provider.Move{Model: pl.model.Name, Host: h.ID, From: h.left.Name, To: h.Machine}
+	switch {
+	case h.migrates:
+		move.Instance, move.From, move.To = h.Machine, h.left.Member, h.Guest.Member
+	case h.Guest != nil:
+		move.Member = h.Guest.Member
+	}
+	for _, u := range h.units {
+		move.Units = append(move.Units, u.unit.Name)
+	}
+	d := pl.differenceOf(h)
+	if d.zone != "" {
+		move.Differs = append(move.Differs, fmt.Sprintf("zone %s, not %s", d.zone, inventory.ZoneName(h.left.Zone)))
+	}
+	move.Differs = append(move.Differs, d.less...)
+	if d.physical != "" {
+		move.Differs = append(move.Differs, "still on the physical machine "+d.physical)
+	}
+	return move
 }

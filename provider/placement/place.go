@@ -34,6 +34,8 @@ type Options struct {
 	// Moves says that the operator moves the hosts whose machines the draft has changed. Each then keeps its zone and
 	// its size if it can.
 	Moves bool
+
+	rebalances bool // as in modelView
 }
 
 // Place finds a machine for each of a draft's hosts that lacks one. before is
@@ -46,14 +48,11 @@ func Place(ctx context.Context, fleet *Fleet, before *provider.Model, draft *lay
 	if err != nil {
 		return nil, err
 	}
-	out, err := pl.solveMoves(ctx)
-	if proof, found := errors.AsType[infeasible](err); found {
-		return nil, pl.refuse(ctx, proof)
+	if o.Moves && len(pl.pending) > 0 {
+		return (&mover{placer: pl, before: before, draft: draft}).moveAlone(ctx)
 	}
-	if errors.Is(err, search.ErrLimit) {
-		return nil, fmt.Errorf("%w, after %d steps", provider.ErrSearchLimit, pl.limit)
-	}
-	if err := cmp.Or(err, ctx.Err()); err != nil {
+	out, err := pl.solveWithinQuotas(ctx)
+	if err := pl.explain(ctx, err); err != nil {
 		return nil, err
 	}
 	causes := pl.explainUneven(ctx, out)
@@ -62,6 +61,17 @@ func Place(ctx context.Context, fleet *Fleet, before *provider.Model, draft *lay
 		return nil, failsOwnCheck(err)
 	}
 	return pl.plan(before, draft, causes)
+}
+
+// explain turns the outcome of a search into the caller's error, or nil.
+func (pl *placer) explain(ctx context.Context, err error) error {
+	if proof, found := errors.AsType[infeasible](err); found {
+		return pl.refuse(ctx, proof)
+	}
+	if errors.Is(err, search.ErrLimit) {
+		return fmt.Errorf("%w, after %d steps", provider.ErrSearchLimit, pl.limit)
+	}
+	return cmp.Or(err, ctx.Err())
 }
 
 // newPlacer works out all that the searches need. It refuses what it can without them.
@@ -82,6 +92,7 @@ func newPlacer(ctx context.Context, fleet *Fleet, before *provider.Model, draft 
 		pl.members = members
 	}
 	pl.modelView = viewDraft(fleet, before, draft, o.Moves)
+	pl.rebalances = o.rebalances
 	if err := cmp.Or(pl.checkKinds(before), pl.buildQueries()); err != nil {
 		return nil, err
 	}
@@ -113,15 +124,18 @@ func (pl *placer) assign(machines []int) {
 	usedNames := map[string]bool{}
 	for _, group := range pl.pending {
 		for _, h := range group.pending {
-			machine := machines[h.index]
-			if pl.scope.createsGuests {
-				pl.assignGuest(h, pl.guests[group.query].Guest, machine, usedNames)
-				continue
-			}
-			h.machine = machine
-			updateHost(h.Host, pl.fleet.machines[machine], pl.fleet.zones[pl.fleet.zone[machine]])
+			pl.assignHost(h, group, machines[h.index], usedNames)
 		}
 	}
+}
+
+func (pl *placer) assignHost(h *hostInfo, group *pendingGroup, machine int, usedNames map[string]bool) {
+	if pl.scope.createsGuests {
+		pl.assignGuest(h, pl.guests[group.query].Guest, machine, usedNames)
+		return
+	}
+	h.machine = machine
+	updateHost(h.Host, pl.fleet.machines[machine], pl.fleet.zones[pl.fleet.zone[machine]])
 }
 
 // plan checks and describes a model whose hosts all have machines.

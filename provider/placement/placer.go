@@ -60,10 +60,7 @@ func (group *pendingGroup) part(hosts []*hostInfo) *pendingGroup {
 // findFree works out which machines the pending hosts may take.
 func (pl *placer) findFree(patterns []string) {
 	if pl.scope.createsGuests {
-		pl.free = pl.fleet.emptySet()
-		for member := range pl.fleet.room {
-			pl.free.SetTo(uint(member), pl.fleet.acceptsGuests(member))
-		}
+		pl.free = pl.fleet.openMembers()
 		return
 	}
 	pl.free = pl.fleet.usable.Clone()
@@ -135,6 +132,9 @@ func queryKey(predicates []predicate, instance guest) string {
 func (pl *placer) queryFor(h *hostInfo) (predicates []predicate, instance guest, err error) {
 	if h.floatsOn != nil {
 		return pl.floatingQuery(h), guest{}, nil
+	}
+	if h.migrates {
+		return pl.migrationQuery(h)
 	}
 	predicates = slices.Clip(h.predicates)
 	if pl.scope.createsGuests {

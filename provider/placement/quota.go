@@ -61,7 +61,9 @@ func (pl *placer) solveWithinQuotas(ctx context.Context) (*outcome, error) {
 		need := quotaUse{}
 		for _, group := range pl.pending {
 			for _, h := range group.pending {
-				need.add(pl.fleet.machines[out.Machines[h.index]], pl.guests[group.query])
+				if !h.migrates {
+					need.add(pl.fleet.machines[out.Machines[h.index]], pl.guests[group.query])
+				}
 			}
 		}
 		full, reason := pl.fleet.overQuota(need)

@@ -3,6 +3,7 @@ package placement
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/berth-project/berth/inventory"
@@ -68,6 +69,8 @@ func (r *room) fits(g guest) bool {
 	return int64(g.Cores) <= r.cores && int64(g.Mem) <= r.mem && int64(g.RootDisk) <= r.disk[poolKey(r.capacity, g.pool)]
 }
 
+func (r *room) clone() *room { return &room{r.capacity, r.cores, r.mem, maps.Clone(r.disk)} }
+
 // take subtracts an instance, and reports whether it fitted.
 func (r *room) take(g guest) bool {
 	pool, fits := poolKey(r.capacity, g.pool), r.fits(g)
@@ -110,6 +113,12 @@ func (x *index) indexCapacity() {
 		if member, known := x.find(m.Member); known && x.room[member] != nil {
 			x.room[member].take(guestOfMachine(m))
 			x.quotaUse.add(x.machines[member], guestOfMachine(m))
+		}
+		if m.Migration == nil || m.Migration.To == m.Member {
+			continue
+		}
+		if member, known := x.find(m.Migration.To); known && x.room[member] != nil {
+			x.room[member].take(guestOfMachine(m))
 		}
 	}
 }

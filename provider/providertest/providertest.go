@@ -25,6 +25,7 @@ func Run(t *testing.T, open func(t *testing.T) provider.Provider) {
 		{"prune", pruneChecks},
 		{"maintenance", maintenanceChecks},
 		{"capacity", capacityChecks},
+		{"relocation", relocationChecks},
 		{"sources", sourceChecks},
 		{"apply", applyChecks},
 		{"profiles", profileChecks},

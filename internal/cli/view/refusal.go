@@ -48,6 +48,14 @@ func printReasons[T any](p *Printer, reasons []T, write func(T)) {
 	}
 }
 
+// inModel is to follow a host or a policy, where a refusal is about several models.
+func inModel(model string) string {
+	if model == "" {
+		return ""
+	}
+	return " of model " + model
+}
+
 func hostList(ids []string) string { return plural(len(ids), "host ", "hosts ") + spelling.And(ids) }
 
 func texts[T fmt.Stringer](values []T) []string {
@@ -81,14 +89,14 @@ func describeAsk(ask provider.Ask) string {
 }
 
 func (p *Printer) clash(c provider.Clash) {
-	p.Line("No machine can fill %s, since these cannot all hold:", hostList(c.Hosts))
+	p.Line("No machine can fill %s, since these cannot all hold:", hostList(c.Hosts)+inModel(c.Model))
 	for _, ask := range c.Asks {
 		p.Line("  %s", describeAsk(ask))
 	}
 }
 
 func (p *Printer) unfit(u provider.Unfit) {
-	p.Line("Host %s cannot be on %s, which:", u.Host, u.Machine)
+	p.Line("Host %s cannot be on %s, which:", u.Host+inModel(u.Model), u.Machine)
 	for _, miss := range mergeMisses(u.Misses) {
 		p.Line("  %s", miss)
 	}
@@ -125,7 +133,7 @@ func (p *Printer) shortage(s provider.Shortage) {
 		p.Line("  %d hosts compete for the %s%s that %s:", hosts, Count(s.Machines, "free machine"), where, plural(s.Machines, "fits", "fit"))
 	}
 	for _, d := range s.Demands {
-		p.Line("    %s (%s): %s", cmp.Or(spelling.And(d.Units), "no units"), hostList(d.Hosts), cmp.Or(d.Constraints, "any machine"))
+		p.Line("    %s (%s): %s", cmp.Or(spelling.And(d.Units), "no units"), hostList(d.Hosts)+inModel(s.Model), cmp.Or(d.Constraints, "any machine"))
 	}
 	if len(s.Policies) > 0 {
 		p.Line("  Kept there by %s.", spelling.And(texts(s.Policies)))
@@ -246,6 +254,9 @@ func conflictHeading(c *provider.Conflict, these string) string {
 		kind = "zone "
 	}
 	subject := plural(n, "This "+kind+"policy cannot hold", these+" "+kind+"policies cannot hold together")
+	if c.Model != "" {
+		subject += " in model " + c.Model
+	}
 	switch {
 	case c.Pruning:
 		return subject + ", whichever units are released:"

@@ -295,11 +295,8 @@ func waysOut(plan *provider.Plan) (ways []string) {
 	case inJuju:
 		ways = append(ways, "once it is mended or removed in Juju, give its status to berth import --model "+plan.Name)
 	}
-	if len(plan.Unmet) > 0 {
-		ways = append(ways, fmt.Sprintf("move a host out of a domain that breaks a policy with berth replace --model %s HOST --with MACHINE", plan.Name))
-	}
-	if slices.ContainsFunc(plan.Spreads, func(s provider.ZoneSpread) bool { return !health.MeetsZonePolicy(s) }) {
-		ways = append(ways, fmt.Sprintf("move a host to a zone that lacks units with berth replace --model %s HOST --with MACHINE", plan.Name))
+	if len(plan.Unmet) > 0 || slices.ContainsFunc(plan.Spreads, func(s provider.ZoneSpread) bool { return !health.MeetsZonePolicy(s) }) {
+		ways = append(ways, "berth rebalance --model "+plan.Name+" finds the fewest moves that meet the hard policies")
 	}
 	return ways
 }

@@ -46,6 +46,7 @@ const (
 	CreateInstance   Route = "POST /1.0/instances"
 	GetInstance      Route = "GET /1.0/instances/{name}"
 	UpdateInstance   Route = "PUT /1.0/instances/{name}"
+	MoveInstance     Route = "POST /1.0/instances/{name}"
 	DeleteInstance   Route = "DELETE /1.0/instances/{name}"
 	GetInstanceState Route = "GET /1.0/instances/{name}/state"
 	SetInstanceState Route = "PUT /1.0/instances/{name}/state"
@@ -72,7 +73,7 @@ func (s *Server) newRoutes() *http.ServeMux {
 		CreateInstance: s.inProject((*Project).createInstance), DeleteProfile: s.inProject((*Project).deleteProfile),
 
 		GetInstance: s.onInstance((*instance).get), UpdateInstance: s.onInstance((*instance).update), DeleteInstance: s.onInstance((*instance).delete),
-		GetInstanceState: s.onInstance((*instance).getState), SetInstanceState: s.onInstance((*instance).setState),
+		GetInstanceState: s.onInstance((*instance).getState), SetInstanceState: s.onInstance((*instance).setState), MoveInstance: s.onInstance((*instance).post),
 	} {
 		mux.HandleFunc(string(route), func(w http.ResponseWriter, r *http.Request) { s.answer(route, handle, r).write(w) })
 	}

@@ -394,7 +394,17 @@ relate() {
 # replaced NAME ID
 replaced() {
 	number=$(number_of "$2")
-	[ -z "$number" ] || log "$1 was replaced. Once its data is safe elsewhere: juju remove-machine -m $model $number --force"
+	[ -n "$number" ] || return 0
+	[ -z "${replaced_before-}" ] || log "Then, once the applications are well again:"
+	replaced_before=yes
+	units=$(query '$1 == "unit" && index($4 "/", a "/") == 1 { print $2 "/" $3 }' "$number" | sort | tr '\n' ' ')
+	# Units on a machine that is up leave in good order, where --force would skip their hooks.
+	if [ "$(field_of "$number" 4)" = started ] && [ -n "$units" ]; then
+		log "$1 was replaced. Once its data is safe elsewhere: juju remove-unit -m $model ${units% }"
+		log "  and, if the machine outlasts them: juju remove-machine -m $model $number"
+	else
+		log "$1 was replaced. Once its data is safe elsewhere: juju remove-machine -m $model $number --force"
+	fi
 }
 
 # finish MODEL

@@ -75,6 +75,7 @@ func currentSnapshots(tx *state.Tx) (snaps []state.Snapshot, err error) {
 			return nil, err
 		}
 		health.MarkLost(plan, snap.Reports())
+		keepOnOldMachines(snap.Fleet, &plan.Model)
 		snap.Model = &plan.Model
 		snaps = append(snaps, snap)
 	}

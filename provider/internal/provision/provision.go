@@ -64,6 +64,9 @@ func (r *run) carryOut(ctx context.Context, plan *provider.Plan) (*provider.Plan
 	}
 	if unlock != nil {
 		defer unlock()
+		if !r.request.ReleaseOnly {
+			r.deferred = append(r.deferred, r.finishMigrations(ctx, plan.Name))
+		}
 		if err := r.provisionHosts(ctx, plan); err != nil {
 			return nil, err
 		}
@@ -94,23 +97,34 @@ func (r *run) carryOut(ctx context.Context, plan *provider.Plan) (*provider.Plan
 // lockModel waits for the turn to act on a model's machines. A run that only gives
 // machines back gets no lock, and no error, if whoever holds it has done that for it.
 func (r *run) lockModel(ctx context.Context, model string) (unlock func(), err error) {
+	return r.lock(ctx, "apply "+model, "working on model "+model, func() (bool, error) {
+		if !r.request.ReleaseOnly {
+			return true, nil
+		}
+		snap, err := r.DB.Snapshot(ctx, model)
+		return err == nil && slices.ContainsFunc(snap.Model.Former, func(h provider.Host) bool { return h.State != provider.Retained }), err
+	})
+}
+
+// lock waits for a lock, and tells the operator what its holder is doing. It gives up once needed, if set, says that it may.
+func (r *run) lock(ctx context.Context, name, doing string, needed func() (bool, error)) (unlock func(), err error) {
 	const firstTimeout, longestTimeout = 500 * time.Millisecond, 8 * time.Second
 	for timeout := firstTimeout; ; timeout = min(2*timeout, longestTimeout) {
 		attempt, cancel := context.WithTimeout(ctx, timeout)
-		unlock, err = r.DB.Lock(attempt, "apply "+model)
+		unlock, err = r.DB.Lock(attempt, name)
 		timedOut := attempt.Err() != nil && ctx.Err() == nil
 		cancel()
 		if err == nil || !timedOut {
 			return unlock, err
 		}
 		if timeout == firstTimeout {
-			r.tell(provider.Progress{Message: "waiting for another berth that is working on model " + model})
+			r.tell(provider.Progress{Message: "waiting for another berth that is " + doing})
 		}
-		if r.request.ReleaseOnly {
-			snap, err := r.DB.Snapshot(ctx, model)
-			if err != nil || !slices.ContainsFunc(snap.Model.Former, func(h provider.Host) bool { return h.State != provider.Retained }) {
-				return nil, err
-			}
+		if needed == nil {
+			continue
+		}
+		if still, err := needed(); !still {
+			return nil, err
 		}
 	}
 }

@@ -61,7 +61,7 @@ func (tx *Tx) Snapshot(model string) (Snapshot, error) {
 // InventorySnapshot is Snapshot, but on the inventory even if a fleet was given. Only the inventory has what the sources last said.
 func (tx *Tx) InventorySnapshot(model string) (Snapshot, error) {
 	snap, err := tx.Snapshot(model)
-	if err == nil {
+	if err == nil && !tx.Empty() {
 		snap.Fleet, err = tx.Inventory()
 	}
 	return snap, err

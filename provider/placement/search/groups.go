@@ -42,7 +42,7 @@ func (m *intModel) buildGroups(o modelOptions) {
 	m.groupOf = make([]*group, len(rules))
 	for i := range rules {
 		r := &rules[i]
-		if !o.balance && !r.isHard() {
+		if !o.balance && !r.IsHard() {
 			continue
 		}
 		scale := 0
@@ -70,8 +70,8 @@ func (m *intModel) buildGroups(o modelOptions) {
 	}
 }
 
-// isHard reports whether a rule forbids anything.
-func (r *Rule) isHard() bool {
+// IsHard reports whether a rule forbids anything.
+func (r *Rule) IsHard() bool {
 	return r.Multiple > 1 || len(r.Levels)+len(r.Excludes) > 0 || slices.Max(r.Min) > 0 || slices.Min(r.Max) < NoMax
 }
 

@@ -515,6 +515,7 @@ type Clash struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Hosts         []string               `protobuf:"bytes,1,rep,name=hosts" json:"hosts,omitempty"`
 	Asks          []*Ask                 `protobuf:"bytes,2,rep,name=asks" json:"asks,omitempty"`
+	Model         string                 `protobuf:"bytes,20,opt,name=model" json:"model,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -561,6 +562,13 @@ func (x *Clash) GetAsks() []*Ask {
 		return x.Asks
 	}
 	return nil
+}
+
+func (x *Clash) GetModel() string {
+	if x != nil {
+		return x.Model
+	}
+	return ""
 }
 
 // Ask is a requirement and who made it.
@@ -621,6 +629,7 @@ type Unfit struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Host          string                 `protobuf:"bytes,1,opt,name=host" json:"host,omitempty"`
 	NearMiss      *NearMiss              `protobuf:"bytes,2,opt,name=near_miss,json=nearMiss" json:"near_miss,omitempty"`
+	Model         string                 `protobuf:"bytes,20,opt,name=model" json:"model,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -669,6 +678,13 @@ func (x *Unfit) GetNearMiss() *NearMiss {
 	return nil
 }
 
+func (x *Unfit) GetModel() string {
+	if x != nil {
+		return x.Model
+	}
+	return ""
+}
+
 // Shortage is a set of hosts that compete for too few machines.
 type Shortage struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -679,6 +695,7 @@ type Shortage struct {
 	Policies      []*Policy              `protobuf:"bytes,5,rep,name=policies" json:"policies,omitempty"`
 	Remedies      []*Remedy              `protobuf:"bytes,6,rep,name=remedies" json:"remedies,omitempty"`
 	Domains       []*Domain              `protobuf:"bytes,7,rep,name=domains" json:"domains,omitempty"`
+	Model         string                 `protobuf:"bytes,20,opt,name=model" json:"model,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -760,6 +777,13 @@ func (x *Shortage) GetDomains() []*Domain {
 		return x.Domains
 	}
 	return nil
+}
+
+func (x *Shortage) GetModel() string {
+	if x != nil {
+		return x.Model
+	}
+	return ""
 }
 
 // Demand is a set of hosts that ask the same of a machine.
@@ -1098,6 +1122,7 @@ type Conflict struct {
 	Pinned        []*Pin                 `protobuf:"bytes,2,rep,name=pinned" json:"pinned,omitempty"`
 	NeedsMachines bool                   `protobuf:"varint,3,opt,name=needs_machines,json=needsMachines" json:"needs_machines,omitempty"`
 	Pruning       bool                   `protobuf:"varint,4,opt,name=pruning" json:"pruning,omitempty"`
+	Model         string                 `protobuf:"bytes,20,opt,name=model" json:"model,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1158,6 +1183,13 @@ func (x *Conflict) GetPruning() bool {
 		return x.Pruning
 	}
 	return false
+}
+
+func (x *Conflict) GetModel() string {
+	if x != nil {
+		return x.Model
+	}
+	return ""
 }
 
 // Policy is one annotation of one application that can refuse a plan.
@@ -1378,18 +1410,20 @@ const file_berth_provider_v1_failure_proto_rawDesc = "" +
 	"\x06enough\x18\x05 \x01(\bR\x06enough\x1a<\n" +
 	"\x0eMapSpacesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"I\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"_\n" +
 	"\x05Clash\x12\x14\n" +
 	"\x05hosts\x18\x01 \x03(\tR\x05hosts\x12*\n" +
-	"\x04asks\x18\x02 \x03(\v2\x16.berth.provider.v1.AskR\x04asks\"5\n" +
+	"\x04asks\x18\x02 \x03(\v2\x16.berth.provider.v1.AskR\x04asks\x12\x14\n" +
+	"\x05model\x18\x14 \x01(\tR\x05model\"5\n" +
 	"\x03Ask\x12\x1e\n" +
 	"\n" +
 	"constraint\x18\x01 \x01(\tR\n" +
 	"constraint\x12\x0e\n" +
-	"\x02by\x18\x02 \x01(\tR\x02by\"U\n" +
+	"\x02by\x18\x02 \x01(\tR\x02by\"k\n" +
 	"\x05Unfit\x12\x12\n" +
 	"\x04host\x18\x01 \x01(\tR\x04host\x128\n" +
-	"\tnear_miss\x18\x02 \x01(\v2\x1b.berth.provider.v1.NearMissR\bnearMiss\"\xae\x02\n" +
+	"\tnear_miss\x18\x02 \x01(\v2\x1b.berth.provider.v1.NearMissR\bnearMiss\x12\x14\n" +
+	"\x05model\x18\x14 \x01(\tR\x05model\"\xc4\x02\n" +
 	"\bShortage\x12\x14\n" +
 	"\x05zones\x18\x01 \x03(\tR\x05zones\x12\x18\n" +
 	"\amissing\x18\x02 \x01(\x03R\amissing\x12\x1a\n" +
@@ -1397,7 +1431,8 @@ const file_berth_provider_v1_failure_proto_rawDesc = "" +
 	"\ademands\x18\x04 \x03(\v2\x19.berth.provider.v1.DemandR\ademands\x125\n" +
 	"\bpolicies\x18\x05 \x03(\v2\x19.berth.provider.v1.PolicyR\bpolicies\x125\n" +
 	"\bremedies\x18\x06 \x03(\v2\x19.berth.provider.v1.RemedyR\bremedies\x123\n" +
-	"\adomains\x18\a \x03(\v2\x19.berth.provider.v1.DomainR\adomains\"V\n" +
+	"\adomains\x18\a \x03(\v2\x19.berth.provider.v1.DomainR\adomains\x12\x14\n" +
+	"\x05model\x18\x14 \x01(\tR\x05model\"V\n" +
 	"\x06Demand\x12 \n" +
 	"\vconstraints\x18\x01 \x01(\tR\vconstraints\x12\x14\n" +
 	"\x05hosts\x18\x02 \x03(\tR\x05hosts\x12\x14\n" +
@@ -1424,12 +1459,13 @@ const file_berth_provider_v1_failure_proto_rawDesc = "" +
 	"constraint\x18\x01 \x01(\tR\n" +
 	"constraint\x12\x10\n" +
 	"\x03has\x18\x02 \x01(\tR\x03has\x12\x18\n" +
-	"\aunknown\x18\x03 \x01(\bR\aunknown\"\xb2\x01\n" +
+	"\aunknown\x18\x03 \x01(\bR\aunknown\"\xc8\x01\n" +
 	"\bConflict\x125\n" +
 	"\bpolicies\x18\x01 \x03(\v2\x19.berth.provider.v1.PolicyR\bpolicies\x12.\n" +
 	"\x06pinned\x18\x02 \x03(\v2\x16.berth.provider.v1.PinR\x06pinned\x12%\n" +
 	"\x0eneeds_machines\x18\x03 \x01(\bR\rneedsMachines\x12\x18\n" +
-	"\apruning\x18\x04 \x01(\bR\apruning\"\xc8\x03\n" +
+	"\apruning\x18\x04 \x01(\bR\apruning\x12\x14\n" +
+	"\x05model\x18\x14 \x01(\tR\x05model\"\xc8\x03\n" +
 	"\x06Policy\x12 \n" +
 	"\vapplication\x18\x01 \x01(\tR\vapplication\x12\x16\n" +
 	"\x06spread\x18\x02 \x01(\tR\x06spread\x12\x1a\n" +

@@ -208,6 +208,7 @@ type Machine struct {
 	VmHostId      string            `protobuf:"bytes,63,opt,name=vm_host_id,json=vmHostId" json:"vm_host_id,omitempty"`
 	OuterVm       string            `protobuf:"bytes,64,opt,name=outer_vm,json=outerVm" json:"outer_vm,omitempty"`
 	CordonReason  string            `protobuf:"bytes,70,opt,name=cordon_reason,json=cordonReason" json:"cordon_reason,omitempty"`
+	Migration     *Migration        `protobuf:"bytes,75,opt,name=migration" json:"migration,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -571,6 +572,74 @@ func (x *Machine) GetCordonReason() string {
 	return ""
 }
 
+func (x *Machine) GetMigration() *Migration {
+	if x != nil {
+		return x.Migration
+	}
+	return nil
+}
+
+// Migration is the move of an instance to another member.
+type Migration struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	To            string                 `protobuf:"bytes,1,opt,name=to" json:"to,omitempty"`
+	Begun         bool                   `protobuf:"varint,2,opt,name=begun" json:"begun,omitempty"`
+	Restart       bool                   `protobuf:"varint,3,opt,name=restart" json:"restart,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Migration) Reset() {
+	*x = Migration{}
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Migration) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Migration) ProtoMessage() {}
+
+func (x *Migration) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Migration.ProtoReflect.Descriptor instead.
+func (*Migration) Descriptor() ([]byte, []int) {
+	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *Migration) GetTo() string {
+	if x != nil {
+		return x.To
+	}
+	return ""
+}
+
+func (x *Migration) GetBegun() bool {
+	if x != nil {
+		return x.Begun
+	}
+	return false
+}
+
+func (x *Migration) GetRestart() bool {
+	if x != nil {
+		return x.Restart
+	}
+	return false
+}
+
 // Domain is a set of machines that can fail together.
 type Domain struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -584,7 +653,7 @@ type Domain struct {
 
 func (x *Domain) Reset() {
 	*x = Domain{}
-	mi := &file_berth_provider_v1_inventory_proto_msgTypes[4]
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -596,7 +665,7 @@ func (x *Domain) String() string {
 func (*Domain) ProtoMessage() {}
 
 func (x *Domain) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_inventory_proto_msgTypes[4]
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -609,7 +678,7 @@ func (x *Domain) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Domain.ProtoReflect.Descriptor instead.
 func (*Domain) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{4}
+	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Domain) GetKind() string {
@@ -650,7 +719,7 @@ type Hardware struct {
 
 func (x *Hardware) Reset() {
 	*x = Hardware{}
-	mi := &file_berth_provider_v1_inventory_proto_msgTypes[5]
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -662,7 +731,7 @@ func (x *Hardware) String() string {
 func (*Hardware) ProtoMessage() {}
 
 func (x *Hardware) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_inventory_proto_msgTypes[5]
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -675,7 +744,7 @@ func (x *Hardware) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Hardware.ProtoReflect.Descriptor instead.
 func (*Hardware) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{5}
+	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Hardware) GetCpuModel() string {
@@ -737,7 +806,7 @@ type HugePagesList struct {
 
 func (x *HugePagesList) Reset() {
 	*x = HugePagesList{}
-	mi := &file_berth_provider_v1_inventory_proto_msgTypes[6]
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -749,7 +818,7 @@ func (x *HugePagesList) String() string {
 func (*HugePagesList) ProtoMessage() {}
 
 func (x *HugePagesList) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_inventory_proto_msgTypes[6]
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -762,7 +831,7 @@ func (x *HugePagesList) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HugePagesList.ProtoReflect.Descriptor instead.
 func (*HugePagesList) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{6}
+	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *HugePagesList) GetItems() []*HugePages {
@@ -783,7 +852,7 @@ type HugePages struct {
 
 func (x *HugePages) Reset() {
 	*x = HugePages{}
-	mi := &file_berth_provider_v1_inventory_proto_msgTypes[7]
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -795,7 +864,7 @@ func (x *HugePages) String() string {
 func (*HugePages) ProtoMessage() {}
 
 func (x *HugePages) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_inventory_proto_msgTypes[7]
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -808,7 +877,7 @@ func (x *HugePages) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HugePages.ProtoReflect.Descriptor instead.
 func (*HugePages) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{7}
+	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *HugePages) GetPageKib() uint64 {
@@ -837,7 +906,7 @@ type DiskDetail struct {
 
 func (x *DiskDetail) Reset() {
 	*x = DiskDetail{}
-	mi := &file_berth_provider_v1_inventory_proto_msgTypes[8]
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -849,7 +918,7 @@ func (x *DiskDetail) String() string {
 func (*DiskDetail) ProtoMessage() {}
 
 func (x *DiskDetail) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_inventory_proto_msgTypes[8]
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -862,7 +931,7 @@ func (x *DiskDetail) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DiskDetail.ProtoReflect.Descriptor instead.
 func (*DiskDetail) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{8}
+	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *DiskDetail) GetName() string {
@@ -900,7 +969,7 @@ type Use struct {
 
 func (x *Use) Reset() {
 	*x = Use{}
-	mi := &file_berth_provider_v1_inventory_proto_msgTypes[9]
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -912,7 +981,7 @@ func (x *Use) String() string {
 func (*Use) ProtoMessage() {}
 
 func (x *Use) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_inventory_proto_msgTypes[9]
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -925,7 +994,7 @@ func (x *Use) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Use.ProtoReflect.Descriptor instead.
 func (*Use) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{9}
+	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Use) GetKind() string {
@@ -976,7 +1045,7 @@ type Install struct {
 
 func (x *Install) Reset() {
 	*x = Install{}
-	mi := &file_berth_provider_v1_inventory_proto_msgTypes[10]
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -988,7 +1057,7 @@ func (x *Install) String() string {
 func (*Install) ProtoMessage() {}
 
 func (x *Install) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_inventory_proto_msgTypes[10]
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1001,7 +1070,7 @@ func (x *Install) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Install.ProtoReflect.Descriptor instead.
 func (*Install) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{10}
+	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Install) GetImages() []string {
@@ -1044,7 +1113,7 @@ type Allocation struct {
 
 func (x *Allocation) Reset() {
 	*x = Allocation{}
-	mi := &file_berth_provider_v1_inventory_proto_msgTypes[11]
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1056,7 +1125,7 @@ func (x *Allocation) String() string {
 func (*Allocation) ProtoMessage() {}
 
 func (x *Allocation) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_inventory_proto_msgTypes[11]
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1069,7 +1138,7 @@ func (x *Allocation) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Allocation.ProtoReflect.Descriptor instead.
 func (*Allocation) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{11}
+	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Allocation) GetUser() string {
@@ -1106,7 +1175,7 @@ type Nic struct {
 
 func (x *Nic) Reset() {
 	*x = Nic{}
-	mi := &file_berth_provider_v1_inventory_proto_msgTypes[12]
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1118,7 +1187,7 @@ func (x *Nic) String() string {
 func (*Nic) ProtoMessage() {}
 
 func (x *Nic) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_inventory_proto_msgTypes[12]
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1131,7 +1200,7 @@ func (x *Nic) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Nic.ProtoReflect.Descriptor instead.
 func (*Nic) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{12}
+	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Nic) GetName() string {
@@ -1176,7 +1245,7 @@ type Gpu struct {
 
 func (x *Gpu) Reset() {
 	*x = Gpu{}
-	mi := &file_berth_provider_v1_inventory_proto_msgTypes[13]
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1188,7 +1257,7 @@ func (x *Gpu) String() string {
 func (*Gpu) ProtoMessage() {}
 
 func (x *Gpu) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_inventory_proto_msgTypes[13]
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1201,7 +1270,7 @@ func (x *Gpu) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Gpu.ProtoReflect.Descriptor instead.
 func (*Gpu) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{13}
+	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Gpu) GetAddress() string {
@@ -1262,7 +1331,7 @@ type Overrides struct {
 
 func (x *Overrides) Reset() {
 	*x = Overrides{}
-	mi := &file_berth_provider_v1_inventory_proto_msgTypes[14]
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1274,7 +1343,7 @@ func (x *Overrides) String() string {
 func (*Overrides) ProtoMessage() {}
 
 func (x *Overrides) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_inventory_proto_msgTypes[14]
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1287,7 +1356,7 @@ func (x *Overrides) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Overrides.ProtoReflect.Descriptor instead.
 func (*Overrides) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{14}
+	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Overrides) GetZone() string {
@@ -1398,7 +1467,7 @@ type DomainOverrides struct {
 
 func (x *DomainOverrides) Reset() {
 	*x = DomainOverrides{}
-	mi := &file_berth_provider_v1_inventory_proto_msgTypes[15]
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1410,7 +1479,7 @@ func (x *DomainOverrides) String() string {
 func (*DomainOverrides) ProtoMessage() {}
 
 func (x *DomainOverrides) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_inventory_proto_msgTypes[15]
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1423,7 +1492,7 @@ func (x *DomainOverrides) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DomainOverrides.ProtoReflect.Descriptor instead.
 func (*DomainOverrides) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{15}
+	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *DomainOverrides) GetNames() map[string]string {
@@ -1455,7 +1524,7 @@ type HardwareOverrides struct {
 
 func (x *HardwareOverrides) Reset() {
 	*x = HardwareOverrides{}
-	mi := &file_berth_provider_v1_inventory_proto_msgTypes[16]
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1467,7 +1536,7 @@ func (x *HardwareOverrides) String() string {
 func (*HardwareOverrides) ProtoMessage() {}
 
 func (x *HardwareOverrides) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_inventory_proto_msgTypes[16]
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1480,7 +1549,7 @@ func (x *HardwareOverrides) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HardwareOverrides.ProtoReflect.Descriptor instead.
 func (*HardwareOverrides) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{16}
+	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *HardwareOverrides) GetArch() string {
@@ -1585,7 +1654,7 @@ type Disk struct {
 
 func (x *Disk) Reset() {
 	*x = Disk{}
-	mi := &file_berth_provider_v1_inventory_proto_msgTypes[17]
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1597,7 +1666,7 @@ func (x *Disk) String() string {
 func (*Disk) ProtoMessage() {}
 
 func (x *Disk) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_inventory_proto_msgTypes[17]
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1610,7 +1679,7 @@ func (x *Disk) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Disk.ProtoReflect.Descriptor instead.
 func (*Disk) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{17}
+	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Disk) GetSize() uint64 {
@@ -1637,7 +1706,7 @@ type DiskList struct {
 
 func (x *DiskList) Reset() {
 	*x = DiskList{}
-	mi := &file_berth_provider_v1_inventory_proto_msgTypes[18]
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1649,7 +1718,7 @@ func (x *DiskList) String() string {
 func (*DiskList) ProtoMessage() {}
 
 func (x *DiskList) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_inventory_proto_msgTypes[18]
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1662,7 +1731,7 @@ func (x *DiskList) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DiskList.ProtoReflect.Descriptor instead.
 func (*DiskList) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{18}
+	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *DiskList) GetItems() []*Disk {
@@ -1682,7 +1751,7 @@ type GpuList struct {
 
 func (x *GpuList) Reset() {
 	*x = GpuList{}
-	mi := &file_berth_provider_v1_inventory_proto_msgTypes[19]
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1694,7 +1763,7 @@ func (x *GpuList) String() string {
 func (*GpuList) ProtoMessage() {}
 
 func (x *GpuList) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_inventory_proto_msgTypes[19]
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1707,7 +1776,7 @@ func (x *GpuList) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GpuList.ProtoReflect.Descriptor instead.
 func (*GpuList) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{19}
+	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *GpuList) GetItems() []*Gpu {
@@ -1727,7 +1796,7 @@ type NicList struct {
 
 func (x *NicList) Reset() {
 	*x = NicList{}
-	mi := &file_berth_provider_v1_inventory_proto_msgTypes[20]
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1739,7 +1808,7 @@ func (x *NicList) String() string {
 func (*NicList) ProtoMessage() {}
 
 func (x *NicList) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_inventory_proto_msgTypes[20]
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1752,7 +1821,7 @@ func (x *NicList) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use NicList.ProtoReflect.Descriptor instead.
 func (*NicList) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{20}
+	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *NicList) GetItems() []*Nic {
@@ -1774,7 +1843,7 @@ type Labels struct {
 
 func (x *Labels) Reset() {
 	*x = Labels{}
-	mi := &file_berth_provider_v1_inventory_proto_msgTypes[21]
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1786,7 +1855,7 @@ func (x *Labels) String() string {
 func (*Labels) ProtoMessage() {}
 
 func (x *Labels) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_inventory_proto_msgTypes[21]
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1799,7 +1868,7 @@ func (x *Labels) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Labels.ProtoReflect.Descriptor instead.
 func (*Labels) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{21}
+	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *Labels) GetTags() []string {
@@ -1835,7 +1904,7 @@ type MachineQuery struct {
 
 func (x *MachineQuery) Reset() {
 	*x = MachineQuery{}
-	mi := &file_berth_provider_v1_inventory_proto_msgTypes[22]
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1847,7 +1916,7 @@ func (x *MachineQuery) String() string {
 func (*MachineQuery) ProtoMessage() {}
 
 func (x *MachineQuery) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_inventory_proto_msgTypes[22]
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1860,7 +1929,7 @@ func (x *MachineQuery) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MachineQuery.ProtoReflect.Descriptor instead.
 func (*MachineQuery) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{22}
+	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *MachineQuery) GetNames() []string {
@@ -1895,7 +1964,7 @@ type MachineList struct {
 
 func (x *MachineList) Reset() {
 	*x = MachineList{}
-	mi := &file_berth_provider_v1_inventory_proto_msgTypes[23]
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1907,7 +1976,7 @@ func (x *MachineList) String() string {
 func (*MachineList) ProtoMessage() {}
 
 func (x *MachineList) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_inventory_proto_msgTypes[23]
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1920,7 +1989,7 @@ func (x *MachineList) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MachineList.ProtoReflect.Descriptor instead.
 func (*MachineList) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{23}
+	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *MachineList) GetMachines() []*Machine {
@@ -1949,7 +2018,7 @@ type MachineEdit struct {
 
 func (x *MachineEdit) Reset() {
 	*x = MachineEdit{}
-	mi := &file_berth_provider_v1_inventory_proto_msgTypes[24]
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1961,7 +2030,7 @@ func (x *MachineEdit) String() string {
 func (*MachineEdit) ProtoMessage() {}
 
 func (x *MachineEdit) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_inventory_proto_msgTypes[24]
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1974,7 +2043,7 @@ func (x *MachineEdit) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MachineEdit.ProtoReflect.Descriptor instead.
 func (*MachineEdit) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{24}
+	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *MachineEdit) GetNames() []string {
@@ -2015,7 +2084,7 @@ type Capacity struct {
 
 func (x *Capacity) Reset() {
 	*x = Capacity{}
-	mi := &file_berth_provider_v1_inventory_proto_msgTypes[25]
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2027,7 +2096,7 @@ func (x *Capacity) String() string {
 func (*Capacity) ProtoMessage() {}
 
 func (x *Capacity) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_inventory_proto_msgTypes[25]
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2040,7 +2109,7 @@ func (x *Capacity) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Capacity.ProtoReflect.Descriptor instead.
 func (*Capacity) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{25}
+	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *Capacity) GetCores() int64 {
@@ -2110,7 +2179,7 @@ type PoolRoom struct {
 
 func (x *PoolRoom) Reset() {
 	*x = PoolRoom{}
-	mi := &file_berth_provider_v1_inventory_proto_msgTypes[26]
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2122,7 +2191,7 @@ func (x *PoolRoom) String() string {
 func (*PoolRoom) ProtoMessage() {}
 
 func (x *PoolRoom) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_inventory_proto_msgTypes[26]
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2135,7 +2204,7 @@ func (x *PoolRoom) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PoolRoom.ProtoReflect.Descriptor instead.
 func (*PoolRoom) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{26}
+	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *PoolRoom) GetName() string {
@@ -2166,7 +2235,7 @@ type Project struct {
 
 func (x *Project) Reset() {
 	*x = Project{}
-	mi := &file_berth_provider_v1_inventory_proto_msgTypes[27]
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2178,7 +2247,7 @@ func (x *Project) String() string {
 func (*Project) ProtoMessage() {}
 
 func (x *Project) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_inventory_proto_msgTypes[27]
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2191,7 +2260,7 @@ func (x *Project) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Project.ProtoReflect.Descriptor instead.
 func (*Project) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{27}
+	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *Project) GetName() string {
@@ -2242,7 +2311,7 @@ type Quota struct {
 
 func (x *Quota) Reset() {
 	*x = Quota{}
-	mi := &file_berth_provider_v1_inventory_proto_msgTypes[28]
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2254,7 +2323,7 @@ func (x *Quota) String() string {
 func (*Quota) ProtoMessage() {}
 
 func (x *Quota) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_inventory_proto_msgTypes[28]
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2267,7 +2336,7 @@ func (x *Quota) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Quota.ProtoReflect.Descriptor instead.
 func (*Quota) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{28}
+	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *Quota) GetKey() string {
@@ -2311,7 +2380,7 @@ type Image struct {
 
 func (x *Image) Reset() {
 	*x = Image{}
-	mi := &file_berth_provider_v1_inventory_proto_msgTypes[29]
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2323,7 +2392,7 @@ func (x *Image) String() string {
 func (*Image) ProtoMessage() {}
 
 func (x *Image) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_inventory_proto_msgTypes[29]
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2336,7 +2405,7 @@ func (x *Image) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Image.ProtoReflect.Descriptor instead.
 func (*Image) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{29}
+	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *Image) GetFingerprint() string {
@@ -2378,7 +2447,7 @@ type Restrictions struct {
 
 func (x *Restrictions) Reset() {
 	*x = Restrictions{}
-	mi := &file_berth_provider_v1_inventory_proto_msgTypes[30]
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2390,7 +2459,7 @@ func (x *Restrictions) String() string {
 func (*Restrictions) ProtoMessage() {}
 
 func (x *Restrictions) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_inventory_proto_msgTypes[30]
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2403,7 +2472,7 @@ func (x *Restrictions) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Restrictions.ProtoReflect.Descriptor instead.
 func (*Restrictions) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{30}
+	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *Restrictions) GetProject() string {
@@ -2438,7 +2507,7 @@ type Lxd struct {
 
 func (x *Lxd) Reset() {
 	*x = Lxd{}
-	mi := &file_berth_provider_v1_inventory_proto_msgTypes[31]
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2450,7 +2519,7 @@ func (x *Lxd) String() string {
 func (*Lxd) ProtoMessage() {}
 
 func (x *Lxd) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_inventory_proto_msgTypes[31]
+	mi := &file_berth_provider_v1_inventory_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2463,7 +2532,7 @@ func (x *Lxd) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Lxd.ProtoReflect.Descriptor instead.
 func (*Lxd) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{31}
+	return file_berth_provider_v1_inventory_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *Lxd) GetId() string {
@@ -2539,7 +2608,7 @@ const file_berth_provider_v1_inventory_proto_rawDesc = "" +
 	"\x05Sizes\x12\x14\n" +
 	"\x05items\x18\x01 \x03(\x04R\x05items\"?\n" +
 	"\x05Fleet\x126\n" +
-	"\bmachines\x18\x01 \x03(\v2\x1a.berth.provider.v1.MachineR\bmachines\"\xcb\r\n" +
+	"\bmachines\x18\x01 \x03(\v2\x1a.berth.provider.v1.MachineR\bmachines\"\x8d\x0e\n" +
 	"\aMachine\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
 	"\x04arch\x18\x02 \x01(\tR\x04arch\x12\x14\n" +
@@ -2598,10 +2667,15 @@ const file_berth_provider_v1_inventory_proto_rawDesc = "" +
 	"\n" +
 	"vm_host_id\x18? \x01(\tR\bvmHostId\x12\x1f\n" +
 	"\bouter_vm\x18@ \x01(\tB\x04\x88\xb5\x18\x01R\aouterVm\x12#\n" +
-	"\rcordon_reason\x18F \x01(\tR\fcordonReason\x1a:\n" +
+	"\rcordon_reason\x18F \x01(\tR\fcordonReason\x12@\n" +
+	"\tmigration\x18K \x01(\v2\x1c.berth.provider.v1.MigrationB\x04\x88\xb5\x18\x01R\tmigration\x1a:\n" +
 	"\fDomainsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"D\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"K\n" +
+	"\tMigration\x12\x0e\n" +
+	"\x02to\x18\x01 \x01(\tR\x02to\x12\x14\n" +
+	"\x05begun\x18\x02 \x01(\bR\x05begun\x12\x18\n" +
+	"\arestart\x18\x03 \x01(\bR\arestart\"D\n" +
 	"\x06Domain\x12\x12\n" +
 	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x12\n" +
@@ -2780,92 +2854,94 @@ func file_berth_provider_v1_inventory_proto_rawDescGZIP() []byte {
 	return file_berth_provider_v1_inventory_proto_rawDescData
 }
 
-var file_berth_provider_v1_inventory_proto_msgTypes = make([]protoimpl.MessageInfo, 35)
+var file_berth_provider_v1_inventory_proto_msgTypes = make([]protoimpl.MessageInfo, 36)
 var file_berth_provider_v1_inventory_proto_goTypes = []any{
 	(*Strings)(nil),           // 0: berth.provider.v1.Strings
 	(*Sizes)(nil),             // 1: berth.provider.v1.Sizes
 	(*Fleet)(nil),             // 2: berth.provider.v1.Fleet
 	(*Machine)(nil),           // 3: berth.provider.v1.Machine
-	(*Domain)(nil),            // 4: berth.provider.v1.Domain
-	(*Hardware)(nil),          // 5: berth.provider.v1.Hardware
-	(*HugePagesList)(nil),     // 6: berth.provider.v1.HugePagesList
-	(*HugePages)(nil),         // 7: berth.provider.v1.HugePages
-	(*DiskDetail)(nil),        // 8: berth.provider.v1.DiskDetail
-	(*Use)(nil),               // 9: berth.provider.v1.Use
-	(*Install)(nil),           // 10: berth.provider.v1.Install
-	(*Allocation)(nil),        // 11: berth.provider.v1.Allocation
-	(*Nic)(nil),               // 12: berth.provider.v1.Nic
-	(*Gpu)(nil),               // 13: berth.provider.v1.Gpu
-	(*Overrides)(nil),         // 14: berth.provider.v1.Overrides
-	(*DomainOverrides)(nil),   // 15: berth.provider.v1.DomainOverrides
-	(*HardwareOverrides)(nil), // 16: berth.provider.v1.HardwareOverrides
-	(*Disk)(nil),              // 17: berth.provider.v1.Disk
-	(*DiskList)(nil),          // 18: berth.provider.v1.DiskList
-	(*GpuList)(nil),           // 19: berth.provider.v1.GpuList
-	(*NicList)(nil),           // 20: berth.provider.v1.NicList
-	(*Labels)(nil),            // 21: berth.provider.v1.Labels
-	(*MachineQuery)(nil),      // 22: berth.provider.v1.MachineQuery
-	(*MachineList)(nil),       // 23: berth.provider.v1.MachineList
-	(*MachineEdit)(nil),       // 24: berth.provider.v1.MachineEdit
-	(*Capacity)(nil),          // 25: berth.provider.v1.Capacity
-	(*PoolRoom)(nil),          // 26: berth.provider.v1.PoolRoom
-	(*Project)(nil),           // 27: berth.provider.v1.Project
-	(*Quota)(nil),             // 28: berth.provider.v1.Quota
-	(*Image)(nil),             // 29: berth.provider.v1.Image
-	(*Restrictions)(nil),      // 30: berth.provider.v1.Restrictions
-	(*Lxd)(nil),               // 31: berth.provider.v1.Lxd
-	nil,                       // 32: berth.provider.v1.Machine.DomainsEntry
-	nil,                       // 33: berth.provider.v1.DomainOverrides.NamesEntry
-	nil,                       // 34: berth.provider.v1.Restrictions.SettingsEntry
+	(*Migration)(nil),         // 4: berth.provider.v1.Migration
+	(*Domain)(nil),            // 5: berth.provider.v1.Domain
+	(*Hardware)(nil),          // 6: berth.provider.v1.Hardware
+	(*HugePagesList)(nil),     // 7: berth.provider.v1.HugePagesList
+	(*HugePages)(nil),         // 8: berth.provider.v1.HugePages
+	(*DiskDetail)(nil),        // 9: berth.provider.v1.DiskDetail
+	(*Use)(nil),               // 10: berth.provider.v1.Use
+	(*Install)(nil),           // 11: berth.provider.v1.Install
+	(*Allocation)(nil),        // 12: berth.provider.v1.Allocation
+	(*Nic)(nil),               // 13: berth.provider.v1.Nic
+	(*Gpu)(nil),               // 14: berth.provider.v1.Gpu
+	(*Overrides)(nil),         // 15: berth.provider.v1.Overrides
+	(*DomainOverrides)(nil),   // 16: berth.provider.v1.DomainOverrides
+	(*HardwareOverrides)(nil), // 17: berth.provider.v1.HardwareOverrides
+	(*Disk)(nil),              // 18: berth.provider.v1.Disk
+	(*DiskList)(nil),          // 19: berth.provider.v1.DiskList
+	(*GpuList)(nil),           // 20: berth.provider.v1.GpuList
+	(*NicList)(nil),           // 21: berth.provider.v1.NicList
+	(*Labels)(nil),            // 22: berth.provider.v1.Labels
+	(*MachineQuery)(nil),      // 23: berth.provider.v1.MachineQuery
+	(*MachineList)(nil),       // 24: berth.provider.v1.MachineList
+	(*MachineEdit)(nil),       // 25: berth.provider.v1.MachineEdit
+	(*Capacity)(nil),          // 26: berth.provider.v1.Capacity
+	(*PoolRoom)(nil),          // 27: berth.provider.v1.PoolRoom
+	(*Project)(nil),           // 28: berth.provider.v1.Project
+	(*Quota)(nil),             // 29: berth.provider.v1.Quota
+	(*Image)(nil),             // 30: berth.provider.v1.Image
+	(*Restrictions)(nil),      // 31: berth.provider.v1.Restrictions
+	(*Lxd)(nil),               // 32: berth.provider.v1.Lxd
+	nil,                       // 33: berth.provider.v1.Machine.DomainsEntry
+	nil,                       // 34: berth.provider.v1.DomainOverrides.NamesEntry
+	nil,                       // 35: berth.provider.v1.Restrictions.SettingsEntry
 }
 var file_berth_provider_v1_inventory_proto_depIdxs = []int32{
 	3,  // 0: berth.provider.v1.Fleet.machines:type_name -> berth.provider.v1.Machine
 	1,  // 1: berth.provider.v1.Machine.disks:type_name -> berth.provider.v1.Sizes
 	0,  // 2: berth.provider.v1.Machine.spaces:type_name -> berth.provider.v1.Strings
 	0,  // 3: berth.provider.v1.Machine.features:type_name -> berth.provider.v1.Strings
-	12, // 4: berth.provider.v1.Machine.nics:type_name -> berth.provider.v1.Nic
-	13, // 5: berth.provider.v1.Machine.gpus:type_name -> berth.provider.v1.Gpu
-	25, // 6: berth.provider.v1.Machine.capacity:type_name -> berth.provider.v1.Capacity
-	31, // 7: berth.provider.v1.Machine.lxd:type_name -> berth.provider.v1.Lxd
-	9,  // 8: berth.provider.v1.Machine.uses:type_name -> berth.provider.v1.Use
-	11, // 9: berth.provider.v1.Machine.allocation:type_name -> berth.provider.v1.Allocation
-	10, // 10: berth.provider.v1.Machine.install:type_name -> berth.provider.v1.Install
-	9,  // 11: berth.provider.v1.Machine.freed:type_name -> berth.provider.v1.Use
-	5,  // 12: berth.provider.v1.Machine.hardware:type_name -> berth.provider.v1.Hardware
-	32, // 13: berth.provider.v1.Machine.domains:type_name -> berth.provider.v1.Machine.DomainsEntry
-	6,  // 14: berth.provider.v1.Hardware.huge_pages:type_name -> berth.provider.v1.HugePagesList
-	8,  // 15: berth.provider.v1.Hardware.disk_details:type_name -> berth.provider.v1.DiskDetail
-	7,  // 16: berth.provider.v1.HugePagesList.items:type_name -> berth.provider.v1.HugePages
-	0,  // 17: berth.provider.v1.Overrides.tags:type_name -> berth.provider.v1.Strings
-	0,  // 18: berth.provider.v1.Overrides.spaces:type_name -> berth.provider.v1.Strings
-	0,  // 19: berth.provider.v1.Overrides.features:type_name -> berth.provider.v1.Strings
-	21, // 20: berth.provider.v1.Overrides.add:type_name -> berth.provider.v1.Labels
-	21, // 21: berth.provider.v1.Overrides.remove:type_name -> berth.provider.v1.Labels
-	16, // 22: berth.provider.v1.Overrides.hardware:type_name -> berth.provider.v1.HardwareOverrides
-	15, // 23: berth.provider.v1.Overrides.domains:type_name -> berth.provider.v1.DomainOverrides
-	33, // 24: berth.provider.v1.DomainOverrides.names:type_name -> berth.provider.v1.DomainOverrides.NamesEntry
-	18, // 25: berth.provider.v1.HardwareOverrides.disks:type_name -> berth.provider.v1.DiskList
-	19, // 26: berth.provider.v1.HardwareOverrides.gpus:type_name -> berth.provider.v1.GpuList
-	6,  // 27: berth.provider.v1.HardwareOverrides.huge_pages:type_name -> berth.provider.v1.HugePagesList
-	20, // 28: berth.provider.v1.HardwareOverrides.nics:type_name -> berth.provider.v1.NicList
-	8,  // 29: berth.provider.v1.Disk.disk_detail:type_name -> berth.provider.v1.DiskDetail
-	17, // 30: berth.provider.v1.DiskList.items:type_name -> berth.provider.v1.Disk
-	13, // 31: berth.provider.v1.GpuList.items:type_name -> berth.provider.v1.Gpu
-	12, // 32: berth.provider.v1.NicList.items:type_name -> berth.provider.v1.Nic
-	3,  // 33: berth.provider.v1.MachineList.machines:type_name -> berth.provider.v1.Machine
-	14, // 34: berth.provider.v1.MachineEdit.set:type_name -> berth.provider.v1.Overrides
-	26, // 35: berth.provider.v1.Capacity.pools:type_name -> berth.provider.v1.PoolRoom
-	27, // 36: berth.provider.v1.Capacity.project:type_name -> berth.provider.v1.Project
-	28, // 37: berth.provider.v1.Project.quotas:type_name -> berth.provider.v1.Quota
-	29, // 38: berth.provider.v1.Project.images:type_name -> berth.provider.v1.Image
-	34, // 39: berth.provider.v1.Restrictions.settings:type_name -> berth.provider.v1.Restrictions.SettingsEntry
-	30, // 40: berth.provider.v1.Lxd.restrictions:type_name -> berth.provider.v1.Restrictions
-	27, // 41: berth.provider.v1.Lxd.project:type_name -> berth.provider.v1.Project
-	42, // [42:42] is the sub-list for method output_type
-	42, // [42:42] is the sub-list for method input_type
-	42, // [42:42] is the sub-list for extension type_name
-	42, // [42:42] is the sub-list for extension extendee
-	0,  // [0:42] is the sub-list for field type_name
+	13, // 4: berth.provider.v1.Machine.nics:type_name -> berth.provider.v1.Nic
+	14, // 5: berth.provider.v1.Machine.gpus:type_name -> berth.provider.v1.Gpu
+	26, // 6: berth.provider.v1.Machine.capacity:type_name -> berth.provider.v1.Capacity
+	32, // 7: berth.provider.v1.Machine.lxd:type_name -> berth.provider.v1.Lxd
+	10, // 8: berth.provider.v1.Machine.uses:type_name -> berth.provider.v1.Use
+	12, // 9: berth.provider.v1.Machine.allocation:type_name -> berth.provider.v1.Allocation
+	11, // 10: berth.provider.v1.Machine.install:type_name -> berth.provider.v1.Install
+	10, // 11: berth.provider.v1.Machine.freed:type_name -> berth.provider.v1.Use
+	6,  // 12: berth.provider.v1.Machine.hardware:type_name -> berth.provider.v1.Hardware
+	33, // 13: berth.provider.v1.Machine.domains:type_name -> berth.provider.v1.Machine.DomainsEntry
+	4,  // 14: berth.provider.v1.Machine.migration:type_name -> berth.provider.v1.Migration
+	7,  // 15: berth.provider.v1.Hardware.huge_pages:type_name -> berth.provider.v1.HugePagesList
+	9,  // 16: berth.provider.v1.Hardware.disk_details:type_name -> berth.provider.v1.DiskDetail
+	8,  // 17: berth.provider.v1.HugePagesList.items:type_name -> berth.provider.v1.HugePages
+	0,  // 18: berth.provider.v1.Overrides.tags:type_name -> berth.provider.v1.Strings
+	0,  // 19: berth.provider.v1.Overrides.spaces:type_name -> berth.provider.v1.Strings
+	0,  // 20: berth.provider.v1.Overrides.features:type_name -> berth.provider.v1.Strings
+	22, // 21: berth.provider.v1.Overrides.add:type_name -> berth.provider.v1.Labels
+	22, // 22: berth.provider.v1.Overrides.remove:type_name -> berth.provider.v1.Labels
+	17, // 23: berth.provider.v1.Overrides.hardware:type_name -> berth.provider.v1.HardwareOverrides
+	16, // 24: berth.provider.v1.Overrides.domains:type_name -> berth.provider.v1.DomainOverrides
+	34, // 25: berth.provider.v1.DomainOverrides.names:type_name -> berth.provider.v1.DomainOverrides.NamesEntry
+	19, // 26: berth.provider.v1.HardwareOverrides.disks:type_name -> berth.provider.v1.DiskList
+	20, // 27: berth.provider.v1.HardwareOverrides.gpus:type_name -> berth.provider.v1.GpuList
+	7,  // 28: berth.provider.v1.HardwareOverrides.huge_pages:type_name -> berth.provider.v1.HugePagesList
+	21, // 29: berth.provider.v1.HardwareOverrides.nics:type_name -> berth.provider.v1.NicList
+	9,  // 30: berth.provider.v1.Disk.disk_detail:type_name -> berth.provider.v1.DiskDetail
+	18, // 31: berth.provider.v1.DiskList.items:type_name -> berth.provider.v1.Disk
+	14, // 32: berth.provider.v1.GpuList.items:type_name -> berth.provider.v1.Gpu
+	13, // 33: berth.provider.v1.NicList.items:type_name -> berth.provider.v1.Nic
+	3,  // 34: berth.provider.v1.MachineList.machines:type_name -> berth.provider.v1.Machine
+	15, // 35: berth.provider.v1.MachineEdit.set:type_name -> berth.provider.v1.Overrides
+	27, // 36: berth.provider.v1.Capacity.pools:type_name -> berth.provider.v1.PoolRoom
+	28, // 37: berth.provider.v1.Capacity.project:type_name -> berth.provider.v1.Project
+	29, // 38: berth.provider.v1.Project.quotas:type_name -> berth.provider.v1.Quota
+	30, // 39: berth.provider.v1.Project.images:type_name -> berth.provider.v1.Image
+	35, // 40: berth.provider.v1.Restrictions.settings:type_name -> berth.provider.v1.Restrictions.SettingsEntry
+	31, // 41: berth.provider.v1.Lxd.restrictions:type_name -> berth.provider.v1.Restrictions
+	28, // 42: berth.provider.v1.Lxd.project:type_name -> berth.provider.v1.Project
+	43, // [43:43] is the sub-list for method output_type
+	43, // [43:43] is the sub-list for method input_type
+	43, // [43:43] is the sub-list for extension type_name
+	43, // [43:43] is the sub-list for extension extendee
+	0,  // [0:43] is the sub-list for field type_name
 }
 
 func init() { file_berth_provider_v1_inventory_proto_init() }
@@ -2880,7 +2956,7 @@ func file_berth_provider_v1_inventory_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_berth_provider_v1_inventory_proto_rawDesc), len(file_berth_provider_v1_inventory_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   35,
+			NumMessages:   36,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

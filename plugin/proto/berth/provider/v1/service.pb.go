@@ -659,7 +659,7 @@ var File_berth_provider_v1_service_proto protoreflect.FileDescriptor
 
 const file_berth_provider_v1_service_proto_rawDesc = "" +
 	"\n" +
-	"\x1fberth/provider/v1/service.proto\x12\x11berth.provider.v1\x1a\x1dberth/provider/v1/apply.proto\x1a berth/provider/v1/capacity.proto\x1a\x1fberth/provider/v1/failure.proto\x1a berth/provider/v1/handover.proto\x1a!berth/provider/v1/inventory.proto\x1a#berth/provider/v1/maintenance.proto\x1a\x1dberth/provider/v1/model.proto\x1a\x1cberth/provider/v1/plan.proto\x1a berth/provider/v1/profiles.proto\x1a\x1fberth/provider/v1/request.proto\"\x1f\n" +
+	"\x1fberth/provider/v1/service.proto\x12\x11berth.provider.v1\x1a\x1dberth/provider/v1/apply.proto\x1a berth/provider/v1/capacity.proto\x1a\x1fberth/provider/v1/failure.proto\x1a berth/provider/v1/handover.proto\x1a!berth/provider/v1/inventory.proto\x1a#berth/provider/v1/maintenance.proto\x1a\x1dberth/provider/v1/model.proto\x1a\x1cberth/provider/v1/plan.proto\x1a berth/provider/v1/profiles.proto\x1a\"berth/provider/v1/relocation.proto\x1a\x1fberth/provider/v1/request.proto\"\x1f\n" +
 	"\vFeatureList\x12\x10\n" +
 	"\x03ids\x18\x01 \x03(\tR\x03ids\"\a\n" +
 	"\x05Empty\"L\n" +
@@ -691,7 +691,7 @@ const file_berth_provider_v1_service_proto_rawDesc = "" +
 	"\afailure\x18\x02 \x01(\v2\x1a.berth.provider.v1.FailureR\afailure\"|\n" +
 	"\vModelsReply\x127\n" +
 	"\x06result\x18\x01 \x03(\v2\x1f.berth.provider.v1.ModelSummaryR\x06result\x124\n" +
-	"\afailure\x18\x02 \x01(\v2\x1a.berth.provider.v1.FailureR\afailure2\xa3\x12\n" +
+	"\afailure\x18\x02 \x01(\v2\x1a.berth.provider.v1.FailureR\afailure2\xcb\x13\n" +
 	"\x0fProviderService\x12O\n" +
 	"\rCheckFeatures\x12\x1e.berth.provider.v1.FeatureList\x1a\x1e.berth.provider.v1.FeatureList\x12I\n" +
 	"\tConfigure\x12\x19.berth.provider.v1.Config\x1a!.berth.provider.v1.ConfigureReply\x12M\n" +
@@ -716,7 +716,9 @@ const file_berth_provider_v1_service_proto_rawDesc = "" +
 	"\x06WhatIf\x12 .berth.provider.v1.WhatIfRequest\x1a\x1e.berth.provider.v1.ImpactReply\x12J\n" +
 	"\x05Waves\x12\x1f.berth.provider.v1.WavesRequest\x1a .berth.provider.v1.ScheduleReply\x12P\n" +
 	"\bCapacity\x12\".berth.provider.v1.CapacityRequest\x1a .berth.provider.v1.CapacityReply\x12J\n" +
-	"\x06Growth\x12 .berth.provider.v1.GrowthRequest\x1a\x1e.berth.provider.v1.GrowthReply\x12H\n" +
+	"\x06Growth\x12 .berth.provider.v1.GrowthRequest\x1a\x1e.berth.provider.v1.GrowthReply\x12N\n" +
+	"\x05Drain\x12\x1d.berth.provider.v1.DrainInput\x1a\".berth.provider.v1.RelocationEvent(\x010\x01\x12V\n" +
+	"\tRebalance\x12!.berth.provider.v1.RebalanceInput\x1a\".berth.provider.v1.RelocationEvent(\x010\x01\x12H\n" +
 	"\x06Import\x12 .berth.provider.v1.ImportRequest\x1a\x1c.berth.provider.v1.PlanReply\x12L\n" +
 	"\bHandOver\x12\".berth.provider.v1.HandOverRequest\x1a\x1c.berth.provider.v1.PlanReply\x12S\n" +
 	"\tAddSource\x12!.berth.provider.v1.AddSourceInput\x1a\x1f.berth.provider.v1.RefreshEvent(\x010\x01\x12D\n" +
@@ -773,18 +775,21 @@ var file_berth_provider_v1_service_proto_goTypes = []any{
 	(*WavesRequest)(nil),          // 31: berth.provider.v1.WavesRequest
 	(*CapacityRequest)(nil),       // 32: berth.provider.v1.CapacityRequest
 	(*GrowthRequest)(nil),         // 33: berth.provider.v1.GrowthRequest
-	(*ImportRequest)(nil),         // 34: berth.provider.v1.ImportRequest
-	(*HandOverRequest)(nil),       // 35: berth.provider.v1.HandOverRequest
-	(*AddSourceInput)(nil),        // 36: berth.provider.v1.AddSourceInput
-	(*RefreshInput)(nil),          // 37: berth.provider.v1.RefreshInput
-	(*RemoveSourceRequest)(nil),   // 38: berth.provider.v1.RemoveSourceRequest
-	(*ApplyInput)(nil),            // 39: berth.provider.v1.ApplyInput
-	(*ProfilesReply)(nil),         // 40: berth.provider.v1.ProfilesReply
-	(*CapacityReply)(nil),         // 41: berth.provider.v1.CapacityReply
-	(*GrowthReply)(nil),           // 42: berth.provider.v1.GrowthReply
-	(*RefreshEvent)(nil),          // 43: berth.provider.v1.RefreshEvent
-	(*SourcesReply)(nil),          // 44: berth.provider.v1.SourcesReply
-	(*ApplyEvent)(nil),            // 45: berth.provider.v1.ApplyEvent
+	(*DrainInput)(nil),            // 34: berth.provider.v1.DrainInput
+	(*RebalanceInput)(nil),        // 35: berth.provider.v1.RebalanceInput
+	(*ImportRequest)(nil),         // 36: berth.provider.v1.ImportRequest
+	(*HandOverRequest)(nil),       // 37: berth.provider.v1.HandOverRequest
+	(*AddSourceInput)(nil),        // 38: berth.provider.v1.AddSourceInput
+	(*RefreshInput)(nil),          // 39: berth.provider.v1.RefreshInput
+	(*RemoveSourceRequest)(nil),   // 40: berth.provider.v1.RemoveSourceRequest
+	(*ApplyInput)(nil),            // 41: berth.provider.v1.ApplyInput
+	(*ProfilesReply)(nil),         // 42: berth.provider.v1.ProfilesReply
+	(*CapacityReply)(nil),         // 43: berth.provider.v1.CapacityReply
+	(*GrowthReply)(nil),           // 44: berth.provider.v1.GrowthReply
+	(*RelocationEvent)(nil),       // 45: berth.provider.v1.RelocationEvent
+	(*RefreshEvent)(nil),          // 46: berth.provider.v1.RefreshEvent
+	(*SourcesReply)(nil),          // 47: berth.provider.v1.SourcesReply
+	(*ApplyEvent)(nil),            // 48: berth.provider.v1.ApplyEvent
 }
 var file_berth_provider_v1_service_proto_depIdxs = []int32{
 	13, // 0: berth.provider.v1.AddMachinesRequest.machines:type_name -> berth.provider.v1.Machine
@@ -826,45 +831,49 @@ var file_berth_provider_v1_service_proto_depIdxs = []int32{
 	31, // 36: berth.provider.v1.ProviderService.Waves:input_type -> berth.provider.v1.WavesRequest
 	32, // 37: berth.provider.v1.ProviderService.Capacity:input_type -> berth.provider.v1.CapacityRequest
 	33, // 38: berth.provider.v1.ProviderService.Growth:input_type -> berth.provider.v1.GrowthRequest
-	34, // 39: berth.provider.v1.ProviderService.Import:input_type -> berth.provider.v1.ImportRequest
-	35, // 40: berth.provider.v1.ProviderService.HandOver:input_type -> berth.provider.v1.HandOverRequest
-	36, // 41: berth.provider.v1.ProviderService.AddSource:input_type -> berth.provider.v1.AddSourceInput
-	1,  // 42: berth.provider.v1.ProviderService.Sources:input_type -> berth.provider.v1.Empty
-	37, // 43: berth.provider.v1.ProviderService.RefreshSources:input_type -> berth.provider.v1.RefreshInput
-	38, // 44: berth.provider.v1.ProviderService.RemoveSource:input_type -> berth.provider.v1.RemoveSourceRequest
-	39, // 45: berth.provider.v1.ProviderService.Apply:input_type -> berth.provider.v1.ApplyInput
-	0,  // 46: berth.provider.v1.ProviderService.CheckFeatures:output_type -> berth.provider.v1.FeatureList
-	6,  // 47: berth.provider.v1.ProviderService.Configure:output_type -> berth.provider.v1.ConfigureReply
-	7,  // 48: berth.provider.v1.ProviderService.Machines:output_type -> berth.provider.v1.MachinesReply
-	8,  // 49: berth.provider.v1.ProviderService.AddMachines:output_type -> berth.provider.v1.ChangesReply
-	8,  // 50: berth.provider.v1.ProviderService.EditMachines:output_type -> berth.provider.v1.ChangesReply
-	8,  // 51: berth.provider.v1.ProviderService.RemoveMachines:output_type -> berth.provider.v1.ChangesReply
-	40, // 52: berth.provider.v1.ProviderService.Profiles:output_type -> berth.provider.v1.ProfilesReply
-	8,  // 53: berth.provider.v1.ProviderService.AddProfile:output_type -> berth.provider.v1.ChangesReply
-	8,  // 54: berth.provider.v1.ProviderService.RemoveProfiles:output_type -> berth.provider.v1.ChangesReply
-	11, // 55: berth.provider.v1.ProviderService.Needs:output_type -> berth.provider.v1.PlanReply
-	11, // 56: berth.provider.v1.ProviderService.Plan:output_type -> berth.provider.v1.PlanReply
-	11, // 57: berth.provider.v1.ProviderService.Diff:output_type -> berth.provider.v1.PlanReply
-	11, // 58: berth.provider.v1.ProviderService.Reserve:output_type -> berth.provider.v1.PlanReply
-	11, // 59: berth.provider.v1.ProviderService.Commit:output_type -> berth.provider.v1.PlanReply
-	12, // 60: berth.provider.v1.ProviderService.Models:output_type -> berth.provider.v1.ModelsReply
-	11, // 61: berth.provider.v1.ProviderService.Status:output_type -> berth.provider.v1.PlanReply
-	11, // 62: berth.provider.v1.ProviderService.AddHosts:output_type -> berth.provider.v1.PlanReply
-	11, // 63: berth.provider.v1.ProviderService.Release:output_type -> berth.provider.v1.PlanReply
-	11, // 64: berth.provider.v1.ProviderService.Replace:output_type -> berth.provider.v1.PlanReply
-	9,  // 65: berth.provider.v1.ProviderService.WhatIf:output_type -> berth.provider.v1.ImpactReply
-	10, // 66: berth.provider.v1.ProviderService.Waves:output_type -> berth.provider.v1.ScheduleReply
-	41, // 67: berth.provider.v1.ProviderService.Capacity:output_type -> berth.provider.v1.CapacityReply
-	42, // 68: berth.provider.v1.ProviderService.Growth:output_type -> berth.provider.v1.GrowthReply
-	11, // 69: berth.provider.v1.ProviderService.Import:output_type -> berth.provider.v1.PlanReply
-	11, // 70: berth.provider.v1.ProviderService.HandOver:output_type -> berth.provider.v1.PlanReply
-	43, // 71: berth.provider.v1.ProviderService.AddSource:output_type -> berth.provider.v1.RefreshEvent
-	44, // 72: berth.provider.v1.ProviderService.Sources:output_type -> berth.provider.v1.SourcesReply
-	43, // 73: berth.provider.v1.ProviderService.RefreshSources:output_type -> berth.provider.v1.RefreshEvent
-	8,  // 74: berth.provider.v1.ProviderService.RemoveSource:output_type -> berth.provider.v1.ChangesReply
-	45, // 75: berth.provider.v1.ProviderService.Apply:output_type -> berth.provider.v1.ApplyEvent
-	46, // [46:76] is the sub-list for method output_type
-	16, // [16:46] is the sub-list for method input_type
+	34, // 39: berth.provider.v1.ProviderService.Drain:input_type -> berth.provider.v1.DrainInput
+	35, // 40: berth.provider.v1.ProviderService.Rebalance:input_type -> berth.provider.v1.RebalanceInput
+	36, // 41: berth.provider.v1.ProviderService.Import:input_type -> berth.provider.v1.ImportRequest
+	37, // 42: berth.provider.v1.ProviderService.HandOver:input_type -> berth.provider.v1.HandOverRequest
+	38, // 43: berth.provider.v1.ProviderService.AddSource:input_type -> berth.provider.v1.AddSourceInput
+	1,  // 44: berth.provider.v1.ProviderService.Sources:input_type -> berth.provider.v1.Empty
+	39, // 45: berth.provider.v1.ProviderService.RefreshSources:input_type -> berth.provider.v1.RefreshInput
+	40, // 46: berth.provider.v1.ProviderService.RemoveSource:input_type -> berth.provider.v1.RemoveSourceRequest
+	41, // 47: berth.provider.v1.ProviderService.Apply:input_type -> berth.provider.v1.ApplyInput
+	0,  // 48: berth.provider.v1.ProviderService.CheckFeatures:output_type -> berth.provider.v1.FeatureList
+	6,  // 49: berth.provider.v1.ProviderService.Configure:output_type -> berth.provider.v1.ConfigureReply
+	7,  // 50: berth.provider.v1.ProviderService.Machines:output_type -> berth.provider.v1.MachinesReply
+	8,  // 51: berth.provider.v1.ProviderService.AddMachines:output_type -> berth.provider.v1.ChangesReply
+	8,  // 52: berth.provider.v1.ProviderService.EditMachines:output_type -> berth.provider.v1.ChangesReply
+	8,  // 53: berth.provider.v1.ProviderService.RemoveMachines:output_type -> berth.provider.v1.ChangesReply
+	42, // 54: berth.provider.v1.ProviderService.Profiles:output_type -> berth.provider.v1.ProfilesReply
+	8,  // 55: berth.provider.v1.ProviderService.AddProfile:output_type -> berth.provider.v1.ChangesReply
+	8,  // 56: berth.provider.v1.ProviderService.RemoveProfiles:output_type -> berth.provider.v1.ChangesReply
+	11, // 57: berth.provider.v1.ProviderService.Needs:output_type -> berth.provider.v1.PlanReply
+	11, // 58: berth.provider.v1.ProviderService.Plan:output_type -> berth.provider.v1.PlanReply
+	11, // 59: berth.provider.v1.ProviderService.Diff:output_type -> berth.provider.v1.PlanReply
+	11, // 60: berth.provider.v1.ProviderService.Reserve:output_type -> berth.provider.v1.PlanReply
+	11, // 61: berth.provider.v1.ProviderService.Commit:output_type -> berth.provider.v1.PlanReply
+	12, // 62: berth.provider.v1.ProviderService.Models:output_type -> berth.provider.v1.ModelsReply
+	11, // 63: berth.provider.v1.ProviderService.Status:output_type -> berth.provider.v1.PlanReply
+	11, // 64: berth.provider.v1.ProviderService.AddHosts:output_type -> berth.provider.v1.PlanReply
+	11, // 65: berth.provider.v1.ProviderService.Release:output_type -> berth.provider.v1.PlanReply
+	11, // 66: berth.provider.v1.ProviderService.Replace:output_type -> berth.provider.v1.PlanReply
+	9,  // 67: berth.provider.v1.ProviderService.WhatIf:output_type -> berth.provider.v1.ImpactReply
+	10, // 68: berth.provider.v1.ProviderService.Waves:output_type -> berth.provider.v1.ScheduleReply
+	43, // 69: berth.provider.v1.ProviderService.Capacity:output_type -> berth.provider.v1.CapacityReply
+	44, // 70: berth.provider.v1.ProviderService.Growth:output_type -> berth.provider.v1.GrowthReply
+	45, // 71: berth.provider.v1.ProviderService.Drain:output_type -> berth.provider.v1.RelocationEvent
+	45, // 72: berth.provider.v1.ProviderService.Rebalance:output_type -> berth.provider.v1.RelocationEvent
+	11, // 73: berth.provider.v1.ProviderService.Import:output_type -> berth.provider.v1.PlanReply
+	11, // 74: berth.provider.v1.ProviderService.HandOver:output_type -> berth.provider.v1.PlanReply
+	46, // 75: berth.provider.v1.ProviderService.AddSource:output_type -> berth.provider.v1.RefreshEvent
+	47, // 76: berth.provider.v1.ProviderService.Sources:output_type -> berth.provider.v1.SourcesReply
+	46, // 77: berth.provider.v1.ProviderService.RefreshSources:output_type -> berth.provider.v1.RefreshEvent
+	8,  // 78: berth.provider.v1.ProviderService.RemoveSource:output_type -> berth.provider.v1.ChangesReply
+	48, // 79: berth.provider.v1.ProviderService.Apply:output_type -> berth.provider.v1.ApplyEvent
+	48, // [48:80] is the sub-list for method output_type
+	16, // [16:48] is the sub-list for method input_type
 	16, // [16:16] is the sub-list for extension type_name
 	16, // [16:16] is the sub-list for extension extendee
 	0,  // [0:16] is the sub-list for field type_name
@@ -884,6 +893,7 @@ func file_berth_provider_v1_service_proto_init() {
 	file_berth_provider_v1_model_proto_init()
 	file_berth_provider_v1_plan_proto_init()
 	file_berth_provider_v1_profiles_proto_init()
+	file_berth_provider_v1_relocation_proto_init()
 	file_berth_provider_v1_request_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{

@@ -42,6 +42,8 @@ const (
 	ProviderService_Waves_FullMethodName          = "/berth.provider.v1.ProviderService/Waves"
 	ProviderService_Capacity_FullMethodName       = "/berth.provider.v1.ProviderService/Capacity"
 	ProviderService_Growth_FullMethodName         = "/berth.provider.v1.ProviderService/Growth"
+	ProviderService_Drain_FullMethodName          = "/berth.provider.v1.ProviderService/Drain"
+	ProviderService_Rebalance_FullMethodName      = "/berth.provider.v1.ProviderService/Rebalance"
 	ProviderService_Import_FullMethodName         = "/berth.provider.v1.ProviderService/Import"
 	ProviderService_HandOver_FullMethodName       = "/berth.provider.v1.ProviderService/HandOver"
 	ProviderService_AddSource_FullMethodName      = "/berth.provider.v1.ProviderService/AddSource"
@@ -85,6 +87,8 @@ type ProviderServiceClient interface {
 	Waves(ctx context.Context, in *WavesRequest, opts ...grpc.CallOption) (*ScheduleReply, error)
 	Capacity(ctx context.Context, in *CapacityRequest, opts ...grpc.CallOption) (*CapacityReply, error)
 	Growth(ctx context.Context, in *GrowthRequest, opts ...grpc.CallOption) (*GrowthReply, error)
+	Drain(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[DrainInput, RelocationEvent], error)
+	Rebalance(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[RebalanceInput, RelocationEvent], error)
 	Import(ctx context.Context, in *ImportRequest, opts ...grpc.CallOption) (*PlanReply, error)
 	HandOver(ctx context.Context, in *HandOverRequest, opts ...grpc.CallOption) (*PlanReply, error)
 	AddSource(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[AddSourceInput, RefreshEvent], error)
@@ -332,6 +336,32 @@ func (c *providerServiceClient) Growth(ctx context.Context, in *GrowthRequest, o
 	return out, nil
 }
 
+func (c *providerServiceClient) Drain(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[DrainInput, RelocationEvent], error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	stream, err := c.cc.NewStream(ctx, &ProviderService_ServiceDesc.Streams[0], ProviderService_Drain_FullMethodName, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	x := &grpc.GenericClientStream[DrainInput, RelocationEvent]{ClientStream: stream}
+	return x, nil
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type ProviderService_DrainClient = grpc.BidiStreamingClient[DrainInput, RelocationEvent]
+
+func (c *providerServiceClient) Rebalance(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[RebalanceInput, RelocationEvent], error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	stream, err := c.cc.NewStream(ctx, &ProviderService_ServiceDesc.Streams[1], ProviderService_Rebalance_FullMethodName, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	x := &grpc.GenericClientStream[RebalanceInput, RelocationEvent]{ClientStream: stream}
+	return x, nil
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type ProviderService_RebalanceClient = grpc.BidiStreamingClient[RebalanceInput, RelocationEvent]
+
 func (c *providerServiceClient) Import(ctx context.Context, in *ImportRequest, opts ...grpc.CallOption) (*PlanReply, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(PlanReply)
@@ -354,7 +384,7 @@ func (c *providerServiceClient) HandOver(ctx context.Context, in *HandOverReques
 
 func (c *providerServiceClient) AddSource(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[AddSourceInput, RefreshEvent], error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
-	stream, err := c.cc.NewStream(ctx, &ProviderService_ServiceDesc.Streams[0], ProviderService_AddSource_FullMethodName, cOpts...)
+	stream, err := c.cc.NewStream(ctx, &ProviderService_ServiceDesc.Streams[2], ProviderService_AddSource_FullMethodName, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -377,7 +407,7 @@ func (c *providerServiceClient) Sources(ctx context.Context, in *Empty, opts ...
 
 func (c *providerServiceClient) RefreshSources(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[RefreshInput, RefreshEvent], error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
-	stream, err := c.cc.NewStream(ctx, &ProviderService_ServiceDesc.Streams[1], ProviderService_RefreshSources_FullMethodName, cOpts...)
+	stream, err := c.cc.NewStream(ctx, &ProviderService_ServiceDesc.Streams[3], ProviderService_RefreshSources_FullMethodName, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -400,7 +430,7 @@ func (c *providerServiceClient) RemoveSource(ctx context.Context, in *RemoveSour
 
 func (c *providerServiceClient) Apply(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[ApplyInput, ApplyEvent], error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
-	stream, err := c.cc.NewStream(ctx, &ProviderService_ServiceDesc.Streams[2], ProviderService_Apply_FullMethodName, cOpts...)
+	stream, err := c.cc.NewStream(ctx, &ProviderService_ServiceDesc.Streams[4], ProviderService_Apply_FullMethodName, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -445,6 +475,8 @@ type ProviderServiceServer interface {
 	Waves(context.Context, *WavesRequest) (*ScheduleReply, error)
 	Capacity(context.Context, *CapacityRequest) (*CapacityReply, error)
 	Growth(context.Context, *GrowthRequest) (*GrowthReply, error)
+	Drain(grpc.BidiStreamingServer[DrainInput, RelocationEvent]) error
+	Rebalance(grpc.BidiStreamingServer[RebalanceInput, RelocationEvent]) error
 	Import(context.Context, *ImportRequest) (*PlanReply, error)
 	HandOver(context.Context, *HandOverRequest) (*PlanReply, error)
 	AddSource(grpc.BidiStreamingServer[AddSourceInput, RefreshEvent]) error
@@ -530,6 +562,12 @@ func (UnimplementedProviderServiceServer) Capacity(context.Context, *CapacityReq
 }
 func (UnimplementedProviderServiceServer) Growth(context.Context, *GrowthRequest) (*GrowthReply, error) {
 	return nil, status.Error(codes.Unimplemented, "method Growth not implemented")
+}
+func (UnimplementedProviderServiceServer) Drain(grpc.BidiStreamingServer[DrainInput, RelocationEvent]) error {
+	return status.Error(codes.Unimplemented, "method Drain not implemented")
+}
+func (UnimplementedProviderServiceServer) Rebalance(grpc.BidiStreamingServer[RebalanceInput, RelocationEvent]) error {
+	return status.Error(codes.Unimplemented, "method Rebalance not implemented")
 }
 func (UnimplementedProviderServiceServer) Import(context.Context, *ImportRequest) (*PlanReply, error) {
 	return nil, status.Error(codes.Unimplemented, "method Import not implemented")
@@ -987,6 +1025,20 @@ func _ProviderService_Growth_Handler(srv interface{}, ctx context.Context, dec f
 	return interceptor(ctx, in, info, handler)
 }
 
+func _ProviderService_Drain_Handler(srv interface{}, stream grpc.ServerStream) error {
+	return srv.(ProviderServiceServer).Drain(&grpc.GenericServerStream[DrainInput, RelocationEvent]{ServerStream: stream})
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type ProviderService_DrainServer = grpc.BidiStreamingServer[DrainInput, RelocationEvent]
+
+func _ProviderService_Rebalance_Handler(srv interface{}, stream grpc.ServerStream) error {
+	return srv.(ProviderServiceServer).Rebalance(&grpc.GenericServerStream[RebalanceInput, RelocationEvent]{ServerStream: stream})
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type ProviderService_RebalanceServer = grpc.BidiStreamingServer[RebalanceInput, RelocationEvent]
+
 func _ProviderService_Import_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(ImportRequest)
 	if err := dec(in); err != nil {
@@ -1197,6 +1249,18 @@ var ProviderService_ServiceDesc = grpc.ServiceDesc{
 		},
 	},
 	Streams: []grpc.StreamDesc{
+		{
+			StreamName:    "Drain",
+			Handler:       _ProviderService_Drain_Handler,
+			ServerStreams: true,
+			ClientStreams: true,
+		},
+		{
+			StreamName:    "Rebalance",
+			Handler:       _ProviderService_Rebalance_Handler,
+			ServerStreams: true,
+			ClientStreams: true,
+		},
 		{
 			StreamName:    "AddSource",
 			Handler:       _ProviderService_AddSource_Handler,

@@ -1,0 +1,76 @@
+//go:build integration
+
+package lxd_test
+
+import (
+	"bufio"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/berth-project/berth/integration/rig"
+	"github.com/berth-project/berth/provider"
+)
+
+func TestDrainOfAMember(t *testing.T) {
+	t.Parallel()
+	host := rig.NewLXDHost(t)
+	members, o := host.Cluster("az1", "az2", "az3"), newOperator(t, host)
+	lxd := members[0]
+	// Busybox ignores the signal that asks for a shutdown.
+	lxd.LXC("profile", "set", "default", "boot.host_shutdown_timeout=1")
+	o.run(0, "sources", "add", "far", "--type", "lxd", "--url", lxd.Address, "--key-file", write(t, "token", lxd.Token()))
+	o.run(0, "apply", bundle(t, 3, ""), "--model", "a", small)
+	o.run(0, "apply", bundle(t, 1, "constraints: 'zones=az2,az3'"), "--model", "b", small)
+	for name := range lxd.Instances("default") {
+		lxd.LXC("exec", name, "--", "sh", "-c", "echo "+name+" >/root/precious")
+	}
+	lxd.LXC("init", rig.LXDImage, "theirs", "--target", "m2")
+	isEmpty := func(member string) {
+		t.Helper()
+		instances := lxd.Instances("default")
+		if len(instances) != 5 || instances["theirs"].Location != "m2" {
+			t.Fatalf("LXD has %+v", instances)
+		}
+		for _, model := range []string{"a", "b"} {
+			for _, h := range o.plan("status", "--model", model, "--refresh", "--check").Hosts {
+				instance := instances[h.Machine]
+				if instance.Status != "Running" || instance.Location == member || instance.Location != h.Guest.Member {
+					t.Fatalf("host %+v is %+v", h, instance)
+				}
+				if got := lxd.LXC("exec", h.Machine, "--", "cat", "/root/precious"); got != h.Machine {
+					t.Errorf("the file in %s holds %q", h.Machine, got)
+				}
+			}
+		}
+	}
+
+	r := o.run(0, "drain", "m2", "--yes", "--format=json")
+	mentions(t, r.Stderr, "something outside berth's models uses theirs")
+	if moves := decode[provider.Relocation](t, r.Stdout).Moves; len(moves) != 2 || moves[0].From != "m2" || moves[0].Model == moves[1].Model {
+		t.Errorf("the moves are %+v", moves)
+	}
+	isEmpty("m2")
+
+	t.Log("a drain is killed again and again, each time later in a move")
+	o.run(0, "machines", "uncordon", "m2")
+	for _, delay := range []time.Duration{0, 300, 1200, 1600, 2200} {
+		cmd := o.command("drain", "m3", "--yes")
+		progress, err := cmd.StderrPipe()
+		must(t, err)
+		must(t, cmd.Start())
+		for lines := bufio.NewScanner(progress); lines.Scan(); {
+			if strings.Contains(lines.Text(), "moving to") {
+				break
+			}
+		}
+		time.Sleep(delay * time.Millisecond)
+		_ = cmd.Process.Kill() // it may have finished
+		_ = cmd.Wait()
+	}
+	o.run(0, "drain", "m3", "--yes")
+	isEmpty("m3")
+	if writes := lxd.Writes(func() { o.run(0, "drain", "m3", "--yes") }); len(writes) > 0 {
+		t.Errorf("a repeat sent %q", writes)
+	}
+}
