@@ -48,7 +48,7 @@ type Request struct {
 	// Prune makes the request the whole of the model. What the model has beyond it is released: applications, units,
 	// relations, options, constraints and policies, and the hosts that are left empty and that it does not declare.
 	// No unit moves, and Settings still changes only those that it sets. A request that has none of the model's
-	// running applications is refused.
+	// running applications is refused, unless it has a Revision.
 	Prune bool
 	// Lost, unless nil, names the units that Prune takes as lost, and so releases first, in place of those that are.
 	// A caller that plans now and reserves later gives both the same list, and a failure in between changes nothing.

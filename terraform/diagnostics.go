@@ -19,15 +19,19 @@ import (
 	"github.com/berth-project/berth/terraform/internal/value"
 )
 
-// flagNames turns the command line's flags, where berth's messages name them, into arguments.
-var flagNames = strings.NewReplacer("--map-machines", "map_machines", "--map-spaces", "map_spaces", "--search-limit", "search_limit", "--handed-over", "release_handed_over")
+var flagPattern = regexp.MustCompile(`--[a-z-]+`)
 
-// reworded puts one of berth's messages in the words of the arguments.
+// reworded puts one of berth's messages in the words of the arguments, where it has those of a bundle or of the command line.
 func (d *declaration) reworded(message string) string {
 	if !d.fromBundle() {
 		message = strings.ReplaceAll(message, "num_units", "units")
 	}
-	return flagNames.Replace(command.Plain(message))
+	return flagPattern.ReplaceAllStringFunc(command.Plain(message), func(flag string) string {
+		if name := strings.ReplaceAll(flag[len("--"):], "-", "_"); requestArguments[name] != nil {
+			return name
+		}
+		return flag
+	})
 }
 
 // topology is the argument that holds the applications.
@@ -53,6 +57,24 @@ func (d *declaration) attributeOf(application, argument, key string) path.Path {
 	return at.AtName(argument).AtMapKey(key)
 }
 
+// shownAt cuts a path down to an argument or one of its entries, since Terraform finds no deeper one in the configuration.
+// The detail then starts with the whole path.
+func shownAt(attribute path.Path, detail string) (path.Path, string) {
+	const deepest = 2
+	if len(attribute.Steps()) > deepest {
+		detail = "In " + attribute.String() + ":\n" + detail
+	}
+	for len(attribute.Steps()) > deepest {
+		attribute = attribute.ParentPath()
+	}
+	return attribute, detail
+}
+
+func errorAt(attribute path.Path, summary, detail string) diag.Diagnostic {
+	attribute, detail = shownAt(attribute, detail)
+	return diag.NewAttributeErrorDiagnostic(attribute, summary, detail)
+}
+
 var namePattern = regexp.MustCompile(`[\w.-]*\w`)
 
 // mentioned is the first of the request's applications that a text names, or "".
@@ -65,6 +87,23 @@ func (d *declaration) mentioned(text string) string {
 	return ""
 }
 
+// argumentWords are what messages call the arguments that have no position in a request.
+var argumentWords = [][2]string{
+	{"map_machines", "cannot map "}, {"map_spaces", " is mapped"}, {"source", "source"}, {"lxd_profiles", "LXD profile"},
+	{"kernel", "kernel"}, {"ephemeral", "ephemeral"}, {"hardware_sync", "hardware-sync"}, {"deploy_timeout", "timeout"}, {"zones", "zone"},
+}
+
+// about guesses which attribute a message with no position is about.
+func (d *declaration) about(message string) path.Path {
+	application := d.mentioned(message)
+	for _, pair := range argumentWords {
+		if application == "" && d.arguments[pair[0]] != nil && strings.Contains(message, pair[1]) {
+			return path.Root(pair[0])
+		}
+	}
+	return d.attributeOf(application, "", "")
+}
+
 // explain turns the failure of a call into diagnostics. doing is what could not be done, such as "plan".
 func (d *declaration) explain(doing string, err error) (diagnostics diag.Diagnostics) {
 	summary := fmt.Sprintf("Cannot %s model %s", doing, d.request.Model)
@@ -73,11 +112,11 @@ func (d *declaration) explain(doing string, err error) (diagnostics diag.Diagnos
 			attribute, inFile, found := d.attribute(mistake.Position)
 			detail := mistake.Message
 			if !found || len(attribute.Steps()) == 0 {
-				attribute = d.attributeOf(d.mentioned(detail), "", "")
+				attribute = d.about(detail)
 			} else if inFile {
 				detail = mistake.String()
 			}
-			diagnostics.AddAttributeError(attribute, summary, d.reworded(detail))
+			diagnostics.Append(errorAt(attribute, summary, d.reworded(detail)))
 		}
 		return diagnostics
 	}
@@ -149,7 +188,7 @@ func (d *declaration) refuse(r *provider.Refusal) (diagnostics diag.Diagnostics)
 		if i == 0 {
 			detail += d.advice(r)
 		}
-		diagnostics.AddAttributeError(reasons[i].attribute, "No placement exists for model "+d.request.Model, strings.TrimSpace(detail))
+		diagnostics.Append(errorAt(reasons[i].attribute, "No placement exists for model "+d.request.Model, strings.TrimSpace(detail)))
 	}
 	return diagnostics
 }
@@ -228,8 +267,7 @@ func (d *declaration) warn(notices []string) (diagnostics diag.Diagnostics) {
 	var order []string
 	groups := map[string]*group{}
 	for _, notice := range notices {
-		application := d.mentioned(notice)
-		attribute := d.attributeOf(application, "", "")
+		application, attribute := d.mentioned(notice), d.about(notice)
 		if parts := positionPrefix.FindStringSubmatch(notice); parts != nil {
 			line, _ := strconv.Atoi(parts[1])
 			notice = notice[len(parts[0]):]
@@ -247,7 +285,8 @@ func (d *declaration) warn(notices []string) (diagnostics diag.Diagnostics) {
 		if application != "" {
 			summary += ", application " + application
 		}
-		diagnostics.AddAttributeWarning(groups[application].attribute, summary, strings.Join(groups[application].lines, "\n\n"))
+		attribute, detail := shownAt(groups[application].attribute, strings.Join(groups[application].lines, "\n\n"))
+		diagnostics.AddAttributeWarning(attribute, summary, detail)
 	}
 	return diagnostics
 }

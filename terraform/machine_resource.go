@@ -157,7 +157,7 @@ func differences(declared, stored *inventory.Machine) value.Map {
 	}
 	for _, f := range reportFields {
 		key := strings.ReplaceAll(f.name, "_", "-")
-		overridden := slices.ContainsFunc(stored.Overridden, func(override string) bool { return strings.Contains(override, strings.TrimSuffix(key, "s")) })
+		overridden := slices.ContainsFunc(stored.Overridden, func(override string) bool { return override == key || strings.HasPrefix(override, key+".") })
 		if !overridden && !reflect.DeepEqual(f.get(declared), f.get(stored)) {
 			changed[f.name] = f.get(stored)
 		}

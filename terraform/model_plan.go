@@ -207,13 +207,13 @@ func (d *declaration) plannedOutputs(plan *provider.Plan, prior value.Map) value
 func knownWhenNew(output string, entry value.Map) []string {
 	switch {
 	case output == "hosts":
-		return []string{"id", "key", "named"}
+		return []string{"id", "key", "named", "known_as", "taken", "down", "waiting_since"}
 	case output == "containers":
-		return []string{"type"}
+		return []string{"type", "known_as", "waiting_since"}
 	case entry["container"] == nil:
-		return []string{"unit", "application", "container_key", "host", "container"}
+		return []string{"unit", "application", "container_key", "confirmed", "owns_host", "host", "container"}
 	}
-	return []string{"unit", "application", "container_key"}
+	return []string{"unit", "application", "container_key", "confirmed", "owns_host"}
 }
 
 func keepOnly(object value.Map, names []string) {

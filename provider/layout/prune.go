@@ -34,6 +34,9 @@ type Chooser func(Surplus) ([]string, error)
 
 // checkWhole refuses a request that is unlikely to be meant as the whole of a model.
 func (e *expansion) checkWhole() {
+	if e.request.Revision != nil {
+		return // its caller has read this very model
+	}
 	var running []string
 	for _, name := range SortedKeys(e.apps) {
 		if app := e.apps[name]; len(app.present) > 0 && app.request != nil {
