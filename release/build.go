@@ -18,7 +18,7 @@ var programs = []string{"berth", agentProgram, "berth-provider"}
 
 // build is a set of programs compiled for one architecture.
 type build struct {
-	dir, arch, version string
+	dir, system, arch, version string
 	// committed is the commit's time. Every packed file gets it, so that builds are reproducible.
 	committed time.Time
 }
@@ -26,7 +26,7 @@ type build struct {
 // compile builds static programs.
 func compile(scratch, system, arch string, names ...string) (*build, error) {
 	log.Printf("building for %s", arch)
-	b := &build{dir: filepath.Join(scratch, arch), arch: arch, committed: time.Unix(0, 0)}
+	b := &build{dir: filepath.Join(scratch, arch), system: system, arch: arch, committed: time.Unix(0, 0)}
 	cmd := exec.Command("go", "build", "-trimpath", "-buildvcs=auto", "-ldflags=-s -w", "-o", b.dir+"/")
 	for _, name := range names {
 		cmd.Args = append(cmd.Args, "./cmd/"+name)

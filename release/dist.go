@@ -20,7 +20,7 @@ func dist(scratch, dir string, architectures []string) error {
 	var builds []*build
 	standalone := tree{}
 	for _, arch := range architectures {
-		b, err := compile(scratch, "linux", arch, programs...)
+		b, err := compile(scratch, "linux", arch, append(programs, terraformProgram)...)
 		if err != nil {
 			return err
 		}
@@ -52,6 +52,9 @@ func dist(scratch, dir string, architectures []string) error {
 		for _, program := range programs {
 			files[program] = standalone[b.standaloneName(program)]
 		}
+		if err := addTerraform(files, b); err != nil {
+			return err
+		}
 		name := fmt.Sprintf("berth_%s_%s.tar.gz", b.version, b.arch)
 		log.Printf("packing %s", name)
 		if err := files.archive(filepath.Join(dir, name), "berth-"+b.version, b.committed); err != nil {
@@ -78,13 +81,7 @@ func commonFiles(b *build) (tree, error) {
 		return nil, err
 	}
 	for _, top := range []string{"LICENSE", "docs", "examples"} {
-		err := filepath.WalkDir(top, func(path string, entry fs.DirEntry, err error) error {
-			if err != nil || !entry.Type().IsRegular() {
-				return err
-			}
-			return files.copy(path, path)
-		})
-		if err != nil {
+		if err := files.copyFolder(top, top); err != nil {
 			return nil, err
 		}
 	}

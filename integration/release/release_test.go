@@ -74,9 +74,25 @@ func worksIn(t *testing.T, dir, bin string) {
 	contains(t, sh(t, dir, bin+"/berth-agent probe"), `"cores"`)
 }
 
+// tofuFindsTheProvider plans the example with no settings but a home folder, under both tools' names for the provider.
+// With no settings tofu would ask a registry for what it does not find, so it is given no network.
+func tofuFindsTheProvider(t *testing.T, examples, bin, home string) {
+	t.Helper()
+	tf := rig.NewTofu(t, home)
+	contains(t, sh(t, tf.Dir, `cp `+examples+`/terraform/main.tf .
+		`+bin+`/berth machines add `+examples+`/ceph/fleet.yaml
+		tofu() { unshare --net env -i HOME=`+home+` BERTH_STATE="$BERTH_STATE" CHECKPOINT_DISABLE=1 `+tf.Program+` "$@" -no-color; }
+		tofu init
+		tofu plan
+		sed -i s,berth-project,registry.terraform.io/berth-project, main.tf
+		tofu init`),
+		"Installed berth-project/berth v"+tagged, "Plan: 7 to add", "Installed registry.terraform.io/berth-project/berth v"+tagged)
+}
+
 func TestACloneInstalls(t *testing.T) {
 	t.Parallel()
-	source, prefix := clone(t), t.TempDir()
+	source, home := clone(t), t.TempDir()
+	prefix := home + "/.local"
 	sh(t, source, "make install PREFIX="+prefix)
 	worksIn(t, source, prefix+"/bin")
 	contains(t, sh(t, source, "make demo"), "ceph-osd/0")
@@ -86,6 +102,8 @@ func TestACloneInstalls(t *testing.T) {
 	if linked := sh(t, prefix, "go version -m bin/*"); strings.Contains(linked, "md2man") {
 		t.Errorf("the programs link the man page generator:\n%s", linked)
 	}
+
+	t.Run("and tofu finds the provider", func(t *testing.T) { tofuFindsTheProvider(t, source+"/examples", prefix+"/bin", home) })
 
 	t.Run("and the example deploy tool is a module of its own", func(t *testing.T) {
 		got := sh(t, t.TempDir(), "source="+source+`
@@ -110,4 +128,10 @@ func TestTheArchiveWorksAlone(t *testing.T) {
 	unpacked := filepath.Join(dist, "berth-"+tagged)
 	worksIn(t, unpacked, unpacked)
 	sh(t, unpacked, "ls LICENSE share/man/man1/berth-agent-join.1 share/zsh/site-functions/_berth; cmp berth-agent berth-agent-linux-"+runtime.GOARCH)
+
+	t.Run("and tofu finds the provider", func(t *testing.T) {
+		home := t.TempDir()
+		sh(t, unpacked, "HOME="+home+"; mkdir -p ~/.local/share && cp -a share/terraform ~/.local/share/")
+		tofuFindsTheProvider(t, unpacked+"/examples", unpacked, home)
+	})
 }
