@@ -16,6 +16,7 @@ func TestMain(m *testing.M) { rig.Main(m) }
 type prerequisites struct {
 	hosts string // the machines that it reaches over SSH
 	lxd   bool
+	tofu  bool
 	shell string // what has been done before
 }
 
@@ -32,6 +33,7 @@ var pagePrerequisites = map[string]prerequisites{
 	"docs/enlist.md":                    {hosts: "node01 node02 lpar7", shell: withMAAS},
 	"docs/guides/lxd-profiles.md":       {lxd: true},
 	"docs/guides/openstack-on-lpars.md": {hosts: "lpar1 lpar2 lpar3 lpar4"},
+	"docs/guides/terraform.md":          {tofu: true},
 	"docs/juju.md":                      {shell: withMAAS},
 	"docs/server.md":                    {hosts: "node01", shell: withFleet},
 	"docs/state.md":                     {shell: withFleet},
@@ -46,7 +48,7 @@ func TestExamples(t *testing.T) {
 		var script, shown string
 		for _, b := range p.blocks {
 			switch {
-			case b.language == "sh" && !b.notRun && !builds.MatchString(b.text) && len(calls(b.text)) > 0:
+			case b.language == "sh" && !b.notRun && !builds.MatchString(b.text) && (len(calls(b.text)) > 0 || pagePrerequisites[name].tofu):
 				script += b.text
 			case b.language == "text" && strings.HasPrefix(name, "docs/guides/"):
 				shown += b.text

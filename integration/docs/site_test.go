@@ -62,6 +62,9 @@ func newSite(t *testing.T, needs prerequisites) *site {
 	if needs.lxd {
 		s.addLXD()
 	}
+	if needs.tofu {
+		s.env = append(s.env, rig.NewTofu(t, rig.TofuMirror(t)).Env...)
+	}
 	return s
 }
 
