@@ -38,14 +38,15 @@ func TestAnyDomainCanFail(t *testing.T) {
 	b.want(".app:last-child .policy", "rack-spread: best az1/r1:2 az2/r1:1|power-spread: none <b>A:2 B:1")
 
 	b.click(".rack button")
-	b.want("#verdict", "If rack r1 of az1 fails, 1 application of 2 would be down or without a majority. db loses its majority (2 of 3 units)")
+	b.want("#verdict :is(strong, li)", "NOT SAFE: with rack r1 of az1 down, 1 application is past its allowance.|"+
+		"db loses its majority (2 of 3 units)")
 	b.want(".card.down h3", "a1|a3")
 	b.click(".rack button")
 	b.want("#verdict, .card.down", "")
 
 	// The rack's risk covers this one in a status, but the page must still answer for it.
 	b.click(".chip")
-	b.want("#verdict li", "db loses its majority (2 of 3 units)|web has units whose power domain is unknown")
+	b.want("#verdict :is(b, .caveat)", "db|Units of web may be down too, since their power domain is unknown.")
 
 	b.open(page, "#failed=Machine=B1")
 	b.want(".card.down h3", "b1|vm1")
@@ -53,7 +54,7 @@ func TestAnyDomainCanFail(t *testing.T) {
 
 	// A machine of unknown rack could be in any rack of its own zone, and in no other.
 	b.open(page, "#failed=rack=az1/r2")
-	b.want("#verdict.good", "If rack r2 of az1 fails, every application keeps its majority.")
+	b.want("#verdict.good p", "Within their allowance: web (1 of 4).")
 	b.open(draw(t, "plan", file(t, rackedBundle), "--fleet", file(t, rackedFleet), "--map-machines", "0=a1,1=a2,2=b2,3=b1,4=a3,5=vm1"), "#failed=power=<b>a")
-	b.want("#verdict.warn strong", "If power <b>A fails, berth cannot tell what is lost.")
+	b.want("#verdict.warn strong", "SAFE as far as berth knows: with power <b>A down, every application that loses a unit is within its allowance.")
 }

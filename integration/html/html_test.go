@@ -12,7 +12,6 @@ import (
 	"testing"
 
 	"github.com/berth-project/berth/integration/rig"
-	"github.com/berth-project/berth/provider"
 )
 
 func TestMain(m *testing.M) { rig.Main(m) }
@@ -73,7 +72,7 @@ func TestCephPlan(t *testing.T) {
 	b.want(".card h3", "node20")
 	b.press("Escape", "Tab", "Tab", "ArrowDown")
 	b.want("#shown", "18 machines")
-	b.want("#verdict", "If az1 fails, every application keeps its majority.")
+	b.want("#verdict :is(li, p)", "ceph-osd loses 5 of 15 units · allowance: 1 machine by default|Within their allowance: ceph-mon (1 of 3).")
 	b.press("/", "x", "x")
 	b.want("#board", "No machine matches.")
 
@@ -115,7 +114,7 @@ func TestAModelThatChanges(t *testing.T) {
 		b.want(".app:has(.warn:not(:empty)) .name", "rgw")
 		b.want(".zone h2", "az1|az2short")
 		b.click(".zone header button")
-		b.want("#verdict li", "rgw loses all 2 units")
+		b.want("#verdict li:first-child", "rgw loses all 2 units")
 	}
 	b.open(draw(t, state, "machines"), "#app=ceph-osd&marked=yes")
 	b.want(".card", "node10 unfit model default · host 22 16 cores · 64G · 500G root · 2 disks hdd has hdd, against tags=nvme ceph-osd/4")
@@ -145,9 +144,9 @@ func TestAModelThatHasLostUnits(t *testing.T) {
 	b.open(berth(t, 5, state, "status", "--check", "--format=html"), "#failed=az2")
 	b.want(".health.bad .headline", "Model default is NOT OK: 1 host down, 1 unit lost.")
 	b.want(".card.bad", "a down host 0 no power mon/0lost")
-	b.want("#verdict.bad li", "mon loses its majority (2 of 3 units, 1 lost already); it has already lost 1 of 3 units: mon/0")
-	b.click(".zone header button")
-	b.want("#verdict.warn strong", "If az1 fails, every application keeps its majority, counting the units that are lost already.")
+	b.want("#verdict.bad li", "mon loses its majority (2 of 3 units, 1 lost already)")
+	b.fail([]string{"az1"})
+	b.want("#verdict.warn :is(strong, p)", "SAFE: with az1 down, no further unit that berth knows of is down.|Lost already, and counted: mon/0.")
 }
 
 func TestRefusal(t *testing.T) {
@@ -183,29 +182,6 @@ func TestNamesStayText(t *testing.T) {
 	b.open(berth(t, 3, "plan", file(t, "applications: {db: {num_units: 1}}"), "--fleet", file(t, string(fleet)), "--format=html"), "")
 	if reason := b.texts(".reason"); !strings.Contains(reason, name) || !strings.Contains(reason, note) {
 		t.Errorf("the reason is %q", reason)
-	}
-}
-
-func TestImportedCloud(t *testing.T) {
-	state := "--state=" + t.TempDir()
-	berth(t, 0, state, "import", rig.Corpus(t, "juju/status/maas-openstack-2.9.json"))
-	var status provider.Plan
-	must(t, json.Unmarshal([]byte(berth(t, 0, state, "status", "--format=json")), &status))
-	b := newBrowser(t)
-	b.open(draw(t, state, "status"), "")
-	b.want(".zone h2", "AZ1|AZ2|AZ3|default")
-	if got := b.eval(`[".card", ".container", ".unit"].map((kind) => document.querySelectorAll(kind).length)`); got != "45,74,199" {
-		t.Errorf("machines, containers and units: %s, want 45,74,199", got)
-	}
-	for i, zone := range []string{"AZ1", "AZ2", "AZ3", "default"} {
-		var losers []string
-		for _, risk := range status.Risks {
-			if risk.Zone == zone {
-				losers = append(losers, risk.Application)
-			}
-		}
-		b.click(fmt.Sprintf(".zone:nth-child(%d) header button", i+1))
-		b.want("#verdict b", strings.Join(losers, "|"))
 	}
 }
 

@@ -51,23 +51,23 @@ func (a *app) writePage(cmd *cobra.Command, p provider.Provider, commandErr erro
 }
 
 func (a *app) drawResult(cmd *cobra.Command, p provider.Provider) (*page.Page, error) {
-	if list, ok := a.result.(*provider.MachineList); ok {
-		models, err := allStatuses(cmd.Context(), p)
-		return page.Machines(list, models), err
-	}
 	all, err := p.Machines(cmd.Context(), provider.MachineQuery{})
 	if err != nil {
 		return nil, err
 	}
+	cloud := page.Cloud{Fleet: all.Machines}
 	switch result := a.result.(type) {
 	case *provider.Refusal:
 		return page.Refusal(result, all.Machines), nil
+	case *provider.MachineList:
+		cloud.Models, err = statuses(cmd.Context(), p, "")
+		return page.Machines(result, cloud), err
 	case *provider.Impact:
-		models, err := allStatuses(cmd.Context(), p)
-		return page.Impact(result, all.Machines, models), err
+		cloud.Models, err = statuses(cmd.Context(), p, "")
+		return page.Impact(result, cloud), err
 	case *provider.Schedule:
-		models, err := allStatuses(cmd.Context(), p)
-		return page.Schedule(result, all.Machines, models), err
+		cloud.Models, err = statuses(cmd.Context(), p, "")
+		return page.Schedule(result, cloud), err
 	case *provider.Plan:
 		model := page.Model{Plan: result, Fleet: all.Machines}
 		if result.Verdict == nil {
@@ -76,26 +76,30 @@ func (a *app) drawResult(cmd *cobra.Command, p provider.Provider) (*page.Page, e
 		if err != nil && !errors.Is(err, provider.ErrNotFound) {
 			return nil, err
 		}
-		return pages[commandName(cmd)](model), nil
+		model.Others, err = statuses(cmd.Context(), p, result.Name)
+		return pages[commandName(cmd)](model), err
 	}
 	return nil, fmt.Errorf("a %T has no page", a.result)
 }
 
-// allStatuses returns the status of every model.
-func allStatuses(ctx context.Context, p provider.Provider) ([]*provider.Plan, error) {
+// statuses returns the status of every model but one.
+func statuses(ctx context.Context, p provider.Provider, except string) ([]*provider.Plan, error) {
 	models, err := p.Models(ctx)
 	if err != nil {
 		return nil, err
 	}
-	var statuses []*provider.Plan
+	var list []*provider.Plan
 	for _, model := range models {
+		if model.Name == except {
+			continue
+		}
 		switch status, err := p.Status(ctx, model.Name); {
 		case errors.Is(err, provider.ErrNotFound): // destroyed meanwhile
 		case err != nil:
 			return nil, err
 		default:
-			statuses = append(statuses, status)
+			list = append(list, status)
 		}
 	}
-	return statuses, nil
+	return list, nil
 }

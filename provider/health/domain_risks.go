@@ -1,7 +1,6 @@
 package health
 
 import (
-	"maps"
 	"slices"
 	"strings"
 
@@ -38,23 +37,6 @@ func (t *topology) hostsOf(units []*provider.Unit) (hosts []int) {
 		}
 	}
 	return hosts
-}
-
-// DomainLosses says, of every domain of some kinds, which applications of an assessed plan its failure would leave worse off.
-// Unlike the plan's risks, it has a domain even if a narrower one costs the same.
-func DomainLosses(plan *provider.Plan, kinds []inventory.DomainKind) (losses []provider.Risk) {
-	t := newTopology(&plan.Model, kinds)
-	for _, app := range byApplication(plan) {
-		for _, p := range t.kinds {
-			units := app.exposure(t, p).units
-			for _, domain := range slices.Sorted(maps.Keys(units)) {
-				if domain != unknownDomain && app.isWorseWithout(units[domain]) {
-					losses = append(losses, app.risk(provider.Risk{Domain: p.domains[domain]}, units[domain]))
-				}
-			}
-		}
-	}
-	return losses
 }
 
 // domainRisks finds the domains, other than zones, whose failure would leave the application worse off than it is.

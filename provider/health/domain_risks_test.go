@@ -43,7 +43,7 @@ func TestDomainRisksAgreeWithFailingEachDomain(t *testing.T) {
 		r := rand.New(rand.NewPCG(seed, 1))
 		c := randomCloud(r).withRandomDomains(r)
 		Judge(&c.plan, c.reports)
-		risks, losses := RisksAhead(&c.plan), DomainLosses(&c.plan, testKinds)
+		risks := RisksAhead(&c.plan)
 		for _, app := range []string{"a", "b"} {
 			now, _ := c.lossIf(app, func(provider.Unit) bool { return false })
 			for _, h := range c.plan.Hosts {
@@ -56,13 +56,10 @@ func TestDomainRisksAgreeWithFailingEachDomain(t *testing.T) {
 						outside := func(id string) bool { return !slices.Contains(failing, id) }
 						return r.Application == app && r.Loses == loss && !slices.ContainsFunc(c.hostsIn(r), outside)
 					}
-					at := slices.IndexFunc(losses, isIt)
 					switch {
-					case (at >= 0) != (loss != now), at >= 0 && (losses[at].Loses != loss || losses[at].Lost != lost):
-						t.Fatalf("seed %d: %s takes %q (%d) of %s, but the losses are %+v", seed, domain, loss, lost, app, losses)
 					case loss != now && !slices.ContainsFunc(risks, states):
 						t.Fatalf("seed %d: %s takes %q of %s, and no risk says so: %+v", seed, domain, loss, app, risks)
-					case slices.ContainsFunc(risks, func(r provider.Risk) bool { return isIt(r) && (at < 0 || r != losses[at]) }):
+					case slices.ContainsFunc(risks, func(r provider.Risk) bool { return isIt(r) && (loss == now || r.Loses != loss || r.Lost != lost) }):
 						t.Fatalf("seed %d: the risk of %s to %s is false: %+v", seed, domain, app, risks)
 					}
 				}

@@ -140,11 +140,13 @@ func stateOf(stock *provider.Stock, m *inventory.Machine) *provider.Amount {
 	switch {
 	case m.Model != "":
 		return &stock.Held
+	case m.Member != "":
+		return &stock.InUse // an instance that no model holds still takes its room
 	case m.Down() != "":
 		return &stock.Down
 	case m.Cordoned:
 		return &stock.Cordoned
-	case m.Capacity == nil && (m.InUse != "" || m.Member != "" || m.Allocation != nil && m.Unavailable != ""):
+	case m.Capacity == nil && (m.InUse != "" || m.Allocation != nil && m.Unavailable != ""):
 		return &stock.InUse
 	case m.Unavailable != "":
 		return &stock.Unavailable

@@ -95,8 +95,8 @@ func (mv *modelView) evenSets(a *appInfo) map[inventory.DomainKind][][]int {
 func (a *appInfo) withGain(gain int) *appInfo {
 	first := slices.Index(a.isNew, true)
 	grown := *a
-	grown.unitHosts = append(a.unitHosts[:first:first], slices.Repeat(a.unitHosts[first:first+1], gain)...)
-	grown.isNew = append(a.isNew[:first:first], slices.Repeat([]bool{true}, gain)...)
+	grown.unitHosts = slices.Concat(a.unitHosts[:first], slices.Repeat(a.unitHosts[first:first+1], gain))
+	grown.isNew = slices.Concat(a.isNew[:first], slices.Repeat([]bool{true}, gain))
 	grown.newUnits = gain
 	return &grown
 }

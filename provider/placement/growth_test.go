@@ -9,7 +9,6 @@ import (
 
 	"github.com/berth-project/berth/inventory"
 	"github.com/berth-project/berth/provider"
-	"github.com/berth-project/berth/provider/layout"
 	"github.com/berth-project/berth/provider/placement"
 )
 
@@ -57,9 +56,9 @@ func (o oracle) canGain(x arrangement, app, gain, from int) bool {
 	}
 	x.units[app] = append(had, len(o.hosts))
 	o.hosts = append(slices.Clip(o.hosts), o.apps[app].mem)
-	taken := slices.Clip(x.machines)
+	x.machines = append(slices.Clip(x.machines), 0)
 	for at := from; at < len(o.machines); at++ {
-		x.machines = append(taken, at)
+		x.machines[len(x.machines)-1] = at
 		if o.hostsFit(x.machines) && o.canGain(x, app, gain-1, at) {
 			return true
 		}
@@ -240,34 +239,6 @@ func TestGrowthIsHonestAboutItsLimit(t *testing.T) {
 	}
 }
 
-func TestMissingSparesAreThoseThatAMoveLacks(t *testing.T) {
-	seen := map[string]int{}
-	for seed := range uint64(worldCount() / 8) {
-		fleet, model := agedCloud(rand.New(rand.NewPCG(seed, 13)))
-		fitting := map[string]int{}
-		for _, missing := range placement.MissingSpares(fleet, model, nil) {
-			for _, host := range missing.Hosts {
-				fitting[host] = missing.Fitting
-			}
-		}
-		for _, h := range model.Hosts {
-			draft, err := layout.Vacate(model, provider.ReplaceRequest{Host: h.ID}, fleet.Has)
-			if err == nil {
-				_, err = placement.Place(t.Context(), fleet, model, draft, placement.Options{Moves: true})
-			}
-			spares, missing := fitting[h.ID]
-			if missing && !errors.Is(err, provider.ErrNoPlacement) || !missing && err != nil {
-				t.Fatalf("seed %d: host %s lacks a spare: %v, but its move gives: %v\n%s", seed, h.ID, missing, err, describeCloud(fleet, model))
-			}
-			seen[fmt.Sprint("missing ", missing, ", by policy ", spares > 0, ", guest ", h.Guest != nil)]++
-		}
-	}
-	t.Log(seen)
-	if len(seen) < 6 {
-		t.Errorf("some kind of case is missing: %v", seen)
-	}
-}
-
 func BenchmarkGrow(b *testing.B) {
 	for _, n := range []int{5000, 100_000} {
 		onRacks := func(r request) func() (*placement.Fleet, *provider.Model) {
@@ -301,35 +272,5 @@ func BenchmarkGrow(b *testing.B) {
 				}
 			})
 		}
-	}
-}
-
-// BenchmarkMissingSpares times it beside the audit that a status makes anyway, for 10,000 hosts.
-func BenchmarkMissingSpares(b *testing.B) {
-	many := manyApps(100, 100, provider.SpreadEven, 50)
-	for _, c := range []struct {
-		name     string
-		machines int
-		request  request
-	}{
-		{"even", 100_000, many},
-		{"distinct over racks", 100_000, spreadOver(many, inventory.KindRack, provider.SpreadDistinct)},
-		{"even over racks and feeds", 100_000, spreadOver(spreadOver(many, inventory.KindRack, provider.SpreadEven), power, provider.SpreadEven)},
-		{"few spares", 11_000, spreadOver(manyApps(200, 50, provider.SpreadEven, 20), inventory.KindRack, provider.SpreadDistinct)},
-	} {
-		b.Run(c.name, func(b *testing.B) {
-			machines := inRacks(variedFleet(c.machines), 40)
-			fleet, model := placement.NewFleet(machines), &mustPlace(b, machines, c.request).Model
-			b.Run("audit", func(b *testing.B) {
-				for b.Loop() {
-					placement.Audit(fleet, model)
-				}
-			})
-			b.Run("spares", func(b *testing.B) {
-				for b.Loop() {
-					placement.MissingSpares(fleet, model, nil)
-				}
-			})
-		})
 	}
 }

@@ -140,13 +140,13 @@ func (m *moveRules) anchors(r *moveRule, h *hostInfo) bool {
 // allowed returns a test of the machines, or members, to which some rules let a host move.
 func (m *moveRules) allowed(host int, rules []*moveRule) func(machine int) bool {
 	h := &m.hosts[host]
-	moves := make([]move, len(rules))
+	departures := make([]departure, len(rules))
 	for i, r := range rules {
-		moves[i] = m.newMove(r, h)
+		departures[i] = m.newDeparture(r, h)
 	}
 	return func(machine int) bool {
-		for i := range moves {
-			if !moves[i].allows(int(moves[i].index.Of[machine])) {
+		for i := range departures {
+			if !departures[i].allows(int(departures[i].index.Of[machine])) {
 				return false
 			}
 		}
@@ -154,8 +154,8 @@ func (m *moveRules) allowed(host int, rules []*moveRule) func(machine int) bool 
 	}
 }
 
-// move is a rule as it binds one host, which has left its domain.
-type move struct {
+// departure is a rule as it binds one host, which has left its domain.
+type departure struct {
 	*moveRule
 	// from is the domain whose count had the host's units, or -1.
 	from, units int
@@ -166,31 +166,32 @@ type move struct {
 	gone bool
 }
 
-func (m *moveRules) newMove(r *moveRule, h *hostInfo) move {
+func (m *moveRules) newDeparture(r *moveRule, h *hostInfo) departure {
 	a, kind := r.app, r.index.kind
-	mv := move{moveRule: r, from: m.domainOf(r.index, h), units: h.unitsOf(a)}
-	had := r.counts[mv.from]
-	if had == 0 {
-		mv.from = -1
-	} else if kind == inventory.KindZone {
-		mv.gone = m.transient[mv.from]
-	} else {
-		mv.gone = r.anchors[mv.from] == mv.units && m.anchors(r, h)
+	d := departure{moveRule: r, from: m.domainOf(r.index, h), units: h.unitsOf(a)}
+	had := r.counts[d.from]
+	switch {
+	case had == 0:
+		d.from = -1
+	case kind == inventory.KindZone:
+		d.gone = m.transient[d.from]
+	default:
+		d.gone = r.anchors[d.from] == d.units && m.anchors(r, h)
 	}
-	mv.distinct = a.SpreadOver(kind) == provider.SpreadDistinct && r.doubled == countIf(mv.gone && had > 1)
-	mv.multiple = kind == inventory.KindZone && a.Multiple > 1 && r.offMultiple == countIf(mv.gone && had%a.Multiple != 0)
-	if set := r.setOf[mv.from]; mv.gone && set != nil && !set.isEven() {
-		mv.even = r.uneven == 1 && set.without(had).isEven()
+	d.distinct = a.SpreadOver(kind) == provider.SpreadDistinct && r.doubled == countIf(d.gone && had > 1)
+	d.multiple = kind == inventory.KindZone && a.Multiple > 1 && r.offMultiple == countIf(d.gone && had%a.Multiple != 0)
+	if set := r.setOf[d.from]; d.gone && set != nil && !set.isEven() {
+		d.even = r.uneven == 1 && set.without(had).isEven()
 	} else {
-		mv.even = r.setOf != nil && r.uneven == 0
+		d.even = r.setOf != nil && r.uneven == 0
 	}
-	if mv.even && kind == inventory.KindRack && a.Multiple > 1 && m.rulesOf(a)[0].offMultiple > 0 {
+	if d.even && kind == inventory.KindRack && a.Multiple > 1 && m.rulesOf(a)[0].offMultiple > 0 {
 		// Mending the multiple may call for the very units that would keep the racks even.
-		mv.even = m.canBecomeEven(a.withPending(h), r.index)
+		d.even = m.canBecomeEven(a.withPending(h), r.index)
 	}
-	mv.impossible = mv.distinct && mv.units > 1 ||
+	d.impossible = d.distinct && d.units > 1 ||
 		slices.ContainsFunc(a.apart, func(p policy) bool { return h.unitsOf(p.opposite(a)) > 0 })
-	return mv
+	return d
 }
 
 // withPending is the application as it is while one of its hosts has no machine.
@@ -206,32 +207,32 @@ func (a *appInfo) withPending(h *hostInfo) *appInfo {
 	return &moving
 }
 
-func (mv *move) allows(domain int) bool {
+func (d *departure) allows(domain int) bool {
 	switch {
-	case mv.impossible:
+	case d.impossible:
 		return false
 	case domain == localsearch.Own:
 		return true
-	case mv.closed[domain]:
+	case d.closed[domain]:
 		return false
-	case domain == mv.from:
-		return !mv.even || !mv.gone && mv.setOf[domain] != nil
-	case mv.distinct && mv.counts[domain] > 0, mv.multiple && mv.units%mv.app.Multiple != 0:
+	case domain == d.from:
+		return !d.even || !d.gone && d.setOf[domain] != nil
+	case d.distinct && d.counts[domain] > 0, d.multiple && d.units%d.app.Multiple != 0:
 		return false
 	}
-	return !mv.even || mv.staysEven(domain)
+	return !d.even || d.staysEven(domain)
 }
 
-func (mv *move) staysEven(domain int) bool {
-	from, to := mv.setOf[mv.from], mv.setOf[domain]
+func (d *departure) staysEven(domain int) bool {
+	from, to := d.setOf[d.from], d.setOf[domain]
 	if to == nil {
 		return false
 	}
 	var left histogram
 	if from != nil {
-		left = from.without(mv.counts[mv.from])
-		if !mv.gone {
-			left.add(mv.counts[mv.from]-mv.units, 1)
+		left = from.without(d.counts[d.from])
+		if !d.gone {
+			left.add(d.counts[d.from]-d.units, 1)
 		}
 	}
 	if from == to {
@@ -239,8 +240,8 @@ func (mv *move) staysEven(domain int) bool {
 	} else if !left.isEven() {
 		return false
 	}
-	entered := to.without(mv.counts[domain])
-	entered.add(mv.counts[domain]+mv.units, 1)
+	entered := to.without(d.counts[domain])
+	entered.add(d.counts[domain]+d.units, 1)
 	return entered.isEven()
 }
 

@@ -18,15 +18,11 @@ type board struct {
 	Applications []*application `json:"applications"`
 	// Domains are those of the cards, other than zones.
 	Domains []*domain `json:"domains,omitempty"`
-	// Uncertain is set if something may be down that the page does not show.
-	Uncertain bool `json:"uncertain,omitzero"`
-
-	// Allowances is set if any application is judged by its max-unavailable.
-	Allowances bool `json:"allowances,omitzero"`
+	// Outages is nil if there is no model to judge a failure by.
+	Outages *outages `json:"outages,omitzero"`
 
 	zoneByKey   map[string]*zone
 	domainByKey map[inventory.Domain]*domain
-	models      []drawnModel
 }
 
 // zone is a column.
@@ -56,6 +52,8 @@ type card struct {
 	Additions int `json:"additions,omitzero"`
 	// Domains are indexes into the board's.
 	Domains []int `json:"domains,omitempty"`
+	// FailsWith has the keys of what takes it down.
+	FailsWith []string `json:"failsWith,omitempty"`
 
 	domains []*domain
 	rack    *domain
@@ -85,14 +83,8 @@ type application struct {
 	Uneven string `json:"uneven,omitzero"`
 	// Zones has an entry for each zone of any application, so that all line up.
 	Zones []*zoneShare `json:"zones"`
-	// Lost says what it has lost already, and NoMajority is set if that is half or more, or more than its max-unavailable.
-	Lost       string `json:"lost,omitzero"`
-	NoMajority bool   `json:"noMajority,omitzero"`
-	// Risks says, by a zone's key, what its failure would take, if that is all or a majority.
-	Risks map[string]string `json:"risks,omitempty"`
-	// DomainRisks does the same by the key of another domain. Unknown has the keys of the unknown domains that have units of it.
-	DomainRisks map[string]string `json:"domainRisks,omitempty"`
-	Unknown     []string          `json:"unknown,omitempty"`
+	// Lost says what it has lost already.
+	Lost string `json:"lost,omitzero"`
 	// Policies are those other than on zones.
 	Policies []policy `json:"policies,omitempty"`
 	// Drawn is set if any of its units is on a card.
@@ -255,26 +247,18 @@ func describeHardware(m *inventory.Machine) string {
 		parts = append(parts, view.Count(m.Cores, "core"))
 	}
 	if m.Mem > 0 {
-		parts = append(parts, approximateSize(m.Mem))
+		parts = append(parts, view.ApproximateSize(m.Mem))
 	}
 	if m.RootDisk > 0 {
-		parts = append(parts, approximateSize(m.RootDisk)+" root")
+		parts = append(parts, view.ApproximateSize(m.RootDisk)+" root")
 	}
 	if len(m.Disks) > 0 {
 		parts = append(parts, view.Count(len(m.Disks), "disk"))
 	}
 	if room := m.Capacity; room != nil {
-		parts = append(parts, fmt.Sprintf("room for %s and %s", view.Count(room.Cores, "core"), approximateSize(room.Mem)))
+		parts = append(parts, fmt.Sprintf("room for %s and %s", view.Count(room.Cores, "core"), view.ApproximateSize(room.Mem)))
 	}
 	return join(parts...)
-}
-
-// approximateSize formats a size to a tenth of a GiB, rounding down, unless it is a whole number of GiB.
-func approximateSize(size inventory.Size) string {
-	if size < inventory.GiB || size%inventory.GiB == 0 {
-		return size.String()
-	}
-	return fmt.Sprintf("%d.%dG", size/inventory.GiB, size%inventory.GiB*10/inventory.GiB)
 }
 
 // join joins the non-empty parts with a middle dot.

@@ -9,8 +9,6 @@ import (
 
 	"github.com/berth-project/berth/internal/cli/view"
 	"github.com/berth-project/berth/inventory"
-	"github.com/berth-project/berth/provider"
-	"github.com/berth-project/berth/provider/health"
 	"github.com/berth-project/berth/provider/layout"
 )
 
@@ -31,12 +29,6 @@ type domain struct {
 }
 
 func domainKey(d inventory.Domain) string { return strings.ToLower(string(d.Kind) + "=" + d.Path()) }
-
-// drawnModel is a model on the board, with the indexes of its applications by name.
-type drawnModel struct {
-	plan    *provider.Plan
-	indexes map[string]int
-}
 
 // addDomains puts a card in its machine's domains.
 func (b *board) addDomains(c *card, m *inventory.Machine) {
@@ -75,7 +67,7 @@ func (b *board) domain(of inventory.Domain) *domain {
 	return d
 }
 
-// arrangeDomains numbers the domains, and says what the failure of each would cost.
+// arrangeDomains numbers the domains, and groups the cards by rack.
 func (b *board) arrangeDomains() {
 	if len(b.domainByKey) == 0 {
 		return
@@ -83,26 +75,16 @@ func (b *board) arrangeDomains() {
 	b.Domains = slices.SortedFunc(maps.Values(b.domainByKey), func(x, y *domain) int {
 		return cmp.Or(inventory.CompareKinds(x.Kind, y.Kind), layout.CompareIDs(x.of.Zone, y.of.Zone), layout.CompareIDs(x.of.Name, y.of.Name))
 	})
-	var kinds []inventory.DomainKind
 	for i, d := range b.Domains {
 		d.index = i
-		kinds = append(kinds, d.Kind)
 	}
 	for _, z := range b.Zones {
 		for _, c := range z.Cards {
 			for _, d := range c.domains {
 				c.Domains = append(c.Domains, d.index)
 			}
-			// A member or VM host fails with its guests.
-			if own := b.domainByKey[inventory.Domain{Kind: inventory.KindMachine, Name: c.Name}.Key()]; own != nil {
-				c.Domains = append(c.Domains, own.index)
-			}
 		}
 		groupByRack(z.Cards)
-	}
-	kinds = slices.Compact(kinds)
-	for _, model := range b.models {
-		b.addDomainRisks(model, kinds)
 	}
 }
 
@@ -126,34 +108,4 @@ func groupByRack(cards []*card) {
 		}
 		return cmp.Or(compareUrgency(first[x.rack], first[y.rack]), cmp.Compare(position(x), position(y)))
 	})
-}
-
-func (b *board) addDomainRisks(model drawnModel, kinds []inventory.DomainKind) {
-	plan := model.plan
-	for _, r := range health.DomainLosses(plan, kinds) {
-		if index, listed := model.indexes[r.Application]; listed && b.domainByKey[r.Domain.Key()] != nil {
-			a := b.Applications[index]
-			if a.DomainRisks == nil {
-				a.DomainRisks = map[string]string{}
-			}
-			a.DomainRisks[domainKey(r.Domain)] = view.Loss(r)
-		}
-	}
-	hosts := make(map[string]*provider.Host, len(plan.Hosts))
-	for i := range plan.Hosts {
-		hosts[plan.Hosts[i].ID] = &plan.Hosts[i]
-	}
-	for i := range plan.Units {
-		u := &plan.Units[i]
-		index, listed := model.indexes[u.Application()]
-		if !listed || hosts[u.Host] == nil || u.Down != "" {
-			continue
-		}
-		a := b.Applications[index]
-		for _, kind := range kinds {
-			if d := hosts[u.Host].Domain(kind); !d.Known() && !slices.Contains(a.Unknown, domainKey(d)) {
-				a.Unknown = append(a.Unknown, domainKey(d))
-			}
-		}
-	}
 }

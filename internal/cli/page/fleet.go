@@ -9,18 +9,18 @@ import (
 	"github.com/berth-project/berth/provider"
 )
 
-// Machines draws a list of machines, with what the models have on them. It needs the status of every
-// model, since a zone's failure also takes the machines that the list leaves out.
-func Machines(list *provider.MachineList, models []*provider.Plan) *Page {
+// Machines draws a list of machines, with what the models have on them.
+func Machines(list *provider.MachineList, cloud Cloud) *Page {
 	p := &Page{Kind: "machines", Title: view.Count(len(list.Machines), "machine")}
 	cards := p.Board.addFleet(list.Machines)
-	p.Board.addModels(models, cards)
-	for _, model := range models {
+	p.Board.addModels(cloud, cards)
+	for _, model := range cloud.Models {
 		if v := newVerdict(model); v.Tone != toneGood {
 			p.Verdicts = append(p.Verdicts, v)
 		}
 	}
 	p.Board.arrange()
+	p.Board.addOutages(cloud, cloud.prefix)
 	free := 0
 	for i := range list.Machines {
 		if list.Machines[i].Free() {
@@ -32,15 +32,18 @@ func Machines(list *provider.MachineList, models []*provider.Plan) *Page {
 	return p
 }
 
-// addModels tells the applications of several models apart by a prefix.
-func (b *board) addModels(models []*provider.Plan, cards map[string]*card) {
-	for _, model := range models {
-		prefix := ""
-		if len(models) > 1 {
-			prefix = model.Name + ":"
-		}
-		b.addModel(model, prefix, cards)
+func (b *board) addModels(cloud Cloud, cards map[string]*card) {
+	for _, model := range cloud.Models {
+		b.addModel(model, cloud.prefix(model), cards)
 	}
+}
+
+// prefix tells the applications of several models apart.
+func (c Cloud) prefix(model *provider.Plan) string {
+	if len(c.Models) == 1 {
+		return ""
+	}
+	return model.Name + ":"
 }
 
 // anyZone is the column for missing machines that could be in any zone. Its leading space sorts it first.

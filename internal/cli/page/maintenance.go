@@ -11,9 +11,9 @@ import (
 	"github.com/berth-project/berth/provider/layout"
 )
 
-// Impact draws the answer to a what-if, with the machines that would be down. models are the statuses of all.
-func Impact(impact *provider.Impact, fleet []inventory.Machine, models []*provider.Plan) *Page {
-	p, _ := maintenancePage("what-if", &impact.Scope, fleet, models)
+// Impact draws the answer to a what-if, with the machines that would be down.
+func Impact(impact *provider.Impact, cloud Cloud) *Page {
+	p, _ := maintenancePage("what-if", &impact.Scope, cloud)
 	v := verdict{Tone: toneGood, Headline: view.ImpactHeadline(impact), Notes: view.ScopeNotes(&impact.Scope, onDate)}
 	if len(impact.Breaks) > 0 {
 		v.Tone = toneBad
@@ -25,12 +25,13 @@ func Impact(impact *provider.Impact, fleet []inventory.Machine, models []*provid
 	p.addEffects("Interrupted", true, impact.Accepted)
 	p.addEffects("Within their allowance", false, impact.Within)
 	p.Board.arrange()
+	p.Board.addOutages(cloud, cloud.prefix)
 	return p
 }
 
 // Schedule draws waves, with each machine's on its card.
-func Schedule(schedule *provider.Schedule, fleet []inventory.Machine, models []*provider.Plan) *Page {
-	p, cards := maintenancePage("waves", &schedule.Scope, fleet, models)
+func Schedule(schedule *provider.Schedule, cloud Cloud) *Page {
+	p, cards := maintenancePage("waves", &schedule.Scope, cloud)
 	v := verdict{Tone: toneGood, Headline: view.ScheduleHeadline(schedule), Findings: view.BoundNotes(schedule), Notes: view.ScopeNotes(&schedule.Scope, onDate)}
 	if len(schedule.Blocked) > 0 {
 		v.Tone = toneBad
@@ -51,15 +52,16 @@ func Schedule(schedule *provider.Schedule, fleet []inventory.Machine, models []*
 	p.addEffects("Blocked", true, schedule.Blocked)
 	p.addEffects("Interrupted", true, schedule.Interruptions)
 	p.Board.arrange()
+	p.Board.addOutages(cloud, cloud.prefix)
 	return p
 }
 
 // maintenancePage has a card for each machine in scope.
-func maintenancePage(kind string, scope *provider.Scope, fleet []inventory.Machine, models []*provider.Plan) (*Page, map[string]*card) {
+func maintenancePage(kind string, scope *provider.Scope, cloud Cloud) (*Page, map[string]*card) {
 	p := &Page{Kind: kind, Title: view.Count(len(scope.Machines), "machine")}
 	inScope := layout.SetOf(slices.Concat(scope.Machines, scope.Guests))
-	cards := p.Board.addFleet(slices.DeleteFunc(slices.Clone(fleet), func(m inventory.Machine) bool { return !inScope[m.Name] }))
-	p.Board.addModels(models, cards)
+	cards := p.Board.addFleet(slices.DeleteFunc(slices.Clone(cloud.Fleet), func(m inventory.Machine) bool { return !inScope[m.Name] }))
+	p.Board.addModels(cloud, cards)
 	p.addSection("Notices", true, scope.Notices)
 	return p, cards
 }

@@ -15,7 +15,6 @@ import (
 // addModel adds a model's containers and units to the cards, which are keyed by machine,
 // and lists its applications with prefix before their names.
 func (b *board) addModel(plan *provider.Plan, prefix string, cards map[string]*card) {
-	b.Allowances = b.Allowances || plan.HasAllowances()
 	isNew := additions(plan)
 	hosts := make(map[string]*card, len(plan.Hosts))
 	for i := range plan.Hosts {
@@ -67,9 +66,7 @@ func (b *board) addModel(plan *provider.Plan, prefix string, cards map[string]*c
 			host.Additions++
 		}
 	}
-	b.Uncertain = b.Uncertain || isUncertain(plan)
 	listed := b.addApplications(plan, prefix)
-	b.models = append(b.models, drawnModel{plan, listed})
 	for i := range plan.Units {
 		u := &plan.Units[i]
 		c := hosts[u.Host]
@@ -115,14 +112,14 @@ func additions(plan *provider.Plan) map[string]bool {
 	return isNew
 }
 
-// addApplications lists each application that has a unit on a host, with its spread, losses and risks. It returns their indexes by name.
+// addApplications lists each application that has a unit on a host, with its spread and losses. It returns their indexes by name.
 func (b *board) addApplications(plan *provider.Plan, prefix string) map[string]int {
 	indexes := map[string]int{}
 	for i := range plan.Units {
 		name := plan.Units[i].Application()
 		if _, listed := indexes[name]; !listed && plan.Units[i].Host != "" {
 			indexes[name] = len(b.Applications)
-			b.Applications = append(b.Applications, &application{Name: prefix + name, Risks: map[string]string{}})
+			b.Applications = append(b.Applications, &application{Name: prefix + name})
 		}
 	}
 	describe := func(name string, with func(*application)) {
@@ -136,14 +133,9 @@ func (b *board) addApplications(plan *provider.Plan, prefix string) map[string]i
 	for _, row := range view.PolicyRows(plan) {
 		describe(row.Application, func(a *application) { a.Policies = append(a.Policies, policy{row.Policy, row.Counts, row.Unmet}) })
 	}
-	for _, r := range plan.Risks {
-		if r.Zone != "" {
-			describe(r.Application, func(a *application) { a.Risks[inventory.ZoneKey(r.Zone)] = view.Loss(r) })
-		}
-	}
 	if plan.Verdict != nil {
 		for _, d := range plan.Verdict.Degraded {
-			describe(d.Application, func(a *application) { a.Lost, a.NoMajority = view.Lost(d), d.Loses != "" })
+			describe(d.Application, func(a *application) { a.Lost = view.Lost(d) })
 		}
 	}
 	return indexes

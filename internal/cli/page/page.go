@@ -1,7 +1,7 @@
 // Package page draws the provider's answers as one self-contained web page.
 //
-// The provider decides what is down, taken or at risk, and Go words it. Its script only lays that out and filters
-// it, a screenful at a time, so that a large fleet opens as fast as a small one.
+// The provider decides what is down, taken or at risk, and Go words it. Its script lays that out and filters it, a
+// screenful at a time, so that a large fleet opens as fast as a small one. It also adds up the failures that the reader chooses.
 package page
 
 import (
@@ -21,8 +21,12 @@ var (
 	markup string
 	//go:embed assets/page.css
 	style string
+	//go:embed assets/outage.js
+	outageScript string
 	//go:embed assets/page.js
-	script string
+	layoutScript string
+
+	script = outageScript + layoutScript
 )
 
 // Page is a result, ready to be written. It holds only what is displayed, and so no charm option values.

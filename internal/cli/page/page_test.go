@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/berth-project/berth/internal/cli/view"
 	"github.com/berth-project/berth/inventory"
 	"github.com/berth-project/berth/provider"
 	"github.com/berth-project/berth/provider/constraints"
@@ -81,9 +82,10 @@ func TestAPlanGetsItsRisks(t *testing.T) {
 	p := Plan(Model{Plan: plan, Fleet: fleet})
 	var got []string
 	for _, z := range p.Board.Zones {
-		got = append(got, join(z.Name, fmt.Sprintf("%d drawn, %d spare", len(z.Cards), z.Spare), p.Board.Applications[0].Risks[z.Key]))
+		got = append(got, join(z.Name, fmt.Sprintf("%d drawn, %d spare", len(z.Cards), z.Spare)))
 	}
-	wantLines(t, got, "az1 · 2 drawn, 0 spare · its majority (2 of 3 units)", "az2 · 1 drawn, 1 spare", "az3 · 0 drawn, 0 spare")
+	wantLines(t, got, "az1 · 2 drawn, 0 spare", "az2 · 1 drawn, 1 spare", "az3 · 0 drawn, 0 spare")
+	wantLines(t, p.Sections[0].Lines, "If zone az1 fails, db loses its majority (2 of 3 units).")
 }
 
 func TestAMachineThatTheFleetLacksIsNotJudged(t *testing.T) {
@@ -113,17 +115,18 @@ func TestAFilteredListKeepsEveryRisk(t *testing.T) {
 	fleet := []inventory.Machine{{Name: "unlisted", Zone: "az1", Model: "prod"}, {Name: "listed", Zone: "az1"}}
 	status := database(fleet[:1])
 	health.Conclude(status)
-	b := Machines(&provider.MachineList{Machines: fleet[1:]}, []*provider.Plan{status}).Board
-	if len(b.Applications) != 1 || b.Applications[0].Drawn || b.Applications[0].Risks[b.Zones[0].Key] != "its only unit" {
-		t.Errorf("want db, not drawn, and at risk in az1; got %+v", b.Applications)
+	b := Machines(&provider.MachineList{Machines: fleet[1:]}, Cloud{fleet, []*provider.Plan{status}}).Board
+	if len(b.Applications) != 1 || b.Applications[0].Drawn {
+		t.Errorf("want db, not drawn; got %+v", b.Applications)
 	}
+	wantLines(t, b.Outages.Places[b.Outages.Groups[0].Units[0].Place].FailsWith, "zone=az1")
 }
 
 func TestMachinesTellsModelsApart(t *testing.T) {
 	fleet := []inventory.Machine{{Name: "a", Model: "prod"}, {Name: "b", Model: "test"}, {Name: "c", InUse: "a controller"}, {Name: "d"}}
 	prod, test := database(fleet[:1]), database(fleet[1:2])
 	test.Name = "test"
-	p := Machines(&provider.MachineList{Machines: fleet}, []*provider.Plan{prod, test})
+	p := Machines(&provider.MachineList{Machines: fleet}, Cloud{fleet, []*provider.Plan{prod, test}})
 	wantLines(t, outline(p),
 		"default · a · model prod · host 0", "default · b · model test · host 0", "default · c · in use · a controller", "default · d · free")
 	wantLines(t, []string{p.Board.Applications[0].Name, p.Board.Applications[1].Name}, "prod:db", "test:db")
@@ -148,7 +151,7 @@ func TestRefusalMarksWhatItNames(t *testing.T) {
 func TestUsersTextIsNotMarkup(t *testing.T) {
 	const name = "</script><b id=x>\u202e"
 	var out strings.Builder
-	if err := Machines(&provider.MachineList{Machines: []inventory.Machine{{Name: name}}, Notices: []string{name}}, nil).Write(&out); err != nil {
+	if err := Machines(&provider.MachineList{Machines: []inventory.Machine{{Name: name}}, Notices: []string{name}}, Cloud{}).Write(&out); err != nil {
 		t.Fatal(err)
 	}
 	if html := out.String(); strings.Contains(html, "<b id") || strings.Contains(html, "\u202e") || strings.Count(html, "b id=x") != 2 {
@@ -157,5 +160,5 @@ func TestUsersTextIsNotMarkup(t *testing.T) {
 }
 
 func TestSizesNeverRoundUp(t *testing.T) {
-	wantLines(t, []string{approximateSize(512), approximateSize(64*inventory.GiB - 1), approximateSize(2 * inventory.TiB)}, "512M", "63.9G", "2T")
+	wantLines(t, []string{view.ApproximateSize(512), view.ApproximateSize(64*inventory.GiB - 1), view.ApproximateSize(2 * inventory.TiB)}, "512M", "63.9G", "2T")
 }

@@ -1,6 +1,7 @@
 package page
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -15,22 +16,23 @@ import (
 type Model struct {
 	// Plan is the command's result, and Stored the status of the model as it is stored, if it is.
 	Plan, Stored *provider.Plan
-	// Fleet gives the machines' hardware.
-	Fleet []inventory.Machine
+	// Fleet gives the machines' hardware, and Others are the statuses of the other models.
+	Fleet  []inventory.Machine
+	Others []*provider.Plan
 }
 
 // Plan draws a model as a request would leave it.
 func Plan(m Model) *Page {
-	return drawModel("plan", view.Summarise(m.Plan.Changes, "Would"), m.concluded(), m.Fleet)
+	return drawModel("plan", view.Summarise(m.Plan.Changes, "Would"), m.concluded(), m)
 }
 
 // Done draws a model as a request has left it.
 func Done(m Model) *Page {
-	return drawModel("model", view.Summarise(m.Plan.Changes, "Done:"), m.concluded(), m.Fleet)
+	return drawModel("model", view.Summarise(m.Plan.Changes, "Done:"), m.concluded(), m)
 }
 
 // Status draws a stored model.
-func Status(m Model) *Page { return drawModel("status", "", m.Plan, m.Fleet) }
+func Status(m Model) *Page { return drawModel("status", "", m.Plan, m) }
 
 // concluded gives the plan the verdict and risks that follow from the provider's marks on it,
 // and from what the status says of the hosts that stay on their machines.
@@ -56,7 +58,7 @@ func (m Model) concluded() *provider.Plan {
 	return &plan
 }
 
-func drawModel(kind, lead string, plan *provider.Plan, fleet []inventory.Machine) *Page {
+func drawModel(kind, lead string, plan *provider.Plan, m Model) *Page {
 	p := &Page{Kind: kind, Title: plan.Name, Lead: lead}
 	// Only a status is in a position to say that all is well.
 	if v := newVerdict(plan); v.Tone != toneGood || kind == "status" {
@@ -70,8 +72,14 @@ func drawModel(kind, lead string, plan *provider.Plan, fleet []inventory.Machine
 			p.Board.zone(count.Zone)
 		}
 	}
-	p.Board.addModel(plan, "", p.Board.addHosts(&plan.Model, fleet))
+	p.Board.addModel(plan, "", p.Board.addHosts(&plan.Model, m.Fleet))
 	p.Board.arrange()
+	p.Board.addOutages(Cloud{m.Fleet, slices.Concat([]*provider.Plan{plan}, m.Others)}, func(model *provider.Plan) string {
+		if model == plan {
+			return ""
+		}
+		return model.Name + ":"
+	})
 	p.addFindings(plan)
 	return p
 }
@@ -86,15 +94,9 @@ func (b *board) addHosts(model *provider.Model, fleet []inventory.Machine) map[s
 	cards := make(map[string]*card, len(hosts))
 	for i := range hosts {
 		h := &hosts[i]
-		switch m, g := machines[h.Machine], h.Guest; {
-		case m != nil:
-			cards[h.Machine] = b.addMachine(m)
-		case g != nil:
-			cards[h.Machine] = b.addMachine(&inventory.Machine{
-				Name: h.Machine, Zone: h.Zone, Domains: h.Domains, Cores: g.Cores, Mem: g.Mem, RootDisk: g.RootDisk, Member: g.Member,
-			})
-		default:
-			cards[h.Machine] = b.addMachine(&inventory.Machine{Name: h.Machine, Zone: h.Zone})
+		m := machines[h.Machine]
+		cards[h.Machine] = b.addMachine(cmp.Or(m, asRecorded(h)))
+		if m == nil && h.Guest == nil {
 			cards[h.Machine].annotate("", "not in the fleet")
 		}
 	}
@@ -104,6 +106,15 @@ func (b *board) addHosts(model *provider.Model, fleet []inventory.Machine) map[s
 		}
 	}
 	return cards
+}
+
+// asRecorded is what a model knows of a host's machine.
+func asRecorded(h *provider.Host) *inventory.Machine {
+	m := &inventory.Machine{Name: h.Machine, Zone: h.Zone, Domains: h.Domains}
+	if g := h.Guest; g != nil {
+		m.Cores, m.Mem, m.RootDisk, m.Member = g.Cores, g.Mem, g.RootDisk, g.Member
+	}
+	return m
 }
 
 func settingsAllow(s provider.Settings, m *inventory.Machine) bool {

@@ -37,6 +37,7 @@ func newVerdict(plan *provider.Plan) verdict {
 	for _, way := range words.WaysOut {
 		v.Notes = append(v.Notes, "Way out: "+way+".")
 	}
+	v.Notes = append(v.Notes, words.NoSpare...)
 	for _, evidence := range words.Evidence {
 		v.Notes = append(v.Notes, "Evidence: "+evidence+".")
 	}

@@ -40,8 +40,8 @@ func (p *Printer) Capacity(report *provider.CapacityReport, by string) {
 	}
 	switch by {
 	case "":
-		p.states("STATE", "MACHINES", whole)
-		p.states("LXD ROOM", "COUNT", room)
+		p.states(whole, false)
+		p.states(room, true)
 		p.domainSupplies(report, inventory.KindZone, maxCapacityRows)
 		p.shapes(report.Shapes, maxCapacityRows)
 	case byShape:
@@ -79,13 +79,21 @@ func amountCells(a provider.Amount) []string {
 		return text + "+"
 	}
 	return []string{
-		cell(strconv.Itoa(a.Cores), a.Cores == 0, a.Unknown.Cores), cell(RoundSize(a.Mem), a.Mem == 0, a.Unknown.Mem),
-		cell(RoundSize(a.Storage), a.Storage == 0, a.Unknown.Storage), cell(strconv.Itoa(a.Disks), a.Disks == 0, a.Unknown.Disks),
+		cell(strconv.Itoa(a.Cores), a.Cores == 0, a.Unknown.Cores), cell(roundSum(a.Mem), a.Mem == 0, a.Unknown.Mem),
+		cell(roundSum(a.Storage), a.Storage == 0, a.Unknown.Storage), cell(strconv.Itoa(a.Disks), a.Disks == 0, a.Unknown.Disks),
 	}
 }
 
-// RoundSize writes a size in the largest unit that it fills, rounded down to a tenth.
-func RoundSize(size inventory.Size) string {
+// ApproximateSize formats a size to a tenth of a GiB, rounding down, unless it is a whole number of GiB.
+func ApproximateSize(size inventory.Size) string {
+	if size < inventory.GiB || size%inventory.GiB == 0 {
+		return size.String()
+	}
+	return fmt.Sprintf("%d.%dG", size/inventory.GiB, size%inventory.GiB*10/inventory.GiB)
+}
+
+// roundSum writes a size in the largest unit that it fills, rounded down to a tenth.
+func roundSum(size inventory.Size) string {
 	if size == 0 {
 		return "0"
 	}
@@ -97,26 +105,31 @@ func RoundSize(size inventory.Size) string {
 	return strings.TrimSuffix(number, ".0") + strings.TrimPrefix(unit.String(), "1")
 }
 
-func (p *Printer) states(heading, counted string, stock *provider.Stock) {
+func (p *Printer) states(stock *provider.Stock, isRoom bool) {
 	if *stock == (provider.Stock{}) {
 		return
 	}
-	isRoom := counted != "MACHINES"
-	var rows [][]string
-	for i, state := range []struct {
-		name   string
-		amount provider.Amount
-	}{{"free", stock.Free}, {"held", stock.Held}, {"in use", stock.InUse}, {"cordoned", stock.Cordoned}, {"down", stock.Down}, {"unavailable", stock.Unavailable}} {
-		if i > 1 && state.amount.Machines == 0 {
-			continue
-		}
-		row := append([]string{state.name, strconv.Itoa(state.amount.Machines)}, amountCells(state.amount)...)
-		if isRoom {
-			row[len(row)-1] = ""
-		}
-		rows = append(rows, row)
+	headings := []string{"STATE", "MACHINES", "CPUS", "MEMORY", "STORAGE", "SPARE DISKS"}
+	if isRoom {
+		headings = []string{"LXD ROOM", "OF", "CPUS", "MEMORY", "STORAGE"}
 	}
-	p.section([]string{heading, counted, "CPUS", "MEMORY", "STORAGE", "SPARE DISKS"}, rows)
+	var rows [][]string
+	add := func(state string, amount provider.Amount, inRoom string) {
+		count := strconv.Itoa(amount.Machines)
+		if isRoom {
+			count = Count(amount.Machines, inRoom)
+		}
+		if amount.Machines > 0 || state == "free" {
+			rows = append(rows, append([]string{state, count}, amountCells(amount)...)[:len(headings)])
+		}
+	}
+	add("free", stock.Free, "member")
+	add("held", stock.Held, "instance")
+	add("in use", stock.InUse, "instance")
+	add("cordoned", stock.Cordoned, "member")
+	add("down", stock.Down, "member")
+	add("unavailable", stock.Unavailable, "member")
+	p.section(headings, rows)
 }
 
 // domainSupplies has a table for whole machines and one for room. Each cell is what is free, of all that there is.
@@ -185,52 +198,13 @@ func describeShape(s provider.Shape) string {
 	}
 	add(s.Arch != "", string(s.Arch))
 	add(s.Cores > 0, Count(s.Cores, "CPU"))
-	add(s.Mem > 0, RoundSize(s.Mem))
-	add(s.RootDisk > 0, RoundSize(s.RootDisk)+" root")
-	for _, alike := range groupBy(s.Disks, RoundSize) {
-		add(true, fmt.Sprintf("%dx%s", len(alike), RoundSize(alike[0])))
+	add(s.Mem > 0, ApproximateSize(s.Mem))
+	add(s.RootDisk > 0, ApproximateSize(s.RootDisk)+" root")
+	for _, alike := range groupBy(s.Disks, ApproximateSize) {
+		add(true, fmt.Sprintf("%dx%s", len(alike), ApproximateSize(alike[0])))
 	}
 	add(s.Disks != nil && len(s.Disks) == 0, "no spare disk")
 	add(s.GPUs > 0, Count(s.GPUs, "GPU"))
 	add(len(parts) == 0, "unknown")
 	return strings.Join(parts, ", ")
-}
-
-// Growth shows how far an application can grow, and what stops it there.
-func (p *Printer) Growth(g *provider.Growth, allReasons bool) {
-	where := ""
-	if g.ContainersOn != "" {
-		where = " on the hosts of " + g.ContainersOn
-	}
-	gain := "no unit" + where
-	if g.More > 0 {
-		gain = fmt.Sprintf("%s%s, from %d to %d", Count(g.More, "unit"), where, g.Units, g.Units+g.More)
-	}
-	switch {
-	case g.Most:
-		p.Line("%s can gain %s.", g.Application, gain)
-	case g.More > 0:
-		p.Line("%s can gain at least %s.", g.Application, gain)
-	default:
-		p.Line("It is unknown whether %s can gain a unit.", g.Application)
-	}
-	if len(g.Zones) > 1 {
-		p.Line("By zone: %s", describeCounts(g.Zones))
-	}
-	switch {
-	case !g.Most:
-		p.Line("The search reached its limit: up to %d may fit, and a higher --search-limit may find more.", g.AtMost)
-	case g.Refusal != nil:
-		var text strings.Builder
-		if allReasons {
-			NewPrinter(&text).Refusal(g.Refusal)
-		} else {
-			NewPrinter(&text).BriefRefusal(g.Refusal, "--all-reasons")
-		}
-		p.Line("\nWhat stops a gain of %d:\n%s", g.Next, strings.TrimSpace(strings.TrimPrefix(text.String(), refusalTitle)))
-	case g.Next == 0:
-		p.Line("With more, the model would be over its limit of %d units or hosts.", provider.MaxUnits)
-	default:
-		p.Line("Counting rules out more, but the search for a reason reached its limit: raise --search-limit.")
-	}
 }

@@ -16,10 +16,21 @@ const FEW_ZONES = 4;
 const TONES = { new: "good", cordoned: "warn", "near miss": "warn", unavailable: "warn" };
 
 // The URL fragment keeps the state, so that a link shows what its sender saw.
-const state = { app: "", failed: "", find: "", marked: "" };
+const state = { app: "", failed: [], find: "", marked: "" };
 let chosen = -1;
-// The zone or other domain that state.failed names, if any.
-let failedZone, failedDomain;
+// The one of state.failed that the menu shows, and that its next choice replaces.
+let inMenu = "";
+
+// What can fail, by its key: a selector in lower case.
+const zoneKey = (zone) => `zone=${zone.key}`;
+const cardKey = (card) => `machine=${card.name.toLowerCase()}`;
+const targets = new Map(data.outages && [
+  ...domains.map((domain) => [domain.key, domain]),
+  ...zones.map((zone) => [zoneKey(zone), { label: zone.name }]),
+  ...zones.flatMap((zone) => zone.cards ?? []).map((card) => [cardKey(card), { label: card.name }]),
+]);
+const hasFailed = (key) => state.failed.includes(key);
+const isDown = (card) => Boolean(card.failsWith?.some(hasFailed));
 
 function el(tag, className, ...children) {
   const node = document.createElement(tag);
@@ -66,51 +77,53 @@ function drawUnit(unit, inNewCard) {
   return tint(node, unit.app);
 }
 
-// The menu offers the same to the keyboard, so a chip is no stop for Tab.
-function drawChip(domain) {
-  const chip = el("button", domain === failedDomain ? "chip down" : "chip", domain.short);
-  chip.tabIndex = -1;
-  chip.title = `What if ${domain.label} fails?`;
-  chip.onclick = () => toggle("failed", domain.key, { keepScroll: true });
-  return chip;
+// failButton makes a button fail something, or bring it back.
+function failButton(button, key) {
+  const name = targets.get(key)?.label;
+  button.hidden = !targets.has(key);
+  button.title = button.ariaLabel = hasFailed(key) ? `Bring ${name} back` : `What if ${name} fails?`;
+  button.dataset.key = key;
+  button.onclick = () => {
+    const twins = () => [...document.querySelectorAll("[data-key]")].filter((other) => other.dataset.key === key && other.classList[0] === kind);
+    const kind = button.classList[0], position = twins().indexOf(button);
+    set({ failed: hasFailed(key) ? state.failed.filter((other) => other !== key) : [...state.failed, key] }, { keepScroll: true });
+    // The button has been drawn anew.
+    (twins()[position] ?? byId("failed")).focus({ preventScroll: true });
+  };
+  return button;
 }
 
-function labelFailButton(button, name, down) {
-  button.hidden = !apps.length;
-  button.ariaLabel = down ? `Bring ${name} back` : `What if ${name} fails?`;
-  button.textContent = down ? "Bring it back" : "What if it fails?";
+const failText = (key) => (hasFailed(key) ? "Bring it back" : "What if it fails?");
+
+// The menu offers the same to the keyboard, so a chip is no stop for Tab.
+function drawChip(domain) {
+  const chip = failButton(el("button", hasFailed(domain.key) ? "chip down" : "chip", domain.short), domain.key);
+  Object.assign(chip, { tabIndex: -1, hidden: false, disabled: !data.outages });
+  return chip;
 }
 
 const countUnits = (cards) => cards.reduce((sum, card) => sum + unitsOf(card).filter((unit) => chosen < 0 || unit.app === chosen).length, 0);
 
 // drawRack draws the heading over a rack's cards, or over those whose rack is unknown.
 function drawRack(rack, cards) {
-  const down = Boolean(rack) && rack === failedDomain;
+  const down = hasFailed(rack?.key);
   const node = el("div", down ? "rack down" : "rack", el("strong", "", rack?.short ?? "rack unknown"), down && badge("if it fails", "bad"),
     el("span", "", [count(cards.length, "machine"), apps.length && count(countUnits(cards), "unit")].filter(Boolean).join(" · ")));
-  if (rack) {
-    const button = node.appendChild(el("button"));
-    labelFailButton(button, rack.label, down);
-    button.dataset.key = rack.key;
-    button.onclick = () => {
-      toggle("failed", rack.key, { keepScroll: true });
-      // The button has been drawn anew.
-      [...board.querySelectorAll(".rack button")].find((other) => other.dataset.key === rack.key)?.focus({ preventScroll: true });
-    };
-  }
+  if (rack) node.append(failButton(el("button", "", failText(rack.key)), rack.key));
   return node;
 }
 
 function drawCard(card) {
-  const chips = domainsOf(card).filter((domain) => domain.kind !== "rack" && domain.key !== `machine=${card.name.toLowerCase()}`).map(drawChip);
+  const chips = domainsOf(card).filter((domain) => domain.kind !== "rack" && domain.key !== cardKey(card)).map(drawChip);
   const units = (place) => (place.units ?? []).map((unit) => drawUnit(unit, card.mark === "new"));
   const node = el("article", `card ${toneOf(card.mark)} ${isMachine(card) ? "" : "lacking"}`,
-    el("header", "", el("h3", "", card.name), card.mark && badge(card.mark), el("span", "role", card.role)),
+    el("header", "", el("h3", "", card.name), card.mark && badge(card.mark), el("span", "role", card.role),
+      failButton(el("button", hasFailed(cardKey(card)) ? "fail on" : "fail"), cardKey(card))),
     el("p", "hardware", card.hardware && el("span", "", card.hardware), card.tags && el("span", "tags", card.tags)),
     chips.length && el("p", "chips", ...chips),
     ...(card.notes ?? []).map((note) => el("p", "note", note)),
     card.units && el("div", "units", ...units(card)));
-  node.classList.toggle("down", domainsOf(card).includes(failedDomain));
+  node.classList.toggle("down", isDown(card));
   node.title = card.details ?? "";
   for (const container of containersOf(card)) {
     const row = el("div", "container", ...units(container), !container.units && el("small", "", "no unit"),
@@ -134,7 +147,6 @@ class Column {
     this.summary = el("p");
     this.fail = el("button");
     this.hasRacks = (zone.cards ?? []).some(rackOf);
-    this.fail.onclick = () => toggle("failed", zone.name);
     this.list = el("div", "cards");
     this.more = el("button", "more");
     this.more.onclick = () => this.extend(BATCH);
@@ -143,7 +155,7 @@ class Column {
 
   show(words) {
     const { name, cards, spare, short } = this.zone;
-    const down = this.zone === failedZone;
+    const down = hasFailed(zoneKey(this.zone));
     this.cards = (cards ?? []).filter((card) => matches(card, words));
     this.machines = this.cards.filter(isMachine).length;
     this.racks = this.hasRacks ? Map.groupBy(this.cards.filter(isMachine), rackOf) : null;
@@ -152,7 +164,7 @@ class Column {
     this.title.replaceChildren(name, isShort ? badge("short", apps.length ? "warn" : "bad") : "", down ? badge("if it fails", "bad") : "");
     this.summary.textContent = [count(this.machines, "machine"), apps.length && count(units, "unit"), spare && `${spare.toLocaleString("en")} more free`]
       .filter(Boolean).join(" · ");
-    labelFailButton(this.fail, name, down);
+    failButton(this.fail, zoneKey(this.zone)).textContent = failText(zoneKey(this.zone));
     this.node.classList.toggle("down", down);
     // Among many zones, empty ones would push an application's machines out of sight.
     const irrelevant = chosen >= 0 && zones.length > FEW_ZONES && !isShort && !down;
@@ -196,48 +208,82 @@ function drawApplication(app, index) {
     ...(app.policies ?? []).map((policy) => el("small", policy.unmet ? "bad" : "policy",
       [policy.text, policy.unmet].filter(Boolean).join(" · "), policy.counts && " ", policy.counts && el("span", "", policy.counts))),
     el("small", "warn", app.uneven), el("small", "bad", app.lost && `has lost ${app.lost}`), app.lossNote);
-  app.node.onclick = () => toggle("app", app.name);
+  app.node.onclick = () => set({ app: state.app === app.name ? "" : app.name });
 }
 
-// The outcome covers every application, whether or not the board has its machines.
+function listed(names, most = 6) {
+  if (names.length > most) return `${names.slice(0, most - 1).join(", ")} and ${(names.length - most + 1).toLocaleString("en")} more`;
+  return [names.slice(0, -1).join(", "), names.at(-1)].filter(Boolean).join(" and ");
+}
+
+// caveatsOf says what may be down too, and is in no count.
+function caveatsOf(outcome, failed) {
+  const nounOf = (key) => failed.find((target) => target.unknown === key)?.noun;
+  return [
+    ...[...Map.groupBy(outcome.unsure, ({ key }) => (key === UNKNOWN_HOST ? "VM host" : nounOf(key)))].map(([noun, list]) =>
+      `Units of ${listed([...new Set(list.map(({ name }) => name))])} may be down too, since their ${noun} is unknown.`),
+    outcome.foreign.length && `Something outside berth's models uses ${listed(outcome.foreign)}, and is not counted.`,
+    ...(data.outages.caveats ?? []),
+  ].filter(Boolean);
+}
+
+// A lost majority speaks for itself. Any smaller loss needs the allowance beside it.
+function drawBreak(effect) {
+  const allowance = `allowance: ${effect.allowance}`;
+  const node = el("li", "", el("b", "", effect.name), ` loses ${describeLoss(effect)}`, effect.loses === "allowance" && el("span", "", ` · ${allowance}`));
+  node.title = allowance;
+  return node;
+}
+
+// The outcome covers every model, whether or not the board has its machines.
 function showFailure() {
-  const failed = failedZone ?? failedDomain;
+  const failed = state.failed.map((key) => targets.get(key)).filter(Boolean);
+  const outcome = failed.length ? judge(data.outages, new Set(state.failed), new Set([UNKNOWN_HOST, ...failed.map((target) => target.unknown)])) : null;
+  const broken = new Map(outcome?.breaks.map((effect) => [effect.name, effect]));
   for (const app of apps) {
-    const risks = (failedZone ? app.risks : app.domainRisks) ?? {};
-    app.loses = failed && Object.hasOwn(risks, failed.key) ? risks[failed.key] : "";
-    app.lossNote.textContent = app.loses ? `loses ${app.loses}` : "";
-    for (const share of app.zones ?? []) share.node.classList.toggle("down", share.key === failedZone?.key && !share.unused);
+    app.loses = broken.has(app.name);
+    app.lossNote.textContent = app.loses ? `loses ${describeLoss(broken.get(app.name))}` : "";
+    for (const share of app.zones ?? []) share.node.classList.toggle("down", hasFailed(zoneKey(share)) && !share.unused);
   }
   const verdict = byId("verdict");
-  if (!failed) return verdict.replaceChildren();
-  const affected = apps.filter((app) => app.loses || app.noMajority);
-  const unsure = (app) => !app.loses && app.unknown?.includes(failed.unknown);
-  const listed = [...affected, ...apps.filter((app) => (app.lost || unsure(app)) && !affected.includes(app))];
-  let outcome = `${count(affected.length, "application")} of ${apps.length} would be down${data.allowances ? ", past their max-unavailable" : ""} or without a majority.`;
-  if (!affected.length) outcome = `every application ${data.allowances ? "stays within its max-unavailable or " : ""}keeps its majority${listed.length ? ", counting the units that are lost already" : ""}.`;
-  if (!affected.length && apps.some(unsure)) outcome = "berth cannot tell what is lost.";
-  if (data.uncertain) outcome += " This is only as last known: more may be down.";
-  verdict.className = affected.length ? "bad" : listed.length || data.uncertain ? "warn" : "good";
-  const fate = (app) => [
-    app.loses && `loses ${app.loses}`, app.lost && `has already lost ${app.lost}`, unsure(app) && `has units whose ${failed.noun} is unknown`,
-  ].filter(Boolean).join("; it ");
+  if (!state.failed.length) return verdict.replaceChildren();
+  const { breaks = [], within = [], lost = [], unseen = [] } = outcome ?? {};
+  // A link may name what this page lacks. To pass over that would be an all-clear for less than was asked.
+  const missing = state.failed.filter((key) => !targets.has(key));
+  const doubts = [
+    missing.length && `This page does not have ${listed(missing)}: ask berth what-if.`,
+    unseen.length && `This is only as last known: berth cannot see all of model ${listed(unseen)}.`,
+  ].filter(Boolean);
+  const caveats = outcome ? caveatsOf(outcome, failed) : [];
+  const nameOf = (key) => targets.get(key)?.label ?? key;
+  const down = `with ${listed(state.failed.map(nameOf))} down`;
+  let headline = `SAFE${caveats.length ? " as far as berth knows" : ""}: ${down}, ${
+    within.length ? "every application that loses a unit is within its allowance" : "no further unit that berth knows of is down"}.`;
+  if (doubts.length) headline = `UNKNOWN: ${down}, more may be lost than this page can show.`;
+  if (breaks.length) headline = `NOT SAFE: ${down}, ${count(breaks.length, "application")} ${breaks.length > 1 ? "are past their" : "is past its"} allowance.`;
+  verdict.className = breaks.length ? "bad" : doubts.length + caveats.length + lost.length ? "warn" : "good";
+  const undo = (key) => Object.assign(failButton(el("button", "undo", nameOf(key)), key), { hidden: false, title: "", ariaLabel: `Bring ${nameOf(key)} back` });
   verdict.replaceChildren(
-    el("strong", "", `If ${failed.label ?? failed.name} fails, ${outcome}`),
-    el("ul", "", ...listed.map((app) => el("li", "", el("b", "", app.name), ` ${fate(app)}`))));
+    el("header", "", el("strong", "", headline), ...state.failed.map(undo)),
+    el("ul", "", ...breaks.map(drawBreak)),
+    ...[...doubts, ...caveats].map((text) => el("p", "caveat", text)),
+    ...[
+      within.length && `Within their allowance: ${listed(within.map(({ name, gone, units }) => `${name} (${gone} of ${units})`), 12)}.`,
+      lost.length && `Lost already, and counted: ${listed(lost, 12)}.`,
+    ].filter(Boolean).map((text) => el("p", "", text)));
 }
 
 // show draws everything anew. With keepScroll, each column draws as many cards as it had.
 function show({ keepScroll } = {}) {
   chosen = apps.findIndex((app) => app.drawn && app.name === state.app);
   if (chosen < 0) state.app = "";
-  const wanted = state.failed.toLowerCase();
-  failedZone = zones.find((zone) => zone.name === state.failed || zone.key === wanted);
-  failedDomain = failedZone ? undefined : domains.find((domain) => domain.key === wanted);
-  state.failed = failedZone?.name ?? failedDomain?.key ?? "";
+  if (!hasFailed(inMenu)) inMenu = "";
   byId("find").value = state.find;
   byId("marked").checked = state.marked;
-  byId("failed").value = state.failed;
-  byId("clear").hidden = !Object.values(state).some(Boolean);
+  byId("failed").value = inMenu;
+  byId("failed").options[0].text = state.failed.length > Boolean(inMenu) ? "nothing else" : "nothing";
+  byId("another").hidden = !inMenu;
+  byId("clear").hidden = !Object.values(state).some((value) => value.length);
   apps.forEach((app, index) => (app.node.ariaPressed = index === chosen));
   showFailure();
   const words = state.find.toLowerCase().split(/\s+/).filter(Boolean);
@@ -258,29 +304,34 @@ function set(change, options = {}) {
   Object.assign(state, change);
   show(options);
   board.scrollTop = top;
-  history.replaceState(null, "", `#${new URLSearchParams(Object.entries(state).filter(([, value]) => value))}`);
+  const pairs = Object.entries(state).flatMap(([key, values]) => [values].flat().filter(Boolean).map((value) => [key, value]));
+  // A selector is easier to read, and to paste into a command, with its = and / as they are.
+  history.replaceState(null, "", `#${new URLSearchParams(pairs)}`.replace(/%(3D|2F)/g, decodeURIComponent));
 }
 
-const toggle = (key, value, options) => set({ [key]: state[key] === value ? "" : value }, options);
-const clear = () => set({ app: "", failed: "", find: "", marked: "" });
+const clear = () => set({ app: "", failed: [], find: "", marked: "" });
 
-// reveal scrolls to what has failed, or else to a zone that lacks machines.
+// reveal scrolls to what has failed last, or else to a zone that lacks machines.
 function reveal() {
-  const fails = (card) => domainsOf(card).includes(failedDomain);
-  const column = columns.find(({ zone, cards }) => zone === failedZone || (failedDomain && cards.some(fails)))
+  const last = state.failed.at(-1);
+  const fails = (card) => card.failsWith?.includes(last);
+  const column = columns.find(({ zone }) => zoneKey(zone) === last) ?? columns.find(({ cards }) => cards.some(fails))
     ?? columns.find(({ cards }) => !cards.every(isMachine));
   const box = column?.node.getBoundingClientRect(), view = board.getBoundingClientRect();
   if (box && (box.left < view.left || box.right > view.right)) board.scrollLeft += (box.left + box.right - view.left - view.right) / 2;
-  const first = failedDomain && column ? column.cards.findIndex(fails) : -1;
+  const first = column?.cards.findIndex(fails) ?? -1;
   if (first < 0) return;
   column.extend(Math.max(0, first + BATCH - column.drawn));
-  const top = column.list.querySelector(".down").getBoundingClientRect();
+  const top = column.list.querySelectorAll(".card")[first].getBoundingClientRect();
   if (top.bottom > view.bottom - top.height) board.scrollTop += top.top - view.top - view.height / 4;
 }
 
 function readFragment() {
   const given = new URLSearchParams(location.hash.slice(1));
   for (const key in state) state[key] = given.get(key) ?? "";
+  // A name alone is a zone's or a machine's.
+  const keyOf = (text) => [text, `zone=${text}`, `machine=${text}`].find((key) => targets.has(key)) ?? text;
+  state.failed = [...new Set(given.getAll("failed").filter(Boolean).map((text) => keyOf(text.toLowerCase())))];
   show();
   reveal();
 }
@@ -321,15 +372,25 @@ board.append(...columns.map((column) => column.node), empty);
 listApplications();
 setTheme(matchMedia("(prefers-color-scheme: dark)").matches);
 
-byId("failed").append(...zones.map((zone) => new Option(zone.name, zone.name)));
+byId("failed").append(...zones.map((zone) => new Option(zone.name, zoneKey(zone))));
 for (const [noun, list] of Map.groupBy(domains, (domain) => domain.noun)) {
   const group = byId("failed").appendChild(el("optgroup"));
   group.label = `${noun}s`;
   for (const domain of list) group.append(new Option(domain.label, domain.key));
 }
 byId("failed").onchange = (event) => {
-  set({ failed: event.target.value });
+  const others = state.failed.filter((key) => key !== inMenu);
+  const key = event.target.value;
+  // Passing over what has failed already must not take it up, or the next choice would bring it back.
+  inMenu = others.includes(key) ? "" : key;
+  set({ failed: inMenu ? [...others, inMenu] : others });
+  event.target.value = key;
   reveal();
+};
+byId("another").onclick = () => {
+  inMenu = "";
+  show({ keepScroll: true });
+  byId("failed").focus();
 };
 byId("find").oninput = (event) => set({ find: event.target.value });
 byId("marked").onchange = (event) => set({ marked: event.target.checked ? "yes" : "" });

@@ -1,0 +1,47 @@
+package view
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/berth-project/berth/provider"
+)
+
+// Growth shows how far an application can grow, and what stops it there.
+func (p *Printer) Growth(g *provider.Growth, allReasons bool) {
+	where := ""
+	if g.ContainersOn != "" {
+		where = " on the hosts of " + g.ContainersOn
+	}
+	gain := "no unit" + where
+	if g.More > 0 {
+		gain = fmt.Sprintf("%s%s, from %d to %d", Count(g.More, "unit"), where, g.Units, g.Units+g.More)
+	}
+	switch {
+	case g.Most:
+		p.Line("%s can gain %s.", g.Application, gain)
+	case g.More > 0:
+		p.Line("%s can gain at least %s.", g.Application, gain)
+	default:
+		p.Line("It is unknown whether %s can gain a unit.", g.Application)
+	}
+	if len(g.Zones) > 1 {
+		p.Line("By zone: %s", describeCounts(g.Zones))
+	}
+	switch {
+	case !g.Most:
+		p.Line("The search reached its limit: up to %d may fit, and a higher --search-limit may find more.", g.AtMost)
+	case g.Refusal != nil:
+		var text strings.Builder
+		if allReasons {
+			NewPrinter(&text).Refusal(g.Refusal)
+		} else {
+			NewPrinter(&text).BriefRefusal(g.Refusal, "--all-reasons")
+		}
+		p.Line("\nWhat stops a gain of %d:\n%s", g.Next, strings.TrimSpace(strings.TrimPrefix(text.String(), refusalTitle)))
+	case g.Next == 0:
+		p.Line("With more, the model would be over its limit of %d units or hosts.", provider.MaxUnits)
+	default:
+		p.Line("Counting rules out more, but the search for a reason reached its limit: raise --search-limit.")
+	}
+}
