@@ -36,7 +36,8 @@ type Settings struct {
 	// DeployTimeout is how long a started host has to come up. It is DefaultDeployTimeout if zero.
 	DeployTimeout Duration `json:"deploy-timeout,omitzero"`
 
-	// Manager is the mark of a tool that keeps the model, by which it can tell the model from another of that name. berth only stores it.
+	// Manager is the mark of a tool that keeps the model, by which it can tell the model from another of that name.
+	// Such a tool may give the hosts to Juju with no hand-over, so Juju's mark or agent on a machine does not make its host taken.
 	Manager string `json:"manager,omitzero"`
 }
 

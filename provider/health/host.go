@@ -71,6 +71,9 @@ func takenInSource(model *provider.Model, h *provider.Host, m *inventory.Machine
 	allocation := m.Allocation
 	// A deploy tool that has no hand-over, and works as berth's own user, takes a reserved machine as planned.
 	taken := allocation != nil && (!allocation.SameUser || model.Settings.Deployer == provider.DeployerBerth)
+	if taken && allocation.Workload != "" && model.Settings.Deployer != provider.DeployerBerth && passedOn(model, h) {
+		taken = false
+	}
 	if inCustody(h) {
 		taken = slices.Contains(notTheModels, m.Custody)
 	}
@@ -85,6 +88,12 @@ func takenInSource(model *provider.Model, h *provider.Host, m *inventory.Machine
 		return "user " + allocation.User + " has it for something else in source " + m.Source
 	}
 	return "user " + allocation.User + " has it in source " + m.Source
+}
+
+// passedOn reports whether a host is in the hands of its model's manager, which gives it to Juju with no hand-over.
+// Juju's mark or agent on its machine is then as planned, as it is after an export.
+func passedOn(model *provider.Model, h *provider.Host) bool {
+	return model.Settings.Manager != "" && h.State != provider.Planned
 }
 
 func takenByUse(model *provider.Model, h *provider.Host, m *inventory.Machine) string {
@@ -102,7 +111,7 @@ func isOwnUse(model *provider.Model, h *provider.Host, use inventory.Use) bool {
 	case use.Kind == inventory.UseLXDMember:
 		return true // a model may well deploy the LXD that then becomes a source
 	case !h.State.WithTool():
-		return false
+		return use.Kind == inventory.UseDetected && passedOn(model, h)
 	case use.Kind != inventory.UseJuju || model.Deployment.Name == "":
 		// Only Juju's status says which model has a machine, and until an import berth does not know which is its own.
 		return true

@@ -21,6 +21,8 @@ func TestOfHost(t *testing.T) {
 		byOther    = &inventory.Allocation{User: "other"}
 		bySameUser = &inventory.Allocation{User: "berth", SameUser: true}
 		byBerth    = provider.Model{Settings: provider.Settings{Deployer: provider.DeployerBerth}}
+		managed    = provider.Model{Settings: provider.Settings{Manager: "tool"}}
+		byJuju     = &inventory.Allocation{User: "juju", Workload: "uuid"}
 		imported   = provider.Model{Deployment: provider.Deployment{Name: "controller:prod"}}
 	)
 	usedBy := func(uses ...inventory.Use) machine { return machine{InUse: "it", Uses: uses} }
@@ -49,6 +51,12 @@ func TestOfHost(t *testing.T) {
 		"a later use":                {host: reserved, machine: usedBy(inJuju("prod")), want: provider.Ours},
 		"an accepted use":            {host: reserved, machine: usedBy(inventory.Use{Kind: inventory.UseDeclared, Accepted: true})},
 		"Juju's agent once exported": {host: handedOver, machine: usedBy(inventory.Use{Kind: inventory.UseDetected})},
+		"Juju's agent, unasked":      {host: reserved, machine: usedBy(inventory.Use{Kind: inventory.UseDetected}), want: provider.Ours},
+		"Juju's mark, unasked":       {host: reserved, machine: machine{Source: "dc1", Allocation: byJuju}, want: provider.Ours},
+		"managed, with Juju's agent": {model: managed, host: reserved, machine: usedBy(inventory.Use{Kind: inventory.UseDetected})},
+		"managed, with Juju's mark":  {model: managed, host: reserved, machine: machine{Source: "dc1", Allocation: byJuju}},
+		"managed, and another's":     {model: managed, host: reserved, machine: machine{Source: "dc1", Allocation: byOther}, want: provider.Ours},
+		"managed, in a Juju model":   {model: managed, host: reserved, machine: usedBy(inJuju("teamb")), want: provider.Ours},
 		"its own Juju model":         {model: imported, host: confirmed, machine: usedBy(inJuju("prod"))},
 		"another Juju model":         {model: imported, host: confirmed, machine: usedBy(inJuju("prod"), inJuju("teamb")), want: provider.Ours},
 	} {
