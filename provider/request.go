@@ -53,6 +53,8 @@ type Request struct {
 	// Lost, unless nil, names the units that Prune takes as lost, and so releases first, in place of those that are.
 	// A caller that plans now and reserves later gives both the same list, and a failure in between changes nothing.
 	Lost *[]string
+	// Erase is for the machines that Prune gives back to MAAS.
+	Erase Erase
 }
 
 // ApplicationRequest asks for an application to have some units.

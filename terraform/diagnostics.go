@@ -106,7 +106,7 @@ func (d *declaration) about(message string) path.Path {
 
 // explain turns the failure of a call into diagnostics. doing is what could not be done, such as "plan".
 func (d *declaration) explain(doing string, err error) (diagnostics diag.Diagnostics) {
-	summary := fmt.Sprintf("Cannot %s model %s", doing, d.request.Model)
+	summary := strings.TrimSpace(fmt.Sprintf("Cannot %s model %s", doing, d.request.Model))
 	if mistakes, ok := errors.AsType[document.Mistakes](err); ok {
 		for _, mistake := range mistakes {
 			attribute, inFile, found := d.attribute(mistake.Position)

@@ -19,6 +19,7 @@ func (s *site) machine(name string) inventory.Machine {
 }
 
 func TestMachine(t *testing.T) {
+	t.Parallel()
 	s := newSite(t, 0)
 	w := machineWorkspace(s)
 	// Little of this is spelt as berth would.
@@ -61,6 +62,7 @@ func TestMachine(t *testing.T) {
 }
 
 func TestAMachineThatIsThereAlready(t *testing.T) {
+	t.Parallel()
 	s := newSite(t, 1)
 	w := machineWorkspace(s)
 	w.refused(value.Map{"name": "NODE01", "cores": int64(2)}, "in the inventory already", "berth_machine.NAME node01")
@@ -76,6 +78,7 @@ func TestAMachineThatIsThereAlready(t *testing.T) {
 }
 
 func TestMistakesInAMachine(t *testing.T) {
+	t.Parallel()
 	w := machineWorkspace(newSite(t, 0))
 	w.refused(value.Map{"name": "a", "mem": "lots", "arch": "z80"}, "ERROR at mem: Invalid machine", "ERROR at arch: Invalid machine")
 	w.refused(value.Map{"name": "a", "address": "-oProxyCommand=x"}, "Invalid machine")

@@ -80,7 +80,7 @@ func (s *session) apply(ctx context.Context, d *declaration, mark, doing string,
 		diagnostics.Append(d.explain(doing, err)...)
 		return false
 	}
-	done, err := s.carryOut(ctx, d, outputs.Prior)
+	done, err := s.carryOut(ctx, d, preview, outputs.Prior)
 	if err != nil {
 		diagnostics.Append(d.explain(doing, err)...)
 	} else {
@@ -118,16 +118,18 @@ func sameKeys(planned, outputs value.Map) bool {
 	})
 }
 
-func (s *session) carryOut(ctx context.Context, d *declaration, prior value.Map) (*provider.Plan, error) {
-	if !value.As[bool](d.arguments["provision"]) {
+func (s *session) carryOut(ctx context.Context, d *declaration, preview *provider.Plan, prior value.Map) (*provider.Plan, error) {
+	provision := value.As[bool](d.arguments["provision"])
+	if !provision && !releaseUnfinished(&preview.Model) {
 		return s.berth.Reserve(ctx, d.request)
 	}
 	placed := value.As[value.Map](prior["hosts"])
 	return s.berth.Apply(ctx, provider.ApplyRequest{
-		Request:  d.request,
-		UserData: provider.Secret(value.As[string](d.arguments["user_data"])),
-		SSHKeys:  value.Strings(d.arguments["ssh_keys"]),
-		Join:     value.As[bool](d.arguments["join"]),
+		Request:     d.request,
+		ReleaseOnly: !provision,
+		UserData:    provider.Secret(value.As[string](d.arguments["user_data"])),
+		SSHKeys:     value.Strings(d.arguments["ssh_keys"]),
+		Join:        value.As[bool](d.arguments["join"]),
 	}, provider.Operator{
 		Progress: func(p provider.Progress) {
 			tflog.Info(ctx, "provisioning", map[string]any{"id": p.ID, "machine": p.Machine, "state": p.State, "message": p.Message})

@@ -61,7 +61,7 @@ var provisionArguments = map[string]schema.Attribute{
 	"user_data": secretArgument("With `provision`, cloud-init user data for each host that is started from now on."),
 	"ssh_keys":  listArgument("With `provision`, the public keys to let into each LXD instance that is made from now on."),
 	"join":      boolArgument("With `provision`, have each MAAS machine that is deployed install the agent and join the server."),
-	"erase":     textArgument("How MAAS erases the disks of the machines that go back when the model is destroyed: `quick`, `secure`, `full` or `none`."),
+	"erase":     textArgument("How MAAS erases the disks of the machines that go back to it: `quick`, `secure`, `full` or `none`."),
 	"release_handed_over": boolArgument("When the model is destroyed, also give back the machines that berth took and `berth export` or `berth import` " +
 		"handed over, though Juju may still run them."),
 }

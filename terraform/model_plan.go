@@ -64,16 +64,31 @@ func (r modelResource) ModifyPlan(ctx context.Context, request resource.ModifyPl
 	if len(plan.Removals()) > 0 {
 		r.s.awaitsMachines.Store(true)
 	}
+	diagnostics.Append(d.warnOfChanges(plan, sameArguments)...)
+	if !sameArguments || len(plan.Changes) > 0 || len(d.unprovisioned(&plan.Model)) > 0 || releaseUnfinished(&plan.Model) {
+		outputs.New = d.plannedOutputs(plan, outputs.Prior)
+	}
+}
+
+// warnOfChanges says what an apply will do that Terraform's own plan cannot show.
+func (d *declaration) warnOfChanges(plan *provider.Plan, sameArguments bool) (diagnostics diag.Diagnostics) {
 	if plan.Destroys() {
 		diagnostics.AddAttributeWarning(d.topology(), "Machines of model "+plan.Name+" go back to their sources",
-			"Disks may be erased, and what is on these machines lost:\n\n"+changesText(destructive(plan.Changes)))
+			"What is on these will be lost:\n\n"+changesText(destructive(plan.Changes)))
 	}
 	if sameArguments && len(plan.Changes) > 0 {
 		diagnostics.AddAttributeWarning(d.topology(), "Model "+plan.Name+" differs from its arguments", "The apply will make these changes:\n\n"+changesText(plan.Changes))
 	}
-	if !sameArguments || len(plan.Changes) > 0 || len(d.unprovisioned(&plan.Model)) > 0 {
-		outputs.New = d.plannedOutputs(plan, outputs.Prior)
+	if releaseUnfinished(&plan.Model) {
+		diagnostics.AddAttributeWarning(d.topology(), "Model "+plan.Name+" is still giving machines back",
+			"The apply will go on with that. berth status --model "+plan.Name+" shows them, and berth release --abandon gives up on one that is stuck.")
 	}
+	return diagnostics
+}
+
+// releaseUnfinished reports whether a machine that the model has given up is not back with its source yet.
+func releaseUnfinished(model *provider.Model) bool {
+	return slices.ContainsFunc(model.Former, func(h provider.Host) bool { return h.State != provider.Retained })
 }
 
 func destructive(changes []provider.Change) []provider.Change {

@@ -78,7 +78,7 @@ func (modelResource) ValidateConfig(_ context.Context, request resource.Validate
 		}
 	}
 	if err := d.mistakes.Err(); err != nil {
-		response.Diagnostics.Append(d.explain("read the arguments of", err)...)
+		response.Diagnostics.Append(d.explain("declare", err)...)
 	}
 }
 

@@ -38,6 +38,7 @@ func ceph(osds, mons int) value.Map {
 }
 
 func TestOutputs(t *testing.T) {
+	t.Parallel()
 	w := newSite(t, 3).workspace("a")
 	config := ceph(6, 3)
 	config["relations"] = value.List{value.List{"mon:osd", "osd"}}
@@ -66,6 +67,7 @@ func TestOutputs(t *testing.T) {
 }
 
 func TestEntriesHaveTheFieldsOfTheJSON(t *testing.T) {
+	t.Parallel()
 	// kept may hold secrets, and only a former host has erase.
 	left := []string{"kept", "erase"}
 	for typ, attributes := range map[reflect.Type][]string{
@@ -85,6 +87,7 @@ func TestEntriesHaveTheFieldsOfTheJSON(t *testing.T) {
 }
 
 func TestEverySettingHasAnArgument(t *testing.T) {
+	t.Parallel()
 	settings := reflect.ValueOf(declare(ceph(1, 1)).request.Settings)
 	for field, setting := range settings.Fields() {
 		if setting.IsNil() && field.Name != "Manager" {
@@ -95,6 +98,7 @@ func TestEverySettingHasAnArgument(t *testing.T) {
 
 // Whatever is declared, and whatever happens outside, a plan is kept to, the next is empty, and what stays does not move.
 func TestRandomHistories(t *testing.T) {
+	t.Parallel()
 	for seed := range uint64(6) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		w := newSite(t, 9).workspace("a")
@@ -150,13 +154,32 @@ func checkNothingMoved(t *testing.T, before, after *provider.Plan) {
 	}
 }
 
+func TestADrainIsNotUndone(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, 3)
+	w := s.workspace("a")
+	config := with(ceph(3, 3), "search_limit", int64(1<<62+1))
+	before := w.apply(config)
+	_, err := s.Drain(t.Context(), provider.DrainRequest{Selectors: []string{value.As[string](at(before, "hosts", "1", "machine"))}}, provider.Operator{})
+	s.ok(err)
+	drained := s.status("ceph")
+	after := w.apply(config)
+	same(t, "the revision", s.status("ceph").Basis.Revision, drained.Basis.Revision)
+	for _, h := range drained.Hosts {
+		same(t, "its machine", at(after, "hosts", h.ID, "machine"), h.Machine)
+		same(t, "whether it stayed", reflect.DeepEqual(at(before, "hosts", h.ID), at(after, "hosts", h.ID)), h.ID != "1")
+	}
+}
+
 func TestEveryApplicationCanBeDropped(t *testing.T) {
+	t.Parallel()
 	w := newSite(t, 1).workspace("a")
 	w.apply(model("old", app(1)))
 	same(t, "units", value.Keys(w.apply(model("new", app(1)))["units"]), []string{"new/0"})
 }
 
 func TestAContainerKeepsItsKey(t *testing.T) {
+	t.Parallel()
 	w := newSite(t, 1).workspace("a")
 	db, agent := app(1, "to", value.List{"lxd:0"}), app(1, "to", value.List{"db"})
 	machines := value.Map{"0": value.Map{}}
@@ -169,6 +192,7 @@ func TestAContainerKeepsItsKey(t *testing.T) {
 }
 
 func TestWhatChangedOutside(t *testing.T) {
+	t.Parallel()
 	s := newSite(t, 3)
 	w := s.workspace("a")
 	config := with(model("store", app(1, "to", value.List{"db"}), "web", app(2)), "machines", value.Map{"db": value.Map{}}, "map_machines", value.Map{"db": "node04"})
@@ -193,6 +217,7 @@ func TestWhatChangedOutside(t *testing.T) {
 }
 
 func TestAPlanIsStaleOnceItsModelChanges(t *testing.T) {
+	t.Parallel()
 	s := newSite(t, 3)
 	w := s.workspace("a")
 	w.apply(ceph(3, 1))
@@ -208,6 +233,7 @@ func TestAPlanIsStaleOnceItsModelChanges(t *testing.T) {
 }
 
 func TestAFailureAfterThePlanChangesNoKey(t *testing.T) {
+	t.Parallel()
 	s := newSite(t, 2)
 	w := s.workspace("a")
 	w.apply(model("web", app(4, "annotations", value.Map{"zone-spread": "none"})))
@@ -223,6 +249,7 @@ func TestAFailureAfterThePlanChangesNoKey(t *testing.T) {
 }
 
 func TestAnotherModelOfTheName(t *testing.T) {
+	t.Parallel()
 	s := newSite(t, 4)
 	ours, theirs := s.workspace("ours"), s.workspace("theirs")
 	prior, planned, _ := ours.plan(ceph(3, 1))
@@ -246,6 +273,7 @@ func TestAnotherModelOfTheName(t *testing.T) {
 }
 
 func TestAModelThatAKilledApplyLeft(t *testing.T) {
+	t.Parallel()
 	s := newSite(t, 4)
 	w := s.workspace("a")
 	hosts := w.apply(ceph(3, 1))["hosts"]
@@ -261,6 +289,7 @@ func TestAModelThatAKilledApplyLeft(t *testing.T) {
 }
 
 func TestOneNameTwiceInAnApply(t *testing.T) {
+	t.Parallel()
 	r := newSite(t, 4).start("a")
 	planned, _ := r.plan("berth_model", object{}, ceph(3, 1))
 	_, first := r.apply("berth_model", object{}, planned, ceph(3, 1))
@@ -269,6 +298,7 @@ func TestOneNameTwiceInAnApply(t *testing.T) {
 }
 
 func TestReplacingAModelOnAFullFleet(t *testing.T) {
+	t.Parallel()
 	s := newSite(t, 1)
 	w := s.workspace("a")
 	w.apply(model("old", app(1), "web", app(2)))
@@ -287,6 +317,7 @@ func TestReplacingAModelOnAFullFleet(t *testing.T) {
 }
 
 func TestImport(t *testing.T) {
+	t.Parallel()
 	s := newSite(t, 4)
 	config := with(ceph(6, 3), "zones", value.List{"az1", "az2", "az3"})
 	first, second := s.workspace("first"), s.workspace("second")
@@ -305,6 +336,7 @@ func TestImport(t *testing.T) {
 }
 
 func TestUnknownArguments(t *testing.T) {
+	t.Parallel()
 	web := app(2, "to", value.List{"lxd:new"}, "constraints", "mem=8G", "charm", "nginx", "options", value.Map{"password": "hunter2"})
 	config := with(model("db", app(1), "web", web), "zones", value.List{"az1"})
 	for name, test := range map[string]struct {
@@ -336,6 +368,7 @@ func TestUnknownArguments(t *testing.T) {
 }
 
 func TestARefusalWaitsForWhatIsUnknown(t *testing.T) {
+	t.Parallel()
 	s := newSite(t, 1)
 	config := model("web", app(4))
 	w := s.workspace("a")
@@ -362,6 +395,7 @@ func TestARefusalWaitsForWhatIsUnknown(t *testing.T) {
 }
 
 func TestOptionsStayText(t *testing.T) {
+	t.Parallel()
 	options := value.Map{"file": "include-file://driver_test.go", "template": "${x} %{ y }", "number": "010", "empty": "", "zone-spread": "even"}
 	state := newSite(t, 1).workspace("a").apply(model("web", app(1, "options", options, "channel", "1.30")))
 	same(t, "options", at(state, "resolved_options", "web"), options)
@@ -369,6 +403,7 @@ func TestOptionsStayText(t *testing.T) {
 }
 
 func TestBundle(t *testing.T) {
+	t.Parallel()
 	w := newSite(t, 2).workspace("a")
 	config := value.Map{"name": "ceph", "overlays": value.List{"applications: {web: {num_units: 2, to: [lxd:big, lxd:big]}}"}, "bundle": "\ufeff" + `
 default-base: ubuntu@24.04
@@ -388,6 +423,7 @@ relations: [[web, logs]]
 }
 
 func TestDiagnostics(t *testing.T) {
+	t.Parallel()
 	s := newSite(t, 2)
 	for want, config := range map[string]value.Map{
 		`applications.web: No placement exists for model ceph: In applications["web"].units:`:       model("db", app(1), "web", app(9)),
@@ -399,9 +435,9 @@ func TestDiagnostics(t *testing.T) {
 		"unknown key zone-sprad (did you mean zone-spread?)":                                        model("web", app(1, "annotations", value.Map{"zone-sprad": "even"})),
 		`In applications["web"].to[1]:`:                                                             model("web", app(2, "to", value.List{"new", "nowhere"})),
 		"application web: units must be a whole number":                                             model("web", app(-1)),
-		"at applications: Cannot read the arguments of model ceph: give at le":                      model(),
-		"at applications: Cannot read the arguments of model ceph: give appl":                       with(model("web", app(1)), "bundle", "x"),
-		"at bundle: Cannot read the arguments of model ceph: bundle:3:":                             {"name": "ceph", "bundle": "applications:\n  web:\n    num_units: many\n"},
+		"at applications: Cannot declare model ceph: give at le":                                    model(),
+		"at applications: Cannot declare model ceph: give appl":                                     with(model("web", app(1)), "bundle", "x"),
+		"at bundle: Cannot declare model ceph: bundle:3:":                                           {"name": "ceph", "bundle": "applications:\n  web:\n    num_units: many\n"},
 		"at overlays.0:":     {"name": "ceph", "bundle": "applications: {web: {num_units: 1}}", "overlays": value.List{"a: ["}},
 		"at name:":           with(model("web", app(1)), "name", "a b"),
 		"at constraints:":    with(model("web", app(1)), "constraints", "mem=lots"),
@@ -421,6 +457,7 @@ func TestDiagnostics(t *testing.T) {
 }
 
 func TestDataSources(t *testing.T) {
+	t.Parallel()
 	s := newSite(t, 2)
 	state := s.workspace("a").apply(ceph(3, 1))
 	r := s.start("b")

@@ -44,7 +44,8 @@ func declare(arguments value.Map) *declaration {
 	if d.request.SearchLimit < 0 {
 		d.mistake("search_limit", fmt.Errorf("%d is negative", d.request.SearchLimit))
 	}
-	d.mistake("erase", provider.Erase(value.As[string](arguments["erase"])).Validate())
+	d.request.Erase = provider.Erase(value.As[string](arguments["erase"]))
+	d.mistake("erase", d.request.Erase.Validate())
 	return d
 }
 

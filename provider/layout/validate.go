@@ -17,6 +17,7 @@ const nameRule = "use letters, digits, dots, hyphens and underscores"
 // checkRequest indexes the request, and reports what is wrong with its parts taken one by one.
 func (e *expansion) checkRequest() {
 	e.checkSettings()
+	e.mistakes.AddError(document.Position{}, e.request.Erase.Validate())
 	e.checkBase(document.Position{}, &e.request.Base)
 	for i := range e.request.Hosts {
 		spec := &e.request.Hosts[i]

@@ -92,7 +92,7 @@ func place(ctx context.Context, snap state.Snapshot, request provider.Request) (
 	}
 	options := placement.Options{Free: request.Free, SearchLimit: request.SearchLimit, Profiles: snap.Profiles}
 	if request.Prune {
-		return placePruned(ctx, snap, draft, options)
+		return placePruned(ctx, snap, draft, options, request.Erase)
 	}
 	return placement.Place(ctx, snap.Fleet, snap.Model, draft, options)
 }

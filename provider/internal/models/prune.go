@@ -33,7 +33,7 @@ func lostUnits(snap state.Snapshot, request provider.Request) map[string]bool {
 }
 
 // placePruned places a draft that a request with Prune has made, and adds all that a release has.
-func placePruned(ctx context.Context, snap state.Snapshot, draft *layout.Draft, options placement.Options) (*provider.Plan, error) {
+func placePruned(ctx context.Context, snap state.Snapshot, draft *layout.Draft, options placement.Options, erase provider.Erase) (*provider.Plan, error) {
 	leaving := leavingMachines(snap.Model, draft.Model)
 	plan, err := placement.Place(ctx, snap.Fleet, snap.Model, draft, options)
 	if refusal, ok := errors.AsType[*provider.Refusal](err); ok && len(refusal.Shortages) > 0 && len(leaving) > 0 {
@@ -43,6 +43,7 @@ func placePruned(ctx context.Context, snap state.Snapshot, draft *layout.Draft, 
 	if err != nil {
 		return nil, err
 	}
+	plan.Intent.Erase = erase
 	plan.Intent.Release = former.Machines(former.Dispose(snap.Model, &plan.Model, plan.Intent).Released)
 	plan.Changes = describeChanges(snap, plan)
 	if len(leaving) > 0 || slices.ContainsFunc(plan.Changes, func(c provider.Change) bool { return c.Action == provider.RemoveUnit }) {

@@ -7,6 +7,7 @@ package bypass
 
 import (
 	"context"
+	"encoding/json/jsontext"
 	"encoding/json/v2"
 	"errors"
 	"fmt"
@@ -93,25 +94,40 @@ func (c *call) encode(object value.Map, into *tfprotov6.DynamicValue) {
 	c.err = errors.Join(c.err, err)
 }
 
-// cut moves the outputs from an object to a map of their own.
-func (c *call) cut(object value.Map) value.Map {
-	outputs := value.Map{}
-	for _, name := range c.names {
-		outputs[name] = object[name]
-		delete(object, name)
-	}
-	return outputs
-}
-
 // take returns the outputs of a state, and leaves them null in it.
 func (c *call) take(state *tfprotov6.DynamicValue) value.Map {
 	object := c.decode(state)
 	if object == nil {
 		return nil
 	}
-	outputs := c.cut(object)
+	outputs := value.Map{}
+	for _, name := range c.names {
+		outputs[name] = object[name]
+		delete(object, name)
+	}
 	c.encode(object, state)
 	return outputs
+}
+
+// takeStored is take for a state in JSON. It passes the arguments on as they are written, since a float64 cannot hold every number.
+func (c *call) takeStored(state *tfprotov6.RawState) (err error) {
+	var object map[string]jsontext.Value
+	if err := json.Unmarshal(state.JSON, &object); err != nil {
+		return err
+	}
+	c.Prior = value.Map{}
+	for _, name := range c.names {
+		var output any
+		if text, stored := object[name]; stored {
+			if err := json.Unmarshal(text, &output); err != nil {
+				return err
+			}
+		}
+		c.Prior[name] = output
+		delete(object, name)
+	}
+	state.JSON, err = json.Marshal(object)
+	return err
 }
 
 // put gives a state the new outputs, and returns the call's errors.
@@ -130,13 +146,8 @@ func (s *server) UpgradeResourceState(ctx context.Context, request *tfprotov6.Up
 	if err != nil {
 		return nil, err
 	}
-	var object value.Map
-	if err := json.Unmarshal(request.RawState.JSON, &object); err != nil {
+	if err := c.takeStored(request.RawState); err != nil {
 		return nil, fmt.Errorf("cannot read the state of a %s: %w", request.TypeName, err)
-	}
-	c.Prior = c.cut(object)
-	if request.RawState.JSON, err = json.Marshal(object); err != nil {
-		return nil, err
 	}
 	response, err := s.ProviderServer.UpgradeResourceState(c.context(ctx), request)
 	if err != nil {

@@ -114,7 +114,9 @@ type Request struct {
 	// If set, the units that prune takes as lost, in place of those that are.
 	Lost *Strings `protobuf:"bytes,15,opt,name=lost" json:"lost,omitempty"`
 	// If set, the call is stale unless the model has this revision. A model that does not exist has 0.
-	Revision      *int64 `protobuf:"varint,20,opt,name=revision" json:"revision,omitempty"`
+	Revision *int64 `protobuf:"varint,20,opt,name=revision" json:"revision,omitempty"`
+	// How to erase the machines that prune gives back.
+	Erase         string `protobuf:"bytes,21,opt,name=erase" json:"erase,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -259,6 +261,13 @@ func (x *Request) GetRevision() int64 {
 		return *x.Revision
 	}
 	return 0
+}
+
+func (x *Request) GetErase() string {
+	if x != nil {
+		return x.Erase
+	}
+	return ""
 }
 
 // SettingsChange replaces the settings that are set in it.
@@ -959,7 +968,7 @@ const file_berth_provider_v1_request_proto_rawDesc = "" +
 	"\x05fleet\x18\x02 \x01(\v2\x18.berth.provider.v1.FleetR\x05fleet\x12\x16\n" +
 	"\x06server\x18\n" +
 	" \x01(\tR\x06server\x12 \n" +
-	"\vcredentials\x18\v \x01(\tR\vcredentials\"\xc4\x06\n" +
+	"\vcredentials\x18\v \x01(\tR\vcredentials\"\xda\x06\n" +
 	"\aRequest\x12\x14\n" +
 	"\x05model\x18\x01 \x01(\tR\x05model\x12=\n" +
 	"\bsettings\x18\x02 \x01(\v2!.berth.provider.v1.SettingsChangeR\bsettings\x12I\n" +
@@ -980,7 +989,8 @@ const file_berth_provider_v1_request_proto_rawDesc = "" +
 	"\bdeployer\x18\r \x01(\tR\bdeployer\x12\x14\n" +
 	"\x05prune\x18\x0e \x01(\bR\x05prune\x12.\n" +
 	"\x04lost\x18\x0f \x01(\v2\x1a.berth.provider.v1.StringsR\x04lost\x12!\n" +
-	"\brevision\x18\x14 \x01(\x03B\x05\xaa\x01\x02\b\x01R\brevision\x1a7\n" +
+	"\brevision\x18\x14 \x01(\x03B\x05\xaa\x01\x02\b\x01R\brevision\x12\x14\n" +
+	"\x05erase\x18\x15 \x01(\tR\x05erase\x1a7\n" +
 	"\tKeptEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\fR\x05value:\x028\x01\x1a<\n" +
