@@ -80,6 +80,7 @@ func TestListInstancesOfOthers(t *testing.T) {
 	equal(t, m, inventory.Machine{
 		Name: "theirs", InstanceID: "theirs", Zone: "m1", Arch: "amd64", Platform: inventory.Container, Cores: 2, Mem: 4 * inventory.GiB, Base: "ubuntu@22.04",
 		InUse: "an instance that berth did not create", Address: fake.Instance("theirs").State.Network["eth0"].Addresses[0].Address,
+		Domains: inventory.Domains{inventory.KindMachine: "m1"}, VMHostID: machines["m1"].InstanceID,
 	})
 }
 
