@@ -31,6 +31,7 @@ type expansion struct {
 	mistakes document.Mistakes
 
 	hintedOverlay bool
+	isExport      bool // the request declares every host under its id
 	oldRelations  []provider.Relation
 
 	apps   map[string]*application // of the request and of the model

@@ -35,7 +35,7 @@ func (e *expansion) declare(host *provider.Host, spec *provider.HostSpec) {
 		host.Constraints = spec.Constraints
 	}
 	// An export calls the host by its id, which must not make it forget its first bundle.
-	if spec.Key != host.ID || host.Key == "" {
+	if spec.Key != host.ID || host.Key == "" || e.request.Prune && !e.isExport {
 		host.Key = spec.Key
 	}
 	host.Named = host.Named || spec.Key == host.ID

@@ -29,7 +29,21 @@ func (m *mapper) mapByUnits() {
 		return
 	}
 	m.mapByName()
+	if m.request.Prune && !m.keysAreIDs() {
+		m.mapToRemembered()
+	}
 	m.mapBySimilarity()
+}
+
+// mapToRemembered maps keys to the hosts that they had, whatever those carry: with Prune, no other request shares the
+// model. Were a key to go to a host that only resembles it, its own might be released.
+func (m *mapper) mapToRemembered() {
+	remembered := m.hostsByKey()
+	for _, key := range m.unmapped() {
+		if id := remembered[key]; id != "" && (len(m.wanted[key]) == 0 || !m.wantsNew(key)) {
+			m.bind(key, id)
+		}
+	}
 }
 
 // mapByName maps keys to hosts of the same name, where the units agree. A key may be the host's name in an earlier

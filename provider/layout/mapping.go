@@ -115,24 +115,22 @@ func (m *mapper) wantsNew(key string) bool {
 // other applications is reported as a mistake.
 func (m *mapper) mapToEmptyHosts() {
 	remembered := m.hostsByKey()
-	isExport := m.keysAreIDs()
+	m.isExport = m.keysAreIDs()
 	for _, key := range m.unmapped() {
 		unused := len(m.wanted[key]) == 0
 		at, exists := m.hosts[key]
 		id := remembered[key]
-		if isExport && exists {
+		if m.isExport && exists {
 			id = key
 		}
 		// A key with no units cannot be recognised by them, so it keeps the host that it had.
-		if id != "" && (unused || m.isAvailable(id) && !m.wantsNew(key)) && m.keyOf[id] == "" {
+		if id != "" && (unused || len(m.carried[id]) == 0 && !m.wantsNew(key)) && m.keyOf[id] == "" {
 			m.bind(key, id)
 			continue
 		}
 		switch {
 		case !exists || m.keyOf[key] != "" || m.wantsNew(key):
-		case len(m.carried[key]) == 0 && !m.vacated[key] || unused && m.Model.Hosts[at].Constraints.Equal(m.specs[key].Constraints):
-			m.bind(key, key)
-		case m.Model.Hosts[at].Named && m.isAvailable(key):
+		case m.isEmpty(&m.Model.Hosts[at]) || unused && m.Model.Hosts[at].Constraints.Equal(m.specs[key].Constraints):
 			m.bind(key, key)
 		case m.Model.Hosts[at].Named:
 			m.mistakes.Add(m.specs[key].At, "machine %s: the model's host %s carries only other applications (%s); "+
@@ -142,9 +140,11 @@ func (m *mapper) mapToEmptyHosts() {
 	}
 }
 
-// isAvailable reports whether a host that goes by a key is that key's, though it has none of its units. A request with
-// Prune is the whole model, so whatever the host carries is no other request's.
-func (m *mapper) isAvailable(id string) bool { return len(m.carried[id]) == 0 || m.request.Prune }
+// isEmpty reports whether a host is there to be filled. One whose id berth made up for a dropped application is not:
+// that a key has the same number is a coincidence.
+func (m *mapper) isEmpty(h *provider.Host) bool {
+	return len(m.carried[h.ID]) == 0 && (h.Named || !m.vacated[h.ID])
+}
 
 // keysAreIDs reports whether the request declares every host under its id, as an
 // export does. What earlier requests called the hosts would then only mislead.

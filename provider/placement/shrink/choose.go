@@ -137,7 +137,7 @@ func (p *part) attainable(cells *cells, hint []Unit, budget *search.Budget) (kep
 
 // smallestConflict drops from some policies that cannot hold each one without which the rest still cannot.
 func (p *part) smallestConflict(cells *cells, policies []int, budget *search.Budget) Conflict {
-	for i := len(policies) - 1; i >= 0; i-- {
+	for i := range slices.Backward(policies) {
 		rest := slices.Delete(slices.Clone(policies), i, i+1)
 		budget.WithLimit(querySteps, func() {
 			if _, err := cells.solve(rest, cells.count(nil), cells.count(nil), budget); errors.Is(err, errInfeasible) {
