@@ -2,7 +2,6 @@ package terraform
 
 import (
 	"encoding/json/jsontext"
-	"encoding/json/v2"
 	"strconv"
 
 	"github.com/berth-project/berth/inventory"
@@ -34,10 +33,10 @@ func (v *modelView) applications() map[string]applicationView {
 var applicationFields = fields[applicationView]{
 	textField("name", "The application's name, which is its key.", func(a applicationView) string { return a.Name }),
 	numberField("units", "How many units it has. A subordinate has none.", func(a applicationView) any { return a.units }),
-	textField("charm", "Its charm, as it was written.", func(a applicationView) string { return keptText(a.Kept["charm"]) }),
-	textField("channel", "The charm's channel.", func(a applicationView) string { return keptText(a.Kept["channel"]) }),
+	textField("charm", "Its charm, as it was written.", func(a applicationView) string { return jujumodel.Text(a.Kept["charm"]) }),
+	textField("channel", "The charm's channel.", func(a applicationView) string { return jujumodel.Text(a.Kept["channel"]) }),
 	numberField("revision", "The charm's revision.", func(a applicationView) any {
-		if revision, err := strconv.ParseInt(keptText(a.Kept["revision"]), 10, 64); err == nil {
+		if revision, err := strconv.ParseInt(jujumodel.Text(a.Kept["revision"]), 10, 64); err == nil {
 			return revision
 		}
 		return nil
@@ -63,8 +62,8 @@ var applicationFields = fields[applicationView]{
 		return directives
 	}),
 	mapField("resources", "The charm's resources, by name.", func(a applicationView) value.Map { return keptMap(a.Kept["resources"]) }),
-	boolField("expose", "Whether it is exposed.", func(a applicationView) bool { return keptText(a.Kept["expose"]) == "true" }),
-	boolField("trust", "Whether it may use the cloud's credentials.", func(a applicationView) bool { return keptText(a.Kept["trust"]) == "true" }),
+	boolField("expose", "Whether it is exposed.", func(a applicationView) bool { return jujumodel.Text(a.Kept["expose"]) == "true" }),
+	boolField("trust", "Whether it may use the cloud's credentials.", func(a applicationView) bool { return jujumodel.Text(a.Kept["trust"]) == "true" }),
 }
 
 func (v *modelView) options() any {
@@ -83,24 +82,11 @@ func (v *modelView) relations() any {
 	return relations
 }
 
-// keptText is a string's text, "" for null, and any other value as JSON.
-func keptText(kept jsontext.Value) string {
-	var text string
-	if len(kept) > 0 && json.Unmarshal(kept, &text) != nil {
-		return string(kept)
-	}
-	return text
-}
-
-// keptMap gives the entries of a mapping as text, without the null ones. Any other value has none.
+// keptMap gives the entries of a mapping as text. It is empty, and not null, if there are none.
 func keptMap(kept jsontext.Value) value.Map {
-	var entries provider.Kept
-	_ = json.Unmarshal(kept, &entries)
-	texts := make(value.Map, len(entries))
-	for key, entry := range entries {
-		if entry.Kind() != jsontext.KindNull {
-			texts[key] = keptText(entry)
-		}
+	texts := value.Map{}
+	for key, text := range jujumodel.Texts(kept) {
+		texts[key] = text
 	}
 	return texts
 }

@@ -95,6 +95,7 @@ func (s *session) Resources(context.Context) []func() resource.Resource {
 	return []func() resource.Resource{
 		func() resource.Resource { return modelResource{s} },
 		func() resource.Resource { return machineResource{s} },
+		func() resource.Resource { return guardResource{} },
 	}
 }
 

@@ -61,27 +61,37 @@ func writeBundle(w io.Writer, model *provider.Model) error {
 
 func (a *app) exportCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "export",
+		Use:   "export [FILE]",
 		Short: "Write a model out for another tool",
 		Long: "Write a model out as a bundle, an Ansible inventory or a TOSCA template, which changes nothing.\n" +
-			"With --as juju and --out, it writes a script that gives Juju the planned machines, and marks them as handed over.",
-		Example: "  berth export --as bundle > model.yaml\n  berth export --as ansible --out inventory.yaml\n  berth export --as juju --out handover",
+			"With --as juju and --out, it writes a script that gives Juju the planned machines, and marks them as handed over.\n" +
+			"With --as terraform it writes a configuration for Juju's Terraform provider, which imports what Juju runs already, and with --out marks\n" +
+			"the machines likewise. Given a bundle as FILE, it converts that and leaves the choice of machines to Juju.",
+		Example: "  berth export --as bundle > model.yaml\n  berth export --as ansible --out inventory.yaml\n  berth export --as juju --out handover\n" +
+			"  berth export --as terraform --out prod\n  berth export --as terraform bundle.yaml --out main.tf",
 	}
 	const unmarked = "the export has what is down or taken too, with no mark"
 	grouped := fmt.Sprintf("hosts that are down or taken are only in the groups %s and %s; leave them out of a run on all with --limit '!%[1]s:!%[2]s'", ansible.DownGroup, ansible.TakenGroup)
+	forTerraform := addTerraformInput(cmd)
 	exporters := map[string]exporter{
 		"bundle":  a.exportFile(writeBundle, unmarked),
 		"ansible": a.exportFile(ansible.Write, grouped),
 		"tosca":   a.exportFile(tosca.Write, unmarked),
 		"juju":    a.exportJuju,
+		"terraform": func(ctx context.Context, p provider.Provider, out string) error {
+			return a.exportTerraform(ctx, p, forTerraform, out)
+		},
 	}
 	forms := strings.Join(slices.Sorted(maps.Keys(exporters)), ", ")
 	as := cmd.Flags().String("as", "bundle", "write this `FORM`: "+forms)
-	out := cmd.Flags().StringP("out", "o", "", "write to `PATH`, not to standard output; for juju, a folder")
-	cmd.RunE = a.withProvider(func(ctx context.Context, p provider.Provider, _ []string) error {
+	out := cmd.Flags().StringP("out", "o", "", "write to `PATH`, not to standard output; for juju a folder, and for terraform a folder or a .tf file")
+	cmd.RunE = a.withProvider(func(ctx context.Context, p provider.Provider, args []string) error {
 		export := exporters[strings.ToLower(*as)]
 		if export == nil {
 			return command.Usage("--as %q: use one of %s", *as, forms)
+		}
+		if err := forTerraform.read(strings.ToLower(*as), args); err != nil {
+			return err
 		}
 		return export(ctx, p, *out)
 	})

@@ -86,6 +86,15 @@ func machinesOf(ctx context.Context, p provider.Provider, model *provider.Model)
 // prepareExportFolder creates a private folder, or checks that the export would replace only earlier exports there.
 // undo removes the folders that it made.
 func prepareExportFolder(dir string) (undo func(), err error) {
+	undo, err = makePrivateFolder(dir)
+	if err != nil {
+		return nil, err
+	}
+	return undo, checkOnlyExports(dir)
+}
+
+// makePrivateFolder makes a folder unless it exists. undo removes those that it made.
+func makePrivateFolder(dir string) (undo func(), err error) {
 	var made []string
 	for path := filepath.Clean(dir); path != filepath.Dir(path); path = filepath.Dir(path) {
 		if _, err := os.Lstat(path); !errors.Is(err, fs.ErrNotExist) {
@@ -100,7 +109,7 @@ func prepareExportFolder(dir string) (undo func(), err error) {
 		for _, path := range made {
 			_ = os.Remove(path) // it fails only if something else has used the folder since
 		}
-	}, checkOnlyExports(dir)
+	}, nil
 }
 
 func checkOnlyExports(dir string) error {

@@ -67,8 +67,7 @@ func (e *exporter) validatePath(app *provider.Application, what, path string) {
 // validateOptions checks the options to change on a running application. Unlike a bundle, juju config includes no files.
 func (e *exporter) validateOptions(application string, options provider.Kept) {
 	for _, name := range layout.SortedKeys(options) {
-		value := jujumodel.Decode[string](options[name])
-		if strings.HasPrefix(value, "include-file://") || strings.HasPrefix(value, "include-base64://") {
+		if jujumodel.IsInclude(jujumodel.Decode[string](options[name])) {
 			e.refuse("application %s: the file of the option %s was missing: put it beside the bundle, and reserve the bundle again", application, name)
 		}
 	}

@@ -20,7 +20,14 @@ type route struct {
 
 var systemIDPattern = regexp.MustCompile(`^[a-z0-9]{6}$`)
 
+// routes are those of the script, which can also have Juju acquire a machine for a unit.
 func (e *exporter) routes() map[string]route {
+	routes := e.hostRoutes()
+	e.routeDisks(routes)
+	return routes
+}
+
+func (e *exporter) hostRoutes() map[string]route {
 	routes := make(map[string]route, len(e.Hosts))
 	var withZone, noAddress, noBase []string
 	for i := range e.Hosts {
@@ -50,7 +57,6 @@ func (e *exporter) routes() map[string]route {
 	e.noticeAbout(withZone, "Juju will not know the zones of %s, as it adds them over SSH: berth keeps them, but a charm that reads its zone will find none")
 	e.noticeAbout(noAddress, "no address is known for %s, so SSH is given the name")
 	e.noticeAbout(noBase, "no base is stated for %s, so each gets the one that Juju chooses for its charms")
-	e.routeDisks(routes)
 	return routes
 }
 
