@@ -1,8 +1,6 @@
 package main
 
 import (
-	"errors"
-	"io/fs"
 	"path"
 	"regexp"
 )
@@ -34,8 +32,5 @@ func addTerraform(files tree, b *build) error {
 	if err := files.copy(path.Join(mirrorFolder, openTofu, platform, terraformProgram+"_v"+b.mirrorVersion()), b.path(terraformProgram)); err != nil {
 		return err
 	}
-	if err := files.copyFolder(modulesFolder, "terraform/modules"); !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	return nil
+	return files.copyFolder(modulesFolder, "terraform/modules")
 }
