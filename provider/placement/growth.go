@@ -8,6 +8,7 @@ import (
 	"sort"
 
 	"github.com/berth-project/berth/provider"
+	"github.com/berth-project/berth/provider/health"
 	"github.com/berth-project/berth/provider/layout"
 	"github.com/berth-project/berth/provider/placement/search"
 )
@@ -122,6 +123,10 @@ func (g *grower) try(ctx context.Context, growth *provider.Growth, gain int, ste
 		return err
 	}
 	growth.More, growth.Zones, growth.Notices = gain, pl.newUnitsByZone(), plan.Notices
+	// A plan shows this in its spreads, and has notices only for the other kinds.
+	if slices.ContainsFunc(plan.Spreads, func(s provider.ZoneSpread) bool { return s.Application == g.app.Name && !health.MeetsZonePolicy(s) }) {
+		growth.Notices = append(growth.Notices, "this gain leaves the zone policy of "+g.app.Name+" unmet: its present units break that, so it does not bind")
+	}
 	return nil
 }
 

@@ -216,6 +216,16 @@ func TestGrowthIsTheLargestGainThatPlaceAccepts(t *testing.T) {
 	}
 }
 
+func TestGrowthSaysWhenAPolicyStaysUnmet(t *testing.T) {
+	machines := zoned(plain, 6, 1)
+	machines[6].Cordoned = true
+	model := &mustPlace(t, machines[:6], request{Applications: apps{app("web", 4, "", provider.SpreadEven)}}).Model
+	got, err := placement.Grow(t.Context(), withInstances(machines, model), model, asStored(model, &model.Applications[0]), placement.Options{})
+	if err != nil || got.More != 2 || len(got.Notices) != 1 {
+		t.Errorf("got %+v, %v, want 2 more and a notice", got, err)
+	}
+}
+
 // crossed has two zones on one feed and a third on two others, so that even spreads over both kinds soon part ways.
 func crossed(n int) (*placement.Fleet, *provider.Model) {
 	machines := zoned(plain, n/3, n/3, n/3)
