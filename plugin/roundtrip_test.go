@@ -109,6 +109,20 @@ func (r *recorder) Growth(_ context.Context, in provider.GrowthRequest) (*provid
 	return record[*provider.Growth](r, "Growth", in)
 }
 
+func (r *recorder) Runbook(_ context.Context, in provider.RunbookQuery) (*provider.StoredRunbook, error) {
+	return record[*provider.StoredRunbook](r, "Runbook", in)
+}
+
+func (r *recorder) LockSteps(_ context.Context, in string, _ provider.Operator) error {
+	_, err := record[any](r, "LockSteps", in)
+	return err
+}
+
+func (r *recorder) RecordSteps(_ context.Context, in provider.StepUpdate) error {
+	_, err := record[any](r, "RecordSteps", in)
+	return err
+}
+
 // dial serves p on a server of its own, with no plugin process.
 func dial(t *testing.T, p provider.Provider, options ...grpc.ServerOption) provider.Provider {
 	t.Helper()

@@ -14,6 +14,8 @@ var (
 	ErrNotFound = errors.New("not found")
 	// ErrHeld means that a model holds the machine.
 	ErrHeld = errors.New("a model holds it")
+	// ErrTeardownPending means that a change would remove units or hosts whose stop or delete operations have yet to run.
+	ErrTeardownPending = errors.New("teardown is pending")
 	// ErrNoState means that the call needs somewhere to keep state, and none is configured.
 	ErrNoState = errors.New("no state is configured")
 	// ErrNewerState means that a later version of berth wrote the state.

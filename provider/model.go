@@ -136,6 +136,9 @@ type Unit struct {
 	Confirmed bool `json:"confirmed,omitzero"`
 	// Down says why the unit is lost. The provider fills it in on what it returns.
 	Down string `json:"down,omitzero"`
+	// State is how far its operations have come, if it has any, and Cause says what they lack. The provider fills these in too.
+	State State  `json:"state,omitzero"`
+	Cause string `json:"cause,omitzero"`
 }
 
 // Application is the part of the unit's name before the slash.

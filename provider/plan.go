@@ -29,6 +29,8 @@ type Plan struct {
 	Basis Basis `json:"basis,omitzero"`
 	// Intent is what Commit is to do besides storing the model. Changes only describe: Commit does not read them.
 	Intent Intent `json:"intent,omitzero"`
+	// Runbook is the request's, if the model does not have it yet. It may hold secrets.
+	Runbook *Runbook `json:"runbook,omitzero"`
 }
 
 // Intent is the part of a release that the model after it cannot show.
@@ -39,6 +41,8 @@ type Intent struct {
 	Abandon []string `json:"abandon,omitempty"`
 	// Erase is how to erase the machines that are given back.
 	Erase Erase `json:"erase,omitzero"`
+	// SkipTeardown is as in a ReleaseRequest. A client may set it on any plan that removes something.
+	SkipTeardown bool `json:"skip-teardown,omitzero"`
 }
 
 // Basis is what a plan was made from.

@@ -25,6 +25,7 @@ type Provider interface {
 	Handover
 	Sources
 	Provisioner
+	Operations
 
 	// Configure says where state is kept, and which machines to plan on. It
 	// replaces any earlier configuration.
@@ -138,6 +139,8 @@ type ReleaseRequest struct {
 	HandedOver bool
 	// Erase is for the machines that go back to MAAS. A release that is finished later keeps it.
 	Erase Erase
+	// SkipTeardown releases though stop or delete operations have yet to run. Without it, that is an ErrTeardownPending.
+	SkipTeardown bool
 }
 
 // ReplaceRequest names a host whose machine has died.

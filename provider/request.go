@@ -32,6 +32,8 @@ type Request struct {
 	Kubernetes bool
 	Relations  []Relation
 	Kept       Kept
+	// Runbook, unless nil, is stored with the model, for a client to run.
+	Runbook *Runbook
 
 	// MapMachines says which model hosts or inventory machines the Hosts are.
 	MapMachines MachineMap

@@ -62,6 +62,25 @@ func TestForbiddenImports(t *testing.T) {
 	}
 }
 
+// Only a client runs a template's operations. Whoever can write to the state must gain no way to run a command through a provider, a server or an agent.
+func TestOnlyClientsRunOperations(t *testing.T) {
+	runners := []string{module + "provider/operations", module + "provider/source/manual/ssh"}
+	for _, pkg := range []string{"cmd/berth-provider", "cmd/berth-agent", "internal/server", "provider/engine", "plugin/remote"} {
+		if found := linked(t, pkg, runners); len(found) > 0 {
+			t.Errorf("%s links %s", pkg, strings.Join(found, ", "))
+		}
+	}
+	if found := linked(t, "cmd/berth", runners); len(found) != len(runners) {
+		t.Errorf("berth links only %s: has one been renamed?", found)
+	}
+	for pkg, imports := range importsByPackage(t) {
+		keepsSteps := matchesAny([]string{"provider/runbook", "provider/store", "provider/engine", "provider/internal/...", "internal/server"}, pkg)
+		if keepsSteps && slices.Contains(imports, "os/exec") {
+			t.Errorf("%s imports os/exec", pkg)
+		}
+	}
+}
+
 // TestNamesAreCurrent keeps a renamed package from slipping past the test above.
 func TestNamesAreCurrent(t *testing.T) {
 	for _, root := range slices.Concat(solver, sql) {

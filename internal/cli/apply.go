@@ -20,7 +20,8 @@ func (a *app) applyCommand() *cobra.Command {
 		Short: "Reserve a bundle's machines, and provision them",
 		Long: "Reserve as 'berth reserve' does, then provision all that the model lacks. What it cannot provision, it says first.\n\n" +
 			"With --deployer berth it allocates and deploys MAAS machines; with juju it leaves them Ready, for Juju to take.\n" +
-			"It makes the hosts that are LXD instances and puts profiles in place; with --deployer berth it makes containers too.\n\n" +
+			"It makes the hosts that are LXD instances and puts profiles in place; with --deployer berth it makes containers too.\n" +
+			"Then it runs a TOSCA template's operations from this machine, after it has shown them and asked.\n\n" +
 			"With no FILE it finishes what the model has: what was reserved, was cut short or failed.",
 		Example: "  berth apply bundle.yaml --deployer berth --user-data cloud-init.yaml\n  berth apply plan.json\n  berth apply --model prod",
 	}
@@ -29,7 +30,9 @@ func (a *app) applyCommand() *cobra.Command {
 	sshKeys := cmd.Flags().StringArray("ssh-key", nil, "let the public keys in `FILE` into each LXD instance that this makes (repeatable; default: ~/.ssh/id_*.pub)")
 	join := cmd.Flags().Bool("join", false, "have each MAAS machine that this deploys install the agent and join the server, through its user data")
 	servers := cmd.Flags().StringSlice("advertise", nil, "with --join, have the machines reach the server at these `ADDRESSES`, not those that it advertises")
+	cmd.Flags().StringSliceVar(&a.steps.rerun, "rerun", nil, "run these `STEPS` again though they are done: NODE or UNIT, each perhaps with :OPERATION")
 	cmd.RunE = a.withProvider(func(ctx context.Context, p provider.Provider, args []string) (err error) {
+		a.steps.setsUp = true
 		if len(*servers) > 0 && !*join {
 			return command.Usage("--advertise needs --join")
 		}
@@ -52,7 +55,7 @@ func (a *app) applyCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return a.printPlan(plan, (*view.Printer).Done)
+		return a.steps.finishApply(ctx, plan)
 	})
 	return cmd
 }
@@ -61,6 +64,9 @@ func (a *app) applyCommand() *cobra.Command {
 func (a *app) apply(ctx context.Context, p provider.Provider, request provider.ApplyRequest) (*provider.Plan, error) {
 	carryOut := func(plan *provider.Plan) (*provider.Plan, error) {
 		request.Plan = plan
+		if err := a.steps.beforeApply(ctx, &request); err != nil {
+			return nil, err
+		}
 		done, err := p.Apply(ctx, request, a.operator())
 		if err != nil {
 			return nil, explainInterrupt(ctx, err)

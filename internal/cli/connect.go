@@ -39,6 +39,8 @@ func (a *app) withProvider(run action) func(*cobra.Command, []string) error {
 		if err := p.Configure(cmd.Context(), config); err != nil {
 			return err
 		}
+		a.steps.provider = p
+		defer a.steps.close()
 		return a.writePage(cmd, p, run(authored(cmd), p, args))
 	})
 }

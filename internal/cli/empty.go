@@ -15,7 +15,7 @@ import (
 var neverEmpty = []string{
 	"model", "state", "plugin", "server", "credentials",
 	"abandon", "host", "unit", "with", "in-use", "machine", "map-machines", "bundle", "grow", "containers-on",
-	"out", "pools", "project", "ca-file", "key-file", "agent", "ssh-config",
+	"out", "pools", "project", "ca-file", "key-file", "agent", "ssh-config", "skip-teardown", "rerun", "input-file",
 }
 
 // checkArguments refuses an empty argument, which is an unset variable and never a name.

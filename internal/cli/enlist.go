@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/berth-project/berth/internal/cli/view"
 	"github.com/berth-project/berth/internal/command"
@@ -49,9 +50,7 @@ func (a *app) enlistCommand() *cobra.Command {
 	flags.BoolVar(&e.undo, "undo", false, "remove what enlist installed, and each machine that no model holds")
 	flags.StringVar(&e.agent, "agent", "", "take the agent from this file or folder at `PATH` (default: beside berth, or in dist)")
 	flags.StringSliceVar(&e.Servers, "advertise", nil, "have the agents reach the server at these `ADDRESSES`, not those that it advertises")
-	flags.StringVarP(&e.options.Config, "ssh-config", "F", "", "read this ssh config `FILE`, not your own")
-	flags.StringArrayVarP(&e.options.Identities, "identity", "i", nil, "also try the private key in `FILE` (repeatable)")
-	flags.BoolVar(&e.options.AcceptNewKeys, "accept-new-host-keys", false, "record the key of a host that known_hosts lacks; a changed key is still refused")
+	addSSHFlags(flags, &e.options)
 	flags.IntVar(&e.Parallel, "parallel", 32, "work on `N` hosts at once")
 	flags.DurationVar(&e.Timeout, "timeout", 10*time.Minute, "give up on a host after this `DURATION`")
 	cmd.RunE = command.Work(func(cmd *cobra.Command, args []string) error {
@@ -65,6 +64,12 @@ func (a *app) enlistCommand() *cobra.Command {
 		})
 	})
 	return cmd
+}
+
+func addSSHFlags(flags *pflag.FlagSet, options *ssh.Options) {
+	flags.StringVarP(&options.Config, "ssh-config", "F", "", "read this ssh config `FILE`, not your own")
+	flags.StringArrayVarP(&options.Identities, "identity", "i", nil, "also try the private key in `FILE` (repeatable)")
+	flags.BoolVar(&options.AcceptNewKeys, "accept-new-host-keys", false, "record the key of a host that known_hosts lacks; a changed key is still refused")
 }
 
 // validate finds every mistake that can be found before a host is touched.

@@ -91,7 +91,7 @@ func (a *app) modelsCommand() *cobra.Command {
 func (a *app) destroyModelCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "destroy NAME", Short: "Release all of a model's machines, and forget it", Example: "  berth models destroy staging"}
 	request := provider.ReleaseRequest{All: true}
-	addReleaseFlags(cmd, &request)
+	a.addReleaseFlags(cmd, &request)
 	cmd.RunE = a.withProvider(func(ctx context.Context, p provider.Provider, args []string) error {
 		a.model = args[0]
 		return a.release(ctx, p, request)

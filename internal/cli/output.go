@@ -62,8 +62,13 @@ func (a *app) print(data any, draw func(*view.Printer)) error {
 	return errors.Join(err, out.Flush())
 }
 
-// printPlan leaves out what is kept only for export, since options can hold passwords.
+// printPlan leaves out what is kept only for export, and the runbook, since options and inputs can hold passwords.
 func (a *app) printPlan(plan *provider.Plan, draw func(*view.Printer, *provider.Plan)) error {
+	return a.printPlanWith(plan, nil, draw)
+}
+
+// printPlanWith adds to a plan's JSON what there is to say of its steps. steps may be nil.
+func (a *app) printPlanWith(plan *provider.Plan, steps *stepReport, draw func(*view.Printer, *provider.Plan)) error {
 	a.notify(plan.Notices...)
 	if a.format == formatHTML {
 		// A page shows no option, and needs the charms to tell which applications share an allowance.
@@ -73,6 +78,7 @@ func (a *app) printPlan(plan *provider.Plan, draw func(*view.Printer, *provider.
 	shown.Model = *plan.Clone()
 	shown.Basis = provider.Basis{}
 	shown.Kept = nil
+	shown.Runbook = nil
 	shown.Retired = nil
 	shown.Deployment = provider.Deployment{}
 	for i := range shown.Applications {
@@ -81,7 +87,14 @@ func (a *app) printPlan(plan *provider.Plan, draw func(*view.Printer, *provider.
 	for i := range shown.Hosts {
 		shown.Hosts[i].Kept = nil
 	}
-	return a.print(&shown, func(printer *view.Printer) { draw(printer, &shown) })
+	var data any = &shown
+	if steps != nil && a.format != formatHTML {
+		data = struct {
+			*provider.Plan
+			*stepReport
+		}{&shown, steps}
+	}
+	return a.print(data, func(printer *view.Printer) { draw(printer, &shown) })
 }
 
 func (a *app) printChanges(changes []provider.Change) error {

@@ -21,6 +21,7 @@ func (a *app) releaseCommand() *cobra.Command {
 		Long: "Give up hosts, units or, with --all, the whole model. It shows what would go, and asks.\n" +
 			"With no names it offers the whole model, but --yes alone does not accept that.\n" +
 			"A host takes its units and containers with it. A unit leaves its host in the model, to be filled again.\n" +
+			"A unit with operations is torn down first: its stop and delete run from this machine.\n" +
 			"A machine that berth allocated goes back to its source, which may erase it; the command waits for that.\n" +
 			"With no other names, the machines and hosts given to --abandon are the only ones released.",
 		Example: "  berth release ceph-osd/4\n  berth release 7 8\n  berth release --abandon node07\n  berth release --model staging --all --yes",
@@ -29,7 +30,7 @@ func (a *app) releaseCommand() *cobra.Command {
 	cmd.Flags().BoolVar(&request.All, "all", false, "release the whole model")
 	cmd.Flags().StringArrayVar(&request.Hosts, "host", nil, "release the host with this `ID`, or on the machine of that name (repeatable)")
 	cmd.Flags().StringArrayVar(&request.Units, "unit", nil, "release the unit called `NAME` (repeatable)")
-	addReleaseFlags(cmd, &request)
+	a.addReleaseFlags(cmd, &request)
 	cmd.RunE = a.withProvider(func(ctx context.Context, p provider.Provider, args []string) (err error) {
 		for _, name := range args {
 			if strings.Contains(name, "/") {
@@ -82,7 +83,8 @@ func namesOnlyASource(hosts []provider.Host, name string) bool {
 	return isSource && !isHost
 }
 
-func addReleaseFlags(cmd *cobra.Command, request *provider.ReleaseRequest) {
+func (a *app) addReleaseFlags(cmd *cobra.Command, request *provider.ReleaseRequest) {
+	a.steps.addRunFlags(cmd)
 	cmd.Flags().BoolVar(&request.HandedOver, "handed-over", false, "also give back the machines that berth took and handed over, though Juju may still run them")
 	cmd.Flags().Func("erase", "have MAAS erase the disks of the machines that go back, in this `WAY`: quick, secure, full or none", func(text string) (err error) {
 		request.Erase, err = provider.ParseErase(strings.ToLower(strings.TrimSpace(text)))
@@ -157,6 +159,9 @@ func (a *app) confirmChanges(ctx context.Context, plan *provider.Plan, question 
 	printer := view.NewPrinter(a.Err)
 	printer.Line("In model %s:", plan.Name)
 	printer.Changes(plan.Changes)
+	if err := a.steps.showWithChanges(ctx, plan); err != nil {
+		return err
+	}
 	// They come last, so that a long list does not push them off the screen.
 	a.notify(plan.Notices...)
 	plan.Notices = nil
@@ -170,6 +175,9 @@ func (a *app) confirmChanges(ctx context.Context, plan *provider.Plan, question 
 
 // commit records a plan, and shows progress if it gives anything back to a source.
 func (a *app) commit(ctx context.Context, p provider.Provider, plan *provider.Plan) (*provider.Plan, error) {
+	if err := a.steps.beforeCommit(ctx, plan); err != nil {
+		return nil, err
+	}
 	if plan.Destroys() {
 		return a.applyRelease(ctx, p, plan)
 	}

@@ -36,6 +36,7 @@ func (r *requestFlags) add(cmd *cobra.Command) {
 // readRequest reads a file and its flags. It reports all their mistakes at
 // once, with those that only the model can show.
 func (a *app) readRequest(ctx context.Context, p provider.Provider, path string, flags *requestFlags) (provider.Request, error) {
+	flags.topology.operations = a.steps.identify()
 	request, notices, err := flags.topology.read(ctx, path)
 	a.notify(notices...)
 	var mistakes document.Mistakes
@@ -54,10 +55,15 @@ func (a *app) readRequest(ctx context.Context, p provider.Provider, path string,
 		check("search-limit", fmt.Errorf("%d is negative", flags.searchLimit))
 	}
 	if len(mistakes) > 0 && len(request.Applications) > 0 {
+		request.Runbook = nil
 		var more document.Mistakes
 		if _, err := p.Needs(ctx, *request); errors.As(err, &more) {
 			mistakes = append(mistakes, more...)
 		}
 	}
-	return *request, mistakes.Err()
+	if len(mistakes) > 0 {
+		return *request, mistakes.Err()
+	}
+	err = a.steps.settle(ctx, request)
+	return *request, err
 }

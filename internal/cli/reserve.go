@@ -28,6 +28,8 @@ func (a *app) addInput(cmd *cobra.Command) *input {
 	cmd.Flags().VisitAll(func(f *pflag.Flag) { in.bundleOnly = append(in.bundleOnly, f) })
 	cmd.Flags().StringVar(&in.plan, "plan", "", "carry out the plan saved in `FILE`, in place of a bundle")
 	a.addFleetFlag(cmd)
+	a.steps.addOffFlag(cmd)
+	a.steps.addRunFlags(cmd)
 	cmd.Args = func(cmd *cobra.Command, args []string) error {
 		if in.plan != "" && len(args) == 0 {
 			return nil
@@ -58,6 +60,9 @@ func (a *app) readInput(ctx context.Context, p provider.Provider, in *input, arg
 	plan, err := loadPlan(path)
 	if err == nil && cmp.Or(a.model, plan.Name) != plan.Name {
 		err = command.Usage("%s is a plan for model %s, not %s", path, plan.Name, a.model)
+	}
+	if err == nil {
+		a.steps.adoptPlan(plan)
 	}
 	return plan, provider.Request{}, err
 }
@@ -90,6 +95,8 @@ func (a *app) reserveCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		a.steps.remember()
+		a.steps.noteObstacles(problemsOf(cmp.Or(request.Runbook, plan.Runbook)))
 		return a.printPlan(plan, (*view.Printer).Done)
 	})
 	return cmd

@@ -26,6 +26,7 @@ type app struct {
 	inputs *document.ReadLog
 	// result is what the command printed, kept for writePage.
 	result any
+	steps  *stepper
 }
 
 // Run runs berth with the arguments that follow its name, and returns its exit code.
@@ -39,6 +40,7 @@ func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 func Command() *cobra.Command { return (&app{format: formatTable}).rootCommand() }
 
 func (a *app) rootCommand() *cobra.Command {
+	a.steps = &stepper{app: a, own: map[string]bool{}, shown: map[string]bool{}}
 	root := &cobra.Command{
 		Use:   "berth",
 		Short: "Place a deployment on machines, across zones",
@@ -75,6 +77,7 @@ func (a *app) rootCommand() *cobra.Command {
 	)
 	group("Work on a model",
 		a.statusCommand(),
+		a.operationsCommand(),
 		a.addMachineCommand(),
 		a.replaceCommand(),
 		a.releaseCommand(),

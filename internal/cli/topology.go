@@ -11,6 +11,7 @@ import (
 	"github.com/berth-project/berth/internal/command"
 	"github.com/berth-project/berth/provider"
 	"github.com/berth-project/berth/provider/format"
+	"github.com/berth-project/berth/provider/format/tosca"
 	"github.com/berth-project/berth/provider/format/tosca/files"
 )
 
@@ -18,6 +19,8 @@ import (
 type topologyFlags struct {
 	overlays, inputs []string
 	target           string
+	inputFile        string
+	operations       tosca.Identify
 
 	mapURLs, fetchURLs, profiles []string
 }
@@ -26,6 +29,7 @@ func (t *topologyFlags) add(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringArrayVar(&t.overlays, "overlay", nil, "merge the overlay in `FILE` into the bundle or juju-deployer file (repeatable)")
 	flags.StringArrayVar(&t.inputs, "input", nil, "give an input of a TOSCA template, as `NAME=VALUE` (repeatable)")
+	flags.StringVar(&t.inputFile, "input-file", "", "read more inputs from the YAML mapping in `FILE`, which keeps secrets out of the process list")
 	flags.StringArrayVar(&t.mapURLs, "map-url", nil, "read the URLs that a TOSCA template names from a local copy, as `PREFIX=FOLDER` (repeatable)")
 	flags.StringArrayVar(&t.fetchURLs, "fetch-url", nil, "let a TOSCA template fetch the URLs that start with `PREFIX` (repeatable)")
 	flags.StringArrayVar(&t.profiles, "tosca-profiles", nil, "look in `FOLDER` for the profiles that a TOSCA 2.0 template imports (repeatable)")
@@ -34,7 +38,7 @@ func (t *topologyFlags) add(cmd *cobra.Command) {
 
 // read returns a request and notices. With mistakes, the request may still be used to find more.
 func (t *topologyFlags) read(ctx context.Context, path string) (*provider.Request, []string, error) {
-	options := format.Options{Overlays: t.overlays, Inputs: map[string]string{},
+	options := format.Options{Operations: t.operations, Overlays: t.overlays, Inputs: map[string]string{},
 		Target:     strings.TrimSpace(t.target),
 		Repository: os.Getenv("JUJU_REPOSITORY")}
 	for _, input := range t.inputs {
@@ -47,6 +51,11 @@ func (t *topologyFlags) read(ctx context.Context, path string) (*provider.Reques
 			return nil, nil, command.Usage("--input %s is given twice", name)
 		}
 		options.Inputs[name] = value
+	}
+	if t.inputFile != "" {
+		if err := addInputsFrom(t.inputFile, options.Inputs); err != nil {
+			return nil, nil, err
+		}
 	}
 	var err error
 	options.Files, err = t.fileOptions(ctx)

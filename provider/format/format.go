@@ -33,6 +33,8 @@ type Options struct {
 	Inputs map[string]string
 	// Files say where the files are that a TOSCA template names.
 	Files files.Options
+	// Operations, unless nil, has a TOSCA template's lifecycle operations read too. operations.Identify is one.
+	Operations tosca.Identify
 	// Options are for a juju-deployer file.
 	deployer.Options
 }
@@ -139,7 +141,7 @@ func readOther(format Format, loaded []bundle.File, named *files.Set, o Options)
 	case broken:
 	case format == TOSCA:
 		// A template names no charms, so Juju could not finish it.
-		request, notices, err = tosca.Read(documents[0], named, o.Inputs)
+		request, notices, err = tosca.ReadWithOperations(documents[0], named, o.Inputs, o.Operations)
 		if request != nil {
 			request.Deployer = provider.DeployerBerth
 		}

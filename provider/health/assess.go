@@ -14,6 +14,8 @@ type Reports struct {
 	Machine func(name string) (inventory.Machine, bool)
 	// DownInTool holds the containers and units that the last import found down.
 	DownInTool []string
+	// Runbook, unless nil, has the model's operations and the records of their steps.
+	Runbook *provider.StoredRunbook
 }
 
 // Of judges a host. It finds nothing of one whose machine is not known.
@@ -69,7 +71,8 @@ func MarkLost(plan *provider.Plan, reports Reports) {
 			lost[c.ID] = "its container is down"
 		}
 	}
-	if len(lost)+len(downInTool) == 0 {
+	anyStopped := showSteps(plan, reports.Runbook)
+	if len(lost)+len(downInTool) == 0 && !anyStopped {
 		return
 	}
 	for i := range plan.Units {
@@ -132,6 +135,7 @@ func Unassess(plan *provider.Plan) {
 	}
 	for i := range plan.Units {
 		plan.Units[i].Down = ""
+		lifecycle.ShowUnit(&plan.Units[i], "", "")
 	}
 	placed := func(counts []provider.ZoneCount) []provider.ZoneCount {
 		counts = slices.Clone(counts)

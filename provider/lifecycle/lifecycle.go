@@ -123,6 +123,9 @@ func CopyProgress(to, from *provider.Instance) {
 	to.WaitingSince = from.WaitingSince
 }
 
+// ShowUnit gives a unit that is about to be shown the state that the records of its steps come to. It is never stored.
+func ShowUnit(u *provider.Unit, state provider.State, cause string) { u.State, u.Cause = state, cause }
+
 func provision(i *provider.Instance, to provider.State, why provider.Condition) {
 	if Provisionable(i) {
 		move(i, to, why)

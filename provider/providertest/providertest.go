@@ -28,6 +28,7 @@ func Run(t *testing.T, open func(t *testing.T) provider.Provider) {
 		{"relocation", relocationChecks},
 		{"sources", sourceChecks},
 		{"apply", applyChecks},
+		{"operations", operationChecks},
 		{"profiles", profileChecks},
 		{"handover", handoverChecks},
 	} {

@@ -47,6 +47,9 @@ var backedUp = []table{
 	{"sources", sourceColumns},
 	{"user_data", userDataColumns},
 	{"imports", documentColumns},
+	{"runbooks", documentColumns},
+	{"runbook_files", documentColumns},
+	{"steps", stepColumns},
 }
 
 // Backup writes one snapshot of the state, in a form that either database can restore.

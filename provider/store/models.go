@@ -75,7 +75,7 @@ func (tx *Tx) DeleteModel(name string) error {
 		_, err = tx.deleteNamed("user_data", "model", names)
 	}
 	if err == nil {
-		err = Imports.Delete(tx, name)
+		err = cmp.Or(Imports.Delete(tx, name), tx.DeleteRunbook(name))
 	}
 	if err != nil {
 		return fmt.Errorf("cannot remove model %q: %w", name, err)

@@ -16,7 +16,7 @@ import (
 
 const (
 	// schemaVersion is the number of the last migration.
-	schemaVersion = 8
+	schemaVersion = 9
 	versionTable  = "berth_migrations"
 
 	selectVersion = `SELECT max(version_id) FROM ` + versionTable

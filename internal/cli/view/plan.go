@@ -125,6 +125,9 @@ func (p *Printer) model(plan *provider.Plan, withState bool) {
 			state = string(instance.State)
 			address = instance.Address
 		}
+		if withState && instance.State == provider.Ready {
+			state = string(cmp.Or(u.State, instance.State))
+		}
 		if !allNew && isNew[cmp.Or(u.Name, h.ID)] {
 			mark = "new"
 		}
@@ -150,6 +153,8 @@ func rowProblem(h *provider.Host, instance *provider.Instance, u *provider.Unit,
 		return "host down"
 	case instance.Down != "":
 		return "container down"
+	case u.Down != "" && u.Down == u.Cause:
+		return "unit down"
 	case u.Down != "":
 		return "unit lost"
 	case unfit:

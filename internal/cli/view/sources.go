@@ -52,4 +52,11 @@ func (p *Printer) causes(plan *provider.Plan) {
 		add(h.ID+" (former)", h.Machine, &h.Instance)
 	}
 	p.section([]string{"HOST", "MACHINE", "STATE", "CAUSE"}, rows)
+	rows = nil
+	for _, u := range plan.Units {
+		if u.Cause != "" {
+			rows = append(rows, []string{u.Name, string(u.State), u.Cause})
+		}
+	}
+	p.section([]string{"UNIT", "STATE", "CAUSE"}, rows)
 }

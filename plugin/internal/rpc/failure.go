@@ -36,6 +36,7 @@ var Sentinels = map[pb.FailureKind]error{
 	pb.FailureKind_FAILURE_KIND_NO_STATE:          provider.ErrNoState,
 	pb.FailureKind_FAILURE_KIND_NEWER_STATE:       provider.ErrNewerState,
 	pb.FailureKind_FAILURE_KIND_UNSUPPORTED:       provider.ErrUnsupported,
+	pb.FailureKind_FAILURE_KIND_TEARDOWN_PENDING:  provider.ErrTeardownPending,
 }
 
 func failureOf(err error) *failure {

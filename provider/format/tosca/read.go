@@ -1,7 +1,7 @@
 // Package tosca reads TOSCA templates, of the Simple Profile and of 2.0, into requests, and writes models as templates.
 //
-// It looks only at what affects placement. A value that does not, such as a
-// password, is never evaluated, so its input need not be given.
+// A request has only what affects placement. A value that does not, such as a password, is evaluated only for
+// the template's operations, so a plan does not need its input.
 package tosca
 
 import (
@@ -67,6 +67,11 @@ type reader struct {
 // Read returns what a template asks for, with notices for the operator. named holds the files
 // that it may name, and inputs are the values for get_input. The error is document.Mistakes, and the request is then nil.
 func Read(root *document.Node, named *files.Set, inputs map[string]string) (*provider.Request, []string, error) {
+	return ReadWithOperations(root, named, inputs, nil)
+}
+
+// ReadWithOperations is Read, and unless identify is nil it gives the request a runbook. Mistakes in that are its Problems, and no error.
+func ReadWithOperations(root *document.Node, named *files.Set, inputs map[string]string, identify Identify) (*provider.Request, []string, error) {
 	r := &reader{
 		files: named, imported: map[importKey]bool{}, types: map[typeKey]*definition{},
 		unprefixed: map[typeKey]*definition{}, respelled: map[*document.Node]bool{}, standIns: map[string]string{},
@@ -110,7 +115,11 @@ func Read(root *document.Node, named *files.Set, inputs map[string]string) (*pro
 			return nil, r.notices, r.Err()
 		}
 	}
-	return r.request(), r.notices, nil
+	request := r.request()
+	if identify != nil {
+		request.Runbook = r.runbook(topology, identify)
+	}
+	return request, r.notices, nil
 }
 
 var versionPattern = regexp.MustCompile(`^(?i:tosca_simple_yaml_1_[0-3](_0)?|tosca_simple_profile_for_(nfv|mec)_1_0(_0)?|tosca_2_0|` +

@@ -92,6 +92,9 @@ func Commit(ctx context.Context, db *state.DB, saved *provider.Plan) (*provider.
 	if err := saved.Intent.Erase.Validate(); err != nil {
 		return nil, document.Mistakes{{Message: err.Error()}}
 	}
+	if err := validateRunbook(saved.Runbook); err != nil {
+		return nil, err
+	}
 	plan := new(*saved)
 	plan.Model = *saved.Clone()
 	health.Unassess(plan)

@@ -46,7 +46,7 @@ func describeChanges(snap state.Snapshot, plan *provider.Plan) []provider.Change
 		detail := fmt.Sprintf("left in source %s as %s, marked %s", h.Source, h.InstanceID, before.Owner)
 		changes = append(changes, provider.Change{Action: provider.AbandonMachine, Name: h.ID, Machine: h.Machine, Detail: detail})
 	}
-	return changes
+	return append(changes, runbookChanges(snap, plan)...)
 }
 
 // describeRelease says what becomes of a host's machine when berth gives it up.

@@ -36,7 +36,7 @@ func (propose Proposal) plan(snap state.Snapshot) (*provider.Plan, error) {
 		return nil, err
 	}
 	plan.Basis.Revision = snap.Revision
-	plan.Notices = append(plan.Notices, sources.AgeNotices(snap.Sources, plan)...)
+	plan.Notices = slices.Concat(plan.Notices, sources.AgeNotices(snap.Sources, plan), movedStepNotices(snap, plan))
 	return withProfilesChecked(snap, plan)
 }
 
@@ -78,7 +78,10 @@ func Diff(ctx context.Context, request provider.Request) Proposal {
 		if refusal, ok := errors.AsType[*provider.Refusal](err); ok {
 			advise(ctx, snap, request, refusal)
 		}
-		return plan, err
+		if err != nil {
+			return nil, err
+		}
+		return withRunbook(snap, plan, request.Runbook)
 	}
 }
 

@@ -23,6 +23,9 @@ import (
 func record(tx *state.Tx, snap state.Snapshot, plan *provider.Plan) error {
 	before, after, intent := snap.Model, &plan.Model, plan.Intent
 	plan.Basis = provider.Basis{}
+	if err := recordRunbook(tx, before, plan); err != nil {
+		return err
+	}
 	if intent.RemoveModel {
 		after = &provider.Model{Name: before.Name}
 	}

@@ -21,11 +21,13 @@ type Snapshot struct {
 	Sources   []provider.Source // those that the fleet is a copy of
 	Revisions store.Revisions
 	Import    store.Import // the model's last
+	// Runbook is without its files.
+	Runbook provider.StoredRunbook
 }
 
 // Reports is what the snapshot knows of the model's machines and units.
 func (snap Snapshot) Reports() health.Reports {
-	return health.Reports{Machine: snap.Fleet.Machine, DownInTool: snap.Import.Down}
+	return health.Reports{Machine: snap.Fleet.Machine, DownInTool: snap.Import.Down, Runbook: &snap.Runbook}
 }
 
 // Snapshot reads a snapshot in a transaction of its own.
@@ -51,6 +53,9 @@ func (tx *Tx) Snapshot(model string) (Snapshot, error) {
 	snap.Revisions = tx.Revisions()
 	if snap.Model.Deployment.Name != "" {
 		snap.Import, _, err = store.Imports.Get(tx.Tx, snap.Model.Name)
+	}
+	if err == nil {
+		snap.Runbook, err = tx.StoredRunbook(snap.Model.Name)
 	}
 	if err == nil && tx.given == nil {
 		snap.Sources, err = tx.Sources()

@@ -59,12 +59,21 @@ func (tx *Tx) Models() ([]provider.ModelSummary, error) {
 	return tx.Tx.Models()
 }
 
-// Model returns a model and its revision. One that does not exist is empty, at revision 0.
-func (tx *Tx) Model(name string) (*provider.Model, int64, error) {
+// ModelName checks the name that a call gives, which may be empty.
+func ModelName(name string) (string, error) {
 	name = cmp.Or(name, provider.DefaultModel)
 	if !provider.ValidName(name) {
-		return nil, 0, document.Mistakes{{Message: fmt.Sprintf(
+		return "", document.Mistakes{{Message: fmt.Sprintf(
 			"%q cannot name a model: use letters, digits, dots, hyphens and underscores, up to %d", name, inventory.MaxNameLength)}}
+	}
+	return name, nil
+}
+
+// Model returns a model and its revision. One that does not exist is empty, at revision 0.
+func (tx *Tx) Model(name string) (*provider.Model, int64, error) {
+	name, err := ModelName(name)
+	if err != nil {
+		return nil, 0, err
 	}
 	if !tx.Empty() {
 		if model, revision, err := tx.Tx.Model(name); !errors.Is(err, provider.ErrNotFound) {
@@ -105,6 +114,9 @@ func (tx *Tx) WriteModel(before, after *provider.Model) (err error) {
 		err = tx.DeleteModel(before.Name)
 	} else {
 		err = tx.PutModel(withoutDomains(after))
+	}
+	if err == nil {
+		err = tx.ForgetObsoleteSteps(after)
 	}
 	if err != nil {
 		return err

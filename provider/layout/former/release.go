@@ -13,7 +13,7 @@ import (
 
 // Release returns the model after a release, and what is to become of the machines that berth took.
 func Release(before *provider.Model, request provider.ReleaseRequest) (*provider.Model, provider.Intent, error) {
-	intent := provider.Intent{RemoveModel: request.All, Erase: request.Erase}
+	intent := provider.Intent{RemoveModel: request.All, Erase: request.Erase, SkipTeardown: request.SkipTeardown}
 	if err := request.Erase.Validate(); err != nil {
 		return nil, intent, document.Mistakes{{Message: err.Error()}}
 	}

@@ -33,6 +33,7 @@ func Run(t *testing.T, newState NewState) {
 		{"OddNames", testOddNames},
 		{"Models", testModels},
 		{"NoMachineIsHeldTwice", testHeld},
+		{"Runbooks", testRunbooks},
 		{"Revisions", testRevisions},
 		{"AllOrNothing", testAllOrNothing},
 		{"Snapshot", testSnapshot},

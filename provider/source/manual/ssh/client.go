@@ -10,7 +10,9 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
+	"sync/atomic"
 
 	"golang.org/x/sync/semaphore"
 
@@ -57,6 +59,7 @@ type Client struct {
 	dir     string
 	flags   []string
 	jumps   *semaphore.Weighted
+	sockets atomic.Int64 // counts the shared connections
 }
 
 // New returns a client, which the caller must close.
@@ -116,6 +119,22 @@ type Route struct {
 	Proxy string
 	// named is the target as the operator wrote it, which is what ssh must be given.
 	named Target
+	// socket, if set, is where the shell's connection is shared.
+	socket string
+}
+
+// maxSocketPath leaves room, in a socket's name, for the suffix that ssh adds while it binds.
+const maxSocketPath = 80
+
+// Share returns a route whose shell lets others use its connection, and the command with which they run one
+// command line on the host. Once that shell has closed, the command makes a connection of its own.
+func (c *Client) Share(route Route) (Route, []string) {
+	var shared []string
+	if socket := filepath.Join(c.dir, strconv.FormatInt(c.sockets.Add(1), 10)); len(socket) <= maxSocketPath && !strings.ContainsAny(socket, "%$") {
+		route.socket = socket
+		shared = []string{"-S", socket, "-o", "ControlMaster=no"}
+	}
+	return route, slices.Concat([]string{"ssh"}, c.flags, shared, route.named.arguments())
 }
 
 // Resolve says where a target leads. It makes no connection.
@@ -134,6 +153,9 @@ func (c *Client) Resolve(ctx context.Context, target Target) (Route, error) {
 	}
 	return r, err
 }
+
+// HostKeyError is a refusal of the host's key, which trying again will not mend.
+type HostKeyError struct{ error }
 
 // explain makes one line of what ssh wrote as it failed.
 func (c *Client) explain(stderr string, exit error) error {
@@ -158,5 +180,9 @@ func (c *Client) explain(stderr string, exit error) error {
 	case len(lines) == 0:
 		return fmt.Errorf("ssh ended early: %w", exit)
 	}
-	return errors.New(strings.Join(lines, " ") + advice)
+	err := errors.New(strings.Join(lines, " ") + advice)
+	if strings.Contains(stderr, "Host key verification failed") {
+		return HostKeyError{err}
+	}
+	return err
 }

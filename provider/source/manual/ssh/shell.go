@@ -17,7 +17,7 @@ import (
 	"github.com/berth-project/berth/provider/source/manual/install"
 )
 
-// maxOutput bounds all that a host may write in one connection.
+// maxOutput bounds what a host may write at login, and for each script.
 const maxOutput = 8 << 20
 
 // exitTimeout is how long ssh has to exit once its input is closed.
@@ -31,11 +31,22 @@ const scriptFrame = `{ printf '\n%%s\n' %[1]s; head -c %[2]d | {
 printf '\n%%s\n' %[1]s "$status" %[1]s "$stderr" %[1]s; }; }
 `
 
+// superviseFrame runs a script that has the connection's input as descriptor 4, and puts a delimiter line around all that it prints.
+const superviseFrame = `{ printf '\n%%s\n' %[1]s; (eval %[2]s) 4<&0 </dev/null 2>&1; printf '\n%%s\n' %[1]s; }
+`
+
+// interruptTimeout is how long a supervised script has to end once it is told to.
+const interruptTimeout = 10 * time.Second
+
 // Shell is one connection to a host, on which scripts run in turn. Scripts
 // and their input go over standard input, so neither shows in a process list.
 type Shell struct {
+	// Sudo is the command under which Elevate put the shell, if any.
+	Sudo string
+
 	in        io.WriteCloser
 	out       *bufio.Reader
+	limit     *io.LimitedReader // under out
 	delimiter string
 	// shutdown closes the connection. Its error explains the end, for callers that did not expect one.
 	shutdown func() error
@@ -55,8 +66,17 @@ func (c *Client) Open(ctx context.Context, route Route) (*Shell, error) {
 		}
 		defer c.jumps.Release(1)
 	}
+	var master []string
+	if route.socket != "" {
+		master = []string{"-S", route.socket, "-o", "ControlMaster=yes", "-o", "ControlPersist=no"}
+	}
 	// One plain word, since the login shell may be csh or fish.
-	cmd := exec.CommandContext(ctx, "ssh", slices.Concat(c.flags, route.named.arguments(), []string{"sh"})...)
+	return Start(ctx, slices.Concat([]string{"ssh"}, c.flags, master, route.named.arguments(), []string{"sh"}), c.explain)
+}
+
+// Start is Open for any command that leads to a host's sh. explain makes an error of what the command wrote as it failed.
+func Start(ctx context.Context, argv []string, explain func(stderr string, exit error) error) (*Shell, error) {
+	cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)
 	var stderr cappedBuffer
 	cmd.Stderr = &stderr
 	cmd.WaitDelay = time.Second
@@ -74,7 +94,7 @@ func (c *Client) Open(ctx context.Context, route Route) (*Shell, error) {
 	// A proxy that outlives ssh could keep the pipe open.
 	stop := context.AfterFunc(ctx, func() { _ = out.Close() })
 	limited := &io.LimitedReader{R: out, N: maxOutput}
-	s := &Shell{in: in, out: bufio.NewReader(limited), delimiter: rand.Text()}
+	s := &Shell{in: in, out: bufio.NewReader(limited), limit: limited, delimiter: rand.Text()}
 	s.shutdown = sync.OnceValue(func() error {
 		defer stop()
 		_ = in.Close()
@@ -84,7 +104,7 @@ func (c *Client) Open(ctx context.Context, route Route) (*Shell, error) {
 		if limited.N == 0 {
 			return fmt.Errorf("the host wrote more than %d MiB", maxOutput>>20)
 		}
-		return cmp.Or(context.Cause(ctx), c.explain(string(stderr), exit))
+		return cmp.Or(context.Cause(ctx), explain(string(stderr), exit))
 	})
 	if err := s.handshake(""); err != nil {
 		return nil, err
@@ -118,7 +138,41 @@ func (s *Shell) Elevate() error {
 	if out == "root" {
 		return nil
 	}
-	return s.handshake("sudo -n")
+	s.Sudo = "sudo -n"
+	return s.handshake(s.Sudo)
+}
+
+// Enter replaces the shell with one that runs under a command, such as lxc exec. If that fails, the connection ends.
+func (s *Shell) Enter(command string) error { return s.handshake(command) }
+
+// Supervise runs a script, and returns all that it prints. Reading a line from descriptor 4 tells the script to end early:
+// a line comes when ctx ends, and the end of the file when the connection is lost. The error is only ever the connection's.
+func (s *Shell) Supervise(ctx context.Context, script string) (string, error) {
+	s.limit.N = maxOutput
+	if _, err := fmt.Fprintf(s.in, superviseFrame, s.delimiter, install.Quote(script)); err != nil {
+		return "", s.shutdown()
+	}
+	if _, err := s.read(); err != nil {
+		return "", err
+	}
+	var interrupter sync.WaitGroup
+	defer interrupter.Wait()
+	ended := make(chan struct{})
+	defer close(ended)
+	interrupter.Go(func() {
+		select {
+		case <-ended:
+			return
+		case <-ctx.Done():
+			_, _ = io.WriteString(s.in, "\n") // if the script has just ended, the shell reads an empty command
+		}
+		select {
+		case <-ended:
+		case <-time.After(interruptTimeout):
+			s.Close()
+		}
+	})
+	return s.read()
 }
 
 // Run runs a script and returns its output, trimmed. The error of one that fails is what it wrote to standard error.
@@ -126,6 +180,7 @@ func (s *Shell) Run(script string, input Input) (string, error) {
 	if input == nil {
 		input = strings.NewReader("")
 	}
+	s.limit.N = maxOutput
 	if _, err := fmt.Fprintf(s.in, scriptFrame, s.delimiter, input.Size(), install.Quote(script)); err != nil {
 		return "", s.shutdown()
 	}

@@ -36,6 +36,7 @@ const (
 	FailureKind_FAILURE_KIND_NO_STATE          FailureKind = 8
 	FailureKind_FAILURE_KIND_NEWER_STATE       FailureKind = 9
 	FailureKind_FAILURE_KIND_UNSUPPORTED       FailureKind = 10
+	FailureKind_FAILURE_KIND_TEARDOWN_PENDING  FailureKind = 20
 )
 
 // Enum value maps for FailureKind.
@@ -52,6 +53,7 @@ var (
 		8:  "FAILURE_KIND_NO_STATE",
 		9:  "FAILURE_KIND_NEWER_STATE",
 		10: "FAILURE_KIND_UNSUPPORTED",
+		20: "FAILURE_KIND_TEARDOWN_PENDING",
 	}
 	FailureKind_value = map[string]int32{
 		"FAILURE_KIND_UNSPECIFIED":       0,
@@ -65,6 +67,7 @@ var (
 		"FAILURE_KIND_NO_STATE":          8,
 		"FAILURE_KIND_NEWER_STATE":       9,
 		"FAILURE_KIND_UNSUPPORTED":       10,
+		"FAILURE_KIND_TEARDOWN_PENDING":  20,
 	}
 )
 
@@ -1485,7 +1488,7 @@ const file_berth_provider_v1_failure_proto_rawDesc = "" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"/\n" +
 	"\x03Pin\x12\x12\n" +
 	"\x04host\x18\x01 \x01(\tR\x04host\x12\x14\n" +
-	"\x05zones\x18\x02 \x03(\tR\x05zones*\xca\x02\n" +
+	"\x05zones\x18\x02 \x03(\tR\x05zones*\xed\x02\n" +
 	"\vFailureKind\x12\x1c\n" +
 	"\x18FAILURE_KIND_UNSPECIFIED\x10\x00\x12\x19\n" +
 	"\x15FAILURE_KIND_CANCELED\x10\x01\x12\"\n" +
@@ -1498,7 +1501,8 @@ const file_berth_provider_v1_failure_proto_rawDesc = "" +
 	"\x15FAILURE_KIND_NO_STATE\x10\b\x12\x1c\n" +
 	"\x18FAILURE_KIND_NEWER_STATE\x10\t\x12\x1c\n" +
 	"\x18FAILURE_KIND_UNSUPPORTED\x10\n" +
-	"BQZHgithub.com/berth-project/berth/plugin/proto/berth/provider/v1;providerv1\x92\x03\x04\b\x02 \x03b\beditionsp\xe8\a"
+	"\x12!\n" +
+	"\x1dFAILURE_KIND_TEARDOWN_PENDING\x10\x14BQZHgithub.com/berth-project/berth/plugin/proto/berth/provider/v1;providerv1\x92\x03\x04\b\x02 \x03b\beditionsp\xe8\a"
 
 var (
 	file_berth_provider_v1_failure_proto_rawDescOnce sync.Once

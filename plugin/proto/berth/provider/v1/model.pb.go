@@ -715,6 +715,8 @@ type Unit struct {
 	OwnsHost      bool                   `protobuf:"varint,6,opt,name=owns_host,json=ownsHost" json:"owns_host,omitempty"`
 	Confirmed     bool                   `protobuf:"varint,7,opt,name=confirmed" json:"confirmed,omitempty"`
 	Down          string                 `protobuf:"bytes,8,opt,name=down" json:"down,omitempty"`
+	State         string                 `protobuf:"bytes,20,opt,name=state" json:"state,omitempty"`
+	Cause         string                 `protobuf:"bytes,21,opt,name=cause" json:"cause,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -801,6 +803,20 @@ func (x *Unit) GetConfirmed() bool {
 func (x *Unit) GetDown() string {
 	if x != nil {
 		return x.Down
+	}
+	return ""
+}
+
+func (x *Unit) GetState() string {
+	if x != nil {
+		return x.State
+	}
+	return ""
+}
+
+func (x *Unit) GetCause() string {
+	if x != nil {
+		return x.Cause
 	}
 	return ""
 }
@@ -1574,7 +1590,7 @@ const file_berth_provider_v1_model_proto_rawDesc = "" +
 	"\rwaiting_since\x18\x14 \x01(\x03B\x04\x88\xb5\x18\x01R\fwaitingSince\";\n" +
 	"\tCondition\x12\x16\n" +
 	"\x06reason\x18\x01 \x01(\tR\x06reason\x12\x16\n" +
-	"\x06detail\x18\x02 \x01(\tR\x06detail\"\xcf\x01\n" +
+	"\x06detail\x18\x02 \x01(\tR\x06detail\"\x87\x02\n" +
 	"\x04Unit\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
 	"\x04host\x18\x02 \x01(\tR\x04host\x12\x1c\n" +
@@ -1583,7 +1599,9 @@ const file_berth_provider_v1_model_proto_rawDesc = "" +
 	"\x04zone\x18\x05 \x01(\tR\x04zone\x12\x1b\n" +
 	"\towns_host\x18\x06 \x01(\bR\bownsHost\x12\x1c\n" +
 	"\tconfirmed\x18\a \x01(\bR\tconfirmed\x12\x18\n" +
-	"\x04down\x18\b \x01(\tB\x04\x88\xb5\x18\x01R\x04down\"\xd3\x06\n" +
+	"\x04down\x18\b \x01(\tB\x04\x88\xb5\x18\x01R\x04down\x12\x1a\n" +
+	"\x05state\x18\x14 \x01(\tB\x04\x88\xb5\x18\x01R\x05state\x12\x1a\n" +
+	"\x05cause\x18\x15 \x01(\tB\x04\x88\xb5\x18\x01R\x05cause\"\xd3\x06\n" +
 	"\vApplication\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12 \n" +
 	"\vconstraints\x18\x02 \x01(\tR\vconstraints\x12\x12\n" +

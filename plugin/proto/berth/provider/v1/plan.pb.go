@@ -38,6 +38,7 @@ type Plan struct {
 	Unmet         []*Policy              `protobuf:"bytes,12,rep,name=unmet" json:"unmet,omitempty"`
 	DomainSpreads []*DomainSpread        `protobuf:"bytes,20,rep,name=domain_spreads,json=domainSpreads" json:"domain_spreads,omitempty"`
 	DomainRisks   []*Risk                `protobuf:"bytes,30,rep,name=domain_risks,json=domainRisks" json:"domain_risks,omitempty"`
+	Runbook       *Runbook               `protobuf:"bytes,40,opt,name=runbook" json:"runbook,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -166,6 +167,13 @@ func (x *Plan) GetDomainSpreads() []*DomainSpread {
 func (x *Plan) GetDomainRisks() []*Risk {
 	if x != nil {
 		return x.DomainRisks
+	}
+	return nil
+}
+
+func (x *Plan) GetRunbook() *Runbook {
+	if x != nil {
+		return x.Runbook
 	}
 	return nil
 }
@@ -539,6 +547,7 @@ type Intent struct {
 	Release       []string               `protobuf:"bytes,2,rep,name=release" json:"release,omitempty"`
 	Abandon       []string               `protobuf:"bytes,3,rep,name=abandon" json:"abandon,omitempty"`
 	Erase         string                 `protobuf:"bytes,4,opt,name=erase" json:"erase,omitempty"`
+	SkipTeardown  bool                   `protobuf:"varint,20,opt,name=skip_teardown,json=skipTeardown" json:"skip_teardown,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -599,6 +608,13 @@ func (x *Intent) GetErase() string {
 		return x.Erase
 	}
 	return ""
+}
+
+func (x *Intent) GetSkipTeardown() bool {
+	if x != nil {
+		return x.SkipTeardown
+	}
+	return false
 }
 
 // Basis is what a plan was made from.
@@ -1234,7 +1250,7 @@ var File_berth_provider_v1_plan_proto protoreflect.FileDescriptor
 
 const file_berth_provider_v1_plan_proto_rawDesc = "" +
 	"\n" +
-	"\x1cberth/provider/v1/plan.proto\x12\x11berth.provider.v1\x1a\x1fberth/provider/v1/failure.proto\x1a!berth/provider/v1/inventory.proto\x1a\x1dberth/provider/v1/model.proto\x1a\x1fberth/provider/v1/options.proto\"\x84\x06\n" +
+	"\x1cberth/provider/v1/plan.proto\x12\x11berth.provider.v1\x1a\x1fberth/provider/v1/failure.proto\x1a!berth/provider/v1/inventory.proto\x1a\x1dberth/provider/v1/model.proto\x1a\"berth/provider/v1/operations.proto\x1a\x1fberth/provider/v1/options.proto\"\xba\x06\n" +
 	"\x04Plan\x12.\n" +
 	"\x05model\x18\x01 \x01(\v2\x18.berth.provider.v1.ModelR\x05model\x123\n" +
 	"\achanges\x18\x02 \x03(\v2\x19.berth.provider.v1.ChangeR\achanges\x12\x12\n" +
@@ -1250,7 +1266,8 @@ const file_berth_provider_v1_plan_proto_rawDesc = "" +
 	"\averdict\x18\v \x01(\v2\x1a.berth.provider.v1.VerdictB\x04\x88\xb5\x18\x01R\averdict\x125\n" +
 	"\x05unmet\x18\f \x03(\v2\x19.berth.provider.v1.PolicyB\x04\x88\xb5\x18\x01R\x05unmet\x12L\n" +
 	"\x0edomain_spreads\x18\x14 \x03(\v2\x1f.berth.provider.v1.DomainSpreadB\x04\x88\xb5\x18\x01R\rdomainSpreads\x12@\n" +
-	"\fdomain_risks\x18\x1e \x03(\v2\x17.berth.provider.v1.RiskB\x04\x88\xb5\x18\x01R\vdomainRisks\"\xda\x02\n" +
+	"\fdomain_risks\x18\x1e \x03(\v2\x17.berth.provider.v1.RiskB\x04\x88\xb5\x18\x01R\vdomainRisks\x124\n" +
+	"\arunbook\x18( \x01(\v2\x1a.berth.provider.v1.RunbookR\arunbook\"\xda\x02\n" +
 	"\aVerdict\x12\x0e\n" +
 	"\x02ok\x18\x01 \x01(\bR\x02ok\x12\x12\n" +
 	"\x04down\x18\x02 \x03(\tR\x04down\x12\x14\n" +
@@ -1277,12 +1294,13 @@ const file_berth_provider_v1_plan_proto_rawDesc = "" +
 	"\x06source\x18\x01 \x01(\tR\x06source\x12\x14\n" +
 	"\x05hosts\x18\x02 \x01(\x03R\x05hosts\x12\x12\n" +
 	"\x04read\x18\x03 \x01(\x03R\x04read\x12\x18\n" +
-	"\afailure\x18\x04 \x01(\tR\afailure\"u\n" +
+	"\afailure\x18\x04 \x01(\tR\afailure\"\x9a\x01\n" +
 	"\x06Intent\x12!\n" +
 	"\fremove_model\x18\x01 \x01(\bR\vremoveModel\x12\x18\n" +
 	"\arelease\x18\x02 \x03(\tR\arelease\x12\x18\n" +
 	"\aabandon\x18\x03 \x03(\tR\aabandon\x12\x14\n" +
-	"\x05erase\x18\x04 \x01(\tR\x05erase\"9\n" +
+	"\x05erase\x18\x04 \x01(\tR\x05erase\x12#\n" +
+	"\rskip_teardown\x18\x14 \x01(\bR\fskipTeardown\"9\n" +
 	"\x05Basis\x12\x1a\n" +
 	"\brevision\x18\x01 \x01(\x03R\brevision\x12\x14\n" +
 	"\x05freed\x18\x02 \x03(\tR\x05freed\"f\n" +
@@ -1364,8 +1382,9 @@ var file_berth_provider_v1_plan_proto_goTypes = []any{
 	(*Difference)(nil),     // 15: berth.provider.v1.Difference
 	(*Model)(nil),          // 16: berth.provider.v1.Model
 	(*Policy)(nil),         // 17: berth.provider.v1.Policy
-	(*Domain)(nil),         // 18: berth.provider.v1.Domain
-	(*Miss)(nil),           // 19: berth.provider.v1.Miss
+	(*Runbook)(nil),        // 18: berth.provider.v1.Runbook
+	(*Domain)(nil),         // 19: berth.provider.v1.Domain
+	(*Miss)(nil),           // 20: berth.provider.v1.Miss
 }
 var file_berth_provider_v1_plan_proto_depIdxs = []int32{
 	16, // 0: berth.provider.v1.Plan.model:type_name -> berth.provider.v1.Model
@@ -1380,20 +1399,21 @@ var file_berth_provider_v1_plan_proto_depIdxs = []int32{
 	17, // 9: berth.provider.v1.Plan.unmet:type_name -> berth.provider.v1.Policy
 	11, // 10: berth.provider.v1.Plan.domain_spreads:type_name -> berth.provider.v1.DomainSpread
 	13, // 11: berth.provider.v1.Plan.domain_risks:type_name -> berth.provider.v1.Risk
-	4,  // 12: berth.provider.v1.Verdict.degraded:type_name -> berth.provider.v1.Degraded
-	5,  // 13: berth.provider.v1.Verdict.evidence:type_name -> berth.provider.v1.Evidence
-	3,  // 14: berth.provider.v1.Verdict.unknown:type_name -> berth.provider.v1.UnknownDomains
-	2,  // 15: berth.provider.v1.Verdict.no_spare:type_name -> berth.provider.v1.MissingSpare
-	10, // 16: berth.provider.v1.ZoneSpread.zones:type_name -> berth.provider.v1.ZoneCount
-	10, // 17: berth.provider.v1.ZoneSpread.outside:type_name -> berth.provider.v1.ZoneCount
-	12, // 18: berth.provider.v1.DomainSpread.domains:type_name -> berth.provider.v1.DomainCount
-	18, // 19: berth.provider.v1.Risk.domain:type_name -> berth.provider.v1.Domain
-	19, // 20: berth.provider.v1.Problem.miss:type_name -> berth.provider.v1.Miss
-	21, // [21:21] is the sub-list for method output_type
-	21, // [21:21] is the sub-list for method input_type
-	21, // [21:21] is the sub-list for extension type_name
-	21, // [21:21] is the sub-list for extension extendee
-	0,  // [0:21] is the sub-list for field type_name
+	18, // 12: berth.provider.v1.Plan.runbook:type_name -> berth.provider.v1.Runbook
+	4,  // 13: berth.provider.v1.Verdict.degraded:type_name -> berth.provider.v1.Degraded
+	5,  // 14: berth.provider.v1.Verdict.evidence:type_name -> berth.provider.v1.Evidence
+	3,  // 15: berth.provider.v1.Verdict.unknown:type_name -> berth.provider.v1.UnknownDomains
+	2,  // 16: berth.provider.v1.Verdict.no_spare:type_name -> berth.provider.v1.MissingSpare
+	10, // 17: berth.provider.v1.ZoneSpread.zones:type_name -> berth.provider.v1.ZoneCount
+	10, // 18: berth.provider.v1.ZoneSpread.outside:type_name -> berth.provider.v1.ZoneCount
+	12, // 19: berth.provider.v1.DomainSpread.domains:type_name -> berth.provider.v1.DomainCount
+	19, // 20: berth.provider.v1.Risk.domain:type_name -> berth.provider.v1.Domain
+	20, // 21: berth.provider.v1.Problem.miss:type_name -> berth.provider.v1.Miss
+	22, // [22:22] is the sub-list for method output_type
+	22, // [22:22] is the sub-list for method input_type
+	22, // [22:22] is the sub-list for extension type_name
+	22, // [22:22] is the sub-list for extension extendee
+	0,  // [0:22] is the sub-list for field type_name
 }
 
 func init() { file_berth_provider_v1_plan_proto_init() }
@@ -1404,6 +1424,7 @@ func file_berth_provider_v1_plan_proto_init() {
 	file_berth_provider_v1_failure_proto_init()
 	file_berth_provider_v1_inventory_proto_init()
 	file_berth_provider_v1_model_proto_init()
+	file_berth_provider_v1_operations_proto_init()
 	file_berth_provider_v1_options_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{

@@ -116,7 +116,8 @@ type Request struct {
 	// If set, the call is stale unless the model has this revision. A model that does not exist has 0.
 	Revision *int64 `protobuf:"varint,20,opt,name=revision" json:"revision,omitempty"`
 	// How to erase the machines that prune gives back.
-	Erase         string `protobuf:"bytes,21,opt,name=erase" json:"erase,omitempty"`
+	Erase         string   `protobuf:"bytes,21,opt,name=erase" json:"erase,omitempty"`
+	Runbook       *Runbook `protobuf:"bytes,30,opt,name=runbook" json:"runbook,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -268,6 +269,13 @@ func (x *Request) GetErase() string {
 		return x.Erase
 	}
 	return ""
+}
+
+func (x *Request) GetRunbook() *Runbook {
+	if x != nil {
+		return x.Runbook
+	}
+	return nil
 }
 
 // SettingsChange replaces the settings that are set in it.
@@ -799,6 +807,7 @@ type ReleaseRequest struct {
 	Abandon       []string               `protobuf:"bytes,6,rep,name=abandon" json:"abandon,omitempty"`
 	HandedOver    bool                   `protobuf:"varint,7,opt,name=handed_over,json=handedOver" json:"handed_over,omitempty"`
 	Erase         string                 `protobuf:"bytes,8,opt,name=erase" json:"erase,omitempty"`
+	SkipTeardown  bool                   `protobuf:"varint,20,opt,name=skip_teardown,json=skipTeardown" json:"skip_teardown,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -889,6 +898,13 @@ func (x *ReleaseRequest) GetErase() string {
 	return ""
 }
 
+func (x *ReleaseRequest) GetSkipTeardown() bool {
+	if x != nil {
+		return x.SkipTeardown
+	}
+	return false
+}
+
 // ReplaceRequest names a host whose machine has died.
 type ReplaceRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -962,13 +978,13 @@ var File_berth_provider_v1_request_proto protoreflect.FileDescriptor
 
 const file_berth_provider_v1_request_proto_rawDesc = "" +
 	"\n" +
-	"\x1fberth/provider/v1/request.proto\x12\x11berth.provider.v1\x1a\x1fberth/provider/v1/failure.proto\x1a!berth/provider/v1/inventory.proto\x1a\x1dberth/provider/v1/model.proto\x1a\x1fberth/provider/v1/options.proto\"\x88\x01\n" +
+	"\x1fberth/provider/v1/request.proto\x12\x11berth.provider.v1\x1a\x1fberth/provider/v1/failure.proto\x1a!berth/provider/v1/inventory.proto\x1a\x1dberth/provider/v1/model.proto\x1a\"berth/provider/v1/operations.proto\x1a\x1fberth/provider/v1/options.proto\"\x88\x01\n" +
 	"\x06Config\x12\x14\n" +
 	"\x05state\x18\x01 \x01(\tR\x05state\x12.\n" +
 	"\x05fleet\x18\x02 \x01(\v2\x18.berth.provider.v1.FleetR\x05fleet\x12\x16\n" +
 	"\x06server\x18\n" +
 	" \x01(\tR\x06server\x12 \n" +
-	"\vcredentials\x18\v \x01(\tR\vcredentials\"\xda\x06\n" +
+	"\vcredentials\x18\v \x01(\tR\vcredentials\"\x90\a\n" +
 	"\aRequest\x12\x14\n" +
 	"\x05model\x18\x01 \x01(\tR\x05model\x12=\n" +
 	"\bsettings\x18\x02 \x01(\v2!.berth.provider.v1.SettingsChangeR\bsettings\x12I\n" +
@@ -990,7 +1006,8 @@ const file_berth_provider_v1_request_proto_rawDesc = "" +
 	"\x05prune\x18\x0e \x01(\bR\x05prune\x12.\n" +
 	"\x04lost\x18\x0f \x01(\v2\x1a.berth.provider.v1.StringsR\x04lost\x12!\n" +
 	"\brevision\x18\x14 \x01(\x03B\x05\xaa\x01\x02\b\x01R\brevision\x12\x14\n" +
-	"\x05erase\x18\x15 \x01(\tR\x05erase\x1a7\n" +
+	"\x05erase\x18\x15 \x01(\tR\x05erase\x124\n" +
+	"\arunbook\x18\x1e \x01(\v2\x1a.berth.provider.v1.RunbookR\arunbook\x1a7\n" +
 	"\tKeptEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\fR\x05value:\x028\x01\x1a<\n" +
@@ -1048,7 +1065,7 @@ const file_berth_provider_v1_request_proto_rawDesc = "" +
 	"\bmachines\x18\x04 \x03(\tR\bmachines\x12 \n" +
 	"\vconstraints\x18\x05 \x01(\tR\vconstraints\x12\x12\n" +
 	"\x04base\x18\x06 \x01(\tR\x04base\x12\x17\n" +
-	"\adry_run\x18\a \x01(\bR\x06dryRun\"\xce\x01\n" +
+	"\adry_run\x18\a \x01(\bR\x06dryRun\"\xf3\x01\n" +
 	"\x0eReleaseRequest\x12\x14\n" +
 	"\x05model\x18\x01 \x01(\tR\x05model\x12\x10\n" +
 	"\x03all\x18\x02 \x01(\bR\x03all\x12\x14\n" +
@@ -1058,7 +1075,8 @@ const file_berth_provider_v1_request_proto_rawDesc = "" +
 	"\aabandon\x18\x06 \x03(\tR\aabandon\x12\x1f\n" +
 	"\vhanded_over\x18\a \x01(\bR\n" +
 	"handedOver\x12\x14\n" +
-	"\x05erase\x18\b \x01(\tR\x05erase\"g\n" +
+	"\x05erase\x18\b \x01(\tR\x05erase\x12#\n" +
+	"\rskip_teardown\x18\x14 \x01(\bR\fskipTeardown\"g\n" +
 	"\x0eReplaceRequest\x12\x14\n" +
 	"\x05model\x18\x01 \x01(\tR\x05model\x12\x12\n" +
 	"\x04host\x18\x02 \x01(\tR\x04host\x12\x12\n" +
@@ -1096,8 +1114,9 @@ var file_berth_provider_v1_request_proto_goTypes = []any{
 	(*Fleet)(nil),              // 14: berth.provider.v1.Fleet
 	(*Relation)(nil),           // 15: berth.provider.v1.Relation
 	(*Strings)(nil),            // 16: berth.provider.v1.Strings
-	(*Application)(nil),        // 17: berth.provider.v1.Application
-	(*Position)(nil),           // 18: berth.provider.v1.Position
+	(*Runbook)(nil),            // 17: berth.provider.v1.Runbook
+	(*Application)(nil),        // 18: berth.provider.v1.Application
+	(*Position)(nil),           // 19: berth.provider.v1.Position
 }
 var file_berth_provider_v1_request_proto_depIdxs = []int32{
 	14, // 0: berth.provider.v1.Config.fleet:type_name -> berth.provider.v1.Fleet
@@ -1109,21 +1128,22 @@ var file_berth_provider_v1_request_proto_depIdxs = []int32{
 	6,  // 6: berth.provider.v1.Request.map_machines:type_name -> berth.provider.v1.MachineMap
 	11, // 7: berth.provider.v1.Request.map_spaces:type_name -> berth.provider.v1.Request.MapSpacesEntry
 	16, // 8: berth.provider.v1.Request.lost:type_name -> berth.provider.v1.Strings
-	16, // 9: berth.provider.v1.SettingsChange.zones:type_name -> berth.provider.v1.Strings
-	16, // 10: berth.provider.v1.SettingsChange.profiles:type_name -> berth.provider.v1.Strings
-	17, // 11: berth.provider.v1.ApplicationRequest.application:type_name -> berth.provider.v1.Application
-	4,  // 12: berth.provider.v1.ApplicationRequest.to:type_name -> berth.provider.v1.Target
-	18, // 13: berth.provider.v1.ApplicationRequest.at:type_name -> berth.provider.v1.Position
-	18, // 14: berth.provider.v1.Target.at:type_name -> berth.provider.v1.Position
-	12, // 15: berth.provider.v1.HostSpec.kept:type_name -> berth.provider.v1.HostSpec.KeptEntry
-	18, // 16: berth.provider.v1.HostSpec.at:type_name -> berth.provider.v1.Position
-	13, // 17: berth.provider.v1.MachineMap.pairs:type_name -> berth.provider.v1.MachineMap.PairsEntry
-	2,  // 18: berth.provider.v1.HostRequest.settings:type_name -> berth.provider.v1.SettingsChange
-	19, // [19:19] is the sub-list for method output_type
-	19, // [19:19] is the sub-list for method input_type
-	19, // [19:19] is the sub-list for extension type_name
-	19, // [19:19] is the sub-list for extension extendee
-	0,  // [0:19] is the sub-list for field type_name
+	17, // 9: berth.provider.v1.Request.runbook:type_name -> berth.provider.v1.Runbook
+	16, // 10: berth.provider.v1.SettingsChange.zones:type_name -> berth.provider.v1.Strings
+	16, // 11: berth.provider.v1.SettingsChange.profiles:type_name -> berth.provider.v1.Strings
+	18, // 12: berth.provider.v1.ApplicationRequest.application:type_name -> berth.provider.v1.Application
+	4,  // 13: berth.provider.v1.ApplicationRequest.to:type_name -> berth.provider.v1.Target
+	19, // 14: berth.provider.v1.ApplicationRequest.at:type_name -> berth.provider.v1.Position
+	19, // 15: berth.provider.v1.Target.at:type_name -> berth.provider.v1.Position
+	12, // 16: berth.provider.v1.HostSpec.kept:type_name -> berth.provider.v1.HostSpec.KeptEntry
+	19, // 17: berth.provider.v1.HostSpec.at:type_name -> berth.provider.v1.Position
+	13, // 18: berth.provider.v1.MachineMap.pairs:type_name -> berth.provider.v1.MachineMap.PairsEntry
+	2,  // 19: berth.provider.v1.HostRequest.settings:type_name -> berth.provider.v1.SettingsChange
+	20, // [20:20] is the sub-list for method output_type
+	20, // [20:20] is the sub-list for method input_type
+	20, // [20:20] is the sub-list for extension type_name
+	20, // [20:20] is the sub-list for extension extendee
+	0,  // [0:20] is the sub-list for field type_name
 }
 
 func init() { file_berth_provider_v1_request_proto_init() }
@@ -1134,6 +1154,7 @@ func file_berth_provider_v1_request_proto_init() {
 	file_berth_provider_v1_failure_proto_init()
 	file_berth_provider_v1_inventory_proto_init()
 	file_berth_provider_v1_model_proto_init()
+	file_berth_provider_v1_operations_proto_init()
 	file_berth_provider_v1_options_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{

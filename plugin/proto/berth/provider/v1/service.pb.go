@@ -549,6 +549,234 @@ func (x *ScheduleReply) GetFailure() *Failure {
 	return nil
 }
 
+// RunbookReply answers Runbook.
+type RunbookReply struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Result        *StoredRunbook         `protobuf:"bytes,1,opt,name=result" json:"result,omitempty"`
+	Failure       *Failure               `protobuf:"bytes,2,opt,name=failure" json:"failure,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RunbookReply) Reset() {
+	*x = RunbookReply{}
+	mi := &file_berth_provider_v1_service_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RunbookReply) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RunbookReply) ProtoMessage() {}
+
+func (x *RunbookReply) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_provider_v1_service_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RunbookReply.ProtoReflect.Descriptor instead.
+func (*RunbookReply) Descriptor() ([]byte, []int) {
+	return file_berth_provider_v1_service_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *RunbookReply) GetResult() *StoredRunbook {
+	if x != nil {
+		return x.Result
+	}
+	return nil
+}
+
+func (x *RunbookReply) GetFailure() *Failure {
+	if x != nil {
+		return x.Failure
+	}
+	return nil
+}
+
+// LockStepsInput is what the client sends in LockSteps: the name of a model. It holds the lock until it cancels the call.
+type LockStepsInput struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Request       string                 `protobuf:"bytes,1,opt,name=request" json:"request,omitempty"`
+	Yes           bool                   `protobuf:"varint,2,opt,name=yes" json:"yes,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *LockStepsInput) Reset() {
+	*x = LockStepsInput{}
+	mi := &file_berth_provider_v1_service_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *LockStepsInput) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*LockStepsInput) ProtoMessage() {}
+
+func (x *LockStepsInput) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_provider_v1_service_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use LockStepsInput.ProtoReflect.Descriptor instead.
+func (*LockStepsInput) Descriptor() ([]byte, []int) {
+	return file_berth_provider_v1_service_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *LockStepsInput) GetRequest() string {
+	if x != nil {
+		return x.Request
+	}
+	return ""
+}
+
+func (x *LockStepsInput) GetYes() bool {
+	if x != nil {
+		return x.Yes
+	}
+	return false
+}
+
+// LockStepsEvent is what the provider sends in LockSteps.
+type LockStepsEvent struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Progress      *Progress              `protobuf:"bytes,1,opt,name=progress" json:"progress,omitempty"`
+	Question      *Question              `protobuf:"bytes,2,opt,name=question" json:"question,omitempty"`
+	Result        *Empty                 `protobuf:"bytes,3,opt,name=result" json:"result,omitempty"`
+	Failure       *Failure               `protobuf:"bytes,4,opt,name=failure" json:"failure,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *LockStepsEvent) Reset() {
+	*x = LockStepsEvent{}
+	mi := &file_berth_provider_v1_service_proto_msgTypes[13]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *LockStepsEvent) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*LockStepsEvent) ProtoMessage() {}
+
+func (x *LockStepsEvent) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_provider_v1_service_proto_msgTypes[13]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use LockStepsEvent.ProtoReflect.Descriptor instead.
+func (*LockStepsEvent) Descriptor() ([]byte, []int) {
+	return file_berth_provider_v1_service_proto_rawDescGZIP(), []int{13}
+}
+
+func (x *LockStepsEvent) GetProgress() *Progress {
+	if x != nil {
+		return x.Progress
+	}
+	return nil
+}
+
+func (x *LockStepsEvent) GetQuestion() *Question {
+	if x != nil {
+		return x.Question
+	}
+	return nil
+}
+
+func (x *LockStepsEvent) GetResult() *Empty {
+	if x != nil {
+		return x.Result
+	}
+	return nil
+}
+
+func (x *LockStepsEvent) GetFailure() *Failure {
+	if x != nil {
+		return x.Failure
+	}
+	return nil
+}
+
+// RecordStepsReply answers RecordSteps.
+type RecordStepsReply struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Result        *Empty                 `protobuf:"bytes,1,opt,name=result" json:"result,omitempty"`
+	Failure       *Failure               `protobuf:"bytes,2,opt,name=failure" json:"failure,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RecordStepsReply) Reset() {
+	*x = RecordStepsReply{}
+	mi := &file_berth_provider_v1_service_proto_msgTypes[14]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RecordStepsReply) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RecordStepsReply) ProtoMessage() {}
+
+func (x *RecordStepsReply) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_provider_v1_service_proto_msgTypes[14]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RecordStepsReply.ProtoReflect.Descriptor instead.
+func (*RecordStepsReply) Descriptor() ([]byte, []int) {
+	return file_berth_provider_v1_service_proto_rawDescGZIP(), []int{14}
+}
+
+func (x *RecordStepsReply) GetResult() *Empty {
+	if x != nil {
+		return x.Result
+	}
+	return nil
+}
+
+func (x *RecordStepsReply) GetFailure() *Failure {
+	if x != nil {
+		return x.Failure
+	}
+	return nil
+}
+
 // PlanReply answers the calls that return a model.
 type PlanReply struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -560,7 +788,7 @@ type PlanReply struct {
 
 func (x *PlanReply) Reset() {
 	*x = PlanReply{}
-	mi := &file_berth_provider_v1_service_proto_msgTypes[11]
+	mi := &file_berth_provider_v1_service_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -572,7 +800,7 @@ func (x *PlanReply) String() string {
 func (*PlanReply) ProtoMessage() {}
 
 func (x *PlanReply) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_service_proto_msgTypes[11]
+	mi := &file_berth_provider_v1_service_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -585,7 +813,7 @@ func (x *PlanReply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PlanReply.ProtoReflect.Descriptor instead.
 func (*PlanReply) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_service_proto_rawDescGZIP(), []int{11}
+	return file_berth_provider_v1_service_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *PlanReply) GetResult() *Plan {
@@ -613,7 +841,7 @@ type ModelsReply struct {
 
 func (x *ModelsReply) Reset() {
 	*x = ModelsReply{}
-	mi := &file_berth_provider_v1_service_proto_msgTypes[12]
+	mi := &file_berth_provider_v1_service_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -625,7 +853,7 @@ func (x *ModelsReply) String() string {
 func (*ModelsReply) ProtoMessage() {}
 
 func (x *ModelsReply) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_service_proto_msgTypes[12]
+	mi := &file_berth_provider_v1_service_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -638,7 +866,7 @@ func (x *ModelsReply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ModelsReply.ProtoReflect.Descriptor instead.
 func (*ModelsReply) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_service_proto_rawDescGZIP(), []int{12}
+	return file_berth_provider_v1_service_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *ModelsReply) GetResult() []*ModelSummary {
@@ -659,7 +887,7 @@ var File_berth_provider_v1_service_proto protoreflect.FileDescriptor
 
 const file_berth_provider_v1_service_proto_rawDesc = "" +
 	"\n" +
-	"\x1fberth/provider/v1/service.proto\x12\x11berth.provider.v1\x1a\x1dberth/provider/v1/apply.proto\x1a berth/provider/v1/capacity.proto\x1a\x1fberth/provider/v1/failure.proto\x1a berth/provider/v1/handover.proto\x1a!berth/provider/v1/inventory.proto\x1a#berth/provider/v1/maintenance.proto\x1a\x1dberth/provider/v1/model.proto\x1a\x1cberth/provider/v1/plan.proto\x1a berth/provider/v1/profiles.proto\x1a\"berth/provider/v1/relocation.proto\x1a\x1fberth/provider/v1/request.proto\"\x1f\n" +
+	"\x1fberth/provider/v1/service.proto\x12\x11berth.provider.v1\x1a\x1dberth/provider/v1/apply.proto\x1a berth/provider/v1/capacity.proto\x1a\x1fberth/provider/v1/failure.proto\x1a berth/provider/v1/handover.proto\x1a!berth/provider/v1/inventory.proto\x1a#berth/provider/v1/maintenance.proto\x1a\x1dberth/provider/v1/model.proto\x1a\"berth/provider/v1/operations.proto\x1a\x1cberth/provider/v1/plan.proto\x1a berth/provider/v1/profiles.proto\x1a\"berth/provider/v1/relocation.proto\x1a\x1fberth/provider/v1/request.proto\"\x1f\n" +
 	"\vFeatureList\x12\x10\n" +
 	"\x03ids\x18\x01 \x03(\tR\x03ids\"\a\n" +
 	"\x05Empty\"L\n" +
@@ -685,13 +913,27 @@ const file_berth_provider_v1_service_proto_rawDesc = "" +
 	"\afailure\x18\x02 \x01(\v2\x1a.berth.provider.v1.FailureR\afailure\"z\n" +
 	"\rScheduleReply\x123\n" +
 	"\x06result\x18\x01 \x01(\v2\x1b.berth.provider.v1.ScheduleR\x06result\x124\n" +
+	"\afailure\x18\x02 \x01(\v2\x1a.berth.provider.v1.FailureR\afailure\"~\n" +
+	"\fRunbookReply\x128\n" +
+	"\x06result\x18\x01 \x01(\v2 .berth.provider.v1.StoredRunbookR\x06result\x124\n" +
+	"\afailure\x18\x02 \x01(\v2\x1a.berth.provider.v1.FailureR\afailure\"<\n" +
+	"\x0eLockStepsInput\x12\x18\n" +
+	"\arequest\x18\x01 \x01(\tR\arequest\x12\x10\n" +
+	"\x03yes\x18\x02 \x01(\bR\x03yes\"\xea\x01\n" +
+	"\x0eLockStepsEvent\x127\n" +
+	"\bprogress\x18\x01 \x01(\v2\x1b.berth.provider.v1.ProgressR\bprogress\x127\n" +
+	"\bquestion\x18\x02 \x01(\v2\x1b.berth.provider.v1.QuestionR\bquestion\x120\n" +
+	"\x06result\x18\x03 \x01(\v2\x18.berth.provider.v1.EmptyR\x06result\x124\n" +
+	"\afailure\x18\x04 \x01(\v2\x1a.berth.provider.v1.FailureR\afailure\"z\n" +
+	"\x10RecordStepsReply\x120\n" +
+	"\x06result\x18\x01 \x01(\v2\x18.berth.provider.v1.EmptyR\x06result\x124\n" +
 	"\afailure\x18\x02 \x01(\v2\x1a.berth.provider.v1.FailureR\afailure\"r\n" +
 	"\tPlanReply\x12/\n" +
 	"\x06result\x18\x01 \x01(\v2\x17.berth.provider.v1.PlanR\x06result\x124\n" +
 	"\afailure\x18\x02 \x01(\v2\x1a.berth.provider.v1.FailureR\afailure\"|\n" +
 	"\vModelsReply\x127\n" +
 	"\x06result\x18\x01 \x03(\v2\x1f.berth.provider.v1.ModelSummaryR\x06result\x124\n" +
-	"\afailure\x18\x02 \x01(\v2\x1a.berth.provider.v1.FailureR\afailure2\xcb\x13\n" +
+	"\afailure\x18\x02 \x01(\v2\x1a.berth.provider.v1.FailureR\afailure2\xc2\x15\n" +
 	"\x0fProviderService\x12O\n" +
 	"\rCheckFeatures\x12\x1e.berth.provider.v1.FeatureList\x1a\x1e.berth.provider.v1.FeatureList\x12I\n" +
 	"\tConfigure\x12\x19.berth.provider.v1.Config\x1a!.berth.provider.v1.ConfigureReply\x12M\n" +
@@ -718,7 +960,10 @@ const file_berth_provider_v1_service_proto_rawDesc = "" +
 	"\bCapacity\x12\".berth.provider.v1.CapacityRequest\x1a .berth.provider.v1.CapacityReply\x12J\n" +
 	"\x06Growth\x12 .berth.provider.v1.GrowthRequest\x1a\x1e.berth.provider.v1.GrowthReply\x12N\n" +
 	"\x05Drain\x12\x1d.berth.provider.v1.DrainInput\x1a\".berth.provider.v1.RelocationEvent(\x010\x01\x12V\n" +
-	"\tRebalance\x12!.berth.provider.v1.RebalanceInput\x1a\".berth.provider.v1.RelocationEvent(\x010\x01\x12H\n" +
+	"\tRebalance\x12!.berth.provider.v1.RebalanceInput\x1a\".berth.provider.v1.RelocationEvent(\x010\x01\x12K\n" +
+	"\aRunbook\x12\x1f.berth.provider.v1.RunbookQuery\x1a\x1f.berth.provider.v1.RunbookReply\x12U\n" +
+	"\tLockSteps\x12!.berth.provider.v1.LockStepsInput\x1a!.berth.provider.v1.LockStepsEvent(\x010\x01\x12Q\n" +
+	"\vRecordSteps\x12\x1d.berth.provider.v1.StepUpdate\x1a#.berth.provider.v1.RecordStepsReply\x12H\n" +
 	"\x06Import\x12 .berth.provider.v1.ImportRequest\x1a\x1c.berth.provider.v1.PlanReply\x12L\n" +
 	"\bHandOver\x12\".berth.provider.v1.HandOverRequest\x1a\x1c.berth.provider.v1.PlanReply\x12S\n" +
 	"\tAddSource\x12!.berth.provider.v1.AddSourceInput\x1a\x1f.berth.provider.v1.RefreshEvent(\x010\x01\x12D\n" +
@@ -739,7 +984,7 @@ func file_berth_provider_v1_service_proto_rawDescGZIP() []byte {
 	return file_berth_provider_v1_service_proto_rawDescData
 }
 
-var file_berth_provider_v1_service_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
+var file_berth_provider_v1_service_proto_msgTypes = make([]protoimpl.MessageInfo, 17)
 var file_berth_provider_v1_service_proto_goTypes = []any{
 	(*FeatureList)(nil),           // 0: berth.provider.v1.FeatureList
 	(*Empty)(nil),                 // 1: berth.provider.v1.Empty
@@ -752,131 +997,154 @@ var file_berth_provider_v1_service_proto_goTypes = []any{
 	(*ChangesReply)(nil),          // 8: berth.provider.v1.ChangesReply
 	(*ImpactReply)(nil),           // 9: berth.provider.v1.ImpactReply
 	(*ScheduleReply)(nil),         // 10: berth.provider.v1.ScheduleReply
-	(*PlanReply)(nil),             // 11: berth.provider.v1.PlanReply
-	(*ModelsReply)(nil),           // 12: berth.provider.v1.ModelsReply
-	(*Machine)(nil),               // 13: berth.provider.v1.Machine
-	(*Plan)(nil),                  // 14: berth.provider.v1.Plan
-	(*Failure)(nil),               // 15: berth.provider.v1.Failure
-	(*MachineList)(nil),           // 16: berth.provider.v1.MachineList
-	(*Change)(nil),                // 17: berth.provider.v1.Change
-	(*Impact)(nil),                // 18: berth.provider.v1.Impact
-	(*Schedule)(nil),              // 19: berth.provider.v1.Schedule
-	(*ModelSummary)(nil),          // 20: berth.provider.v1.ModelSummary
-	(*Config)(nil),                // 21: berth.provider.v1.Config
-	(*MachineQuery)(nil),          // 22: berth.provider.v1.MachineQuery
-	(*MachineEdit)(nil),           // 23: berth.provider.v1.MachineEdit
-	(*ProfileRequest)(nil),        // 24: berth.provider.v1.ProfileRequest
-	(*RemoveProfilesRequest)(nil), // 25: berth.provider.v1.RemoveProfilesRequest
-	(*Request)(nil),               // 26: berth.provider.v1.Request
-	(*HostRequest)(nil),           // 27: berth.provider.v1.HostRequest
-	(*ReleaseRequest)(nil),        // 28: berth.provider.v1.ReleaseRequest
-	(*ReplaceRequest)(nil),        // 29: berth.provider.v1.ReplaceRequest
-	(*WhatIfRequest)(nil),         // 30: berth.provider.v1.WhatIfRequest
-	(*WavesRequest)(nil),          // 31: berth.provider.v1.WavesRequest
-	(*CapacityRequest)(nil),       // 32: berth.provider.v1.CapacityRequest
-	(*GrowthRequest)(nil),         // 33: berth.provider.v1.GrowthRequest
-	(*DrainInput)(nil),            // 34: berth.provider.v1.DrainInput
-	(*RebalanceInput)(nil),        // 35: berth.provider.v1.RebalanceInput
-	(*ImportRequest)(nil),         // 36: berth.provider.v1.ImportRequest
-	(*HandOverRequest)(nil),       // 37: berth.provider.v1.HandOverRequest
-	(*AddSourceInput)(nil),        // 38: berth.provider.v1.AddSourceInput
-	(*RefreshInput)(nil),          // 39: berth.provider.v1.RefreshInput
-	(*RemoveSourceRequest)(nil),   // 40: berth.provider.v1.RemoveSourceRequest
-	(*ApplyInput)(nil),            // 41: berth.provider.v1.ApplyInput
-	(*ProfilesReply)(nil),         // 42: berth.provider.v1.ProfilesReply
-	(*CapacityReply)(nil),         // 43: berth.provider.v1.CapacityReply
-	(*GrowthReply)(nil),           // 44: berth.provider.v1.GrowthReply
-	(*RelocationEvent)(nil),       // 45: berth.provider.v1.RelocationEvent
-	(*RefreshEvent)(nil),          // 46: berth.provider.v1.RefreshEvent
-	(*SourcesReply)(nil),          // 47: berth.provider.v1.SourcesReply
-	(*ApplyEvent)(nil),            // 48: berth.provider.v1.ApplyEvent
+	(*RunbookReply)(nil),          // 11: berth.provider.v1.RunbookReply
+	(*LockStepsInput)(nil),        // 12: berth.provider.v1.LockStepsInput
+	(*LockStepsEvent)(nil),        // 13: berth.provider.v1.LockStepsEvent
+	(*RecordStepsReply)(nil),      // 14: berth.provider.v1.RecordStepsReply
+	(*PlanReply)(nil),             // 15: berth.provider.v1.PlanReply
+	(*ModelsReply)(nil),           // 16: berth.provider.v1.ModelsReply
+	(*Machine)(nil),               // 17: berth.provider.v1.Machine
+	(*Plan)(nil),                  // 18: berth.provider.v1.Plan
+	(*Failure)(nil),               // 19: berth.provider.v1.Failure
+	(*MachineList)(nil),           // 20: berth.provider.v1.MachineList
+	(*Change)(nil),                // 21: berth.provider.v1.Change
+	(*Impact)(nil),                // 22: berth.provider.v1.Impact
+	(*Schedule)(nil),              // 23: berth.provider.v1.Schedule
+	(*StoredRunbook)(nil),         // 24: berth.provider.v1.StoredRunbook
+	(*Progress)(nil),              // 25: berth.provider.v1.Progress
+	(*Question)(nil),              // 26: berth.provider.v1.Question
+	(*ModelSummary)(nil),          // 27: berth.provider.v1.ModelSummary
+	(*Config)(nil),                // 28: berth.provider.v1.Config
+	(*MachineQuery)(nil),          // 29: berth.provider.v1.MachineQuery
+	(*MachineEdit)(nil),           // 30: berth.provider.v1.MachineEdit
+	(*ProfileRequest)(nil),        // 31: berth.provider.v1.ProfileRequest
+	(*RemoveProfilesRequest)(nil), // 32: berth.provider.v1.RemoveProfilesRequest
+	(*Request)(nil),               // 33: berth.provider.v1.Request
+	(*HostRequest)(nil),           // 34: berth.provider.v1.HostRequest
+	(*ReleaseRequest)(nil),        // 35: berth.provider.v1.ReleaseRequest
+	(*ReplaceRequest)(nil),        // 36: berth.provider.v1.ReplaceRequest
+	(*WhatIfRequest)(nil),         // 37: berth.provider.v1.WhatIfRequest
+	(*WavesRequest)(nil),          // 38: berth.provider.v1.WavesRequest
+	(*CapacityRequest)(nil),       // 39: berth.provider.v1.CapacityRequest
+	(*GrowthRequest)(nil),         // 40: berth.provider.v1.GrowthRequest
+	(*DrainInput)(nil),            // 41: berth.provider.v1.DrainInput
+	(*RebalanceInput)(nil),        // 42: berth.provider.v1.RebalanceInput
+	(*RunbookQuery)(nil),          // 43: berth.provider.v1.RunbookQuery
+	(*StepUpdate)(nil),            // 44: berth.provider.v1.StepUpdate
+	(*ImportRequest)(nil),         // 45: berth.provider.v1.ImportRequest
+	(*HandOverRequest)(nil),       // 46: berth.provider.v1.HandOverRequest
+	(*AddSourceInput)(nil),        // 47: berth.provider.v1.AddSourceInput
+	(*RefreshInput)(nil),          // 48: berth.provider.v1.RefreshInput
+	(*RemoveSourceRequest)(nil),   // 49: berth.provider.v1.RemoveSourceRequest
+	(*ApplyInput)(nil),            // 50: berth.provider.v1.ApplyInput
+	(*ProfilesReply)(nil),         // 51: berth.provider.v1.ProfilesReply
+	(*CapacityReply)(nil),         // 52: berth.provider.v1.CapacityReply
+	(*GrowthReply)(nil),           // 53: berth.provider.v1.GrowthReply
+	(*RelocationEvent)(nil),       // 54: berth.provider.v1.RelocationEvent
+	(*RefreshEvent)(nil),          // 55: berth.provider.v1.RefreshEvent
+	(*SourcesReply)(nil),          // 56: berth.provider.v1.SourcesReply
+	(*ApplyEvent)(nil),            // 57: berth.provider.v1.ApplyEvent
 }
 var file_berth_provider_v1_service_proto_depIdxs = []int32{
-	13, // 0: berth.provider.v1.AddMachinesRequest.machines:type_name -> berth.provider.v1.Machine
-	14, // 1: berth.provider.v1.CommitRequest.plan:type_name -> berth.provider.v1.Plan
+	17, // 0: berth.provider.v1.AddMachinesRequest.machines:type_name -> berth.provider.v1.Machine
+	18, // 1: berth.provider.v1.CommitRequest.plan:type_name -> berth.provider.v1.Plan
 	1,  // 2: berth.provider.v1.ConfigureReply.result:type_name -> berth.provider.v1.Empty
-	15, // 3: berth.provider.v1.ConfigureReply.failure:type_name -> berth.provider.v1.Failure
-	16, // 4: berth.provider.v1.MachinesReply.result:type_name -> berth.provider.v1.MachineList
-	15, // 5: berth.provider.v1.MachinesReply.failure:type_name -> berth.provider.v1.Failure
-	17, // 6: berth.provider.v1.ChangesReply.result:type_name -> berth.provider.v1.Change
-	15, // 7: berth.provider.v1.ChangesReply.failure:type_name -> berth.provider.v1.Failure
-	18, // 8: berth.provider.v1.ImpactReply.result:type_name -> berth.provider.v1.Impact
-	15, // 9: berth.provider.v1.ImpactReply.failure:type_name -> berth.provider.v1.Failure
-	19, // 10: berth.provider.v1.ScheduleReply.result:type_name -> berth.provider.v1.Schedule
-	15, // 11: berth.provider.v1.ScheduleReply.failure:type_name -> berth.provider.v1.Failure
-	14, // 12: berth.provider.v1.PlanReply.result:type_name -> berth.provider.v1.Plan
-	15, // 13: berth.provider.v1.PlanReply.failure:type_name -> berth.provider.v1.Failure
-	20, // 14: berth.provider.v1.ModelsReply.result:type_name -> berth.provider.v1.ModelSummary
-	15, // 15: berth.provider.v1.ModelsReply.failure:type_name -> berth.provider.v1.Failure
-	0,  // 16: berth.provider.v1.ProviderService.CheckFeatures:input_type -> berth.provider.v1.FeatureList
-	21, // 17: berth.provider.v1.ProviderService.Configure:input_type -> berth.provider.v1.Config
-	22, // 18: berth.provider.v1.ProviderService.Machines:input_type -> berth.provider.v1.MachineQuery
-	2,  // 19: berth.provider.v1.ProviderService.AddMachines:input_type -> berth.provider.v1.AddMachinesRequest
-	23, // 20: berth.provider.v1.ProviderService.EditMachines:input_type -> berth.provider.v1.MachineEdit
-	3,  // 21: berth.provider.v1.ProviderService.RemoveMachines:input_type -> berth.provider.v1.RemoveMachinesRequest
-	1,  // 22: berth.provider.v1.ProviderService.Profiles:input_type -> berth.provider.v1.Empty
-	24, // 23: berth.provider.v1.ProviderService.AddProfile:input_type -> berth.provider.v1.ProfileRequest
-	25, // 24: berth.provider.v1.ProviderService.RemoveProfiles:input_type -> berth.provider.v1.RemoveProfilesRequest
-	26, // 25: berth.provider.v1.ProviderService.Needs:input_type -> berth.provider.v1.Request
-	26, // 26: berth.provider.v1.ProviderService.Plan:input_type -> berth.provider.v1.Request
-	26, // 27: berth.provider.v1.ProviderService.Diff:input_type -> berth.provider.v1.Request
-	26, // 28: berth.provider.v1.ProviderService.Reserve:input_type -> berth.provider.v1.Request
-	4,  // 29: berth.provider.v1.ProviderService.Commit:input_type -> berth.provider.v1.CommitRequest
-	1,  // 30: berth.provider.v1.ProviderService.Models:input_type -> berth.provider.v1.Empty
-	5,  // 31: berth.provider.v1.ProviderService.Status:input_type -> berth.provider.v1.StatusRequest
-	27, // 32: berth.provider.v1.ProviderService.AddHosts:input_type -> berth.provider.v1.HostRequest
-	28, // 33: berth.provider.v1.ProviderService.Release:input_type -> berth.provider.v1.ReleaseRequest
-	29, // 34: berth.provider.v1.ProviderService.Replace:input_type -> berth.provider.v1.ReplaceRequest
-	30, // 35: berth.provider.v1.ProviderService.WhatIf:input_type -> berth.provider.v1.WhatIfRequest
-	31, // 36: berth.provider.v1.ProviderService.Waves:input_type -> berth.provider.v1.WavesRequest
-	32, // 37: berth.provider.v1.ProviderService.Capacity:input_type -> berth.provider.v1.CapacityRequest
-	33, // 38: berth.provider.v1.ProviderService.Growth:input_type -> berth.provider.v1.GrowthRequest
-	34, // 39: berth.provider.v1.ProviderService.Drain:input_type -> berth.provider.v1.DrainInput
-	35, // 40: berth.provider.v1.ProviderService.Rebalance:input_type -> berth.provider.v1.RebalanceInput
-	36, // 41: berth.provider.v1.ProviderService.Import:input_type -> berth.provider.v1.ImportRequest
-	37, // 42: berth.provider.v1.ProviderService.HandOver:input_type -> berth.provider.v1.HandOverRequest
-	38, // 43: berth.provider.v1.ProviderService.AddSource:input_type -> berth.provider.v1.AddSourceInput
-	1,  // 44: berth.provider.v1.ProviderService.Sources:input_type -> berth.provider.v1.Empty
-	39, // 45: berth.provider.v1.ProviderService.RefreshSources:input_type -> berth.provider.v1.RefreshInput
-	40, // 46: berth.provider.v1.ProviderService.RemoveSource:input_type -> berth.provider.v1.RemoveSourceRequest
-	41, // 47: berth.provider.v1.ProviderService.Apply:input_type -> berth.provider.v1.ApplyInput
-	0,  // 48: berth.provider.v1.ProviderService.CheckFeatures:output_type -> berth.provider.v1.FeatureList
-	6,  // 49: berth.provider.v1.ProviderService.Configure:output_type -> berth.provider.v1.ConfigureReply
-	7,  // 50: berth.provider.v1.ProviderService.Machines:output_type -> berth.provider.v1.MachinesReply
-	8,  // 51: berth.provider.v1.ProviderService.AddMachines:output_type -> berth.provider.v1.ChangesReply
-	8,  // 52: berth.provider.v1.ProviderService.EditMachines:output_type -> berth.provider.v1.ChangesReply
-	8,  // 53: berth.provider.v1.ProviderService.RemoveMachines:output_type -> berth.provider.v1.ChangesReply
-	42, // 54: berth.provider.v1.ProviderService.Profiles:output_type -> berth.provider.v1.ProfilesReply
-	8,  // 55: berth.provider.v1.ProviderService.AddProfile:output_type -> berth.provider.v1.ChangesReply
-	8,  // 56: berth.provider.v1.ProviderService.RemoveProfiles:output_type -> berth.provider.v1.ChangesReply
-	11, // 57: berth.provider.v1.ProviderService.Needs:output_type -> berth.provider.v1.PlanReply
-	11, // 58: berth.provider.v1.ProviderService.Plan:output_type -> berth.provider.v1.PlanReply
-	11, // 59: berth.provider.v1.ProviderService.Diff:output_type -> berth.provider.v1.PlanReply
-	11, // 60: berth.provider.v1.ProviderService.Reserve:output_type -> berth.provider.v1.PlanReply
-	11, // 61: berth.provider.v1.ProviderService.Commit:output_type -> berth.provider.v1.PlanReply
-	12, // 62: berth.provider.v1.ProviderService.Models:output_type -> berth.provider.v1.ModelsReply
-	11, // 63: berth.provider.v1.ProviderService.Status:output_type -> berth.provider.v1.PlanReply
-	11, // 64: berth.provider.v1.ProviderService.AddHosts:output_type -> berth.provider.v1.PlanReply
-	11, // 65: berth.provider.v1.ProviderService.Release:output_type -> berth.provider.v1.PlanReply
-	11, // 66: berth.provider.v1.ProviderService.Replace:output_type -> berth.provider.v1.PlanReply
-	9,  // 67: berth.provider.v1.ProviderService.WhatIf:output_type -> berth.provider.v1.ImpactReply
-	10, // 68: berth.provider.v1.ProviderService.Waves:output_type -> berth.provider.v1.ScheduleReply
-	43, // 69: berth.provider.v1.ProviderService.Capacity:output_type -> berth.provider.v1.CapacityReply
-	44, // 70: berth.provider.v1.ProviderService.Growth:output_type -> berth.provider.v1.GrowthReply
-	45, // 71: berth.provider.v1.ProviderService.Drain:output_type -> berth.provider.v1.RelocationEvent
-	45, // 72: berth.provider.v1.ProviderService.Rebalance:output_type -> berth.provider.v1.RelocationEvent
-	11, // 73: berth.provider.v1.ProviderService.Import:output_type -> berth.provider.v1.PlanReply
-	11, // 74: berth.provider.v1.ProviderService.HandOver:output_type -> berth.provider.v1.PlanReply
-	46, // 75: berth.provider.v1.ProviderService.AddSource:output_type -> berth.provider.v1.RefreshEvent
-	47, // 76: berth.provider.v1.ProviderService.Sources:output_type -> berth.provider.v1.SourcesReply
-	46, // 77: berth.provider.v1.ProviderService.RefreshSources:output_type -> berth.provider.v1.RefreshEvent
-	8,  // 78: berth.provider.v1.ProviderService.RemoveSource:output_type -> berth.provider.v1.ChangesReply
-	48, // 79: berth.provider.v1.ProviderService.Apply:output_type -> berth.provider.v1.ApplyEvent
-	48, // [48:80] is the sub-list for method output_type
-	16, // [16:48] is the sub-list for method input_type
-	16, // [16:16] is the sub-list for extension type_name
-	16, // [16:16] is the sub-list for extension extendee
-	0,  // [0:16] is the sub-list for field type_name
+	19, // 3: berth.provider.v1.ConfigureReply.failure:type_name -> berth.provider.v1.Failure
+	20, // 4: berth.provider.v1.MachinesReply.result:type_name -> berth.provider.v1.MachineList
+	19, // 5: berth.provider.v1.MachinesReply.failure:type_name -> berth.provider.v1.Failure
+	21, // 6: berth.provider.v1.ChangesReply.result:type_name -> berth.provider.v1.Change
+	19, // 7: berth.provider.v1.ChangesReply.failure:type_name -> berth.provider.v1.Failure
+	22, // 8: berth.provider.v1.ImpactReply.result:type_name -> berth.provider.v1.Impact
+	19, // 9: berth.provider.v1.ImpactReply.failure:type_name -> berth.provider.v1.Failure
+	23, // 10: berth.provider.v1.ScheduleReply.result:type_name -> berth.provider.v1.Schedule
+	19, // 11: berth.provider.v1.ScheduleReply.failure:type_name -> berth.provider.v1.Failure
+	24, // 12: berth.provider.v1.RunbookReply.result:type_name -> berth.provider.v1.StoredRunbook
+	19, // 13: berth.provider.v1.RunbookReply.failure:type_name -> berth.provider.v1.Failure
+	25, // 14: berth.provider.v1.LockStepsEvent.progress:type_name -> berth.provider.v1.Progress
+	26, // 15: berth.provider.v1.LockStepsEvent.question:type_name -> berth.provider.v1.Question
+	1,  // 16: berth.provider.v1.LockStepsEvent.result:type_name -> berth.provider.v1.Empty
+	19, // 17: berth.provider.v1.LockStepsEvent.failure:type_name -> berth.provider.v1.Failure
+	1,  // 18: berth.provider.v1.RecordStepsReply.result:type_name -> berth.provider.v1.Empty
+	19, // 19: berth.provider.v1.RecordStepsReply.failure:type_name -> berth.provider.v1.Failure
+	18, // 20: berth.provider.v1.PlanReply.result:type_name -> berth.provider.v1.Plan
+	19, // 21: berth.provider.v1.PlanReply.failure:type_name -> berth.provider.v1.Failure
+	27, // 22: berth.provider.v1.ModelsReply.result:type_name -> berth.provider.v1.ModelSummary
+	19, // 23: berth.provider.v1.ModelsReply.failure:type_name -> berth.provider.v1.Failure
+	0,  // 24: berth.provider.v1.ProviderService.CheckFeatures:input_type -> berth.provider.v1.FeatureList
+	28, // 25: berth.provider.v1.ProviderService.Configure:input_type -> berth.provider.v1.Config
+	29, // 26: berth.provider.v1.ProviderService.Machines:input_type -> berth.provider.v1.MachineQuery
+	2,  // 27: berth.provider.v1.ProviderService.AddMachines:input_type -> berth.provider.v1.AddMachinesRequest
+	30, // 28: berth.provider.v1.ProviderService.EditMachines:input_type -> berth.provider.v1.MachineEdit
+	3,  // 29: berth.provider.v1.ProviderService.RemoveMachines:input_type -> berth.provider.v1.RemoveMachinesRequest
+	1,  // 30: berth.provider.v1.ProviderService.Profiles:input_type -> berth.provider.v1.Empty
+	31, // 31: berth.provider.v1.ProviderService.AddProfile:input_type -> berth.provider.v1.ProfileRequest
+	32, // 32: berth.provider.v1.ProviderService.RemoveProfiles:input_type -> berth.provider.v1.RemoveProfilesRequest
+	33, // 33: berth.provider.v1.ProviderService.Needs:input_type -> berth.provider.v1.Request
+	33, // 34: berth.provider.v1.ProviderService.Plan:input_type -> berth.provider.v1.Request
+	33, // 35: berth.provider.v1.ProviderService.Diff:input_type -> berth.provider.v1.Request
+	33, // 36: berth.provider.v1.ProviderService.Reserve:input_type -> berth.provider.v1.Request
+	4,  // 37: berth.provider.v1.ProviderService.Commit:input_type -> berth.provider.v1.CommitRequest
+	1,  // 38: berth.provider.v1.ProviderService.Models:input_type -> berth.provider.v1.Empty
+	5,  // 39: berth.provider.v1.ProviderService.Status:input_type -> berth.provider.v1.StatusRequest
+	34, // 40: berth.provider.v1.ProviderService.AddHosts:input_type -> berth.provider.v1.HostRequest
+	35, // 41: berth.provider.v1.ProviderService.Release:input_type -> berth.provider.v1.ReleaseRequest
+	36, // 42: berth.provider.v1.ProviderService.Replace:input_type -> berth.provider.v1.ReplaceRequest
+	37, // 43: berth.provider.v1.ProviderService.WhatIf:input_type -> berth.provider.v1.WhatIfRequest
+	38, // 44: berth.provider.v1.ProviderService.Waves:input_type -> berth.provider.v1.WavesRequest
+	39, // 45: berth.provider.v1.ProviderService.Capacity:input_type -> berth.provider.v1.CapacityRequest
+	40, // 46: berth.provider.v1.ProviderService.Growth:input_type -> berth.provider.v1.GrowthRequest
+	41, // 47: berth.provider.v1.ProviderService.Drain:input_type -> berth.provider.v1.DrainInput
+	42, // 48: berth.provider.v1.ProviderService.Rebalance:input_type -> berth.provider.v1.RebalanceInput
+	43, // 49: berth.provider.v1.ProviderService.Runbook:input_type -> berth.provider.v1.RunbookQuery
+	12, // 50: berth.provider.v1.ProviderService.LockSteps:input_type -> berth.provider.v1.LockStepsInput
+	44, // 51: berth.provider.v1.ProviderService.RecordSteps:input_type -> berth.provider.v1.StepUpdate
+	45, // 52: berth.provider.v1.ProviderService.Import:input_type -> berth.provider.v1.ImportRequest
+	46, // 53: berth.provider.v1.ProviderService.HandOver:input_type -> berth.provider.v1.HandOverRequest
+	47, // 54: berth.provider.v1.ProviderService.AddSource:input_type -> berth.provider.v1.AddSourceInput
+	1,  // 55: berth.provider.v1.ProviderService.Sources:input_type -> berth.provider.v1.Empty
+	48, // 56: berth.provider.v1.ProviderService.RefreshSources:input_type -> berth.provider.v1.RefreshInput
+	49, // 57: berth.provider.v1.ProviderService.RemoveSource:input_type -> berth.provider.v1.RemoveSourceRequest
+	50, // 58: berth.provider.v1.ProviderService.Apply:input_type -> berth.provider.v1.ApplyInput
+	0,  // 59: berth.provider.v1.ProviderService.CheckFeatures:output_type -> berth.provider.v1.FeatureList
+	6,  // 60: berth.provider.v1.ProviderService.Configure:output_type -> berth.provider.v1.ConfigureReply
+	7,  // 61: berth.provider.v1.ProviderService.Machines:output_type -> berth.provider.v1.MachinesReply
+	8,  // 62: berth.provider.v1.ProviderService.AddMachines:output_type -> berth.provider.v1.ChangesReply
+	8,  // 63: berth.provider.v1.ProviderService.EditMachines:output_type -> berth.provider.v1.ChangesReply
+	8,  // 64: berth.provider.v1.ProviderService.RemoveMachines:output_type -> berth.provider.v1.ChangesReply
+	51, // 65: berth.provider.v1.ProviderService.Profiles:output_type -> berth.provider.v1.ProfilesReply
+	8,  // 66: berth.provider.v1.ProviderService.AddProfile:output_type -> berth.provider.v1.ChangesReply
+	8,  // 67: berth.provider.v1.ProviderService.RemoveProfiles:output_type -> berth.provider.v1.ChangesReply
+	15, // 68: berth.provider.v1.ProviderService.Needs:output_type -> berth.provider.v1.PlanReply
+	15, // 69: berth.provider.v1.ProviderService.Plan:output_type -> berth.provider.v1.PlanReply
+	15, // 70: berth.provider.v1.ProviderService.Diff:output_type -> berth.provider.v1.PlanReply
+	15, // 71: berth.provider.v1.ProviderService.Reserve:output_type -> berth.provider.v1.PlanReply
+	15, // 72: berth.provider.v1.ProviderService.Commit:output_type -> berth.provider.v1.PlanReply
+	16, // 73: berth.provider.v1.ProviderService.Models:output_type -> berth.provider.v1.ModelsReply
+	15, // 74: berth.provider.v1.ProviderService.Status:output_type -> berth.provider.v1.PlanReply
+	15, // 75: berth.provider.v1.ProviderService.AddHosts:output_type -> berth.provider.v1.PlanReply
+	15, // 76: berth.provider.v1.ProviderService.Release:output_type -> berth.provider.v1.PlanReply
+	15, // 77: berth.provider.v1.ProviderService.Replace:output_type -> berth.provider.v1.PlanReply
+	9,  // 78: berth.provider.v1.ProviderService.WhatIf:output_type -> berth.provider.v1.ImpactReply
+	10, // 79: berth.provider.v1.ProviderService.Waves:output_type -> berth.provider.v1.ScheduleReply
+	52, // 80: berth.provider.v1.ProviderService.Capacity:output_type -> berth.provider.v1.CapacityReply
+	53, // 81: berth.provider.v1.ProviderService.Growth:output_type -> berth.provider.v1.GrowthReply
+	54, // 82: berth.provider.v1.ProviderService.Drain:output_type -> berth.provider.v1.RelocationEvent
+	54, // 83: berth.provider.v1.ProviderService.Rebalance:output_type -> berth.provider.v1.RelocationEvent
+	11, // 84: berth.provider.v1.ProviderService.Runbook:output_type -> berth.provider.v1.RunbookReply
+	13, // 85: berth.provider.v1.ProviderService.LockSteps:output_type -> berth.provider.v1.LockStepsEvent
+	14, // 86: berth.provider.v1.ProviderService.RecordSteps:output_type -> berth.provider.v1.RecordStepsReply
+	15, // 87: berth.provider.v1.ProviderService.Import:output_type -> berth.provider.v1.PlanReply
+	15, // 88: berth.provider.v1.ProviderService.HandOver:output_type -> berth.provider.v1.PlanReply
+	55, // 89: berth.provider.v1.ProviderService.AddSource:output_type -> berth.provider.v1.RefreshEvent
+	56, // 90: berth.provider.v1.ProviderService.Sources:output_type -> berth.provider.v1.SourcesReply
+	55, // 91: berth.provider.v1.ProviderService.RefreshSources:output_type -> berth.provider.v1.RefreshEvent
+	8,  // 92: berth.provider.v1.ProviderService.RemoveSource:output_type -> berth.provider.v1.ChangesReply
+	57, // 93: berth.provider.v1.ProviderService.Apply:output_type -> berth.provider.v1.ApplyEvent
+	59, // [59:94] is the sub-list for method output_type
+	24, // [24:59] is the sub-list for method input_type
+	24, // [24:24] is the sub-list for extension type_name
+	24, // [24:24] is the sub-list for extension extendee
+	0,  // [0:24] is the sub-list for field type_name
 }
 
 func init() { file_berth_provider_v1_service_proto_init() }
@@ -891,6 +1159,7 @@ func file_berth_provider_v1_service_proto_init() {
 	file_berth_provider_v1_inventory_proto_init()
 	file_berth_provider_v1_maintenance_proto_init()
 	file_berth_provider_v1_model_proto_init()
+	file_berth_provider_v1_operations_proto_init()
 	file_berth_provider_v1_plan_proto_init()
 	file_berth_provider_v1_profiles_proto_init()
 	file_berth_provider_v1_relocation_proto_init()
@@ -901,7 +1170,7 @@ func file_berth_provider_v1_service_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_berth_provider_v1_service_proto_rawDesc), len(file_berth_provider_v1_service_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   13,
+			NumMessages:   17,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -44,6 +44,9 @@ const (
 	ProviderService_Growth_FullMethodName         = "/berth.provider.v1.ProviderService/Growth"
 	ProviderService_Drain_FullMethodName          = "/berth.provider.v1.ProviderService/Drain"
 	ProviderService_Rebalance_FullMethodName      = "/berth.provider.v1.ProviderService/Rebalance"
+	ProviderService_Runbook_FullMethodName        = "/berth.provider.v1.ProviderService/Runbook"
+	ProviderService_LockSteps_FullMethodName      = "/berth.provider.v1.ProviderService/LockSteps"
+	ProviderService_RecordSteps_FullMethodName    = "/berth.provider.v1.ProviderService/RecordSteps"
 	ProviderService_Import_FullMethodName         = "/berth.provider.v1.ProviderService/Import"
 	ProviderService_HandOver_FullMethodName       = "/berth.provider.v1.ProviderService/HandOver"
 	ProviderService_AddSource_FullMethodName      = "/berth.provider.v1.ProviderService/AddSource"
@@ -89,6 +92,9 @@ type ProviderServiceClient interface {
 	Growth(ctx context.Context, in *GrowthRequest, opts ...grpc.CallOption) (*GrowthReply, error)
 	Drain(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[DrainInput, RelocationEvent], error)
 	Rebalance(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[RebalanceInput, RelocationEvent], error)
+	Runbook(ctx context.Context, in *RunbookQuery, opts ...grpc.CallOption) (*RunbookReply, error)
+	LockSteps(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[LockStepsInput, LockStepsEvent], error)
+	RecordSteps(ctx context.Context, in *StepUpdate, opts ...grpc.CallOption) (*RecordStepsReply, error)
 	Import(ctx context.Context, in *ImportRequest, opts ...grpc.CallOption) (*PlanReply, error)
 	HandOver(ctx context.Context, in *HandOverRequest, opts ...grpc.CallOption) (*PlanReply, error)
 	AddSource(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[AddSourceInput, RefreshEvent], error)
@@ -362,6 +368,39 @@ func (c *providerServiceClient) Rebalance(ctx context.Context, opts ...grpc.Call
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type ProviderService_RebalanceClient = grpc.BidiStreamingClient[RebalanceInput, RelocationEvent]
 
+func (c *providerServiceClient) Runbook(ctx context.Context, in *RunbookQuery, opts ...grpc.CallOption) (*RunbookReply, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(RunbookReply)
+	err := c.cc.Invoke(ctx, ProviderService_Runbook_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *providerServiceClient) LockSteps(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[LockStepsInput, LockStepsEvent], error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	stream, err := c.cc.NewStream(ctx, &ProviderService_ServiceDesc.Streams[2], ProviderService_LockSteps_FullMethodName, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	x := &grpc.GenericClientStream[LockStepsInput, LockStepsEvent]{ClientStream: stream}
+	return x, nil
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type ProviderService_LockStepsClient = grpc.BidiStreamingClient[LockStepsInput, LockStepsEvent]
+
+func (c *providerServiceClient) RecordSteps(ctx context.Context, in *StepUpdate, opts ...grpc.CallOption) (*RecordStepsReply, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(RecordStepsReply)
+	err := c.cc.Invoke(ctx, ProviderService_RecordSteps_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *providerServiceClient) Import(ctx context.Context, in *ImportRequest, opts ...grpc.CallOption) (*PlanReply, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(PlanReply)
@@ -384,7 +423,7 @@ func (c *providerServiceClient) HandOver(ctx context.Context, in *HandOverReques
 
 func (c *providerServiceClient) AddSource(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[AddSourceInput, RefreshEvent], error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
-	stream, err := c.cc.NewStream(ctx, &ProviderService_ServiceDesc.Streams[2], ProviderService_AddSource_FullMethodName, cOpts...)
+	stream, err := c.cc.NewStream(ctx, &ProviderService_ServiceDesc.Streams[3], ProviderService_AddSource_FullMethodName, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -407,7 +446,7 @@ func (c *providerServiceClient) Sources(ctx context.Context, in *Empty, opts ...
 
 func (c *providerServiceClient) RefreshSources(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[RefreshInput, RefreshEvent], error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
-	stream, err := c.cc.NewStream(ctx, &ProviderService_ServiceDesc.Streams[3], ProviderService_RefreshSources_FullMethodName, cOpts...)
+	stream, err := c.cc.NewStream(ctx, &ProviderService_ServiceDesc.Streams[4], ProviderService_RefreshSources_FullMethodName, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -430,7 +469,7 @@ func (c *providerServiceClient) RemoveSource(ctx context.Context, in *RemoveSour
 
 func (c *providerServiceClient) Apply(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[ApplyInput, ApplyEvent], error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
-	stream, err := c.cc.NewStream(ctx, &ProviderService_ServiceDesc.Streams[4], ProviderService_Apply_FullMethodName, cOpts...)
+	stream, err := c.cc.NewStream(ctx, &ProviderService_ServiceDesc.Streams[5], ProviderService_Apply_FullMethodName, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -477,6 +516,9 @@ type ProviderServiceServer interface {
 	Growth(context.Context, *GrowthRequest) (*GrowthReply, error)
 	Drain(grpc.BidiStreamingServer[DrainInput, RelocationEvent]) error
 	Rebalance(grpc.BidiStreamingServer[RebalanceInput, RelocationEvent]) error
+	Runbook(context.Context, *RunbookQuery) (*RunbookReply, error)
+	LockSteps(grpc.BidiStreamingServer[LockStepsInput, LockStepsEvent]) error
+	RecordSteps(context.Context, *StepUpdate) (*RecordStepsReply, error)
 	Import(context.Context, *ImportRequest) (*PlanReply, error)
 	HandOver(context.Context, *HandOverRequest) (*PlanReply, error)
 	AddSource(grpc.BidiStreamingServer[AddSourceInput, RefreshEvent]) error
@@ -568,6 +610,15 @@ func (UnimplementedProviderServiceServer) Drain(grpc.BidiStreamingServer[DrainIn
 }
 func (UnimplementedProviderServiceServer) Rebalance(grpc.BidiStreamingServer[RebalanceInput, RelocationEvent]) error {
 	return status.Error(codes.Unimplemented, "method Rebalance not implemented")
+}
+func (UnimplementedProviderServiceServer) Runbook(context.Context, *RunbookQuery) (*RunbookReply, error) {
+	return nil, status.Error(codes.Unimplemented, "method Runbook not implemented")
+}
+func (UnimplementedProviderServiceServer) LockSteps(grpc.BidiStreamingServer[LockStepsInput, LockStepsEvent]) error {
+	return status.Error(codes.Unimplemented, "method LockSteps not implemented")
+}
+func (UnimplementedProviderServiceServer) RecordSteps(context.Context, *StepUpdate) (*RecordStepsReply, error) {
+	return nil, status.Error(codes.Unimplemented, "method RecordSteps not implemented")
 }
 func (UnimplementedProviderServiceServer) Import(context.Context, *ImportRequest) (*PlanReply, error) {
 	return nil, status.Error(codes.Unimplemented, "method Import not implemented")
@@ -1039,6 +1090,49 @@ func _ProviderService_Rebalance_Handler(srv interface{}, stream grpc.ServerStrea
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type ProviderService_RebalanceServer = grpc.BidiStreamingServer[RebalanceInput, RelocationEvent]
 
+func _ProviderService_Runbook_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(RunbookQuery)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(ProviderServiceServer).Runbook(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: ProviderService_Runbook_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(ProviderServiceServer).Runbook(ctx, req.(*RunbookQuery))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _ProviderService_LockSteps_Handler(srv interface{}, stream grpc.ServerStream) error {
+	return srv.(ProviderServiceServer).LockSteps(&grpc.GenericServerStream[LockStepsInput, LockStepsEvent]{ServerStream: stream})
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type ProviderService_LockStepsServer = grpc.BidiStreamingServer[LockStepsInput, LockStepsEvent]
+
+func _ProviderService_RecordSteps_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(StepUpdate)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(ProviderServiceServer).RecordSteps(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: ProviderService_RecordSteps_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(ProviderServiceServer).RecordSteps(ctx, req.(*StepUpdate))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _ProviderService_Import_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(ImportRequest)
 	if err := dec(in); err != nil {
@@ -1232,6 +1326,14 @@ var ProviderService_ServiceDesc = grpc.ServiceDesc{
 			Handler:    _ProviderService_Growth_Handler,
 		},
 		{
+			MethodName: "Runbook",
+			Handler:    _ProviderService_Runbook_Handler,
+		},
+		{
+			MethodName: "RecordSteps",
+			Handler:    _ProviderService_RecordSteps_Handler,
+		},
+		{
 			MethodName: "Import",
 			Handler:    _ProviderService_Import_Handler,
 		},
@@ -1258,6 +1360,12 @@ var ProviderService_ServiceDesc = grpc.ServiceDesc{
 		{
 			StreamName:    "Rebalance",
 			Handler:       _ProviderService_Rebalance_Handler,
+			ServerStreams: true,
+			ClientStreams: true,
+		},
+		{
+			StreamName:    "LockSteps",
+			Handler:       _ProviderService_LockSteps_Handler,
 			ServerStreams: true,
 			ClientStreams: true,
 		},
