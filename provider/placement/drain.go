@@ -56,7 +56,10 @@ func Drain(ctx context.Context, fleet *Fleet, departures []Departure, o MoveOpti
 	if errors.Is(err, search.ErrInfeasible) {
 		return nil, refuseDrain(ctx, movers)
 	}
-	if err := cmp.Or(movers[0].explain(ctx, err), checkTogether(movers, choices)); err != nil {
+	if err := movers[0].explain(ctx, err); err != nil {
+		return nil, err
+	}
+	if err := checkTogether(movers, choices); err != nil {
 		return nil, err
 	}
 	usedNames := map[string]bool{}
@@ -162,7 +165,9 @@ func checkTogether(movers []*mover, chosen choices) error {
 			for _, h := range group.pending {
 				machine, fits := chosen[h], false
 				if m.isGuest(h) {
-					left[machine] = cmp.Or(left[machine], fleet.room[machine].clone())
+					if left[machine] == nil {
+						left[machine] = fleet.room[machine].clone()
+					}
 					fits = left[machine].take(m.guests[group.query])
 				} else {
 					fits, taken[machine] = !taken[machine], true

@@ -50,7 +50,7 @@ func newRebalancer(ctx context.Context, fleet *Fleet, d Departure, o Options) (*
 	for i := range present.hosts {
 		h := &present.hosts[i]
 		given, mayMove := d.Hosts[h.ID]
-		if mayMove && h.machine >= 0 && h.isJudged() {
+		if mayMove && h.machine >= 0 && present.isJudged(h) {
 			movable.Hosts[h.ID] = given
 		} else if mayMove {
 			unjudged = append(unjudged, h.Machine)
@@ -70,7 +70,7 @@ func newRebalancer(ctx context.Context, fleet *Fleet, d Departure, o Options) (*
 		return nil, err
 	}
 	if len(unjudged) > 0 {
-		m.notice("the hosts on %s stay, since a domain that their policies speak of is unknown: set it with berth machines set --domain", spelling.And(unjudged))
+		m.notice("the hosts on %s stay, since their hard policies cannot be judged there: give the machines a zone or domain with berth machines set", spelling.And(unjudged))
 	}
 	// An even spread also compares the domains that hold its units now.
 	for i, a := range present.apps {
@@ -85,8 +85,12 @@ func newRebalancer(ctx context.Context, fleet *Fleet, d Departure, o Options) (*
 }
 
 // isJudged reports whether a host is in a known domain of every kind that its hard policies speak of.
-func (h *hostInfo) isJudged() bool {
+// A multiple counts only the application's own zones.
+func (mv *modelView) isJudged(h *hostInfo) bool {
 	for _, u := range h.units {
+		if a := u.app; a.Multiple > 1 && !a.Policy().IsHard() && !a.spreadsOver(mv.zone(h)) {
+			return false
+		}
 		for _, kind := range u.app.kinds[2:] {
 			if u.app.isBoundOn(kind) && !h.Domain(kind).Known() {
 				return false

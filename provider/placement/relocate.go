@@ -17,9 +17,9 @@ import (
 type mode int
 
 const (
-	toLeave mode = 0
-	mayStay mode = 1 << iota
-	imagining
+	toLeave   mode = 0
+	mayStay   mode = 1
+	imagining mode = 2 // take machines that the fleet lacks
 )
 
 // The effort of improving on a valid answer. A rebalance has nothing else to offer.
@@ -37,38 +37,34 @@ type relocator struct {
 	machines [][]int
 	siteOf   []int32       // by machine
 	homes    map[int32]int // slots, by site
-	// pools numbers the storage pools of all the models, as a placer's does for one.
-	pools   *placer
-	rules   []rule
-	hosts   [][]*hostInfo // by class
-	offers  map[string]*offer
-	classes map[string]int
-	costs   map[relocation.Score]*relocation.Score
+	rules    []rule
+	hosts    [][]*hostInfo // by class
+	offers   map[string]*offer
+	classes  map[string]int
+	costs    map[relocation.Score]*relocation.Score
 }
 
 // relocate chooses the moves of some models on one fleet, within the first's budget. optimal is set if no moves are better.
 func relocate(movers []*mover, how mode) (chosen choices, optimal bool, err error) {
 	fleet := movers[0].fleet
 	r := &relocator{
-		fleet: fleet, how: how, pools: &placer{modelView: movers[0].modelView}, homes: map[int32]int{},
+		fleet: fleet, how: how, homes: map[int32]int{},
 		offers: map[string]*offer{}, classes: map[string]int{}, costs: map[relocation.Score]*relocation.Score{},
 	}
 	r.Effort = drainEffort
 	if how&mayStay != 0 {
 		r.Effort = rebalanceEffort
 	}
+	if err := sharePools(movers); err != nil {
+		return nil, false, err
+	}
 	var wants []*want
 	for _, m := range movers {
-		for _, pool := range m.pools {
-			if err := r.pools.notePool(pool); err != nil {
-				return nil, false, err
-			}
-		}
 		wants = append(wants, r.wantsOf(m)...)
 	}
 	r.addSlots(wants)
 	for _, w := range wants {
-		for _, h := range w.pending {
+		for _, h := range w.group.pending {
 			r.addHost(w, h)
 		}
 	}
@@ -80,16 +76,30 @@ func relocate(movers []*mover, how mode) (chosen choices, optimal bool, err erro
 	return r.decode(solution), solution.Optimal, nil
 }
 
+// sharePools makes the models number the storage pools alike, so that their loads can be added.
+func sharePools(movers []*mover) error {
+	for _, m := range movers[1:] {
+		for _, pool := range m.pools {
+			if err := movers[0].notePool(pool); err != nil {
+				return err
+			}
+		}
+	}
+	for _, m := range movers {
+		m.pools = movers[0].pools
+	}
+	return nil
+}
+
 // want is a pending group, with all that its hosts ask of a slot.
 type want struct {
-	*pendingGroup
 	*mover
+	group  *pendingGroup
 	fit    *bitset.BitSet
 	zones  []int
 	shares []relocation.Share
 	// meeting holds, by kind of preference, the machines that meet it, or nil.
 	meeting [preferenceKinds]*bitset.BitSet
-	pending []*hostInfo
 }
 
 // wantsOf also gathers a model's rules.
@@ -114,7 +124,7 @@ func (r *relocator) wantsOf(m *mover) (wants []*want) {
 	members := m.fleet.openMembers()
 	for _, group := range m.pending {
 		h := group.pending[0]
-		w := &want{pendingGroup: group, mover: m, fit: m.candidates[group.query], pending: group.pending}
+		w := &want{mover: m, group: group, fit: m.candidates[group.query]}
 		w.zones, _ = m.zonesFor(group, encodeOptions{})
 		switch {
 		case h.migrates && !m.scope.createsGuests:
@@ -176,14 +186,14 @@ func (r *relocator) addSlots(wants []*want) {
 	var sets []*bitset.BitSet
 	seen := map[*bitset.BitSet]bool{nil: true}
 	for _, w := range wants {
-		kinds = append(kinds, w.boundKinds(w.pending[0])...)
+		kinds = append(kinds, w.boundKinds(w.group.pending[0])...)
 		for _, set := range append(w.meeting[:], w.fit) {
 			if !seen[set] {
 				seen[set], sets = true, append(sets, set)
 			}
 		}
 		free.InPlaceUnion(w.fit)
-		for _, h := range w.pending {
+		for _, h := range w.group.pending {
 			if machine, known := r.fleet.find(w.given[h.ID]); known {
 				given[machine] = machine + 1
 			}
@@ -194,7 +204,7 @@ func (r *relocator) addSlots(wants []*want) {
 	for machine := range free.EachSet() {
 		at := int(machine)
 		if r.fleet.room[at] != nil {
-			r.addSlot(relocation.Member, r.pools.roomOf(at), at)
+			r.addSlot(relocation.Member, wants[0].roomOf(at), at)
 			continue
 		}
 		key := fmt.Append(nil, r.siteOf[at], r.fleet.reluctance(at), given[at])
@@ -222,8 +232,7 @@ func (r *relocator) addHost(w *want, h *hostInfo) {
 	o := r.offerFor(w, h)
 	class := relocation.Class{Load: search.Load{1}, Shares: w.shares, Options: o.options}
 	if w.isGuest(h) {
-		r.pools.guests, r.pools.candidates = w.guests[w.query:w.query+1], []*bitset.BitSet{w.fit}
-		class.Load = r.pools.loadOf(0)
+		class.Load = w.loadOn(w.guests[w.group.query], w.fit)
 	}
 	home, stays := r.homeOf(w, h)
 	key := fmt.Sprint(o.number, class.Load, class.Shares, home.Slot, stays)

@@ -78,8 +78,8 @@ func (r *relocator) offerFor(w *want, h *hostInfo) *offer {
 		case kind == relocation.Home || !slices.Contains(w.zones, zone):
 			continue
 		case kind == relocation.Imagined && r.fleet.misses(w.domainPredicates(h), r.fleet.machines[machine]) == nil:
-			cost[relocation.Missing], cost[relocation.SecondWish] = 1, count(zone != from.zone && r.how&mayStay == 0)
-			cost[relocation.Moves] = count(r.how&mayStay != 0)
+			cost[relocation.Missing], cost[relocation.SecondWish] = 1, oneIf(zone != from.zone && r.how&mayStay == 0)
+			cost[relocation.Moves] = oneIf(r.how&mayStay != 0)
 		case kind == relocation.Imagined || !w.fit.Test(uint(machine)) || machine == from.member || from.given >= 0 && machine != from.given:
 			continue
 		default:
@@ -91,7 +91,7 @@ func (r *relocator) offerFor(w *want, h *hostInfo) *offer {
 	return o
 }
 
-func count(holds bool) int64 { return int64(boolByte(holds)) }
+func oneIf(holds bool) int64 { return int64(boolByte(holds)) }
 
 func (r *relocator) shared(cost relocation.Score) *relocation.Score {
 	if r.costs[cost] == nil {
@@ -116,7 +116,7 @@ func (r *relocator) costOfMove(w *want, from origin, machine int) (cost relocati
 	misses := func(kind int) bool { return w.meeting[kind] != nil && !w.meeting[kind].Test(uint(machine)) }
 	var unmet int64
 	for kind := range preferenceKinds {
-		unmet = 2*unmet + count(misses(kind))
+		unmet = 2*unmet + oneIf(misses(kind))
 	}
 	physical := r.fleet.domainsOf(inventory.KindMachine).Of[machine]
 	stays, leavesZone := physical != localsearch.Own && int(physical) == from.physical, int(r.fleet.zone[machine]) != from.zone
@@ -125,16 +125,16 @@ func (r *relocator) costOfMove(w *want, from origin, machine int) (cost relocati
 		cost[relocation.Size] = r.fleet.cost[machine]
 	}
 	if r.how&mayStay != 0 {
-		cost[relocation.Reluctance] = count(reluctance > from.reluctance || misses(preferHalfAsLarge) || misses(preferDisk) || misses(preferKVM))
-		cost[relocation.Moves], cost[relocation.Differences] = 1, 2*count(leavesZone)+count(misses(preferNoSmaller))
+		cost[relocation.Reluctance] = oneIf(reluctance > from.reluctance || misses(preferHalfAsLarge) || misses(preferDisk) || misses(preferKVM))
+		cost[relocation.Moves], cost[relocation.Differences] = 1, 2*oneIf(leavesZone)+oneIf(misses(preferNoSmaller))
 		cost[relocation.LesserPreferences] = unmet
 		return cost
 	}
 	// A host leaves its zone rather than lose over half its size. A cluster's members are often its zones, and an
 	// instance's size is its own.
-	cost[relocation.FirstWish], cost[relocation.SecondWish], cost[relocation.ThirdWish] = count(misses(preferHalfAsLarge)), count(leavesZone), count(stays)
+	cost[relocation.FirstWish], cost[relocation.SecondWish], cost[relocation.ThirdWish] = oneIf(misses(preferHalfAsLarge)), oneIf(leavesZone), oneIf(stays)
 	if from.isGuest {
-		cost[relocation.FirstWish], cost[relocation.ThirdWish] = count(stays), 0
+		cost[relocation.FirstWish], cost[relocation.ThirdWish] = oneIf(stays), 0
 	}
 	cost[relocation.Reluctance], cost[relocation.Preferences] = reluctance/tierWeight, 2*unmet+reluctance%tierWeight
 	return cost

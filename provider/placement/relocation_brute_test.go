@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"reflect"
 	"slices"
 	"strconv"
 	"testing"
@@ -204,6 +205,12 @@ func departureOf(model *provider.Model, leaves func(host int) bool) placement.De
 	return d
 }
 
+// isExplained reports whether an error is a refusal that names machines to add, or policies to change.
+func isExplained(err error) bool {
+	r, refused := errors.AsType[*provider.Refusal](err)
+	return refused && (len(r.Shortages) > 0 || r.Conflict != nil && len(r.Conflict.Policies) > 0)
+}
+
 func TestRebalanceAgainstBruteForce(t *testing.T) {
 	outcomes := map[string]int{}
 	for seed := range uint64(worldCount() / 2) {
@@ -219,7 +226,7 @@ func TestRebalanceAgainstBruteForce(t *testing.T) {
 		})
 		fleet, models := w.state(nil)
 		moved, fewest, err := placement.Rebalance(t.Context(), fleet, departureOf(models[0], func(int) bool { return true }), placement.MoveOptions{})
-		if errors.Is(err, provider.ErrNoPlacement) && best == nil {
+		if isExplained(err) && best == nil {
 			outcomes["refused"]++
 			continue
 		}
@@ -299,7 +306,7 @@ func TestDrainAgainstBruteForce(t *testing.T) {
 			}
 		})
 		moved, models, err := w.drain(t.Context(), drained)
-		if refusal, refused := errors.AsType[*provider.Refusal](err); refused && leastStrays < 0 {
+		if refusal, refused := errors.AsType[*provider.Refusal](err); refused && isExplained(err) && leastStrays < 0 {
 			if err := w.drainWithRemedies(t.Context(), refusal, drained); err != nil {
 				t.Fatalf("seed %d: draining %v with what %v asks for: %v\n%s", seed, drained, refusal.Shortages, err, w)
 			}
@@ -316,5 +323,47 @@ func TestDrainAgainstBruteForce(t *testing.T) {
 	t.Log(outcomes)
 	if len(outcomes) < 7 {
 		t.Error("the outcomes are lopsided")
+	}
+}
+
+// These worlds have what the oracle does not know: unknown domains, the default zone, multiples and zones given up.
+func TestMovesInUntidyWorldsPassTheChecker(t *testing.T) {
+	outcomes := map[string]int{}
+	for seed := range uint64(worldCount() / 4) {
+		r := rand.New(rand.NewPCG(seed, 25))
+		w, ok := randomRunning(r, 1)
+		if !ok {
+			continue
+		}
+		for i := range w.machines[1:] {
+			m := &w.machines[i+1]
+			m.Zone = pick(r, m.Zone, m.Zone, m.Zone, m.Zone, "")
+			delete(m.Domains, pick(r, rack, power, "", "", "", "", "", ""))
+		}
+		drained := pick(r, w.at...)
+		fleet, models := w.state([]int{drained})
+		model := models[0]
+		model.Applications[0].Multiple, model.Settings.Zones = pick(r, 0, 0, 0, 2), pick(r, nil, nil, []string{"az1", "az2"})
+		_, drainErr := placement.Drain(t.Context(), fleet, []placement.Departure{departureOf(model, func(host int) bool { return w.at[host] == drained })}, placement.MoveOptions{})
+		moved, _, err := placement.Rebalance(t.Context(), fleet, everyHost(model), placement.MoveOptions{})
+		if err == nil && len(moved.Moves) > 0 {
+			shown := placement.Departure{Model: model, Hosts: map[string]string{}}
+			for _, move := range moved.Moves {
+				shown.Hosts[move.Host] = move.To
+			}
+			again, _, err := placement.Rebalance(t.Context(), fleet, shown, placement.MoveOptions{})
+			if err != nil || !reflect.DeepEqual(again.Moves, moved.Moves) {
+				t.Fatalf("seed %d: the moves %v were not made as shown: %v, %v\n%s", seed, moved.Moves, again.Moves, err, w)
+			}
+		}
+		for i, err := range []error{drainErr, err} {
+			outcomes[fmt.Sprint(i, err == nil)]++
+			if refusal, refused := errors.AsType[*provider.Refusal](err); err != nil && !isExplained(err) && (!refused || len(refusal.Clashes) == 0) {
+				t.Fatalf("seed %d, request %d: %v\n%s%+v", seed, i, err, w, model.Settings)
+			}
+		}
+	}
+	if len(outcomes) < 4 {
+		t.Errorf("the outcomes are lopsided: %v", outcomes)
 	}
 }

@@ -6,6 +6,8 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/bits-and-blooms/bitset"
+
 	"github.com/berth-project/berth/inventory"
 	"github.com/berth-project/berth/provider"
 	"github.com/berth-project/berth/provider/placement/search"
@@ -167,14 +169,17 @@ func (pl *placer) roomOf(member int) search.Load {
 
 // loadOf is what a query's instance takes. A pool that is the default of some candidates, and not of others, counts as both.
 func (pl *placer) loadOf(query int) search.Load {
-	g := pl.guests[query]
+	return pl.loadOn(pl.guests[query], pl.candidates[query])
+}
+
+func (pl *placer) loadOn(g guest, candidates *bitset.BitSet) search.Load {
 	load := search.Load{loadCores: int64(g.Cores), loadMem: int64(g.Mem)}
 	named := slices.Index(pl.pools, g.pool)
 	if named >= 0 {
 		load[loadNamedPools+named] = int64(g.RootDisk)
 	}
 	isDefault := func(member int) bool {
-		return pl.candidates[query].Test(uint(member)) && poolKey(pl.fleet.room[member].capacity, g.pool) == ""
+		return candidates.Test(uint(member)) && poolKey(pl.fleet.room[member].capacity, g.pool) == ""
 	}
 	if named < 0 || slices.ContainsFunc(pl.fleet.members, isDefault) {
 		load[loadDefaultPool] = int64(g.RootDisk)

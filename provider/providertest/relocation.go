@@ -98,6 +98,16 @@ var relocationChecks = []check{
 			"1 default az1-01>az1-03[]", "2 default az1-02>az2-02[zone az2, not az1]", "3 default az2-01>az2-03[]", "4 default az3-01>az3-02[48G of memory against 64G]",
 		})
 	}},
+	{"a drain in MAAS is carried out by an apply, and erases nothing", func(s *subject) {
+		server := s.withMAAS(2)
+		old := s.apply(byBerth(app("web", 1))).Hosts[0].Machine
+		s.same("deployer", only(s, s.drain(old, provider.MoveOptions{}).Moves).Deployer, provider.DeployerBerth)
+		s.same("safe to power off before the apply", s.whatIf(old).Safe, false)
+		s.apply(provider.Request{})
+		s.same("safe to power off after it", s.whatIf(old).Safe, true)
+		s.same("held", server.Held("berth"), map[string]string{"node0": "Deployed", "node1": "Deployed"})
+		s.mentions(fmt.Sprint(s.drain(old, dryRun).Notices), "berth release --model default "+old)
+	}},
 	{"a rebalance fills a new zone with the fewest moves", func(s *subject) {
 		s.stock(cloud(4))
 		s.reserve(request(spread(provider.SpreadEven, app("osd", 12))))

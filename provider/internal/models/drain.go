@@ -135,7 +135,10 @@ func (s *situation) noteStillInTool(down []string) {
 func Rebalance(request provider.RebalanceRequest) Mover {
 	return Mover{MoveOptions: request.MoveOptions, read: func(tx *state.Tx, s *situation) error {
 		snap, err := tx.InventorySnapshot(request.Model)
-		if err := cmp.Or(err, snap.MustExist()); err != nil {
+		if err == nil {
+			err = snap.MustExist()
+		}
+		if err != nil {
 			return err
 		}
 		s.reason, s.mayStay = rebalanceReason, true

@@ -7,8 +7,7 @@ import (
 	"github.com/berth-project/berth/provider/placement/search"
 )
 
-// construct leaves at home the hosts that have one, and places the others greedily, the largest and then those with
-// the fewest options first. It returns nil if one finds no room.
+// construct leaves at home the hosts that have one, and places the others greedily. It returns nil if one finds no room.
 func construct(p *Problem, budget *search.Budget) *state {
 	s := newState(p, budget)
 	var homeless []int
@@ -22,10 +21,7 @@ func construct(p *Problem, budget *search.Budget) *state {
 			s.add(class, home)
 		}
 	}
-	slices.SortStableFunc(homeless, func(a, b int) int {
-		x, y := &p.Classes[a], &p.Classes[b]
-		return cmp.Or(slices.Compare(y.Load[1:], x.Load[1:]), len(x.Options)-len(y.Options))
-	})
+	slices.SortStableFunc(homeless, p.largestFirst)
 	for _, class := range homeless {
 		for range p.Classes[class].Size {
 			option, _, found := s.cheapest(class)

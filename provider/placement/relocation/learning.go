@@ -7,9 +7,6 @@ import (
 	"github.com/berth-project/berth/provider/placement/search"
 )
 
-// stepsPerCell is about what it costs to state one option of one class. A problem is left alone if that would use up the effort.
-const stepsPerCell = 200
-
 // program is a problem as linear constraints.
 type program struct {
 	*Problem
@@ -31,11 +28,8 @@ type count struct {
 // improve looks by clause learning for an answer that is better than best in a goal, and no worse in those before it.
 // It returns one, or proves that there is none, unless the steps run out.
 func (p *Problem) improve(best *state, goal Goal, budget *search.Budget) (slots [][]int, proved bool) {
-	cells := 0
-	for _, c := range p.Classes {
-		cells += len(c.Options)
-	}
-	if int64(cells)*stepsPerCell > p.Effort {
+	cells := p.cells()
+	if int64(cells)*learningStepsPerCell > p.Effort {
 		return nil, false
 	}
 	var steps int64

@@ -1,14 +1,15 @@
 // Package relocation chooses which hosts move, and where to. The hosts of several models, whole machines and instances
 // alike, are one problem. Like package search, it works on numbers, and counts its work in steps.
 //
-// Steepest descent gives a first answer, or package search does, which also proves that there is none. Then each goal
-// in turn is compared with a lower bound. Where a gap is left, moves of two hosts, the search, and at last clause
-// learning try to close it.
+// Steepest descent gives a first answer, or packages binpack and search do, which also prove that there is none.
+// Then each goal in turn is compared with a lower bound. Where a gap is left, moves of two hosts, the search, and at
+// last clause learning try to close it.
 package relocation
 
 import (
 	"slices"
 
+	"github.com/berth-project/berth/provider/placement/binpack"
 	"github.com/berth-project/berth/provider/placement/search"
 )
 
@@ -115,17 +116,9 @@ type Solution struct {
 
 // Solve fails with search.ErrInfeasible, or with the budget's error.
 func Solve(p *Problem, budget *search.Budget) (*Solution, error) {
-	s := construct(p, budget)
-	if s != nil {
-		s.descend()
-	}
-	if s == nil || s.score[violations] > 0 {
-		slots, _, err := p.search(budget)
-		if err != nil {
-			return nil, err
-		}
-		s = stateOf(p, budget, slots)
-		s.descend()
+	s, err := p.firstAnswer(budget)
+	if err != nil {
+		return nil, err
 	}
 	o := optimiser{best: s, narrowed: p.clone(), budget: budget, optimal: true}
 	for goal := Missing; goal <= Moves; goal++ {
@@ -135,9 +128,48 @@ func Solve(p *Problem, budget *search.Budget) (*Solution, error) {
 	return &Solution{o.best.slots(), o.optimal}, nil
 }
 
+// firstAnswer takes the first of three methods that breaks no rule.
+func (p *Problem) firstAnswer(budget *search.Budget) (*state, error) {
+	s := construct(p, budget)
+	if s == nil {
+		switch slots, verdict := p.pack(budget); verdict {
+		case binpack.Infeasible:
+			return nil, search.ErrInfeasible
+		case binpack.Packed:
+			s = stateOf(p, budget, slots)
+		}
+	}
+	if s != nil {
+		s.descend()
+	}
+	if s != nil && s.score[violations] == 0 {
+		return s, nil
+	}
+	slots, _, err := p.search(budget)
+	if err != nil {
+		return nil, err
+	}
+	s = stateOf(p, budget, slots)
+	s.descend()
+	return s, nil
+}
+
 // clone returns a problem whose options and bounds can be replaced.
 func (p *Problem) clone() *Problem {
 	return &Problem{p.Slots, slices.Clone(p.Classes), slices.Clone(p.Rules), p.Effort}
+}
+
+// A method is not tried unless the effort gives it so many steps for each option of each class.
+const (
+	searchStepsPerCell   = 100
+	learningStepsPerCell = 1000
+)
+
+func (p *Problem) cells() (cells int) {
+	for _, c := range p.Classes {
+		cells += len(c.Options)
+	}
+	return cells
 }
 
 // optimiser improves a valid answer, goal by goal.
@@ -184,6 +216,9 @@ func (o *optimiser) searchFor(goal Goal, ideal *ideal) (least int64) {
 	p := o.narrowed
 	if goal != Zones && goal != Missing && goal != Moves {
 		p = ideal.Problem
+	}
+	if int64(p.cells())*searchStepsPerCell > p.Effort {
+		return 0
 	}
 	o.budget.WithLimit(p.Effort, func() {
 		slots, balanced, err := p.search(o.budget)
