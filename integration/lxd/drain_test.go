@@ -3,10 +3,11 @@
 package lxd_test
 
 import (
-	"bufio"
-	"strings"
+	"slices"
 	"testing"
 	"time"
+
+	"github.com/canonical/lxd/shared/api"
 
 	"github.com/berth-project/berth/integration/rig"
 	"github.com/berth-project/berth/provider"
@@ -52,20 +53,22 @@ func TestDrainOfAMember(t *testing.T) {
 	}
 	isEmpty("m2")
 
-	t.Log("a drain is killed again and again, each time later in a move")
-	o.run(0, "machines", "uncordon", "m2")
-	for _, delay := range []time.Duration{0, 300, 1200, 1600, 2200} {
+	t.Log("a drain is killed while LXD stops an instance, and the next while LXD copies it")
+	o.run(0, "machines", "uncordon", "machine=m2")
+	for _, operation := range []string{"Stopping instance", "Migrating instance"} {
+		began := time.Now()
 		cmd := o.command("drain", "m3", "--yes")
-		progress, err := cmd.StderrPipe()
-		must(t, err)
 		must(t, cmd.Start())
-		for lines := bufio.NewScanner(progress); lines.Scan(); {
-			if strings.Contains(lines.Text(), "moving to") {
-				break
+		rig.Eventually(t, operation, func() bool {
+			// Finished ones stay listed for some seconds, so a short one is not missed.
+			for _, listed := range decode[map[string][]api.Operation](t, lxd.LXC("query", "/1.0/operations?recursion=1")) {
+				if slices.ContainsFunc(listed, func(op api.Operation) bool { return op.Description == operation && op.CreatedAt.After(began) }) {
+					return true
+				}
 			}
-		}
-		time.Sleep(delay * time.Millisecond)
-		_ = cmd.Process.Kill() // it may have finished
+			return false
+		})
+		must(t, cmd.Process.Kill())
 		_ = cmd.Wait()
 	}
 	o.run(0, "drain", "m3", "--yes")

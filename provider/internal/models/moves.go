@@ -132,7 +132,13 @@ func BegunMigrations(tx *state.Tx) (moves []provider.Move, err error) {
 		// A former host's instance stays as it is until it is released.
 		if at := slices.IndexFunc(model.Hosts, func(h provider.Host) bool { return h.Machine == name && h.Guest != nil }); at >= 0 {
 			h := &model.Hosts[at]
-			moves = append(moves, provider.Move{Model: model.Name, Host: h.ID, From: h.Guest.Member, To: m.Migration.To, Instance: name, Resumed: true})
+			move := provider.Move{Model: model.Name, Host: h.ID, From: h.Guest.Member, To: m.Migration.To, Instance: name, Resumed: true}
+			for i := range model.Units {
+				if u := &model.Units[i]; u.Host == h.ID {
+					move.Units = append(move.Units, u.Name)
+				}
+			}
+			moves = append(moves, move)
 		}
 	}
 	return moves, nil
@@ -254,13 +260,18 @@ func (s *situation) refusalNotices(refusal *provider.Refusal) (notices []string)
 			if remedy.Room {
 				notices = append(notices, "an instance moves with its data, so only to another member of its own cluster")
 			}
-			zone := inventory.Domain{Kind: inventory.KindZone, Name: remedy.Zone}
-			if remedy.Zone != "" && s.isCordoned(zone) {
-				notices = append(notices, fmt.Sprintf("all of zone %s is cordoned, and still counts in a spread: to give it up, leave it out of berth models set %s --zones",
-					remedy.Zone, cmp.Or(shortage.Model, s.snaps[0].Model.Name)))
-			} else if at := slices.IndexFunc(remedy.Domains, s.isCordoned); at >= 0 {
-				notices = append(notices, fmt.Sprintf("all of %s is cordoned, and %s-spread: even counts it while it has a machine: to give it up, reserve a bundle that sets that to best",
-					remedy.Domains[at], remedy.Domains[at].Kind))
+			for _, domain := range append([]inventory.Domain{{Kind: inventory.KindZone, Name: remedy.Zone}}, remedy.Domains...) {
+				spreads := func(p provider.Policy) bool {
+					return domain.Kind == inventory.KindZone && p.Spread.IsHard() || p.Spreads[domain.Kind] == provider.SpreadEven
+				}
+				if domain.Name == "" || !slices.ContainsFunc(shortage.Policies, spreads) || !s.isCordoned(domain) {
+					continue
+				}
+				way := fmt.Sprintf("reserve a bundle with %s-spread: best", domain.Kind)
+				if domain.Kind == inventory.KindZone {
+					way = fmt.Sprintf("leave it out of berth models set %s --zones", cmp.Or(shortage.Model, s.snaps[0].Model.Name))
+				}
+				notices = append(notices, fmt.Sprintf("all of %s is cordoned, and still counts in a spread: to give it up, %s", domain, way))
 			}
 		}
 	}
