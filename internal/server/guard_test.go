@@ -212,7 +212,7 @@ func TestEveryFieldIsReportedOrWithheld(t *testing.T) {
 	t.Parallel()
 	withheld := []string{
 		"Pool", "Spaces", "SSHUser", "Source", "InstanceID", "Unavailable", "Install", "Outage", "Allocation", "Custody",
-		"Overridden", "Freed", "Taken", "ReportedBy", "Cordoned", "CordonReason", "Model", "Capacity", "Member", "StoragePool", "Domains", "VMHostID", "OuterVM",
+		"Overridden", "Freed", "Taken", "ReportedBy", "Cordoned", "CordonReason", "Model", "Capacity", "Member", "StoragePool", "Domains", "VMHostID", "OuterVM", "Migration",
 	}
 	s := serve(t, Config{})
 	s.sendAsAgent(clientTLS(t, s.joined("node").identity(), api.Protocol), hello(inventory.Machine{
@@ -220,7 +220,7 @@ func TestEveryFieldIsReportedOrWithheld(t *testing.T) {
 		Features: []string{"kvm"}, Base: "ubuntu@24.04", Address: "a", Platform: inventory.VM, Hypervisor: "h", PhysicalCores: 1, Sockets: 1,
 		MemUsableKiB: 1, MemSource: "m", NICs: cards("1"), GPUs: []inventory.GPU{{}}, Warnings: []string{"w"}, InUse: "u", LXD: &inventory.LXD{},
 		Hardware: &inventory.Hardware{NUMANodes: 1}, Install: &inventory.Install{ManualPower: true}, StoragePool: "p",
-		Domains: inventory.Domains{inventory.KindRack: "r1"}, VMHostID: "h",
+		Domains: inventory.Domains{inventory.KindRack: "r1"}, VMHostID: "h", Migration: &inventory.Migration{To: "m2"},
 	}))
 	for field, value := range reflect.ValueOf(*s.machine("node")).Fields() {
 		if value.IsZero() != slices.Contains(withheld, field.Name) {
