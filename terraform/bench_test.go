@@ -1,3 +1,5 @@
+//go:build unix
+
 package terraform
 
 import (
@@ -5,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -22,9 +25,12 @@ func BenchmarkPlan(b *testing.B) {
 			"api", app(100, "annotations", value.Map{"containers-on": "osd"}, "bindings", value.Map{"": "oam"}))
 	}
 	var keys []string
+	machines := value.Map{}
 	for i := range hosts {
-		keys = append(keys, fmt.Sprintf("'%d'", i))
+		keys = append(keys, fmt.Sprint("m", i))
+		machines[keys[i]] = value.Map{"constraints": "mem=64G"}
 	}
+	declared := with(model("osd", app(hosts, "to", value.TextList(keys))), "machines", machines)
 	bundle := value.Map{"name": "ceph", "bundle": fmt.Sprintf("machines: {%s: {constraints: mem=64G}}\napplications: {osd: {num_units: %d, to: [%s]}}",
 		strings.Join(keys, ": {constraints: mem=64G}, "), hosts, strings.Join(keys, ", "))}
 	for _, test := range []struct {
@@ -35,28 +41,41 @@ func BenchmarkPlan(b *testing.B) {
 		{"unchanged", cloud(hosts), cloud(hosts)},
 		{"grow", cloud(hosts - 10), cloud(hosts)},
 		{"shrink", cloud(hosts + 10), cloud(hosts)},
-		{"unchanged-bundle", bundle, bundle},
+		{"bundle-with-machines", bundle, bundle},
+		{"hcl-with-machines", declared, declared},
 	} {
 		b.Run(test.name, func(b *testing.B) {
 			w := newSite(b, 400).workspace("a")
 			w.apply(test.applied)
-			var inProvider time.Duration
+			var inProvider stopwatch
 			for b.Loop() {
-				inProvider += timePlan(w, test.next)
+				timePlan(w, test.next, inProvider.time)
 			}
 			b.ReportMetric(0, "ns/op") // which would count Terraform's side too
-			b.ReportMetric(float64(inProvider.Milliseconds())/float64(b.N), "ms/plan")
+			b.ReportMetric(float64(inProvider.elapsed.Milliseconds())/float64(b.N), "ms/plan")
+			b.ReportMetric(float64(inProvider.cpu.Milliseconds())/float64(b.N), "cpu-ms/plan")
 		})
 	}
 }
 
-// timePlan makes the calls of a plan, and adds up the time in them.
-func timePlan(w *workspace, config value.Map) (total time.Duration) {
-	timed := func(call func()) {
-		start := time.Now()
-		call()
-		total += time.Since(start)
-	}
+// stopwatch adds up the time that some calls take.
+type stopwatch struct{ elapsed, cpu time.Duration }
+
+func (s *stopwatch) time(call func()) {
+	start, cpu := time.Now(), cpuTime()
+	call()
+	s.elapsed += time.Since(start)
+	s.cpu += cpuTime() - cpu
+}
+
+func cpuTime() time.Duration {
+	var usage syscall.Rusage
+	_ = syscall.Getrusage(syscall.RUSAGE_SELF, &usage) // which cannot fail for this process
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+}
+
+// timePlan makes the calls of a plan, each under timed.
+func timePlan(w *workspace, config value.Map, timed func(func())) {
 	var r *run
 	timed(func() { r = w.start(w.name) })
 	ctx, schema := w.Context(), r.schemas.ResourceSchemas[w.kind]
@@ -91,5 +110,4 @@ func timePlan(w *workspace, config value.Map) (total time.Duration) {
 	if r.hear(diagnostics) {
 		w.Fatal(r.said)
 	}
-	return total
 }
