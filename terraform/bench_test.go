@@ -97,10 +97,11 @@ func timePlan(w *workspace, config value.Map, timed func(func())) {
 		TypeName: w.kind, Config: r.encode(schema, config), PriorState: r.encode(schema, prior), PriorPrivate: w.stored.private,
 		ProposedNewState: r.encode(schema, proposal(prior, config)),
 	}
+	// Terraform validates once by itself, and once as it plans.
+	toValidate := []*tfprotov6.DynamicValue{r.encode(schema, config), r.encode(schema, config)}
 	timed(func() {
-		// Terraform validates once by itself, and once as it plans.
-		for range 2 {
-			_, err := r.server.ValidateResourceConfig(ctx, &tfprotov6.ValidateResourceConfigRequest{TypeName: w.kind, Config: request.Config})
+		for _, config := range toValidate {
+			_, err := r.server.ValidateResourceConfig(ctx, &tfprotov6.ValidateResourceConfigRequest{TypeName: w.kind, Config: config})
 			w.ok(err)
 		}
 		planned, err := r.server.PlanResourceChange(ctx, request)

@@ -36,7 +36,7 @@ func (d dataSource) Schema(_ context.Context, _ datasource.SchemaRequest, respon
 }
 
 func (d dataSource) Read(ctx context.Context, request datasource.ReadRequest, response *datasource.ReadResponse) {
-	arguments := argumentsOf(request.Config.Raw, &response.Diagnostics)
+	arguments := allArguments(ctx, request.Config.Raw, &response.Diagnostics)
 	if d.s.unconfigured {
 		response.Diagnostics.AddError("The provider's arguments are not known yet", "Have this data source depend on whatever makes them known, so that it is read in the apply.")
 	}

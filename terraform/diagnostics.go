@@ -26,7 +26,8 @@ func (d *declaration) reworded(message string) string {
 	if !d.fromBundle() {
 		message = strings.ReplaceAll(message, "num_units", "units")
 	}
-	return flagPattern.ReplaceAllStringFunc(command.Plain(message), func(flag string) string {
+	message = strings.ReplaceAll(command.Plain(message), "with --overlay", "in overlays")
+	return flagPattern.ReplaceAllStringFunc(message, func(flag string) string {
 		if name := strings.ReplaceAll(flag[len("--"):], "-", "_"); requestArguments[name] != nil {
 			return name
 		}

@@ -20,7 +20,7 @@ const readBackTimeout = time.Minute
 
 func (r modelResource) Create(ctx context.Context, request resource.CreateRequest, response *resource.CreateResponse) {
 	diagnostics := &response.Diagnostics
-	d := declare(argumentsOf(request.Plan.Raw, diagnostics))
+	d := declare(allArguments(ctx, request.Config.Raw, diagnostics))
 	if diagnostics.HasError() {
 		return
 	}
@@ -49,7 +49,7 @@ func (r modelResource) Create(ctx context.Context, request resource.CreateReques
 
 func (r modelResource) Update(ctx context.Context, request resource.UpdateRequest, response *resource.UpdateResponse) {
 	diagnostics := &response.Diagnostics
-	d, held := declare(argumentsOf(request.Plan.Raw, diagnostics)), loadClaim(ctx, request.Private, diagnostics)
+	d, held := declare(allArguments(ctx, request.Config.Raw, diagnostics)), loadClaim(ctx, request.Private, diagnostics)
 	if diagnostics.HasError() {
 		return
 	}

@@ -26,8 +26,8 @@ func (r modelResource) ModifyPlan(ctx context.Context, request resource.ModifyPl
 		r.s.awaitsMachines.Store(true)
 		return
 	}
-	d := declare(argumentsOf(request.Config.Raw, diagnostics))
-	isUpdate, sameArguments := outputs.Prior != nil, request.Plan.Raw.Equal(request.State.Raw)
+	d := declare(allArguments(ctx, request.Config.Raw, diagnostics))
+	isUpdate, sameArguments := outputs.Prior != nil, request.Plan.Raw.Equal(request.State.Raw) && outputs.SameArguments()
 	var priorName string
 	if isUpdate {
 		diagnostics.Append(request.State.GetAttribute(ctx, path.Root("name"), &priorName)...)
@@ -159,9 +159,13 @@ func noticesBeyondVerdict(plan *provider.Plan) []string {
 	return notices
 }
 
+func (d *declaration) mayProvision() bool {
+	return d.arguments["provision"] == value.Unknown || value.As[bool](d.arguments["provision"])
+}
+
 // unprovisioned holds the ids of the hosts and containers that an apply is yet to bring up.
 func (d *declaration) unprovisioned(model *provider.Model) map[string]bool {
-	if d.arguments["provision"] == nil || d.arguments["provision"] == false {
+	if !d.mayProvision() {
 		return nil
 	}
 	berthDeploys := model.Settings.Deployer == provider.DeployerBerth || d.arguments["deployer"] == value.Unknown

@@ -70,10 +70,10 @@ func (modelResource) Schema(ctx context.Context, _ resource.SchemaRequest, respo
 	}
 }
 
-func (modelResource) ValidateConfig(_ context.Context, request resource.ValidateConfigRequest, response *resource.ValidateConfigResponse) {
-	d := declare(argumentsOf(request.Config.Raw, &response.Diagnostics))
+func (modelResource) ValidateConfig(ctx context.Context, request resource.ValidateConfigRequest, response *resource.ValidateConfigResponse) {
+	d := declare(allArguments(ctx, request.Config.Raw, &response.Diagnostics))
 	for _, name := range []string{"user_data", "ssh_keys", "join"} {
-		if withoutZeros(d.arguments)[name] != nil && (d.arguments["provision"] == nil || d.arguments["provision"] == false) {
+		if withoutZeros(d.arguments)[name] != nil && !d.mayProvision() {
 			response.Diagnostics.AddAttributeWarning(path.Root(name), name+" does nothing without provision", "Set provision = true to have berth bring the hosts up.")
 		}
 	}
@@ -116,7 +116,8 @@ func (r modelResource) Read(ctx context.Context, request resource.ReadRequest, r
 	diagnostics.Append(warnOfVerdict(status)...)
 	if held == nil {
 		claim{Mark: status.Settings.Manager, Imported: true}.save(ctx, response.Private, diagnostics)
-		setArguments(&response.State.Raw, importedArguments(&status.Model, outputs.New), diagnostics)
+		outputs.Arguments = importedArguments(&status.Model, outputs.New)
+		setArguments(&response.State.Raw, outputs.Arguments, diagnostics)
 	}
 }
 

@@ -4,6 +4,7 @@ package terraform
 
 import (
 	"context"
+	"maps"
 	"sync"
 	"sync/atomic"
 
@@ -26,7 +27,7 @@ import (
 
 // NewServer serves a provider that is not configured yet. The caller closes that.
 func NewServer(berth provider.Provider, version string) tfprotov6.ProviderServer {
-	return bypass.Wrap(providerserver.NewProtocol6(&session{berth: berth, version: version})())
+	return bypass.Wrap(providerserver.NewProtocol6(&session{berth: berth, version: version})(), "applications", "machines")
 }
 
 // session is one provider block, for one plan or one apply: Terraform starts a process for each.
@@ -108,6 +109,15 @@ func argumentsOf(object tftypes.Value, diagnostics *diag.Diagnostics) value.Map 
 	arguments, err := value.FromFramework(object)
 	if err != nil {
 		diagnostics.AddError("Cannot read the arguments", err.Error())
+	}
+	return arguments
+}
+
+// allArguments adds to those that the framework has the ones that were carried around it.
+func allArguments(ctx context.Context, object tftypes.Value, diagnostics *diag.Diagnostics) value.Map {
+	arguments := argumentsOf(object, diagnostics)
+	if arguments != nil {
+		maps.Copy(arguments, bypass.From(ctx).Arguments)
 	}
 	return arguments
 }

@@ -1,8 +1,8 @@
-// Package bypass carries the outputs of resources and data sources around terraform-plugin-framework.
+// Package bypass carries the large attributes of resources and data sources around terraform-plugin-framework.
 //
-// An output is a top-level attribute that no configuration can set. The framework walks and rebuilds every value of a state
-// many times in each call, which takes seconds for the outputs of a large model. So it is shown them as null, and
-// validates and plans the arguments alone. A resource finds its outputs in its context, as plain values.
+// The framework walks and rebuilds every value of a state many times in each call, which takes seconds for a model of
+// 1,000 hosts. So it is shown as null the outputs, which no configuration can set, and the arguments that Wrap is given.
+// A resource finds those in its context, as plain values. They can have no validator, default or plan modifier.
 package bypass
 
 import (
@@ -10,8 +10,9 @@ import (
 	"encoding/json/jsontext"
 	"encoding/json/v2"
 	"errors"
-	"fmt"
-	"sync"
+	"maps"
+	"reflect"
+	"slices"
 
 	"github.com/hashicorp/terraform-plugin-go/tfprotov6"
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
@@ -19,63 +20,53 @@ import (
 	"github.com/berth-project/berth/terraform/internal/value"
 )
 
-// Outputs are those of one call.
-type Outputs struct {
-	// Prior is nil if there is no prior state. Planned is set only in an apply.
-	Prior, Planned value.Map
-	// New is for the resource to set. It starts as Prior.
-	New value.Map
+// Carried is what one call keeps from the framework.
+type Carried struct {
+	// Prior, Planned and New are outputs. Prior is nil if there is no prior state, and Planned is set only
+	// in an apply. New is for the resource to set, and starts as Prior.
+	Prior, Planned, New value.Map
+	// Arguments are the configuration's or, in a call that has none, the prior state's. The new state gets them.
+	Arguments value.Map
+
+	priorArguments value.Map
 }
 
-type outputsKey struct{}
+// SameArguments reports whether the configuration has the prior state's.
+func (c *Carried) SameArguments() bool { return reflect.DeepEqual(c.Arguments, c.priorArguments) }
 
-// From returns the outputs of the call that a context belongs to.
-func From(ctx context.Context) *Outputs { return value.As[*Outputs](ctx.Value(outputsKey{})) }
+type carriedKey struct{}
 
-type server struct {
-	tfprotov6.ProviderServer
-	schemas func() (*tfprotov6.GetProviderSchemaResponse, error)
-}
+// From returns what is carried in the call that a context belongs to.
+func From(ctx context.Context) *Carried { return value.As[*Carried](ctx.Value(carriedKey{})) }
 
-// Wrap returns a server that keeps outputs from the framework's server.
-func Wrap(framework tfprotov6.ProviderServer) tfprotov6.ProviderServer {
-	return &server{framework, sync.OnceValues(func() (*tfprotov6.GetProviderSchemaResponse, error) {
-		return framework.GetProviderSchema(context.Background(), &tfprotov6.GetProviderSchemaRequest{})
-	})}
-}
-
-// call takes the outputs out of one request, and puts them into its response. It gathers its errors for the end.
+// call takes attributes out of one request, and puts them into its response. It gathers its errors for the end.
 type call struct {
-	Outputs
-	object tftypes.Type
-	names  []string
-	err    error
+	Carried
+	object                     tftypes.Type
+	outputNames, argumentNames []string
+	err                        error
 }
 
-func (s *server) newCall(typeName string, isDataSource bool) (*call, error) {
-	schemas, err := s.schemas()
-	if err != nil {
-		return nil, err
-	}
-	schema := schemas.ResourceSchemas[typeName]
-	if isDataSource {
-		schema = schemas.DataSourceSchemas[typeName]
-	}
-	if schema == nil {
-		return nil, fmt.Errorf("this provider has no %s", typeName)
-	}
+func newCall(schema *tfprotov6.Schema, arguments []string) *call {
 	c := &call{object: schema.ValueType()}
-	for _, attribute := range schema.Block.Attributes {
-		if attribute.Computed && !attribute.Optional {
-			c.names = append(c.names, attribute.Name)
+	for _, a := range schema.Block.Attributes {
+		switch {
+		case a.Computed && !a.Optional:
+			c.outputNames = append(c.outputNames, a.Name)
+		case slices.Contains(arguments, a.Name):
+			c.argumentNames = append(c.argumentNames, a.Name)
 		}
 	}
-	return c, nil
+	return c
 }
 
+// context is for the framework, once all has been taken from the request.
 func (c *call) context(ctx context.Context) context.Context {
 	c.New = c.Prior
-	return context.WithValue(ctx, outputsKey{}, &c.Outputs)
+	if c.Arguments == nil {
+		c.Arguments = maps.Clone(c.priorArguments)
+	}
+	return context.WithValue(ctx, carriedKey{}, &c.Carried)
 }
 
 // decode returns nil for a null or missing object.
@@ -94,119 +85,61 @@ func (c *call) encode(object value.Map, into *tfprotov6.DynamicValue) {
 	c.err = errors.Join(c.err, err)
 }
 
-// take returns the outputs of a state, and leaves them null in it.
-func (c *call) take(state *tfprotov6.DynamicValue) value.Map {
-	object := c.decode(state)
-	if object == nil {
-		return nil
-	}
-	outputs := value.Map{}
-	for _, name := range c.names {
-		outputs[name] = object[name]
+// cut moves some attributes from an object to a map of their own.
+func cut(object value.Map, names []string) value.Map {
+	part := make(value.Map, len(names))
+	for _, name := range names {
+		part[name] = object[name]
 		delete(object, name)
 	}
-	c.encode(object, state)
-	return outputs
+	return part
 }
 
-// takeStored is take for a state in JSON. It passes the arguments on as they are written, since a float64 cannot hold every number.
+// take returns what is carried of a state or a configuration, and leaves that null in it.
+func (c *call) take(state *tfprotov6.DynamicValue) (outputs, arguments value.Map) {
+	object := c.decode(state)
+	if object == nil {
+		return nil, nil
+	}
+	outputs, arguments = cut(object, c.outputNames), cut(object, c.argumentNames)
+	c.encode(object, state)
+	return outputs, arguments
+}
+
+// takeStored is take for a prior state in JSON. It leaves the rest as it is written, since a float64 cannot hold every number.
 func (c *call) takeStored(state *tfprotov6.RawState) (err error) {
 	var object map[string]jsontext.Value
 	if err := json.Unmarshal(state.JSON, &object); err != nil {
 		return err
 	}
-	c.Prior = value.Map{}
-	for _, name := range c.names {
-		var output any
+	carried := value.Map{}
+	for _, name := range slices.Concat(c.outputNames, c.argumentNames) {
+		var v any
 		if text, stored := object[name]; stored {
-			if err := json.Unmarshal(text, &output); err != nil {
+			if err := json.Unmarshal(text, &v); err != nil {
 				return err
 			}
 		}
-		c.Prior[name] = output
+		carried[name] = v
 		delete(object, name)
 	}
+	c.Prior, c.priorArguments = cut(carried, c.outputNames), carried
 	state.JSON, err = json.Marshal(object)
 	return err
 }
 
-// put gives a state the new outputs, and returns the call's errors.
+// put gives a state all that is carried, and returns the call's errors.
 func (c *call) put(state *tfprotov6.DynamicValue) error {
-	if object := c.decode(state); object != nil {
-		for _, name := range c.names {
-			object[name] = c.New[name]
-		}
-		c.encode(object, state)
+	object := c.decode(state)
+	if object == nil {
+		return c.err
 	}
+	for _, name := range c.outputNames {
+		object[name] = c.New[name]
+	}
+	for _, name := range c.argumentNames {
+		object[name] = c.Arguments[name]
+	}
+	c.encode(object, state)
 	return c.err
-}
-
-func (s *server) UpgradeResourceState(ctx context.Context, request *tfprotov6.UpgradeResourceStateRequest) (*tfprotov6.UpgradeResourceStateResponse, error) {
-	c, err := s.newCall(request.TypeName, false)
-	if err != nil {
-		return nil, err
-	}
-	if err := c.takeStored(request.RawState); err != nil {
-		return nil, fmt.Errorf("cannot read the state of a %s: %w", request.TypeName, err)
-	}
-	response, err := s.ProviderServer.UpgradeResourceState(c.context(ctx), request)
-	if err != nil {
-		return nil, err
-	}
-	return response, c.put(response.UpgradedState)
-}
-
-func (s *server) ReadResource(ctx context.Context, request *tfprotov6.ReadResourceRequest) (*tfprotov6.ReadResourceResponse, error) {
-	c, err := s.newCall(request.TypeName, false)
-	if err != nil {
-		return nil, err
-	}
-	c.Prior = c.take(request.CurrentState)
-	response, err := s.ProviderServer.ReadResource(c.context(ctx), request)
-	if err != nil {
-		return nil, err
-	}
-	return response, c.put(response.NewState)
-}
-
-func (s *server) PlanResourceChange(ctx context.Context, request *tfprotov6.PlanResourceChangeRequest) (*tfprotov6.PlanResourceChangeResponse, error) {
-	c, err := s.newCall(request.TypeName, false)
-	if err != nil {
-		return nil, err
-	}
-	c.Prior = c.take(request.PriorState)
-	c.take(request.ProposedNewState)
-	response, err := s.ProviderServer.PlanResourceChange(c.context(ctx), request)
-	if err != nil {
-		return nil, err
-	}
-	return response, c.put(response.PlannedState)
-}
-
-func (s *server) ApplyResourceChange(ctx context.Context, request *tfprotov6.ApplyResourceChangeRequest) (*tfprotov6.ApplyResourceChangeResponse, error) {
-	c, err := s.newCall(request.TypeName, false)
-	if err != nil {
-		return nil, err
-	}
-	c.Prior, c.Planned = c.take(request.PriorState), c.take(request.PlannedState)
-	if c.err != nil {
-		return nil, c.err
-	}
-	response, err := s.ProviderServer.ApplyResourceChange(c.context(ctx), request)
-	if err != nil {
-		return nil, err
-	}
-	return response, c.put(response.NewState)
-}
-
-func (s *server) ReadDataSource(ctx context.Context, request *tfprotov6.ReadDataSourceRequest) (*tfprotov6.ReadDataSourceResponse, error) {
-	c, err := s.newCall(request.TypeName, true)
-	if err != nil {
-		return nil, err
-	}
-	response, err := s.ProviderServer.ReadDataSource(c.context(ctx), request)
-	if err != nil {
-		return nil, err
-	}
-	return response, c.put(response.State)
 }

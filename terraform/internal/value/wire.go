@@ -34,7 +34,13 @@ func encode(e *msgpack.Encoder, v any, t tftypes.Type) error {
 		return e.EncodeString(v)
 	case int64:
 		return e.EncodeInt(v)
-	case nil, bool, float64:
+	case float64:
+		// JSON has no integers, and two equal numbers must decode alike.
+		if whole := int64(v); float64(whole) == v {
+			return e.EncodeInt(whole)
+		}
+		return e.EncodeFloat64(v)
+	case nil, bool:
 		return e.Encode(v)
 	}
 	return fmt.Errorf("a %T is no Terraform value", v)
