@@ -55,6 +55,7 @@ func dist(scratch, dir string, architectures []string) error {
 		if err := addTerraform(files, b); err != nil {
 			return err
 		}
+		files.link("terraform/modules", "../"+modulesFolder) // where the examples look, as in a checkout
 		name := fmt.Sprintf("berth_%s_%s.tar.gz", b.version, b.arch)
 		log.Printf("packing %s", name)
 		if err := files.archive(filepath.Join(dir, name), "berth-"+b.version, b.committed); err != nil {

@@ -33,6 +33,10 @@ func BenchmarkPlan(b *testing.B) {
 	declared := with(model("osd", app(hosts, "to", value.TextList(keys))), "machines", machines)
 	bundle := value.Map{"name": "ceph", "bundle": fmt.Sprintf("machines: {%s: {constraints: mem=64G}}\napplications: {osd: {num_units: %d, to: [%s]}}",
 		strings.Join(keys, ": {constraints: mem=64G}, "), hosts, strings.Join(keys, ", "))}
+	guarded := value.Map{}
+	for _, key := range keys {
+		guarded["osd/"+key] = value.Map{"host": key, "identity": "0f0f0f0f-0000-4000-8000-000000000001:" + key}
+	}
 	for _, test := range []struct {
 		name          string
 		applied, next value.Map
@@ -43,9 +47,13 @@ func BenchmarkPlan(b *testing.B) {
 		{"shrink", cloud(hosts + 10), cloud(hosts)},
 		{"bundle-with-machines", bundle, bundle},
 		{"hcl-with-machines", declared, declared},
+		{"guard", value.Map{"units": guarded}, value.Map{"units": guarded}},
 	} {
 		b.Run(test.name, func(b *testing.B) {
 			w := newSite(b, 400).workspace("a")
+			if test.name == "guard" {
+				w.kind = "berth_guard"
+			}
 			w.apply(test.applied)
 			var inProvider stopwatch
 			for b.Loop() {
@@ -95,7 +103,7 @@ func timePlan(w *workspace, config value.Map, timed func(func())) {
 	}
 	request := &tfprotov6.PlanResourceChangeRequest{
 		TypeName: w.kind, Config: r.encode(schema, config), PriorState: r.encode(schema, prior), PriorPrivate: w.stored.private,
-		ProposedNewState: r.encode(schema, proposal(prior, config)),
+		ProposedNewState: r.encode(schema, proposal(schema, prior, config)),
 	}
 	// Terraform validates once by itself, and once as it plans.
 	toValidate := []*tfprotov6.DynamicValue{r.encode(schema, config), r.encode(schema, config)}

@@ -52,7 +52,7 @@ func (d *declaration) attributeOf(application, argument, key string) path.Path {
 		return d.topology()
 	case app[argument] == nil:
 		return at
-	case value.As[value.Map](app[argument])[key] == nil:
+	case value.At(app[argument], key) == nil:
 		return at.AtName(argument)
 	}
 	return at.AtName(argument).AtMapKey(key)

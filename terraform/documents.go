@@ -62,7 +62,7 @@ func (m *sourceMap) node(v any, attribute path.Path) *document.Node {
 func (m *sourceMap) object(object any, attribute path.Path, keyOf func(name string) string) *document.Node {
 	n := &document.Node{Kind: document.Map, At: m.position(attribute)}
 	for _, name := range value.Keys(object) {
-		if v := value.As[value.Map](object)[name]; v != nil && value.Known(v) && keyOf(name) != "" {
+		if v := value.At(object, name); v != nil && value.Known(v) && keyOf(name) != "" {
 			addField(n, keyOf(name), m.node(v, attribute.AtName(name)))
 		}
 	}
@@ -73,7 +73,7 @@ func (m *sourceMap) object(object any, attribute path.Path, keyOf func(name stri
 func (m *sourceMap) entries(entries any, attribute path.Path, keyOf func(name string) string) *document.Node {
 	n := &document.Node{Kind: document.Map, At: m.position(attribute)}
 	for _, key := range value.Keys(entries) {
-		addField(n, key, m.object(value.As[value.Map](entries)[key], attribute.AtMapKey(key), keyOf))
+		addField(n, key, m.object(value.At(entries, key), attribute.AtMapKey(key), keyOf))
 	}
 	return n
 }

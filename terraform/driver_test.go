@@ -48,9 +48,10 @@ func (s *site) ok(err error) {
 	storetest.Check(s.TB, err)
 }
 
-func (s *site) status(model string) *provider.Plan {
+// status is that of the model which every test calls ceph.
+func (s *site) status() *provider.Plan {
 	s.Helper()
-	status, err := s.Status(s.Context(), model)
+	status, err := s.Status(s.Context(), "ceph")
 	s.ok(err)
 	return status
 }
@@ -134,11 +135,11 @@ func (r *run) refresh(kind string, stored object) (object, bool) {
 }
 
 // proposal is the configuration, with the prior outputs.
-func proposal(prior, config value.Map) value.Map {
+func proposal(schema *tfprotov6.Schema, prior, config value.Map) value.Map {
 	proposed := maps.Clone(config)
-	for name := range modelFields.attributes() {
-		if config != nil {
-			proposed[name] = prior[name]
+	for _, attribute := range schema.Block.Attributes {
+		if config != nil && attribute.Computed {
+			proposed[attribute.Name] = prior[attribute.Name]
 		}
 	}
 	return proposed
@@ -155,7 +156,7 @@ func (r *run) plan(kind string, prior object, config value.Map) (object, bool) {
 	}
 	planned, err := r.server.PlanResourceChange(r.Context(), &tfprotov6.PlanResourceChangeRequest{
 		TypeName: kind, Config: r.encode(schema, config), PriorState: r.encode(schema, prior.values), PriorPrivate: prior.private,
-		ProposedNewState: r.encode(schema, proposal(prior.values, config)),
+		ProposedNewState: r.encode(schema, proposal(schema, prior.values, config)),
 	})
 	r.ok(err)
 	return object{r.decode(planned.PlannedState), planned.PlannedPrivate}, !r.hear(planned.Diagnostics)
@@ -297,13 +298,7 @@ func (r *run) readData(kind string, config value.Map) value.Map {
 	return r.decode(response.State)
 }
 
-// at follows keys down into a value.
-func at(v any, keys ...string) any {
-	for _, key := range keys {
-		v = value.As[value.Map](v)[key]
-	}
-	return v
-}
+var at = value.At
 
 func same(t testing.TB, what string, got, want any) {
 	t.Helper()

@@ -13,6 +13,8 @@ import (
 
 	"github.com/berth-project/berth/document/spelling"
 	"github.com/berth-project/berth/provider/layout"
+	"github.com/berth-project/berth/terraform/internal/bypass"
+	"github.com/berth-project/berth/terraform/internal/value"
 )
 
 // guardResource is berth_guard. It is in the provider because a configuration cannot compare a plan with its own prior state.
@@ -23,17 +25,6 @@ var _ resource.ResourceWithModifyPlan = guardResource{}
 
 // allowAll is the entry of allow_destroy that stands for every unit.
 const allowAll = "*"
-
-type guardArguments struct {
-	Units        types.Map `tfsdk:"units"`
-	AllowDestroy types.Set `tfsdk:"allow_destroy"`
-}
-
-// guardedUnit is an entry of units.
-type guardedUnit struct {
-	Host     types.String `tfsdk:"host"`
-	Identity types.String `tfsdk:"identity"`
-}
 
 func (guardResource) Metadata(_ context.Context, request resource.MetadataRequest, response *resource.MetadataResponse) {
 	response.TypeName = request.ProviderTypeName + "_guard"
@@ -61,46 +52,34 @@ func (guardResource) ModifyPlan(ctx context.Context, request resource.ModifyPlan
 	if request.State.Raw.IsNull() {
 		return
 	}
-	diagnostics := &response.Diagnostics
-	var prior, planned guardArguments
-	diagnostics.Append(request.State.Get(ctx, &prior)...)
-	// A plan that destroys the guard has no arguments, so those of the last apply count.
+	running := value.As[value.Map](bypass.From(ctx).PriorArguments["units"])
+	arguments := allArguments(ctx, request.Plan.Raw, &response.Diagnostics)
+	// A plan that destroys the guard has no arguments, so what the last apply allowed counts.
 	destroying := request.Plan.Raw.IsNull()
 	if destroying {
-		planned.AllowDestroy = prior.AllowDestroy
-	} else {
-		diagnostics.Append(request.Plan.Get(ctx, &planned)...)
+		arguments = value.Map{"allow_destroy": argumentsOf(request.State.Raw, &response.Diagnostics)["allow_destroy"]}
 	}
-	var running map[string]guardedUnit
-	diagnostics.Append(prior.Units.ElementsAs(ctx, &running, false)...)
-	if diagnostics.HasError() {
-		return
-	}
-	if lost := destroyedUnits(running, planned); len(lost) > 0 {
-		diagnostics.AddError("This plan would destroy running units", explainGuard(lost, running, destroying))
+	if lost := destroyedUnits(running, arguments); len(lost) > 0 {
+		response.Diagnostics.AddError("This plan would destroy running units", explainGuard(lost, running, destroying))
 	}
 }
 
-// destroyedUnits names the running units that a plan does not provably keep, and does not allow to go.
-func destroyedUnits(running map[string]guardedUnit, planned guardArguments) []string {
-	allowed := map[string]bool{}
-	for _, entry := range planned.AllowDestroy.Elements() {
-		if name, isText := entry.(types.String); isText && name.ValueString() != "" {
-			allowed[name.ValueString()] = true
-		}
-	}
-	units := planned.Units.Elements()
-	return slices.DeleteFunc(layout.SortedKeys(running), func(name string) bool {
-		now, _ := units[name].(types.Object)
-		return running[name].Identity.Equal(now.Attributes()["identity"]) || allowed[allowAll] || allowed[name] || allowed[running[name].Host.ValueString()]
+// destroyedUnits names the running units that some arguments do not provably keep, and do not allow to go.
+func destroyedUnits(running, arguments value.Map) []string {
+	allowed := layout.SetOf(value.Strings(arguments["allow_destroy"]))
+	delete(allowed, "")
+	return slices.DeleteFunc(value.Keys(running), func(name string) bool {
+		identity := value.At(arguments, "units", name, "identity")
+		kept := identity != nil && identity == value.At(running, name, "identity")
+		return kept || allowed[allowAll] || allowed[name] || allowed[value.As[string](value.At(running, name, "host"))]
 	})
 }
 
-func explainGuard(lost []string, running map[string]guardedUnit, destroying bool) string {
+func explainGuard(lost []string, running value.Map, destroying bool) string {
 	described, quoted := make([]string, len(lost)), make([]string, len(lost))
 	for i, name := range lost {
 		described[i], quoted[i] = name, strconv.Quote(name)
-		if host := running[name].Host.ValueString(); host != "" {
+		if host := value.As[string](value.At(running, name, "host")); host != "" {
 			described[i] += " on host " + host
 		}
 	}

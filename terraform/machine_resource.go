@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"reflect"
 	"slices"
 	"strings"
@@ -246,9 +247,7 @@ func (r machineResource) Read(ctx context.Context, request resource.ReadRequest,
 		stored.ReportedBy, stored.Overridden = nil, nil
 		diagnostics.Append(response.Private.SetKey(ctx, importingKey, nil)...)
 	}
-	for name, v := range differences(&declared, stored) {
-		arguments[name] = v
-	}
+	maps.Copy(arguments, differences(&declared, stored))
 	setArguments(&response.State.Raw, arguments, diagnostics)
 }
 

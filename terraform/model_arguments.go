@@ -38,7 +38,7 @@ var requestArguments = map[string]schema.Attribute{
 }
 
 var applicationArguments = map[string]schema.Attribute{
-	"units":       numberArgument("How many units it is to have. Leave it out for a subordinate."),
+	"units":       numberArgument("How many units it is to have. Only one that has none, such as a subordinate, may leave it out."),
 	"to":          listArgument("Where its units go, as in a bundle: `new`, a key of `machines`, `APP`, `APP/N` or `zone:NAME`, after `lxd:` for a container."),
 	"constraints": textArgument("What each unit's machine must have, such as `mem=64G tags=nvme`."),
 	"annotations": mapArgument("Its policies, such as `zone-spread`, `apart-from` and `containers-on`, and any other annotations."),

@@ -31,6 +31,7 @@ func (r modelResource) ModifyPlan(ctx context.Context, request resource.ModifyPl
 	var priorName string
 	if isUpdate {
 		diagnostics.Append(request.State.GetAttribute(ctx, path.Root("name"), &priorName)...)
+		d.checkCounts(outputs.Prior)
 	}
 	if err := d.mistakes.Err(); err != nil {
 		diagnostics.Append(d.explain("plan", err)...)
@@ -101,7 +102,7 @@ func (d *declaration) basedOn(prior value.Map) {
 	d.forgetPlacedMappings(prior)
 	lost := []string{}
 	for name, unit := range value.As[value.Map](prior["units"]) {
-		if value.As[value.Map](unit)["down"] != nil {
+		if value.At(unit, "down") != nil {
 			lost = append(lost, name)
 		}
 	}

@@ -38,7 +38,7 @@ var defaultTimeouts = map[string]time.Duration{"create": 4 * time.Hour, "update"
 
 func withTimeout(ctx context.Context, arguments value.Map, operation string) (context.Context, context.CancelFunc) {
 	// The block's own validators have refused a text that is no duration.
-	timeout, err := time.ParseDuration(value.As[string](value.As[value.Map](arguments["timeouts"])[operation]))
+	timeout, err := time.ParseDuration(value.As[string](value.At(arguments["timeouts"], operation)))
 	if err != nil {
 		timeout = defaultTimeouts[operation]
 	}

@@ -47,7 +47,7 @@ func TestOutputs(t *testing.T) {
 	same(t, "planned containers", value.Keys(w.planned["containers"]), []string{"mon/0", "mon/1", "mon/2"})
 	same(t, "a new unit's host", at(w.planned, "units", "osd/4", "host"), "4")
 	same(t, "a new host's machine", at(w.planned, "hosts", "4", "machine"), value.Unknown)
-	status := w.status("ceph")
+	status := w.status()
 	for _, h := range status.Hosts {
 		for name, want := range (value.Map{"machine": h.Machine, "zone": h.Zone, "address": h.Address, "ssh_user": "ubuntu", "arch": "amd64", "source_type": "manual", "system_id": nil}) {
 			same(t, name, at(state, "hosts", h.ID, name), want)
@@ -117,11 +117,11 @@ func TestRandomHistories(t *testing.T) {
 			var before *provider.Plan
 			if step > 0 {
 				disturb(w.site, random)
-				before = w.status("ceph")
+				before = w.status()
 			}
 			w.apply(config)
 			if before != nil {
-				checkNothingMoved(t, before, w.status("ceph"))
+				checkNothingMoved(t, before, w.status())
 			}
 			if t.Failed() {
 				t.Fatalf("seed %d, step %d", seed, step)
@@ -131,7 +131,7 @@ func TestRandomHistories(t *testing.T) {
 }
 
 func disturb(s *site, random *rand.Rand) {
-	status := s.status("ceph")
+	status := s.status()
 	host := status.Hosts[random.IntN(len(status.Hosts))]
 	var err error
 	switch random.IntN(5) {
@@ -162,19 +162,20 @@ func TestADrainIsNotUndone(t *testing.T) {
 	before := w.apply(config)
 	_, err := s.Drain(t.Context(), provider.DrainRequest{Selectors: []string{value.As[string](at(before, "hosts", "1", "machine"))}}, provider.Operator{})
 	s.ok(err)
-	drained := s.status("ceph")
+	drained := s.status()
 	after := w.apply(config)
-	same(t, "the revision", s.status("ceph").Basis.Revision, drained.Basis.Revision)
+	same(t, "the revision", s.status().Basis.Revision, drained.Basis.Revision)
 	for _, h := range drained.Hosts {
 		same(t, "its machine", at(after, "hosts", h.ID, "machine"), h.Machine)
 		same(t, "whether it stayed", reflect.DeepEqual(at(before, "hosts", h.ID), at(after, "hosts", h.ID)), h.ID != "1")
 	}
 }
 
-func TestEveryApplicationCanBeDropped(t *testing.T) {
+func TestDroppingEveryUnit(t *testing.T) {
 	t.Parallel()
 	w := newSite(t, 1).workspace("a")
 	w.apply(model("old", app(1)))
+	w.refused(model("old", value.Map{}), "ERROR at applications.old", "write units = 0")
 	same(t, "units", value.Keys(w.apply(model("new", app(1)))["units"]), []string{"new/0"})
 }
 
@@ -206,9 +207,9 @@ func TestWhatChangedOutside(t *testing.T) {
 
 	_, err = s.Replace(t.Context(), provider.ReplaceRequest{Model: "ceph", Host: "db", With: "node07"})
 	s.ok(err)
-	revision := s.status("ceph").Basis.Revision
+	revision := s.status().Basis.Revision
 	same(t, "a host that was replaced", at(w.apply(config), "hosts", "db", "machine"), "node07")
-	same(t, "the revision after that", s.status("ceph").Basis.Revision, revision)
+	same(t, "the revision after that", s.status().Basis.Revision, revision)
 
 	_, err = s.Release(t.Context(), provider.ReleaseRequest{Model: "ceph", Units: []string{"web/1"}})
 	s.ok(err)
@@ -228,7 +229,7 @@ func TestAPlanIsStaleOnceItsModelChanges(t *testing.T) {
 		t.Error("a stale plan was applied")
 	}
 	w.says("Model ceph has changed since it was read")
-	same(t, "hosts", len(s.status("ceph").Hosts), 3)
+	same(t, "hosts", len(s.status().Hosts), 3)
 	w.apply(ceph(6, 1))
 }
 
@@ -269,7 +270,7 @@ func TestAnotherModelOfTheName(t *testing.T) {
 	theirs.says("no longer this resource's")
 	r := s.start("theirs")
 	r.apply("berth_model", stored, object{}, nil) // as with -refresh=false
-	same(t, "hosts after the destroy of an earlier model", len(s.status("ceph").Hosts), 3)
+	same(t, "hosts after the destroy of an earlier model", len(s.status().Hosts), 3)
 }
 
 func TestAModelThatAKilledApplyLeft(t *testing.T) {
@@ -285,7 +286,7 @@ func TestAModelThatAKilledApplyLeft(t *testing.T) {
 
 	w.stored = lost
 	w.apply(nil)
-	same(t, "hosts after a destroy from the state that was lost", len(s.status("ceph").Hosts), 3)
+	same(t, "hosts after a destroy from the state that was lost", len(s.status().Hosts), 3)
 }
 
 func TestOneNameTwiceInAnApply(t *testing.T) {
@@ -320,6 +321,7 @@ func TestImport(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, 4)
 	config := with(ceph(6, 3), "zones", value.List{"az1", "az2", "az3"})
+	value.As[value.Map](config["applications"])["logs"] = value.Map{"charm": "filebeat", "options": value.Map{"level": "info"}}
 	first, second := s.workspace("first"), s.workspace("second")
 	hosts := first.apply(config)["hosts"]
 	second.importFrom("ceph")
@@ -329,7 +331,7 @@ func TestImport(t *testing.T) {
 
 	second.apply(ceph(9, 3))
 	first.apply(nil)
-	same(t, "hosts after the first workspace's destroy", len(s.status("ceph").Hosts), 9)
+	same(t, "hosts after the first workspace's destroy", len(s.status().Hosts), 9)
 	second.apply(nil)
 	second.importFrom("ceph")
 	same(t, "an import of nothing", second.stored.values == nil, true)
@@ -440,15 +442,17 @@ func TestDiagnostics(t *testing.T) {
 		"at bundle: Cannot declare model ceph: bundle:3:":                                           {"name": "ceph", "bundle": "applications:\n  web:\n    num_units: many\n"},
 		"at overlays.0:":                      {"name": "ceph", "bundle": "applications: {web: {num_units: 1}}", "overlays": value.List{"a: ["}},
 		"at revision: revision cannot be set": with(model("web", app(1)), "revision", int64(1)),
-		"at name:":                            with(model("web", app(1)), "name", "a b"),
-		"at constraints:":                     with(model("web", app(1)), "constraints", "mem=lots"),
-		"at deployer:":                        with(model("web", app(1)), "deployer", "ansible"),
-		"at deploy_timeout:":                  with(model("web", app(1)), "deploy_timeout", "soon"),
-		"at erase:":                           with(model("web", app(1)), "erase", "yes"),
-		"at source:":                          with(model("web", app(1)), "source", "dc9"),
-		"at kernel:":                          with(model("web", app(1)), "kernel", "a b"),
-		"at lxd_profiles:":                    with(model("web", app(1)), "lxd_profiles", value.List{"nope"}),
-		"at timeouts.create":                  with(model("web", app(1)), "timeouts", value.Map{"create": "soon"}),
+		"at applications.web: Cannot declare model ceph: application web is null": model("web", nil),
+		`write file("ceph/bundle.yaml")`:                                          {"name": "ceph", "bundle": "ceph/bundle.yaml"},
+		"at name:":                                                                with(model("web", app(1)), "name", "a b"),
+		"at constraints:":                                                         with(model("web", app(1)), "constraints", "mem=lots"),
+		"at deployer:":                                                            with(model("web", app(1)), "deployer", "ansible"),
+		"at deploy_timeout:":                                                      with(model("web", app(1)), "deploy_timeout", "soon"),
+		"at erase:":                                                               with(model("web", app(1)), "erase", "yes"),
+		"at source:":                                                              with(model("web", app(1)), "source", "dc9"),
+		"at kernel:":                                                              with(model("web", app(1)), "kernel", "a b"),
+		"at lxd_profiles:":                                                        with(model("web", app(1)), "lxd_profiles", value.List{"nope"}),
+		"at timeouts.create":                                                      with(model("web", app(1)), "timeouts", value.Map{"create": "soon"}),
 	} {
 		s.workspace("a").refused(config, want)
 	}

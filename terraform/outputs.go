@@ -35,7 +35,7 @@ func newModelView(plan *provider.Plan, prior value.Map) *modelView {
 		}
 	}
 	for _, u := range plan.Units {
-		assign(u.Container, value.As[string](value.As[value.Map](priorUnits[u.Name])["container_key"]))
+		assign(u.Container, value.As[string](value.At(priorUnits[u.Name], "container_key")))
 	}
 	for _, u := range plan.Units {
 		assign(u.Container, u.Name)

@@ -27,7 +27,7 @@ import (
 
 // NewServer serves a provider that is not configured yet. The caller closes that.
 func NewServer(berth provider.Provider, version string) tfprotov6.ProviderServer {
-	return bypass.Wrap(providerserver.NewProtocol6(&session{berth: berth, version: version})(), "applications", "machines")
+	return bypass.Wrap(providerserver.NewProtocol6(&session{berth: berth, version: version})(), "applications", "machines", "units")
 }
 
 // session is one provider block, for one plan or one apply: Terraform starts a process for each.

@@ -33,7 +33,7 @@ func TestAHostThatWasReplacedIsBroughtUp(t *testing.T) {
 	_, err := s.Replace(t.Context(), provider.ReplaceRequest{Model: "ceph", Host: "0"})
 	s.ok(err)
 	after := w.apply(deployed(2))
-	same(t, "its machine in the plan", at(w.planned, "hosts", "0", "machine"), s.status("ceph").Hosts[0].Machine)
+	same(t, "its machine in the plan", at(w.planned, "hosts", "0", "machine"), s.status().Hosts[0].Machine)
 	same(t, "its address in the plan", at(w.planned, "hosts", "0", "address"), value.Unknown)
 	same(t, "its state", at(after, "hosts", "0", "state"), "ready")
 	same(t, "the other host in the plan", at(w.planned, "hosts", "1"), at(before, "hosts", "1"))
@@ -51,7 +51,7 @@ func TestOnlyANewHostMayGetAnotherMachine(t *testing.T) {
 	fake.Allocate(value.As[string](at(reserved, "hosts", "1", "system_id")), "other", "")
 	same(t, "applied", w.applyPlan(prior, planned, deployed(2)), false)
 	w.says("berth replace --model ceph 1")
-	same(t, "a placed host's machine", s.status("ceph").Hosts[1].Machine, at(reserved, "hosts", "1", "machine"))
+	same(t, "a placed host's machine", s.status().Hosts[1].Machine, at(reserved, "hosts", "1", "machine"))
 }
 
 func TestShrinkingErasesAndFinishes(t *testing.T) {

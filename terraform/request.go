@@ -5,6 +5,7 @@ import (
 	"encoding/json/v2"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -58,7 +59,7 @@ func (d *declaration) mistake(argument string, err error) {
 // layoutKnown reports whether all is known that decides which hosts, containers and units there are.
 func (d *declaration) layoutKnown() bool {
 	known := func(object any, names ...string) bool {
-		return object != value.Unknown && !slices.ContainsFunc(names, func(name string) bool { return !value.Known(value.As[value.Map](object)[name]) })
+		return object != value.Unknown && !slices.ContainsFunc(names, func(name string) bool { return !value.Known(value.At(object, name)) })
 	}
 	for _, app := range value.As[value.Map](d.arguments["applications"]) {
 		if !known(app, "units", "to", "annotations") {
@@ -87,6 +88,8 @@ func (d *declaration) requestKnown(except ...string) bool {
 
 func (d *declaration) fromBundle() bool { return d.arguments["bundle"] != nil }
 
+var bundlePath = regexp.MustCompile(`^[\w./-]+\.ya?ml$`)
+
 func (d *declaration) readTopology() {
 	found := len(d.mistakes)
 	for _, name := range []string{"applications", "machines", "relations", "default_base"} {
@@ -94,7 +97,14 @@ func (d *declaration) readTopology() {
 			d.mistake(name, fmt.Errorf("give %s or bundle, not both: overlays can add to a bundle", name))
 		}
 	}
-	switch {
+	for _, name := range value.Keys(d.arguments["applications"]) {
+		if d.application(name) == nil {
+			d.mistakes.Add(d.position(path.Root("applications").AtMapKey(name)), "application %s is null: leave it out, or give it units", name)
+		}
+	}
+	switch text := value.As[string](d.arguments["bundle"]); {
+	case bundlePath.MatchString(text):
+		d.mistake("bundle", fmt.Errorf("bundle takes a file's text, not its name: write file(%q)", text))
 	case d.fromBundle():
 	case d.arguments["overlays"] != nil:
 		d.mistake("overlays", errors.New("overlays need a bundle"))
@@ -162,24 +172,24 @@ func (d *declaration) readApplications() (*provider.Request, []string, error) {
 }
 
 func (d *declaration) application(name string) value.Map {
-	return value.As[value.Map](value.As[value.Map](d.arguments["applications"])[name])
+	return value.As[value.Map](value.At(d.arguments["applications"], name))
 }
 
 // readSettings clears each setting whose argument is left out, and leaves alone one whose argument is unknown.
 func (d *declaration) readSettings() {
-	word := func(v any) (string, error) { return strings.ToLower(strings.TrimSpace(value.As[string](v))), nil }
+	word := func(v any) string { return strings.ToLower(strings.TrimSpace(value.As[string](v))) }
 	list := func(v any) ([]string, error) { return value.Strings(v), nil }
 	flag := func(v any) (bool, error) { return value.As[bool](v), nil }
 	d.request.Settings = provider.SettingsChange{
 		Zones:        setting(d, "zones", list),
 		Profiles:     setting(d, "lxd_profiles", list),
-		Kernel:       setting(d, "kernel", word),
+		Kernel:       setting(d, "kernel", func(v any) (string, error) { return word(v), nil }),
 		Ephemeral:    setting(d, "ephemeral", flag),
 		HardwareSync: setting(d, "hardware_sync", flag),
 		Source:       setting(d, "source", func(v any) (string, error) { return strings.TrimSpace(value.As[string](v)), nil }),
 		Constraints:  setting(d, "constraints", func(v any) (constraints.Value, error) { return constraints.Parse(value.As[string](v)) }),
 		Deployer: setting(d, "deployer", func(v any) (provider.Deployer, error) {
-			name, _ := word(v)
+			name := word(v)
 			if !slices.Contains([]provider.Deployer{"", provider.DeployerJuju, provider.DeployerBerth}, provider.Deployer(name)) {
 				return "", fmt.Errorf("%.60q is not a deployer: write juju or berth", name)
 			}
@@ -203,13 +213,22 @@ func setting[T any](d *declaration, argument string, parse func(any) (T, error))
 	return &parsed
 }
 
+// checkCounts refuses to take a missing count for 0 where that would release units. Terraform drops a misspelt attribute of an object without a word.
+func (d *declaration) checkCounts(prior value.Map) {
+	for name, resolved := range value.As[value.Map](prior["resolved_applications"]) {
+		if app := d.application(name); app != nil && app["units"] == nil && value.As[int64](value.At(resolved, "units")) > 0 {
+			d.mistakes.Add(d.position(path.Root("applications").AtMapKey(name)), "application %s has units, and is given no count: write units = 0 to release them all", name)
+		}
+	}
+}
+
 // forgetPlacedMappings drops the entries of map_machines whose hosts are placed, so that one which has been moved since stays where it is.
 func (d *declaration) forgetPlacedMappings(prior value.Map) {
 	if len(d.request.MapMachines.Pairs) == 0 {
 		return
 	}
 	for _, host := range value.As[value.Map](prior["hosts"]) {
-		delete(d.request.MapMachines.Pairs, value.As[string](value.As[value.Map](host)["key"]))
+		delete(d.request.MapMachines.Pairs, value.As[string](value.At(host, "key")))
 	}
 }
 
@@ -218,7 +237,7 @@ func importedArguments(model *provider.Model, outputs value.Map) value.Map {
 	applications := value.Map{}
 	for name, resolved := range value.As[value.Map](outputs["resolved_applications"]) {
 		app := withoutZeros(value.As[value.Map](resolved))
-		if options := value.As[value.Map](value.As[value.Map](outputs["resolved_options"])[name]); len(options) > 0 {
+		if options := value.As[value.Map](value.At(outputs["resolved_options"], name)); len(options) > 0 {
 			app["options"] = options
 		}
 		applications[name] = app

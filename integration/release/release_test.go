@@ -127,7 +127,7 @@ func TestTheArchiveWorksAlone(t *testing.T) {
 
 	unpacked := filepath.Join(dist, "berth-"+tagged)
 	worksIn(t, unpacked, unpacked)
-	sh(t, unpacked, "ls LICENSE share/man/man1/berth-agent-join.1 share/zsh/site-functions/_berth; cmp berth-agent berth-agent-linux-"+runtime.GOARCH)
+	sh(t, unpacked, "ls LICENSE examples/terraform/juju/../../../terraform/modules/juju/machines.tf share/man/man1/berth-agent-join.1 share/zsh/site-functions/_berth; cmp berth-agent berth-agent-linux-"+runtime.GOARCH)
 
 	t.Run("and tofu finds the provider", func(t *testing.T) {
 		home := t.TempDir()

@@ -104,7 +104,7 @@ func (tf *Tofu) Command(args ...string) *exec.Cmd {
 	inherited := slices.DeleteFunc(os.Environ(), func(variable string) bool {
 		return slices.ContainsFunc([]string{"TF_", "BERTH_", "XDG_", "OTEL_"}, func(prefix string) bool { return strings.HasPrefix(variable, prefix) })
 	})
-	cmd.Dir, cmd.Env = tf.Dir, append(inherited, tf.Env...)
+	cmd.Dir, cmd.Env = tf.Dir, slices.Concat(inherited, tf.Env)
 	return cmd
 }
 

@@ -6,7 +6,6 @@ import (
 	"encoding/json/v2"
 	"fmt"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -129,10 +128,6 @@ func applyExactly(t testing.TB, tf *rig.Tofu, want map[string]string, flags ...s
 
 func planIsEmpty(tf *rig.Tofu, flags ...string) string {
 	return tf.Must(append([]string{"plan", "-detailed-exitcode"}, flags...)...)
-}
-
-func loseState(t testing.TB, tf *rig.Tofu) {
-	storetest.Check(t, os.RemoveAll(filepath.Join(tf.Dir, "terraform.tfstate")))
 }
 
 // mentions ignores how tofu has wrapped the lines.

@@ -1,7 +1,7 @@
 // Package bypass carries the large attributes of resources and data sources around terraform-plugin-framework.
 //
 // The framework walks and rebuilds every value of a state many times in each call, which takes seconds for a model of
-// 1,000 hosts. So it is shown as null the outputs, which no configuration can set, and the arguments that Wrap is given.
+// 1,000 hosts. So it is not shown the outputs, which no configuration can set, or the maps that Wrap is given.
 // A resource finds those in its context, as plain values. They can have no validator, default or plan modifier.
 package bypass
 
@@ -25,14 +25,12 @@ type Carried struct {
 	// Prior, Planned and New are outputs. Prior is nil if there is no prior state, and Planned is set only
 	// in an apply. New is for the resource to set, and starts as Prior.
 	Prior, Planned, New value.Map
-	// Arguments are the configuration's or, in a call that has none, the prior state's. The new state gets them.
-	Arguments value.Map
-
-	priorArguments value.Map
+	// Arguments are the configuration's or, in a call that has none, the same as PriorArguments. The new state gets them.
+	Arguments, PriorArguments value.Map
 }
 
 // SameArguments reports whether the configuration has the prior state's.
-func (c *Carried) SameArguments() bool { return reflect.DeepEqual(c.Arguments, c.priorArguments) }
+func (c *Carried) SameArguments() bool { return reflect.DeepEqual(c.Arguments, c.PriorArguments) }
 
 type carriedKey struct{}
 
@@ -44,17 +42,22 @@ type call struct {
 	Carried
 	object                     tftypes.Type
 	outputNames, argumentNames []string
-	err                        error
+	// standIns are what the framework gets for the arguments that it requires.
+	standIns value.Map
+	err      error
 }
 
 func newCall(schema *tfprotov6.Schema, arguments []string) *call {
-	c := &call{object: schema.ValueType()}
+	c := &call{object: schema.ValueType(), standIns: value.Map{}}
 	for _, a := range schema.Block.Attributes {
 		switch {
 		case a.Computed && !a.Optional:
 			c.outputNames = append(c.outputNames, a.Name)
 		case slices.Contains(arguments, a.Name):
 			c.argumentNames = append(c.argumentNames, a.Name)
+			if a.Required {
+				c.standIns[a.Name] = value.Map{}
+			}
 		}
 	}
 	return c
@@ -64,7 +67,7 @@ func newCall(schema *tfprotov6.Schema, arguments []string) *call {
 func (c *call) context(ctx context.Context) context.Context {
 	c.New = c.Prior
 	if c.Arguments == nil {
-		c.Arguments = maps.Clone(c.priorArguments)
+		c.Arguments = maps.Clone(c.PriorArguments)
 	}
 	return context.WithValue(ctx, carriedKey{}, &c.Carried)
 }
@@ -95,13 +98,18 @@ func cut(object value.Map, names []string) value.Map {
 	return part
 }
 
-// take returns what is carried of a state or a configuration, and leaves that null in it.
+// take returns what is carried of a state or a configuration, and leaves that out of it.
 func (c *call) take(state *tfprotov6.DynamicValue) (outputs, arguments value.Map) {
 	object := c.decode(state)
 	if object == nil {
 		return nil, nil
 	}
 	outputs, arguments = cut(object, c.outputNames), cut(object, c.argumentNames)
+	for name, standIn := range c.standIns {
+		if arguments[name] != nil {
+			object[name] = standIn
+		}
+	}
 	c.encode(object, state)
 	return outputs, arguments
 }
@@ -123,7 +131,7 @@ func (c *call) takeStored(state *tfprotov6.RawState) (err error) {
 		carried[name] = v
 		delete(object, name)
 	}
-	c.Prior, c.priorArguments = cut(carried, c.outputNames), carried
+	c.Prior, c.PriorArguments = cut(carried, c.outputNames), carried
 	state.JSON, err = json.Marshal(object)
 	return err
 }

@@ -16,7 +16,7 @@ type server struct {
 	schemas   func() (*tfprotov6.GetProviderSchemaResponse, error)
 }
 
-// Wrap returns a server that keeps all outputs, and the optional arguments of some names, from the framework's server.
+// Wrap returns a server that keeps all outputs, and the arguments of some names, which are maps, from the framework's server.
 func Wrap(framework tfprotov6.ProviderServer, arguments ...string) tfprotov6.ProviderServer {
 	return &server{framework, arguments, sync.OnceValues(func() (*tfprotov6.GetProviderSchemaResponse, error) {
 		return framework.GetProviderSchema(context.Background(), &tfprotov6.GetProviderSchemaRequest{})
@@ -88,7 +88,7 @@ func (s *server) ReadResource(ctx context.Context, request *tfprotov6.ReadResour
 	if err != nil {
 		return nil, err
 	}
-	c.Prior, c.priorArguments = c.take(request.CurrentState)
+	c.Prior, c.PriorArguments = c.take(request.CurrentState)
 	response, err := s.ProviderServer.ReadResource(c.context(ctx), request)
 	if err != nil {
 		return nil, err
@@ -102,7 +102,7 @@ func (s *server) PlanResourceChange(ctx context.Context, request *tfprotov6.Plan
 		return nil, err
 	}
 	_, c.Arguments = c.take(request.Config)
-	c.Prior, c.priorArguments = c.take(request.PriorState)
+	c.Prior, c.PriorArguments = c.take(request.PriorState)
 	c.take(request.ProposedNewState)
 	response, err := s.ProviderServer.PlanResourceChange(c.context(ctx), request)
 	if err != nil {
@@ -117,7 +117,7 @@ func (s *server) ApplyResourceChange(ctx context.Context, request *tfprotov6.App
 		return nil, err
 	}
 	_, c.Arguments = c.take(request.Config)
-	c.Prior, c.priorArguments = c.take(request.PriorState)
+	c.Prior, c.PriorArguments = c.take(request.PriorState)
 	c.Planned, _ = c.take(request.PlannedState)
 	if c.err != nil {
 		return nil, c.err
@@ -129,7 +129,7 @@ func (s *server) ApplyResourceChange(ctx context.Context, request *tfprotov6.App
 	// After a failed update the old arguments stay, as the framework's do, so that the next plan tries again.
 	failed := slices.ContainsFunc(response.Diagnostics, func(d *tfprotov6.Diagnostic) bool { return d.Severity == tfprotov6.DiagnosticSeverityError })
 	if failed && c.Prior != nil {
-		c.Arguments = c.priorArguments
+		c.Arguments = c.PriorArguments
 	}
 	return response, c.put(response.NewState)
 }

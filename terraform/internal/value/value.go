@@ -25,6 +25,14 @@ func As[T any](v any) T {
 	return typed
 }
 
+// At follows keys down through maps. It is nil if one of them leads nowhere.
+func At(v any, keys ...string) any {
+	for _, key := range keys {
+		v = As[Map](v)[key]
+	}
+	return v
+}
+
 // Known reports whether a value holds no Unknown, at any depth.
 func Known(v any) bool {
 	switch v := v.(type) {
