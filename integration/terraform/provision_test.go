@@ -156,3 +156,40 @@ output "running" { value = sort([for host in berth_model.web.hosts : host.machin
 		storetest.Equal(t, len(lxd.Instances("default")), 0)
 	}
 }
+
+func TestContainersThroughAnAgent(t *testing.T) {
+	t.Parallel()
+	lxd := rig.NewLXDHost(t).Start()
+	lxd.AddBridge()
+	s := servedSite(t)
+	agent := []string{"LXD_SOCKET=" + lxd.Socket, "BERTH_AGENT_DIR=" + t.TempDir(), rig.Binary("berth-agent")}
+	if got := rig.RunProgram(t, s.berth("", "token"), "env", append(agent, "join", "--name=node1")...); got.Code != 0 {
+		t.Fatalf("cannot join: %+v", got)
+	}
+	rig.Start(t, slices.Concat([]string{"env"}, agent, []string{"run"})...)
+	tf := s.configure(fmt.Sprintf(`
+variable "units" { default = 2 }
+resource "berth_model" "web" {
+  name      = "web"
+  deployer  = "berth"
+  provision = true
+  applications = {
+    node = { units = 1 }
+    web  = { units = var.units, constraints = "image-id=%s mem=128M", annotations = { containers-on = "node" } }
+  }
+  timeouts { create = "2m" }
+}
+output "running" { value = sort([for c in berth_model.web.containers : c.instance_id if c.state == "ready" && c.address != null]) }
+`, rig.LXDImage))
+	for _, units := range []int{2, 1} {
+		flag := fmt.Sprint("-var=units=", units)
+		tf.Must("apply", "-auto-approve", flag)
+		var running []string
+		tf.Output("running", &running)
+		storetest.Equal(t, running, slices.Sorted(maps.Keys(lxd.Instances("default"))))
+		storetest.Equal(t, len(running), units)
+		planIsEmpty(tf, flag)
+	}
+	tf.Must("destroy", "-auto-approve", "-var=units=1")
+	storetest.Equal(t, len(lxd.Instances("default")), 0)
+}
