@@ -232,4 +232,6 @@ var unitFields = fields[unitView]{
 	boolField("owns_host", "Whether its container got a host of its own.", func(u unitView) bool { return u.OwnsHost }),
 	boolField("confirmed", "Whether `berth import` found it where it is.", func(u unitView) bool { return u.Confirmed }),
 	textField("down", "Why it is lost, if it is.", func(u unitView) string { return u.Down }),
+	textField("state", "How far its operations have come, if a TOSCA template gave it any.", func(u unitView) provider.State { return u.State }),
+	textField("cause", "What those lack.", func(u unitView) string { return u.Cause }),
 }
