@@ -256,7 +256,8 @@ func (r machineResource) Delete(ctx context.Context, request resource.DeleteRequ
 	_, err := r.s.berth.RemoveMachines(ctx, []string{name})
 	switch {
 	case errors.Is(err, provider.ErrHeld):
-		response.Diagnostics.AddError("Cannot remove machine "+name, err.Error()+"\n\nFirst move its host to another machine with berth replace, or shrink that model.")
+		response.Diagnostics.AddError("Cannot remove machine "+name, err.Error()+"\n\nFirst move its host to another machine, with berth drain or berth replace. "+
+			"Or put this resource back, and shrink that model in an apply of its own: Terraform removes a machine before it changes a model that depends on it.")
 	case err != nil && !errors.Is(err, provider.ErrNotFound):
 		response.Diagnostics.AddError("Cannot remove machine "+name, err.Error())
 	}
