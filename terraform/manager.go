@@ -53,7 +53,7 @@ type privateState interface {
 	SetKey(ctx context.Context, key string, value []byte) diag.Diagnostics
 }
 
-// loadClaim returns nil for a resource that is being imported.
+// loadClaim returns nil for a resource that is new, is being imported, or is being replaced because it is tainted.
 func loadClaim(ctx context.Context, private privateState, diagnostics *diag.Diagnostics) (c *claim) {
 	text, found := private.GetKey(ctx, claimKey)
 	diagnostics.Append(found...)
@@ -72,6 +72,28 @@ func (c claim) save(ctx context.Context, private privateState, diagnostics *diag
 		diagnostics.AddError("Cannot write the private state", err.Error())
 	}
 	diagnostics.Append(private.SetKey(ctx, claimKey, text)...)
+}
+
+// planFor notes that a resource plans to create, keep or destroy a model, and refuses a second one that does. Terraform
+// would run the two in no order, so that one could take over the model while the other destroys it.
+//
+// A resource is known by its claim, which Terraform also passes when it plans a replacement. Two new resources have
+// none, and Create refuses the second.
+func (s *session) planFor(name string, held *claim) (diagnostics diag.Diagnostics) {
+	if _, created := s.created.Load(name); created {
+		return nil // this is the apply, where create_before_destroy has the old resource planned again
+	}
+	var planner any
+	if held != nil {
+		planner = held.Mark
+	}
+	if first, _ := s.planners.LoadOrStore(name, planner); first != planner {
+		diagnostics.AddError("Two resources are for model "+name, "One has it in Terraform's state, and another would create it. "+
+			"If you have renamed or moved the resource, say so, and the model stays as it is:\n\n"+
+			"  moved {\n    from = berth_model.OLD\n    to   = berth_model.NEW\n  }\n\n"+
+			"Otherwise give the new one another name, or destroy the old one in an apply of its own.")
+	}
+	return diagnostics
 }
 
 // errExists means that a model to be created is there already, and may be someone else's.

@@ -22,16 +22,24 @@ import (
 // ModifyPlan is called for the plan that is shown, and again just before the apply. All that the first call makes known must be the same in the second.
 func (r modelResource) ModifyPlan(ctx context.Context, request resource.ModifyPlanRequest, response *resource.ModifyPlanResponse) {
 	diagnostics, outputs := &response.Diagnostics, bypass.From(ctx)
+	held := loadClaim(ctx, request.Private, diagnostics)
+	var priorName string
+	if !request.State.Raw.IsNull() {
+		diagnostics.Append(request.State.GetAttribute(ctx, path.Root("name"), &priorName)...)
+		// With -refresh=false, Read has not seen it.
+		r.s.tracked.Store(priorName, true)
+		diagnostics.Append(r.s.planFor(priorName, held)...)
+	}
 	if request.Plan.Raw.IsNull() {
 		r.s.awaitsMachines.Store(true)
 		return
 	}
 	d := declare(allArguments(ctx, request.Config.Raw, diagnostics))
 	isUpdate, sameArguments := outputs.Prior != nil, request.Plan.Raw.Equal(request.State.Raw) && outputs.SameArguments()
-	var priorName string
 	if isUpdate {
-		diagnostics.Append(request.State.GetAttribute(ctx, path.Root("name"), &priorName)...)
 		d.checkCounts(outputs.Prior)
+	} else if d.request.Model != "" {
+		diagnostics.Append(r.s.planFor(d.request.Model, held)...)
 	}
 	if err := d.mistakes.Err(); err != nil {
 		diagnostics.Append(d.explain("plan", err)...)

@@ -182,7 +182,11 @@ func (r modelResource) Delete(ctx context.Context, request resource.DeleteReques
 	switch {
 	case errors.Is(err, provider.ErrNotFound):
 		return
-	case err == nil && (held == nil || held.Mark != plan.Settings.Manager):
+	case err == nil && held == nil && plan.Basis.Revision != value.As[int64](bypass.From(ctx).Prior["revision"]):
+		// Terraform passes no private state when it replaces a tainted resource. Then only the revision
+		// shows that this is the model in which Read found the mark.
+		err = provider.ErrStale
+	case err == nil && held != nil && held.Mark != plan.Settings.Manager:
 		diagnostics.Append(notOurs(d.request.Model))
 		return
 	case err == nil:
@@ -196,5 +200,6 @@ func (r modelResource) Delete(ctx context.Context, request resource.DeleteReques
 		return
 	}
 	r.s.created.Delete(d.request.Model)
+	r.s.planners.Delete(d.request.Model)
 	diagnostics.Append(d.warn(plan.Notices)...)
 }

@@ -298,6 +298,66 @@ func TestOneNameTwiceInAnApply(t *testing.T) {
 	same(t, "created", []bool{first, second}, []bool{true, false})
 }
 
+// A resource that is renamed without a moved block is destroyed and created at once. One that is copied would take the other's model.
+func TestTwoResourcesForOneModel(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, 4)
+	w := s.workspace("a")
+	w.apply(ceph(3, 1))
+	for what, oldConfig := range map[string]value.Map{"destroyed": nil, "kept": ceph(3, 1), "given another name": with(ceph(3, 1), "name", "other")} {
+		for _, newFirst := range []bool{false, true} {
+			r := s.start("a")
+			if newFirst {
+				r.plan("berth_model", object{}, ceph(3, 1))
+			}
+			prior, _ := r.refresh("berth_model", w.stored)
+			r.plan("berth_model", prior, oldConfig)
+			if !newFirst {
+				r.plan("berth_model", object{}, ceph(3, 1))
+			}
+			if said := strings.Join(r.said, "\n"); !strings.Contains(said, "Two resources are for model ceph") {
+				t.Errorf("the old resource is %s, the new one is planned first: %v; the plan said:\n%s", what, newFirst, said)
+			}
+		}
+	}
+}
+
+// Terraform destroys a tainted resource with the private state of its successor's plan, which is empty.
+func TestReplacingATaintedModel(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, 4)
+	w := s.workspace("a")
+	earlier := object{values: w.apply(ceph(3, 1))}
+	tainted := object{values: w.apply(ceph(6, 1))}
+	r := s.start("a")
+	if _, ok := r.apply("berth_model", earlier, object{}, nil); ok {
+		t.Error("a model that has changed since it was read was given up")
+	}
+	same(t, "hosts", len(s.status().Hosts), 6)
+
+	r.apply("berth_model", tainted, object{}, nil)
+	if _, err := s.Status(t.Context(), "ceph"); !errors.Is(err, provider.ErrNotFound) {
+		t.Errorf("the tainted model is still there: %v; the apply said %q", err, r.said)
+	}
+}
+
+func TestReplacingAModelThatWasNotRead(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, 4)
+	w := s.workspace("a")
+	w.apply(model("old", app(1)))
+	config := model("web", app(1))
+	w.apply(config)
+	// These are Terraform's calls for -replace with -refresh=false.
+	r := s.start("a")
+	update, _ := r.plan("berth_model", w.stored, config)
+	planned, ok := r.plan("berth_model", object{private: update.private}, config)
+	if !ok {
+		t.Fatal(r.said)
+	}
+	same(t, "hosts", value.Keys(planned.values["hosts"]), []string{"0"})
+}
+
 func TestReplacingAModelOnAFullFleet(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, 1)

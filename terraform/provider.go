@@ -45,6 +45,8 @@ type session struct {
 	awaitsMachines atomic.Bool
 	// tracked holds the names of the models that Terraform's state has, and created those that this apply has made.
 	tracked, created sync.Map
+	// planners holds, by a model's name, the mark of the resource that is planned for it, or nil for a new resource.
+	planners sync.Map
 	// refreshes holds, by name, the function that reads a source once.
 	refreshes sync.Map
 }
