@@ -17,8 +17,10 @@ func prunedToTwo() provider.Request {
 
 func TestPruneGivesMachinesBackByEveryRoad(t *testing.T) {
 	for name, prune := range map[string]func(*site, *provider.Plan) (*provider.Plan, error){
-		"Reserve": func(s *site, _ *provider.Plan) (*provider.Plan, error) { return s.e.Reserve(s.Context(), prunedToTwo()) },
-		"Commit":  func(s *site, shown *provider.Plan) (*provider.Plan, error) { return s.e.Commit(s.Context(), shown) },
+		"Reserve": func(s *site, _ *provider.Plan) (*provider.Plan, error) {
+			return s.e.Reserve(s.Context(), prunedToTwo())
+		},
+		"Commit": func(s *site, shown *provider.Plan) (*provider.Plan, error) { return s.e.Commit(s.Context(), shown) },
 		"Apply": func(s *site, _ *provider.Plan) (*provider.Plan, error) {
 			return s.e.Apply(s.Context(), provider.ApplyRequest{Request: prunedToTwo()}, agreeing)
 		},
