@@ -61,7 +61,9 @@ func TestTheExampleRunsGrowsAndIsTornDown(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, 4)
 	const title = `--input=title=Café {{ 6*7 }} $(id) 'a' "b" \n ${x}`
-	page := func(servers string) string { return strings.TrimPrefix(title, "--input=title=") + ", served by " + servers }
+	page := func(servers string) string {
+		return strings.TrimPrefix(title, "--input=title=") + ", served by " + servers
+	}
 
 	planned := s.json("plan", guestbook, title)
 	s.same("steps planned", len(planned.Steps), setupSteps)

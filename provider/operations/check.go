@@ -170,11 +170,11 @@ func (s *survey) mayInstall(program string) bool {
 
 // lacks lists the programs that a host does not have. If the connection fails, the first step says so.
 func (s *session) lacks(ctx context.Context, programs []string) (missing []string) {
-	script := stepLibrary
+	var script strings.Builder
 	for i, program := range programs {
-		script += fmt.Sprintf("find_program %s >/dev/null || echo %d\n", quoteAll(strings.Split(program, "|")), i)
+		fmt.Fprintf(&script, "find_program %s >/dev/null || echo %d\n", quoteAll(strings.Split(program, "|")), i)
 	}
-	report, _ := s.shell.Supervise(ctx, script)
+	report, _ := s.shell.Supervise(ctx, stepLibrary+script.String())
 	for i, program := range programs {
 		if slices.Contains(strings.Fields(report), strconv.Itoa(i)) {
 			missing = append(missing, program)

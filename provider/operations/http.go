@@ -55,7 +55,7 @@ type call struct {
 // parseCall reads comments, a request line, headers, and after an empty line the body.
 func parseCall(j *job) (*call, error) {
 	c := &call{statuses: []string{"2xx"}}
-	for rest, number := j.source(), 1; rest != ""; number++ {
+	for rest, number := strings.TrimPrefix(j.source(), "\uFEFF"), 1; rest != ""; number++ {
 		var line string
 		line, rest, _ = strings.Cut(rest, "\n")
 		line = strings.TrimSpace(line)

@@ -51,7 +51,7 @@ func TestAnInputStaysTextInACall(t *testing.T) {
 		"POST {{base}}/\nContent-Type: text/xml\n\n<a>{{odd}}</a>":                                                                                  "<a>a/b?c=d&amp;&#34;e&#34; &lt;{{n}}&gt;</a>",
 		"GET {{base}}/\nX-Note: {{lines}}":                                                                                                          "has a line break",
 		"GET {{base}}/moved":                                                                                                                        "status 302, and not 2xx",
-		"# @status 201, 4xx\nGET {{base}}/":                                                                                                         "status 200, and not 201 or 4xx",
+		"\uFEFF# @status 201, 4xx\nGET {{base}}/":                                                                                                   "status 200, and not 201 or 4xx",
 		"# @status ok\nGET {{base}}/":                                                                                                               "line 1: @status takes",
 		"GET {{base}}/{{missing}}":                                                                                                                  "has no input missing",
 		"{{base}}":                                                                                                                                  "line 1: a call starts with a method",

@@ -281,6 +281,9 @@ func Summarise(changes []provider.Change, prefix string) string {
 		if action == provider.ChangeModel {
 			parts[i] = "the model's settings"
 		}
+		if action == provider.ChangeOperations {
+			verb, parts[i] = "store", "the operations"
+		}
 		if verb != lastVerb {
 			parts[i] = verb + " " + parts[i]
 			lastVerb = verb

@@ -10,7 +10,7 @@ import (
 )
 
 // maxExpressionParts limits a template's expressions once its properties are written out in them, and the files that its operations name.
-const maxExpressionParts = 1_000_000
+const maxExpressionParts = 500_000
 
 // compiler turns one value into an expression. It works out at once all that does not depend on where nodes are, or on what steps give.
 type compiler struct {

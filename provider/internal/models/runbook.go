@@ -45,6 +45,14 @@ func runbookChanges(snap state.Snapshot, plan *provider.Plan) []provider.Change 
 	return []provider.Change{{Action: provider.ChangeOperations, Name: plan.Name}}
 }
 
+// unreadRunbookNotices says that a model's units may lack more than their states show.
+func unreadRunbookNotices(snap state.Snapshot) []string {
+	if len(snap.Runbook.Runbook.Problems) == 0 {
+		return nil
+	}
+	return []string{"the operations of the template that was last reserved could not be read, so none of them has run: berth operations says why"}
+}
+
 // movedStepNotices says what a move does not do for the units that operations have set up.
 func movedStepNotices(snap state.Snapshot, plan *provider.Plan) []string {
 	if len(snap.Runbook.Steps) == 0 {

@@ -32,6 +32,7 @@ func Status(tx *state.Tx, model string) (*provider.Plan, error) {
 	}
 	status.Verdict.NoSpare = placement.MissingSpares(snap.Fleet, snap.Model, snap.Profiles)
 	status.Notices = append(status.Notices, unverifiedNotices(snap)...)
+	status.Notices = append(status.Notices, unreadRunbookNotices(snap)...)
 	return withProfilesChecked(snap, status)
 }
 
