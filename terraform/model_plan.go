@@ -53,6 +53,11 @@ func (r modelResource) ModifyPlan(ctx context.Context, request resource.ModifyPl
 		outputs.New = modelFields.unknown()
 		return
 	case !d.layoutKnown() || r.s.unconfigured && isUpdate:
+		if isUpdate {
+			diagnostics.AddAttributeWarning(d.topology(), "This plan cannot show what model "+priorName+" will release",
+				"Some arguments are unknown until the apply, which releases whatever they leave out without asking again. "+
+					"To see that first, apply what they come from with -target, and plan again.")
+		}
 		outputs.New = modelFields.unknown()
 		return
 	}

@@ -429,6 +429,14 @@ func TestUnknownArguments(t *testing.T) {
 	}
 }
 
+func TestAPlanThatCannotShowItsReleases(t *testing.T) {
+	t.Parallel()
+	w := newSite(t, 4).workspace("a")
+	w.apply(ceph(3, 1))
+	w.plan(value.Map{"name": "ceph", "bundle": value.Unknown})
+	w.says("WARNING at bundle: This plan cannot show what model ceph will release")
+}
+
 func TestARefusalWaitsForWhatIsUnknown(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, 1)
