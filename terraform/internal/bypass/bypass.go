@@ -3,6 +3,9 @@
 // The framework walks and rebuilds every value of a state many times in each call, which takes seconds for a model of
 // 1,000 hosts. So it is not shown the outputs, which no configuration can set, or the maps that Wrap is given.
 // A resource finds those in its context, as plain values. They can have no validator, default or plan modifier.
+//
+// The framework's state upgraders do not see them either. A stored attribute that the schema has lost is dropped, and a new
+// one is null, so a change to one's name or type must be made in takeStored. A call that server does not wrap has nothing in its context.
 package bypass
 
 import (
