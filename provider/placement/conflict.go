@@ -42,6 +42,9 @@ func (pl *placer) conflict(opts encodeOptions, clique []policy, steps int64) *pr
 	})
 	conflict := pl.describeConflict(core)
 	conflict.NeedsMachines = !opts.unlimited || slices.ContainsFunc(core, func(p policy) bool { return p.kind == inventory.KindMachine })
+	if slices.ContainsFunc(conflict.Policies, lacksZones) {
+		conflict.NeedsMachines = false
+	}
 	for i, p := range core {
 		if p.kind != "" && p.kind != inventory.KindZone {
 			conflict.Policies[i].Domains = pl.openDomains(p, opts)
@@ -50,6 +53,11 @@ func (pl *placer) conflict(opts encodeOptions, clique []policy, steps int64) *pr
 	pl.noteGivenMachines(core)
 	pl.noteContainerRoom(core)
 	return conflict
+}
+
+// lacksZones reports whether a policy wants more zones than its application has, which no machine in those can mend.
+func lacksZones(p provider.Policy) bool {
+	return p.Spread == provider.SpreadDistinct && p.Units > len(p.Zones)
 }
 
 func (pl *placer) describeConflict(core []policy) *provider.Conflict {
