@@ -102,7 +102,7 @@ func (d *Deployment) ModelName() string { return d.Name[strings.Index(d.Name, ":
 type DeployedMachine struct {
 	Name    string `json:"name"`
 	KnownAs string `json:"known-as"`
-	// Host is the one that it filled; empty once an import has seen that host move off it.
+	// Host is the one that it filled; empty once an import has found that host's units on another machine.
 	Host string `json:"host,omitzero"`
 }
 
@@ -119,4 +119,20 @@ func (m *Model) Vacated() []DeployedMachine {
 		}
 	}
 	return vacated
+}
+
+// HostsAwaitingUnits is the set of hosts that the deploy tool is not known to run with all their units.
+func (m *Model) HostsAwaitingUnits() map[string]bool {
+	hosts := map[string]bool{}
+	for i := range m.Hosts {
+		if h := &m.Hosts[i]; h.State != Confirmed {
+			hosts[h.ID] = true
+		}
+	}
+	for i := range m.Units {
+		if u := &m.Units[i]; !u.Confirmed && u.Host != "" {
+			hosts[u.Host] = true
+		}
+	}
+	return hosts
 }

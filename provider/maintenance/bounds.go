@@ -22,7 +22,7 @@ func explain(schedule *provider.Schedule, problem colouring.Problem, groupOf []*
 		relaxed.Rules = append(relaxed.Rules, rulesOf(g.With(suggested), g.shares)...)
 		for _, app := range g.Applications {
 			schedule.Bounds = append(schedule.Bounds, provider.Bound{
-				Model: g.model, Application: app.Name, Allowance: g.Limit, Waves: before, Suggested: suggested, Loses: loses,
+				Model: app.Model, Application: app.Name, Allowance: g.Limit, Waves: before, Suggested: suggested, Loses: loses,
 			})
 		}
 		return before, g.wavesUnder(g.With(suggested))

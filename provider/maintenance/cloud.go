@@ -34,7 +34,6 @@ type target struct {
 // group is an allowance, with the shares of its units that the targets have.
 type group struct {
 	*allowance.Group
-	model  string
 	shares []*share
 }
 
@@ -49,6 +48,7 @@ type share struct {
 func (c Cloud) Select(machines []string) *Selection {
 	s := &Selection{cloud: c, machines: machines}
 	s.findTargets()
+	targetsOf := make(map[string]map[string]int, len(c.Models)) // by model, then host
 	for _, model := range c.Models {
 		targetOfHost := make(map[string]int, len(model.Hosts))
 		for i := range model.Hosts {
@@ -56,11 +56,15 @@ func (c Cloud) Select(machines []string) *Selection {
 				targetOfHost[model.Hosts[i].ID] = t
 			}
 		}
-		for _, members := range allowance.Groups(model) {
-			g := &group{Group: members, model: model.Name}
-			s.groups = append(s.groups, g)
-			for _, u := range g.Up {
-				if t, selected := targetOfHost[u.Host]; selected {
+		targetsOf[model.Name] = targetOfHost
+	}
+	for _, members := range c.Groups() {
+		g := &group{Group: members}
+		s.groups = append(s.groups, g)
+		for _, app := range g.Applications {
+			targetOfHost := targetsOf[app.Model]
+			for _, u := range app.Units {
+				if t, selected := targetOfHost[u.Host]; selected && u.Down == "" {
 					s.addUnit(g, t, u)
 				}
 			}

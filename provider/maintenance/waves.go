@@ -79,17 +79,24 @@ func (s *Selection) judgeEachAlone(schedule *provider.Schedule) {
 
 // worstEffects has, for each application, the effect of that one of some shares which has the most of its units.
 func (s *Selection) worstEffects(g *group, shares []*share) (effects []provider.Effect) {
+	if len(shares) == 0 {
+		return nil
+	}
 	for _, app := range g.Applications {
+		isOwn := make(map[*provider.Unit]bool, len(app.Units))
+		for _, u := range app.Units {
+			isOwn[u] = true
+		}
 		var worst *share
 		most := 0
 		for _, share := range shares {
-			own := slices.DeleteFunc(slices.Clone(share.units), func(u *provider.Unit) bool { return u.Application() != app.Name })
+			own := slices.DeleteFunc(slices.Clone(share.units), func(u *provider.Unit) bool { return !isOwn[u] })
 			if len(own) > most {
 				worst, most = share, len(own)
 			}
 		}
 		if worst != nil {
-			isOthers := func(e provider.Effect) bool { return e.Application != app.Name }
+			isOthers := func(e provider.Effect) bool { return e.Model != app.Model || e.Application != app.Name }
 			effects = append(effects, slices.DeleteFunc(s.effects(g, []*share{worst}), isOthers)...)
 		}
 	}
@@ -139,7 +146,7 @@ func (s *Selection) check(waveOf []int) error {
 		}
 		for _, shares := range byWave {
 			if g.judge(shares) == broken {
-				return fmt.Errorf("internal error: a wave takes %s of model %s past its allowance", g.Applications[0].Name, g.model)
+				return fmt.Errorf("internal error: a wave takes %s of model %s past its allowance", g.Applications[0].Name, g.Applications[0].Model)
 			}
 		}
 	}

@@ -27,7 +27,7 @@ func (s *Selection) WhatIf(interrupt []string) (*provider.Impact, error) {
 			switch {
 			case verdict == borne:
 				impact.Within = append(impact.Within, effect)
-			case verdict == interrupted && accepted[applicationID{g.model, effect.Application}]:
+			case verdict == interrupted && accepted[applicationID{effect.Model, effect.Application}]:
 				impact.Accepted = append(impact.Accepted, effect)
 			default:
 				impact.Breaks = append(impact.Breaks, effect)
@@ -68,12 +68,16 @@ func (s *Selection) effects(g *group, shares []*share) (effects []provider.Effec
 		}
 	}
 	var lost []string
-	for _, u := range g.Lost {
-		lost = append(lost, u.Name)
+	for _, app := range g.Applications {
+		for _, u := range app.Units {
+			if u.Down != "" {
+				lost = append(lost, g.Qualified(app, u.Name))
+			}
+		}
 	}
 	bears := g.Bears(unitsOf(shares))
 	for _, app := range g.Applications {
-		effect := provider.Effect{Model: g.model, Application: app.Name, Units: len(app.Units), Lost: lost, Allowance: g.Limit}
+		effect := provider.Effect{Model: app.Model, Application: app.Name, Units: len(app.Units), Lost: lost, Allowance: g.Limit}
 		for _, u := range app.Units {
 			machine, taken := takenBy[u]
 			if taken {

@@ -7,6 +7,8 @@ import (
 	"github.com/berth-project/berth/internal/cli/view"
 	"github.com/berth-project/berth/inventory"
 	"github.com/berth-project/berth/provider"
+	"github.com/berth-project/berth/provider/health"
+	"github.com/berth-project/berth/provider/maintenance"
 	"github.com/berth-project/berth/provider/maintenance/allowance"
 )
 
@@ -148,8 +150,17 @@ func (b *board) addOutages(cloud Cloud, prefix func(*provider.Plan) string) {
 	}
 	f := b.newFailures(cloud)
 	b.Outages = &outages{}
+	var running maintenance.Cloud
+	drawn := map[string]drawnModel{}
 	for _, model := range cloud.Models {
-		b.Outages.addModel(model, prefix(model), f)
+		now := f.asRunning(model)
+		running.Models = append(running.Models, &now.Model)
+		drawn[model.Name] = drawnModel{prefix(model), b.Outages.addModel(now, f)}
+	}
+	for _, g := range running.Groups() {
+		if added := newGroup(g, drawn); len(added.Units)+len(g.Lost) > 0 {
+			b.Outages.Groups = append(b.Outages.Groups, added)
+		}
 	}
 	for _, z := range b.Zones {
 		for _, c := range z.Cards {
@@ -157,7 +168,7 @@ func (b *board) addOutages(cloud Cloud, prefix func(*provider.Plan) string) {
 		}
 	}
 	held := map[string]bool{} // a plan's new hosts may be on machines that were in use
-	for _, model := range cloud.Models {
+	for _, model := range running.Models {
 		for i := range model.Hosts {
 			held[model.Hosts[i].Machine] = true
 		}
@@ -171,11 +182,35 @@ func (b *board) addOutages(cloud Cloud, prefix func(*provider.Plan) string) {
 	}
 }
 
-func (o *outages) addModel(model *provider.Plan, prefix string, f *failures) {
+// asRunning has the hosts of a status where their units run, as what-if does. A plan stays as planned.
+func (f *failures) asRunning(model *provider.Plan) *provider.Plan {
+	if model.Verdict == nil || len(health.Predecessors(&model.Model)) == 0 {
+		return model
+	}
+	running := *model
+	running.Model = *model.Clone()
+	health.KeepOnOldMachines(&running.Model, func(name string) (inventory.Machine, bool) {
+		for _, m := range f.records[f.nesting.Computer(name)] {
+			if m.Name == name {
+				return *m, true
+			}
+		}
+		return inventory.Machine{}, false
+	})
+	return &running
+}
+
+// drawnModel has what goes before the names of a model's applications, and the index of each of its hosts' places.
+type drawnModel struct {
+	prefix  string
+	placeOf map[string]int
+}
+
+func (o *outages) addModel(model *provider.Plan, f *failures) (placeOf map[string]int) {
 	if model.Kubernetes && len(model.Units) > 0 {
 		o.Caveats = append(o.Caveats, fmt.Sprintf("Model %s is on Kubernetes, and berth does not know which machines its units run on.", model.Name))
 	}
-	placeOf := map[string]int{}
+	placeOf = map[string]int{}
 	for i := range model.Hosts {
 		p := f.placeOf(&model.Hosts[i])
 		if isUncertain(model) {
@@ -186,11 +221,7 @@ func (o *outages) addModel(model *provider.Plan, prefix string, f *failures) {
 			o.Places = append(o.Places, p)
 		}
 	}
-	for _, g := range allowance.Groups(&model.Model) {
-		if drawn := newGroup(g, prefix, placeOf); len(drawn.Units)+len(g.Lost) > 0 {
-			o.Groups = append(o.Groups, drawn)
-		}
-	}
+	return placeOf
 }
 
 // numbering gives each value a number, from 1.
@@ -203,7 +234,7 @@ func (n numbering[T]) of(value T) int {
 	return n[value]
 }
 
-func newGroup(g *allowance.Group, prefix string, placeOf map[string]int) *group {
+func newGroup(g *allowance.Group, models map[string]drawnModel) *group {
 	drawn := &group{Allowance: view.Allowance(g.Limit)}
 	if room, limited := g.Room(); limited {
 		drawn.Room = &room
@@ -217,25 +248,25 @@ func newGroup(g *allowance.Group, prefix string, placeOf map[string]int) *group 
 		}
 		return numbers
 	}
-	countsOf := func(u *provider.Unit) int {
+	countsOf := func(model string, u *provider.Unit) int {
 		switch {
 		case g.Weight([]*provider.Unit{u}) == 0:
 			return 0
 		case g.Limit.Machines != nil:
-			return counted.of(u.Host)
+			return counted.of(model + ":" + u.Host)
 		}
 		return counted.of(u.Name)
 	}
 	for i, app := range g.Applications {
-		entry := member{Name: prefix + app.Name, Units: len(app.Units)}
+		entry := member{Name: models[app.Model].prefix + app.Name, Units: len(app.Units)}
 		for _, u := range app.Units {
-			at, exposed := placeOf[u.Host]
+			at, exposed := models[app.Model].placeOf[u.Host]
 			switch {
 			case u.Down != "":
 				entry.Lost = append(entry.Lost, u.Name)
 				drawn.LostDomains = append(drawn.LostDomains, domainsOf(u))
 			case exposed:
-				drawn.Units = append(drawn.Units, exposedUnit{i, at, countsOf(u), domainsOf(u)})
+				drawn.Units = append(drawn.Units, exposedUnit{i, at, countsOf(app.Model, u), domainsOf(u)})
 			}
 		}
 		drawn.Applications = append(drawn.Applications, entry)

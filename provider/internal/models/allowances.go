@@ -54,6 +54,7 @@ func current(snap state.Snapshot) *provider.Plan {
 	plan := &provider.Plan{Model: *snap.Model.Clone()}
 	locate(snap.Fleet, &plan.Model)
 	health.MarkLost(plan, snap.Reports())
+	health.KeepOnOldMachines(&plan.Model, snap.Fleet.Machine)
 	return plan
 }
 

@@ -55,6 +55,9 @@ func NewSurvey(tx *state.Tx, selected inventory.Selection) (*Survey, error) {
 	}
 	s.findGuests(fleet, cloud.Models, selected.Names)
 	s.notices = blindSpots(fleet, cloud.Models, selected, s.guests)
+	for _, model := range cloud.Models {
+		s.notices = slices.Concat(s.notices, replacementNotices(model), s.unconfirmedNotices(model))
+	}
 	return s, nil
 }
 
@@ -75,7 +78,7 @@ func currentSnapshots(tx *state.Tx) (snaps []state.Snapshot, err error) {
 			return nil, err
 		}
 		health.MarkLost(plan, snap.Reports())
-		keepOnOldMachines(snap.Fleet, &plan.Model)
+		health.KeepOnOldMachines(&plan.Model, snap.Fleet.Machine)
 		snap.Model = &plan.Model
 		snaps = append(snaps, snap)
 	}
@@ -119,16 +122,30 @@ func blindSpots(fleet *placement.Fleet, models []*provider.Model, selected inven
 	if len(models) == 0 {
 		notices = append(notices, "there are no models, so berth knows of nothing that runs: berth import reads a cloud from Juju")
 	}
+	isHost, isVacated := map[string]bool{}, map[string]bool{}
 	for _, model := range models {
+		for i := range model.Hosts {
+			isHost[model.Hosts[i].Machine] = true
+		}
+		for _, machine := range model.Vacated() {
+			isVacated[machine.Name] = true
+		}
 		if model.Kubernetes && len(model.Units) > 0 {
 			notices = append(notices, fmt.Sprintf("model %s is on Kubernetes, and berth does not know which machines its units run on", model.Name))
 		}
 	}
-	var foreign []string
+	var foreign, replaced []string
 	for _, name := range slices.Concat(selected.Names, guests) {
-		if m, _ := fleet.Machine(name); m.HasOtherUser() {
+		switch m, _ := fleet.Machine(name); {
+		case isHost[name]:
+		case isVacated[name]:
+			replaced = append(replaced, name)
+		case m.HasOtherUser():
 			foreign = append(foreign, name)
 		}
+	}
+	if len(replaced) > 0 {
+		notices = append(notices, "Juju may still have the replaced units on "+spelling.And(replaced)+", and they are not counted: remove them there first, a wave at a time")
 	}
 	if len(foreign) > 0 {
 		notices = append(notices, "something outside berth's models uses "+spelling.And(foreign)+", and is not counted")

@@ -1,34 +1,44 @@
 package models
 
 import (
+	"fmt"
+
+	"github.com/berth-project/berth/document/spelling"
 	"github.com/berth-project/berth/provider"
-	"github.com/berth-project/berth/provider/placement"
+	"github.com/berth-project/berth/provider/health"
 )
 
-// keepOnOldMachines puts back on its old machine each host that has been given a new one, and does not run there yet.
-// Its units are still on the old one, unless that is down.
-func keepOnOldMachines(fleet *placement.Fleet, model *provider.Model) {
-	left := map[string]string{} // by host
-	for _, machine := range model.Vacated() {
-		left[machine.Host] = machine.Name
-	}
-	for i := range model.Former {
-		if h := &model.Former[i]; h.State == provider.Retained {
-			left[h.ID] = h.Machine
+// replacementNotices names the units of a current model that are between a dead machine and its replacement.
+func replacementNotices(model *provider.Model) []string {
+	var names []string
+	for i := range model.Units {
+		if u := &model.Units[i]; u.Down == health.AwaitingReplacement {
+			names = append(names, u.Name)
 		}
 	}
-	if len(left) == 0 {
-		return
+	if len(names) == 0 {
+		return nil
 	}
-	for i := range model.Hosts {
-		h := &model.Hosts[i]
-		old, known := fleet.Machine(left[h.ID])
-		if !known || old.Down() != "" || h.State == provider.Ready || h.State == provider.Confirmed {
-			continue
-		}
-		h.Machine, h.Zone, h.Domains, h.Guest = old.Name, old.Zone, old.Domains, nil
-		if old.Member != "" {
-			h.Guest = &provider.Guest{Member: old.Member}
+	return []string{fmt.Sprintf("in model %s, what-if and waves count %s as lost: the old machine is down, and the new one is not known to have taken over. "+
+		"Bring it up with berth apply, or with the script for Juju and then berth import", model.Name, spelling.And(names))}
+}
+
+// unconfirmedNotices names the units that are only planned, of the applications that Juju runs on a selected machine.
+func (s *Survey) unconfirmedNotices(model *provider.Model) []string {
+	affected := map[string]bool{}
+	for i := range model.Units {
+		if u := &model.Units[i]; u.Confirmed && s.Takes(u.Machine) {
+			affected[u.Application()] = true
 		}
 	}
+	var names []string
+	for i := range model.Units {
+		if u := &model.Units[i]; !u.Confirmed && affected[u.Application()] {
+			names = append(names, u.Name)
+		}
+	}
+	if len(names) == 0 {
+		return nil
+	}
+	return []string{fmt.Sprintf("in model %s, no import has found %s in Juju, and only the units that run there add to an allowance", model.Name, spelling.And(names))}
 }

@@ -33,6 +33,9 @@ func Status(tx *state.Tx, model string) (*provider.Plan, error) {
 	status.Verdict.NoSpare = placement.MissingSpares(snap.Fleet, snap.Model, snap.Profiles)
 	status.Notices = append(status.Notices, unverifiedNotices(snap)...)
 	status.Notices = append(status.Notices, unreadRunbookNotices(snap)...)
+	if len(health.Predecessors(snap.Model)) > 0 {
+		status.Notices = append(status.Notices, replacementNotices(&current(snap).Model)...)
+	}
 	return withProfilesChecked(snap, status)
 }
 

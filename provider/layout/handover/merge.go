@@ -68,6 +68,7 @@ func Merge(model, archive *provider.Model, request *provider.ImportRequest) (*pr
 	m.importContainers()
 	m.keepPendingHosts(pending)
 	m.keepPendingUnits(pending)
+	m.linkVacated()
 	m.archiveUnits()
 	m.forgetSuperseded()
 	layout.Sort(&m.Model)

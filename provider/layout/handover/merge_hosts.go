@@ -47,6 +47,21 @@ func (m *merger) importHosts() {
 	}
 }
 
+// linkVacated keeps each replaced machine that Juju still has tied to its host, while that host's units have yet to
+// arrive on their new machine. It runs when all hosts and units are in.
+func (m *merger) linkVacated() {
+	awaited, hostOf := m.HostsAwaitingUnits(), map[string]string{}
+	for _, machine := range m.old.Vacated() {
+		if id := m.hostIDs[machine.Host]; awaited[id] {
+			hostOf[machine.Name] = id
+		}
+	}
+	for i := range m.Deployment.Machines {
+		machine := &m.Deployment.Machines[i]
+		machine.Host = cmp.Or(machine.Host, hostOf[machine.Name])
+	}
+}
+
 func (m *merger) confirm(h, running provider.Host) provider.Host {
 	m.hostIDs[h.ID] = running.ID
 	if h.ID != running.ID {

@@ -16,15 +16,18 @@ type Group struct {
 	Limit        provider.Limit
 	// Up and Lost are the units of all the applications.
 	Up, Lost []*provider.Unit
+	// Monitor is set for OSDs, to the name by which their model knows it.
+	Monitor string
 
-	hosts     map[string]*provider.Host
+	hostOf    func(*provider.Unit) *provider.Host
 	byMachine bool
 	// lostMachines have a lost unit. It is kept only if machines are counted.
-	lostMachines map[string]bool
+	lostMachines map[machineKey]bool
 }
 
 // Application is a member of a group.
 type Application struct {
+	Model     string
 	Name      string
 	Allowance provider.Allowance
 	Units     []*provider.Unit
@@ -36,6 +39,7 @@ func Groups(model *provider.Model) (groups []*Group) {
 	for i := range model.Hosts {
 		hosts[model.Hosts[i].ID] = &model.Hosts[i]
 	}
+	hostOf := func(u *provider.Unit) *provider.Host { return hosts[u.Host] }
 	units := make(map[string][]*provider.Unit, len(model.Applications))
 	for i := range model.Units {
 		name := model.Units[i].Application()
@@ -50,18 +54,42 @@ func Groups(model *provider.Model) (groups []*Group) {
 		monitor, isOSD := monitorOf[app.Name]
 		g := ofMonitor[monitor]
 		if g == nil {
-			g = &Group{hosts: hosts, byMachine: isOSD}
+			g = &Group{Monitor: monitor, hostOf: hostOf, byMachine: isOSD}
 			groups = append(groups, g)
 		}
 		if isOSD {
 			ofMonitor[monitor] = g
 		}
-		g.add(Application{app.Name, app.MaxUnavailable, units[app.Name]})
+		g.add(Application{model.Name, app.Name, app.MaxUnavailable, units[app.Name]})
 	}
 	for _, g := range groups {
 		g.setLimit()
 	}
 	return groups
+}
+
+// Join returns the group of the OSDs of two others, which are of one Ceph.
+func (g *Group) Join(other *Group) *Group {
+	hosts := map[*provider.Unit]*provider.Host{}
+	joined := &Group{Monitor: g.Monitor, byMachine: true, hostOf: func(u *provider.Unit) *provider.Host { return hosts[u] }}
+	for _, part := range []*Group{g, other} {
+		for _, app := range part.Applications {
+			joined.add(app)
+			for _, u := range app.Units {
+				hosts[u] = part.hostOf(u)
+			}
+		}
+	}
+	joined.setLimit()
+	return joined
+}
+
+// Qualified gives the name of a member, or of its unit, with the member's model if the group spans several.
+func (g *Group) Qualified(app Application, name string) string {
+	if slices.ContainsFunc(g.Applications, func(other Application) bool { return other.Model != app.Model }) {
+		return app.Model + ":" + name
+	}
+	return name
 }
 
 func (g *Group) add(app Application) {
@@ -78,13 +106,26 @@ func (g *Group) add(app Application) {
 	}
 }
 
+// machineKey tells apart the hosts of any models.
+type machineKey struct{ machine, host string }
+
 // machinesOf does not merge the guests of one physical machine: Ceph takes each for a host, and may keep copies on both.
-func machinesOf(units []*provider.Unit) map[string]bool {
-	machines := make(map[string]bool, len(units))
+func machinesOf(units []*provider.Unit) map[machineKey]bool {
+	machines := make(map[machineKey]bool, len(units))
 	for _, u := range units {
-		machines[cmp.Or(u.Host, u.Name)] = true
+		machines[machineKey{u.Machine, cmp.Or(u.Host, u.Name)}] = true
 	}
 	return machines
+}
+
+// deployed leaves out the units that are only planned, if the deploy tool is known to run others. They may count as
+// down, since it may have added them by now, but they cannot stand in for one that is.
+func deployed(units []*provider.Unit) []*provider.Unit {
+	isPlanned := func(u *provider.Unit) bool { return !u.Confirmed }
+	if confirmed := slices.DeleteFunc(slices.Clone(units), isPlanned); len(confirmed) > 0 {
+		return confirmed
+	}
+	return units
 }
 
 // setLimit takes the strictest of the allowances. A count and a kind cannot be compared, so then both hold.
@@ -92,9 +133,10 @@ func (g *Group) setLimit() {
 	var limit provider.Limit
 	var least *int
 	for _, app := range g.Applications {
-		size := len(app.Units)
+		units := deployed(app.Units)
+		size := len(units)
 		if g.byMachine {
-			size = len(machinesOf(app.Units))
+			size = len(machinesOf(units))
 		}
 		if count, limited := app.Allowance.Count(size); limited && (least == nil || count < *least) {
 			least, limit.Default = &count, app.Allowance == ""
@@ -103,7 +145,7 @@ func (g *Group) setLimit() {
 			limit.Within = append(limit.Within, kind)
 		}
 		if len(g.Applications) > 1 {
-			limit.SharedBy = append(limit.SharedBy, app.Name)
+			limit.SharedBy = append(limit.SharedBy, g.Qualified(app, app.Name))
 		}
 	}
 	if g.byMachine {
@@ -157,7 +199,7 @@ func (g *Group) Domain(kind inventory.DomainKind, units []*provider.Unit) (domai
 
 // domainOf makes a machine of unknown domain a domain of its own, and so too a unit that has no host.
 func (g *Group) domainOf(kind inventory.DomainKind, u *provider.Unit) inventory.Domain {
-	h := g.hosts[u.Host]
+	h := g.hostOf(u)
 	if h == nil {
 		return inventory.Domain{Name: u.Name}
 	}
