@@ -28,11 +28,28 @@ func (m *mapper) mapByUnits() {
 	if len(m.Model.Units) == 0 {
 		return
 	}
+	if m.request.Prune && m.repeatsKeys() {
+		m.mapToRemembered()
+	}
 	m.mapByName()
 	if m.request.Prune && !m.keysAreIDs() {
 		m.mapToRemembered()
 	}
 	m.mapBySimilarity()
+}
+
+// repeatsKeys reports whether the request has just the keys that the hosts remember, and cannot mean ids by them:
+// an export gives every unit a key.
+func (m *mapper) repeatsKeys() bool {
+	if !slices.Equal(SortedKeys(m.hostsByKey()), m.unmapped()) {
+		return false
+	}
+	for _, app := range m.apps {
+		if slices.ContainsFunc(app.slots[:min(len(app.slots), len(app.present))], func(s slot) bool { return s.key == "" }) {
+			return true
+		}
+	}
+	return false
 }
 
 // mapToRemembered maps keys to the hosts that they had, whatever those carry: with Prune, no other request shares the

@@ -56,18 +56,21 @@ func (h *history) prune(random *rand.Rand, r provider.Request) {
 	if empty := len(h.model.Hosts) - len(shape(h.model)); len(h.model.Applications) != len(r.Applications) || empty > len(r.Hosts) {
 		h.fail("%d applications and %d empty hosts are left", len(h.model.Applications), empty)
 	}
-	// Where a number is one host's key and may be another's id, a key without units could mean either. Then only the units are certain.
-	ambiguous := slices.ContainsFunc(h.model.Hosts, func(host provider.Host) bool { return host.Key != "" && host.Key != host.ID })
 	for _, again := range []provider.Request{r, h.export()} {
 		after := h.pruned(random, again)
-		if changes := layout.Changes(h.model, after); len(changes) > 0 && !ambiguous || !slices.Equal(after.Units, h.model.Units) {
+		if changes := layout.Changes(h.model, after); len(changes) > 0 {
 			h.fail("%s again changes %v", describe(again), changes)
 		}
 	}
 }
 
 func TestRandomPrunes(t *testing.T) {
+	// In these three, ids resemble the keys more than the keys' own hosts do.
+	seeds := []uint64{1409, 2226, 3297}
 	for seed := range uint64(300) {
+		seeds = append(seeds, seed)
+	}
+	for _, seed := range seeds {
 		random := rand.New(rand.NewPCG(seed, 1))
 		h := &history{T: t, model: &provider.Model{Name: "m"}, steps: []string{fmt.Sprint("seed ", seed)}}
 		for range 4 {
