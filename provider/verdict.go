@@ -19,6 +19,9 @@ type Verdict struct {
 	Unknown []UnknownDomains `json:"unknown-domains,omitempty"`
 	// NoSpare has the hosts that could not be replaced now. That has no bearing on OK.
 	NoSpare []MissingSpare `json:"no-spare,omitempty"`
+	// Awaited names the units that have left a dead machine, and are not known to run on its replacement yet.
+	// OK and the risks are those of the model once they do.
+	Awaited []string `json:"awaited,omitempty"`
 }
 
 // UnknownDomains names the hosts that carry units which are up, and whose domain of one kind is unknown.

@@ -46,5 +46,5 @@ func newVerdict(plan *provider.Plan) verdict {
 
 // isUncertain reports whether something may be down that a plan does not show.
 func isUncertain(plan *provider.Plan) bool {
-	return plan.Verdict == nil || len(plan.Verdict.Unreadable()) > 0
+	return plan.Verdict == nil || len(plan.Verdict.Unreadable())+len(plan.Verdict.Awaited) > 0
 }

@@ -52,6 +52,9 @@ func DescribeVerdict(plan *provider.Plan, when func(provider.Time) string) Verdi
 	for _, d := range plan.Verdict.Degraded {
 		v.Losses = append(v.Losses, d.Application+" has lost "+Lost(d))
 	}
+	if awaited := plan.Verdict.Awaited; len(awaited) > 0 {
+		v.Losses = append(v.Losses, "lost until the new machine is known to run "+plural(len(awaited), "it", "them")+": "+spelling.And(awaited))
+	}
 	for _, e := range plan.Verdict.Evidence {
 		v.Evidence = append(v.Evidence, DescribeEvidence(e, when))
 	}
@@ -123,6 +126,8 @@ func headline(plan *provider.Plan) string {
 	switch {
 	case v.OK && len(v.Unreadable()) > 0:
 		return fmt.Sprintf("Model %s is UNKNOWN: nothing was wrong when berth last knew, but it cannot see all of it now.", plan.Name)
+	case v.OK && len(v.Awaited) > 0:
+		return fmt.Sprintf("Model %s is RECOVERING: no host is down, taken or unfit, but a replacement is yet to take over.", plan.Name)
 	case v.OK:
 		return fmt.Sprintf("Model %s is OK: nothing is reported down, taken or unfit, and every hard policy is met.", plan.Name)
 	}
@@ -240,6 +245,8 @@ func outlook(plan *provider.Plan) string {
 		canLose = "more than their max-unavailable, their majority or all their units"
 	}
 	switch {
+	case len(plan.Verdict.Awaited) > 0:
+		return "The counts and risks are those once the replacement runs. Until then, berth what-if says what one more failure would cost."
 	case len(atRisk) > 0:
 		return "If one more " + anyOne(health.KindsOf(&plan.Model)) + " fails, these can lose " + canLose + ": " + spelling.And(atRisk) + "."
 	case len(plan.Spreads) == 0 || len(plan.Hosts) == 0 || countLosing(plan.Verdict, "") < len(plan.Verdict.Degraded):
@@ -278,6 +285,9 @@ func waysOut(plan *provider.Plan) (ways []string) {
 	}
 	if failed {
 		ways = append(ways, "berth apply --model "+plan.Name+" tries again what has failed")
+	}
+	if len(v.Awaited) > 0 {
+		ways = append(ways, "bring the new machine up with berth apply, or with the script for Juju and then berth import")
 	}
 	if stopped {
 		ways = append(ways, "start the stopped containers with lxc start")

@@ -8,14 +8,18 @@ import (
 	"github.com/berth-project/berth/provider/health"
 )
 
-// replacementNotices names the units of a current model that are between a dead machine and its replacement.
-func replacementNotices(model *provider.Model) []string {
-	var names []string
+// awaitedUnits names the units of a current model that are between a dead machine and its replacement.
+func awaitedUnits(model *provider.Model) (names []string) {
 	for i := range model.Units {
 		if u := &model.Units[i]; u.Down == health.AwaitingReplacement {
 			names = append(names, u.Name)
 		}
 	}
+	return names
+}
+
+func replacementNotices(model *provider.Model) []string {
+	names := awaitedUnits(model)
 	if len(names) == 0 {
 		return nil
 	}

@@ -34,7 +34,7 @@ func Status(tx *state.Tx, model string) (*provider.Plan, error) {
 	status.Notices = append(status.Notices, unverifiedNotices(snap)...)
 	status.Notices = append(status.Notices, unreadRunbookNotices(snap)...)
 	if len(health.Predecessors(snap.Model)) > 0 {
-		status.Notices = append(status.Notices, replacementNotices(&current(snap).Model)...)
+		status.Verdict.Awaited = awaitedUnits(&current(snap).Model)
 	}
 	return withProfilesChecked(snap, status)
 }

@@ -190,6 +190,7 @@ type Verdict struct {
 	Evidence      []*Evidence            `protobuf:"bytes,7,rep,name=evidence" json:"evidence,omitempty"`
 	Unknown       []*UnknownDomains      `protobuf:"bytes,8,rep,name=unknown" json:"unknown,omitempty"`
 	NoSpare       []*MissingSpare        `protobuf:"bytes,9,rep,name=no_spare,json=noSpare" json:"no_spare,omitempty"`
+	Awaited       []string               `protobuf:"bytes,10,rep,name=awaited" json:"awaited,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -283,6 +284,13 @@ func (x *Verdict) GetUnknown() []*UnknownDomains {
 func (x *Verdict) GetNoSpare() []*MissingSpare {
 	if x != nil {
 		return x.NoSpare
+	}
+	return nil
+}
+
+func (x *Verdict) GetAwaited() []string {
+	if x != nil {
+		return x.Awaited
 	}
 	return nil
 }
@@ -1267,7 +1275,7 @@ const file_berth_provider_v1_plan_proto_rawDesc = "" +
 	"\x05unmet\x18\f \x03(\v2\x19.berth.provider.v1.PolicyB\x04\x88\xb5\x18\x01R\x05unmet\x12L\n" +
 	"\x0edomain_spreads\x18\x14 \x03(\v2\x1f.berth.provider.v1.DomainSpreadB\x04\x88\xb5\x18\x01R\rdomainSpreads\x12@\n" +
 	"\fdomain_risks\x18\x1e \x03(\v2\x17.berth.provider.v1.RiskB\x04\x88\xb5\x18\x01R\vdomainRisks\x124\n" +
-	"\arunbook\x18( \x01(\v2\x1a.berth.provider.v1.RunbookR\arunbook\"\xda\x02\n" +
+	"\arunbook\x18( \x01(\v2\x1a.berth.provider.v1.RunbookR\arunbook\"\xf4\x02\n" +
 	"\aVerdict\x12\x0e\n" +
 	"\x02ok\x18\x01 \x01(\bR\x02ok\x12\x12\n" +
 	"\x04down\x18\x02 \x03(\tR\x04down\x12\x14\n" +
@@ -1277,7 +1285,9 @@ const file_berth_provider_v1_plan_proto_rawDesc = "" +
 	"\x05unmet\x18\x06 \x03(\tR\x05unmet\x127\n" +
 	"\bevidence\x18\a \x03(\v2\x1b.berth.provider.v1.EvidenceR\bevidence\x12;\n" +
 	"\aunknown\x18\b \x03(\v2!.berth.provider.v1.UnknownDomainsR\aunknown\x12:\n" +
-	"\bno_spare\x18\t \x03(\v2\x1f.berth.provider.v1.MissingSpareR\anoSpare\"`\n" +
+	"\bno_spare\x18\t \x03(\v2\x1f.berth.provider.v1.MissingSpareR\anoSpare\x12\x18\n" +
+	"\aawaited\x18\n" +
+	" \x03(\tR\aawaited\"`\n" +
 	"\fMissingSpare\x12\x14\n" +
 	"\x05hosts\x18\x01 \x03(\tR\x05hosts\x12 \n" +
 	"\vconstraints\x18\x02 \x01(\tR\vconstraints\x12\x18\n" +
