@@ -101,9 +101,6 @@ func Start(ctx context.Context, argv []string, explain func(stderr string, exit 
 		kill := time.AfterFunc(exitTimeout, func() { _ = cmd.Process.Kill() })
 		defer kill.Stop()
 		exit := cmp.Or(cmd.Wait(), io.ErrUnexpectedEOF)
-		if limited.N == 0 {
-			return fmt.Errorf("the host wrote more than %d MiB", maxOutput>>20)
-		}
 		return cmp.Or(context.Cause(ctx), explain(string(stderr), exit))
 	})
 	if err := s.handshake(""); err != nil {
@@ -112,7 +109,7 @@ func Start(ctx context.Context, argv []string, explain func(stderr string, exit 
 	return s, nil
 }
 
-// Close ends the connection.
+// Close ends the connection. It may be called while a script runs.
 func (s *Shell) Close() { _ = s.shutdown() }
 
 // handshake has the host print the delimiter, and skips all before it, such as a login banner.
@@ -214,6 +211,10 @@ func (s *Shell) read() (string, error) {
 	var text strings.Builder
 	for {
 		line, err := s.out.ReadString('\n')
+		if err != nil && s.limit.N == 0 {
+			s.Close()
+			return "", fmt.Errorf("the host wrote more than %d MiB", maxOutput>>20)
+		}
 		if err != nil {
 			return "", s.shutdown()
 		}
