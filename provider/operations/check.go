@@ -29,11 +29,22 @@ func newJob(view *runbook.View, step *provider.Step) (*job, *Type, error) {
 	for name, digest := range j.operation.Files {
 		j.files[name] = view.Book.Files[digest]
 	}
+	j.files[j.operation.File] = unixText(j.files[j.operation.File])
 	t, err := typeNamed(j.operation.Type)
 	if err == nil && !t.hostless && runbook.Place(step).Host == "" {
 		err = errors.New("its node has no host, and berth runs nothing but HTTP calls without one")
 	}
 	return j, t, err
+}
+
+// unixText undoes what Windows editors do to a file. A shell takes a byte order mark or a carriage return for part of a word,
+// and so may pass over set -e and then succeed. Only the first line decides about line ends, since a script may carry an archive.
+func unixText(content []byte) []byte {
+	content = bytes.TrimPrefix(content, []byte("\uFEFF"))
+	if first, _, _ := bytes.Cut(content, []byte("\n")); !bytes.HasSuffix(first, []byte("\r")) {
+		return content
+	}
+	return bytes.ReplaceAll(content, []byte("\r\n"), []byte("\n"))
 }
 
 // Check finds what is wrong with some steps' files and types, and the programs that they need and this machine lacks.

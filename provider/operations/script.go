@@ -56,7 +56,11 @@ func interpretedScript(j *job, fallback string) script {
 	if rest, named := strings.CutPrefix(line, "#!"); named {
 		words := strings.Fields(rest)
 		if len(words) > 1 && path.Base(words[0]) == "env" {
-			words = slices.DeleteFunc(words[1:], func(word string) bool { return word == "-S" })
+			words = slices.DeleteFunc(words, func(word string) bool { return word == "-S" })
+			// env itself stays if it has options or variables to see to.
+			if len(words) > 1 && !strings.HasPrefix(words[1], "-") && !strings.Contains(words[1], "=") {
+				words = words[1:]
+			}
 		}
 		if len(words) > 0 {
 			s.program, s.arguments = words[0], words[1:]
@@ -114,8 +118,8 @@ func environment(j *job, variableOf func(string) string) map[string]string {
 func (s script) run(ctx context.Context, j *job) (result, error) {
 	var start strings.Builder
 	fmt.Fprintf(&start, "program=$(find_program %s) || { echo %s; exit 127; }\n", quoteAll(strings.Split(s.program, "|")), quote("the host has no "+firstOf(s.program)))
-	// The inner shell stays, to lead the step's process group and bear its mark.
-	fmt.Fprintf(&start, "set -- setsid /bin/sh -c '\"$@\"; exit' %s \"$program\" %s\ncd %s || exit\n", markPrefix+j.mark(), quoteAll(s.arguments), quote(j.workDir()))
+	// The inner shell stays, to lead the step's process group and bear its mark. The programs are found first, since an input may set PATH.
+	fmt.Fprintf(&start, "set -- \"$(command -v setsid || echo setsid)\" /bin/sh -c '\"$@\"; exit' %s \"$program\" %s\ncd %s || exit\n", markPrefix+j.mark(), quoteAll(s.arguments), quote(j.workDir()))
 	for _, name := range slices.Sorted(maps.Keys(s.environment)) {
 		if strings.Contains(s.environment[name], "\x00") {
 			return result{}, fmt.Errorf("%s holds a NUL, which an environment variable cannot", name)

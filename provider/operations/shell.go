@@ -19,6 +19,11 @@ var shellType = Type{
 const defaultShell = "bash|sh"
 
 func runShell(ctx context.Context, j *job) (result, error) {
+	for name, content := range j.files {
+		if path.Ext(name) == ".sh" { // which the script may read or run
+			j.files[name] = unixText(content)
+		}
+	}
 	s := interpretedScript(j, defaultShell)
 	isShell := slices.Contains([]string{defaultShell, "bash", "sh", "dash", "ash", "ksh"}, path.Base(s.program))
 	if isShell && len(j.operation.Outputs) > 0 {
