@@ -123,6 +123,7 @@ func (r *reader) clauseOf(n *node, capability, name string, written *document.No
 		return clause{}, false
 	}
 	value := r.evaluate(written, n)
+	isDefault := !slices.Contains(slices.Collect(maps.Values(n.stated[capability])), written)
 	switch {
 	case isEmpty(value):
 	case slices.Contains(machineProperties, name):
@@ -131,8 +132,10 @@ func (r *reader) clauseOf(n *node, capability, name string, written *document.No
 			c.operator = greaterOrEqual
 		}
 		return c, c.values[0] != ""
-	case capability == "" && value.Kind == document.Map && n.stated[""][name] == nil:
+	case capability == "" && value.Kind == document.Map && isDefault:
 		r.notice(value.At, "%s: %s is only a table in its type, and has no say in which machine is chosen", n.owner, name)
+	case name == "cpu_frequency" && isDefault:
+		r.notice(value.At, "%s: %s is only its type's default, and has no say in which machine is chosen", n.owner, name)
 	case !isFalse(value): // a vendor's default of no huge pages, say, asks for nothing
 		r.rejectProperty(value.At, n.owner, name)
 	}

@@ -64,6 +64,14 @@ func TestStatedValuesBeatDefaults(t *testing.T) {
 	)
 }
 
+func TestACPUSpeedThatIsOnlyADefault(t *testing.T) {
+	const top = "node_types: {Box: {derived_from: Compute, capabilities: {host: {properties: {cpu_frequency: {default: 2 GHz}}}}}}"
+	check(t,
+		example{top: top, nodes: "s: {type: Box}", want: "s() s/0@s", notice: "only its type's default"},
+		example{top: top, nodes: "s: {type: Box, capabilities: {host: {properties: {cpu-frequency: 3 GHz}}}}", want: "!cannot choose a machine by cpu_frequency"},
+	)
+}
+
 // checkFiles reads the first of some files, given as pairs of a name and a text. want is as in an example.
 func checkFiles(t *testing.T, want string, inputs map[string]string, pairs ...string) {
 	t.Helper()
@@ -118,6 +126,7 @@ func TestSubstitution(t *testing.T) {
 		{"inner.yaml", "a: {" + store + ", properties: {cpus: 4}}, b: {" + store + "}, " + hosted("d", "Database", "a"),
 			"a-s(cores=4) b-s(cores=1) m() a-agent/0@m a-db/0@a-s b-agent/0@m b-db/0@b-s d/0@a-s"},
 		{"types.yaml", "a: {" + store + "}", "!import the one whose substitution_mappings name its type"},
+		{"types.yaml", "a: {type: Compute, directives: [substitute]}", "!import the one whose substitution_mappings name its type"},
 		{"inner.yaml, twin.yaml", "a: {" + store + "}", "!import only one"},
 		{"inner.yaml", "a: {" + store + "}, a-s: {type: Compute}", "!has the name of a node from a substitute"},
 	} {

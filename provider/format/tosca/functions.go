@@ -43,6 +43,7 @@ func (r *reader) readInputs(section *document.Node, given map[string]string) {
 		if strings.IndexAny(given[name], "[{") == 0 && r.Text(in.definition.Get("type"), "type") != "string" {
 			if documents, _ := document.Parse(at.File, []byte(given[name]), &r.Mistakes); len(documents) > 0 {
 				in.value = documents[0]
+				escapeKeys(in.value, map[*document.Node]bool{})
 			}
 		}
 	}
@@ -223,6 +224,10 @@ func (r *reader) descend(value *document.Node, path []string, at document.Positi
 		}
 		if i, err := strconv.Atoi(step); err == nil && 0 <= i && i < len(value.Items) {
 			value = value.Items[i]
+			continue
+		}
+		if len(value.Fields) == 1 && plainKey(value, value.Fields[0].Key) == step {
+			value = value.Fields[0].Value
 			continue
 		}
 		value = value.Get(step)

@@ -36,6 +36,8 @@ func (r *reader) readDefinitions(root *document.Node, prefix string) {
 	if isVersion2(root) && !r.respelled[root] {
 		respell(root, r.respelled)
 		r.respelled[root] = true
+	} else if !isVersion2(root) && !r.version2 {
+		escapeKeys(root, r.respelled)
 	}
 	r.readTypes(root, prefix)
 	for _, f := range r.entries(root.Get("repositories"), "repositories") {

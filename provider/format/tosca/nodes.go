@@ -34,6 +34,8 @@ type node struct {
 	stated map[string]properties
 	// substituted is set if the nodes of another template stand in for it.
 	substituted bool
+	// lacksSubstitute is set if it asks for a substitute, and no import offers one.
+	lacksSubstitute bool
 
 	// explicit holds the node's constraints property, without those derived from its capabilities.
 	explicit constraints.Value
@@ -151,8 +153,10 @@ func (r *reader) readNodes() {
 func (r *reader) checkDirectives(n *node) {
 	for _, directive := range r.words(n.body.Get("directives"), n, n.owner+": directives") {
 		switch {
+		case isSubstitute(directive) && !n.substituted && n.role == unplaced:
+			n.lacksSubstitute = true
 		case isSubstitute(directive) && !n.substituted:
-			r.Add(n.at, "%s: with the directive %s, its machines are in another template: import the one whose substitution_mappings name its type", n.owner, directive)
+			r.refuseWithoutSubstitute(n)
 		case strings.HasPrefix(directive, "select") && n.role == software:
 			r.Add(n.at, "%s: with the directive %s, its machines are in another template, which berth cannot see", n.owner, directive)
 		}

@@ -122,6 +122,9 @@ func (o *operationsReader) readNode(n *node) provider.Node {
 			read.Hosts = append(read.Hosts, i.host.merged().Key)
 		}
 	}
+	if n.lacksSubstitute {
+		o.refuseWithoutSubstitute(n)
+	}
 	if !n.substituted {
 		read.Operations = o.readInterface(owner{node: n}, standardInterface)
 	}

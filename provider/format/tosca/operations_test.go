@@ -103,6 +103,7 @@ func TestOperations(t *testing.T) {
 		{standard: "{inputs: {x: 1, y: 2}, create: {implementation: a.sh, inputs: {y: {type: integer, value: no}}}}", want: `{"x":"1","y":"no"}`},
 		{standard: input("[{get_input: version}, {get_property: [SELF, port]}, {get_property: [SELF, data, port]}]"), want: `["1.10","80","5432"]`},
 		{standard: input("[{get_property: [SELF, data, protocol]}, {get_property: [SELF, data, user]}, {get_property: [db, data_endpoint, protocol]}]"), want: `["pg","shop","pg"]`},
+		{standard: input("[&r {$ref: a}, *r, {$$ref: b}, {$id: c, $$x: {$sum: [1]}}]"), want: `[{"$ref":"a"},{"$ref":"a"},{"$$ref":"b"},{"$$x":{"$sum":["1"]},"$id":"c"}]`},
 		{standard: input("{get_input: optional}"), want: "[a.sh] {} <nil>\nweb/1"},
 		{standard: input("{get_property: [SELF, note]}"), want: "[a.sh] {} <nil>\nweb/1"},
 		{standard: input("[{get_attribute: [HOST, private_address]}, {get_attribute: [webs, public_address]}, {get_attribute: [dbs, private_address]}]"), want: `["webs-1","webs-1","dbs"]`},
@@ -161,6 +162,15 @@ service_template:
 `)
 	if want := "server configure on server: python [b.py] {} <nil>\n" + `app/0 create on server: shell [a.sh] {"at":"server","next":"81"} <nil>`; !strings.HasPrefix(got, want) {
 		t.Errorf("\n got %s\nwant %s", got, want)
+	}
+}
+
+func TestAMissingSubstitutePlansButDoesNotDeploy(t *testing.T) {
+	got := stepsOf(t, templateFolder(t), header+"node_types: {Store: {}}"+topology("a: {type: Store, directives: [substitute]}", ""))
+	for _, want := range []string{"import the one whose substitution_mappings", "the plan lacks any machines"} {
+		if !strings.Contains(got, want) {
+			t.Errorf("\n got %s\nwant %s", got, want)
+		}
 	}
 }
 

@@ -57,7 +57,7 @@ func (c compiler) compile(value *document.Node, self owner) runbook.Expr {
 	case value.Kind == document.Map:
 		entries := runbook.Expr{Function: runbook.Map}
 		for _, f := range value.Fields {
-			entries.Keys, entries.Args = append(entries.Keys, f.Key), append(entries.Args, c.compile(f.Value, self))
+			entries.Keys, entries.Args = append(entries.Keys, plainKey(value, f.Key)), append(entries.Args, c.compile(f.Value, self))
 		}
 		return entries
 	}

@@ -91,6 +91,10 @@ func (r *reader) substituteFor(f document.Field, byType map[string][]substitute,
 
 func isSubstitute(directive string) bool { return strings.HasPrefix(directive, "substitut") }
 
+func (r *reader) refuseWithoutSubstitute(n *node) {
+	r.Add(n.at, "%s: with the directive substitute, its parts are in another template: import the one whose substitution_mappings name its type", n.owner)
+}
+
 // apply returns the substituted node's new body, and the topology that stands in for it.
 func (s *substitution) apply() (body, part *document.Node) {
 	s.notice(s.outer.At, "node %s is substituted by the template %s", s.outer.Key, s.topology.At.File)

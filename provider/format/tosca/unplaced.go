@@ -25,12 +25,16 @@ func (r *reader) checkUnplaced(n *node, alone bool) {
 	}
 	switch {
 	case n.substituted:
+	case n.lacksSubstitute && sign != "":
+		r.refuseWithoutSubstitute(n)
 	case r.asksOfMachine(n) || len(n.Storage) > 0:
 		r.Add(n.at, "%s asks things of a machine, but has no host, and its type is not derived from tosca.nodes.Compute", n.owner)
 	case sign != "":
 		r.Add(n.at, "%s asks for compute that berth cannot place (%s): write it as a tosca.nodes.Compute, with num_cpus and mem_size in its host capability", n.owner, sign)
 	case alone && slices.ContainsFunc(functionTypes, n.lineage.is):
 		r.Add(n.at, "%s asks for compute that berth cannot place: it is a network function, and the template has no Compute nodes to run it", n.owner)
+	case n.lacksSubstitute:
+		r.notice(n.at, "%s is to be substituted by a template that is not imported, so the plan lacks any machines of its own", n.owner)
 	default:
 		r.notice(n.at, "%s (%s) takes no machine, and has no say in which are chosen", n.owner, n.lineage[0].name)
 	}

@@ -55,6 +55,35 @@ func respell(n *document.Node, seen map[*document.Node]bool) {
 	}
 }
 
+// escapeKeys doubles the $ that starts a mapping's only key, in place, as TOSCA 2.0 would write it. Before that version,
+// and in a given input, a mapping such as {$ref: x} is no call. seen holds the values that have been through it.
+func escapeKeys(n *document.Node, seen map[*document.Node]bool) {
+	if n == nil || seen[n] {
+		return
+	}
+	escapes := len(n.Fields) == 1 && strings.HasPrefix(n.Fields[0].Key, "$")
+	if n.Anchored || escapes {
+		seen[n] = true
+	}
+	if escapes {
+		n.Fields[0].Key = "$" + n.Fields[0].Key
+	}
+	for _, item := range n.Items {
+		escapeKeys(item, seen)
+	}
+	for _, f := range n.Fields {
+		escapeKeys(f.Value, seen)
+	}
+}
+
+// plainKey undoes the escape of one of a mapping's keys.
+func plainKey(n *document.Node, key string) string {
+	if len(n.Fields) == 1 && strings.HasPrefix(key, "$$") {
+		return key[1:]
+	}
+	return key
+}
+
 func mappingOf(at document.Position, key string, value *document.Node) *document.Node {
 	return &document.Node{Kind: document.Map, Fields: []document.Field{{Key: key, Value: value, At: at}}, At: at}
 }
