@@ -155,6 +155,7 @@ func TestAMovedUnitRunsItsOwnAndADeadHostIsPassed(t *testing.T) {
 	s.contains(s.exits(1, "release", "--all").Stderr, "app/1 stop: failed: cannot reach "+dead.Name, "nothing was released", "--skip-teardown=box-1")
 	s.same("state after half a teardown", s.json("status").Units[0].State, "releasing")
 	s.contains(s.exits(1, "apply").Stderr, "app/0 start: done")
+	s.contains(s.exits(2, "release", "app/1", "--skip-teardown", "box-0").Stderr, "write --skip-teardown=box-0")
 	s.contains(s.berth("release", "--all", "--skip-teardown=box-1").Stderr, "teardown is skipped for app/1 stop, app/1 delete")
 	const life = "app/0 create, app/0 start, app/0 stop, app/0 delete"
 	s.same("the new machine", ran(moved), life+", "+life)

@@ -32,6 +32,9 @@ func (a *app) releaseCommand() *cobra.Command {
 	cmd.Flags().StringArrayVar(&request.Units, "unit", nil, "release the unit called `NAME` (repeatable)")
 	a.addReleaseFlags(cmd, &request)
 	cmd.RunE = a.withProvider(func(ctx context.Context, p provider.Provider, args []string) (err error) {
+		if err := a.steps.checkSkip(args); err != nil {
+			return err
+		}
 		for _, name := range args {
 			if strings.Contains(name, "/") {
 				request.Units = append(request.Units, name)

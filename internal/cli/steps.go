@@ -33,6 +33,8 @@ type stepper struct {
 	off, setsUp bool
 	trustStored bool
 	skip, rerun []string
+	// namesBeforeSkip counts the arguments that came before a --skip-teardown without a value, if there was one.
+	namesBeforeSkip *int
 
 	// own holds the digests of the operations that the operator has given, or has been shown in full.
 	own map[string]bool
@@ -49,9 +51,23 @@ func (s *stepper) addRunFlags(cmd *cobra.Command) {
 	addSSHFlags(flags, &s.options.SSH)
 	flags.IntVar(&s.options.Parallel, "parallel", operations.DefaultParallel, "run `N` steps at once")
 	flags.DurationVar(&s.options.Timeout, "step-timeout", operations.DefaultTimeout, "give up on a step after this `DURATION`, unless its operation has a timeout")
-	flags.StringSliceVar(&s.skip, "skip-teardown", nil, "release without running stop and delete: anywhere, or only on these `HOSTS`, such as a dead one")
+	flags.Func("skip-teardown", "release without running stop and delete: anywhere, or only on these `HOSTS`, such as a dead one", func(hosts string) error {
+		if hosts == everyHost {
+			s.namesBeforeSkip = new(flags.NArg())
+		}
+		s.skip = append(s.skip, strings.Split(hosts, ",")...)
+		return nil
+	})
 	flags.Lookup("skip-teardown").NoOptDefVal = everyHost
 	flags.BoolVar(&s.trustStored, "trust-stored", false, "with --yes, also run stored playbooks that you have not seen, though Ansible runs on this machine")
+}
+
+// checkSkip refuses --skip-teardown HOST, which would otherwise release that host too, and skip the teardown of every host.
+func (s *stepper) checkSkip(names []string) error {
+	if s.namesBeforeSkip == nil || *s.namesBeforeSkip >= len(names) {
+		return nil
+	}
+	return command.Usage("to skip the teardown on %[1]s only, write --skip-teardown=%[1]s; to release it and skip all teardown, put the flag last", names[*s.namesBeforeSkip])
 }
 
 func (s *stepper) addOffFlag(cmd *cobra.Command) {

@@ -25,6 +25,9 @@ func Flags(set *pflag.FlagSet) []Entry {
 	set.VisitAll(func(f *pflag.Flag) {
 		value, text := pflag.UnquoteUsage(f)
 		name := strings.TrimSpace("--" + f.Name + " " + value)
+		if value != "" && f.NoOptDefVal != "" {
+			name = "--" + f.Name + "[=" + value + "]"
+		}
 		if f.Shorthand != "" {
 			name = "-" + f.Shorthand + ", " + name
 		}
