@@ -29,7 +29,7 @@ func newJob(view *runbook.View, step *provider.Step) (*job, *Type, error) {
 	for name, digest := range j.operation.Files {
 		j.files[name] = view.Book.Files[digest]
 	}
-	j.files[j.operation.File] = unixText(j.files[j.operation.File])
+	j.files[j.operation.File] = bytes.TrimPrefix(j.files[j.operation.File], byteOrderMark)
 	t, err := typeNamed(j.operation.Type)
 	if err == nil && !t.hostless && runbook.Place(step).Host == "" {
 		err = errors.New("its node has no host, and berth runs nothing but HTTP calls without one")
@@ -37,15 +37,7 @@ func newJob(view *runbook.View, step *provider.Step) (*job, *Type, error) {
 	return j, t, err
 }
 
-// unixText undoes what Windows editors do to a file. A shell takes a byte order mark or a carriage return for part of a word,
-// and so may pass over set -e and then succeed. Only the first line decides about line ends, since a script may carry an archive.
-func unixText(content []byte) []byte {
-	content = bytes.TrimPrefix(content, []byte("\uFEFF"))
-	if first, _, _ := bytes.Cut(content, []byte("\n")); !bytes.HasSuffix(first, []byte("\r")) {
-		return content
-	}
-	return bytes.ReplaceAll(content, []byte("\r\n"), []byte("\n"))
-}
+var byteOrderMark = []byte("\uFEFF")
 
 // Check finds what is wrong with some steps' files and types, and the programs that they need and this machine lacks.
 // It touches no host. The view must have the runbook's files. The error is document.Mistakes.

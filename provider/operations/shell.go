@@ -1,6 +1,7 @@
 package operations
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"path"
@@ -20,7 +21,7 @@ const defaultShell = "bash|sh"
 
 func runShell(ctx context.Context, j *job) (result, error) {
 	for name, content := range j.files {
-		if path.Ext(name) == ".sh" { // which the script may read or run
+		if name == j.operation.File || path.Ext(name) == ".sh" {
 			j.files[name] = unixText(content)
 		}
 	}
@@ -30,6 +31,16 @@ func runShell(ctx context.Context, j *job) (result, error) {
 		s.arguments = slices.Insert(s.arguments, len(s.arguments)-1, "-c", sourcing(j.operation.Outputs))
 	}
 	return s.run(ctx, j)
+}
+
+// unixText undoes what Windows editors do to a script. A shell takes a byte order mark or a carriage return for part of a word,
+// and so may pass over set -e and then succeed. Only the first line decides about line ends, since a script may carry an archive.
+func unixText(content []byte) []byte {
+	content = bytes.TrimPrefix(content, byteOrderMark)
+	if first, _, _ := bytes.Cut(content, []byte("\n")); !bytes.HasSuffix(first, []byte("\r")) {
+		return content
+	}
+	return bytes.ReplaceAll(content, []byte("\r\n"), []byte("\n"))
 }
 
 // sourcing is a command that reads the script $0 into its own shell, so as to see the variables that the script sets.
