@@ -27,7 +27,7 @@ const (
 )
 
 // publicRepositories gives how many of each one's templates must plan with hosts, at the commit in docs/tested.md.
-var publicRepositories = map[string]int{toscaParser: 79, "openstack/heat-translator": 44, "xlab-si/xopera-examples": 22, community: 64}
+var publicRepositories = map[string]int{toscaParser: 79, "openstack/heat-translator": 44, "xlab-si/xopera-examples": 22, community: 67}
 
 // publicCopies maps the URLs that the templates import. tosca-parser's tests serve the first two from its samples,
 // and the community's repository is the test assertions' under a new name.
