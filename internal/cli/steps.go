@@ -51,7 +51,7 @@ func (s *stepper) addRunFlags(cmd *cobra.Command) {
 	addSSHFlags(flags, &s.options.SSH)
 	flags.IntVar(&s.options.Parallel, "parallel", operations.DefaultParallel, "run `N` steps at once")
 	flags.DurationVar(&s.options.Timeout, "step-timeout", operations.DefaultTimeout, "give up on a step after this `DURATION`, unless its operation has a timeout")
-	flags.Func("skip-teardown", "release without running stop and delete: anywhere, or only on these `HOSTS`, such as a dead one", func(hosts string) error {
+	flags.Func("skip-teardown", "release without running stop and delete on these `HOSTS`, such as a dead one, or with no value on any", func(hosts string) error {
 		if hosts == everyHost {
 			s.namesBeforeSkip = new(flags.NArg())
 		}

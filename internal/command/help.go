@@ -26,7 +26,7 @@ func Flags(set *pflag.FlagSet) []Entry {
 		value, text := pflag.UnquoteUsage(f)
 		name := strings.TrimSpace("--" + f.Name + " " + value)
 		if value != "" && f.NoOptDefVal != "" {
-			name = "--" + f.Name + "[=" + value + "]"
+			name = "--" + f.Name + "=" + value // after a space, it would be an argument
 		}
 		if f.Shorthand != "" {
 			name = "-" + f.Shorthand + ", " + name
