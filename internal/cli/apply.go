@@ -84,7 +84,7 @@ func (a *app) apply(ctx context.Context, p provider.Provider, request provider.A
 
 // settingsOnlyRequest builds the request for an apply without a FILE, which changes only the settings given as flags.
 func (a *app) settingsOnlyRequest(in *input) (provider.Request, error) {
-	for _, name := range []string{"overlay", "map-machines", "map-spaces", "prune"} {
+	for _, name := range []string{"overlay", "map-machines", "map-spaces", "prune", "erase"} {
 		if in.cmd.Flags().Changed(name) {
 			return provider.Request{}, command.Usage("--%s needs a FILE", name)
 		}

@@ -86,13 +86,17 @@ func namesOnlyASource(hosts []provider.Host, name string) bool {
 	return isSource && !isHost
 }
 
+func addEraseFlag(cmd *cobra.Command, erase *provider.Erase) {
+	cmd.Flags().Func("erase", "have MAAS erase the disks of the machines that go back, in this `WAY`: quick, secure, full or none", func(text string) (err error) {
+		*erase, err = provider.ParseErase(strings.ToLower(strings.TrimSpace(text)))
+		return err
+	})
+}
+
 func (a *app) addReleaseFlags(cmd *cobra.Command, request *provider.ReleaseRequest) {
 	a.steps.addRunFlags(cmd)
 	cmd.Flags().BoolVar(&request.HandedOver, "handed-over", false, "also give back the machines that berth took and handed over, though Juju may still run them")
-	cmd.Flags().Func("erase", "have MAAS erase the disks of the machines that go back, in this `WAY`: quick, secure, full or none", func(text string) (err error) {
-		request.Erase, err = provider.ParseErase(strings.ToLower(strings.TrimSpace(text)))
-		return err
-	})
+	addEraseFlag(cmd, &request.Erase)
 	cmd.Flags().StringSliceVar(&request.Abandon, "abandon", nil,
 		"leave the machines, hosts or whole sources with these `NAMES` as they are in the source, and list them: for what is stuck, or gone for good")
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/berth-project/berth/document"
+	"github.com/berth-project/berth/internal/command"
 	"github.com/berth-project/berth/provider"
 )
 
@@ -20,6 +21,7 @@ type requestFlags struct {
 	free                   []string
 	searchLimit            int64
 	prune                  bool
+	erase                  provider.Erase
 }
 
 func (r *requestFlags) add(cmd *cobra.Command) {
@@ -31,11 +33,15 @@ func (r *requestFlags) add(cmd *cobra.Command) {
 	flags.StringSliceVar(&r.free, "free", nil, "treat these `MACHINES` as free, though Juju or something else uses them; * matches")
 	flags.Int64Var(&r.searchLimit, "search-limit", 0, "give up a search after so many `STEPS` (default: 1000000000)")
 	flags.BoolVar(&r.prune, "prune", false, "take FILE as the whole model, and release the units, applications and empty hosts that it lacks")
+	addEraseFlag(cmd, &r.erase)
 }
 
 // readRequest reads a file and its flags. It reports all their mistakes at
 // once, with those that only the model can show.
 func (a *app) readRequest(ctx context.Context, p provider.Provider, path string, flags *requestFlags) (provider.Request, error) {
+	if flags.erase != "" && !flags.prune {
+		return provider.Request{}, command.Usage("--erase is for the machines that --prune gives back")
+	}
 	flags.topology.operations = a.steps.identify()
 	request, notices, err := flags.topology.read(ctx, path)
 	a.notify(notices...)
@@ -45,6 +51,7 @@ func (a *app) readRequest(ctx context.Context, p provider.Provider, path string,
 	}
 	check := func(flag string, err error) { mistakes.AddError(document.Position{File: "--" + flag}, err) }
 	request.Model, request.Free, request.SearchLimit, request.Prune = a.model, flags.free, flags.searchLimit, flags.prune
+	request.Erase = flags.erase
 	request.Settings, err = flags.settings.read()
 	check("constraints", err)
 	request.MapMachines, err = provider.ParseMachineMap(strings.Join(flags.mapMachines, ","))
