@@ -72,6 +72,8 @@ type Move struct {
 	Differs []string `json:"differs,omitempty"`
 	// Deployer is who brings a new machine up.
 	Deployer Deployer `json:"deployer,omitzero"`
+	// Managed is set if a tool such as Terraform has its mark on the model, and so carries the move out at its next run.
+	Managed bool `json:"managed,omitzero"`
 	// Resumed is set on a migration that an earlier call had begun.
 	Resumed bool `json:"resumed,omitzero"`
 }

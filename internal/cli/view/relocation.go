@@ -110,6 +110,10 @@ func nextSteps(r *provider.Relocation) (lines []string) {
 	}
 	lines = []string{"The new machines are only reserved, and the units still run on the old ones. Next:"}
 	for _, moves := range groupBy(replacements, func(m provider.Move) string { return m.Model }) {
+		if moves[0].Managed {
+			lines = append(lines, "  apply the Terraform configuration that has model "+moves[0].Model)
+			continue
+		}
 		withJuju := moves[0].Deployer == provider.DeployerJuju
 		if !withJuju || moves[0].Member != "" {
 			lines = append(lines, "  berth apply --model "+moves[0].Model)

@@ -238,6 +238,7 @@ func (s *situation) describe(r *provider.Relocation, snap state.Snapshot, moved 
 	for _, move := range moved.Moves {
 		if move.Instance == "" {
 			move.Deployer = cmp.Or(plan.Settings.Deployer, provider.DeployerJuju)
+			move.Managed = plan.Settings.Manager != ""
 		}
 		if was, known := s.stored.Machine(move.From); s.mayStay && move.Instance == "" && known && !was.Cordoned {
 			s.cordons = append(s.cordons, move.From)

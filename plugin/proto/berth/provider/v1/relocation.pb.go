@@ -295,6 +295,7 @@ type Move struct {
 	Differs       []string               `protobuf:"bytes,9,rep,name=differs" json:"differs,omitempty"`
 	Deployer      string                 `protobuf:"bytes,10,opt,name=deployer" json:"deployer,omitempty"`
 	Resumed       bool                   `protobuf:"varint,11,opt,name=resumed" json:"resumed,omitempty"`
+	Managed       bool                   `protobuf:"varint,12,opt,name=managed" json:"managed,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -402,6 +403,13 @@ func (x *Move) GetDeployer() string {
 func (x *Move) GetResumed() bool {
 	if x != nil {
 		return x.Resumed
+	}
+	return false
+}
+
+func (x *Move) GetManaged() bool {
+	if x != nil {
+		return x.Managed
 	}
 	return false
 }
@@ -604,7 +612,7 @@ const file_berth_provider_v1_relocation_proto_rawDesc = "" +
 	"\bcordoned\x18\x03 \x03(\tR\bcordoned\x121\n" +
 	"\x06breaks\x18\x04 \x03(\v2\x19.berth.provider.v1.EffectR\x06breaks\x12B\n" +
 	"\bevidence\x18\x05 \x03(\v2 .berth.provider.v1.ModelEvidenceB\x04\x88\xb5\x18\x01R\bevidence\x12\x1e\n" +
-	"\anotices\x18\x06 \x03(\tB\x04\x88\xb5\x18\x01R\anotices\"\x82\x02\n" +
+	"\anotices\x18\x06 \x03(\tB\x04\x88\xb5\x18\x01R\anotices\"\x9c\x02\n" +
 	"\x04Move\x12\x14\n" +
 	"\x05model\x18\x01 \x01(\tR\x05model\x12\x12\n" +
 	"\x04host\x18\x02 \x01(\tR\x04host\x12\x12\n" +
@@ -617,7 +625,8 @@ const file_berth_provider_v1_relocation_proto_rawDesc = "" +
 	"\adiffers\x18\t \x03(\tR\adiffers\x12\x1a\n" +
 	"\bdeployer\x18\n" +
 	" \x01(\tR\bdeployer\x12\x18\n" +
-	"\aresumed\x18\v \x01(\bR\aresumed\"Y\n" +
+	"\aresumed\x18\v \x01(\bR\aresumed\x12\x18\n" +
+	"\amanaged\x18\f \x01(\bR\amanaged\"Y\n" +
 	"\n" +
 	"DrainInput\x129\n" +
 	"\arequest\x18\x01 \x01(\v2\x1f.berth.provider.v1.DrainRequestR\arequest\x12\x10\n" +
