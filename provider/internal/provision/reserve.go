@@ -59,7 +59,7 @@ func (r *run) reserve(ctx context.Context) (*provider.Plan, error) {
 func (r *run) plan(ctx context.Context) (*provider.Plan, error) {
 	request := r.request.Request
 	return models.Plan(ctx, r.DB, request.Model, func(snap state.Snapshot) (*provider.Plan, error) {
-		if err := snap.MustExist(); err != nil && len(request.Applications)+len(request.Hosts) == 0 {
+		if err := snap.MustExist(); err != nil && len(request.Applications)+len(request.Hosts) == 0 && request.Runbook == nil {
 			return nil, err
 		}
 		return models.Place(ctx, request)(snap)
