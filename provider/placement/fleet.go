@@ -25,6 +25,7 @@ type Fleet struct {
 // index is the part of a fleet that does not depend on reservations.
 type index struct {
 	machines []*inventory.Machine // the most preferred first
+	stored   []int32              // the machines' numbers, in the order in which they lie in memory
 	cost     []int64              // by machine, non-decreasing
 	zone     []int32              // by machine
 	inZone   []*bitset.BitSet
@@ -63,9 +64,13 @@ func newFleet(machines []inventory.Machine, zones []string) *Fleet {
 		byName: make(map[string]int32, n), knowsSpaces: map[string]bool{},
 		usable: bitset.New(n), labels: map[constraints.Key]*labelIndex{}, domains: map[inventory.DomainKind]*domainIndex{},
 	}
-	x.machines, x.cost = rank(machines)
+	order, cost := rank(machines)
+	x.machines, x.cost, x.stored = make([]*inventory.Machine, n), cost, make([]int32, n)
+	for i, at := range order {
+		x.machines[i], x.stored[at] = &machines[at], int32(i)
+	}
 	archs := map[inventory.Arch]int{}
-	for i, m := range x.machines {
+	for i, m := range x.scan {
 		x.byName[strings.ToLower(m.Name)] = int32(i)
 		archs[m.Arch]++
 		x.hasDomains = x.hasDomains || len(m.Domains) > 0 || m.Member != "" || m.Capacity != nil
@@ -80,6 +85,7 @@ func newFleet(machines []inventory.Machine, zones []string) *Fleet {
 			x.usable.Set(uint(i))
 		}
 	}
+	slices.Sort(x.inUse)
 	delete(archs, "")
 	for _, arch := range slices.Sorted(maps.Keys(archs)) {
 		if archs[arch] > archs[x.arch] {
@@ -93,12 +99,21 @@ func newFleet(machines []inventory.Machine, zones []string) *Fleet {
 	return &Fleet{index: x, held: bitset.New(n)}
 }
 
+// scan visits each machine with its number. In a large fleet it is much quicker than going by number, which misses the CPU's cache each time.
+func (x *index) scan(yield func(int, *inventory.Machine) bool) {
+	for _, i := range x.stored {
+		if !yield(int(i), x.machines[i]) {
+			return
+		}
+	}
+}
+
 func (x *index) indexZones(empty []string) {
 	zoneOfSpelling := map[string]int32{}
 	for _, name := range empty {
 		zoneOfSpelling[name] = 0
 	}
-	for _, m := range x.machines {
+	for _, m := range x.scan {
 		zoneOfSpelling[m.Zone] = 0
 	}
 	if len(zoneOfSpelling) == 0 {
@@ -121,7 +136,7 @@ func (x *index) indexZones(empty []string) {
 	}
 	x.zone = make([]int32, len(x.machines))
 	x.sources = map[string]*source{}
-	for i, m := range x.machines {
+	for i, m := range x.scan {
 		src := x.sources[m.SourceName()]
 		if src == nil {
 			src = &source{zones: make([]bool, len(x.zones))}

@@ -29,14 +29,14 @@ func (x *index) labelIndex(key constraints.Key) *labelIndex {
 	x.labels[key] = l
 	if isNumber(key.Subject()) {
 		l.numbers = make([]uint64, len(x.machines))
-		for i, m := range x.machines {
+		for i, m := range x.scan {
 			l.numbers[i] = key.Measure(m)
 			l.known.SetTo(uint(i), l.numbers[i] != 0)
 		}
 		return l
 	}
 	var one [1]string
-	for i, m := range x.machines {
+	for i, m := range x.scan {
 		list, known := labels(m, key, &one)
 		if !known {
 			continue

@@ -28,7 +28,7 @@ func (x *index) tier(machine int) int { return int(x.cost[machine] >> tieBreakBi
 // order. Small machines come first, and among those of one size, the ones with the fewest spare disks and the most
 // common tags and features. Whatever their size, machines with a GPU come later, then those outside the default pool,
 // and last those that a person must power on.
-func rank(machines []inventory.Machine) ([]*inventory.Machine, []int64) {
+func rank(machines []inventory.Machine) (order []int32, costs []int64) {
 	type label struct {
 		machines int
 		gpu      bool
@@ -56,7 +56,7 @@ func rank(machines []inventory.Machine) ([]*inventory.Machine, []int64) {
 		key
 		// The name is repeated here because sorting reads it most, and a machine is seldom in the CPU's cache.
 		name    string
-		machine *inventory.Machine
+		machine int32
 	}
 	entries := make([]entry, len(machines))
 	for i := range machines {
@@ -85,7 +85,7 @@ func rank(machines []inventory.Machine) ([]*inventory.Machine, []int64) {
 		uses = uses[count:]
 		// The number of spare disks is the high byte, so that it counts for more than rare labels.
 		scarcity := uint32(min(len(m.Disks), 255)<<24 | min(rarity, 1<<24-1))
-		entries[i] = entry{key{size, scarcity, m.Mem, m.RootDisk}, m.Name, m}
+		entries[i] = entry{key{size, scarcity, m.Mem, m.RootDisk}, m.Name, int32(i)}
 	}
 	slices.SortFunc(entries, func(a, b entry) int {
 		switch {
@@ -96,16 +96,15 @@ func rank(machines []inventory.Machine) ([]*inventory.Machine, []int64) {
 		}
 		return cmp.Or(cmp.Compare(a.scarcity, b.scarcity), cmp.Compare(a.mem, b.mem), cmp.Compare(a.rootDisk, b.rootDisk))
 	})
-	ordered := make([]*inventory.Machine, len(entries))
-	costs := make([]int64, len(entries))
+	order, costs = make([]int32, len(entries)), make([]int64, len(entries))
 	// The low bits of a cost break ties between machines of one size.
 	tieBreak := int64(0)
 	for i, e := range entries {
 		if i > 0 && e.key != entries[i-1].key {
 			tieBreak++
 		}
-		ordered[i] = e.machine
+		order[i] = e.machine
 		costs[i] = int64(e.size)<<tieBreakBits + tieBreak
 	}
-	return ordered, costs
+	return order, costs
 }
