@@ -1,6 +1,8 @@
 # The Go release that berth is built with. An older Go fetches it by itself.
 export GOTOOLCHAIN := go1.27.3
 export CGO_ENABLED := 0
+# Releases are built so. With the same flag everywhere, each package is compiled once.
+export GOFLAGS += -trimpath
 
 LINT := go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 
@@ -10,12 +12,14 @@ DIST ?= dist
 ARCHES ?=
 # How long fuzz spends on each target.
 FUZZTIME ?= 20s
-RELEASE := go run -trimpath ./release
+RELEASE := go run ./release
+# lint runs all of go vet, so the tests need not run part of it again.
+TEST := go test -vet=off
 
 .PHONY: build install snap dist demo test test-race test-integration test-dist test-vm lint generate bench fuzz
 
 build:
-	go build -trimpath -o bin/ ./cmd/...
+	go build -o bin/ ./cmd/...
 
 install:
 	$(RELEASE) install "$(DESTDIR)$(patsubst ~/%,$(HOME)/%,$(PREFIX))"
@@ -27,16 +31,16 @@ demo: build
 	bin/berth plan examples/ceph/bundle.yaml --fleet examples/ceph/fleet.yaml --model demo
 
 test:
-	go test ./...
+	$(TEST) ./...
 
 # By default each process sleeps a second as it ends, and the command line's tests start hundreds.
 # -short leaves out their second run, through the plugin, which the conformance suite covers here, and the solver's long searches.
 test-race:
-	CGO_ENABLED=1 GORACE=atexit_sleep_ms=0 go test -race -short ./...
+	CGO_ENABLED=1 GORACE=atexit_sleep_ms=0 $(TEST) -race -short ./...
 
 # These need root, real daemons and the corpus; docs/development.md lists them.
 test-integration:
-	go test -tags integration -count=1 -timeout 15m ./integration/...
+	$(TEST) -tags integration -count=1 -timeout 15m ./integration/...
 
 # These take minutes; docs/install.md says what they need.
 test-dist:
