@@ -63,7 +63,10 @@ func newSite(t *testing.T, needs prerequisites) *site {
 		s.addLXD()
 	}
 	if needs.tofu {
-		s.env = append(s.env, rig.NewTofu(t, rig.TofuMirror(t)).Env...)
+		tofu := rig.NewTofu(t, rig.TofuMirror(t))
+		s.env = append(s.env, tofu.Env...)
+		// It may be installed in the user's home, which run hides.
+		s.ok(exec.Command("cp", tofu.Program, rig.Binary("tofu")).Run())
 	}
 	return s
 }
