@@ -191,7 +191,7 @@ func describeCloud(fleet *placement.Fleet, model *provider.Model) (text string) 
 func TestGrowthIsTheLargestGainThatPlaceAccepts(t *testing.T) {
 	const beyond = 30
 	withGaps := 0
-	for seed := range uint64(worldCount() / 20) {
+	for seed := range uint64(*worlds / 20) {
 		r := rand.New(rand.NewPCG(seed, 12))
 		fleet, model := agedCloud(r)
 		wanted := asStored(model, &model.Applications[r.IntN(len(model.Applications))])

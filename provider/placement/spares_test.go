@@ -14,7 +14,7 @@ import (
 
 func TestMissingSparesAreThoseThatAMoveLacks(t *testing.T) {
 	seen := map[string]int{}
-	for seed := range uint64(worldCount() / 8) {
+	for seed := range uint64(*worlds / 8) {
 		fleet, model := agedCloud(rand.New(rand.NewPCG(seed, 13)))
 		fitting := map[string]int{}
 		for _, missing := range placement.MissingSpares(fleet, model, nil) {
