@@ -92,8 +92,12 @@ func (a *app) credentialsCommand() *cobra.Command {
 	}
 	output := issue.Flags().StringP("out", "o", "", "write the credentials to `FILE`, or - for standard output")
 	ttl := issue.Flags().Duration("ttl", access.DefaultCredentialsLife, "let them last for this `DURATION`")
+	readGrant := addGrantFlags(issue)
 	issue.RunE = a.controlling(func(ctx context.Context, c access.Control, args []string) error {
+		grant, err := readGrant()
 		switch {
+		case err != nil:
+			return err
 		case *output == "":
 			return command.Usage("give --out, with the file to write")
 		case *ttl <= 0:
@@ -101,7 +105,7 @@ func (a *app) credentialsCommand() *cobra.Command {
 		}
 		// Issue inside writeFile, so that the name is not used up if the file cannot be created.
 		return a.writeFile(*output, func(w io.Writer) error {
-			identity, err := issueCredentials(ctx, c, access.CredentialsRequest{Name: args[0], TTL: *ttl})
+			identity, err := issueCredentials(ctx, c, access.CredentialsRequest{Name: args[0], TTL: *ttl, Grant: grant})
 			if err != nil {
 				return err
 			}

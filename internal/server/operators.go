@@ -23,6 +23,7 @@ import (
 	"github.com/berth-project/berth/plugin"
 	"github.com/berth-project/berth/plugin/remote"
 	"github.com/berth-project/berth/provider"
+	"github.com/berth-project/berth/provider/control/access"
 	"github.com/berth-project/berth/provider/engine"
 	"github.com/berth-project/berth/trust"
 )
@@ -42,14 +43,16 @@ func (s *Server) operatorService() *grpc.Server {
 		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: remote.PingInterval / 2}),
 		grpc.InTapHandle(s.authenticate),
 		grpc.UnaryInterceptor(func(ctx context.Context, request any, info *grpc.UnaryServerInfo, handle grpc.UnaryHandler) (reply any, err error) {
-			err = s.runAuthorized(ctx, info.FullMethod, func() (err error) {
+			err = s.runAuthorized(ctx, info.FullMethod, func(ctx context.Context) (err error) {
 				reply, err = handle(ctx, request)
 				return err
 			})
 			return reply, err
 		}),
 		grpc.StreamInterceptor(func(service any, stream grpc.ServerStream, info *grpc.StreamServerInfo, handle grpc.StreamHandler) error {
-			return s.runAuthorized(stream.Context(), info.FullMethod, func() error { return handle(service, stream) })
+			return s.runAuthorized(stream.Context(), info.FullMethod, func(ctx context.Context) error {
+				return handle(service, callerStream{stream, ctx})
+			})
 		}),
 	)...)
 	plugin.Register(server, sharedEngine{s.engine})
@@ -138,20 +141,30 @@ func (s *Server) authenticate(ctx context.Context, info *tap.Info) (context.Cont
 }
 
 // runAuthorized runs a call unless its operator's credentials have expired, or were revoked through any server.
-func (s *Server) runAuthorized(ctx context.Context, method string, call func() error) error {
+func (s *Server) runAuthorized(ctx context.Context, method string, call func(context.Context) error) error {
 	c := callerOf(ctx)
-	allowed, err := s.control.IsOperator(ctx, c.Peer)
+	holder, err := s.control.CredentialsOf(ctx, c.Peer)
 	switch {
 	case err != nil:
 		return status.Error(codes.Unavailable, err.Error())
-	case !allowed:
+	case holder == nil:
 		return s.deny(c, method, codes.PermissionDenied, "the credentials have been revoked, or have expired")
+	case holder.Role != access.Admin:
+		return s.deny(c, method, codes.PermissionDenied, "the call needs the role admin")
 	}
 	start := time.Now()
-	err = call()
+	err = call(access.WithCaller(ctx, *holder))
 	s.metrics.calls.WithLabelValues(path.Base(method)).Observe(time.Since(start).Seconds())
 	return err
 }
+
+// callerStream is a stream whose context says who is calling.
+type callerStream struct {
+	grpc.ServerStream
+	ctx context.Context
+}
+
+func (s callerStream) Context() context.Context { return s.ctx }
 
 func (s *Server) deny(c *caller, method string, code codes.Code, why string) error {
 	s.metrics.refusals.WithLabelValues(string(api.Denied)).Inc()

@@ -26,7 +26,15 @@ func (c *Control) IssueCredentials(ctx context.Context, request access.Credentia
 	if err != nil {
 		return nil, err
 	}
-	issued := access.Credentials{Name: request.Name, Key: key.ID(), Expires: time.Now().UTC().Add(cmp.Or(request.TTL, access.DefaultCredentialsLife))}
+	request.Role = cmp.Or(request.Role, access.DefaultRole)
+	if err := request.Validate(); err != nil {
+		return nil, err
+	}
+	caller := access.CallerOf(ctx)
+	issued := access.Credentials{
+		Name: request.Name, Key: key.ID(), Expires: time.Now().UTC().Add(cmp.Or(request.TTL, access.DefaultCredentialsLife)),
+		Grant: request.Grant, Issuer: access.Issuer{Name: caller.Name, Key: caller.Key},
+	}
 	return state.Write(ctx, c.db, func(tx *state.Tx) (*access.SignedCertificate, error) {
 		old, found, err := store.Credentials.Get(tx.Tx, issued.Name)
 		if err != nil {
@@ -54,11 +62,14 @@ func (c *Control) Credentials(ctx context.Context) ([]access.Credentials, error)
 	return slices.SortedFunc(maps.Values(all), func(a, b access.Credentials) int { return cmp.Compare(a.Name, b.Name) }), err
 }
 
-// IsOperator reports whether a peer's credentials are an operator's, and still hold.
-func (c *Control) IsOperator(ctx context.Context, peer trust.Peer) (bool, error) {
-	return state.Read(ctx, c.db, func(tx *state.Tx) (bool, error) {
+// CredentialsOf returns a peer's credentials, or nil unless they are an operator's and still hold.
+func (c *Control) CredentialsOf(ctx context.Context, peer trust.Peer) (*access.Credentials, error) {
+	return state.Read(ctx, c.db, func(tx *state.Tx) (*access.Credentials, error) {
 		stored, found, err := store.Credentials.Get(tx.Tx, peer.Name)
-		return found && peer.Role == trust.RoleOperator && stored.Key == peer.Key.ID() && time.Now().Before(stored.Expires), err
+		if !found || peer.Role != trust.RoleOperator || stored.Key != peer.Key.ID() || !time.Now().Before(stored.Expires) {
+			return nil, err
+		}
+		return &stored, err
 	})
 }
 

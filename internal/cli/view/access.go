@@ -23,7 +23,9 @@ func (p *Printer) Tokens(tokens []access.Token) {
 
 // Operators lists who may use a server.
 func (p *Printer) Operators(operators []access.Credentials) {
-	list(p, "operators", operators, []string{"OPERATOR", "EXPIRES"}, func(o access.Credentials) []string { return []string{o.Name, timestamp(o.Expires)} })
+	list(p, "operators", operators, []string{"OPERATOR", "EXPIRES", "ROLE", "MODELS", "POOLS", "ISSUER"}, func(o access.Credentials) []string {
+		return []string{o.Name, timestamp(o.Expires), string(o.Role), strings.Join(o.Models, ","), strings.Join(o.Pools, ","), o.Issuer.Name}
+	})
 }
 
 // Log lists who changed what.

@@ -4,6 +4,8 @@ package access
 
 import (
 	"context"
+	"encoding/json/jsontext"
+	"encoding/json/v2"
 	"fmt"
 	"strings"
 	"time"
@@ -93,6 +95,8 @@ type CredentialsRequest struct {
 	Name    string
 	TTL     time.Duration
 	Request []byte // from trust.Identity.Request
+	// Grant has DefaultRole if it names none.
+	Grant
 }
 
 // SignedCertificate is a new certificate, and that of its authority.
@@ -103,6 +107,16 @@ type Credentials struct {
 	Name    string    `json:"name"`
 	Key     string    `json:"key"` // its id
 	Expires time.Time `json:"expires"`
+	Grant
+	// Issuer is taken from the call that issued them, never from its request.
+	Issuer Issuer `json:"issuer,omitzero"`
+}
+
+// UnmarshalJSONFrom reads credentials. Those stored before there were roles are an admin's.
+func (c *Credentials) UnmarshalJSONFrom(decoder *jsontext.Decoder) error {
+	type plain Credentials
+	*c = Credentials{Grant: Grant{Role: Admin}}
+	return json.UnmarshalDecode(decoder, (*plain)(c))
 }
 
 // Agent is a machine's agent, known by its key.

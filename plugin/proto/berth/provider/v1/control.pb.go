@@ -368,6 +368,7 @@ type CredentialsRequest struct {
 	Ttl int64 `protobuf:"varint,2,opt,name=ttl" json:"ttl,omitempty"`
 	// A certificate signing request.
 	Request       []byte `protobuf:"bytes,3,opt,name=request" json:"request,omitempty"`
+	Grant         *Grant `protobuf:"bytes,4,opt,name=grant" json:"grant,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -423,6 +424,129 @@ func (x *CredentialsRequest) GetRequest() []byte {
 	return nil
 }
 
+func (x *CredentialsRequest) GetGrant() *Grant {
+	if x != nil {
+		return x.Grant
+	}
+	return nil
+}
+
+// Grant is what some credentials may do.
+type Grant struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// One of reader, operator and admin.
+	Role          string   `protobuf:"bytes,1,opt,name=role" json:"role,omitempty"`
+	Models        []string `protobuf:"bytes,2,rep,name=models" json:"models,omitempty"`
+	Pools         []string `protobuf:"bytes,3,rep,name=pools" json:"pools,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Grant) Reset() {
+	*x = Grant{}
+	mi := &file_berth_provider_v1_control_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Grant) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Grant) ProtoMessage() {}
+
+func (x *Grant) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_provider_v1_control_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Grant.ProtoReflect.Descriptor instead.
+func (*Grant) Descriptor() ([]byte, []int) {
+	return file_berth_provider_v1_control_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *Grant) GetRole() string {
+	if x != nil {
+		return x.Role
+	}
+	return ""
+}
+
+func (x *Grant) GetModels() []string {
+	if x != nil {
+		return x.Models
+	}
+	return nil
+}
+
+func (x *Grant) GetPools() []string {
+	if x != nil {
+		return x.Pools
+	}
+	return nil
+}
+
+// Issuer is the credentials with which others were issued.
+type Issuer struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Name  string                 `protobuf:"bytes,1,opt,name=name" json:"name,omitempty"`
+	// The key's ID.
+	Key           string `protobuf:"bytes,2,opt,name=key" json:"key,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Issuer) Reset() {
+	*x = Issuer{}
+	mi := &file_berth_provider_v1_control_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Issuer) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Issuer) ProtoMessage() {}
+
+func (x *Issuer) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_provider_v1_control_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Issuer.ProtoReflect.Descriptor instead.
+func (*Issuer) Descriptor() ([]byte, []int) {
+	return file_berth_provider_v1_control_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *Issuer) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *Issuer) GetKey() string {
+	if x != nil {
+		return x.Key
+	}
+	return ""
+}
+
 // SignedCertificate is a new certificate and that of its authority, in PEM.
 type SignedCertificate struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -434,7 +558,7 @@ type SignedCertificate struct {
 
 func (x *SignedCertificate) Reset() {
 	*x = SignedCertificate{}
-	mi := &file_berth_provider_v1_control_proto_msgTypes[6]
+	mi := &file_berth_provider_v1_control_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -446,7 +570,7 @@ func (x *SignedCertificate) String() string {
 func (*SignedCertificate) ProtoMessage() {}
 
 func (x *SignedCertificate) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_control_proto_msgTypes[6]
+	mi := &file_berth_provider_v1_control_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -459,7 +583,7 @@ func (x *SignedCertificate) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SignedCertificate.ProtoReflect.Descriptor instead.
 func (*SignedCertificate) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_control_proto_rawDescGZIP(), []int{6}
+	return file_berth_provider_v1_control_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *SignedCertificate) GetCertificate() string {
@@ -483,13 +607,15 @@ type Credentials struct {
 	// The key's ID.
 	Key           string                 `protobuf:"bytes,2,opt,name=key" json:"key,omitempty"`
 	Expires       *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=expires" json:"expires,omitempty"`
+	Grant         *Grant                 `protobuf:"bytes,4,opt,name=grant" json:"grant,omitempty"`
+	Issuer        *Issuer                `protobuf:"bytes,5,opt,name=issuer" json:"issuer,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Credentials) Reset() {
 	*x = Credentials{}
-	mi := &file_berth_provider_v1_control_proto_msgTypes[7]
+	mi := &file_berth_provider_v1_control_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -501,7 +627,7 @@ func (x *Credentials) String() string {
 func (*Credentials) ProtoMessage() {}
 
 func (x *Credentials) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_control_proto_msgTypes[7]
+	mi := &file_berth_provider_v1_control_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -514,7 +640,7 @@ func (x *Credentials) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Credentials.ProtoReflect.Descriptor instead.
 func (*Credentials) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_control_proto_rawDescGZIP(), []int{7}
+	return file_berth_provider_v1_control_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Credentials) GetName() string {
@@ -538,6 +664,20 @@ func (x *Credentials) GetExpires() *timestamppb.Timestamp {
 	return nil
 }
 
+func (x *Credentials) GetGrant() *Grant {
+	if x != nil {
+		return x.Grant
+	}
+	return nil
+}
+
+func (x *Credentials) GetIssuer() *Issuer {
+	if x != nil {
+		return x.Issuer
+	}
+	return nil
+}
+
 // RevokeCredentialsRequest names an operator.
 type RevokeCredentialsRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -548,7 +688,7 @@ type RevokeCredentialsRequest struct {
 
 func (x *RevokeCredentialsRequest) Reset() {
 	*x = RevokeCredentialsRequest{}
-	mi := &file_berth_provider_v1_control_proto_msgTypes[8]
+	mi := &file_berth_provider_v1_control_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -560,7 +700,7 @@ func (x *RevokeCredentialsRequest) String() string {
 func (*RevokeCredentialsRequest) ProtoMessage() {}
 
 func (x *RevokeCredentialsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_control_proto_msgTypes[8]
+	mi := &file_berth_provider_v1_control_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -573,7 +713,7 @@ func (x *RevokeCredentialsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RevokeCredentialsRequest.ProtoReflect.Descriptor instead.
 func (*RevokeCredentialsRequest) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_control_proto_rawDescGZIP(), []int{8}
+	return file_berth_provider_v1_control_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *RevokeCredentialsRequest) GetName() string {
@@ -593,7 +733,7 @@ type LogRequest struct {
 
 func (x *LogRequest) Reset() {
 	*x = LogRequest{}
-	mi := &file_berth_provider_v1_control_proto_msgTypes[9]
+	mi := &file_berth_provider_v1_control_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -605,7 +745,7 @@ func (x *LogRequest) String() string {
 func (*LogRequest) ProtoMessage() {}
 
 func (x *LogRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_control_proto_msgTypes[9]
+	mi := &file_berth_provider_v1_control_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -618,7 +758,7 @@ func (x *LogRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LogRequest.ProtoReflect.Descriptor instead.
 func (*LogRequest) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_control_proto_rawDescGZIP(), []int{9}
+	return file_berth_provider_v1_control_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *LogRequest) GetLimit() int64 {
@@ -641,7 +781,7 @@ type LogEntry struct {
 
 func (x *LogEntry) Reset() {
 	*x = LogEntry{}
-	mi := &file_berth_provider_v1_control_proto_msgTypes[10]
+	mi := &file_berth_provider_v1_control_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -653,7 +793,7 @@ func (x *LogEntry) String() string {
 func (*LogEntry) ProtoMessage() {}
 
 func (x *LogEntry) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_control_proto_msgTypes[10]
+	mi := &file_berth_provider_v1_control_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -666,7 +806,7 @@ func (x *LogEntry) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LogEntry.ProtoReflect.Descriptor instead.
 func (*LogEntry) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_control_proto_rawDescGZIP(), []int{10}
+	return file_berth_provider_v1_control_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *LogEntry) GetTime() *timestamppb.Timestamp {
@@ -710,7 +850,7 @@ type LogWrite struct {
 
 func (x *LogWrite) Reset() {
 	*x = LogWrite{}
-	mi := &file_berth_provider_v1_control_proto_msgTypes[11]
+	mi := &file_berth_provider_v1_control_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -722,7 +862,7 @@ func (x *LogWrite) String() string {
 func (*LogWrite) ProtoMessage() {}
 
 func (x *LogWrite) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_control_proto_msgTypes[11]
+	mi := &file_berth_provider_v1_control_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -735,7 +875,7 @@ func (x *LogWrite) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LogWrite.ProtoReflect.Descriptor instead.
 func (*LogWrite) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_control_proto_rawDescGZIP(), []int{11}
+	return file_berth_provider_v1_control_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *LogWrite) GetKind() string {
@@ -777,7 +917,7 @@ type EmptyReply struct {
 
 func (x *EmptyReply) Reset() {
 	*x = EmptyReply{}
-	mi := &file_berth_provider_v1_control_proto_msgTypes[12]
+	mi := &file_berth_provider_v1_control_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -789,7 +929,7 @@ func (x *EmptyReply) String() string {
 func (*EmptyReply) ProtoMessage() {}
 
 func (x *EmptyReply) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_control_proto_msgTypes[12]
+	mi := &file_berth_provider_v1_control_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -802,7 +942,7 @@ func (x *EmptyReply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EmptyReply.ProtoReflect.Descriptor instead.
 func (*EmptyReply) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_control_proto_rawDescGZIP(), []int{12}
+	return file_berth_provider_v1_control_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *EmptyReply) GetResult() *Empty {
@@ -830,7 +970,7 @@ type IssuedTokenReply struct {
 
 func (x *IssuedTokenReply) Reset() {
 	*x = IssuedTokenReply{}
-	mi := &file_berth_provider_v1_control_proto_msgTypes[13]
+	mi := &file_berth_provider_v1_control_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -842,7 +982,7 @@ func (x *IssuedTokenReply) String() string {
 func (*IssuedTokenReply) ProtoMessage() {}
 
 func (x *IssuedTokenReply) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_control_proto_msgTypes[13]
+	mi := &file_berth_provider_v1_control_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -855,7 +995,7 @@ func (x *IssuedTokenReply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use IssuedTokenReply.ProtoReflect.Descriptor instead.
 func (*IssuedTokenReply) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_control_proto_rawDescGZIP(), []int{13}
+	return file_berth_provider_v1_control_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *IssuedTokenReply) GetResult() *IssuedToken {
@@ -883,7 +1023,7 @@ type TokensReply struct {
 
 func (x *TokensReply) Reset() {
 	*x = TokensReply{}
-	mi := &file_berth_provider_v1_control_proto_msgTypes[14]
+	mi := &file_berth_provider_v1_control_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -895,7 +1035,7 @@ func (x *TokensReply) String() string {
 func (*TokensReply) ProtoMessage() {}
 
 func (x *TokensReply) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_control_proto_msgTypes[14]
+	mi := &file_berth_provider_v1_control_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -908,7 +1048,7 @@ func (x *TokensReply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TokensReply.ProtoReflect.Descriptor instead.
 func (*TokensReply) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_control_proto_rawDescGZIP(), []int{14}
+	return file_berth_provider_v1_control_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *TokensReply) GetResult() []*Token {
@@ -936,7 +1076,7 @@ type SignedCertificateReply struct {
 
 func (x *SignedCertificateReply) Reset() {
 	*x = SignedCertificateReply{}
-	mi := &file_berth_provider_v1_control_proto_msgTypes[15]
+	mi := &file_berth_provider_v1_control_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -948,7 +1088,7 @@ func (x *SignedCertificateReply) String() string {
 func (*SignedCertificateReply) ProtoMessage() {}
 
 func (x *SignedCertificateReply) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_control_proto_msgTypes[15]
+	mi := &file_berth_provider_v1_control_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -961,7 +1101,7 @@ func (x *SignedCertificateReply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SignedCertificateReply.ProtoReflect.Descriptor instead.
 func (*SignedCertificateReply) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_control_proto_rawDescGZIP(), []int{15}
+	return file_berth_provider_v1_control_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *SignedCertificateReply) GetResult() *SignedCertificate {
@@ -989,7 +1129,7 @@ type CredentialsReply struct {
 
 func (x *CredentialsReply) Reset() {
 	*x = CredentialsReply{}
-	mi := &file_berth_provider_v1_control_proto_msgTypes[16]
+	mi := &file_berth_provider_v1_control_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1001,7 +1141,7 @@ func (x *CredentialsReply) String() string {
 func (*CredentialsReply) ProtoMessage() {}
 
 func (x *CredentialsReply) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_control_proto_msgTypes[16]
+	mi := &file_berth_provider_v1_control_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1014,7 +1154,7 @@ func (x *CredentialsReply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CredentialsReply.ProtoReflect.Descriptor instead.
 func (*CredentialsReply) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_control_proto_rawDescGZIP(), []int{16}
+	return file_berth_provider_v1_control_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *CredentialsReply) GetResult() []*Credentials {
@@ -1042,7 +1182,7 @@ type LogReply struct {
 
 func (x *LogReply) Reset() {
 	*x = LogReply{}
-	mi := &file_berth_provider_v1_control_proto_msgTypes[17]
+	mi := &file_berth_provider_v1_control_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1054,7 +1194,7 @@ func (x *LogReply) String() string {
 func (*LogReply) ProtoMessage() {}
 
 func (x *LogReply) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_control_proto_msgTypes[17]
+	mi := &file_berth_provider_v1_control_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1067,7 +1207,7 @@ func (x *LogReply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LogReply.ProtoReflect.Descriptor instead.
 func (*LogReply) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_control_proto_rawDescGZIP(), []int{17}
+	return file_berth_provider_v1_control_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *LogReply) GetResult() []*LogEntry {
@@ -1116,18 +1256,28 @@ const file_berth_provider_v1_control_proto_rawDesc = "" +
 	"\x04used\x18\x06 \x01(\x03R\x04used\x12\x18\n" +
 	"\arevoked\x18\a \x01(\bR\arevoked\"$\n" +
 	"\x12RevokeTokenRequest\x12\x0e\n" +
-	"\x02id\x18\x01 \x01(\tR\x02id\"T\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\"\x84\x01\n" +
 	"\x12CredentialsRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x10\n" +
 	"\x03ttl\x18\x02 \x01(\x03R\x03ttl\x12\x18\n" +
-	"\arequest\x18\x03 \x01(\fR\arequest\"S\n" +
+	"\arequest\x18\x03 \x01(\fR\arequest\x12.\n" +
+	"\x05grant\x18\x04 \x01(\v2\x18.berth.provider.v1.GrantR\x05grant\"I\n" +
+	"\x05Grant\x12\x12\n" +
+	"\x04role\x18\x01 \x01(\tR\x04role\x12\x16\n" +
+	"\x06models\x18\x02 \x03(\tR\x06models\x12\x14\n" +
+	"\x05pools\x18\x03 \x03(\tR\x05pools\".\n" +
+	"\x06Issuer\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x10\n" +
+	"\x03key\x18\x02 \x01(\tR\x03key\"S\n" +
 	"\x11SignedCertificate\x12 \n" +
 	"\vcertificate\x18\x01 \x01(\tR\vcertificate\x12\x1c\n" +
-	"\tauthority\x18\x02 \x01(\tR\tauthority\"i\n" +
+	"\tauthority\x18\x02 \x01(\tR\tauthority\"\xcc\x01\n" +
 	"\vCredentials\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x10\n" +
 	"\x03key\x18\x02 \x01(\tR\x03key\x124\n" +
-	"\aexpires\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\aexpires\".\n" +
+	"\aexpires\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\aexpires\x12.\n" +
+	"\x05grant\x18\x04 \x01(\v2\x18.berth.provider.v1.GrantR\x05grant\x121\n" +
+	"\x06issuer\x18\x05 \x01(\v2\x19.berth.provider.v1.IssuerR\x06issuer\".\n" +
 	"\x18RevokeCredentialsRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\"\"\n" +
 	"\n" +
@@ -1183,7 +1333,7 @@ func file_berth_provider_v1_control_proto_rawDescGZIP() []byte {
 	return file_berth_provider_v1_control_proto_rawDescData
 }
 
-var file_berth_provider_v1_control_proto_msgTypes = make([]protoimpl.MessageInfo, 19)
+var file_berth_provider_v1_control_proto_msgTypes = make([]protoimpl.MessageInfo, 21)
 var file_berth_provider_v1_control_proto_goTypes = []any{
 	(*TokenTerms)(nil),               // 0: berth.provider.v1.TokenTerms
 	(*TokenRequest)(nil),             // 1: berth.provider.v1.TokenRequest
@@ -1191,63 +1341,68 @@ var file_berth_provider_v1_control_proto_goTypes = []any{
 	(*Token)(nil),                    // 3: berth.provider.v1.Token
 	(*RevokeTokenRequest)(nil),       // 4: berth.provider.v1.RevokeTokenRequest
 	(*CredentialsRequest)(nil),       // 5: berth.provider.v1.CredentialsRequest
-	(*SignedCertificate)(nil),        // 6: berth.provider.v1.SignedCertificate
-	(*Credentials)(nil),              // 7: berth.provider.v1.Credentials
-	(*RevokeCredentialsRequest)(nil), // 8: berth.provider.v1.RevokeCredentialsRequest
-	(*LogRequest)(nil),               // 9: berth.provider.v1.LogRequest
-	(*LogEntry)(nil),                 // 10: berth.provider.v1.LogEntry
-	(*LogWrite)(nil),                 // 11: berth.provider.v1.LogWrite
-	(*EmptyReply)(nil),               // 12: berth.provider.v1.EmptyReply
-	(*IssuedTokenReply)(nil),         // 13: berth.provider.v1.IssuedTokenReply
-	(*TokensReply)(nil),              // 14: berth.provider.v1.TokensReply
-	(*SignedCertificateReply)(nil),   // 15: berth.provider.v1.SignedCertificateReply
-	(*CredentialsReply)(nil),         // 16: berth.provider.v1.CredentialsReply
-	(*LogReply)(nil),                 // 17: berth.provider.v1.LogReply
-	nil,                              // 18: berth.provider.v1.TokenTerms.DomainsEntry
-	(*timestamppb.Timestamp)(nil),    // 19: google.protobuf.Timestamp
-	(*Empty)(nil),                    // 20: berth.provider.v1.Empty
-	(*Failure)(nil),                  // 21: berth.provider.v1.Failure
+	(*Grant)(nil),                    // 6: berth.provider.v1.Grant
+	(*Issuer)(nil),                   // 7: berth.provider.v1.Issuer
+	(*SignedCertificate)(nil),        // 8: berth.provider.v1.SignedCertificate
+	(*Credentials)(nil),              // 9: berth.provider.v1.Credentials
+	(*RevokeCredentialsRequest)(nil), // 10: berth.provider.v1.RevokeCredentialsRequest
+	(*LogRequest)(nil),               // 11: berth.provider.v1.LogRequest
+	(*LogEntry)(nil),                 // 12: berth.provider.v1.LogEntry
+	(*LogWrite)(nil),                 // 13: berth.provider.v1.LogWrite
+	(*EmptyReply)(nil),               // 14: berth.provider.v1.EmptyReply
+	(*IssuedTokenReply)(nil),         // 15: berth.provider.v1.IssuedTokenReply
+	(*TokensReply)(nil),              // 16: berth.provider.v1.TokensReply
+	(*SignedCertificateReply)(nil),   // 17: berth.provider.v1.SignedCertificateReply
+	(*CredentialsReply)(nil),         // 18: berth.provider.v1.CredentialsReply
+	(*LogReply)(nil),                 // 19: berth.provider.v1.LogReply
+	nil,                              // 20: berth.provider.v1.TokenTerms.DomainsEntry
+	(*timestamppb.Timestamp)(nil),    // 21: google.protobuf.Timestamp
+	(*Empty)(nil),                    // 22: berth.provider.v1.Empty
+	(*Failure)(nil),                  // 23: berth.provider.v1.Failure
 }
 var file_berth_provider_v1_control_proto_depIdxs = []int32{
-	18, // 0: berth.provider.v1.TokenTerms.domains:type_name -> berth.provider.v1.TokenTerms.DomainsEntry
+	20, // 0: berth.provider.v1.TokenTerms.domains:type_name -> berth.provider.v1.TokenTerms.DomainsEntry
 	0,  // 1: berth.provider.v1.TokenRequest.terms:type_name -> berth.provider.v1.TokenTerms
 	0,  // 2: berth.provider.v1.Token.terms:type_name -> berth.provider.v1.TokenTerms
-	19, // 3: berth.provider.v1.Token.created:type_name -> google.protobuf.Timestamp
-	19, // 4: berth.provider.v1.Token.expires:type_name -> google.protobuf.Timestamp
-	19, // 5: berth.provider.v1.Credentials.expires:type_name -> google.protobuf.Timestamp
-	19, // 6: berth.provider.v1.LogEntry.time:type_name -> google.protobuf.Timestamp
-	11, // 7: berth.provider.v1.LogEntry.what:type_name -> berth.provider.v1.LogWrite
-	20, // 8: berth.provider.v1.EmptyReply.result:type_name -> berth.provider.v1.Empty
-	21, // 9: berth.provider.v1.EmptyReply.failure:type_name -> berth.provider.v1.Failure
-	2,  // 10: berth.provider.v1.IssuedTokenReply.result:type_name -> berth.provider.v1.IssuedToken
-	21, // 11: berth.provider.v1.IssuedTokenReply.failure:type_name -> berth.provider.v1.Failure
-	3,  // 12: berth.provider.v1.TokensReply.result:type_name -> berth.provider.v1.Token
-	21, // 13: berth.provider.v1.TokensReply.failure:type_name -> berth.provider.v1.Failure
-	6,  // 14: berth.provider.v1.SignedCertificateReply.result:type_name -> berth.provider.v1.SignedCertificate
-	21, // 15: berth.provider.v1.SignedCertificateReply.failure:type_name -> berth.provider.v1.Failure
-	7,  // 16: berth.provider.v1.CredentialsReply.result:type_name -> berth.provider.v1.Credentials
-	21, // 17: berth.provider.v1.CredentialsReply.failure:type_name -> berth.provider.v1.Failure
-	10, // 18: berth.provider.v1.LogReply.result:type_name -> berth.provider.v1.LogEntry
-	21, // 19: berth.provider.v1.LogReply.failure:type_name -> berth.provider.v1.Failure
-	1,  // 20: berth.provider.v1.ControlService.NewToken:input_type -> berth.provider.v1.TokenRequest
-	20, // 21: berth.provider.v1.ControlService.Tokens:input_type -> berth.provider.v1.Empty
-	4,  // 22: berth.provider.v1.ControlService.RevokeToken:input_type -> berth.provider.v1.RevokeTokenRequest
-	5,  // 23: berth.provider.v1.ControlService.IssueCredentials:input_type -> berth.provider.v1.CredentialsRequest
-	20, // 24: berth.provider.v1.ControlService.Credentials:input_type -> berth.provider.v1.Empty
-	8,  // 25: berth.provider.v1.ControlService.RevokeCredentials:input_type -> berth.provider.v1.RevokeCredentialsRequest
-	9,  // 26: berth.provider.v1.ControlService.Log:input_type -> berth.provider.v1.LogRequest
-	13, // 27: berth.provider.v1.ControlService.NewToken:output_type -> berth.provider.v1.IssuedTokenReply
-	14, // 28: berth.provider.v1.ControlService.Tokens:output_type -> berth.provider.v1.TokensReply
-	12, // 29: berth.provider.v1.ControlService.RevokeToken:output_type -> berth.provider.v1.EmptyReply
-	15, // 30: berth.provider.v1.ControlService.IssueCredentials:output_type -> berth.provider.v1.SignedCertificateReply
-	16, // 31: berth.provider.v1.ControlService.Credentials:output_type -> berth.provider.v1.CredentialsReply
-	12, // 32: berth.provider.v1.ControlService.RevokeCredentials:output_type -> berth.provider.v1.EmptyReply
-	17, // 33: berth.provider.v1.ControlService.Log:output_type -> berth.provider.v1.LogReply
-	27, // [27:34] is the sub-list for method output_type
-	20, // [20:27] is the sub-list for method input_type
-	20, // [20:20] is the sub-list for extension type_name
-	20, // [20:20] is the sub-list for extension extendee
-	0,  // [0:20] is the sub-list for field type_name
+	21, // 3: berth.provider.v1.Token.created:type_name -> google.protobuf.Timestamp
+	21, // 4: berth.provider.v1.Token.expires:type_name -> google.protobuf.Timestamp
+	6,  // 5: berth.provider.v1.CredentialsRequest.grant:type_name -> berth.provider.v1.Grant
+	21, // 6: berth.provider.v1.Credentials.expires:type_name -> google.protobuf.Timestamp
+	6,  // 7: berth.provider.v1.Credentials.grant:type_name -> berth.provider.v1.Grant
+	7,  // 8: berth.provider.v1.Credentials.issuer:type_name -> berth.provider.v1.Issuer
+	21, // 9: berth.provider.v1.LogEntry.time:type_name -> google.protobuf.Timestamp
+	13, // 10: berth.provider.v1.LogEntry.what:type_name -> berth.provider.v1.LogWrite
+	22, // 11: berth.provider.v1.EmptyReply.result:type_name -> berth.provider.v1.Empty
+	23, // 12: berth.provider.v1.EmptyReply.failure:type_name -> berth.provider.v1.Failure
+	2,  // 13: berth.provider.v1.IssuedTokenReply.result:type_name -> berth.provider.v1.IssuedToken
+	23, // 14: berth.provider.v1.IssuedTokenReply.failure:type_name -> berth.provider.v1.Failure
+	3,  // 15: berth.provider.v1.TokensReply.result:type_name -> berth.provider.v1.Token
+	23, // 16: berth.provider.v1.TokensReply.failure:type_name -> berth.provider.v1.Failure
+	8,  // 17: berth.provider.v1.SignedCertificateReply.result:type_name -> berth.provider.v1.SignedCertificate
+	23, // 18: berth.provider.v1.SignedCertificateReply.failure:type_name -> berth.provider.v1.Failure
+	9,  // 19: berth.provider.v1.CredentialsReply.result:type_name -> berth.provider.v1.Credentials
+	23, // 20: berth.provider.v1.CredentialsReply.failure:type_name -> berth.provider.v1.Failure
+	12, // 21: berth.provider.v1.LogReply.result:type_name -> berth.provider.v1.LogEntry
+	23, // 22: berth.provider.v1.LogReply.failure:type_name -> berth.provider.v1.Failure
+	1,  // 23: berth.provider.v1.ControlService.NewToken:input_type -> berth.provider.v1.TokenRequest
+	22, // 24: berth.provider.v1.ControlService.Tokens:input_type -> berth.provider.v1.Empty
+	4,  // 25: berth.provider.v1.ControlService.RevokeToken:input_type -> berth.provider.v1.RevokeTokenRequest
+	5,  // 26: berth.provider.v1.ControlService.IssueCredentials:input_type -> berth.provider.v1.CredentialsRequest
+	22, // 27: berth.provider.v1.ControlService.Credentials:input_type -> berth.provider.v1.Empty
+	10, // 28: berth.provider.v1.ControlService.RevokeCredentials:input_type -> berth.provider.v1.RevokeCredentialsRequest
+	11, // 29: berth.provider.v1.ControlService.Log:input_type -> berth.provider.v1.LogRequest
+	15, // 30: berth.provider.v1.ControlService.NewToken:output_type -> berth.provider.v1.IssuedTokenReply
+	16, // 31: berth.provider.v1.ControlService.Tokens:output_type -> berth.provider.v1.TokensReply
+	14, // 32: berth.provider.v1.ControlService.RevokeToken:output_type -> berth.provider.v1.EmptyReply
+	17, // 33: berth.provider.v1.ControlService.IssueCredentials:output_type -> berth.provider.v1.SignedCertificateReply
+	18, // 34: berth.provider.v1.ControlService.Credentials:output_type -> berth.provider.v1.CredentialsReply
+	14, // 35: berth.provider.v1.ControlService.RevokeCredentials:output_type -> berth.provider.v1.EmptyReply
+	19, // 36: berth.provider.v1.ControlService.Log:output_type -> berth.provider.v1.LogReply
+	30, // [30:37] is the sub-list for method output_type
+	23, // [23:30] is the sub-list for method input_type
+	23, // [23:23] is the sub-list for extension type_name
+	23, // [23:23] is the sub-list for extension extendee
+	0,  // [0:23] is the sub-list for field type_name
 }
 
 func init() { file_berth_provider_v1_control_proto_init() }
@@ -1263,7 +1418,7 @@ func file_berth_provider_v1_control_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_berth_provider_v1_control_proto_rawDesc), len(file_berth_provider_v1_control_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   19,
+			NumMessages:   21,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

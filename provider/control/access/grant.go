@@ -1,0 +1,114 @@
+package access
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/berth-project/berth/inventory"
+	"github.com/berth-project/berth/provider"
+)
+
+// Role says which calls some credentials may make.
+type Role string
+
+// The roles. Each may make every call that the one before it may.
+const (
+	Reader   Role = "reader"
+	Operator Role = "operator"
+	Admin    Role = "admin"
+)
+
+// DefaultRole is that of new credentials, unless another is asked.
+const DefaultRole = Admin
+
+// Roles lists the roles, the weakest first.
+var Roles = []Role{Reader, Operator, Admin}
+
+// ParseRole reads a role's name.
+func ParseRole(text string) (Role, error) {
+	if !slices.Contains(Roles, Role(text)) {
+		return "", fmt.Errorf("%q is not a role: use reader, operator or admin", text)
+	}
+	return Role(text), nil
+}
+
+// Includes reports whether the role may do all that another may. An unknown role includes none, and none includes it.
+func (r Role) Includes(other Role) bool {
+	rank := slices.Index(Roles, other)
+	return rank >= 0 && slices.Index(Roles, r) >= rank
+}
+
+// Grant is what some credentials may do. The state keeps it, so a certificate says only who is calling.
+type Grant struct {
+	Role Role `json:"role"`
+	// Models are patterns, as path.Match reads them, for the models that it may see and change. None means all.
+	Models []string `json:"models,omitempty"`
+	// Pools are those whose machines it may take, cordon and import. None means all.
+	Pools []string `json:"pools,omitempty"`
+}
+
+// Validate refuses a grant that cannot mean what it says.
+func (g Grant) Validate() error {
+	if _, err := ParseRole(string(g.Role)); err != nil {
+		return err
+	}
+	if g.Role == Admin && len(g.Models)+len(g.Pools) > 0 {
+		return errors.New("an admin cannot be limited to some models or pools: use the role operator")
+	}
+	if g.Role == Reader && len(g.Pools) > 0 {
+		return errors.New("a reader takes no machines, so it cannot be limited to some pools")
+	}
+	for _, pattern := range g.Models {
+		// A pattern with a letter in place of each of its wildcards must be a name.
+		sample := strings.NewReplacer("*", "x", "?", "x", "[", "x", "]", "x", "^", "x").Replace(pattern)
+		if _, err := path.Match(pattern, ""); err != nil || !provider.ValidName(sample) {
+			return fmt.Errorf("%q matches no model's name: give a name, or a pattern such as 'web-*'", pattern)
+		}
+	}
+	for _, pool := range g.Pools {
+		if pool == "" || len(pool) > inventory.MaxNameLength || strings.ContainsAny(pool, "*?,") {
+			return fmt.Errorf("%q cannot name a pool: give each pool's name in full", pool)
+		}
+	}
+	return nil
+}
+
+// HasModel reports whether a model is within the grant.
+func (g Grant) HasModel(name string) bool {
+	return len(g.Models) == 0 || slices.ContainsFunc(g.Models, func(pattern string) bool {
+		matched, _ := path.Match(pattern, name)
+		return matched
+	})
+}
+
+// HasPool reports whether a pool is within the grant. A machine that has no pool is in the default one.
+func (g Grant) HasPool(name string) bool {
+	name = cmp.Or(name, "default")
+	return len(g.Pools) == 0 || slices.ContainsFunc(g.Pools, func(pool string) bool { return strings.EqualFold(pool, name) })
+}
+
+// Issuer is the credentials with which others were issued. It is zero for those issued on the state itself.
+type Issuer struct {
+	Name string `json:"name"`
+	Key  string `json:"key"` // its id
+}
+
+type callerKey struct{}
+
+// WithCaller holds the calls under a context to the grant of the credentials that make them.
+func WithCaller(ctx context.Context, caller Credentials) context.Context {
+	return context.WithValue(ctx, callerKey{}, caller)
+}
+
+// CallerOf returns who makes a call. One that did not come through a server is an admin with no name or key.
+func CallerOf(ctx context.Context) Credentials {
+	if caller, ok := ctx.Value(callerKey{}).(Credentials); ok {
+		return caller
+	}
+	return Credentials{Grant: Grant{Role: Admin}}
+}
