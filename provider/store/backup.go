@@ -32,11 +32,12 @@ type table struct {
 }
 
 // backedUp lists what a backup holds; Restore works out the rest. The first
-// column is the key. Columns are text or integers, never null, and one that a
+// column is the key, or starts it. Columns are text or integers, never null, and one that a
 // later migration adds needs a default, which older backups will get.
 var backedUp = []table{
 	{"machines", machineColumns},
 	{"models", []string{"name", "document"}},
+	{"model_rows", modelRowColumns},
 	{"authority", documentColumns},
 	{"tokens", documentColumns},
 	{"credentials", documentColumns},
@@ -72,6 +73,9 @@ func (tx *Tx) backUp(w io.Writer) error {
 			return err
 		}
 		query := `SELECT ` + strings.Join(t.Columns, ", ") + ` FROM ` + t.Name + ` ORDER BY CAST(` + t.Columns[0] + ` AS TEXT)` + tx.dialect.byteOrder
+		if t.Name == "model_rows" {
+			query += `, list` + tx.dialect.byteOrder + `, id`
+		}
 		if err := tx.each(query, nil, func(row []string) error { return json.MarshalEncode(lines, row) }); err != nil {
 			return err
 		}

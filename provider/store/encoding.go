@@ -31,9 +31,13 @@ func decode(document []byte, value any) error { return decodeWith(document, valu
 func decodeWith(document []byte, value any, options json.Options) error {
 	err := json.Unmarshal(document, value, options)
 	if semantic, ok := errors.AsType[*json.SemanticError](err); ok && errors.Is(err, json.ErrUnknownName) {
-		return fmt.Errorf("%w (this one does not know the field %s)", provider.ErrNewerState, semantic.JSONPointer)
+		return unknownField(string(semantic.JSONPointer))
 	}
 	return err
+}
+
+func unknownField(pointer string) error {
+	return fmt.Errorf("%w (this one does not know the field %s)", provider.ErrNewerState, pointer)
 }
 
 // checkName refuses on both databases what either of them would.

@@ -82,10 +82,15 @@ func (tx *Tx) eachNamed(query string, names []string, visit func(row []string) e
 }
 
 func (tx *Tx) exec(query string, args ...any) error {
+	tx.logStatement(query, args)
+	return tx.execUnlogged(query, args...)
+}
+
+// execUnlogged is exec, for a write that the log of changes does not list.
+func (tx *Tx) execUnlogged(query string, args ...any) error {
 	if tx.cannotWrite != nil {
 		return tx.cannotWrite
 	}
-	tx.logStatement(query, args)
 	_, err := tx.sql.ExecContext(tx.ctx, tx.dialect.bind(query), args...)
 	return tx.noteFailure(err)
 }
@@ -113,6 +118,10 @@ func (tx *Tx) execBatches(statement func(rows int) string, width int, values []s
 }
 
 func (tx *Tx) execPrepared(query string, size int, values []string) (int, error) {
+	// Preparing a statement for one use would cost two more round trips.
+	if len(values) <= size {
+		return tx.rowsAffected(tx.sql.ExecContext(tx.ctx, tx.dialect.bind(query), arguments(values)...))
+	}
 	prepared, err := tx.sql.PrepareContext(tx.ctx, tx.dialect.bind(query))
 	if err != nil {
 		return 0, tx.noteFailure(err)
@@ -134,6 +143,10 @@ func (tx *Tx) insert(table string, columns []string, values []string, onConflict
 	if len(values) > 0 {
 		tx.logWrite(table, false, len(columns), values)
 	}
+	return tx.insertUnlogged(table, columns, values, onConflict)
+}
+
+func (tx *Tx) insertUnlogged(table string, columns []string, values []string, onConflict string) (int, error) {
 	return tx.execBatches(func(rows int) string {
 		return `INSERT INTO ` + table + ` (` + strings.Join(columns, ", ") + `) VALUES ` + list(tuple(len(columns)), rows) + ` ` + onConflict
 	}, len(columns), values)

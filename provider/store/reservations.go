@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/berth-project/berth/provider"
 )
@@ -33,57 +34,60 @@ func collectHolders(query func(visit func(row []string) error) error) (map[strin
 	return holders, nil
 }
 
-// reserve makes a model's reservations equal its hosts' machines, and writes only the difference.
-func (tx *Tx) reserve(m *provider.Model) error {
-	wanted := make(map[string]string, len(m.Hosts))
-	for _, host := range m.Holding() {
-		if host.Machine == "" {
-			continue
+// reserve makes a model's reservations follow a change to it. gains says how many more of its hosts have each machine.
+func (tx *Tx) reserve(m *provider.Model, gains map[string]int) error {
+	var wanted, freed []string
+	for _, machine := range slices.Sorted(maps.Keys(gains)) {
+		switch err := checkName(machine); {
+		case err != nil:
+			return fmt.Errorf("machine %q: %w", machine, err)
+		case gains[machine] > 1:
+			return heldTwice(m, machine)
+		case gains[machine] == 1:
+			wanted = append(wanted, machine)
+		default:
+			freed = append(freed, machine)
 		}
-		if err := checkName(host.Machine); err != nil {
-			return fmt.Errorf("machine %q: %w", host.Machine, err)
-		}
-		if other, twice := wanted[host.Machine]; twice {
-			return fmt.Errorf("machine %q is given to hosts %s and %s: %w", host.Machine, other, host.ID, provider.ErrHeld)
-		}
-		wanted[host.Machine] = host.ID
 	}
-	var freed []string
-	err := tx.each(`SELECT machine FROM reservations WHERE model = ?`, []any{m.Name}, func(row []string) error {
-		if _, kept := wanted[row[0]]; !kept {
-			freed = append(freed, row[0])
-		}
-		delete(wanted, row[0])
-		return nil
-	})
-	if err != nil {
+	if err := tx.claim(m, wanted); err != nil {
 		return err
 	}
-	if err := tx.claim(m.Name, slices.Sorted(maps.Keys(wanted))); err != nil {
-		return err
-	}
-	_, err = tx.deleteNamed("reservations", "machine", freed)
+	_, err := tx.deleteNamed("reservations", "machine", freed)
 	return err
 }
 
-// claim reserves all of the machines or none. The primary key decides.
-func (tx *Tx) claim(model string, machines []string) error {
-	values := make([]string, 0, 2*len(machines))
-	for _, machine := range machines {
-		values = append(values, machine, model)
-	}
-	claimed, err := tx.insert("reservations", []string{"machine", "model"}, values, `ON CONFLICT DO NOTHING`)
-	if err != nil || claimed == len(machines) {
-		return err
-	}
+// claim reserves all of the machines or none. Writers take turns, so none is taken between the read and the write.
+func (tx *Tx) claim(m *provider.Model, machines []string) error {
 	holders, err := tx.holdersOf(machines)
 	if err != nil {
 		return err
 	}
-	taken := func(machine string) bool { return holders[machine] != model }
-	first := machines[slices.IndexFunc(machines, taken)]
-	if _, err := tx.deleteNamed("reservations", "machine", slices.DeleteFunc(machines, taken)); err != nil {
-		return err
+	values := make([]string, 0, 2*len(machines))
+	for _, machine := range machines {
+		switch holder, held := holders[machine]; {
+		case holder == m.Name:
+			return heldTwice(m, machine)
+		case held:
+			return fmt.Errorf("cannot reserve machine %q: %w (%s)", machine, provider.ErrHeld, holder)
+		}
+		values = append(values, machine, m.Name)
 	}
-	return fmt.Errorf("cannot reserve machine %q: %w (%s)", first, provider.ErrHeld, holders[first])
+	_, err = tx.insert("reservations", []string{"machine", "model"}, values, "")
+	return err
+}
+
+// freeAll frees every machine of some models.
+func (tx *Tx) freeAll(models []string) error {
+	_, err := tx.deleteNamed("reservations", "model", models)
+	return err
+}
+
+func heldTwice(m *provider.Model, machine string) error {
+	var hosts []string
+	for _, h := range m.Holding() {
+		if h.Machine == machine {
+			hosts = append(hosts, h.ID)
+		}
+	}
+	return fmt.Errorf("machine %q is given to hosts %s: %w", machine, strings.Join(hosts, " and "), provider.ErrHeld)
 }

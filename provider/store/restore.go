@@ -156,23 +156,8 @@ func (tx *Tx) rebuild() error {
 	if _, err := tx.Profiles(); err != nil {
 		return err
 	}
-	var names []string
-	err := tx.each(`SELECT name FROM models`, nil, func(row []string) error {
-		names = append(names, row[0])
-		return nil
-	})
-	if err != nil {
+	if err := tx.rebuildModels(); err != nil {
 		return err
-	}
-	for _, name := range names {
-		model, _, err := tx.Model(name)
-		if err != nil {
-			return err
-		}
-		model.Name = name
-		if err := tx.PutModel(model); err != nil {
-			return err
-		}
 	}
 	tx.revisions = Revisions{newRevision(), newRevision()}
 	return nil

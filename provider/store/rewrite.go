@@ -12,7 +12,8 @@ import (
 // run on an older state, and on an older backup once it is loaded into today's tables.
 // They work on plain JSON, so that they stay as they are when the Go types change.
 var rewrites = map[int64]func(*Tx) error{
-	8: typeSentences,
+	8:  typeSentences,
+	10: splitModels,
 }
 
 // upgradeTable does for a table of an older backup what the migrations in SQL do for a state.

@@ -16,7 +16,7 @@ import (
 
 const (
 	// schemaVersion is the number of the last migration.
-	schemaVersion = 9
+	schemaVersion = 10
 	versionTable  = "berth_migrations"
 
 	selectVersion = `SELECT max(version_id) FROM ` + versionTable

@@ -24,6 +24,7 @@ type Store struct {
 	database database
 	readers  *semaphore.Weighted
 	writer   *semaphore.Weighted
+	models   modelCache
 }
 
 // database is all that differs between SQLite and PostgreSQL.
@@ -77,7 +78,10 @@ func cannotOpen(d database, err error) error {
 
 func newStore(db *sql.DB, d database) *Store {
 	db.SetMaxIdleConns(maxReaders + 1)
-	return &Store{db: db, database: d, readers: semaphore.NewWeighted(maxReaders), writer: semaphore.NewWeighted(1)}
+	return &Store{
+		db: db, database: d, readers: semaphore.NewWeighted(maxReaders), writer: semaphore.NewWeighted(1),
+		models: modelCache{limit: maxCachedBytes},
+	}
 }
 
 // Close releases the store's connections.

@@ -23,6 +23,7 @@ type Tx struct {
 	ctx       context.Context
 	sql       *sql.Tx
 	dialect   *dialect
+	models    *modelCache
 	revisions Revisions
 	writes    []access.Write // for the log of changes
 	// cannotWrite is set in a view, and after a statement has failed: SQLite may
@@ -113,7 +114,7 @@ func (s *Store) begin(ctx, lifetime context.Context, write bool) (_ *Tx, end fun
 	if err != nil {
 		return nil, nil, err
 	}
-	tx := &Tx{ctx: ctx, dialect: s.database.dialect()}
+	tx := &Tx{ctx: ctx, dialect: s.database.dialect(), models: &s.models}
 	if tx.sql, err = s.database.begin(ctx, lifetime, conn, write); err != nil {
 		_ = conn.Close()
 		return nil, nil, err

@@ -2,7 +2,6 @@ package provision
 
 import (
 	"context"
-	"reflect"
 	"slices"
 
 	"github.com/berth-project/berth/inventory"
@@ -29,10 +28,10 @@ func (r *run) editModel(ctx context.Context, change func(*state.Tx, *provider.Mo
 			return err
 		}
 		r.model = after
-		if revision == 0 || reflect.DeepEqual(before, after) {
+		if revision == 0 {
 			return nil
 		}
-		return tx.WriteModel(before, after)
+		return tx.WriteModelIfChanged(before, after)
 	})
 }
 

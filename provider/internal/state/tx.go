@@ -3,7 +3,6 @@ package state
 import (
 	"cmp"
 	"context"
-	"encoding/json/v2"
 	"errors"
 	"fmt"
 	"slices"
@@ -101,19 +100,29 @@ func (tx *Tx) EachModel(visit func(*provider.Model)) error {
 
 // WriteModel stores a model, or deletes a destroyed one that holds nothing more. It keeps the cache
 // in step, and removes from the inventory the LXD instances that the model no longer holds.
-func (tx *Tx) WriteModel(before, after *provider.Model) (err error) {
-	was := tx.Revisions()
-	holders := map[string]string{}
-	for _, h := range before.Holding() {
-		holders[h.Machine] = ""
+func (tx *Tx) WriteModel(before, after *provider.Model) error {
+	diff, err := tx.DiffModel(after)
+	if err != nil {
+		return err
 	}
-	for _, h := range after.Holding() {
-		holders[h.Machine] = after.Name
+	return tx.writeModel(before, after, diff)
+}
+
+// WriteModelIfChanged keeps the revision of a model that is as it was, so that a repeated call makes no saved plan stale.
+func (tx *Tx) WriteModelIfChanged(before, after *provider.Model) error {
+	diff, err := tx.DiffModel(after)
+	if err != nil || !diff.Changed() {
+		return err
 	}
-	if after.Dying && len(after.Holding()) == 0 {
+	return tx.writeModel(before, after, diff)
+}
+
+func (tx *Tx) writeModel(before, after *provider.Model, diff *store.ModelDiff) (err error) {
+	was, holders := tx.Revisions(), diff.Holders()
+	if after.Dying && len(after.Hosts)+len(after.Former) == 0 {
 		err = tx.DeleteModel(before.Name)
 	} else {
-		err = tx.PutModel(withoutDomains(after))
+		err = tx.WriteDiff(diff)
 	}
 	if err == nil {
 		err = tx.ForgetObsoleteSteps(after)
@@ -122,9 +131,13 @@ func (tx *Tx) WriteModel(before, after *provider.Model) (err error) {
 		return err
 	}
 	var deletedGuests []string
-	for _, h := range before.Holding() {
-		if h.Guest != nil && holders[h.Machine] == "" {
-			deletedGuests = append(deletedGuests, h.Machine)
+	for _, hosts := range [][]provider.Host{before.Hosts, before.Former} {
+		for i := range hosts {
+			if h := &hosts[i]; h.Guest != nil {
+				if holder, changed := holders[h.Machine]; changed && holder == "" {
+					deletedGuests = append(deletedGuests, h.Machine)
+				}
+			}
 		}
 	}
 	if err := tx.DeleteMachines(deletedGuests); err != nil {
@@ -132,34 +145,4 @@ func (tx *Tx) WriteModel(before, after *provider.Model) (err error) {
 	}
 	tx.cache.changeHolders(was.Models, tx.Revisions().Models, holders)
 	return nil
-}
-
-// withoutDomains is a model as it is stored. Its hosts' domains are read from the inventory each time, so they cannot go stale.
-func withoutDomains(model *provider.Model) *provider.Model {
-	stripped := func(hosts []provider.Host) []provider.Host {
-		if !slices.ContainsFunc(hosts, func(h provider.Host) bool { return h.Domains != nil }) {
-			return hosts
-		}
-		hosts = slices.Clone(hosts)
-		for i := range hosts {
-			hosts[i].Domains = nil
-		}
-		return hosts
-	}
-	stored := *model
-	stored.Hosts, stored.Former = stripped(model.Hosts), stripped(model.Former)
-	return &stored
-}
-
-// WriteModelIfChanged keeps the revision of a model that is as it was, so that a repeated call makes no saved plan stale.
-func (tx *Tx) WriteModelIfChanged(before, after *provider.Model) error {
-	if len(before.Hosts) != len(after.Hosts) || len(before.Units) != len(after.Units) {
-		return tx.WriteModel(before, after)
-	}
-	was, wasErr := json.Marshal(withoutDomains(before), json.Deterministic(true))
-	now, nowErr := json.Marshal(withoutDomains(after), json.Deterministic(true))
-	if wasErr == nil && nowErr == nil && slices.Equal(was, now) {
-		return nil
-	}
-	return tx.WriteModel(before, after)
 }

@@ -35,6 +35,12 @@ const (
 	onMachineA      = `"{\"hosts\":[{\"id\":\"0\",\"machine\":\"a\"}]}"`
 )
 
+// The same, since models have been stored by rows.
+const (
+	rowsHeader  = `{"format":"berth-backup","version":1,"schema":10,"tables":2}`
+	rowsHeading = `{"table":"model_rows","columns":["model","list","id","previous","document"]}`
+)
+
 func testBackupAndRestore(t *testing.T, state string) {
 	s := Open(t, state)
 	empty, emptySaved := Read(t, s), Backup(t, s)
@@ -82,6 +88,10 @@ func testBadBackups(t *testing.T, state string) {
 		{zipped(t, header, machinesHeading, `["a","{}","{"]`, modelsHeading), "cannot read the machines"},
 		{zipped(t, header, machinesHeading, modelsHeading, `["m","{"]`), `cannot read model "m"`},
 		{zipped(t, header, machinesHeading, modelsHeading, `["m",`+onMachineA+`]`, `["n",`+onMachineA+`]`), "a model holds it"},
+		{zipped(t, rowsHeader, modelsHeading, rowsHeading, `["m","hosts","1","0","{}"]`), `parts of a model "m"`},
+		{zipped(t, rowsHeader, modelsHeading, `["m","{}"]`, rowsHeading, `["m","hosts","2","1","{}"]`), "its hosts are damaged"},
+		{zipped(t, rowsHeader, modelsHeading, `["m","{}"]`, rowsHeading, `["m","racks","1","0","{}"]`), "does not know the field /racks"},
+		{zipped(t, rowsHeader, modelsHeading, `["m","{}"]`, rowsHeading, `["m","units","1","0","{\"rack\":1}"]`), "does not know the field /rack"},
 		{zipped(t, header, `{"table":"revisions","columns":["id"]}`), "no table"},
 		{zipped(t, header, `{"table":"models","columns":["name) --"]}`), "no table"},
 	} {

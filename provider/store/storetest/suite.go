@@ -32,6 +32,7 @@ func Run(t *testing.T, newState NewState) {
 		{"Machines", testMachines},
 		{"OddNames", testOddNames},
 		{"Models", testModels},
+		{"ModelsReadBackAsWritten", testModelsReadBack},
 		{"NoMachineIsHeldTwice", testHeld},
 		{"Runbooks", testRunbooks},
 		{"Revisions", testRevisions},
