@@ -3,7 +3,6 @@ package server
 import (
 	"context"
 	"errors"
-	"fmt"
 	"net/http"
 	"time"
 
@@ -63,15 +62,7 @@ func (s *Server) judgeModels(ctx context.Context) error {
 func (s *Server) serveMonitor(ctx context.Context) error {
 	routes := http.NewServeMux()
 	routes.Handle("GET /metrics", promhttp.HandlerFor(s.metrics.registry, promhttp.HandlerOpts{MaxRequestsInFlight: maxScrapes}))
-	routes.HandleFunc("GET /healthz", func(w http.ResponseWriter, r *http.Request) {
-		ctx, cancel := context.WithTimeout(r.Context(), monitorTimeout)
-		defer cancel()
-		if _, err := s.control.Log(ctx, 0); err != nil {
-			http.Error(w, "cannot read the state", http.StatusServiceUnavailable)
-			return
-		}
-		fmt.Fprintln(w, "ok")
-	})
+	routes.Handle("GET /healthz", &healthCheck{server: s})
 	web := &http.Server{Handler: routes, ReadTimeout: monitorTimeout, WriteTimeout: 2 * monitorTimeout, IdleTimeout: time.Minute}
 	defer context.AfterFunc(ctx, func() { _ = web.Close() })()
 	if err := web.Serve(s.monitor); !errors.Is(err, http.ErrServerClosed) {

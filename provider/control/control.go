@@ -48,6 +48,9 @@ func (c *Control) Log(ctx context.Context, limit int) ([]access.Entry, error) {
 	})
 }
 
+// CheckWritable fails if a change could not be committed now.
+func (c *Control) CheckWritable(ctx context.Context) error { return c.db.CheckWritable(ctx) }
+
 // readAll reads a whole table, which is empty if there is no state.
 func readAll[T any](ctx context.Context, db *state.DB, table store.Table[T]) (map[string]T, error) {
 	return state.Read(ctx, db, func(tx *state.Tx) (map[string]T, error) {

@@ -80,6 +80,7 @@ type ModelDiff struct {
 	lists         []listDiff     // in the order of modelLists
 	held          map[string]int // by machine, how many more hosts have it
 	changed       bool
+	options       bool // the head or an application has changed, either of which may hold passwords
 }
 
 // Changed reports whether the model differs from the stored one, or from an empty one if there is none.
@@ -124,13 +125,17 @@ func (tx *Tx) diffModel(m *provider.Model) (*ModelDiff, error) {
 		return nil, err
 	}
 	d := &ModelDiff{model: m, head: head, summary: summary, held: map[string]int{}, changed: !sameHead(was.head, head)}
-	for _, l := range was.lists {
+	d.options = d.changed
+	for i, l := range was.lists {
 		diff, err := l.diff(m, d.held)
 		if err != nil {
 			return nil, err
 		}
 		d.lists = append(d.lists, diff)
-		d.changed = d.changed || len(diff.put)+len(diff.deleted) > 0
+		if len(diff.put)+len(diff.deleted) > 0 {
+			_, applications := modelLists[i].(*listOf[provider.Application])
+			d.changed, d.options = true, d.options || applications
+		}
 	}
 	maps.DeleteFunc(d.held, func(machine string, gain int) bool { return machine == "" || gain == 0 })
 	return d, nil
@@ -188,6 +193,7 @@ func (tx *Tx) writeDiff(d *ModelDiff) error {
 		name, revision, d.summary, d.head)
 	if err == nil {
 		tx.revisions.Models = revision
+		tx.wroteOptions = tx.wroteOptions || d.options
 		tx.models.put(name, revision, after)
 	}
 	return err

@@ -59,6 +59,9 @@ func (postgresDatabase) dialect() *dialect { return &postgresDialect }
 
 func (postgresDatabase) busy(error) bool { return false }
 
+// checkRoom cannot see the server's disk.
+func (postgresDatabase) checkRoom() error { return nil }
+
 func (postgresDatabase) begin(ctx, lifetime context.Context, conn *sql.Conn, write bool) (*sql.Tx, error) {
 	if !write {
 		return conn.BeginTx(lifetime, &sql.TxOptions{Isolation: sql.LevelRepeatableRead, ReadOnly: true})

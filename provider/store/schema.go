@@ -52,6 +52,9 @@ func (s *Store) ensureSchema(ctx context.Context, create bool) error {
 		return err
 	}
 	_, err = retryWhileBusy(ctx, s.database, func() (any, error) { return nil, s.migrate(ctx) })
+	if err == nil && state == outdated {
+		s.scrubber.schedule(true)
+	}
 	return err
 }
 

@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"crypto/rand"
 	"database/sql"
 	"errors"
 	"fmt"
@@ -22,12 +23,14 @@ import (
 const (
 	databaseFile = "berth.db"
 	lockFile     = "migrate.lock"
+	roomFile     = "room.tmp"
 )
 
 var sqliteDialect = dialect{
 	goose:      goose.DialectSQLite3,
 	listTables: `SELECT name FROM sqlite_schema WHERE type = 'table'`,
-	setUp:      `PRAGMA journal_mode = WAL`,
+	// The first release left what it removed in free pages. VACUUM comes before the migrations, so that no crash can skip it.
+	setUp: `PRAGMA journal_mode = WAL; VACUUM`,
 }
 
 // sqliteDatabase is a state in SQLite.
@@ -46,11 +49,13 @@ func openSQLite(ctx context.Context, dir string, create bool) (*Store, error) {
 		return nil, cannotOpen(f, err)
 	}
 	// Without a limit, the log stays as large as the largest transaction for as long as a server runs.
-	db, err := f.connect(databaseFile, "mode=rw&_synchronous=full&_pragma=journal_size_limit(16777216)")
+	db, err := f.connect(databaseFile, "mode=rw&_synchronous=full&_pragma=journal_size_limit(16777216)&_pragma=secure_delete(on)")
 	if err != nil {
 		return nil, cannotOpen(f, err)
 	}
-	return newStore(db, f), nil
+	s := newStore(db, f)
+	s.scrubber = &scrubber{store: s}
+	return s, nil
 }
 
 func (f *sqliteDatabase) find(create bool) error {
@@ -140,6 +145,17 @@ func (f *sqliteDatabase) begin(_, lifetime context.Context, conn *sql.Conn, writ
 		return nil, errors.Join(errors.New("it was removed or replaced while in use"), err)
 	}
 	return conn.BeginTx(lifetime, &sql.TxOptions{ReadOnly: !write})
+}
+
+// checkRoom writes a file beside the database. On a full disk a small commit can still succeed, in space that the log already has.
+func (f *sqliteDatabase) checkRoom() error {
+	const room = 1 << 20
+	path := filepath.Join(f.dir, roomFile)
+	defer os.Remove(path)
+	// Zeroes would take no room on a file system that compresses.
+	filler := make([]byte, room)
+	rand.Read(filler)
+	return os.WriteFile(path, filler, 0o600)
 }
 
 // lock holds a write transaction on a second, empty database: that is a

@@ -3,6 +3,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -25,6 +26,7 @@ type Store struct {
 	readers  *semaphore.Weighted
 	writer   *semaphore.Weighted
 	models   modelCache
+	scrubber *scrubber // nil for PostgreSQL, whose files are its own
 }
 
 // database is all that differs between SQLite and PostgreSQL.
@@ -37,6 +39,8 @@ type database interface {
 	busy(err error) bool
 	// lock waits for a lock that ends with its process.
 	lock(ctx context.Context, db *sql.DB, name lockName) (unlock func(), err error)
+	// checkRoom fails if there is no room for more than the smallest change.
+	checkRoom() error
 	dialect() *dialect
 }
 
@@ -85,4 +89,19 @@ func newStore(db *sql.DB, d database) *Store {
 }
 
 // Close releases the store's connections.
-func (s *Store) Close() error { return s.db.Close() }
+func (s *Store) Close() error {
+	s.scrubber.close()
+	return s.db.Close()
+}
+
+// CheckWritable commits a write that changes nothing, to learn whether a real one could be.
+func (s *Store) CheckWritable(ctx context.Context) error {
+	if err := s.database.checkRoom(); err != nil {
+		return s.cannotUse(err)
+	}
+	return s.Update(ctx, func(tx *Tx) error {
+		// SQLite writes nothing for a row that is set to what it was, so the value goes there and back.
+		const negate = `UPDATE revisions SET models = -models`
+		return cmp.Or(tx.exec(negate), tx.exec(negate))
+	})
+}

@@ -26,6 +26,8 @@ type Tx struct {
 	models    *modelCache
 	revisions Revisions
 	writes    []access.Write // for the log of changes
+	// wroteOptions is set once a model's applications or its head have changed.
+	wroteOptions bool
 	// cannotWrite is set in a view, and after a statement has failed: SQLite may
 	// then have rolled back by itself, and would commit the next one alone.
 	cannotWrite error
@@ -62,6 +64,7 @@ func (s *Store) Update(ctx context.Context, write func(*Tx) error) error {
 		if err := tx.commitLogged(before); err != nil {
 			return fmt.Errorf("cannot save the state in %s: %w", s.database, err)
 		}
+		s.scrubber.schedule(tx.wroteSecrets())
 		return nil
 	})
 }

@@ -126,6 +126,17 @@ func (db *DB) Update(ctx context.Context, write func(*Tx) error) error {
 	return open.Update(ctx, func(tx *store.Tx) error { return write(db.newTx(ctx, tx)) })
 }
 
+// CheckWritable fails if a change could not be committed now.
+func (db *DB) CheckWritable(ctx context.Context) error {
+	db.transactions.RLock()
+	defer db.transactions.RUnlock()
+	open, err := db.open(ctx, store.OpenExisting)
+	if err != nil {
+		return err
+	}
+	return open.CheckWritable(ctx)
+}
+
 // Read is View, for a function with a result.
 func Read[T any](ctx context.Context, db *DB, read func(*Tx) (T, error)) (T, error) {
 	return withResult(ctx, db.View, read)
