@@ -108,6 +108,9 @@ type DeployedMachine struct {
 
 // Vacated lists the machines that the deploy tool may still have, though their hosts have moved to others.
 func (m *Model) Vacated() []DeployedMachine {
+	if len(m.Deployment.Machines) == 0 {
+		return nil
+	}
 	machineOf, held := make(map[string]string, len(m.Hosts)), make(map[string]bool, len(m.Hosts))
 	for i := range m.Hosts {
 		machineOf[m.Hosts[i].ID], held[m.Hosts[i].Machine] = m.Hosts[i].Machine, true

@@ -123,6 +123,8 @@ type HostRequest struct {
 	Constraints constraints.Value
 	Base        inventory.Base
 	DryRun      bool
+	// ChangesOnly is as in a Request. A dry run ignores it.
+	ChangesOnly bool
 }
 
 // ReleaseRequest names what to give up. A host takes its units and containers
@@ -141,6 +143,8 @@ type ReleaseRequest struct {
 	Erase Erase
 	// SkipTeardown releases though stop or delete operations have yet to run. Without it, that is an ErrTeardownPending.
 	SkipTeardown bool
+	// ChangesOnly is as in a Request. A dry run ignores it.
+	ChangesOnly bool
 }
 
 // ReplaceRequest names a host whose machine has died.
@@ -149,4 +153,6 @@ type ReplaceRequest struct {
 	Host   string
 	With   string // the machine to take; berth chooses if empty
 	DryRun bool
+	// ChangesOnly is as in a Request. A dry run ignores it.
+	ChangesOnly bool
 }

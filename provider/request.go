@@ -57,6 +57,11 @@ type Request struct {
 	Lost *[]string
 	// Erase is for the machines that Prune gives back to MAAS.
 	Erase Erase
+
+	// ChangesOnly has Reserve return only the changes, the notices on them, and the hosts, containers, units and applications
+	// that they add or change, with the places of those. That spares the time to judge and send the rest of a large model.
+	// Such a plan cannot be committed or exported. The calls that record nothing, and Apply, still return the whole model.
+	ChangesOnly bool
 }
 
 // ApplicationRequest asks for an application to have some units.

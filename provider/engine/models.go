@@ -44,7 +44,7 @@ func (e *Engine) preview(ctx context.Context, model string, propose models.Propo
 
 // Reserve implements provider.Planner.
 func (e *Engine) Reserve(ctx context.Context, request provider.Request) (*provider.Plan, error) {
-	return e.change(ctx, request.Model, false, models.Place(ctx, request))
+	return e.change(ctx, request.Model, changeOptions{changesOnly: request.ChangesOnly}, models.Place(ctx, request))
 }
 
 // Commit implements provider.Planner.
@@ -68,7 +68,7 @@ func (e *Engine) Status(ctx context.Context, model string) (*provider.Plan, erro
 
 // AddHosts implements provider.Models.
 func (e *Engine) AddHosts(ctx context.Context, request provider.HostRequest) (*provider.Plan, error) {
-	return e.change(ctx, request.Model, request.DryRun, models.AddHosts(ctx, request))
+	return e.change(ctx, request.Model, changeOptions{request.DryRun, request.ChangesOnly}, models.AddHosts(ctx, request))
 }
 
 // Release implements provider.Models.
@@ -79,12 +79,12 @@ func (e *Engine) Release(ctx context.Context, request provider.ReleaseRequest) (
 	if err != nil {
 		return nil, err
 	}
-	return e.change(ctx, request.Model, request.DryRun, models.Release(ctx, request))
+	return e.change(ctx, request.Model, changeOptions{request.DryRun, request.ChangesOnly}, models.Release(ctx, request))
 }
 
 // Replace implements provider.Models.
 func (e *Engine) Replace(ctx context.Context, request provider.ReplaceRequest) (*provider.Plan, error) {
-	return e.change(ctx, request.Model, request.DryRun, models.Replace(ctx, request))
+	return e.change(ctx, request.Model, changeOptions{request.DryRun, request.ChangesOnly}, models.Replace(ctx, request))
 }
 
 // Import implements provider.Handover.
@@ -111,15 +111,24 @@ func (e *Engine) Apply(ctx context.Context, request provider.ApplyRequest, opera
 	return described(e.provisioner.Apply(ctx, request, operator))
 }
 
-func (e *Engine) change(ctx context.Context, model string, dryRun bool, propose models.Proposal) (*provider.Plan, error) {
-	if dryRun {
+type changeOptions struct{ dryRun, changesOnly bool }
+
+func (e *Engine) change(ctx context.Context, model string, o changeOptions, propose models.Proposal) (*provider.Plan, error) {
+	if o.dryRun {
 		return e.preview(ctx, model, propose)
 	}
-	plan, err := models.Change(ctx, e.db, model, propose)
-	if err != nil {
-		return nil, err
+	change := models.Change
+	if o.changesOnly {
+		change = models.ChangeUnassessed
 	}
-	return e.finishRelease(ctx, plan)
+	plan, err := change(ctx, e.db, model, propose)
+	if err == nil {
+		plan, err = e.finishRelease(ctx, plan)
+	}
+	if err != nil || !o.changesOnly {
+		return plan, err
+	}
+	return models.ChangesOnly(plan), nil
 }
 
 // finishRelease waits until the sources have what a recorded plan gives back, if anything.

@@ -115,18 +115,14 @@ type containment struct {
 	outer  *partition
 }
 
-// LossesOfRemoval lists the applications of an assessed plan that are worse off with only the units that a later model keeps.
+// LossesOfRemoval lists the applications of an assessed plan that are worse off without some units, by name.
 // A majority is that of the units before: the rest do not know that the others are gone for good.
 // It counts whatever max-unavailable says, which is about units that come back.
-func LossesOfRemoval(before *provider.Plan, after *provider.Model) (losses []provider.Risk) {
-	kept := make(map[string]bool, len(after.Units))
-	for i := range after.Units {
-		kept[after.Units[i].Name] = true
-	}
+func LossesOfRemoval(before *provider.Plan, units map[string]bool) (losses []provider.Risk) {
 	for _, app := range byApplication(before) {
 		app.allowance = nil
 		app.already = app.loss(nil)
-		removed := slices.DeleteFunc(slices.Clone(app.up), func(u *provider.Unit) bool { return kept[u.Name] })
+		removed := slices.DeleteFunc(slices.Clone(app.up), func(u *provider.Unit) bool { return !units[u.Name] })
 		if app.isWorseWithout(removed) {
 			losses = append(losses, app.risk(provider.Risk{}, removed))
 		}

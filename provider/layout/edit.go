@@ -27,8 +27,8 @@ func AddHosts(model *provider.Model, r provider.HostRequest, isMachine func(stri
 		return nil, err
 	}
 	held := map[string]bool{}
-	for _, h := range model.Hosts {
-		held[strings.ToLower(h.Machine)] = true
+	for i := 0; len(r.Machines) > 0 && i < len(model.Hosts); i++ {
+		held[strings.ToLower(model.Hosts[i].Machine)] = true
 	}
 	for _, name := range r.Machines {
 		if !isMachine(name) {
@@ -151,8 +151,8 @@ func remove(model *provider.Model, hosts, units map[string]bool) {
 		}
 		return gone
 	})
-	for _, u := range model.Units {
-		delete(emptied, u.Container)
+	for i := 0; len(model.Containers) > 0 && i < len(model.Units); i++ {
+		delete(emptied, model.Units[i].Container)
 	}
 	model.Containers = slices.DeleteFunc(model.Containers, func(c provider.Container) bool { return hosts[c.Host] || emptied[c.ID] })
 	model.Hosts = slices.DeleteFunc(model.Hosts, func(h provider.Host) bool { return hosts[h.ID] })

@@ -40,7 +40,7 @@ type expansion struct {
 	// undeclared holds the keys of the specs that stand for a host which only a to names.
 	undeclared map[string]bool
 
-	hosts     map[string]int    // by ID, into Model.Hosts
+	hosts     *HostIndex
 	oldHosts  int               // how many of them the model had
 	hostOf    map[string]string // by a declared host's key, its ID in the model
 	machineOf map[string]string // keys mapped to a machine that is no host yet
@@ -117,7 +117,6 @@ func newExpansion(model *provider.Model, request provider.Request) *expansion {
 		oldRelations:  model.Relations,
 		apps:          map[string]*application{},
 		specs:         map[string]*provider.HostSpec{},
-		hosts:         make(map[string]int, len(model.Hosts)),
 		oldHosts:      len(model.Hosts),
 		undeclared:    map[string]bool{},
 		parsed:        map[string]constraints.Value{},
@@ -130,6 +129,7 @@ func newExpansion(model *provider.Model, request provider.Request) *expansion {
 		leaving:       map[string]bool{},
 		vacated:       map[string]bool{},
 	}
+	e.hosts = IndexHosts(e.Model)
 	e.request.Applications = slices.Clone(request.Applications)
 	e.request.Hosts = slices.Clone(request.Hosts)
 	if len(model.Applications) == 0 && model.Settings.Deployer == "" {
@@ -137,7 +137,6 @@ func newExpansion(model *provider.Model, request provider.Request) *expansion {
 	}
 	e.Model.Settings = request.Settings.Apply(e.Model.Settings)
 	for i := range model.Hosts {
-		e.hosts[model.Hosts[i].ID] = i
 		e.avoidHostID(model.Hosts[i].ID)
 	}
 	for i, c := range model.Containers {

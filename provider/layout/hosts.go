@@ -20,7 +20,7 @@ func (e *expansion) declareHosts() {
 	}
 	for _, key := range SortedKeys(e.specs) {
 		if id := e.hostOf[key]; id != "" {
-			e.declare(&e.Model.Hosts[e.hosts[id]], e.specs[key])
+			e.declare(&e.Model.Hosts[e.hosts.Position(id)], e.specs[key])
 		} else if !used[key] {
 			e.notice("machine %s is in no application's to, and still takes a machine", key)
 			e.hostFor(key)
@@ -47,7 +47,7 @@ func (e *expansion) declare(host *provider.Host, spec *provider.HostSpec) {
 func (e *expansion) hostFor(key string) string {
 	if e.hostOf[key] == "" {
 		id := key
-		if _, taken := e.hosts[id]; taken {
+		if _, taken := e.hosts.Find(id); taken {
 			id = e.generateID()
 		}
 		host := e.addHost(id)
@@ -66,7 +66,6 @@ func (e *expansion) generateID() string {
 
 // addHost returns a pointer that holds until the next host is added.
 func (e *expansion) addHost(id string) *provider.Host {
-	e.hosts[id] = len(e.Model.Hosts)
 	e.Model.Hosts = append(e.Model.Hosts, provider.Host{ID: id, Instance: lifecycle.New(e.request.Base, nil)})
 	return &e.Model.Hosts[len(e.Model.Hosts)-1]
 }
@@ -74,7 +73,7 @@ func (e *expansion) addHost(id string) *provider.Host {
 // askBase gives a host a base that was written for it or for an application
 // directly on it. Such a base beats the request's default, and clashes with another.
 func (e *expansion) askBase(host *provider.Host, base inventory.Base, by string) {
-	isOld := e.hosts[host.ID] < e.oldHosts
+	isOld := e.hosts.Position(host.ID) < e.oldHosts
 	if base == "" {
 		host.Base = cmp.Or(host.Base, e.request.Base)
 		return

@@ -74,7 +74,7 @@ func (m *mapper) mapByName() {
 		if n == 0 || m.keyOf[id] != "" {
 			return 0
 		}
-		if m.Model.Hosts[m.hosts[id]].Constraints.Equal(m.specs[key].Constraints) {
+		if m.Model.Hosts[m.hosts.Position(id)].Constraints.Equal(m.specs[key].Constraints) {
 			n++
 		}
 		return n

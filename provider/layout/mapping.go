@@ -65,7 +65,7 @@ func (m *mapper) mapExplicitly(isMachine func(string) bool) {
 	assign := func(key, name string) (otherKey string, found bool) {
 		machine := strings.ToLower(name)
 		id := hostOn[machine]
-		if _, isHost := m.hosts[name]; isHost {
+		if _, isHost := m.hosts.Find(name); isHost {
 			id = name
 		}
 		switch {
@@ -118,7 +118,7 @@ func (m *mapper) mapToEmptyHosts() {
 	m.isExport = m.keysAreIDs()
 	for _, key := range m.unmapped() {
 		unused := len(m.wanted[key]) == 0
-		at, exists := m.hosts[key]
+		at, exists := m.hosts.Find(key)
 		id := remembered[key]
 		if m.isExport && exists {
 			id = key

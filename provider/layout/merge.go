@@ -70,7 +70,7 @@ func (e *expansion) mergeApplications() {
 			e.Model.Applications = append(e.Model.Applications, r.Application)
 		}
 	}
-	Sort(e.Model)
+	sortInPlace(e.Model.Applications, compareApplications)
 	for i := range e.Model.Applications {
 		e.apps[e.Model.Applications[i].Name].merged = &e.Model.Applications[i]
 	}
@@ -213,7 +213,7 @@ func (e *expansion) assignProfiles() {
 			case unit.Container != "":
 				e.Model.Containers[e.containers[unit.Container]].AddProfiles(app.Profiles)
 			case unit.Host != "":
-				e.Model.Hosts[e.hosts[unit.Host]].AddProfiles(app.Profiles)
+				e.Model.Hosts[e.hosts.Position(unit.Host)].AddProfiles(app.Profiles)
 			}
 		}
 	}

@@ -1,7 +1,6 @@
 package layout
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 	"strconv"
@@ -12,6 +11,9 @@ import (
 
 // CompareIDs orders names as people do: 2 before 10, and node2 before node10.
 func CompareIDs(a, b string) int {
+	if a == b {
+		return 0
+	}
 	same := 0
 	for same < len(a) && same < len(b) && a[same] == b[same] {
 		same++
@@ -48,7 +50,13 @@ func CompareContainers(a, b *provider.Container) int { return CompareIDs(a.ID, b
 
 // CompareUnits is the order of a model's units: by application, then by number.
 func CompareUnits(a, b *provider.Unit) int {
-	return cmp.Or(CompareIDs(a.Application(), b.Application()), CompareIDs(a.Name, b.Name))
+	if a.Name == b.Name {
+		return 0
+	}
+	if order := CompareIDs(a.Application(), b.Application()); order != 0 {
+		return order
+	}
+	return CompareIDs(a.Name, b.Name)
 }
 
 func compareApplications(a, b *provider.Application) int { return CompareIDs(a.Name, b.Name) }

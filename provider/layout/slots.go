@@ -129,7 +129,7 @@ func (e *expansion) namesHost(from string, t provider.Target) bool {
 		}
 		return true
 	}
-	_, inModel := e.hosts[t.Name]
+	_, inModel := e.hosts.Find(t.Name)
 	_, mapped := e.request.MapMachines.Pairs[t.Name]
 	if isApplication || !inModel && !mapped {
 		return false

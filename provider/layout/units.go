@@ -75,7 +75,7 @@ func (e *expansion) placeUnit(unit *provider.Unit, s slot, r *provider.Applicati
 		unit.Host = e.addFloatingHost(s.carrier)
 	case s.key != "":
 		unit.Host = e.hostFor(s.key)
-		e.askBase(&e.Model.Hosts[e.hosts[unit.Host]], e.specs[s.key].Base, "machine "+s.key)
+		e.askBase(&e.Model.Hosts[e.hosts.Position(unit.Host)], e.specs[s.key].Base, "machine "+s.key)
 	default:
 		host := e.addHost(e.generateID())
 		unit.Host = host.ID
@@ -91,7 +91,7 @@ func (e *expansion) placeUnit(unit *provider.Unit, s slot, r *provider.Applicati
 		unit.Container = e.addContainer(unit.Host, s.container, base)
 	}
 	if unit.Container == "" && r.Base != "" {
-		e.askBase(&e.Model.Hosts[e.hosts[unit.Host]], r.Base, "application "+r.Name)
+		e.askBase(&e.Model.Hosts[e.hosts.Position(unit.Host)], r.Base, "application "+r.Name)
 	}
 }
 
@@ -102,50 +102,67 @@ func (e *expansion) matchUnitsToSlots(name string, app *application) {
 	if len(app.present) == 0 {
 		return
 	}
-	paired := make(map[int]bool, len(app.present))
+	unpaired := slices.Clone(app.present)
 	// match pairs each vacant slot with an unpaired unit that has the same non-empty trait.
-	match := func(ofSlot func(int, slot) string, ofUnit func(*provider.Unit) string) {
-		if len(paired) == min(len(app.present), len(app.slots)) {
+	match := func(ofSlot func(slot) string, ofUnit func(*provider.Unit) string) {
+		if len(unpaired) == 0 {
 			return
 		}
-		units := make(map[string][]int, len(app.present)-len(paired))
-		for _, u := range app.present {
-			if trait := ofUnit(&e.Model.Units[u]); !paired[u] && trait != "" {
-				units[trait] = append(units[trait], u)
+		waiting := map[string][]int{} // the vacant slots, by trait
+		for i := range app.slots {
+			if app.placed[i] != vacant {
+				continue
+			}
+			if trait := ofSlot(app.slots[i]); trait != "" {
+				waiting[trait] = append(waiting[trait], i)
 			}
 		}
-		for i, s := range app.slots {
-			if trait := ofSlot(i, s); app.placed[i] == vacant && len(units[trait]) > 0 {
-				app.placed[i] = units[trait][0]
-				units[trait] = units[trait][1:]
-				paired[app.placed[i]] = true
-			}
+		if len(waiting) == 0 {
+			return
 		}
+		unpaired = slices.DeleteFunc(unpaired, func(u int) bool {
+			trait := ofUnit(&e.Model.Units[u])
+			slots := waiting[trait]
+			if len(slots) > 0 {
+				app.placed[slots[0]], waiting[trait] = u, slots[1:]
+			}
+			return len(slots) > 0
+		})
 	}
-	ifNewHost := func(s slot, trait string) string {
-		if s.onNewHost() && s.zone == "" {
+	anywhere := func(s slot) bool { return s.onNewHost() && s.zone == "" }
+	ifAnywhere := func(s slot, trait string) string {
+		if anywhere(s) {
 			return trait
 		}
 		return ""
 	}
+	containment := func(host string, inContainer bool) string {
+		if host == "" {
+			return ""
+		}
+		return host + " " + strconv.FormatBool(inContainer)
+	}
 	// The passes go from the most to the least specific: host and containment, host, and zone; then, for slots on a
-	// new host, unit name and container type, container type, and anything.
-	match(func(_ int, s slot) string { return e.hostWanted(s) + " " + strconv.FormatBool(s.container != "") },
-		func(u *provider.Unit) string { return u.Host + " " + strconv.FormatBool(u.Container != "") })
-	match(func(_ int, s slot) string { return e.hostWanted(s) }, func(u *provider.Unit) string { return u.Host })
-	match(func(_ int, s slot) string { return strings.ToLower(s.zone) }, func(u *provider.Unit) string { return strings.ToLower(u.Zone) })
-	match(func(i int, s slot) string { return ifNewHost(s, name+"/"+strconv.Itoa(i)+string(s.container)) },
-		func(u *provider.Unit) string { return u.Name + e.containerType(u) })
-	match(func(_ int, s slot) string { return ifNewHost(s, "in "+string(s.container)) },
-		func(u *provider.Unit) string { return "in " + e.containerType(u) })
-	match(func(_ int, s slot) string { return ifNewHost(s, "any") }, func(*provider.Unit) string { return "any" })
+	// new host, unit number and container type, container type, and anything.
+	match(func(s slot) string { return containment(e.hostWanted(s), s.container != "") },
+		func(u *provider.Unit) string { return containment(u.Host, u.Container != "") })
+	match(e.hostWanted, func(u *provider.Unit) string { return u.Host })
+	match(func(s slot) string { return strings.ToLower(s.zone) }, func(u *provider.Unit) string { return strings.ToLower(u.Zone) })
+	unpaired = slices.DeleteFunc(unpaired, func(u int) bool {
+		unit := &e.Model.Units[u]
+		i := unit.Number()
+		fits := 0 <= i && i < len(app.slots) && app.placed[i] == vacant && anywhere(app.slots[i]) && string(app.slots[i].container) == e.containerType(unit)
+		if fits {
+			app.placed[i] = u
+		}
+		return fits
+	})
+	match(func(s slot) string { return ifAnywhere(s, "in "+string(s.container)) }, func(u *provider.Unit) string { return "in " + e.containerType(u) })
+	match(func(s slot) string { return ifAnywhere(s, "any") }, func(*provider.Unit) string { return "any" })
 
 	// Units on hosts that the request does not name still count, and fill its first vacant slots.
 	open := 0
-	for _, u := range app.present {
-		if paired[u] {
-			continue
-		}
+	for _, u := range unpaired {
 		for open < len(app.slots) && app.placed[open] != vacant {
 			open++
 		}

@@ -77,13 +77,23 @@ func (mv *modelView) check(freed []string, breaches []breach) error {
 	for _, name := range freed {
 		isFreed[name] = true
 	}
-	hostOn := make(map[string]string, len(mv.hosts))
+	// No two hosts of the stored model share a machine, so only one that is new to a host can be there twice.
+	hostOn := map[string]*hostInfo{}
+	for i := range mv.hosts {
+		if h := &mv.hosts[i]; h.newMachine || h.pending {
+			hostOn[h.Machine] = nil
+		}
+	}
 	for i := range mv.hosts {
 		h := &mv.hosts[i]
-		if other, shared := hostOn[h.Machine]; shared || h.Machine == "" {
-			return fmt.Errorf("hosts %s and %s are both on machine %q", other, h.ID, h.Machine)
+		switch other, isNew := hostOn[h.Machine]; {
+		case h.Machine == "":
+			return fmt.Errorf("host %s has no machine", h.ID)
+		case other != nil:
+			return fmt.Errorf("hosts %s and %s are both on machine %q", other.ID, h.ID, h.Machine)
+		case isNew:
+			hostOn[h.Machine] = h
 		}
-		hostOn[h.Machine] = h.ID
 		if !h.changed {
 			continue
 		}

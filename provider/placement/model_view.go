@@ -105,28 +105,34 @@ func newModelView(fleet *Fleet, before, model *provider.Model) *modelView {
 func viewDraft(fleet *Fleet, before *provider.Model, draft *layout.Draft, moves bool) *modelView {
 	model := draft.Model
 	mv := &modelView{fleet: fleet, model: model, hosts: make([]hostInfo, 0, len(model.Hosts)), unitHosts: make([]int, 0, len(model.Units))}
-	hostIndex := make(map[string]int, len(model.Hosts))
+	// These lookups miss the CPU's cache. In a loop of their own, it can wait for several at once.
+	machines := make([]int32, len(model.Hosts))
+	for i := range model.Hosts {
+		machines[i] = -1
+		if at, known := fleet.find(model.Hosts[i].Machine); known {
+			machines[i] = int32(at)
+		}
+	}
 	layout.Zip(before.Hosts, model.Hosts, layout.CompareHosts, func(was, now *provider.Host) {
 		if now == nil {
 			return
 		}
-		h := hostInfo{Host: now, index: len(mv.hosts), profiles: now.Profiles, machine: -1, carrier: -1, pending: now.Machine == ""}
-		if i, known := fleet.find(now.Machine); known {
-			h.machine = i
-			updateHost(now, fleet.machines[i], fleet.zones[fleet.zone[i]])
+		h := hostInfo{Host: now, index: len(mv.hosts), profiles: now.Profiles, machine: int(machines[len(mv.hosts)]), carrier: -1, pending: now.Machine == ""}
+		if h.machine >= 0 {
+			updateHost(now, fleet.machines[h.machine], fleet.zones[fleet.zone[h.machine]])
 		}
 		h.newMachine = was == nil || was.Machine != now.Machine
 		if was != nil && was.Machine != "" && h.newMachine {
 			h.left, h.moved, h.migrates = fleet.lastKnown(was), moves, h.pending && now.Guest != nil
 		}
 		h.changed = h.newMachine || len(was.Profiles) < len(now.Profiles)
-		hostIndex[now.ID] = len(mv.hosts)
 		mv.hosts = append(mv.hosts, h)
 	})
+	hostIndex := layout.IndexHosts(model)
 	containers := make(map[string]*provider.Container, len(model.Containers))
 	layout.Zip(before.Containers, model.Containers, layout.CompareContainers, func(was, now *provider.Container) {
 		if now != nil {
-			h := &mv.hosts[hostIndex[now.Host]]
+			h := &mv.hosts[hostIndex.Position(now.Host)]
 			containers[now.ID] = now
 			h.profiles = append(slices.Clip(h.profiles), now.Profiles...)
 			h.changed = h.changed || was == nil || len(was.Profiles) < len(now.Profiles)
@@ -134,7 +140,7 @@ func viewDraft(fleet *Fleet, before *provider.Model, draft *layout.Draft, moves 
 	})
 	apps := mv.addApplications()
 	for id, carrier := range draft.Floating {
-		mv.hosts[hostIndex[id]].floatsOn = apps[carrier]
+		mv.hosts[hostIndex.Position(id)].floatsOn = apps[carrier]
 	}
 	mv.addUnits(before, apps, hostIndex, containers)
 	mv.linkPolicies(apps)
@@ -181,7 +187,7 @@ func (mv *modelView) addApplications() map[string]*appInfo {
 	return apps
 }
 
-func (mv *modelView) addUnits(before *provider.Model, apps map[string]*appInfo, hostIndex map[string]int, containers map[string]*provider.Container) {
+func (mv *modelView) addUnits(before *provider.Model, apps map[string]*appInfo, hostIndex *layout.HostIndex, containers map[string]*provider.Container) {
 	// Most hosts carry one unit, so their lists start as slices of one allocation.
 	backing := make([]hostedUnit, len(mv.hosts))
 	for i := range mv.hosts {
@@ -191,7 +197,7 @@ func (mv *modelView) addUnits(before *provider.Model, apps map[string]*appInfo, 
 		if now == nil {
 			return
 		}
-		at, placed := hostIndex[now.Host]
+		at, placed := hostIndex.Find(now.Host)
 		if !placed {
 			mv.unitHosts = append(mv.unitHosts, -1)
 			return

@@ -14,6 +14,9 @@ import (
 // there. It returns their members, or a refusal if one takes no instances.
 func takeMembers(fleet *Fleet, model *provider.Model) (map[string]string, error) {
 	members := map[string]string{}
+	if len(fleet.members) == 0 {
+		return members, nil
+	}
 	for i := range model.Hosts {
 		h := &model.Hosts[i]
 		if at, known := fleet.find(h.Machine); known && fleet.machines[at].Capacity != nil {

@@ -82,6 +82,30 @@ var modelChecks = []check{
 		with := slices.Max(s.free())
 		s.same("machine", only(s, s.valid(s.p.Replace(s.ctx, provider.ReplaceRequest{Host: host, With: with})).Units).Machine, with)
 	}},
+	{"a caller can ask for the changes only", func(s *subject) {
+		s.stock(rack("az1", 6))
+		s.reserve(request(app("db", 3)))
+		names := func(plan *provider.Plan, err error) []string {
+			s.ok(err)
+			s.fails(errorOf(s.p.Commit(s.ctx, plan)), provider.ErrStale)
+			return slices.Concat(collect(plan.Hosts, func(h provider.Host) string { return h.ID }),
+				collect(plan.Containers, func(c provider.Container) string { return c.ID }),
+				collect(plan.Units, func(u provider.Unit) string { return u.Name }), s.changes(plan.Changes, nil)[:min(1, len(plan.Changes))])
+		}
+		r := request(app("db", 3), app("web", 1, "lxd:db/1"))
+		r.ChangesOnly = true
+		s.same("reserved", names(s.p.Reserve(s.ctx, r)), []string{"1", "1/lxd/0", "web/0", "add-application web"})
+		s.same("reserved again", len(names(s.p.Reserve(s.ctx, r))), 0)
+		s.same("added", names(s.p.AddHosts(s.ctx, provider.HostRequest{Count: 1, ChangesOnly: true})), []string{"3", "add-host 3"})
+		s.same("released", names(s.p.Release(s.ctx, provider.ReleaseRequest{Hosts: []string{"3"}, ChangesOnly: true})), []string{"remove-host 3"})
+		replace := provider.ReplaceRequest{Host: "2", ChangesOnly: true, DryRun: true}
+		s.same("hosts in a dry run", len(s.valid(s.p.Replace(s.ctx, replace)).Hosts), 3)
+		replace.DryRun = false
+		moved, err := s.p.Replace(s.ctx, replace)
+		s.ok(err)
+		s.same("the moved host", only(s, moved.Hosts), s.status().Hosts[2])
+		s.same("units", len(s.status().Units), 4)
+	}},
 	{"a dry run changes nothing, and can be committed", func(s *subject) {
 		s.stock(rack("az1", 4))
 		s.reserve(request(app("db", 1)))

@@ -11,6 +11,7 @@ import (
 	"github.com/berth-project/berth/provider"
 	"github.com/berth-project/berth/provider/health"
 	"github.com/berth-project/berth/provider/internal/state"
+	"github.com/berth-project/berth/provider/layout"
 	"github.com/berth-project/berth/provider/maintenance/allowance"
 	"github.com/berth-project/berth/provider/placement"
 )
@@ -51,8 +52,21 @@ func kindsIn(fleet *placement.Fleet) map[string]bool {
 
 // current is a copy of a snapshot's model with each host where its machine is now, and with what is lost marked.
 func current(snap state.Snapshot) *provider.Plan {
-	plan := &provider.Plan{Model: *snap.Model.Clone()}
-	locate(snap.Fleet, &plan.Model)
+	model := snap.Model.Clone()
+	locate(snap.Fleet, model)
+	return withLosses(snap, model)
+}
+
+// forAllowances is current, but locates the hosts only if an allowance asks where they are.
+func forAllowances(snap state.Snapshot) *provider.Plan {
+	if slices.ContainsFunc(snap.Model.Applications, func(a provider.Application) bool { return a.MaxUnavailable.Kind() != "" }) {
+		return current(snap)
+	}
+	return withLosses(snap, snap.Model.Clone())
+}
+
+func withLosses(snap state.Snapshot, model *provider.Model) *provider.Plan {
+	plan := &provider.Plan{Model: *model}
 	health.MarkLost(plan, snap.Reports())
 	health.KeepOnOldMachines(&plan.Model, snap.Fleet.Machine)
 	return plan
@@ -60,10 +74,10 @@ func current(snap state.Snapshot) *provider.Plan {
 
 // locate puts each host where its machine is now.
 func locate(fleet *placement.Fleet, model *provider.Model) {
-	updateDomains(fleet, model)
 	for i := range model.Hosts {
 		h := &model.Hosts[i]
 		m, known := fleet.Machine(h.Machine)
+		h.Domains = domainsOf(fleet, h, &m, known)
 		if known {
 			h.Zone = m.Zone
 		}
@@ -75,14 +89,32 @@ func locate(fleet *placement.Fleet, model *provider.Model) {
 	}
 }
 
+// displacedUnits names the units that a later model lacks, and those that it lacks or has on another machine.
+func displacedUnits(before, after *provider.Model) (removed, displaced map[string]bool) {
+	removed, displaced = map[string]bool{}, map[string]bool{}
+	layout.Zip(before.Units, after.Units, layout.CompareUnits, func(was, now *provider.Unit) {
+		switch {
+		case now == nil:
+			removed[was.Name], displaced[was.Name] = true, true
+		case was != nil && was.Machine != now.Machine:
+			displaced[was.Name] = true
+		}
+	})
+	return removed, displaced
+}
+
 // releaseNotices says which applications a release leaves without a unit that is up or without their majority, or takes past their allowance.
 func releaseNotices(snap state.Snapshot, plan *provider.Plan) (notices []string) {
 	if plan.Intent.RemoveModel {
 		return nil
 	}
-	before := current(snap)
+	removed, displaced := displacedUnits(snap.Model, &plan.Model)
+	if len(displaced) == 0 {
+		return nil
+	}
+	before := forAllowances(snap)
 	byLoss, named := map[provider.Loss][]string{}, map[string]bool{}
-	for _, loss := range health.LossesOfRemoval(before, &plan.Model) {
+	for _, loss := range health.LossesOfRemoval(before, removed) {
 		text := fmt.Sprintf("%s (%d of %d", loss.Application, loss.Lost-loss.Down, loss.Units)
 		if loss.Down > 0 {
 			text += fmt.Sprintf(", with %d lost already", loss.Down)
@@ -96,7 +128,7 @@ func releaseNotices(snap state.Snapshot, plan *provider.Plan) (notices []string)
 	if names := byLoss[provider.LossMajority]; len(names) > 0 {
 		notices = append(notices, "this release takes the majority of "+spelling.And(names))
 	}
-	if names := pastAllowance(before, &plan.Model, named); len(names) > 0 {
+	if names := pastAllowance(before, displaced, named); len(names) > 0 {
 		notices = append(notices, "this release goes past the allowance of "+spelling.And(names))
 	}
 	return notices
@@ -104,24 +136,21 @@ func releaseNotices(snap state.Snapshot, plan *provider.Plan) (notices []string)
 
 // moveNotices says which applications go past their allowance while the units of the hosts that a plan moves are down.
 func moveNotices(snap state.Snapshot, plan *provider.Plan) []string {
-	names := pastAllowance(current(snap), &plan.Model, nil)
+	_, displaced := displacedUnits(snap.Model, &plan.Model)
+	if len(displaced) == 0 {
+		return nil
+	}
+	names := pastAllowance(forAllowances(snap), displaced, nil)
 	if len(names) == 0 {
 		return nil
 	}
 	return []string{"until its units run on the new machine, this move goes past the allowance of " + spelling.And(names)}
 }
 
-// pastAllowance describes the applications that cannot bear to be without the units which a later model lacks, or has on another machine.
-func pastAllowance(before *provider.Plan, after *provider.Model, skip map[string]bool) (names []string) {
-	machineOf := make(map[string]string, len(after.Units))
-	for i := range after.Units {
-		machineOf[after.Units[i].Name] = after.Units[i].Machine
-	}
+// pastAllowance describes the applications that cannot bear to be without some units, by name.
+func pastAllowance(before *provider.Plan, units, skip map[string]bool) (names []string) {
 	for _, g := range allowance.Groups(&before.Model) {
-		taken := slices.DeleteFunc(slices.Clone(g.Up), func(u *provider.Unit) bool {
-			machine, kept := machineOf[u.Name]
-			return kept && machine == u.Machine
-		})
+		taken := slices.DeleteFunc(slices.Clone(g.Up), func(u *provider.Unit) bool { return !units[u.Name] })
 		if g.Bears(taken) {
 			continue
 		}

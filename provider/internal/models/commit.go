@@ -29,23 +29,35 @@ func Plan(ctx context.Context, db *state.DB, model string, propose Proposal) (*p
 }
 
 // Change makes a plan and records it.
+func Change(ctx context.Context, db *state.DB, model string, propose Proposal) (*provider.Plan, error) {
+	snap, plan, err := change(ctx, db, model, propose)
+	if err != nil {
+		return nil, err
+	}
+	return assessed(snap, plan), nil
+}
+
+// ChangeUnassessed is Change for a caller that will not show the model. It does not look for hosts that are down or taken.
+func ChangeUnassessed(ctx context.Context, db *state.DB, model string, propose Proposal) (*provider.Plan, error) {
+	_, plan, err := change(ctx, db, model, propose)
+	return plan, err
+}
+
+// change also returns the snapshot that the plan was recorded on.
 //
 // Planning holds no lock, so a long search keeps nobody waiting. If the plan no
 // longer holds at commit, it is made again under the lock, where nothing can
 // overtake it: so a reservation never fails while there is room for it.
-func Change(ctx context.Context, db *state.DB, model string, propose Proposal) (*provider.Plan, error) {
+func change(ctx context.Context, db *state.DB, model string, propose Proposal) (state.Snapshot, *provider.Plan, error) {
 	snap, err := db.Snapshot(ctx, model)
 	if err != nil {
-		return nil, err
+		return snap, nil, err
 	}
 	plan, err := propose.plan(snap)
-	if err != nil {
-		return nil, err
+	if err != nil || len(plan.Changes) == 0 {
+		return snap, plan, err
 	}
-	if len(plan.Changes) == 0 {
-		return assessed(snap, plan), nil
-	}
-	return state.Write(ctx, db, func(tx *state.Tx) (_ *provider.Plan, err error) {
+	plan, err = state.Write(ctx, db, func(tx *state.Tx) (_ *provider.Plan, err error) {
 		if tx.Revisions() != snap.Revisions {
 			snap, err = tx.Snapshot(model)
 			if err == nil && StillHolds(snap, plan) != nil {
@@ -56,16 +68,9 @@ func Change(ctx context.Context, db *state.DB, model string, propose Proposal) (
 			}
 			updateUnmet(snap.Fleet, plan)
 		}
-		return recorded(tx, snap, plan)
+		return plan, record(tx, snap, plan)
 	})
-}
-
-// recorded stores a plan, and returns it as it is to be shown.
-func recorded(tx *state.Tx, snap state.Snapshot, plan *provider.Plan) (*provider.Plan, error) {
-	if err := record(tx, snap, plan); err != nil {
-		return nil, err
-	}
-	return assessed(snap, plan), nil
+	return snap, plan, err
 }
 
 // StillHolds says why a plan cannot be carried out on a snapshot, if it cannot. It gives the hosts the domains that they have there.
@@ -123,7 +128,10 @@ func Commit(ctx context.Context, db *state.DB, saved *provider.Plan) (*provider.
 			keepStored(snap.Model, &plan.Model)
 		}
 		updateUnmet(snap.Fleet, plan)
-		return recorded(tx, snap, plan)
+		if err := record(tx, snap, plan); err != nil {
+			return nil, err
+		}
+		return assessed(snap, plan), nil
 	})
 }
 

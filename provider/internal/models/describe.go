@@ -108,12 +108,11 @@ func unerasedNotices(before *provider.Model, plan *provider.Plan) []string {
 // inUseNotices says how to free the machines that leave a model, and that only a deploy tool had taken.
 func inUseNotices(before, after *provider.Model) []string {
 	var machines []string
-	staying := layout.SetOf(former.Machines(after.Holding()))
-	for _, h := range before.Hosts {
-		if h.State.WithTool() && !h.Owned && !staying[h.Machine] {
-			machines = append(machines, h.Machine)
+	layout.Zip(before.Hosts, after.Hosts, layout.CompareHosts, func(was, now *provider.Host) {
+		if now == nil && was.State.WithTool() && !was.Owned {
+			machines = append(machines, was.Machine)
 		}
-	}
+	})
 	if len(machines) == 0 {
 		return nil
 	}

@@ -10,17 +10,22 @@ import (
 	"github.com/berth-project/berth/provider/placement"
 )
 
-// updateDomains gives each host the domains that its machine has now. An instance that is yet to be made has its member's.
+// updateDomains gives each host the domains that its machine has now.
 func updateDomains(fleet *placement.Fleet, model *provider.Model) {
 	for i := range model.Hosts {
 		h := &model.Hosts[i]
 		m, known := fleet.Machine(h.Machine)
-		if !known && h.Guest != nil {
-			m, _ = fleet.Machine(h.Guest.Member)
-			m.Domains = m.Domains.Without(inventory.KindMachine)
-		}
-		h.Domains = m.Domains
+		h.Domains = domainsOf(fleet, h, &m, known)
 	}
+}
+
+// domainsOf gives a host's domains, from what the fleet has of its machine. An instance that is yet to be made has its member's.
+func domainsOf(fleet *placement.Fleet, h *provider.Host, m *inventory.Machine, known bool) inventory.Domains {
+	if known || h.Guest == nil {
+		return m.Domains
+	}
+	member, _ := fleet.Machine(h.Guest.Member)
+	return member.Domains.Without(inventory.KindMachine)
 }
 
 // checkStillKnown refuses a plan that put a new unit in a domain for a hard policy's sake, if that domain has become unknown.

@@ -51,16 +51,25 @@ func Dispose(before, after *provider.Model, intent provider.Intent) Disposal {
 // hostless lists the hosts, former ones too, whose machines berth took and which have no place in the model after a change.
 func hostless(before, after *provider.Model) []provider.Host {
 	var owned []provider.Host
-	for _, h := range before.Holding() {
-		if h.Owned {
-			owned = append(owned, h)
+	layout.Zip(before.Hosts, after.Hosts, layout.CompareHosts, func(was, now *provider.Host) {
+		if was != nil && was.Owned && (now == nil || now.Machine != was.Machine) {
+			owned = append(owned, *was)
+		}
+	})
+	for i := range before.Former {
+		if before.Former[i].Owned {
+			owned = append(owned, before.Former[i])
 		}
 	}
 	if len(owned) == 0 {
 		return nil
 	}
-	staying := layout.SetOf(Machines(after.Hosts))
-	return slices.DeleteFunc(owned, func(h provider.Host) bool { return staying[h.Machine] })
+	// Another host may have one of their machines now.
+	leaving := layout.SetOf(Machines(owned))
+	for i := range after.Hosts {
+		delete(leaving, after.Hosts[i].Machine)
+	}
+	return slices.DeleteFunc(owned, func(h provider.Host) bool { return !leaving[h.Machine] })
 }
 
 // CarryOver gives a model that is about to be stored all that its sources still hold for it.

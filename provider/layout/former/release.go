@@ -23,9 +23,11 @@ func Release(before *provider.Model, request provider.ReleaseRequest) (*provider
 	if err != nil {
 		return nil, intent, err
 	}
-	for i := range before.Hosts {
-		concerned[before.Hosts[i].Machine] = true
-	}
+	layout.Zip(before.Hosts, after.Hosts, layout.CompareHosts, func(was, now *provider.Host) {
+		if now == nil {
+			concerned[was.Machine] = true
+		}
+	})
 	leaving := slices.DeleteFunc(hostless(before, after), func(h provider.Host) bool { return !request.All && !concerned[h.Machine] })
 	// A host that leaves, and whose machine berth never took, is left as it is in any case.
 	abandon := slices.DeleteFunc(slices.Clone(request.Abandon), func(name string) bool { return leavesUntaken(before, after, name) })

@@ -5,6 +5,7 @@ package allowance
 import (
 	"cmp"
 	"slices"
+	"sync"
 
 	"github.com/berth-project/berth/inventory"
 	"github.com/berth-project/berth/provider"
@@ -35,11 +36,15 @@ type Application struct {
 
 // Groups divides the applications of a model that have units, in the model's order.
 func Groups(model *provider.Model) (groups []*Group) {
-	hosts := make(map[string]*provider.Host, len(model.Hosts))
-	for i := range model.Hosts {
-		hosts[model.Hosts[i].ID] = &model.Hosts[i]
-	}
-	hostOf := func(u *provider.Unit) *provider.Host { return hosts[u.Host] }
+	// Only an allowance that names a kind of domain needs the hosts.
+	hosts := sync.OnceValue(func() map[string]*provider.Host {
+		byID := make(map[string]*provider.Host, len(model.Hosts))
+		for i := range model.Hosts {
+			byID[model.Hosts[i].ID] = &model.Hosts[i]
+		}
+		return byID
+	})
+	hostOf := func(u *provider.Unit) *provider.Host { return hosts()[u.Host] }
 	units := make(map[string][]*provider.Unit, len(model.Applications))
 	for i := range model.Units {
 		name := model.Units[i].Application()

@@ -116,8 +116,10 @@ type Request struct {
 	// If set, the call is stale unless the model has this revision. A model that does not exist has 0.
 	Revision *int64 `protobuf:"varint,20,opt,name=revision" json:"revision,omitempty"`
 	// How to erase the machines that prune gives back.
-	Erase         string   `protobuf:"bytes,21,opt,name=erase" json:"erase,omitempty"`
-	Runbook       *Runbook `protobuf:"bytes,30,opt,name=runbook" json:"runbook,omitempty"`
+	Erase   string   `protobuf:"bytes,21,opt,name=erase" json:"erase,omitempty"`
+	Runbook *Runbook `protobuf:"bytes,30,opt,name=runbook" json:"runbook,omitempty"`
+	// Has Reserve return only the changes and what they add or change, in place of the whole model.
+	ChangesOnly   bool `protobuf:"varint,31,opt,name=changes_only,json=changesOnly" json:"changes_only,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -276,6 +278,13 @@ func (x *Request) GetRunbook() *Runbook {
 		return x.Runbook
 	}
 	return nil
+}
+
+func (x *Request) GetChangesOnly() bool {
+	if x != nil {
+		return x.ChangesOnly
+	}
+	return false
 }
 
 // SettingsChange replaces the settings that are set in it.
@@ -705,14 +714,16 @@ func (x *MachineMap) GetPairs() map[string]string {
 
 // HostRequest asks for empty hosts.
 type HostRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Model         string                 `protobuf:"bytes,1,opt,name=model" json:"model,omitempty"`
-	Settings      *SettingsChange        `protobuf:"bytes,2,opt,name=settings" json:"settings,omitempty"`
-	Count         int64                  `protobuf:"varint,3,opt,name=count" json:"count,omitempty"`
-	Machines      []string               `protobuf:"bytes,4,rep,name=machines" json:"machines,omitempty"`
-	Constraints   string                 `protobuf:"bytes,5,opt,name=constraints" json:"constraints,omitempty"`
-	Base          string                 `protobuf:"bytes,6,opt,name=base" json:"base,omitempty"`
-	DryRun        bool                   `protobuf:"varint,7,opt,name=dry_run,json=dryRun" json:"dry_run,omitempty"`
+	state       protoimpl.MessageState `protogen:"open.v1"`
+	Model       string                 `protobuf:"bytes,1,opt,name=model" json:"model,omitempty"`
+	Settings    *SettingsChange        `protobuf:"bytes,2,opt,name=settings" json:"settings,omitempty"`
+	Count       int64                  `protobuf:"varint,3,opt,name=count" json:"count,omitempty"`
+	Machines    []string               `protobuf:"bytes,4,rep,name=machines" json:"machines,omitempty"`
+	Constraints string                 `protobuf:"bytes,5,opt,name=constraints" json:"constraints,omitempty"`
+	Base        string                 `protobuf:"bytes,6,opt,name=base" json:"base,omitempty"`
+	DryRun      bool                   `protobuf:"varint,7,opt,name=dry_run,json=dryRun" json:"dry_run,omitempty"`
+	// As in Request. A dry run ignores it.
+	ChangesOnly   bool `protobuf:"varint,8,opt,name=changes_only,json=changesOnly" json:"changes_only,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -796,18 +807,27 @@ func (x *HostRequest) GetDryRun() bool {
 	return false
 }
 
+func (x *HostRequest) GetChangesOnly() bool {
+	if x != nil {
+		return x.ChangesOnly
+	}
+	return false
+}
+
 // ReleaseRequest names what to give up.
 type ReleaseRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Model         string                 `protobuf:"bytes,1,opt,name=model" json:"model,omitempty"`
-	All           bool                   `protobuf:"varint,2,opt,name=all" json:"all,omitempty"`
-	Hosts         []string               `protobuf:"bytes,3,rep,name=hosts" json:"hosts,omitempty"`
-	Units         []string               `protobuf:"bytes,4,rep,name=units" json:"units,omitempty"`
-	DryRun        bool                   `protobuf:"varint,5,opt,name=dry_run,json=dryRun" json:"dry_run,omitempty"`
-	Abandon       []string               `protobuf:"bytes,6,rep,name=abandon" json:"abandon,omitempty"`
-	HandedOver    bool                   `protobuf:"varint,7,opt,name=handed_over,json=handedOver" json:"handed_over,omitempty"`
-	Erase         string                 `protobuf:"bytes,8,opt,name=erase" json:"erase,omitempty"`
-	SkipTeardown  bool                   `protobuf:"varint,20,opt,name=skip_teardown,json=skipTeardown" json:"skip_teardown,omitempty"`
+	state        protoimpl.MessageState `protogen:"open.v1"`
+	Model        string                 `protobuf:"bytes,1,opt,name=model" json:"model,omitempty"`
+	All          bool                   `protobuf:"varint,2,opt,name=all" json:"all,omitempty"`
+	Hosts        []string               `protobuf:"bytes,3,rep,name=hosts" json:"hosts,omitempty"`
+	Units        []string               `protobuf:"bytes,4,rep,name=units" json:"units,omitempty"`
+	DryRun       bool                   `protobuf:"varint,5,opt,name=dry_run,json=dryRun" json:"dry_run,omitempty"`
+	Abandon      []string               `protobuf:"bytes,6,rep,name=abandon" json:"abandon,omitempty"`
+	HandedOver   bool                   `protobuf:"varint,7,opt,name=handed_over,json=handedOver" json:"handed_over,omitempty"`
+	Erase        string                 `protobuf:"bytes,8,opt,name=erase" json:"erase,omitempty"`
+	SkipTeardown bool                   `protobuf:"varint,20,opt,name=skip_teardown,json=skipTeardown" json:"skip_teardown,omitempty"`
+	// As in Request. A dry run ignores it.
+	ChangesOnly   bool `protobuf:"varint,21,opt,name=changes_only,json=changesOnly" json:"changes_only,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -905,13 +925,22 @@ func (x *ReleaseRequest) GetSkipTeardown() bool {
 	return false
 }
 
+func (x *ReleaseRequest) GetChangesOnly() bool {
+	if x != nil {
+		return x.ChangesOnly
+	}
+	return false
+}
+
 // ReplaceRequest names a host whose machine has died.
 type ReplaceRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Model         string                 `protobuf:"bytes,1,opt,name=model" json:"model,omitempty"`
-	Host          string                 `protobuf:"bytes,2,opt,name=host" json:"host,omitempty"`
-	With          string                 `protobuf:"bytes,3,opt,name=with" json:"with,omitempty"`
-	DryRun        bool                   `protobuf:"varint,4,opt,name=dry_run,json=dryRun" json:"dry_run,omitempty"`
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Model  string                 `protobuf:"bytes,1,opt,name=model" json:"model,omitempty"`
+	Host   string                 `protobuf:"bytes,2,opt,name=host" json:"host,omitempty"`
+	With   string                 `protobuf:"bytes,3,opt,name=with" json:"with,omitempty"`
+	DryRun bool                   `protobuf:"varint,4,opt,name=dry_run,json=dryRun" json:"dry_run,omitempty"`
+	// As in Request. A dry run ignores it.
+	ChangesOnly   bool `protobuf:"varint,5,opt,name=changes_only,json=changesOnly" json:"changes_only,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -974,6 +1003,13 @@ func (x *ReplaceRequest) GetDryRun() bool {
 	return false
 }
 
+func (x *ReplaceRequest) GetChangesOnly() bool {
+	if x != nil {
+		return x.ChangesOnly
+	}
+	return false
+}
+
 var File_berth_provider_v1_request_proto protoreflect.FileDescriptor
 
 const file_berth_provider_v1_request_proto_rawDesc = "" +
@@ -984,7 +1020,7 @@ const file_berth_provider_v1_request_proto_rawDesc = "" +
 	"\x05fleet\x18\x02 \x01(\v2\x18.berth.provider.v1.FleetR\x05fleet\x12\x16\n" +
 	"\x06server\x18\n" +
 	" \x01(\tR\x06server\x12 \n" +
-	"\vcredentials\x18\v \x01(\tR\vcredentials\"\x90\a\n" +
+	"\vcredentials\x18\v \x01(\tR\vcredentials\"\xb3\a\n" +
 	"\aRequest\x12\x14\n" +
 	"\x05model\x18\x01 \x01(\tR\x05model\x12=\n" +
 	"\bsettings\x18\x02 \x01(\v2!.berth.provider.v1.SettingsChangeR\bsettings\x12I\n" +
@@ -1007,7 +1043,8 @@ const file_berth_provider_v1_request_proto_rawDesc = "" +
 	"\x04lost\x18\x0f \x01(\v2\x1a.berth.provider.v1.StringsR\x04lost\x12!\n" +
 	"\brevision\x18\x14 \x01(\x03B\x05\xaa\x01\x02\b\x01R\brevision\x12\x14\n" +
 	"\x05erase\x18\x15 \x01(\tR\x05erase\x124\n" +
-	"\arunbook\x18\x1e \x01(\v2\x1a.berth.provider.v1.RunbookR\arunbook\x1a7\n" +
+	"\arunbook\x18\x1e \x01(\v2\x1a.berth.provider.v1.RunbookR\arunbook\x12!\n" +
+	"\fchanges_only\x18\x1f \x01(\bR\vchangesOnly\x1a7\n" +
 	"\tKeptEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\fR\x05value:\x028\x01\x1a<\n" +
@@ -1057,7 +1094,7 @@ const file_berth_provider_v1_request_proto_rawDesc = "" +
 	"\n" +
 	"PairsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xe3\x01\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x86\x02\n" +
 	"\vHostRequest\x12\x14\n" +
 	"\x05model\x18\x01 \x01(\tR\x05model\x12=\n" +
 	"\bsettings\x18\x02 \x01(\v2!.berth.provider.v1.SettingsChangeR\bsettings\x12\x14\n" +
@@ -1065,7 +1102,8 @@ const file_berth_provider_v1_request_proto_rawDesc = "" +
 	"\bmachines\x18\x04 \x03(\tR\bmachines\x12 \n" +
 	"\vconstraints\x18\x05 \x01(\tR\vconstraints\x12\x12\n" +
 	"\x04base\x18\x06 \x01(\tR\x04base\x12\x17\n" +
-	"\adry_run\x18\a \x01(\bR\x06dryRun\"\xf3\x01\n" +
+	"\adry_run\x18\a \x01(\bR\x06dryRun\x12!\n" +
+	"\fchanges_only\x18\b \x01(\bR\vchangesOnly\"\x96\x02\n" +
 	"\x0eReleaseRequest\x12\x14\n" +
 	"\x05model\x18\x01 \x01(\tR\x05model\x12\x10\n" +
 	"\x03all\x18\x02 \x01(\bR\x03all\x12\x14\n" +
@@ -1076,12 +1114,14 @@ const file_berth_provider_v1_request_proto_rawDesc = "" +
 	"\vhanded_over\x18\a \x01(\bR\n" +
 	"handedOver\x12\x14\n" +
 	"\x05erase\x18\b \x01(\tR\x05erase\x12#\n" +
-	"\rskip_teardown\x18\x14 \x01(\bR\fskipTeardown\"g\n" +
+	"\rskip_teardown\x18\x14 \x01(\bR\fskipTeardown\x12!\n" +
+	"\fchanges_only\x18\x15 \x01(\bR\vchangesOnly\"\x8a\x01\n" +
 	"\x0eReplaceRequest\x12\x14\n" +
 	"\x05model\x18\x01 \x01(\tR\x05model\x12\x12\n" +
 	"\x04host\x18\x02 \x01(\tR\x04host\x12\x12\n" +
 	"\x04with\x18\x03 \x01(\tR\x04with\x12\x17\n" +
-	"\adry_run\x18\x04 \x01(\bR\x06dryRunBQZHgithub.com/berth-project/berth/plugin/proto/berth/provider/v1;providerv1\x92\x03\x04\b\x02 \x03b\beditionsp\xe8\a"
+	"\adry_run\x18\x04 \x01(\bR\x06dryRun\x12!\n" +
+	"\fchanges_only\x18\x05 \x01(\bR\vchangesOnlyBQZHgithub.com/berth-project/berth/plugin/proto/berth/provider/v1;providerv1\x92\x03\x04\b\x02 \x03b\beditionsp\xe8\a"
 
 var (
 	file_berth_provider_v1_request_proto_rawDescOnce sync.Once
