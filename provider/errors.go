@@ -16,6 +16,8 @@ var (
 	ErrHeld = errors.New("a model holds it")
 	// ErrTeardownPending means that a change would remove units or hosts whose stop or delete operations have yet to run.
 	ErrTeardownPending = errors.New("teardown is pending")
+	// ErrForbidden means that a server refused the caller's credentials, or that the call needs a role, a model or a pool that they lack.
+	ErrForbidden = errors.New("not allowed")
 	// ErrNoState means that the call needs somewhere to keep state, and none is configured.
 	ErrNoState = errors.New("no state is configured")
 	// ErrNewerState means that a later version of berth wrote the state.

@@ -31,6 +31,8 @@ type Plan struct {
 	Intent Intent `json:"intent,omitzero"`
 	// Runbook is the request's, if the model does not have it yet. It may hold secrets.
 	Runbook *Runbook `json:"runbook,omitzero"`
+	// Redacted is set in a reader's copy, which lacks the options and all else that may be secret. Nothing can be deployed from it.
+	Redacted bool `json:"redacted,omitzero"`
 }
 
 // Intent is the part of a release that the model after it cannot show.

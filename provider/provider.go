@@ -79,6 +79,9 @@ type Models interface {
 // DefaultModel is the model meant when none is named.
 const DefaultModel = "default"
 
+// OtherModel stands for the name of any model that the caller's credentials lack. No model can have it.
+const OtherModel = "(other)"
+
 // Config is a provider's configuration.
 type Config struct {
 	// State is a folder or a postgres:// URL. Reading never creates it. Without

@@ -127,6 +127,10 @@ func (s *session) readStatus(ctx context.Context, arguments value.Map, diagnosti
 		diagnostics.AddAttributeError(path.Root("name"), "Cannot read model "+name, err.Error())
 		return nil
 	}
+	if status.Redacted {
+		diagnostics.AddAttributeWarning(path.Root("name"), "The options of model "+name+" are withheld",
+			"The credentials have the role reader, so what may be secret is empty here. To deploy from this model, use the role operator.")
+	}
 	maps.Copy(outputs, verdictFields.of(status))
 	return outputs
 }

@@ -130,6 +130,6 @@ func (s *Server) Token(t testing.TB, flags ...string) string {
 func (s *Server) Credentials(t testing.TB, name string) string {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), name+".json")
-	s.Berth(t, "credentials", "issue", name, "--out", path)
+	s.Berth(t, "credentials", "issue", name, "--role", "admin", "--out", path)
 	return path
 }

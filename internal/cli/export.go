@@ -24,7 +24,7 @@ type exporter func(ctx context.Context, p provider.Provider, out string) error
 // exportFile makes the exporter of a form that is one file. ofLost says what the form does with a host that is down or taken.
 func (a *app) exportFile(write func(io.Writer, *provider.Model) error, ofLost string) exporter {
 	return func(ctx context.Context, p provider.Provider, out string) error {
-		status, err := a.status(ctx, p)
+		status, err := a.wholeStatus(ctx, p)
 		if err != nil {
 			return err
 		}

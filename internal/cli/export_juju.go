@@ -20,7 +20,7 @@ import (
 // exportJuju writes a bundle and a script to a folder, and hands the hosts over.
 // Without a folder it prints the bundle, and changes nothing.
 func (a *app) exportJuju(ctx context.Context, p provider.Provider, dir string) error {
-	status, err := a.status(ctx, p)
+	status, err := a.wholeStatus(ctx, p)
 	if err != nil {
 		return err
 	}

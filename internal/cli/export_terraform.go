@@ -124,7 +124,7 @@ func (a *app) terraformSource(ctx context.Context, p provider.Provider, in *terr
 	if in.file != "" {
 		plan, err = a.layOutAlone(ctx, p, in)
 	} else {
-		plan, err = a.status(ctx, p)
+		plan, err = a.wholeStatus(ctx, p)
 	}
 	if err != nil {
 		return nil, source, err

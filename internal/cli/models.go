@@ -21,6 +21,15 @@ func (a *app) status(ctx context.Context, p provider.Provider) (*provider.Plan, 
 	return plan, a.withModelHint(ctx, p, err)
 }
 
+// wholeStatus is status for an export, which would be wrong without the model's options.
+func (a *app) wholeStatus(ctx context.Context, p provider.Provider) (*provider.Plan, error) {
+	plan, err := a.status(ctx, p)
+	if err == nil && plan.Redacted {
+		return nil, fmt.Errorf("%w: an export needs the role operator, since a reader is not shown the model's options", provider.ErrForbidden)
+	}
+	return plan, err
+}
+
 // withModelHint adds advice to an error if the model does not exist. Usually, --model was left out.
 func (a *app) withModelHint(ctx context.Context, p provider.Provider, failure error) error {
 	if !errors.Is(failure, provider.ErrNotFound) {

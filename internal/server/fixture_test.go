@@ -136,14 +136,19 @@ func (s *site) add(machines ...inventory.Machine) {
 	ok(s.T, errorOf(s.local.AddMachines(s.Context(), machines)))
 }
 
-// credentials issues an operator's, and returns the configuration that uses them.
+// credentials issues an admin's, and returns the configuration that uses them.
 func (s *site) credentials(name string) provider.Config {
+	s.Helper()
+	return s.granted(name, access.Grant{Role: access.Admin})
+}
+
+func (s *site) granted(name string, grant access.Grant) provider.Config {
 	s.Helper()
 	identity, err := trust.NewIdentity()
 	ok(s.T, err)
 	request, err := identity.Request()
 	ok(s.T, err)
-	certified, err := s.local.Control().IssueCredentials(s.Context(), access.CredentialsRequest{Name: name, Request: request})
+	certified, err := s.local.Control().IssueCredentials(s.Context(), access.CredentialsRequest{Name: name, Request: request, Grant: grant})
 	ok(s.T, err)
 	identity.Certificate, identity.Authority = certified.Certificate, certified.Authority
 	text, err := json.Marshal(identity)

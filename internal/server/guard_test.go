@@ -89,10 +89,13 @@ func TestOnlyOperatorsCallAnyMethod(t *testing.T) {
 	}
 	same(t, s.machines(), []string{"ops"})
 
-	same(t, s.call(ops, "/later.Service/Stream"), []codes.Code{codes.OK})
+	// Not even an admin may make a call that has no rule.
+	same(t, s.call(ops, "/later.Service/Stream"), []codes.Code{codes.PermissionDenied})
+	same(t, s.machines(), []string{"ops"})
+	ok(t, errorOf(s.dial(s.credentials("admin")).Drain(t.Context(), provider.DrainRequest{Selectors: []string{"ops"}}, provider.Operator{})))
 	log, err := s.local.Control().Log(t.Context(), 1)
 	ok(t, err)
-	same(t, []string{log[0].Who, log[0].Call, log[0].Summary()}, []string{"ops", "Stream", "wrote machines streamed"})
+	same(t, []string{log[0].Who, log[0].Call, log[0].Summary()}, []string{"admin", "Drain", "wrote machines ops"})
 
 	ok(t, s.local.Control().RevokeCredentials(t.Context(), "ops"))
 	s.credentials("ops")

@@ -42,18 +42,8 @@ func (s *Server) operatorService() *grpc.Server {
 		grpc.ConnectionTimeout(api.Timeout),
 		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: remote.PingInterval / 2}),
 		grpc.InTapHandle(s.authenticate),
-		grpc.UnaryInterceptor(func(ctx context.Context, request any, info *grpc.UnaryServerInfo, handle grpc.UnaryHandler) (reply any, err error) {
-			err = s.runAuthorized(ctx, info.FullMethod, func(ctx context.Context) (err error) {
-				reply, err = handle(ctx, request)
-				return err
-			})
-			return reply, err
-		}),
-		grpc.StreamInterceptor(func(service any, stream grpc.ServerStream, info *grpc.StreamServerInfo, handle grpc.StreamHandler) error {
-			return s.runAuthorized(stream.Context(), info.FullMethod, func(ctx context.Context) error {
-				return handle(service, callerStream{stream, ctx})
-			})
-		}),
+		grpc.UnaryInterceptor(s.interceptUnary),
+		grpc.StreamInterceptor(s.interceptStream),
 	)...)
 	plugin.Register(server, sharedEngine{s.engine})
 	remote.RegisterControl(server, s.control)
@@ -140,7 +130,7 @@ func (s *Server) authenticate(ctx context.Context, info *tap.Info) (context.Cont
 	return s.authored(ctx, c.Name, path.Base(info.FullMethodName)), nil
 }
 
-// runAuthorized runs a call unless its operator's credentials have expired, or were revoked through any server.
+// runAuthorized runs a call unless its operator's credentials have expired, were revoked through any server, or lack its role.
 func (s *Server) runAuthorized(ctx context.Context, method string, call func(context.Context) error) error {
 	c := callerOf(ctx)
 	holder, err := s.control.CredentialsOf(ctx, c.Peer)
@@ -149,22 +139,15 @@ func (s *Server) runAuthorized(ctx context.Context, method string, call func(con
 		return status.Error(codes.Unavailable, err.Error())
 	case holder == nil:
 		return s.deny(c, method, codes.PermissionDenied, "the credentials have been revoked, or have expired")
-	case holder.Role != access.Admin:
-		return s.deny(c, method, codes.PermissionDenied, "the call needs the role admin")
+	}
+	if err := checkRole(holder.Grant, method); err != nil {
+		return s.forbid(ctx, method, err)
 	}
 	start := time.Now()
 	err = call(access.WithCaller(ctx, *holder))
 	s.metrics.calls.WithLabelValues(path.Base(method)).Observe(time.Since(start).Seconds())
 	return err
 }
-
-// callerStream is a stream whose context says who is calling.
-type callerStream struct {
-	grpc.ServerStream
-	ctx context.Context
-}
-
-func (s callerStream) Context() context.Context { return s.ctx }
 
 func (s *Server) deny(c *caller, method string, code codes.Code, why string) error {
 	s.metrics.refusals.WithLabelValues(string(api.Denied)).Inc()

@@ -38,16 +38,6 @@ func ensureAuthority(tx *state.Tx) (*trust.Authority, error) {
 	return trust.LoadAuthority(identity)
 }
 
-// Log implements access.Control.
-func (c *Control) Log(ctx context.Context, limit int) ([]access.Entry, error) {
-	return state.Read(ctx, c.db, func(tx *state.Tx) ([]access.Entry, error) {
-		if tx.Empty() {
-			return nil, nil
-		}
-		return tx.Changes(limit)
-	})
-}
-
 // CheckWritable fails if a change could not be committed now.
 func (c *Control) CheckWritable(ctx context.Context) error { return c.db.CheckWritable(ctx) }
 

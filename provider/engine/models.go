@@ -2,8 +2,10 @@ package engine
 
 import (
 	"context"
+	"slices"
 
 	"github.com/berth-project/berth/provider"
+	"github.com/berth-project/berth/provider/control/access"
 	"github.com/berth-project/berth/provider/internal/models"
 	"github.com/berth-project/berth/provider/internal/state"
 	"github.com/berth-project/berth/provider/lifecycle"
@@ -58,7 +60,9 @@ func (e *Engine) Commit(ctx context.Context, saved *provider.Plan) (*provider.Pl
 
 // Models implements provider.Models.
 func (e *Engine) Models(ctx context.Context) ([]provider.ModelSummary, error) {
-	return state.Read(ctx, e.db, (*state.Tx).Models)
+	all, err := state.Read(ctx, e.db, (*state.Tx).Models)
+	caller := access.CallerOf(ctx)
+	return slices.DeleteFunc(all, func(model provider.ModelSummary) bool { return !caller.HasModel(model.Name) }), err
 }
 
 // Status implements provider.Models.

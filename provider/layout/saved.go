@@ -69,7 +69,7 @@ func (c savedCheck) host(was, now *provider.Host) {
 	c.planned[now.ID] = now
 	c.checkConstraints(document.Position{}, new(now.Constraints))
 	if was != nil && was.Machine == now.Machine {
-		c.expect("host", now.ID, sameProgress(&was.Instance, &now.Instance), sameInstance(was.Guest, now.Guest))
+		c.expect("host", now.ID, sameProgress(&was.Instance, &now.Instance), sameInstance(was.Guest, now.Guest), c.isSameMachine(was, now))
 		return
 	}
 	c.moved[now.ID] = was != nil
@@ -80,6 +80,16 @@ func (c savedCheck) host(was, now *provider.Host) {
 	} else if m, known := c.machine(now.Machine); known && m.InstanceID == now.InstanceID {
 		c.expect("host", now.ID, now.Machine == m.Name, now.Source == m.SourceName())
 	}
+}
+
+// isSameMachine holds if a host still points where it did, or where the inventory has its machine. A source acts on
+// the id and the member, so an edit of either would reach another machine than the one that the model holds.
+func (c savedCheck) isSameMachine(was, now *provider.Host) bool {
+	m, _ := c.machine(now.Machine)
+	if was.Guest != nil && now.Guest != nil && now.Guest.Member != was.Guest.Member && now.Guest.Member != m.Member {
+		return false
+	}
+	return (now.InstanceID == was.InstanceID || now.InstanceID == m.InstanceID) && (now.Source == was.Source || now.Source == m.SourceName())
 }
 
 func (c savedCheck) container(was, now *provider.Container) {

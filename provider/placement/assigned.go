@@ -72,8 +72,8 @@ func (pl *placer) checkGivenMachines() []provider.Unfit {
 		}
 		if len(misses) > 0 {
 			unfit = append(unfit, provider.Unfit{Host: h.ID, Machine: h.Machine, Misses: misses})
-		} else if use := pl.machineOf(h).InUse; h.newMachine && use != "" {
-			pl.notice("host %s takes %s as told, though it is in use: %s", h.ID, h.Machine, use)
+		} else if h.newMachine && h.machine >= 0 && pl.machineOf(h).InUse != "" {
+			pl.notice("host %s takes %s as told, though it is in use: %s", h.ID, h.Machine, pl.fleet.listed(h.machine).InUse)
 		}
 	}
 	return unfit

@@ -20,6 +20,7 @@ type Fleet struct {
 	*index
 	held    *bitset.BitSet
 	holders []*string // by machine, its model
+	limits  limits
 }
 
 // index is the part of a fleet that does not depend on reservations.
@@ -151,7 +152,7 @@ func (x *index) indexZones(empty []string) {
 // WithHolders returns the fleet with some machines held by other models than
 // before. holders maps a machine to its model, or to "" to free it.
 func (f *Fleet) WithHolders(holders map[string]string) *Fleet {
-	changed := &Fleet{f.index, f.held.Clone(), make([]*string, len(f.machines))}
+	changed := &Fleet{f.index, f.held.Clone(), make([]*string, len(f.machines)), f.limits}
 	copy(changed.holders, f.holders)
 	for name, model := range holders {
 		if i, known := f.find(name); known {
@@ -211,11 +212,15 @@ func (f *Fleet) Has(name string) bool {
 func (f *Fleet) listed(i int) inventory.Machine {
 	m := *f.machines[i]
 	m.Model = f.holder(i)
+	f.conceal(&m)
 	return m
 }
 
 // whyNotFree is "" for a machine that a new host may take.
 func (f *Fleet) whyNotFree(i int, freed, ephemeral bool) string {
+	if why := f.whyOutsidePools(i); why != "" {
+		return why
+	}
 	m := f.listed(i).ForDeployment(ephemeral)
 	if freed {
 		m.InUse = ""
@@ -226,11 +231,6 @@ func (f *Fleet) whyNotFree(i int, freed, ephemeral bool) string {
 // hasZones is false of a fleet with no machines, unless its zones were named. Then no policy can be judged.
 func (x *index) hasZones() bool {
 	return len(x.machines) > 0 || x.zones[0] != inventory.DefaultZone || len(x.zones) > 1
-}
-
-// defaultArch is what a host asks that asks for no architecture.
-func (x *index) defaultArch() predicate {
-	return predicate{key: constraints.Arch, word: string(x.arch), allowUnknown: true}
 }
 
 func (x *index) zoneNames(zones []int) []string {

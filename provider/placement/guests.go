@@ -158,6 +158,8 @@ func (mv *modelView) checkGuests() error {
 			return fmt.Errorf("host %s: there is a machine called %s already", h.ID, h.Machine)
 		case !known || !mv.fleet.acceptsGuests(member):
 			return fmt.Errorf("host %s: %s takes no instances", h.ID, h.Guest.Member)
+		case mv.fleet.whyOutsidePools(member) != "":
+			return fmt.Errorf("host %s: %s is %s", h.ID, h.Guest.Member, mv.fleet.whyOutsidePools(member))
 		case inventory.ZoneKey(h.Zone) != inventory.ZoneKey(mv.fleet.machines[member].Zone):
 			return fmt.Errorf("host %s: %s is no longer in zone %s", h.ID, h.Guest.Member, h.Zone)
 		}

@@ -30,14 +30,15 @@ func (f *Fleet) Match(query provider.MachineQuery) ([]inventory.Machine, []strin
 		among.InPlaceIntersection(named)
 	}
 	if query.FreeOnly {
-		among.InPlaceIntersection(f.usable.Difference(f.held))
+		among.InPlaceIntersection(f.inPools(f.usable.Difference(f.held)))
 	}
 	set := newMatcher(f.index, [][]predicate{predicates}).filter(among, predicates)
 	found := set.AsSlice(make([]uint, set.Count()))
+	found = slices.DeleteFunc(found, func(machine uint) bool { return f.hides(int(machine)) })
 	slices.SortFunc(found, func(a, b uint) int { return layout.CompareIDs(f.machines[a].Name, f.machines[b].Name) })
 	machines := make([]inventory.Machine, len(found))
 	for i, machine := range found {
-		machines[i] = f.listed(int(machine))
+		machines[i] = f.shown(int(machine))
 	}
 	return machines, notices
 }

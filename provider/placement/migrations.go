@@ -49,12 +49,12 @@ func (pl *placer) migrate(h *hostInfo, member int) {
 }
 
 // openMembers are those that will take new instances.
-func (x *index) openMembers() *bitset.BitSet {
-	set := x.emptySet()
-	for _, member := range x.members {
-		set.SetTo(uint(member), x.acceptsGuests(member))
+func (f *Fleet) openMembers() *bitset.BitSet {
+	set := f.emptySet()
+	for _, member := range f.members {
+		set.SetTo(uint(member), f.acceptsGuests(member))
 	}
-	return set
+	return f.inPools(set)
 }
 
 // Edited returns a fleet with the same holders, whose machines are what edit makes of a copy of these.
@@ -66,7 +66,7 @@ func (f *Fleet) Edited(edit func([]inventory.Machine) []inventory.Machine) *Flee
 			holders[m.Name] = model
 		}
 	}
-	return NewFleet(edit(machines)).WithHolders(holders)
+	return NewFleet(edit(machines)).WithHolders(holders).Limited(f.limits.pools, f.limits.sees)
 }
 
 // OnMember is an instance as it would be on a member.

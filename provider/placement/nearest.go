@@ -30,10 +30,10 @@ func (pl *placer) explainRemedy(remedy *provider.Remedy, query int, among *bitse
 		failing := among.Difference(pl.matcher.matching(pred))
 		ruleOut(pred.String(), failing, pl.matcher.unknownAmong(failing, pred))
 	}
-	// Machines that the model's own hosts fill, or are leaving, are no near miss.
+	// Machines that the model's own hosts fill, or are leaving, are no near miss. Nor are the instances that the caller does not see.
 	ours := pl.fleet.emptySet()
 	for machine := range pl.fleet.held.EachSet() {
-		ours.SetTo(machine, pl.fleet.holder(int(machine)) == pl.model.Name)
+		ours.SetTo(machine, pl.fleet.holder(int(machine)) == pl.model.Name || pl.fleet.hides(int(machine)))
 	}
 	for i := range pl.hosts {
 		if machine := pl.hosts[i].machine; machine >= 0 {

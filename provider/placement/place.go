@@ -163,7 +163,7 @@ func (pl *placer) plan(before *provider.Model, draft *layout.Draft, causes map[s
 	plan.Unmet = pl.describeBreaches(breaches)
 	plan.Profiles = nil
 	if pl.usedDefaultArch {
-		plan.Arch = pl.fleet.arch
+		plan.Arch = pl.fleet.commonArch()
 	}
 	return plan, nil
 }

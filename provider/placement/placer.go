@@ -70,7 +70,7 @@ func (pl *placer) findFree(patterns []string) {
 		}
 	}
 	pl.freeForEphemeral()
-	pl.free.InPlaceDifference(pl.fleet.held)
+	pl.fleet.inPools(pl.free).InPlaceDifference(pl.fleet.held)
 	for i := range pl.hosts {
 		if machine := pl.hosts[i].machine; machine >= 0 {
 			pl.free.Clear(uint(machine))
@@ -154,7 +154,7 @@ func (pl *placer) queryFor(h *hostInfo) (predicates []predicate, instance guest,
 	}
 	decidesArch := func(pred predicate) bool {
 		// A base that rules out some other architecture leaves the default as it is.
-		return pred.key == constraints.Name || pred.key == constraints.Arch && (!pred.allowUnknown || pred.word == string(pl.fleet.arch))
+		return pred.key == constraints.Name || pred.key == constraints.Arch && (!pred.allowUnknown || pred.word == string(pl.fleet.commonArch()))
 	}
 	if pl.fleet.arch != "" && !slices.ContainsFunc(predicates, decidesArch) {
 		predicates = append(predicates, pl.fleet.defaultArch())

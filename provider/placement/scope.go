@@ -25,17 +25,21 @@ type scope struct {
 }
 
 // scopeOf is the model's source if it names one. Otherwise it is the sources of
-// whole machines, or those with capacity if there are no others.
+// whole machines, or those with capacity if there are no others in the caller's pools.
 func (mv *modelView) scopeOf() scope {
 	named := mv.model.Settings.Source
-	sc := scope{createsGuests: len(mv.fleet.sources) > 0, zones: make([]bool, len(mv.fleet.zones))}
+	sc := scope{zones: make([]bool, len(mv.fleet.zones))}
 	var sources []*source
+	var hasWhole, hasOwnWhole, hasOwnCapacity bool
 	for name, src := range mv.fleet.sources {
 		if named == "" || strings.EqualFold(name, named) {
 			sources = append(sources, src)
-			sc.createsGuests = sc.createsGuests && src.hasCapacity
+			hasWhole = hasWhole || !src.hasCapacity
+			hasOwnWhole = hasOwnWhole || !src.hasCapacity && mv.fleet.takesFrom(name)
+			hasOwnCapacity = hasOwnCapacity || src.hasCapacity && mv.fleet.takesFrom(name)
 		}
 	}
+	sc.createsGuests = !hasWhole || hasOwnCapacity && !hasOwnWhole
 	if len(sources) == 0 {
 		return scope{zones: slices.Repeat([]bool{true}, len(sc.zones))}
 	}

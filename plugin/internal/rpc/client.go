@@ -56,7 +56,7 @@ func transportError(ctx context.Context, err error) error {
 	case code == codes.ResourceExhausted:
 		return fmt.Errorf("the request or its reply is too large (the limit is %d MiB): %w", MaxMessageSize>>20, err)
 	case code == codes.PermissionDenied || code == codes.Unauthenticated:
-		return fmt.Errorf("the server refused the call: %s", status.Convert(err).Message())
+		return &wrappedError{"the server refused the call: " + status.Convert(err).Message(), []error{provider.ErrForbidden}}
 	default:
 		return fmt.Errorf("cannot call the provider: %w", err)
 	}

@@ -37,6 +37,7 @@ var Sentinels = map[pb.FailureKind]error{
 	pb.FailureKind_FAILURE_KIND_NEWER_STATE:       provider.ErrNewerState,
 	pb.FailureKind_FAILURE_KIND_UNSUPPORTED:       provider.ErrUnsupported,
 	pb.FailureKind_FAILURE_KIND_TEARDOWN_PENDING:  provider.ErrTeardownPending,
+	pb.FailureKind_FAILURE_KIND_FORBIDDEN:         provider.ErrForbidden,
 }
 
 func failureOf(err error) *failure {

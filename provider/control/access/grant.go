@@ -24,7 +24,7 @@ const (
 )
 
 // DefaultRole is that of new credentials, unless another is asked.
-const DefaultRole = Admin
+const DefaultRole = Operator
 
 // Roles lists the roles, the weakest first.
 var Roles = []Role{Reader, Operator, Admin}
@@ -57,7 +57,7 @@ func (g Grant) Validate() error {
 	if _, err := ParseRole(string(g.Role)); err != nil {
 		return err
 	}
-	if g.Role == Admin && len(g.Models)+len(g.Pools) > 0 {
+	if g.Role == Admin && g.IsLimited() {
 		return errors.New("an admin cannot be limited to some models or pools: use the role operator")
 	}
 	if g.Role == Reader && len(g.Pools) > 0 {
@@ -86,10 +86,41 @@ func (g Grant) HasModel(name string) bool {
 	})
 }
 
-// HasPool reports whether a pool is within the grant. A machine that has no pool is in the default one.
+// defaultPool has the machines that have no other.
+const defaultPool = "default"
+
+// HasPool reports whether a pool is within the grant.
 func (g Grant) HasPool(name string) bool {
-	name = cmp.Or(name, "default")
+	name = cmp.Or(name, defaultPool)
 	return len(g.Pools) == 0 || slices.ContainsFunc(g.Pools, func(pool string) bool { return strings.EqualFold(pool, name) })
+}
+
+// IsLimited reports whether the grant is for only some models or pools.
+func (g Grant) IsLimited() bool { return len(g.Models)+len(g.Pools) > 0 }
+
+// Need refuses something unless the grant has a role, or a stronger one.
+func (g Grant) Need(role Role, what string) error {
+	if g.Role.Includes(role) {
+		return nil
+	}
+	return fmt.Errorf("%w: %s needs the role %s, and the credentials have the role %s", provider.ErrForbidden, what, role, g.Role)
+}
+
+// NeedModel refuses a model that is outside the grant, in the same words whether it exists or not.
+func (g Grant) NeedModel(name string) error {
+	if g.HasModel(name) {
+		return nil
+	}
+	return fmt.Errorf("%w: the credentials are for the models %s, which model %.100q is not among", provider.ErrForbidden, strings.Join(g.Models, ","), name)
+}
+
+// NeedPool refuses a machine whose pool is outside the grant.
+func (g Grant) NeedPool(machine, pool string) error {
+	if g.HasPool(pool) {
+		return nil
+	}
+	return fmt.Errorf("%w: the credentials are for the pools %s, and %s is in pool %s",
+		provider.ErrForbidden, strings.Join(g.Pools, ","), machine, cmp.Or(pool, defaultPool))
 }
 
 // Issuer is the credentials with which others were issued. It is zero for those issued on the state itself.
@@ -103,6 +134,13 @@ type callerKey struct{}
 // WithCaller holds the calls under a context to the grant of the credentials that make them.
 func WithCaller(ctx context.Context, caller Credentials) context.Context {
 	return context.WithValue(ctx, callerKey{}, caller)
+}
+
+// Unlimited lifts the caller's limits, for work that takes none of its input. Whoever does it conceals the outcome.
+func Unlimited(ctx context.Context) context.Context {
+	caller := CallerOf(ctx)
+	caller.Models, caller.Pools = nil, nil
+	return WithCaller(ctx, caller)
 }
 
 // CallerOf returns who makes a call. One that did not come through a server is an admin with no name or key.

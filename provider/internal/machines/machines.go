@@ -13,6 +13,7 @@ import (
 	"github.com/berth-project/berth/document"
 	"github.com/berth-project/berth/inventory"
 	"github.com/berth-project/berth/provider"
+	"github.com/berth-project/berth/provider/control/access"
 	"github.com/berth-project/berth/provider/health"
 	"github.com/berth-project/berth/provider/internal/state"
 	"github.com/berth-project/berth/provider/placement"
@@ -59,7 +60,7 @@ func markTaken(tx *state.Tx, machines []inventory.Machine) error {
 	doubtful := map[string]map[string]*inventory.Machine{} // by model and name
 	for i := range machines {
 		m := &machines[i]
-		if m.Model == "" || m.InUse == "" && m.Allocation == nil && m.Custody == "" {
+		if m.Model == "" || m.Model == provider.OtherModel || m.InUse == "" && m.Allocation == nil && m.Custody == "" {
 			continue
 		}
 		if doubtful[m.Model] == nil {
@@ -86,7 +87,7 @@ func spelledAsIn(fleet *placement.Fleet, names []string) ([]string, error) {
 	stored := map[string]bool{}
 	for _, name := range names {
 		m, known := fleet.Machine(name)
-		if !known {
+		if !known || fleet.Hides(name) {
 			return nil, fmt.Errorf("machine %q: %w", name, provider.ErrNotFound)
 		}
 		stored[m.Name] = true
@@ -169,6 +170,13 @@ func CheckCount(machines int) error {
 
 // Edit changes the operator's overrides on some machines.
 func Edit(tx *state.Tx, edit provider.MachineEdit) ([]provider.Change, error) {
+	rest := edit.Set
+	rest.Cordoned, rest.CordonReason = nil, nil
+	if rest != (inventory.Overrides{}) || len(edit.Reset) > 0 {
+		if err := tx.Grant().Need(access.Admin, "setting more than a cordon on a machine"); err != nil {
+			return nil, err
+		}
+	}
 	// Selectors are nearly always names as they are stored, which spares reading the whole inventory.
 	records, err := tx.Records(edit.Names)
 	if err != nil {

@@ -9,7 +9,7 @@ import (
 	"github.com/berth-project/berth/provider/internal/state"
 )
 
-// Select finds the machines of the inventory that match any of some selectors.
+// Select finds the machines of the inventory that match any of some selectors, among those that the caller sees.
 func Select(tx *state.Tx, selectors []string) (inventory.Selection, error) {
 	if tx.Empty() {
 		return inventory.Selection{}, notFoundError{errors.New("the inventory has no machines")}
@@ -18,7 +18,14 @@ func Select(tx *state.Tx, selectors []string) (inventory.Selection, error) {
 	if err != nil {
 		return inventory.Selection{}, err
 	}
-	selection, err := inventory.Select(fleet.All(), selectors)
+	seen := func(yield func(*inventory.Machine) bool) {
+		for m := range fleet.All() {
+			if (m.Member == "" || !fleet.Hides(m.Name)) && !yield(m) {
+				return
+			}
+		}
+	}
+	selection, err := inventory.Select(seen, selectors)
 	switch {
 	case errors.Is(err, inventory.ErrNoMatch):
 		return selection, notFoundError{err}

@@ -33,6 +33,10 @@ func Drain(request provider.DrainRequest) Mover {
 		if s.survey, err = NewSurvey(tx, selected); err != nil {
 			return err
 		}
+		// A machine that is drained is cordoned, and a host on it moves.
+		if err := tx.CheckMachines(slices.Concat(selected.Names, s.survey.guests)...); err != nil {
+			return fmt.Errorf("cannot drain: %w", err)
+		}
 		if err := s.chooseCordons(selected.Names, request.Reason); err != nil {
 			return err
 		}

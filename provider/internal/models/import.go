@@ -11,6 +11,7 @@ import (
 	"github.com/berth-project/berth/document"
 	"github.com/berth-project/berth/inventory"
 	"github.com/berth-project/berth/provider"
+	"github.com/berth-project/berth/provider/control/access"
 	"github.com/berth-project/berth/provider/internal/containers"
 	"github.com/berth-project/berth/provider/internal/machines"
 	"github.com/berth-project/berth/provider/internal/state"
@@ -31,6 +32,11 @@ func Import(ctx context.Context, db *state.DB, request provider.ImportRequest) (
 	if request.Machines, err = validatedRunning(request.Machines); err != nil {
 		return nil, err
 	}
+	if !isFromJuju(&request) {
+		if err := access.CallerOf(ctx).Need(access.Admin, "an import that says more of a machine than Juju's status does"); err != nil {
+			return nil, err
+		}
+	}
 	err = db.Update(ctx, func(tx *state.Tx) (err error) {
 		plan, err = importModel(tx, &request)
 		if err == nil && (request.DryRun || request.PreviewRemovals && len(plan.Removals()) > 0) {
@@ -42,6 +48,17 @@ func Import(ctx context.Context, db *state.DB, request provider.ImportRequest) (
 		return nil, err
 	}
 	return plan, nil
+}
+
+// isFromJuju reports whether an import leaves to the sources what only they can say, such as a machine's pool or that berth has it there.
+func isFromJuju(request *provider.ImportRequest) bool {
+	overreaches := func(running provider.RunningMachine) bool {
+		m := &running.Machine
+		return m.Source != inventory.JujuSource || m.Pool != "" || m.Member != "" || m.Capacity != nil || m.LXD != nil || len(m.Domains) > 0 || m.VMHostID != ""
+	}
+	return !slices.ContainsFunc(request.Machines, overreaches) &&
+		!slices.ContainsFunc(request.Running.Hosts, func(h provider.Host) bool { return h.Owned || h.Guest != nil || h.Source != "" }) &&
+		!slices.ContainsFunc(request.Running.Containers, func(c provider.Container) bool { return c.Owned })
 }
 
 // validatedRunning checks each machine alone, as two may well share a host name.

@@ -18,10 +18,12 @@ import (
 
 // Survey is what every model runs on some machines. It outlives its transaction, so a search holds no lock.
 type Survey struct {
-	*maintenance.Selection
-	guests   []string
-	evidence []provider.ModelEvidence
-	notices  []string
+	selection *maintenance.Selection
+	aliases   *aliases
+	// guests are all that go down with the selected machines, and seenGuests those that the caller sees.
+	guests, seenGuests []string
+	evidence           []provider.ModelEvidence
+	notices            []string
 }
 
 // NewSurvey reads every model.
@@ -34,7 +36,7 @@ func NewSurvey(tx *state.Tx, selected inventory.Selection) (*Survey, error) {
 		return nil, err
 	}
 	cloud := maintenance.Cloud{Nesting: inventory.NewNesting(fleet.All())}
-	snaps, err := currentSnapshots(tx)
+	snaps, err := currentSnapshots(tx.Unlimited())
 	if err != nil {
 		return nil, err
 	}
@@ -47,19 +49,24 @@ func NewSurvey(tx *state.Tx, selected inventory.Selection) (*Survey, error) {
 			}
 		}
 	}
-	s := &Survey{Selection: cloud.Select(selected.Names)}
+	s := &Survey{selection: cloud.Select(selected.Names), aliases: newAliases(cloud.Models, tx.Grant().HasModel)}
 	for _, snap := range snaps {
 		if err := s.addEvidence(tx, snap); err != nil {
 			return nil, err
 		}
 	}
 	s.findGuests(fleet, cloud.Models, selected.Names)
-	s.notices = blindSpots(fleet, cloud.Models, selected, s.guests)
+	s.notices = s.blindSpots(fleet, cloud.Models, selected)
 	for _, model := range cloud.Models {
-		s.notices = slices.Concat(s.notices, replacementNotices(model), s.unconfirmedNotices(model))
+		if !s.aliases.hides(model.Name) {
+			s.notices = slices.Concat(s.notices, replacementNotices(model), s.unconfirmedNotices(model))
+		}
 	}
 	return s, nil
 }
+
+// Takes reports whether a machine is selected, or goes down with one that is.
+func (s *Survey) Takes(machine string) bool { return s.selection.Takes(machine) }
 
 // currentSnapshots has each model with its hosts where their machines are now, and with what is lost marked as Status does.
 func currentSnapshots(tx *state.Tx) (snaps []state.Snapshot, err error) {
@@ -91,7 +98,7 @@ func (s *Survey) addEvidence(tx *state.Tx, snap state.Snapshot) error {
 	}
 	list, err := evidence(tx, snap, snap.Model)
 	for _, e := range list {
-		s.evidence = append(s.evidence, provider.ModelEvidence{Model: snap.Model.Name, Evidence: e})
+		s.evidence = append(s.evidence, provider.ModelEvidence{Model: s.aliases.model(snap.Model.Name), Evidence: e})
 	}
 	return err
 }
@@ -115,10 +122,11 @@ func (s *Survey) findGuests(fleet *placement.Fleet, models []*provider.Model, se
 	}
 	slices.Sort(s.guests)
 	s.guests = slices.Compact(s.guests)
+	s.seenGuests = slices.DeleteFunc(slices.Clone(s.guests), func(name string) bool { return fleet.Hides(name) || s.aliases != nil && !fleet.Has(name) })
 }
 
 // blindSpots says what may go down with the machines, and is in no count.
-func blindSpots(fleet *placement.Fleet, models []*provider.Model, selected inventory.Selection, guests []string) (notices []string) {
+func (s *Survey) blindSpots(fleet *placement.Fleet, models []*provider.Model, selected inventory.Selection) (notices []string) {
 	if len(models) == 0 {
 		notices = append(notices, "there are no models, so berth knows of nothing that runs: berth import reads a cloud from Juju")
 	}
@@ -131,11 +139,11 @@ func blindSpots(fleet *placement.Fleet, models []*provider.Model, selected inven
 			isVacated[machine.Name] = true
 		}
 		if model.Kubernetes && len(model.Units) > 0 {
-			notices = append(notices, fmt.Sprintf("model %s is on Kubernetes, and berth does not know which machines its units run on", model.Name))
+			notices = append(notices, fmt.Sprintf("model %s is on Kubernetes, and berth does not know which machines its units run on", s.aliases.model(model.Name)))
 		}
 	}
 	var foreign, replaced []string
-	for _, name := range slices.Concat(selected.Names, guests) {
+	for _, name := range slices.Concat(selected.Names, s.seenGuests) {
 		switch m, _ := fleet.Machine(name); {
 		case isHost[name]:
 		case isVacated[name]:
@@ -156,7 +164,7 @@ func blindSpots(fleet *placement.Fleet, models []*provider.Model, selected inven
 	for _, kind := range slices.SortedFunc(maps.Keys(selected.Unsure), inventory.CompareKinds) {
 		unsure := slices.DeleteFunc(slices.Clone(selected.Unsure[kind]), func(name string) bool {
 			m, _ := fleet.Machine(name)
-			return m.Model == "" && m.Capacity == nil || slices.Contains(guests, name)
+			return m.Model == "" && m.Capacity == nil || slices.Contains(s.guests, name)
 		})
 		if len(unsure) > 0 {
 			notices = append(notices, fmt.Sprintf("%s may be in the selected %s too, which is unknown there: name them as well, or set it with berth machines set --domain", spelling.And(unsure), kind))
@@ -193,7 +201,7 @@ func unplacedVMs(fleet *placement.Fleet, models []*provider.Model, selected []st
 
 // Complete adds to an answer what the pure calls do not know.
 func (s *Survey) Complete(scope *provider.Scope) {
-	scope.Guests, scope.Evidence, scope.Notices = s.guests, s.evidence, s.notices
+	scope.Guests, scope.Evidence, scope.Notices = s.seenGuests, s.evidence, s.notices
 }
 
 // GuestNotices says which applications go past their allowance when a plan gives back machines whose guests they run on.

@@ -110,7 +110,7 @@ func (m Mover) situationIn(tx *state.Tx, finished []provider.Move) (s *situation
 	return s, m.read(tx, s)
 }
 
-// BegunMigrations lists those that a call has begun and not ended.
+// BegunMigrations lists those of the caller's models that a call has begun and not ended.
 func BegunMigrations(tx *state.Tx) (moves []provider.Move, err error) {
 	fleet, err := tx.Inventory()
 	if err != nil {
@@ -118,7 +118,7 @@ func BegunMigrations(tx *state.Tx) (moves []provider.Move, err error) {
 	}
 	var names []string
 	for m := range fleet.All() {
-		if m.Migration != nil && m.Migration.Begun {
+		if m.Migration != nil && m.Migration.Begun && !fleet.Hides(m.Name) {
 			names = append(names, m.Name)
 		}
 	}
@@ -156,7 +156,9 @@ func (s *situation) prepareFleet() {
 			if m.Migration != nil && resumed[m.Name] {
 				*m = s.stored.OnMember(m, m.Migration.To)
 			}
-			m.Migration = nil
+			if m.Migration != nil && !s.stored.Hides(m.Name) {
+				m.Migration = nil
+			}
 			if cordoned[m.Name] {
 				m.Cordoned, m.CordonReason = true, s.reason
 			}
@@ -199,7 +201,7 @@ func (m Mover) plan(ctx context.Context, s *situation) (err error) {
 	if refusal, refused := errors.AsType[*provider.Refusal](err); refused && m.Expected != nil {
 		return fmt.Errorf("%w: %v", provider.ErrStale, refusal.Error())
 	} else if refused {
-		refusal.Notices = slices.Concat(refusal.Notices, s.refusalNotices(refusal), sources.AgeNotices(s.snaps[0].Sources, nil))
+		refusal.Notices = slices.Concat(refusal.Notices, s.refusalNotices(refusal), s.stored.PoolNotices(), sources.AgeNotices(s.snaps[0].Sources, nil))
 	}
 	if err != nil {
 		return err
@@ -348,7 +350,7 @@ func (s *situation) record(tx *state.Tx) error {
 	}
 	migrations := map[string]*inventory.Migration{}
 	for m := range s.stored.All() {
-		if m.Migration != nil {
+		if m.Migration != nil && !s.stored.Hides(m.Name) {
 			migrations[m.Name] = nil
 		}
 	}

@@ -26,7 +26,7 @@ type Proposal func(state.Snapshot) (*provider.Plan, error)
 func (propose Proposal) plan(snap state.Snapshot) (*provider.Plan, error) {
 	plan, err := propose(snap)
 	if refusal, ok := errors.AsType[*provider.Refusal](err); ok {
-		refusal.Notices = append(refusal.Notices, sources.AgeNotices(snap.Sources, nil)...)
+		refusal.Notices = slices.Concat(refusal.Notices, snap.Fleet.PoolNotices(), sources.AgeNotices(snap.Sources, nil))
 		refusal.EmptyFleet = snap.Fleet.Len() == 0
 		if refusal.EmptyFleet {
 			refusal.Notices = append(refusal.Notices, "there are no machines at all: add some to the inventory, or plan on a fleet file")

@@ -134,7 +134,7 @@ func (r *run) dropWaiting(ctx context.Context) {
 		}
 		waiting := map[string]*inventory.Migration{}
 		for m := range fleet.All() {
-			if m.Migration != nil && !m.Migration.Begun {
+			if m.Migration != nil && !m.Migration.Begun && !fleet.Hides(m.Name) {
 				waiting[m.Name] = nil
 			}
 		}

@@ -61,7 +61,7 @@ func (r *run) replan(ctx context.Context, jobs []*job) error {
 	}
 	plan, err := r.placeAgain(ctx, snap, jobs)
 	if refusal, ok := errors.AsType[*provider.Refusal](err); ok {
-		refusal.Notices = slices.Concat(reasons, []string{wayOut(r.model, jobs)}, refusal.Notices, sources.AgeNotices(r.configs, nil))
+		refusal.Notices = slices.Concat(reasons, []string{wayOut(r.model, jobs)}, refusal.Notices, snap.Fleet.PoolNotices(), sources.AgeNotices(r.configs, nil))
 	}
 	if err == nil {
 		err = r.validate(ctx, plan)

@@ -12,6 +12,7 @@ import (
 
 	"github.com/berth-project/berth/inventory"
 	"github.com/berth-project/berth/provider"
+	"github.com/berth-project/berth/provider/control/access"
 	"github.com/berth-project/berth/provider/internal/machines"
 	"github.com/berth-project/berth/provider/internal/state"
 	"github.com/berth-project/berth/provider/source"
@@ -40,7 +41,7 @@ func (r *Registry) Refresh(ctx context.Context, names []string, operator provide
 			continue
 		}
 		// One source that is down must not leave the others unread.
-		if err := r.refreshOne(ctx, config, operator, result); err != nil {
+		if err := r.refreshOne(access.Unlimited(ctx), config, operator, result); err != nil {
 			failures = append(failures, fmt.Errorf("cannot read source %s: %w", config.Name, err))
 			failures = append(failures, r.noteFailure(ctx, config.Name, err))
 		}
@@ -48,7 +49,27 @@ func (r *Registry) Refresh(ctx context.Context, names []string, operator provide
 	if err := errors.Join(failures...); err != nil {
 		return nil, err
 	}
+	if len(access.CallerOf(ctx).Models) > 0 {
+		return result, r.DB.View(ctx, func(tx *state.Tx) error { return conceal(tx, result) })
+	}
 	return result, nil
+}
+
+// conceal leaves out what a refresh may have to say of the models that the caller lacks.
+func conceal(tx *state.Tx, result *provider.Refresh) error {
+	if tx.Empty() {
+		return nil
+	}
+	fleet, err := tx.Inventory()
+	if err != nil {
+		return err
+	}
+	result.Notices = nil
+	result.Changes = slices.DeleteFunc(result.Changes, func(c provider.Change) bool {
+		m, _ := fleet.Machine(c.Name)
+		return m.Model == "" || m.Model == provider.OtherModel
+	})
+	return nil
 }
 
 func (r *Registry) refreshOne(ctx context.Context, config provider.Source, operator provider.Operator, result *provider.Refresh) error {

@@ -123,7 +123,13 @@ func (db *DB) Update(ctx context.Context, write func(*Tx) error) error {
 	if db.Author != nil {
 		ctx = store.WithAuthor(ctx, *db.Author)
 	}
-	return open.Update(ctx, func(tx *store.Tx) error { return write(db.newTx(ctx, tx)) })
+	return open.Update(ctx, func(stored *store.Tx) error {
+		tx := db.newTx(ctx, stored)
+		if err := tx.checkGivenFleet(); err != nil {
+			return err
+		}
+		return write(tx)
+	})
 }
 
 // CheckWritable fails if a change could not be committed now.

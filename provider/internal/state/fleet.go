@@ -33,7 +33,7 @@ func (tx *Tx) Given() Given { return tx.given }
 func (tx *Tx) Fleet(held ...string) (*placement.Fleet, error) {
 	switch {
 	case tx.given != nil:
-		return tx.given.Fleet(tx, held)
+		return tx.guard.limit(tx.given.Fleet(tx.Unlimited(), held))
 	case tx.Empty():
 		return placement.NewFleet(nil), nil
 	}
@@ -41,7 +41,7 @@ func (tx *Tx) Fleet(held ...string) (*placement.Fleet, error) {
 }
 
 // Inventory returns the stored machines, with the models that hold them.
-func (tx *Tx) Inventory() (*placement.Fleet, error) { return tx.cache.get(tx.Tx) }
+func (tx *Tx) Inventory() (*placement.Fleet, error) { return tx.guard.limit(tx.cache.get(tx.Tx)) }
 
 // fleetCache keeps the indexed fleet between calls, so that a long-lived provider reads the inventory
 // again only when it has changed. Revisions are never reused, so what a failed transaction left

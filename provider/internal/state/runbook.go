@@ -2,6 +2,7 @@ package state
 
 import (
 	"github.com/berth-project/berth/provider"
+	"github.com/berth-project/berth/provider/control/access"
 	"github.com/berth-project/berth/provider/runbook"
 )
 
@@ -16,6 +17,12 @@ func (tx *Tx) StoredRunbook(model string) (stored provider.StoredRunbook, err er
 	}
 	stored.Runbook = *book
 	stored.Steps, err = tx.Steps(model)
+	if !tx.guard.Role.Includes(access.Operator) {
+		// A unit's state quotes the failure, which may quote the step's output.
+		for i := range stored.Steps {
+			stored.Steps[i].Failure = "it failed (a reader is not shown how)"
+		}
+	}
 	return stored, err
 }
 

@@ -20,11 +20,12 @@ type Tx struct {
 	*store.Tx
 	cache *fleetCache
 	given Given
+	guard guard
 }
 
 func (db *DB) newTx(ctx context.Context, tx *store.Tx) *Tx {
 	given, _ := ctx.Value(givenKey{}).(Given)
-	return &Tx{Tx: tx, cache: &db.cache, given: cmp.Or(given, db.given)}
+	return &Tx{Tx: tx, cache: &db.cache, given: cmp.Or(given, db.given), guard: guardFor(ctx)}
 }
 
 // Empty reports whether this is a view of a state that does not exist.
@@ -119,6 +120,9 @@ func (tx *Tx) WriteModelIfChanged(before, after *provider.Model) error {
 
 func (tx *Tx) writeModel(before, after *provider.Model, diff *store.ModelDiff) (err error) {
 	was, holders := tx.Revisions(), diff.Holders()
+	if err := tx.checkModel(after.Name, holders); err != nil {
+		return err
+	}
 	if after.Dying && len(after.Hosts)+len(after.Former) == 0 {
 		err = tx.DeleteModel(before.Name)
 	} else {

@@ -37,6 +37,7 @@ const (
 	FailureKind_FAILURE_KIND_NEWER_STATE       FailureKind = 9
 	FailureKind_FAILURE_KIND_UNSUPPORTED       FailureKind = 10
 	FailureKind_FAILURE_KIND_TEARDOWN_PENDING  FailureKind = 20
+	FailureKind_FAILURE_KIND_FORBIDDEN         FailureKind = 21
 )
 
 // Enum value maps for FailureKind.
@@ -54,6 +55,7 @@ var (
 		9:  "FAILURE_KIND_NEWER_STATE",
 		10: "FAILURE_KIND_UNSUPPORTED",
 		20: "FAILURE_KIND_TEARDOWN_PENDING",
+		21: "FAILURE_KIND_FORBIDDEN",
 	}
 	FailureKind_value = map[string]int32{
 		"FAILURE_KIND_UNSPECIFIED":       0,
@@ -68,6 +70,7 @@ var (
 		"FAILURE_KIND_NEWER_STATE":       9,
 		"FAILURE_KIND_UNSUPPORTED":       10,
 		"FAILURE_KIND_TEARDOWN_PENDING":  20,
+		"FAILURE_KIND_FORBIDDEN":         21,
 	}
 )
 
@@ -1488,7 +1491,7 @@ const file_berth_provider_v1_failure_proto_rawDesc = "" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"/\n" +
 	"\x03Pin\x12\x12\n" +
 	"\x04host\x18\x01 \x01(\tR\x04host\x12\x14\n" +
-	"\x05zones\x18\x02 \x03(\tR\x05zones*\xed\x02\n" +
+	"\x05zones\x18\x02 \x03(\tR\x05zones*\x89\x03\n" +
 	"\vFailureKind\x12\x1c\n" +
 	"\x18FAILURE_KIND_UNSPECIFIED\x10\x00\x12\x19\n" +
 	"\x15FAILURE_KIND_CANCELED\x10\x01\x12\"\n" +
@@ -1502,7 +1505,8 @@ const file_berth_provider_v1_failure_proto_rawDesc = "" +
 	"\x18FAILURE_KIND_NEWER_STATE\x10\t\x12\x1c\n" +
 	"\x18FAILURE_KIND_UNSUPPORTED\x10\n" +
 	"\x12!\n" +
-	"\x1dFAILURE_KIND_TEARDOWN_PENDING\x10\x14BQZHgithub.com/berth-project/berth/plugin/proto/berth/provider/v1;providerv1\x92\x03\x04\b\x02 \x03b\beditionsp\xe8\a"
+	"\x1dFAILURE_KIND_TEARDOWN_PENDING\x10\x14\x12\x1a\n" +
+	"\x16FAILURE_KIND_FORBIDDEN\x10\x15BQZHgithub.com/berth-project/berth/plugin/proto/berth/provider/v1;providerv1\x92\x03\x04\b\x02 \x03b\beditionsp\xe8\a"
 
 var (
 	file_berth_provider_v1_failure_proto_rawDescOnce sync.Once

@@ -39,6 +39,7 @@ type Plan struct {
 	DomainSpreads []*DomainSpread        `protobuf:"bytes,20,rep,name=domain_spreads,json=domainSpreads" json:"domain_spreads,omitempty"`
 	DomainRisks   []*Risk                `protobuf:"bytes,30,rep,name=domain_risks,json=domainRisks" json:"domain_risks,omitempty"`
 	Runbook       *Runbook               `protobuf:"bytes,40,opt,name=runbook" json:"runbook,omitempty"`
+	Redacted      bool                   `protobuf:"varint,41,opt,name=redacted" json:"redacted,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -176,6 +177,13 @@ func (x *Plan) GetRunbook() *Runbook {
 		return x.Runbook
 	}
 	return nil
+}
+
+func (x *Plan) GetRedacted() bool {
+	if x != nil {
+		return x.Redacted
+	}
+	return false
 }
 
 // Verdict is what Status finds of a whole model.
@@ -1258,7 +1266,7 @@ var File_berth_provider_v1_plan_proto protoreflect.FileDescriptor
 
 const file_berth_provider_v1_plan_proto_rawDesc = "" +
 	"\n" +
-	"\x1cberth/provider/v1/plan.proto\x12\x11berth.provider.v1\x1a\x1fberth/provider/v1/failure.proto\x1a!berth/provider/v1/inventory.proto\x1a\x1dberth/provider/v1/model.proto\x1a\"berth/provider/v1/operations.proto\x1a\x1fberth/provider/v1/options.proto\"\xba\x06\n" +
+	"\x1cberth/provider/v1/plan.proto\x12\x11berth.provider.v1\x1a\x1fberth/provider/v1/failure.proto\x1a!berth/provider/v1/inventory.proto\x1a\x1dberth/provider/v1/model.proto\x1a\"berth/provider/v1/operations.proto\x1a\x1fberth/provider/v1/options.proto\"\xdc\x06\n" +
 	"\x04Plan\x12.\n" +
 	"\x05model\x18\x01 \x01(\v2\x18.berth.provider.v1.ModelR\x05model\x123\n" +
 	"\achanges\x18\x02 \x03(\v2\x19.berth.provider.v1.ChangeR\achanges\x12\x12\n" +
@@ -1275,7 +1283,8 @@ const file_berth_provider_v1_plan_proto_rawDesc = "" +
 	"\x05unmet\x18\f \x03(\v2\x19.berth.provider.v1.PolicyB\x04\x88\xb5\x18\x01R\x05unmet\x12L\n" +
 	"\x0edomain_spreads\x18\x14 \x03(\v2\x1f.berth.provider.v1.DomainSpreadB\x04\x88\xb5\x18\x01R\rdomainSpreads\x12@\n" +
 	"\fdomain_risks\x18\x1e \x03(\v2\x17.berth.provider.v1.RiskB\x04\x88\xb5\x18\x01R\vdomainRisks\x124\n" +
-	"\arunbook\x18( \x01(\v2\x1a.berth.provider.v1.RunbookR\arunbook\"\xf4\x02\n" +
+	"\arunbook\x18( \x01(\v2\x1a.berth.provider.v1.RunbookR\arunbook\x12 \n" +
+	"\bredacted\x18) \x01(\bB\x04\x88\xb5\x18\x01R\bredacted\"\xf4\x02\n" +
 	"\aVerdict\x12\x0e\n" +
 	"\x02ok\x18\x01 \x01(\bR\x02ok\x12\x12\n" +
 	"\x04down\x18\x02 \x03(\tR\x04down\x12\x14\n" +
