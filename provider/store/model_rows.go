@@ -31,8 +31,7 @@ type modelList interface {
 
 // storedList is a list as the database has it at one revision. It never changes.
 type storedList interface {
-	// shareWith gives a model the entries themselves, and copyTo gives it copies.
-	shareWith(m *provider.Model)
+	// copyTo gives a model copies of the entries.
 	copyTo(m *provider.Model)
 	// diff works out the writes that make the list equal to a model's. It counts in held the machines that come and go.
 	diff(m *provider.Model, held map[string]int) (listDiff, error)
@@ -110,12 +109,6 @@ type stored[T any] struct {
 type rowInfo struct {
 	id     int64
 	length int // of its document
-}
-
-func (s *stored[T]) shareWith(m *provider.Model) {
-	if len(s.entries) > 0 {
-		*s.in(m) = slices.Clip(s.entries)
-	}
 }
 
 func (s *stored[T]) copyTo(m *provider.Model) {

@@ -14,25 +14,36 @@ import (
 // of the model gives it a revision that it has not had before, and never 0.
 // The caller may change any part of it.
 func (tx *Tx) Model(name string) (*provider.Model, int64, error) {
-	return tx.model(name, storedList.copyTo)
+	found, err := tx.readModel(name)
+	model, err := decodeHead(name, found, err)
+	if err != nil {
+		return nil, 0, err
+	}
+	for _, l := range found.lists {
+		l.copyTo(model)
+	}
+	return model, found.revision, nil
 }
 
-func (tx *Tx) model(name string, fill func(storedList, *provider.Model)) (*provider.Model, int64, error) {
-	found, err := tx.readModel(name)
+// ModelHead is Model without the hosts, units and other lists, and takes no longer for a large one.
+func (tx *Tx) ModelHead(name string) (*provider.Model, error) {
+	found, err := tx.readHead(name)
+	return decodeHead(name, found, err)
+}
+
+// decodeHead takes the outcome of reading a model.
+func decodeHead(name string, found *storedModel, err error) (*provider.Model, error) {
 	if err == nil && found == nil {
-		return nil, 0, noModel(name)
+		return nil, noModel(name)
 	}
 	model := new(provider.Model)
 	if err == nil {
 		err = decode([]byte(found.head), model)
 	}
 	if err != nil {
-		return nil, 0, fmt.Errorf("cannot read model %q: %w", name, err)
+		return nil, fmt.Errorf("cannot read model %q: %w", name, err)
 	}
-	for _, l := range found.lists {
-		fill(l, model)
-	}
-	return model, found.revision, nil
+	return model, nil
 }
 
 // storedModel is a model as the database has it.
@@ -42,8 +53,8 @@ type storedModel struct {
 	lists    []storedList // in the order of modelLists
 }
 
-// readModel returns nil if there is no such model.
-func (tx *Tx) readModel(name string) (*storedModel, error) {
+// readHead returns nil if there is no such model.
+func (tx *Tx) readHead(name string) (*storedModel, error) {
 	if checkName(name) != nil {
 		return nil, nil
 	}
@@ -55,13 +66,22 @@ func (tx *Tx) readModel(name string) (*storedModel, error) {
 	if tx.noteFailure(err) != nil {
 		return nil, err
 	}
+	return &m, nil
+}
+
+// readModel is readHead with the lists.
+func (tx *Tx) readModel(name string) (*storedModel, error) {
+	m, err := tx.readHead(name)
+	if m == nil {
+		return nil, err
+	}
 	if m.lists = tx.models.get(name, m.revision); m.lists == nil {
 		if m.lists, err = tx.readLists(name); err != nil {
 			return nil, err
 		}
 		tx.models.put(name, m.revision, m.lists)
 	}
-	return &m, nil
+	return m, nil
 }
 
 // emptyModel stands for one that is not stored.

@@ -19,23 +19,37 @@ const previewTimeout = 15 * time.Second
 // ObserveBeforeRelease records which of the machines and containers that a release gives up are still the
 // model's, so that the release can say truly what it will erase.
 func (p *Provisioner) ObserveBeforeRelease(ctx context.Context, request provider.ReleaseRequest) error {
-	snap, err := state.Read(ctx, p.DB, func(tx *state.Tx) (state.Snapshot, error) { return tx.ModelSnapshot(request.Model) })
-	if err != nil || snap.Model.Owner == "" {
+	snap, err := state.Read(ctx, p.DB, func(tx *state.Tx) (state.Snapshot, error) {
+		if owner, err := tx.ModelOwner(request.Model); err != nil || owner == "" {
+			return state.Snapshot{}, err
+		}
+		return tx.ModelSnapshot(request.Model)
+	})
+	if err != nil || snap.Model == nil {
 		return err
 	}
-	// A release that is carried out reads each machine anyway. What is wrong with the request is for the release to say.
-	if after, intent, err := former.Release(snap.Model, request); err == nil && request.DryRun {
-		going := layout.SetOf(former.Machines(former.Dispose(snap.Model, after, intent).Released))
-		bounded, cancel := context.WithTimeout(ctx, previewTimeout)
-		defer cancel()
-		// Without its source the release goes by what is stored, and says why it fails when it comes to act.
-		_ = p.Sources.ObserveHosts(bounded, request.Model, func(h *provider.Host) bool { return going[h.Machine] })
+	// A release that is carried out reads each machine anyway.
+	if request.DryRun {
+		p.observeGoing(ctx, snap.Model, request)
 	}
 	if !slices.ContainsFunc(snap.Model.Containers, func(c provider.Container) bool { return c.Owned }) {
 		return nil
 	}
 	r := &run{Provisioner: p, model: snap.Model}
 	return r.editModel(ctx, containers.RecordLosses)
+}
+
+// observeGoing reads the machines that a release would give back. What is wrong with the request is for the release to say.
+func (p *Provisioner) observeGoing(ctx context.Context, model *provider.Model, request provider.ReleaseRequest) {
+	after, intent, err := former.Release(model, request)
+	if err != nil {
+		return
+	}
+	going := layout.SetOf(former.Machines(former.Dispose(model, after, intent).Released))
+	ctx, cancel := context.WithTimeout(ctx, previewTimeout)
+	defer cancel()
+	// Without its source the release goes by what is stored, and says why it fails when it comes to act.
+	_ = p.Sources.ObserveHosts(ctx, request.Model, func(h *provider.Host) bool { return going[h.Machine] })
 }
 
 // noteIntent records which machines a recorded plan gives back.

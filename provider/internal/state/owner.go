@@ -2,6 +2,7 @@ package state
 
 import (
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -14,4 +15,20 @@ func EnsureOwner(model *provider.Model) {
 	if model.Owner == "" {
 		model.Owner = fmt.Sprintf("berth-%.64s-%s", model.Name, strings.ToLower(rand.Text()))
 	}
+}
+
+// ModelOwner is a model's Owner, or "" if it has none or does not exist. It does not read the model's hosts.
+func (tx *Tx) ModelOwner(name string) (string, error) {
+	name, err := ModelName(name)
+	if err != nil || tx.Empty() {
+		return "", err
+	}
+	head, err := tx.ModelHead(name)
+	if errors.Is(err, provider.ErrNotFound) {
+		return "", nil
+	}
+	if err != nil {
+		return "", err
+	}
+	return head.Owner, nil
 }

@@ -26,6 +26,10 @@ type Disposal struct {
 
 // Dispose works out the disposal of a change. The machine that a replaced host leaves is not released: its disks may be wanted.
 func Dispose(before, after *provider.Model, intent provider.Intent) Disposal {
+	leaving := hostless(before, after)
+	if len(leaving) == 0 {
+		return Disposal{}
+	}
 	asked, abandoned := layout.SetOf(intent.Release), layout.SetOf(intent.Abandon)
 	dropped := map[string]bool{}
 	layout.Zip(before.Hosts, after.Hosts, layout.CompareHosts, func(was, now *provider.Host) {
@@ -34,7 +38,7 @@ func Dispose(before, after *provider.Model, intent provider.Intent) Disposal {
 		}
 	})
 	var d Disposal
-	for _, h := range hostless(before, after) {
+	for _, h := range leaving {
 		withTool := lifecycle.MayRunInTool(&h.Instance)
 		switch {
 		case abandoned[h.Machine]:
