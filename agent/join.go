@@ -38,8 +38,9 @@ func (a *Agent) join(ctx context.Context, f *identityFile, token api.Token, chan
 	if err := a.ensureOwnKey(f, current); err != nil {
 		return err
 	}
-	if f.Certificate != "" && !f.Removed && f.Pin() != token.Pin {
-		return fmt.Errorf("this host is machine %s of another server: run 'berth-agent leave' first", f.Machine)
+	if f.Certificate != "" && !f.Removed && !token.Follows(f.Pin()) {
+		return fmt.Errorf("this host is machine %s of another server: run 'berth-agent leave' first. "+
+			"If it is the same server, the token is from before its authority was rotated: use a new one", f.Machine)
 	}
 	reply, err := requestCertificate(ctx, f.Identity, token, report, a.host(current))
 	if err != nil {
@@ -89,7 +90,7 @@ func requestCertificate(ctx context.Context, identity trust.Identity, token api.
 	}
 	defer conn.Close()
 	join := &api.Join{Secret: token.Secret, Request: request, Addresses: ownAddresses()}
-	return roundTrip(ctx, conn, api.FromAgent{Join: join, Host: host, Report: withLocalAddress(report, conn)})
+	return roundTrip(ctx, conn, api.FromAgent{Join: join, Host: host, Authority: token.Pin, Report: withLocalAddress(report, conn)})
 }
 
 // ownAddresses lists the host's IP addresses, without those of bridges, which are often the same on every host.

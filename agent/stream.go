@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"reflect"
@@ -21,6 +22,7 @@ type stream struct {
 	file          *identityFile
 	loadedVersion int64 // of file
 	lastReport    *inventory.Machine
+	reportedPin   string
 }
 
 // open sends the Hello, with a full report.
@@ -28,7 +30,7 @@ func (s *stream) open(ctx context.Context) error {
 	report := s.report(ctx, s.file.Settings)
 	s.lastReport = withLocalAddress(report, s.conn)
 	current := s.fingerprint(&report)
-	hello := api.FromAgent{Hello: &api.Hello{Run: s.id}, Host: s.host(current), Report: s.lastReport, Renew: s.renewalDue()}
+	hello := api.FromAgent{Hello: &api.Hello{Run: s.id}, Host: s.host(current), Report: s.lastReport, Renew: s.renewalDue(), Authority: s.newPin()}
 	reply, err := roundTrip(ctx, s.conn, hello)
 	if err != nil {
 		return err
@@ -73,7 +75,7 @@ func (s *stream) serve(ctx context.Context) error {
 		case outcome := <-s.outcomes:
 			err = s.sendOutcome(ctx, &outcome)
 		case <-heartbeats:
-			err = s.conn.Send(api.FromAgent{Renew: s.renewalDue()})
+			err = s.conn.Send(api.FromAgent{Renew: s.renewalDue(), Authority: s.newPin()})
 		case <-probes:
 			err = s.reportIfChanged(ctx)
 		case <-filePolls:
@@ -107,8 +109,11 @@ func (s *stream) handle(message api.FromServer) {
 		s.persist(func(f *identityFile) { f.AdvertisedServers = message.Servers })
 	}
 	if message.Certificate != "" {
-		s.persist(func(f *identityFile) { f.Certificate = message.Certificate })
-		s.Log.Info("certificate renewed")
+		s.persist(func(f *identityFile) {
+			f.Certificate = message.Certificate
+			f.Authority = cmp.Or(message.Authority, f.Authority)
+		})
+		s.Log.Info("certificate renewed", "authority", s.file.Pin())
 	}
 	if assignment := message.Assignment; assignment != nil {
 		if assignment.Err() == nil {
@@ -129,14 +134,23 @@ func (s *stream) persist(change func(*identityFile)) {
 	}
 }
 
+// newPin returns the pin that the agent trusts, or nothing if this stream has reported it.
+func (s *stream) newPin() string {
+	pin := s.file.Pin()
+	if pin == s.reportedPin {
+		return ""
+	}
+	s.reportedPin = pin
+	return pin
+}
+
 // renewalDue is true once a third of the certificate's life has passed, so a host can be off for the other two thirds.
 func (s *stream) renewalDue() bool {
 	leaf, err := s.file.Leaf()
 	if err != nil {
 		return false
 	}
-	issued := leaf.NotBefore.Add(trust.Skew)
-	lifetime := leaf.NotAfter.Sub(issued)
+	lifetime := leaf.NotAfter.Sub(trust.SignedAt(leaf))
 	return time.Until(leaf.NotAfter) < lifetime*2/3
 }
 

@@ -29,7 +29,10 @@ const (
 // ErrOtherAuthority means that a server is not the one that a token or a certificate came from.
 var ErrOtherAuthority = errors.New("the server has another certificate authority than the one expected, so nothing was sent to it")
 
-// Pinned trusts only the servers of the authority with this digest, and shows no certificate.
+// ErrExpired means that an identity's certificate is past its end.
+var ErrExpired = errors.New("the certificate expired")
+
+// Pinned trusts only the servers of the authority with this digest or of its successors, and shows no certificate.
 func Pinned(pin, protocol string) *tls.Config {
 	return &tls.Config{
 		MinVersion: tls.VersionTLS13, ServerName: ServerName, NextProtos: []string{protocol},
@@ -41,12 +44,24 @@ func Pinned(pin, protocol string) *tls.Config {
 			if at < 0 {
 				return ErrOtherAuthority
 			}
+			// Each authority vouches for the next. Verify cannot follow them, since none allows an intermediate.
+			for ; at > 1; at-- {
+				if err := chain[at-1].CheckSignatureFrom(chain[at]); err != nil {
+					return fmt.Errorf("%w: %w", ErrOtherAuthority, err)
+				}
+			}
 			roots := x509.NewCertPool()
 			roots.AddCert(chain[at])
 			_, err := chain[0].Verify(x509.VerifyOptions{Roots: roots, DNSName: ServerName})
 			return err
 		},
 	}
+}
+
+// Superseded reports whether the server of a finished handshake has an authority that replaced the identity's.
+func (i Identity) Superseded(state tls.ConnectionState) bool {
+	shown := state.PeerCertificates[0]
+	return shown.IsCA && Digest(shown.Raw) != i.Pin()
 }
 
 // ClientConfig trusts only the servers of the identity's authority, and shows them its certificate.
@@ -56,7 +71,7 @@ func (i Identity) ClientConfig(protocol string) (*tls.Config, error) {
 		return nil, fmt.Errorf("cannot read the certificate and its key: %w", err)
 	}
 	if time.Now().After(pair.Leaf.NotAfter) {
-		return nil, fmt.Errorf("the certificate expired at %s", pair.Leaf.NotAfter.Format(time.RFC3339))
+		return nil, fmt.Errorf("%w at %s", ErrExpired, pair.Leaf.NotAfter.Format(time.RFC3339))
 	}
 	config := Pinned(i.Pin(), protocol)
 	config.Certificates = []tls.Certificate{pair}

@@ -59,6 +59,15 @@ func (i Identity) Leaf() (*x509.Certificate, error) {
 	return x509.ParseCertificate(fromPEM(i.Certificate))
 }
 
+// Name is whom the certificate was issued to, or empty if it cannot be read.
+func (i Identity) Name() string {
+	leaf, err := i.Leaf()
+	if err != nil {
+		return ""
+	}
+	return leaf.Subject.CommonName
+}
+
 // Pin is the digest of the authority's certificate.
 func (i Identity) Pin() string { return Digest(fromPEM(i.Authority)) }
 

@@ -31,6 +31,8 @@ type FromAgent struct {
 	Outcome *Outcome           `json:"outcome,omitzero"`
 	// Renew asks for a new certificate for the same key.
 	Renew bool `json:"renew,omitzero"`
+	// Authority is the pin that the agent trusts. It comes with Join and Hello, and once it has changed, except from the first release.
+	Authority string `json:"authority,omitzero"`
 }
 
 // Host is what tells the host that an agent runs on from others. Each field is a digest, or empty if it is unknown.
@@ -65,7 +67,8 @@ type FromServer struct {
 	Welcome *Welcome `json:"welcome,omitzero"`
 	// Servers are the addresses of all the servers. They come with Welcome, and with the next answer after they change.
 	Servers []string `json:"servers,omitempty"`
-	// Certificate comes with the answer to Join and Renew, and Authority with that to Join.
+	// Certificate comes with the answer to Join and Renew, and unasked once the authority has been rotated.
+	// Authority is the one to trust from now on. It comes with the answer to Join, and with Certificate to an agent that trusts a former one.
 	Certificate string      `json:"certificate,omitzero"`
 	Authority   string      `json:"authority,omitzero"`
 	Assignment  *Assignment `json:"orders,omitzero"`

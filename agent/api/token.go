@@ -4,6 +4,7 @@ import (
 	"encoding/base64"
 	"encoding/json/v2"
 	"errors"
+	"slices"
 	"strings"
 
 	"github.com/berth-project/berth/trust"
@@ -17,6 +18,13 @@ type Token struct {
 	// Pin is the digest of the servers' authority.
 	Pin    string       `json:"pin"`
 	Secret trust.Secret `json:"secret"`
+	// Former holds the first characters of the pins of the authorities that it replaced. Nothing is trusted by them.
+	Former []string `json:"former,omitempty"`
+}
+
+// Follows reports whether the token's authority is the one with this pin, or has replaced it.
+func (t Token) Follows(pin string) bool {
+	return pin == t.Pin || slices.ContainsFunc(t.Former, func(start string) bool { return strings.HasPrefix(pin, start) })
 }
 
 // Text is the token as a single word, safe in a shell and in YAML.

@@ -3,17 +3,14 @@ package cli
 import (
 	"context"
 	"fmt"
-	"io"
 	"strings"
 
 	"github.com/spf13/cobra"
 
-	"github.com/berth-project/berth/document"
 	"github.com/berth-project/berth/internal/cli/view"
 	"github.com/berth-project/berth/internal/command"
 	"github.com/berth-project/berth/provider"
 	"github.com/berth-project/berth/provider/control/access"
-	"github.com/berth-project/berth/trust"
 )
 
 func (a *app) tokenCommand() *cobra.Command {
@@ -48,7 +45,7 @@ func (a *app) tokenCommand() *cobra.Command {
 	})
 	cmd.AddCommand(
 		listCommand(a, "tokens", access.Control.Tokens, (*view.Printer).Tokens),
-		a.revokeCommand("ID", "End tokens; the machines that have joined with them stay", "  berth token revoke c3d7981c2ea8", access.Control.RevokeToken),
+		a.revokeTokenCommand(),
 	)
 	return cmd
 }
@@ -67,74 +64,21 @@ func listCommand[T any](a *app, what string, list func(access.Control, context.C
 	}
 }
 
-func (a *app) revokeCommand(argument, short, example string, revoke func(access.Control, context.Context, string) error) *cobra.Command {
+func (a *app) revokeTokenCommand() *cobra.Command {
 	return &cobra.Command{
-		Use:     "revoke " + argument + "...",
-		Short:   short,
-		Example: example,
-		RunE: a.controlling(func(ctx context.Context, c access.Control, names []string) error {
-			for _, name := range names {
-				if err := revoke(c, ctx, name); err != nil {
+		Use:     "revoke ID...",
+		Short:   "End tokens; the machines that have joined with them stay",
+		Example: "  berth token revoke c3d7981c2ea8",
+		RunE: a.controlling(func(ctx context.Context, c access.Control, ids []string) error {
+			for _, id := range ids {
+				if err := c.RevokeToken(ctx, id); err != nil {
 					return err
 				}
-				fmt.Fprintf(a.Err, "Revoked %s.\n", command.Plain(name))
+				fmt.Fprintf(a.Err, "Revoked %s.\n", command.Plain(id))
 			}
 			return nil
 		}),
 	}
-}
-
-func (a *app) credentialsCommand() *cobra.Command {
-	issue := &cobra.Command{
-		Use:     "issue NAME --out FILE",
-		Short:   "Write a file with which an operator can use the server",
-		Example: "  berth credentials issue ops --out ops.json\n  berth --server berth.example --credentials ops.json machines",
-	}
-	output := issue.Flags().StringP("out", "o", "", "write the credentials to `FILE`, or - for standard output")
-	ttl := issue.Flags().Duration("ttl", access.DefaultCredentialsLife, "let them last for this `DURATION`")
-	readGrant := addGrantFlags(issue)
-	issue.RunE = a.controlling(func(ctx context.Context, c access.Control, args []string) error {
-		grant, err := readGrant()
-		switch {
-		case err != nil:
-			return err
-		case *output == "":
-			return command.Usage("give --out, with the file to write")
-		case *ttl <= 0:
-			return command.Usage("--ttl must be above 0")
-		}
-		// Issue inside writeFile, so that the name is not used up if the file cannot be created.
-		return a.writeFile(*output, func(w io.Writer) error {
-			identity, err := issueCredentials(ctx, c, access.CredentialsRequest{Name: args[0], TTL: *ttl, Grant: grant})
-			if err != nil {
-				return err
-			}
-			return document.WriteJSON(w, identity)
-		})
-	})
-	list := func() *cobra.Command {
-		return listCommand(a, "operators", access.Control.Credentials, (*view.Printer).Operators)
-	}
-	cmd := list()
-	cmd.Use, cmd.Short = "credentials", "List, issue and revoke operators' credentials"
-	cmd.AddCommand(issue, list(), a.revokeCommand("NAME", "Lock operators out of the server", "  berth credentials revoke ops", access.Control.RevokeCredentials))
-	return cmd
-}
-
-// issueCredentials makes the key here, so that it never crosses the network.
-func issueCredentials(ctx context.Context, c access.Control, request access.CredentialsRequest) (trust.Identity, error) {
-	identity, err := trust.NewIdentity()
-	if err == nil {
-		request.Request, err = identity.Request()
-	}
-	if err != nil {
-		return identity, err
-	}
-	certified, err := c.IssueCredentials(ctx, request)
-	if err == nil {
-		identity.Certificate, identity.Authority = certified.Certificate, certified.Authority
-	}
-	return identity, err
 }
 
 func (a *app) logCommand() *cobra.Command {

@@ -25,7 +25,8 @@ func (a *app) withProvider(run action) func(*cobra.Command, []string) error {
 		if err != nil {
 			return err
 		}
-		var p provider.Provider = remote.NewSwitch(engine.New())
+		direct := remote.NewSwitch(engine.New())
+		var p provider.Provider = direct
 		if a.plugin != "" {
 			if p, err = plugin.Load(cmd.Context(), a.plugin); err != nil {
 				return err
@@ -39,6 +40,8 @@ func (a *app) withProvider(run action) func(*cobra.Command, []string) error {
 		if err := p.Configure(cmd.Context(), config); err != nil {
 			return err
 		}
+		client, _ := direct.Provider.(*remote.Client)
+		a.noticeCredentials(config, client)
 		a.steps.provider = p
 		defer a.steps.close()
 		return a.writePage(cmd, p, run(authored(cmd), p, args))

@@ -48,6 +48,7 @@ func (a *app) withControl(cmd *cobra.Command, call func(context.Context, access.
 		if err != nil {
 			return err
 		}
+		a.noticeCredentials(config, client)
 		return errors.Join(call(cmd.Context(), client, client), client.Close())
 	}
 	local := engine.New()

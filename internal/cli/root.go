@@ -104,6 +104,7 @@ func (a *app) rootCommand() *cobra.Command {
 		a.serveCommand(),
 		a.tokenCommand(),
 		a.credentialsCommand(),
+		a.authorityCommand(),
 		a.logCommand(),
 	)
 	command.AddVersion(root)

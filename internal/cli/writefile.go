@@ -34,6 +34,11 @@ func (a *app) writeFile(path string, write func(io.Writer) error) error {
 	case a.isInput(path):
 		return fmt.Errorf("cannot write %s: this command reads it", path)
 	}
+	return replaceFile(path, write)
+}
+
+// replaceFile puts a private file in place of whatever has its path, whole or not at all.
+func replaceFile(path string, write func(io.Writer) error) error {
 	file, err := os.CreateTemp(filepath.Dir(path), ".berth-*")
 	if err != nil {
 		return fmt.Errorf("cannot write %s: %w", path, errors.Unwrap(err))

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -48,7 +49,8 @@ func (s *Server) serveAgent(secure *tls.Conn, who trust.Peer) {
 }
 
 func (s *Server) serveMessages(ctx context.Context, conn *api.ServerConn, who trust.Peer, hangUp func()) error {
-	if who.Role != trust.RoleAgent {
+	refusal := s.checkFormerAgent(ctx, who)
+	if who.Role != trust.RoleAgent || refusal != nil {
 		waiting, cancel := context.WithTimeout(ctx, api.Timeout)
 		defer cancel()
 		if err := s.anonymous.Acquire(waiting, 1); err != nil {
@@ -60,7 +62,9 @@ func (s *Server) serveMessages(ctx context.Context, conn *api.ServerConn, who tr
 	switch {
 	case err != nil:
 		return err
-	case max(len(first.Host.Firmware), len(first.Host.MachineID), len(first.Host.Boot)) > maxIDLength, first.Hello != nil && len(first.Hello.Run) > maxIDLength:
+	case refusal != nil:
+		return refusal
+	case max(len(first.Host.Firmware), len(first.Host.MachineID), len(first.Host.Boot), len(first.Authority)) > maxIDLength, first.Hello != nil && len(first.Hello.Run) > maxIDLength:
 		return &api.Refusal{Code: api.BadReport, Message: "an id of the host or the run is too long"}
 	case first.Join != nil && first.Report != nil:
 		return s.join(ctx, conn, first)
@@ -157,11 +161,20 @@ func (s *Server) answer(ctx context.Context, st *stream, message api.FromAgent) 
 	if time.Now().After(st.who.Expires) {
 		return reply, &api.Refusal{Code: api.Denied, Message: "the certificate has expired"}
 	}
+	if len(message.Authority) > maxIDLength {
+		return reply, &api.Refusal{Code: api.BadReport, Message: "the pin is too long"}
+	}
+	authority := s.authority.Load()
+	st.trusts = cmp.Or(message.Authority, st.trusts)
+	behind := st.trusts != "" && st.trusts != authority.Pin()
+	if st.who.Authority != authority.Pin() || behind && message.Hello != nil {
+		message.Renew = true
+	}
 	if message == (api.FromAgent{}) {
 		s.metrics.heartbeats.Inc()
 		return reply, nil
 	}
-	update := control.AgentUpdate{Agent: st.id, From: st.process, Outcome: message.Outcome}
+	update := control.AgentUpdate{Agent: st.id, From: st.process, Outcome: message.Outcome, Authority: message.Authority}
 	if message.Report != nil {
 		if update.Report, err = s.admit(message.Report); err != nil {
 			return reply, err
@@ -180,8 +193,11 @@ func (s *Server) answer(ctx context.Context, st *stream, message api.FromAgent) 
 		reply.Welcome = s.welcome(admission.Machine)
 	}
 	if message.Renew {
-		st.who.Expires = update.Renewed
-		reply.Certificate, err = s.authority.Certify(st.who.Key, trust.RoleAgent, admission.Machine, update.Renewed)
+		st.who.Expires, st.who.Authority = update.Renewed, authority.Pin()
+		reply.Certificate, err = authority.Certify(st.who.Key, trust.RoleAgent, admission.Machine, update.Renewed)
+		if behind {
+			reply.Authority = authority.Certificate()
+		}
 	}
 	return reply, err
 }
@@ -198,6 +214,7 @@ func (s *Server) join(ctx context.Context, conn *api.ServerConn, message api.Fro
 	addresses := message.Join.Addresses[:min(len(message.Join.Addresses), inventory.MaxListLength)]
 	request := control.JoinRequest{
 		Agent: key.ID(), Secret: message.Join.Secret, Report: report, Addresses: addresses, Host: message.Host, Expires: s.expiry(),
+		Authority: message.Authority,
 	}
 	admission, err := s.joins.do(ctx, request)
 	if err != nil {
@@ -206,14 +223,16 @@ func (s *Server) join(ctx context.Context, conn *api.ServerConn, message api.Fro
 	if admission.Refusal != nil {
 		return admission.Refusal
 	}
-	certificate, err := s.authority.Certify(key, trust.RoleAgent, admission.Machine, request.Expires)
+	authority := s.authority.Load()
+	certificate, err := authority.Certify(key, trust.RoleAgent, admission.Machine, request.Expires)
 	if err != nil {
 		return err
 	}
 	s.log.Info("agent joined", "machine", admission.Machine, "from", conn.RemoteAddr().String())
 	return conn.Send(api.FromServer{
 		Ack: true, Welcome: s.welcome(admission.Machine), Servers: s.liveness.Load().Addresses,
-		Certificate: certificate, Authority: s.authority.Certificate(),
+		// An agent takes only the authority that its token pins. If that is a former one, it moves on with its first stream.
+		Certificate: certificate, Authority: authority.CertificateOf(admission.Authority),
 	})
 }
 

@@ -77,13 +77,13 @@ func TestOnlyOperatorsCallAnyMethod(t *testing.T) {
 		}
 	}
 	same(t, len(methods) > 20, true)
-	same(t, s.call(trust.Pinned(s.authority.Pin(), "h2"), methods...), []codes.Code{codes.Unauthenticated})
+	same(t, s.call(trust.Pinned(s.authority.Load().Pin(), "h2"), methods...), []codes.Code{codes.Unauthenticated})
 	// Its name is an operator's, which must not count.
 	ops := clientTLS(t, operatorIdentity(t, s.credentials("ops")), "h2")
 	same(t, s.call(clientTLS(t, s.joined("ops").identity(), "h2"), methods...), []codes.Code{codes.PermissionDenied})
 
 	foreign := operatorIdentity(t, serve(t, Config{}).credentials("ops"))
-	foreign.Authority = s.authority.Certificate()
+	foreign.Authority = s.authority.Load().Certificate()
 	if got := s.call(clientTLS(t, foreign, "h2"), methods[0])[0]; got != codes.Unauthenticated && got != codes.Unavailable {
 		t.Errorf("another authority's operator got %v", got)
 	}
@@ -164,7 +164,7 @@ func TestOnlyAgentsReport(t *testing.T) {
 	t.Parallel()
 	s := serve(t, Config{})
 	s.joined("node")
-	for _, config := range []*tls.Config{trust.Pinned(s.authority.Pin(), api.Protocol), clientTLS(t, operatorIdentity(t, s.credentials("node")), api.Protocol)} {
+	for _, config := range []*tls.Config{trust.Pinned(s.authority.Load().Pin(), api.Protocol), clientTLS(t, operatorIdentity(t, s.credentials("node")), api.Protocol)} {
 		same(t, s.sendAsAgent(config, hello(inventory.Machine{Name: "node", Cores: 99})).Refusal.Code, api.Denied)
 		same(t, s.sendAsAgent(config, api.FromAgent{Leave: true}).Refusal.Code, api.Denied)
 	}

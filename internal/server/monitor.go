@@ -4,12 +4,15 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"github.com/berth-project/berth/provider/control/access"
 )
 
 const (
@@ -21,6 +24,7 @@ const (
 type metrics struct {
 	registry                     *prometheus.Registry
 	heartbeats, reports, changes prometheus.Counter
+	expiring                     prometheus.Gauge
 	refusals                     *prometheus.CounterVec
 	calls                        *prometheus.HistogramVec
 	verdicts                     *verdictCollector
@@ -46,6 +50,7 @@ func newMetrics(s *Server) *metrics {
 		heartbeats: counter("berth_heartbeats_total", "Heartbeats received."),
 		reports:    counter("berth_reports_total", "Valid reports received, with or without news."),
 		changes:    counter("berth_changes_total", "Transactions entered in the log of changes."),
+		expiring:   add.NewGauge(prometheus.GaugeOpts{Name: "berth_credentials_expiring", Help: "Operators whose credentials are near their end."}),
 		refusals:   add.NewCounterVec(prometheus.CounterOpts{Name: "berth_refusals_total", Help: "Connections and calls turned away."}, []string{"reason"}),
 		calls:      add.NewHistogramVec(prometheus.HistogramOpts{Name: "berth_call_seconds", Help: "How long operators' calls took."}, []string{"call"}),
 	}
@@ -56,6 +61,20 @@ func (s *Server) judgeModels(ctx context.Context) error {
 	// A failure that lasts is logged at the next try.
 	_ = s.metrics.verdicts.update(ctx)
 	return s.repeat(ctx, s.roundInterval(), s.metrics.verdicts.update)
+}
+
+// watchCredentials keeps the count of expiring credentials up to date, until the context ends.
+func (s *Server) watchCredentials(ctx context.Context) error {
+	count := func(ctx context.Context) error {
+		all, err := s.control.Credentials(ctx)
+		if err == nil {
+			s.metrics.expiring.Set(float64(len(slices.DeleteFunc(all, func(c access.Credentials) bool { return !c.Expiring(time.Now()) }))))
+		}
+		return err
+	}
+	// A failure that lasts is logged at the next try.
+	_ = count(ctx)
+	return s.repeat(ctx, s.roundInterval(), count)
 }
 
 // serveMonitor serves health and metrics, which name no machine and no person.

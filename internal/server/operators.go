@@ -38,7 +38,7 @@ const retiredService = "/berth.access.v1.Control/"
 func (s *Server) operatorService() *grpc.Server {
 	handshakeSlots := make(chan struct{}, runtime.GOMAXPROCS(0))
 	server := grpc.NewServer(append(plugin.ServerOptions(),
-		grpc.Creds(protocolRouter{credentials.NewTLS(s.tls), s, handshakeSlots}),
+		grpc.Creds(protocolRouter{credentials.NewTLS(nil), s, handshakeSlots}),
 		grpc.ConnectionTimeout(api.Timeout),
 		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: remote.PingInterval / 2}),
 		grpc.InTapHandle(s.authenticate),
@@ -60,7 +60,7 @@ type protocolRouter struct {
 func (r protocolRouter) ServerHandshake(raw net.Conn) (net.Conn, credentials.AuthInfo, error) {
 	s := r.server
 	gated := &gatedConn{Conn: raw, slots: r.slots}
-	conn := tls.Server(gated, s.tls)
+	conn := tls.Server(gated, s.authority.Load().tls)
 	err := conn.HandshakeContext(s.serving)
 	gated.endHandshake()
 	if err != nil {
@@ -116,6 +116,9 @@ func (s *Server) authenticate(ctx context.Context, info *tap.Info) (context.Cont
 		return nil, s.deny(c, info.FullMethodName, codes.Unauthenticated, "the server needs an operator's certificate")
 	default:
 		return nil, s.deny(c, info.FullMethodName, codes.PermissionDenied, "an agent may not call an operator's method")
+	}
+	if s.mustRenew(c.Peer, info.FullMethodName) {
+		return nil, s.deny(c, info.FullMethodName, codes.PermissionDenied, "the authority that signed the credentials has been retired: run 'berth credentials renew'")
 	}
 	if strings.HasPrefix(info.FullMethodName, retiredService) {
 		return nil, status.Error(codes.Unimplemented, "this client is too old to manage tokens and credentials or read the log on this server: upgrade the client")

@@ -21,6 +21,7 @@ type stream struct {
 	who     trust.Peer
 	id      string
 	process control.Process
+	trusts  string      // the pin that the agent last reported, if any
 	heard   atomic.Bool // since the last round
 	// rival is the last process that was turned away for holding the same key.
 	rival atomic.Pointer[control.Process]

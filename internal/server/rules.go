@@ -39,6 +39,9 @@ var rules = map[string]rule{
 	pb.ProviderService_Status_FullMethodName:        about(access.Reader, (*pb.StatusRequest).GetModel),
 	pb.ProviderService_Growth_FullMethodName:        about(access.Reader, (*pb.GrowthRequest).GetModel),
 
+	// This changes only the caller's own credentials.
+	pb.ControlService_RenewCredentials_FullMethodName: {role: access.Reader},
+
 	// These change nothing, but a plan's changes would tell a reader whether it had guessed an option.
 	pb.ProviderService_Needs_FullMethodName:   about(access.Operator, (*pb.Request).GetModel),
 	pb.ProviderService_Plan_FullMethodName:    about(access.Operator, (*pb.Request).GetModel),
@@ -72,6 +75,11 @@ var rules = map[string]rule{
 	pb.ControlService_IssueCredentials_FullMethodName:  {role: access.Admin},
 	pb.ControlService_Credentials_FullMethodName:       {role: access.Admin},
 	pb.ControlService_RevokeCredentials_FullMethodName: {role: access.Admin},
+	pb.ControlService_IssuedBy_FullMethodName:          {role: access.Admin},
+	pb.ControlService_RevokeWithIssued_FullMethodName:  {role: access.Admin},
+	pb.ControlService_Authority_FullMethodName:         {role: access.Admin},
+	pb.ControlService_RotateAuthority_FullMethodName:   {role: access.Admin},
+	pb.ControlService_RetireAuthority_FullMethodName:   {role: access.Admin},
 }
 
 func committedModel(request *pb.CommitRequest) string { return request.GetPlan().GetModel().GetName() }

@@ -5,7 +5,6 @@ package server
 import (
 	"cmp"
 	"context"
-	"crypto/tls"
 	"errors"
 	"log/slog"
 	"net"
@@ -68,8 +67,7 @@ type Server struct {
 	log       *slog.Logger
 	engine    *engine.Engine
 	control   *control.Control
-	authority *trust.Authority
-	tls       *tls.Config
+	authority atomic.Pointer[authority]
 	grpc      *grpc.Server
 	listener  net.Listener
 	monitor   net.Listener // or nil
@@ -113,10 +111,7 @@ func Listen(ctx context.Context, config Config) (_ *Server, err error) {
 	if err := s.engine.Configure(ctx, provider.Config{State: config.State}); err != nil {
 		return nil, err
 	}
-	if s.authority, err = s.control.Authority(ctx); err != nil {
-		return nil, err
-	}
-	if s.tls, err = s.authority.ServerConfig(api.Protocol, "h2", downloadProtocol); err != nil {
+	if err := s.readAuthority(ctx); err != nil {
 		return nil, err
 	}
 	if s.downloads, err = newDownloads(config.Agent); err != nil {
@@ -142,11 +137,12 @@ func (s *Server) Address() string { return s.listener.Addr().String() }
 func (s *Server) Serve(ctx context.Context) error {
 	group, running := errgroup.WithContext(ctx)
 	s.serving = running
-	started := []any{"listen", s.Address(), "advertise", s.config.Advertise, "authority", s.authority.Pin()}
+	started := []any{"listen", s.Address(), "advertise", s.config.Advertise, "authority", s.authority.Load().Pin()}
 	if s.monitor != nil {
 		started = append(started, "monitor", s.monitor.Addr().String())
 		group.Go(func() error { return s.serveMonitor(running) })
 		group.Go(func() error { return s.judgeModels(running) })
+		group.Go(func() error { return s.watchCredentials(running) })
 	}
 	if s.config.RefreshEvery > 0 {
 		group.Go(func() error { return s.refreshSources(running) })
@@ -159,6 +155,7 @@ func (s *Server) Serve(ctx context.Context) error {
 	group.Go(func() error { return s.joins.run(s.authored(running, "the agents", "Join")) })
 	group.Go(func() error { return s.repeat(running, s.roundInterval(), s.checkLiveness) })
 	group.Go(func() error { return s.repeat(running, dispatchInterval, s.dispatch) })
+	group.Go(func() error { return s.repeat(running, control.AuthorityPoll, s.readAuthority) })
 	group.Go(func() error {
 		if err := s.grpc.Serve(s.listener); !errors.Is(err, grpc.ErrServerStopped) {
 			return err

@@ -44,6 +44,30 @@ func (s controlService) RevokeCredentials(ctx context.Context, request *pb.Revok
 	return rpc.Serve[pb.EmptyReply](ctx, request, rpc.NoResult(s.control.RevokeCredentials)), nil
 }
 
+func (s controlService) RenewCredentials(ctx context.Context, request *pb.RenewalRequest) (*pb.SignedCertificateReply, error) {
+	return rpc.Serve[pb.SignedCertificateReply](ctx, request, s.control.RenewCredentials), nil
+}
+
+func (s controlService) IssuedBy(ctx context.Context, request *pb.RevokeCredentialsRequest) (*pb.HoldersReply, error) {
+	return rpc.Serve[pb.HoldersReply](ctx, request, s.control.IssuedBy), nil
+}
+
+func (s controlService) RevokeWithIssued(ctx context.Context, request *pb.RevokeCredentialsRequest) (*pb.HoldersReply, error) {
+	return rpc.Serve[pb.HoldersReply](ctx, request, s.control.RevokeWithIssued), nil
+}
+
+func (s controlService) Authority(ctx context.Context, request *pb.Empty) (*pb.AuthorityReply, error) {
+	return rpc.Serve[pb.AuthorityReply](ctx, request, rpc.NoArgument(s.control.Authority)), nil
+}
+
+func (s controlService) RotateAuthority(ctx context.Context, request *pb.RotateRequest) (*pb.AuthorityReply, error) {
+	return rpc.Serve[pb.AuthorityReply](ctx, request, s.control.RotateAuthority), nil
+}
+
+func (s controlService) RetireAuthority(ctx context.Context, request *pb.Empty) (*pb.AuthorityReply, error) {
+	return rpc.Serve[pb.AuthorityReply](ctx, request, rpc.NoArgument(s.control.RetireAuthority)), nil
+}
+
 func (s controlService) Log(ctx context.Context, request *pb.LogRequest) (*pb.LogReply, error) {
 	return rpc.Serve[pb.LogReply](ctx, request, s.control.Log), nil
 }
@@ -78,6 +102,30 @@ func (c controlClient) Credentials(ctx context.Context) ([]access.Credentials, e
 func (c controlClient) RevokeCredentials(ctx context.Context, name string) error {
 	_, err := rpc.Call[struct{}](ctx, c.stub.RevokeCredentials, name)
 	return err
+}
+
+func (c controlClient) RenewCredentials(ctx context.Context, request access.RenewalRequest) (*access.SignedCertificate, error) {
+	return rpc.Call[*access.SignedCertificate](ctx, c.stub.RenewCredentials, request)
+}
+
+func (c controlClient) IssuedBy(ctx context.Context, name string) (*access.Holders, error) {
+	return rpc.Call[*access.Holders](ctx, c.stub.IssuedBy, name)
+}
+
+func (c controlClient) RevokeWithIssued(ctx context.Context, name string) (*access.Holders, error) {
+	return rpc.Call[*access.Holders](ctx, c.stub.RevokeWithIssued, name)
+}
+
+func (c controlClient) Authority(ctx context.Context) (*access.Authority, error) {
+	return rpc.Call[*access.Authority](ctx, c.stub.Authority, struct{}{})
+}
+
+func (c controlClient) RotateAuthority(ctx context.Context, request access.RotateRequest) (*access.Authority, error) {
+	return rpc.Call[*access.Authority](ctx, c.stub.RotateAuthority, request)
+}
+
+func (c controlClient) RetireAuthority(ctx context.Context) (*access.Authority, error) {
+	return rpc.Call[*access.Authority](ctx, c.stub.RetireAuthority, struct{}{})
 }
 
 func (c controlClient) Log(ctx context.Context, limit int) ([]access.Entry, error) {

@@ -57,6 +57,30 @@ func (r *recorder) RevokeCredentials(_ context.Context, in string) error {
 	return errorOf(record[any](r, in))
 }
 
+func (r *recorder) RenewCredentials(_ context.Context, in access.RenewalRequest) (*access.SignedCertificate, error) {
+	return record[*access.SignedCertificate](r, in)
+}
+
+func (r *recorder) IssuedBy(_ context.Context, in string) (*access.Holders, error) {
+	return record[*access.Holders](r, in)
+}
+
+func (r *recorder) RevokeWithIssued(_ context.Context, in string) (*access.Holders, error) {
+	return record[*access.Holders](r, in)
+}
+
+func (r *recorder) Authority(context.Context) (*access.Authority, error) {
+	return record[*access.Authority](r, nil)
+}
+
+func (r *recorder) RotateAuthority(_ context.Context, in access.RotateRequest) (*access.Authority, error) {
+	return record[*access.Authority](r, in)
+}
+
+func (r *recorder) RetireAuthority(context.Context) (*access.Authority, error) {
+	return record[*access.Authority](r, nil)
+}
+
 func (r *recorder) Log(_ context.Context, in int) ([]access.Entry, error) {
 	return record[[]access.Entry](r, in)
 }

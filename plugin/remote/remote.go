@@ -31,7 +31,9 @@ const PingInterval = 15 * time.Second
 type Client struct {
 	provider.Provider
 	access.Control
-	conn *connection
+	// Superseded is set if the server's authority has replaced the one in the credentials, which should then be renewed.
+	Superseded bool
+	conn       *connection
 }
 
 // Dial returns a client of the servers that a configuration names, which all share one state.
@@ -48,6 +50,9 @@ func Dial(ctx context.Context, config provider.Config) (*Client, error) {
 		return nil, err
 	}
 	tlsConfig, err := identity.ClientConfig("h2")
+	if errors.Is(err, trust.ErrExpired) {
+		err = fmt.Errorf("%w: have an admin run 'berth credentials issue %s --replace'", err, identity.Name())
+	}
 	if err != nil {
 		return nil, fmt.Errorf("cannot use the credentials in %s: %w", config.Credentials, err)
 	}
@@ -75,7 +80,7 @@ func Dial(ctx context.Context, config provider.Config) (*Client, error) {
 		return nil, errors.Join(err, conn.Close())
 	}
 	channel.Connect()
-	c := &Client{conn: &connection{ClientConn: channel, first: conn}}
+	c := &Client{Superseded: identity.Superseded(conn.ConnectionState()), conn: &connection{ClientConn: channel, first: conn}}
 	c.Provider = plugin.NewClient(c.conn)
 	c.Control = newControlClient(c.conn)
 	if config.Fleet != nil {

@@ -57,12 +57,15 @@ type AgentUpdate struct {
 	Outcome *api.Outcome
 	// Renewed is when a certificate that it is about to get expires.
 	Renewed time.Time
+	// Authority is the pin that it says that it trusts, if it says.
+	Authority string
 }
 
 // applyTo returns the agent as the update leaves it.
 func (u AgentUpdate) applyTo(agent access.Agent) access.Agent {
 	agent = withCopies(heardFrom(agent, u.From), u.Copies)
 	agent.Stale = false
+	agent.Authority = cmp.Or(u.Authority, agent.Authority)
 	if u.Report != nil {
 		agent.Report, agent.HostName = u.Report.digest, u.Report.machine.Name
 	}

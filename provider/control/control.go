@@ -8,7 +8,6 @@ import (
 	"github.com/berth-project/berth/provider/control/access"
 	"github.com/berth-project/berth/provider/internal/state"
 	"github.com/berth-project/berth/provider/store"
-	"github.com/berth-project/berth/trust"
 )
 
 // Control implements access.Control on a state. An engine gives one.
@@ -18,25 +17,6 @@ var _ access.Control = (*Control)(nil)
 
 // New returns the control of a state.
 func New(db *state.DB) *Control { return &Control{db} }
-
-// Authority returns the state's certificate authority, which it makes if there is none.
-func (c *Control) Authority(ctx context.Context) (*trust.Authority, error) {
-	return state.Write(ctx, c.db, ensureAuthority)
-}
-
-func ensureAuthority(tx *state.Tx) (*trust.Authority, error) {
-	const name = "root"
-	identity, found, err := store.Authority.Get(tx.Tx, name)
-	if err == nil && !found {
-		if identity, err = trust.NewAuthority(); err == nil {
-			err = store.Authority.Put(tx.Tx, name, identity)
-		}
-	}
-	if err != nil {
-		return nil, err
-	}
-	return trust.LoadAuthority(identity)
-}
 
 // CheckWritable fails if a change could not be committed now.
 func (c *Control) CheckWritable(ctx context.Context) error { return c.db.CheckWritable(ctx) }

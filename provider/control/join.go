@@ -28,12 +28,16 @@ type JoinRequest struct {
 	Host      api.Host
 	// Expires is when the certificate that it will get does.
 	Expires time.Time
+	// Authority is the pin in its token, which an agent of the first release does not send.
+	Authority string
 }
 
 // Admission is the machine that an agent speaks for, or why it is refused.
 type Admission struct {
 	Machine string
 	Refusal *api.Refusal
+	// Authority is the pin that one which has joined trusts.
+	Authority string
 }
 
 // Join decides on requests in one transaction.
@@ -100,20 +104,23 @@ func (b *joinBatch) join(request JoinRequest) (Admission, error) {
 			if terms, err = b.inheritTerms(agent.Machine, token.Terms); err != nil {
 				return Admission{}, err
 			}
+			if err := b.tx.DeleteAgents([]string{agent.Machine}); err != nil {
+				return Admission{}, err
+			}
 			b.tx.BumpInventoryRevision()
 		}
 		if isCopy(agent, from) {
 			agent = withOriginal(agent, request.Host)
 		}
-		agent.Terms = terms
+		agent.Terms, agent.Joined, agent.Issuer = terms, time.Now().UTC(), token.Issuer
 		token.Used++
 		if err := store.Tokens.Put(b.tx.Tx, token.ID, token); err != nil {
 			return Admission{}, err
 		}
 	}
 	agent.ID = request.Agent
-	agent = AgentUpdate{From: from, Report: request.Report, Renewed: request.Expires}.applyTo(agent)
-	return Admission{Machine: agent.Machine}, putAgents(b.tx, []access.Agent{agent}, map[string]*AgentReport{agent.ID: request.Report})
+	agent = AgentUpdate{From: from, Report: request.Report, Renewed: request.Expires, Authority: cmp.Or(request.Authority, token.Authority)}.applyTo(agent)
+	return Admission{Machine: agent.Machine, Authority: agent.Authority}, putAgents(b.tx, []access.Agent{agent}, map[string]*AgentReport{agent.ID: request.Report})
 }
 
 // mergeTerms keeps the terms that a later token leaves open.

@@ -124,7 +124,7 @@ func TestATokenForANewNameAdmitsALookalike(t *testing.T) {
 	s, h := newSite(t), host{name: "node", mac: physicalMAC}
 	s.join("old", h, access.Terms{})
 	s.put("held")
-	storetest.Equal(t, s.join("new", h, access.Terms{Machine: "twin"}), Admission{Machine: "twin"})
+	storetest.Equal(t, s.join("new", h, access.Terms{Machine: "twin"}).Machine, "twin")
 }
 
 func TestAHeldCloneIsKnownByItsFirmware(t *testing.T) {

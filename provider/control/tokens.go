@@ -23,6 +23,8 @@ const (
 	// expiredTokensKept is how long a refusal can still say that a token has expired.
 	expiredTokensKept = 24 * time.Hour
 	tokenIDLength     = 12
+	// formerPinLength is enough to tell one state from another, and keeps a token short.
+	formerPinLength = 12
 )
 
 // ErrNoServer means that a token would have no address to hold.
@@ -30,14 +32,14 @@ var ErrNoServer = errors.New("no server has run on this state: start 'berth serv
 
 // NewToken implements access.Control.
 func (c *Control) NewToken(ctx context.Context, request access.TokenRequest) (*access.IssuedToken, error) {
-	issued, err := state.Write(ctx, c.db, func(tx *state.Tx) (*access.IssuedToken, error) { return newToken(tx, request) })
+	issued, err := state.Write(ctx, c.db, func(tx *state.Tx) (*access.IssuedToken, error) { return newToken(ctx, tx, request) })
 	if err != nil {
 		return nil, fmt.Errorf("cannot make a token: %w", err)
 	}
 	return issued, nil
 }
 
-func newToken(tx *state.Tx, request access.TokenRequest) (_ *access.IssuedToken, err error) {
+func newToken(ctx context.Context, tx *state.Tx, request access.TokenRequest) (_ *access.IssuedToken, err error) {
 	if request.Domains, err = request.Domains.Normalized(); err != nil {
 		return nil, err
 	}
@@ -52,15 +54,21 @@ func newToken(tx *state.Tx, request access.TokenRequest) (_ *access.IssuedToken,
 	if err != nil {
 		return nil, err
 	}
+	var former []string
+	for _, pin := range authority.FormerPins() {
+		former = append(former, pin[:formerPinLength])
+	}
+	issuer := access.CallerOf(ctx)
 	secret, now := rand.Text(), time.Now().UTC()
-	text, err := api.Token{Servers: addresses, Pin: authority.Pin(), Secret: trust.Secret(secret)}.Text()
+	text, err := api.Token{Servers: addresses, Pin: authority.Pin(), Former: former, Secret: trust.Secret(secret)}.Text()
 	if err != nil {
 		return nil, err
 	}
 	digest := trust.Digest([]byte(secret))
 	token := store.Token{
 		ID: digest[:tokenIDLength], Digest: digest, Terms: request.Terms, Uses: cmp.Or(request.Uses, 1),
-		Created: now, Expires: now.Add(cmp.Or(request.TTL, access.DefaultTokenLife)),
+		Created: now, Expires: within(now.Add(cmp.Or(request.TTL, access.DefaultTokenLife)), issuer),
+		Issuer: issuer.Name, Authority: authority.Pin(),
 	}
 	return &access.IssuedToken{ID: token.ID, Text: text}, store.Tokens.Put(tx.Tx, token.ID, token)
 }
@@ -115,13 +123,15 @@ func (c *Control) Tokens(ctx context.Context) ([]access.Token, error) {
 
 // RevokeToken implements access.Control.
 func (c *Control) RevokeToken(ctx context.Context, id string) error {
-	return c.db.Update(ctx, func(tx *state.Tx) error {
-		token, found, err := store.Tokens.Get(tx.Tx, id)
-		if err != nil || !found {
-			// Cut short, in case it is a whole token.
-			return cmp.Or(err, fmt.Errorf("token %.*q: %w", tokenIDLength, id, provider.ErrNotFound))
-		}
-		token.Revoked = true
-		return store.Tokens.Put(tx.Tx, id, token)
-	})
+	return c.db.Update(ctx, func(tx *state.Tx) error { return revokeToken(tx, id) })
+}
+
+func revokeToken(tx *state.Tx, id string) error {
+	token, found, err := store.Tokens.Get(tx.Tx, id)
+	if err != nil || !found {
+		// Cut short, in case it is a whole token.
+		return cmp.Or(err, fmt.Errorf("token %.*q: %w", tokenIDLength, id, provider.ErrNotFound))
+	}
+	token.Revoked = true
+	return cmp.Or(tx.NoteRevoked(store.JoinToken, id), store.Tokens.Put(tx.Tx, id, token))
 }

@@ -44,7 +44,7 @@ func (c *Control) JoinUserData(ctx context.Context, machine string, addresses []
 		if err != nil {
 			return "", err
 		}
-		token, err := newToken(tx, access.TokenRequest{Machine: machine, TTL: bootTokenLife, Servers: advertised(servers)})
+		token, err := newToken(ctx, tx, access.TokenRequest{Machine: machine, TTL: bootTokenLife, Servers: advertised(servers)})
 		if err != nil {
 			return "", err
 		}

@@ -15,7 +15,7 @@ import (
 )
 
 func (s site) advertise(addresses ...string) {
-	_, err := s.control.Authority(s.Context())
+	_, err := s.control.Signer(s.Context(), nil)
 	storetest.Check(s, err)
 	server := store.Server{Addresses: addresses, Expires: time.Now().Add(time.Hour), Agents: map[inventory.Arch]string{inventory.AMD64: strings.Repeat("0", 64)}}
 	storetest.Check(s, s.control.db.Update(s.Context(), func(tx *state.Tx) error { return store.Servers.Put(tx.Tx, "server", server) }))

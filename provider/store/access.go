@@ -11,13 +11,23 @@ import (
 
 // The tables that only a server needs.
 var (
-	Authority   = Table[trust.Identity]{"authority"}
+	Authority   = Table[StoredAuthority]{"authority"}
 	Tokens      = Table[Token]{"tokens"}
 	Credentials = Table[access.Credentials]{"credentials"}
 	Servers     = Table[Server]{"servers"}
 	// Connections lists, for each server, the agents that are connected to it.
 	Connections = Table[[]string]{"connections"}
 )
+
+// AuthorityName is that of the one row of Authority.
+const AuthorityName = "root"
+
+// StoredAuthority is the present certificate authority.
+type StoredAuthority struct {
+	trust.Identity
+	// Retired is how many of those that it replaced have been retired, counting from the first.
+	Retired int `json:"retired,omitzero"`
+}
 
 // Token is a token, and the digest of its secret.
 type Token struct {

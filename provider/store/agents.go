@@ -23,8 +23,7 @@ func (tx *Tx) AgentsOf(machines []string) (map[string]access.Agent, error) {
 func (tx *Tx) agentsBy(column string, values []string, key func(access.Agent) string) (map[string]access.Agent, error) {
 	agents := make(map[string]access.Agent, len(values))
 	err := tx.eachNamed(`SELECT machine, id, stale, document FROM agents WHERE `+column+` IN `, validNames(values), func(row []string) error {
-		agent := access.Agent{Machine: row[0], ID: row[1], Stale: row[2] != ""}
-		err := decode([]byte(row[3]), &agent)
+		agent, err := decodeAgent(row)
 		agents[key(agent)] = agent
 		return err
 	})
@@ -32,6 +31,25 @@ func (tx *Tx) agentsBy(column string, values []string, key func(access.Agent) st
 		return nil, fmt.Errorf("cannot read the agents: %w", err)
 	}
 	return agents, nil
+}
+
+// AllAgents returns every agent, by machine.
+func (tx *Tx) AllAgents() (map[string]access.Agent, error) {
+	agents := map[string]access.Agent{}
+	err := tx.each(`SELECT machine, id, stale, document FROM agents`, nil, func(row []string) (err error) {
+		agents[row[0]], err = decodeAgent(row)
+		return err
+	})
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the agents: %w", err)
+	}
+	return agents, nil
+}
+
+func decodeAgent(row []string) (access.Agent, error) {
+	agent := access.Agent{Machine: row[0], ID: row[1], Stale: row[2] != ""}
+	err := decode([]byte(row[3]), &agent)
+	return agent, err
 }
 
 // AgentSummary is the part of an agent that is quick to read.
@@ -84,6 +102,17 @@ func (tx *Tx) BumpInventoryRevision() { tx.revisions.Inventory = newRevision() }
 
 // DeleteAgents locks out the agents of some machines.
 func (tx *Tx) DeleteAgents(machines []string) error {
+	var ids []string
+	err := tx.eachNamed(`SELECT id FROM agents WHERE machine IN `, machines, func(row []string) error {
+		ids = append(ids, row[0])
+		return nil
+	})
+	if err != nil || len(ids) == 0 {
+		return err
+	}
+	if err := tx.NoteRevoked(AgentKey, ids...); err != nil {
+		return err
+	}
 	if _, err := tx.deleteNamed("agents", "machine", machines); err != nil {
 		return fmt.Errorf("cannot remove the agents: %w", err)
 	}

@@ -41,6 +41,7 @@ var backedUp = []table{
 	{"authority", documentColumns},
 	{"tokens", documentColumns},
 	{"credentials", documentColumns},
+	{"revocations", documentColumns},
 	{"agents", agentColumns},
 	{"changes", []string{"id", "document"}},
 	{"profiles", documentColumns},

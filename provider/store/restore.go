@@ -23,17 +23,51 @@ const (
 	flushBytes = 4 << 20
 )
 
-// Restore replaces the whole state with a backup. If the backup is cut short,
-// damaged or newer (provider.ErrNewerState), the state stays as it was.
+// RestoreOptions vary a restore.
+type RestoreOptions struct {
+	// Readmit takes the backup's word on who has access, even those that the state knows to have been revoked.
+	Readmit bool
+	// DryRun works out the result, and keeps nothing.
+	DryRun bool
+}
+
+// Restore is RestoreWith, with no options.
 func (s *Store) Restore(ctx context.Context, r io.Reader) error {
+	_, err := s.RestoreWith(ctx, r, RestoreOptions{})
+	return err
+}
+
+// RestoreWith replaces the whole state with a backup, except that what has been revoked stays so. If the
+// backup is cut short, damaged or newer (provider.ErrNewerState), the state stays as it was.
+func (s *Store) RestoreWith(ctx context.Context, r io.Reader, options RestoreOptions) (change AccessChange, _ error) {
+	errDryRun := errors.New("dry run")
 	backup, err := openBackup(r)
 	if err == nil {
-		err = s.Update(ctx, backup.restore)
+		err = s.Update(ctx, func(tx *Tx) (err error) {
+			if change, err = backup.replace(tx, options.Readmit); err == nil && options.DryRun {
+				return errDryRun
+			}
+			return err
+		})
 	}
-	if err != nil {
-		return fmt.Errorf("cannot restore: %w", err)
+	if err != nil && !errors.Is(err, errDryRun) {
+		return AccessChange{}, fmt.Errorf("cannot restore: %w", err)
 	}
-	return nil
+	s.scrubber.schedule(!options.DryRun)
+	return change, nil
+}
+
+func (b *backupReader) replace(tx *Tx, readmit bool) (_ AccessChange, err error) {
+	var before accessRows
+	if !readmit {
+		if before, err = tx.accessRows(); err != nil {
+			return AccessChange{}, fmt.Errorf("cannot tell what this state has revoked, which --readmit ignores: %w", err)
+		}
+	}
+	if err := b.restore(tx); err != nil {
+		return AccessChange{}, err
+	}
+	return tx.keepRevocations(before)
 }
 
 type backupReader struct {

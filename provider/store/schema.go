@@ -16,7 +16,7 @@ import (
 
 const (
 	// schemaVersion is the number of the last migration.
-	schemaVersion = 10
+	schemaVersion = 12
 	versionTable  = "berth_migrations"
 
 	selectVersion = `SELECT max(version_id) FROM ` + versionTable

@@ -9,13 +9,14 @@ import (
 	"github.com/berth-project/berth/provider/control/access"
 )
 
-func timestamp(t time.Time) string { return t.UTC().Format(time.RFC3339) }
+// Timestamp spells a time in UTC.
+func Timestamp(t time.Time) string { return t.UTC().Format(time.RFC3339) }
 
 // Tokens lists tokens.
 func (p *Printer) Tokens(tokens []access.Token) {
 	list(p, "tokens", tokens, []string{"ID", "STATE", "USED", "EXPIRES", "MACHINE", "ZONE", "DOMAINS", "TAGS"}, func(t access.Token) []string {
 		return []string{
-			t.ID, cmp.Or(t.Spent(time.Now()), "valid"), fmt.Sprintf("%d of %d", t.Used, t.Uses), timestamp(t.Expires),
+			t.ID, cmp.Or(t.Spent(time.Now()), "valid"), fmt.Sprintf("%d of %d", t.Used, t.Uses), Timestamp(t.Expires),
 			t.Machine, t.Zone, t.Domains.String(), strings.Join(t.Tags, ","),
 		}
 	})
@@ -23,14 +24,40 @@ func (p *Printer) Tokens(tokens []access.Token) {
 
 // Operators lists who may use a server.
 func (p *Printer) Operators(operators []access.Credentials) {
-	list(p, "operators", operators, []string{"OPERATOR", "EXPIRES", "ROLE", "MODELS", "POOLS", "ISSUER"}, func(o access.Credentials) []string {
-		return []string{o.Name, timestamp(o.Expires), string(o.Role), strings.Join(o.Models, ","), strings.Join(o.Pools, ","), o.Issuer.Name}
+	headings := []string{"OPERATOR", "EXPIRES", "STATE", "RENEWABLE", "ROLE", "MODELS", "POOLS", "ISSUER"}
+	list(p, "operators", operators, headings, func(o access.Credentials) []string {
+		return []string{
+			o.Name, Timestamp(o.Expires), credentialsState(o, time.Now()), renewable(o),
+			string(o.Role), strings.Join(o.Models, ","), strings.Join(o.Pools, ","), o.Issuer.Name,
+		}
 	})
+}
+
+func credentialsState(c access.Credentials, now time.Time) string {
+	switch {
+	case !now.Before(c.Expires):
+		return "expired"
+	case c.Expiring(now):
+		return "expiring"
+	case c.Previous != nil && now.Before(c.Previous.Expires):
+		return "replacing"
+	}
+	return "valid"
+}
+
+func renewable(c access.Credentials) string {
+	switch {
+	case c.RenewalSeconds > 0:
+		return "yes"
+	case c.Signed.IsZero():
+		return "if issued for a year"
+	}
+	return "no"
 }
 
 // Log lists who changed what.
 func (p *Printer) Log(entries []access.Entry) {
 	list(p, "changes", entries, []string{"TIME", "WHO", "CALL", "WHAT"}, func(e access.Entry) []string {
-		return []string{timestamp(e.Time), e.Who, e.Call, e.Summary()}
+		return []string{Timestamp(e.Time), e.Who, e.Call, e.Summary()}
 	})
 }

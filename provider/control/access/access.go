@@ -29,6 +29,19 @@ type Control interface {
 	Credentials(ctx context.Context) ([]Credentials, error)
 	// RevokeCredentials locks an operator out, from their next call on.
 	RevokeCredentials(ctx context.Context, name string) error
+	// RenewCredentials certifies the caller's own key again, with the present authority, and for as much longer as it may.
+	RenewCredentials(ctx context.Context, request RenewalRequest) (*SignedCertificate, error)
+	// IssuedBy lists the credentials that an operator issued, and that those did in turn; the valid tokens that any
+	// of them made; and the agents that joined with any of their tokens. The operator may have been revoked.
+	IssuedBy(ctx context.Context, name string) (*Holders, error)
+	// RevokeWithIssued revokes an operator with the credentials and tokens of IssuedBy, and returns that list. The agents stay.
+	RevokeWithIssued(ctx context.Context, name string) (*Holders, error)
+	// Authority describes the certificate authority.
+	Authority(ctx context.Context) (*Authority, error)
+	// RotateAuthority replaces the authority, and deletes its key. Its clients keep working.
+	RotateAuthority(ctx context.Context, request RotateRequest) (*Authority, error)
+	// RetireAuthority revokes the tokens of the former authorities, and leaves their certificates good only for getting new ones.
+	RetireAuthority(ctx context.Context) (*Authority, error)
 	// Log returns the latest changes, oldest first.
 	Log(ctx context.Context, limit int) ([]Entry, error)
 }
@@ -38,6 +51,9 @@ const (
 	DefaultTokenLife       = time.Hour
 	DefaultCredentialsLife = 365 * 24 * time.Hour
 )
+
+// ReplacementOverlap is the longest that credentials work after they have been replaced.
+const ReplacementOverlap = 24 * time.Hour
 
 // Terms are what a token settles for the machines that join with it. An agent cannot overrule them.
 type Terms struct {
@@ -75,6 +91,10 @@ type Token struct {
 	Uses    int       `json:"uses"`
 	Used    int       `json:"used"`
 	Revoked bool      `json:"revoked,omitzero"`
+	// Issuer is the operator who made it through a server.
+	Issuer string `json:"issuer,omitzero"`
+	// Authority is the pin that it holds. The first release stored none.
+	Authority string `json:"authority,omitzero"`
 }
 
 // Spent says why the token no longer works, or is empty if it does.
@@ -92,15 +112,28 @@ func (t Token) Spent(now time.Time) string {
 
 // CredentialsRequest asks for an operator's certificate.
 type CredentialsRequest struct {
-	Name    string
-	TTL     time.Duration
+	Name string
+	// TTL is a final end, unless Renewable is set. With none they last for DefaultCredentialsLife, and are renewable.
+	TTL       time.Duration
+	Renewable bool
+	// Replace lets the name be that of credentials which still hold. If Grant is zero, theirs is kept.
+	Replace bool
 	Request []byte // from trust.Identity.Request
 	// Grant has DefaultRole if it names none.
 	Grant
 }
 
 // SignedCertificate is a new certificate, and that of its authority.
-type SignedCertificate struct{ Certificate, Authority string }
+type SignedCertificate struct {
+	Certificate, Authority string
+	// Credentials are what the state now holds.
+	Credentials Credentials
+}
+
+// RenewalRequest asks for a new certificate for the caller's key.
+type RenewalRequest struct {
+	Request []byte // from trust.Identity.Request
+}
 
 // Credentials is someone who may call a server.
 type Credentials struct {
@@ -110,7 +143,24 @@ type Credentials struct {
 	Grant
 	// Issuer is taken from the call that issued them, never from its request.
 	Issuer Issuer `json:"issuer,omitzero"`
+	// Signed is when they were issued or last renewed, and Authority is the pin of the one that did it. The first release stored neither.
+	Signed    time.Time `json:"signed,omitzero"`
+	Authority string    `json:"authority,omitzero"`
+	// RenewalSeconds is how long they last from a renewal. With 0, a renewal does not extend them.
+	RenewalSeconds int64 `json:"renewal-seconds,omitzero"`
+	// Previous are those that they replace, which work until these are first used.
+	Previous *PreviousCredentials `json:"previous,omitzero"`
 }
+
+// PreviousCredentials have been replaced.
+type PreviousCredentials struct {
+	Key     string    `json:"key"`
+	Expires time.Time `json:"expires"`
+	Grant
+}
+
+// Expiring reports whether it is time to renew or replace them.
+func (c Credentials) Expiring(now time.Time) bool { return trust.ExpiresSoon(c.Signed, c.Expires, now) }
 
 // UnmarshalJSONFrom reads credentials. Those stored before there were roles are an admin's.
 func (c *Credentials) UnmarshalJSONFrom(decoder *jsontext.Decoder) error {
@@ -128,6 +178,11 @@ type Agent struct {
 	Terms Terms `json:"terms,omitzero"`
 	// Expires is when its latest certificate does.
 	Expires time.Time `json:"expires"`
+	// Joined is when it last used a token, and Issuer is that token's.
+	Joined time.Time `json:"joined,omitzero"`
+	Issuer string    `json:"issuer,omitzero"`
+	// Authority is the pin that it trusts, as far as is known. With none, it is the state's first.
+	Authority string `json:"authority,omitzero"`
 	// Report is the digest of its latest report, by which a repeat is known without reading the machine.
 	Report  string      `json:"report"`
 	Outcome api.Outcome `json:"outcome,omitzero"`

@@ -30,7 +30,7 @@ func (h *host) newToken(ctx context.Context) (joinToken, error) {
 
 // checkSameServer refuses a host that has joined a server other than the token's.
 func (t joinToken) checkSameServer(found facts) error {
-	if found.status.Joined && found.status.Authority != t.parsed.Pin {
+	if found.status.Joined && !t.parsed.Follows(found.status.Authority) {
 		return fmt.Errorf("the host is machine %s of another server: undo that there, or run 'berth-agent leave' on the host", found.status.Machine)
 	}
 	return nil

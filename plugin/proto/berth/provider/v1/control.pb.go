@@ -232,6 +232,8 @@ type Token struct {
 	Uses          int64                  `protobuf:"varint,5,opt,name=uses" json:"uses,omitempty"`
 	Used          int64                  `protobuf:"varint,6,opt,name=used" json:"used,omitempty"`
 	Revoked       bool                   `protobuf:"varint,7,opt,name=revoked" json:"revoked,omitempty"`
+	Issuer        string                 `protobuf:"bytes,8,opt,name=issuer" json:"issuer,omitempty"`
+	Authority     string                 `protobuf:"bytes,9,opt,name=authority" json:"authority,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -315,6 +317,20 @@ func (x *Token) GetRevoked() bool {
 	return false
 }
 
+func (x *Token) GetIssuer() string {
+	if x != nil {
+		return x.Issuer
+	}
+	return ""
+}
+
+func (x *Token) GetAuthority() string {
+	if x != nil {
+		return x.Authority
+	}
+	return ""
+}
+
 // RevokeTokenRequest names a token.
 type RevokeTokenRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -369,6 +385,8 @@ type CredentialsRequest struct {
 	// A certificate signing request.
 	Request       []byte `protobuf:"bytes,3,opt,name=request" json:"request,omitempty"`
 	Grant         *Grant `protobuf:"bytes,4,opt,name=grant" json:"grant,omitempty"`
+	Renewable     bool   `protobuf:"varint,5,opt,name=renewable" json:"renewable,omitempty"`
+	Replace       bool   `protobuf:"varint,6,opt,name=replace" json:"replace,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -431,6 +449,66 @@ func (x *CredentialsRequest) GetGrant() *Grant {
 	return nil
 }
 
+func (x *CredentialsRequest) GetRenewable() bool {
+	if x != nil {
+		return x.Renewable
+	}
+	return false
+}
+
+func (x *CredentialsRequest) GetReplace() bool {
+	if x != nil {
+		return x.Replace
+	}
+	return false
+}
+
+// RenewalRequest asks for a new certificate for the caller's key.
+type RenewalRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// A certificate signing request.
+	Request       []byte `protobuf:"bytes,1,opt,name=request" json:"request,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RenewalRequest) Reset() {
+	*x = RenewalRequest{}
+	mi := &file_berth_provider_v1_control_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RenewalRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RenewalRequest) ProtoMessage() {}
+
+func (x *RenewalRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_provider_v1_control_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RenewalRequest.ProtoReflect.Descriptor instead.
+func (*RenewalRequest) Descriptor() ([]byte, []int) {
+	return file_berth_provider_v1_control_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *RenewalRequest) GetRequest() []byte {
+	if x != nil {
+		return x.Request
+	}
+	return nil
+}
+
 // Grant is what some credentials may do.
 type Grant struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -444,7 +522,7 @@ type Grant struct {
 
 func (x *Grant) Reset() {
 	*x = Grant{}
-	mi := &file_berth_provider_v1_control_proto_msgTypes[6]
+	mi := &file_berth_provider_v1_control_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -456,7 +534,7 @@ func (x *Grant) String() string {
 func (*Grant) ProtoMessage() {}
 
 func (x *Grant) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_control_proto_msgTypes[6]
+	mi := &file_berth_provider_v1_control_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -469,7 +547,7 @@ func (x *Grant) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Grant.ProtoReflect.Descriptor instead.
 func (*Grant) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_control_proto_rawDescGZIP(), []int{6}
+	return file_berth_provider_v1_control_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Grant) GetRole() string {
@@ -505,7 +583,7 @@ type Issuer struct {
 
 func (x *Issuer) Reset() {
 	*x = Issuer{}
-	mi := &file_berth_provider_v1_control_proto_msgTypes[7]
+	mi := &file_berth_provider_v1_control_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -517,7 +595,7 @@ func (x *Issuer) String() string {
 func (*Issuer) ProtoMessage() {}
 
 func (x *Issuer) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_control_proto_msgTypes[7]
+	mi := &file_berth_provider_v1_control_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -530,7 +608,7 @@ func (x *Issuer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Issuer.ProtoReflect.Descriptor instead.
 func (*Issuer) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_control_proto_rawDescGZIP(), []int{7}
+	return file_berth_provider_v1_control_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Issuer) GetName() string {
@@ -552,13 +630,14 @@ type SignedCertificate struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Certificate   string                 `protobuf:"bytes,1,opt,name=certificate" json:"certificate,omitempty"`
 	Authority     string                 `protobuf:"bytes,2,opt,name=authority" json:"authority,omitempty"`
+	Credentials   *Credentials           `protobuf:"bytes,3,opt,name=credentials" json:"credentials,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *SignedCertificate) Reset() {
 	*x = SignedCertificate{}
-	mi := &file_berth_provider_v1_control_proto_msgTypes[8]
+	mi := &file_berth_provider_v1_control_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -570,7 +649,7 @@ func (x *SignedCertificate) String() string {
 func (*SignedCertificate) ProtoMessage() {}
 
 func (x *SignedCertificate) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_control_proto_msgTypes[8]
+	mi := &file_berth_provider_v1_control_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -583,7 +662,7 @@ func (x *SignedCertificate) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SignedCertificate.ProtoReflect.Descriptor instead.
 func (*SignedCertificate) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_control_proto_rawDescGZIP(), []int{8}
+	return file_berth_provider_v1_control_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *SignedCertificate) GetCertificate() string {
@@ -600,22 +679,33 @@ func (x *SignedCertificate) GetAuthority() string {
 	return ""
 }
 
+func (x *SignedCertificate) GetCredentials() *Credentials {
+	if x != nil {
+		return x.Credentials
+	}
+	return nil
+}
+
 // Credentials let an operator call the server.
 type Credentials struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Name  string                 `protobuf:"bytes,1,opt,name=name" json:"name,omitempty"`
 	// The key's ID.
-	Key           string                 `protobuf:"bytes,2,opt,name=key" json:"key,omitempty"`
-	Expires       *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=expires" json:"expires,omitempty"`
-	Grant         *Grant                 `protobuf:"bytes,4,opt,name=grant" json:"grant,omitempty"`
-	Issuer        *Issuer                `protobuf:"bytes,5,opt,name=issuer" json:"issuer,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Key            string                 `protobuf:"bytes,2,opt,name=key" json:"key,omitempty"`
+	Expires        *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=expires" json:"expires,omitempty"`
+	Grant          *Grant                 `protobuf:"bytes,4,opt,name=grant" json:"grant,omitempty"`
+	Issuer         *Issuer                `protobuf:"bytes,5,opt,name=issuer" json:"issuer,omitempty"`
+	Signed         *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=signed" json:"signed,omitempty"`
+	Authority      string                 `protobuf:"bytes,7,opt,name=authority" json:"authority,omitempty"`
+	RenewalSeconds int64                  `protobuf:"varint,8,opt,name=renewal_seconds,json=renewalSeconds" json:"renewal_seconds,omitempty"`
+	Previous       *PreviousCredentials   `protobuf:"bytes,9,opt,name=previous" json:"previous,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *Credentials) Reset() {
 	*x = Credentials{}
-	mi := &file_berth_provider_v1_control_proto_msgTypes[9]
+	mi := &file_berth_provider_v1_control_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -627,7 +717,7 @@ func (x *Credentials) String() string {
 func (*Credentials) ProtoMessage() {}
 
 func (x *Credentials) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_control_proto_msgTypes[9]
+	mi := &file_berth_provider_v1_control_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -640,7 +730,7 @@ func (x *Credentials) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Credentials.ProtoReflect.Descriptor instead.
 func (*Credentials) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_control_proto_rawDescGZIP(), []int{9}
+	return file_berth_provider_v1_control_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Credentials) GetName() string {
@@ -678,6 +768,294 @@ func (x *Credentials) GetIssuer() *Issuer {
 	return nil
 }
 
+func (x *Credentials) GetSigned() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Signed
+	}
+	return nil
+}
+
+func (x *Credentials) GetAuthority() string {
+	if x != nil {
+		return x.Authority
+	}
+	return ""
+}
+
+func (x *Credentials) GetRenewalSeconds() int64 {
+	if x != nil {
+		return x.RenewalSeconds
+	}
+	return 0
+}
+
+func (x *Credentials) GetPrevious() *PreviousCredentials {
+	if x != nil {
+		return x.Previous
+	}
+	return nil
+}
+
+// PreviousCredentials have been replaced.
+type PreviousCredentials struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Key           string                 `protobuf:"bytes,1,opt,name=key" json:"key,omitempty"`
+	Expires       *timestamppb.Timestamp `protobuf:"bytes,2,opt,name=expires" json:"expires,omitempty"`
+	Grant         *Grant                 `protobuf:"bytes,3,opt,name=grant" json:"grant,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PreviousCredentials) Reset() {
+	*x = PreviousCredentials{}
+	mi := &file_berth_provider_v1_control_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PreviousCredentials) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PreviousCredentials) ProtoMessage() {}
+
+func (x *PreviousCredentials) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_provider_v1_control_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PreviousCredentials.ProtoReflect.Descriptor instead.
+func (*PreviousCredentials) Descriptor() ([]byte, []int) {
+	return file_berth_provider_v1_control_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *PreviousCredentials) GetKey() string {
+	if x != nil {
+		return x.Key
+	}
+	return ""
+}
+
+func (x *PreviousCredentials) GetExpires() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Expires
+	}
+	return nil
+}
+
+func (x *PreviousCredentials) GetGrant() *Grant {
+	if x != nil {
+		return x.Grant
+	}
+	return nil
+}
+
+// Holders names some of those who have a way into a server.
+type Holders struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Operators     []string               `protobuf:"bytes,1,rep,name=operators" json:"operators,omitempty"`
+	Tokens        []string               `protobuf:"bytes,2,rep,name=tokens" json:"tokens,omitempty"`
+	Agents        []string               `protobuf:"bytes,3,rep,name=agents" json:"agents,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Holders) Reset() {
+	*x = Holders{}
+	mi := &file_berth_provider_v1_control_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Holders) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Holders) ProtoMessage() {}
+
+func (x *Holders) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_provider_v1_control_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Holders.ProtoReflect.Descriptor instead.
+func (*Holders) Descriptor() ([]byte, []int) {
+	return file_berth_provider_v1_control_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *Holders) GetOperators() []string {
+	if x != nil {
+		return x.Operators
+	}
+	return nil
+}
+
+func (x *Holders) GetTokens() []string {
+	if x != nil {
+		return x.Tokens
+	}
+	return nil
+}
+
+func (x *Holders) GetAgents() []string {
+	if x != nil {
+		return x.Agents
+	}
+	return nil
+}
+
+// Authority is a state's certificate authority, and how far its clients have followed its last rotation.
+type Authority struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Pin           string                 `protobuf:"bytes,1,opt,name=pin" json:"pin,omitempty"`
+	Created       *timestamppb.Timestamp `protobuf:"bytes,2,opt,name=created" json:"created,omitempty"`
+	Former        []string               `protobuf:"bytes,3,rep,name=former" json:"former,omitempty"`
+	Retired       bool                   `protobuf:"varint,4,opt,name=retired" json:"retired,omitempty"`
+	Agents        int64                  `protobuf:"varint,5,opt,name=agents" json:"agents,omitempty"`
+	Behind        *Holders               `protobuf:"bytes,6,opt,name=behind" json:"behind,omitempty"`
+	OldAgents     []string               `protobuf:"bytes,7,rep,name=old_agents,json=oldAgents" json:"old_agents,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Authority) Reset() {
+	*x = Authority{}
+	mi := &file_berth_provider_v1_control_proto_msgTypes[13]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Authority) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Authority) ProtoMessage() {}
+
+func (x *Authority) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_provider_v1_control_proto_msgTypes[13]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Authority.ProtoReflect.Descriptor instead.
+func (*Authority) Descriptor() ([]byte, []int) {
+	return file_berth_provider_v1_control_proto_rawDescGZIP(), []int{13}
+}
+
+func (x *Authority) GetPin() string {
+	if x != nil {
+		return x.Pin
+	}
+	return ""
+}
+
+func (x *Authority) GetCreated() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Created
+	}
+	return nil
+}
+
+func (x *Authority) GetFormer() []string {
+	if x != nil {
+		return x.Former
+	}
+	return nil
+}
+
+func (x *Authority) GetRetired() bool {
+	if x != nil {
+		return x.Retired
+	}
+	return false
+}
+
+func (x *Authority) GetAgents() int64 {
+	if x != nil {
+		return x.Agents
+	}
+	return 0
+}
+
+func (x *Authority) GetBehind() *Holders {
+	if x != nil {
+		return x.Behind
+	}
+	return nil
+}
+
+func (x *Authority) GetOldAgents() []string {
+	if x != nil {
+		return x.OldAgents
+	}
+	return nil
+}
+
+// RotateRequest asks for a new authority.
+type RotateRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Force         bool                   `protobuf:"varint,1,opt,name=force" json:"force,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RotateRequest) Reset() {
+	*x = RotateRequest{}
+	mi := &file_berth_provider_v1_control_proto_msgTypes[14]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RotateRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RotateRequest) ProtoMessage() {}
+
+func (x *RotateRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_provider_v1_control_proto_msgTypes[14]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RotateRequest.ProtoReflect.Descriptor instead.
+func (*RotateRequest) Descriptor() ([]byte, []int) {
+	return file_berth_provider_v1_control_proto_rawDescGZIP(), []int{14}
+}
+
+func (x *RotateRequest) GetForce() bool {
+	if x != nil {
+		return x.Force
+	}
+	return false
+}
+
 // RevokeCredentialsRequest names an operator.
 type RevokeCredentialsRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -688,7 +1066,7 @@ type RevokeCredentialsRequest struct {
 
 func (x *RevokeCredentialsRequest) Reset() {
 	*x = RevokeCredentialsRequest{}
-	mi := &file_berth_provider_v1_control_proto_msgTypes[10]
+	mi := &file_berth_provider_v1_control_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -700,7 +1078,7 @@ func (x *RevokeCredentialsRequest) String() string {
 func (*RevokeCredentialsRequest) ProtoMessage() {}
 
 func (x *RevokeCredentialsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_control_proto_msgTypes[10]
+	mi := &file_berth_provider_v1_control_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -713,7 +1091,7 @@ func (x *RevokeCredentialsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RevokeCredentialsRequest.ProtoReflect.Descriptor instead.
 func (*RevokeCredentialsRequest) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_control_proto_rawDescGZIP(), []int{10}
+	return file_berth_provider_v1_control_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *RevokeCredentialsRequest) GetName() string {
@@ -733,7 +1111,7 @@ type LogRequest struct {
 
 func (x *LogRequest) Reset() {
 	*x = LogRequest{}
-	mi := &file_berth_provider_v1_control_proto_msgTypes[11]
+	mi := &file_berth_provider_v1_control_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -745,7 +1123,7 @@ func (x *LogRequest) String() string {
 func (*LogRequest) ProtoMessage() {}
 
 func (x *LogRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_control_proto_msgTypes[11]
+	mi := &file_berth_provider_v1_control_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -758,7 +1136,7 @@ func (x *LogRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LogRequest.ProtoReflect.Descriptor instead.
 func (*LogRequest) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_control_proto_rawDescGZIP(), []int{11}
+	return file_berth_provider_v1_control_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *LogRequest) GetLimit() int64 {
@@ -781,7 +1159,7 @@ type LogEntry struct {
 
 func (x *LogEntry) Reset() {
 	*x = LogEntry{}
-	mi := &file_berth_provider_v1_control_proto_msgTypes[12]
+	mi := &file_berth_provider_v1_control_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -793,7 +1171,7 @@ func (x *LogEntry) String() string {
 func (*LogEntry) ProtoMessage() {}
 
 func (x *LogEntry) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_control_proto_msgTypes[12]
+	mi := &file_berth_provider_v1_control_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -806,7 +1184,7 @@ func (x *LogEntry) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LogEntry.ProtoReflect.Descriptor instead.
 func (*LogEntry) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_control_proto_rawDescGZIP(), []int{12}
+	return file_berth_provider_v1_control_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *LogEntry) GetTime() *timestamppb.Timestamp {
@@ -850,7 +1228,7 @@ type LogWrite struct {
 
 func (x *LogWrite) Reset() {
 	*x = LogWrite{}
-	mi := &file_berth_provider_v1_control_proto_msgTypes[13]
+	mi := &file_berth_provider_v1_control_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -862,7 +1240,7 @@ func (x *LogWrite) String() string {
 func (*LogWrite) ProtoMessage() {}
 
 func (x *LogWrite) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_control_proto_msgTypes[13]
+	mi := &file_berth_provider_v1_control_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -875,7 +1253,7 @@ func (x *LogWrite) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LogWrite.ProtoReflect.Descriptor instead.
 func (*LogWrite) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_control_proto_rawDescGZIP(), []int{13}
+	return file_berth_provider_v1_control_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *LogWrite) GetKind() string {
@@ -917,7 +1295,7 @@ type EmptyReply struct {
 
 func (x *EmptyReply) Reset() {
 	*x = EmptyReply{}
-	mi := &file_berth_provider_v1_control_proto_msgTypes[14]
+	mi := &file_berth_provider_v1_control_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -929,7 +1307,7 @@ func (x *EmptyReply) String() string {
 func (*EmptyReply) ProtoMessage() {}
 
 func (x *EmptyReply) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_control_proto_msgTypes[14]
+	mi := &file_berth_provider_v1_control_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -942,7 +1320,7 @@ func (x *EmptyReply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EmptyReply.ProtoReflect.Descriptor instead.
 func (*EmptyReply) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_control_proto_rawDescGZIP(), []int{14}
+	return file_berth_provider_v1_control_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *EmptyReply) GetResult() *Empty {
@@ -970,7 +1348,7 @@ type IssuedTokenReply struct {
 
 func (x *IssuedTokenReply) Reset() {
 	*x = IssuedTokenReply{}
-	mi := &file_berth_provider_v1_control_proto_msgTypes[15]
+	mi := &file_berth_provider_v1_control_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -982,7 +1360,7 @@ func (x *IssuedTokenReply) String() string {
 func (*IssuedTokenReply) ProtoMessage() {}
 
 func (x *IssuedTokenReply) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_control_proto_msgTypes[15]
+	mi := &file_berth_provider_v1_control_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -995,7 +1373,7 @@ func (x *IssuedTokenReply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use IssuedTokenReply.ProtoReflect.Descriptor instead.
 func (*IssuedTokenReply) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_control_proto_rawDescGZIP(), []int{15}
+	return file_berth_provider_v1_control_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *IssuedTokenReply) GetResult() *IssuedToken {
@@ -1023,7 +1401,7 @@ type TokensReply struct {
 
 func (x *TokensReply) Reset() {
 	*x = TokensReply{}
-	mi := &file_berth_provider_v1_control_proto_msgTypes[16]
+	mi := &file_berth_provider_v1_control_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1035,7 +1413,7 @@ func (x *TokensReply) String() string {
 func (*TokensReply) ProtoMessage() {}
 
 func (x *TokensReply) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_control_proto_msgTypes[16]
+	mi := &file_berth_provider_v1_control_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1048,7 +1426,7 @@ func (x *TokensReply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TokensReply.ProtoReflect.Descriptor instead.
 func (*TokensReply) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_control_proto_rawDescGZIP(), []int{16}
+	return file_berth_provider_v1_control_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *TokensReply) GetResult() []*Token {
@@ -1065,7 +1443,7 @@ func (x *TokensReply) GetFailure() *Failure {
 	return nil
 }
 
-// SignedCertificateReply answers IssueCredentials.
+// SignedCertificateReply answers IssueCredentials and RenewCredentials.
 type SignedCertificateReply struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Result        *SignedCertificate     `protobuf:"bytes,1,opt,name=result" json:"result,omitempty"`
@@ -1076,7 +1454,7 @@ type SignedCertificateReply struct {
 
 func (x *SignedCertificateReply) Reset() {
 	*x = SignedCertificateReply{}
-	mi := &file_berth_provider_v1_control_proto_msgTypes[17]
+	mi := &file_berth_provider_v1_control_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1088,7 +1466,7 @@ func (x *SignedCertificateReply) String() string {
 func (*SignedCertificateReply) ProtoMessage() {}
 
 func (x *SignedCertificateReply) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_control_proto_msgTypes[17]
+	mi := &file_berth_provider_v1_control_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1101,7 +1479,7 @@ func (x *SignedCertificateReply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SignedCertificateReply.ProtoReflect.Descriptor instead.
 func (*SignedCertificateReply) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_control_proto_rawDescGZIP(), []int{17}
+	return file_berth_provider_v1_control_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *SignedCertificateReply) GetResult() *SignedCertificate {
@@ -1129,7 +1507,7 @@ type CredentialsReply struct {
 
 func (x *CredentialsReply) Reset() {
 	*x = CredentialsReply{}
-	mi := &file_berth_provider_v1_control_proto_msgTypes[18]
+	mi := &file_berth_provider_v1_control_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1141,7 +1519,7 @@ func (x *CredentialsReply) String() string {
 func (*CredentialsReply) ProtoMessage() {}
 
 func (x *CredentialsReply) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_control_proto_msgTypes[18]
+	mi := &file_berth_provider_v1_control_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1154,7 +1532,7 @@ func (x *CredentialsReply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CredentialsReply.ProtoReflect.Descriptor instead.
 func (*CredentialsReply) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_control_proto_rawDescGZIP(), []int{18}
+	return file_berth_provider_v1_control_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *CredentialsReply) GetResult() []*Credentials {
@@ -1165,6 +1543,112 @@ func (x *CredentialsReply) GetResult() []*Credentials {
 }
 
 func (x *CredentialsReply) GetFailure() *Failure {
+	if x != nil {
+		return x.Failure
+	}
+	return nil
+}
+
+// HoldersReply answers IssuedBy and RevokeWithIssued.
+type HoldersReply struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Result        *Holders               `protobuf:"bytes,1,opt,name=result" json:"result,omitempty"`
+	Failure       *Failure               `protobuf:"bytes,2,opt,name=failure" json:"failure,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *HoldersReply) Reset() {
+	*x = HoldersReply{}
+	mi := &file_berth_provider_v1_control_proto_msgTypes[24]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *HoldersReply) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*HoldersReply) ProtoMessage() {}
+
+func (x *HoldersReply) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_provider_v1_control_proto_msgTypes[24]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use HoldersReply.ProtoReflect.Descriptor instead.
+func (*HoldersReply) Descriptor() ([]byte, []int) {
+	return file_berth_provider_v1_control_proto_rawDescGZIP(), []int{24}
+}
+
+func (x *HoldersReply) GetResult() *Holders {
+	if x != nil {
+		return x.Result
+	}
+	return nil
+}
+
+func (x *HoldersReply) GetFailure() *Failure {
+	if x != nil {
+		return x.Failure
+	}
+	return nil
+}
+
+// AuthorityReply answers the calls about the authority.
+type AuthorityReply struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Result        *Authority             `protobuf:"bytes,1,opt,name=result" json:"result,omitempty"`
+	Failure       *Failure               `protobuf:"bytes,2,opt,name=failure" json:"failure,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AuthorityReply) Reset() {
+	*x = AuthorityReply{}
+	mi := &file_berth_provider_v1_control_proto_msgTypes[25]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AuthorityReply) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AuthorityReply) ProtoMessage() {}
+
+func (x *AuthorityReply) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_provider_v1_control_proto_msgTypes[25]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AuthorityReply.ProtoReflect.Descriptor instead.
+func (*AuthorityReply) Descriptor() ([]byte, []int) {
+	return file_berth_provider_v1_control_proto_rawDescGZIP(), []int{25}
+}
+
+func (x *AuthorityReply) GetResult() *Authority {
+	if x != nil {
+		return x.Result
+	}
+	return nil
+}
+
+func (x *AuthorityReply) GetFailure() *Failure {
 	if x != nil {
 		return x.Failure
 	}
@@ -1182,7 +1666,7 @@ type LogReply struct {
 
 func (x *LogReply) Reset() {
 	*x = LogReply{}
-	mi := &file_berth_provider_v1_control_proto_msgTypes[19]
+	mi := &file_berth_provider_v1_control_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1194,7 +1678,7 @@ func (x *LogReply) String() string {
 func (*LogReply) ProtoMessage() {}
 
 func (x *LogReply) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_provider_v1_control_proto_msgTypes[19]
+	mi := &file_berth_provider_v1_control_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1207,7 +1691,7 @@ func (x *LogReply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LogReply.ProtoReflect.Descriptor instead.
 func (*LogReply) Descriptor() ([]byte, []int) {
-	return file_berth_provider_v1_control_proto_rawDescGZIP(), []int{19}
+	return file_berth_provider_v1_control_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *LogReply) GetResult() []*LogEntry {
@@ -1246,7 +1730,7 @@ const file_berth_provider_v1_control_proto_rawDesc = "" +
 	"\aservers\x18\x04 \x03(\tR\aservers\"6\n" +
 	"\vIssuedToken\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x17\n" +
-	"\x04text\x18\x02 \x01(\tB\x03\x80\x01\x01R\x04text\"\xfa\x01\n" +
+	"\x04text\x18\x02 \x01(\tB\x03\x80\x01\x01R\x04text\"\xb0\x02\n" +
 	"\x05Token\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x123\n" +
 	"\x05terms\x18\x02 \x01(\v2\x1d.berth.provider.v1.TokenTermsR\x05terms\x124\n" +
@@ -1254,30 +1738,60 @@ const file_berth_provider_v1_control_proto_rawDesc = "" +
 	"\aexpires\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\aexpires\x12\x12\n" +
 	"\x04uses\x18\x05 \x01(\x03R\x04uses\x12\x12\n" +
 	"\x04used\x18\x06 \x01(\x03R\x04used\x12\x18\n" +
-	"\arevoked\x18\a \x01(\bR\arevoked\"$\n" +
+	"\arevoked\x18\a \x01(\bR\arevoked\x12\x16\n" +
+	"\x06issuer\x18\b \x01(\tR\x06issuer\x12\x1c\n" +
+	"\tauthority\x18\t \x01(\tR\tauthority\"$\n" +
 	"\x12RevokeTokenRequest\x12\x0e\n" +
-	"\x02id\x18\x01 \x01(\tR\x02id\"\x84\x01\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\"\xbc\x01\n" +
 	"\x12CredentialsRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x10\n" +
 	"\x03ttl\x18\x02 \x01(\x03R\x03ttl\x12\x18\n" +
 	"\arequest\x18\x03 \x01(\fR\arequest\x12.\n" +
-	"\x05grant\x18\x04 \x01(\v2\x18.berth.provider.v1.GrantR\x05grant\"I\n" +
+	"\x05grant\x18\x04 \x01(\v2\x18.berth.provider.v1.GrantR\x05grant\x12\x1c\n" +
+	"\trenewable\x18\x05 \x01(\bR\trenewable\x12\x18\n" +
+	"\areplace\x18\x06 \x01(\bR\areplace\"*\n" +
+	"\x0eRenewalRequest\x12\x18\n" +
+	"\arequest\x18\x01 \x01(\fR\arequest\"I\n" +
 	"\x05Grant\x12\x12\n" +
 	"\x04role\x18\x01 \x01(\tR\x04role\x12\x16\n" +
 	"\x06models\x18\x02 \x03(\tR\x06models\x12\x14\n" +
 	"\x05pools\x18\x03 \x03(\tR\x05pools\".\n" +
 	"\x06Issuer\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x10\n" +
-	"\x03key\x18\x02 \x01(\tR\x03key\"S\n" +
+	"\x03key\x18\x02 \x01(\tR\x03key\"\x95\x01\n" +
 	"\x11SignedCertificate\x12 \n" +
 	"\vcertificate\x18\x01 \x01(\tR\vcertificate\x12\x1c\n" +
-	"\tauthority\x18\x02 \x01(\tR\tauthority\"\xcc\x01\n" +
+	"\tauthority\x18\x02 \x01(\tR\tauthority\x12@\n" +
+	"\vcredentials\x18\x03 \x01(\v2\x1e.berth.provider.v1.CredentialsR\vcredentials\"\x8b\x03\n" +
 	"\vCredentials\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x10\n" +
 	"\x03key\x18\x02 \x01(\tR\x03key\x124\n" +
 	"\aexpires\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\aexpires\x12.\n" +
 	"\x05grant\x18\x04 \x01(\v2\x18.berth.provider.v1.GrantR\x05grant\x121\n" +
-	"\x06issuer\x18\x05 \x01(\v2\x19.berth.provider.v1.IssuerR\x06issuer\".\n" +
+	"\x06issuer\x18\x05 \x01(\v2\x19.berth.provider.v1.IssuerR\x06issuer\x122\n" +
+	"\x06signed\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\x06signed\x12\x1c\n" +
+	"\tauthority\x18\a \x01(\tR\tauthority\x12'\n" +
+	"\x0frenewal_seconds\x18\b \x01(\x03R\x0erenewalSeconds\x12B\n" +
+	"\bprevious\x18\t \x01(\v2&.berth.provider.v1.PreviousCredentialsR\bprevious\"\x8d\x01\n" +
+	"\x13PreviousCredentials\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x124\n" +
+	"\aexpires\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\aexpires\x12.\n" +
+	"\x05grant\x18\x03 \x01(\v2\x18.berth.provider.v1.GrantR\x05grant\"W\n" +
+	"\aHolders\x12\x1c\n" +
+	"\toperators\x18\x01 \x03(\tR\toperators\x12\x16\n" +
+	"\x06tokens\x18\x02 \x03(\tR\x06tokens\x12\x16\n" +
+	"\x06agents\x18\x03 \x03(\tR\x06agents\"\xf0\x01\n" +
+	"\tAuthority\x12\x10\n" +
+	"\x03pin\x18\x01 \x01(\tR\x03pin\x124\n" +
+	"\acreated\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\acreated\x12\x16\n" +
+	"\x06former\x18\x03 \x03(\tR\x06former\x12\x18\n" +
+	"\aretired\x18\x04 \x01(\bR\aretired\x12\x16\n" +
+	"\x06agents\x18\x05 \x01(\x03R\x06agents\x122\n" +
+	"\x06behind\x18\x06 \x01(\v2\x1a.berth.provider.v1.HoldersR\x06behind\x12\x1d\n" +
+	"\n" +
+	"old_agents\x18\a \x03(\tR\toldAgents\"%\n" +
+	"\rRotateRequest\x12\x14\n" +
+	"\x05force\x18\x01 \x01(\bR\x05force\".\n" +
 	"\x18RevokeCredentialsRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\"\"\n" +
 	"\n" +
@@ -1308,17 +1822,29 @@ const file_berth_provider_v1_control_proto_rawDesc = "" +
 	"\afailure\x18\x02 \x01(\v2\x1a.berth.provider.v1.FailureR\afailure\"\x80\x01\n" +
 	"\x10CredentialsReply\x126\n" +
 	"\x06result\x18\x01 \x03(\v2\x1e.berth.provider.v1.CredentialsR\x06result\x124\n" +
+	"\afailure\x18\x02 \x01(\v2\x1a.berth.provider.v1.FailureR\afailure\"x\n" +
+	"\fHoldersReply\x122\n" +
+	"\x06result\x18\x01 \x01(\v2\x1a.berth.provider.v1.HoldersR\x06result\x124\n" +
+	"\afailure\x18\x02 \x01(\v2\x1a.berth.provider.v1.FailureR\afailure\"|\n" +
+	"\x0eAuthorityReply\x124\n" +
+	"\x06result\x18\x01 \x01(\v2\x1c.berth.provider.v1.AuthorityR\x06result\x124\n" +
 	"\afailure\x18\x02 \x01(\v2\x1a.berth.provider.v1.FailureR\afailure\"u\n" +
 	"\bLogReply\x123\n" +
 	"\x06result\x18\x01 \x03(\v2\x1b.berth.provider.v1.LogEntryR\x06result\x124\n" +
-	"\afailure\x18\x02 \x01(\v2\x1a.berth.provider.v1.FailureR\afailure2\xd3\x04\n" +
+	"\afailure\x18\x02 \x01(\v2\x1a.berth.provider.v1.FailureR\afailure2\xe3\b\n" +
 	"\x0eControlService\x12P\n" +
 	"\bNewToken\x12\x1f.berth.provider.v1.TokenRequest\x1a#.berth.provider.v1.IssuedTokenReply\x12B\n" +
 	"\x06Tokens\x12\x18.berth.provider.v1.Empty\x1a\x1e.berth.provider.v1.TokensReply\x12S\n" +
 	"\vRevokeToken\x12%.berth.provider.v1.RevokeTokenRequest\x1a\x1d.berth.provider.v1.EmptyReply\x12d\n" +
 	"\x10IssueCredentials\x12%.berth.provider.v1.CredentialsRequest\x1a).berth.provider.v1.SignedCertificateReply\x12L\n" +
 	"\vCredentials\x12\x18.berth.provider.v1.Empty\x1a#.berth.provider.v1.CredentialsReply\x12_\n" +
-	"\x11RevokeCredentials\x12+.berth.provider.v1.RevokeCredentialsRequest\x1a\x1d.berth.provider.v1.EmptyReply\x12A\n" +
+	"\x11RevokeCredentials\x12+.berth.provider.v1.RevokeCredentialsRequest\x1a\x1d.berth.provider.v1.EmptyReply\x12`\n" +
+	"\x10RenewCredentials\x12!.berth.provider.v1.RenewalRequest\x1a).berth.provider.v1.SignedCertificateReply\x12X\n" +
+	"\bIssuedBy\x12+.berth.provider.v1.RevokeCredentialsRequest\x1a\x1f.berth.provider.v1.HoldersReply\x12`\n" +
+	"\x10RevokeWithIssued\x12+.berth.provider.v1.RevokeCredentialsRequest\x1a\x1f.berth.provider.v1.HoldersReply\x12H\n" +
+	"\tAuthority\x12\x18.berth.provider.v1.Empty\x1a!.berth.provider.v1.AuthorityReply\x12V\n" +
+	"\x0fRotateAuthority\x12 .berth.provider.v1.RotateRequest\x1a!.berth.provider.v1.AuthorityReply\x12N\n" +
+	"\x0fRetireAuthority\x12\x18.berth.provider.v1.Empty\x1a!.berth.provider.v1.AuthorityReply\x12A\n" +
 	"\x03Log\x12\x1d.berth.provider.v1.LogRequest\x1a\x1b.berth.provider.v1.LogReplyBQZHgithub.com/berth-project/berth/plugin/proto/berth/provider/v1;providerv1\x92\x03\x04\b\x02 \x03b\beditionsp\xe8\a"
 
 var (
@@ -1333,7 +1859,7 @@ func file_berth_provider_v1_control_proto_rawDescGZIP() []byte {
 	return file_berth_provider_v1_control_proto_rawDescData
 }
 
-var file_berth_provider_v1_control_proto_msgTypes = make([]protoimpl.MessageInfo, 21)
+var file_berth_provider_v1_control_proto_msgTypes = make([]protoimpl.MessageInfo, 28)
 var file_berth_provider_v1_control_proto_goTypes = []any{
 	(*TokenTerms)(nil),               // 0: berth.provider.v1.TokenTerms
 	(*TokenRequest)(nil),             // 1: berth.provider.v1.TokenRequest
@@ -1341,68 +1867,98 @@ var file_berth_provider_v1_control_proto_goTypes = []any{
 	(*Token)(nil),                    // 3: berth.provider.v1.Token
 	(*RevokeTokenRequest)(nil),       // 4: berth.provider.v1.RevokeTokenRequest
 	(*CredentialsRequest)(nil),       // 5: berth.provider.v1.CredentialsRequest
-	(*Grant)(nil),                    // 6: berth.provider.v1.Grant
-	(*Issuer)(nil),                   // 7: berth.provider.v1.Issuer
-	(*SignedCertificate)(nil),        // 8: berth.provider.v1.SignedCertificate
-	(*Credentials)(nil),              // 9: berth.provider.v1.Credentials
-	(*RevokeCredentialsRequest)(nil), // 10: berth.provider.v1.RevokeCredentialsRequest
-	(*LogRequest)(nil),               // 11: berth.provider.v1.LogRequest
-	(*LogEntry)(nil),                 // 12: berth.provider.v1.LogEntry
-	(*LogWrite)(nil),                 // 13: berth.provider.v1.LogWrite
-	(*EmptyReply)(nil),               // 14: berth.provider.v1.EmptyReply
-	(*IssuedTokenReply)(nil),         // 15: berth.provider.v1.IssuedTokenReply
-	(*TokensReply)(nil),              // 16: berth.provider.v1.TokensReply
-	(*SignedCertificateReply)(nil),   // 17: berth.provider.v1.SignedCertificateReply
-	(*CredentialsReply)(nil),         // 18: berth.provider.v1.CredentialsReply
-	(*LogReply)(nil),                 // 19: berth.provider.v1.LogReply
-	nil,                              // 20: berth.provider.v1.TokenTerms.DomainsEntry
-	(*timestamppb.Timestamp)(nil),    // 21: google.protobuf.Timestamp
-	(*Empty)(nil),                    // 22: berth.provider.v1.Empty
-	(*Failure)(nil),                  // 23: berth.provider.v1.Failure
+	(*RenewalRequest)(nil),           // 6: berth.provider.v1.RenewalRequest
+	(*Grant)(nil),                    // 7: berth.provider.v1.Grant
+	(*Issuer)(nil),                   // 8: berth.provider.v1.Issuer
+	(*SignedCertificate)(nil),        // 9: berth.provider.v1.SignedCertificate
+	(*Credentials)(nil),              // 10: berth.provider.v1.Credentials
+	(*PreviousCredentials)(nil),      // 11: berth.provider.v1.PreviousCredentials
+	(*Holders)(nil),                  // 12: berth.provider.v1.Holders
+	(*Authority)(nil),                // 13: berth.provider.v1.Authority
+	(*RotateRequest)(nil),            // 14: berth.provider.v1.RotateRequest
+	(*RevokeCredentialsRequest)(nil), // 15: berth.provider.v1.RevokeCredentialsRequest
+	(*LogRequest)(nil),               // 16: berth.provider.v1.LogRequest
+	(*LogEntry)(nil),                 // 17: berth.provider.v1.LogEntry
+	(*LogWrite)(nil),                 // 18: berth.provider.v1.LogWrite
+	(*EmptyReply)(nil),               // 19: berth.provider.v1.EmptyReply
+	(*IssuedTokenReply)(nil),         // 20: berth.provider.v1.IssuedTokenReply
+	(*TokensReply)(nil),              // 21: berth.provider.v1.TokensReply
+	(*SignedCertificateReply)(nil),   // 22: berth.provider.v1.SignedCertificateReply
+	(*CredentialsReply)(nil),         // 23: berth.provider.v1.CredentialsReply
+	(*HoldersReply)(nil),             // 24: berth.provider.v1.HoldersReply
+	(*AuthorityReply)(nil),           // 25: berth.provider.v1.AuthorityReply
+	(*LogReply)(nil),                 // 26: berth.provider.v1.LogReply
+	nil,                              // 27: berth.provider.v1.TokenTerms.DomainsEntry
+	(*timestamppb.Timestamp)(nil),    // 28: google.protobuf.Timestamp
+	(*Empty)(nil),                    // 29: berth.provider.v1.Empty
+	(*Failure)(nil),                  // 30: berth.provider.v1.Failure
 }
 var file_berth_provider_v1_control_proto_depIdxs = []int32{
-	20, // 0: berth.provider.v1.TokenTerms.domains:type_name -> berth.provider.v1.TokenTerms.DomainsEntry
+	27, // 0: berth.provider.v1.TokenTerms.domains:type_name -> berth.provider.v1.TokenTerms.DomainsEntry
 	0,  // 1: berth.provider.v1.TokenRequest.terms:type_name -> berth.provider.v1.TokenTerms
 	0,  // 2: berth.provider.v1.Token.terms:type_name -> berth.provider.v1.TokenTerms
-	21, // 3: berth.provider.v1.Token.created:type_name -> google.protobuf.Timestamp
-	21, // 4: berth.provider.v1.Token.expires:type_name -> google.protobuf.Timestamp
-	6,  // 5: berth.provider.v1.CredentialsRequest.grant:type_name -> berth.provider.v1.Grant
-	21, // 6: berth.provider.v1.Credentials.expires:type_name -> google.protobuf.Timestamp
-	6,  // 7: berth.provider.v1.Credentials.grant:type_name -> berth.provider.v1.Grant
-	7,  // 8: berth.provider.v1.Credentials.issuer:type_name -> berth.provider.v1.Issuer
-	21, // 9: berth.provider.v1.LogEntry.time:type_name -> google.protobuf.Timestamp
-	13, // 10: berth.provider.v1.LogEntry.what:type_name -> berth.provider.v1.LogWrite
-	22, // 11: berth.provider.v1.EmptyReply.result:type_name -> berth.provider.v1.Empty
-	23, // 12: berth.provider.v1.EmptyReply.failure:type_name -> berth.provider.v1.Failure
-	2,  // 13: berth.provider.v1.IssuedTokenReply.result:type_name -> berth.provider.v1.IssuedToken
-	23, // 14: berth.provider.v1.IssuedTokenReply.failure:type_name -> berth.provider.v1.Failure
-	3,  // 15: berth.provider.v1.TokensReply.result:type_name -> berth.provider.v1.Token
-	23, // 16: berth.provider.v1.TokensReply.failure:type_name -> berth.provider.v1.Failure
-	8,  // 17: berth.provider.v1.SignedCertificateReply.result:type_name -> berth.provider.v1.SignedCertificate
-	23, // 18: berth.provider.v1.SignedCertificateReply.failure:type_name -> berth.provider.v1.Failure
-	9,  // 19: berth.provider.v1.CredentialsReply.result:type_name -> berth.provider.v1.Credentials
-	23, // 20: berth.provider.v1.CredentialsReply.failure:type_name -> berth.provider.v1.Failure
-	12, // 21: berth.provider.v1.LogReply.result:type_name -> berth.provider.v1.LogEntry
-	23, // 22: berth.provider.v1.LogReply.failure:type_name -> berth.provider.v1.Failure
-	1,  // 23: berth.provider.v1.ControlService.NewToken:input_type -> berth.provider.v1.TokenRequest
-	22, // 24: berth.provider.v1.ControlService.Tokens:input_type -> berth.provider.v1.Empty
-	4,  // 25: berth.provider.v1.ControlService.RevokeToken:input_type -> berth.provider.v1.RevokeTokenRequest
-	5,  // 26: berth.provider.v1.ControlService.IssueCredentials:input_type -> berth.provider.v1.CredentialsRequest
-	22, // 27: berth.provider.v1.ControlService.Credentials:input_type -> berth.provider.v1.Empty
-	10, // 28: berth.provider.v1.ControlService.RevokeCredentials:input_type -> berth.provider.v1.RevokeCredentialsRequest
-	11, // 29: berth.provider.v1.ControlService.Log:input_type -> berth.provider.v1.LogRequest
-	15, // 30: berth.provider.v1.ControlService.NewToken:output_type -> berth.provider.v1.IssuedTokenReply
-	16, // 31: berth.provider.v1.ControlService.Tokens:output_type -> berth.provider.v1.TokensReply
-	14, // 32: berth.provider.v1.ControlService.RevokeToken:output_type -> berth.provider.v1.EmptyReply
-	17, // 33: berth.provider.v1.ControlService.IssueCredentials:output_type -> berth.provider.v1.SignedCertificateReply
-	18, // 34: berth.provider.v1.ControlService.Credentials:output_type -> berth.provider.v1.CredentialsReply
-	14, // 35: berth.provider.v1.ControlService.RevokeCredentials:output_type -> berth.provider.v1.EmptyReply
-	19, // 36: berth.provider.v1.ControlService.Log:output_type -> berth.provider.v1.LogReply
-	30, // [30:37] is the sub-list for method output_type
-	23, // [23:30] is the sub-list for method input_type
-	23, // [23:23] is the sub-list for extension type_name
-	23, // [23:23] is the sub-list for extension extendee
-	0,  // [0:23] is the sub-list for field type_name
+	28, // 3: berth.provider.v1.Token.created:type_name -> google.protobuf.Timestamp
+	28, // 4: berth.provider.v1.Token.expires:type_name -> google.protobuf.Timestamp
+	7,  // 5: berth.provider.v1.CredentialsRequest.grant:type_name -> berth.provider.v1.Grant
+	10, // 6: berth.provider.v1.SignedCertificate.credentials:type_name -> berth.provider.v1.Credentials
+	28, // 7: berth.provider.v1.Credentials.expires:type_name -> google.protobuf.Timestamp
+	7,  // 8: berth.provider.v1.Credentials.grant:type_name -> berth.provider.v1.Grant
+	8,  // 9: berth.provider.v1.Credentials.issuer:type_name -> berth.provider.v1.Issuer
+	28, // 10: berth.provider.v1.Credentials.signed:type_name -> google.protobuf.Timestamp
+	11, // 11: berth.provider.v1.Credentials.previous:type_name -> berth.provider.v1.PreviousCredentials
+	28, // 12: berth.provider.v1.PreviousCredentials.expires:type_name -> google.protobuf.Timestamp
+	7,  // 13: berth.provider.v1.PreviousCredentials.grant:type_name -> berth.provider.v1.Grant
+	28, // 14: berth.provider.v1.Authority.created:type_name -> google.protobuf.Timestamp
+	12, // 15: berth.provider.v1.Authority.behind:type_name -> berth.provider.v1.Holders
+	28, // 16: berth.provider.v1.LogEntry.time:type_name -> google.protobuf.Timestamp
+	18, // 17: berth.provider.v1.LogEntry.what:type_name -> berth.provider.v1.LogWrite
+	29, // 18: berth.provider.v1.EmptyReply.result:type_name -> berth.provider.v1.Empty
+	30, // 19: berth.provider.v1.EmptyReply.failure:type_name -> berth.provider.v1.Failure
+	2,  // 20: berth.provider.v1.IssuedTokenReply.result:type_name -> berth.provider.v1.IssuedToken
+	30, // 21: berth.provider.v1.IssuedTokenReply.failure:type_name -> berth.provider.v1.Failure
+	3,  // 22: berth.provider.v1.TokensReply.result:type_name -> berth.provider.v1.Token
+	30, // 23: berth.provider.v1.TokensReply.failure:type_name -> berth.provider.v1.Failure
+	9,  // 24: berth.provider.v1.SignedCertificateReply.result:type_name -> berth.provider.v1.SignedCertificate
+	30, // 25: berth.provider.v1.SignedCertificateReply.failure:type_name -> berth.provider.v1.Failure
+	10, // 26: berth.provider.v1.CredentialsReply.result:type_name -> berth.provider.v1.Credentials
+	30, // 27: berth.provider.v1.CredentialsReply.failure:type_name -> berth.provider.v1.Failure
+	12, // 28: berth.provider.v1.HoldersReply.result:type_name -> berth.provider.v1.Holders
+	30, // 29: berth.provider.v1.HoldersReply.failure:type_name -> berth.provider.v1.Failure
+	13, // 30: berth.provider.v1.AuthorityReply.result:type_name -> berth.provider.v1.Authority
+	30, // 31: berth.provider.v1.AuthorityReply.failure:type_name -> berth.provider.v1.Failure
+	17, // 32: berth.provider.v1.LogReply.result:type_name -> berth.provider.v1.LogEntry
+	30, // 33: berth.provider.v1.LogReply.failure:type_name -> berth.provider.v1.Failure
+	1,  // 34: berth.provider.v1.ControlService.NewToken:input_type -> berth.provider.v1.TokenRequest
+	29, // 35: berth.provider.v1.ControlService.Tokens:input_type -> berth.provider.v1.Empty
+	4,  // 36: berth.provider.v1.ControlService.RevokeToken:input_type -> berth.provider.v1.RevokeTokenRequest
+	5,  // 37: berth.provider.v1.ControlService.IssueCredentials:input_type -> berth.provider.v1.CredentialsRequest
+	29, // 38: berth.provider.v1.ControlService.Credentials:input_type -> berth.provider.v1.Empty
+	15, // 39: berth.provider.v1.ControlService.RevokeCredentials:input_type -> berth.provider.v1.RevokeCredentialsRequest
+	6,  // 40: berth.provider.v1.ControlService.RenewCredentials:input_type -> berth.provider.v1.RenewalRequest
+	15, // 41: berth.provider.v1.ControlService.IssuedBy:input_type -> berth.provider.v1.RevokeCredentialsRequest
+	15, // 42: berth.provider.v1.ControlService.RevokeWithIssued:input_type -> berth.provider.v1.RevokeCredentialsRequest
+	29, // 43: berth.provider.v1.ControlService.Authority:input_type -> berth.provider.v1.Empty
+	14, // 44: berth.provider.v1.ControlService.RotateAuthority:input_type -> berth.provider.v1.RotateRequest
+	29, // 45: berth.provider.v1.ControlService.RetireAuthority:input_type -> berth.provider.v1.Empty
+	16, // 46: berth.provider.v1.ControlService.Log:input_type -> berth.provider.v1.LogRequest
+	20, // 47: berth.provider.v1.ControlService.NewToken:output_type -> berth.provider.v1.IssuedTokenReply
+	21, // 48: berth.provider.v1.ControlService.Tokens:output_type -> berth.provider.v1.TokensReply
+	19, // 49: berth.provider.v1.ControlService.RevokeToken:output_type -> berth.provider.v1.EmptyReply
+	22, // 50: berth.provider.v1.ControlService.IssueCredentials:output_type -> berth.provider.v1.SignedCertificateReply
+	23, // 51: berth.provider.v1.ControlService.Credentials:output_type -> berth.provider.v1.CredentialsReply
+	19, // 52: berth.provider.v1.ControlService.RevokeCredentials:output_type -> berth.provider.v1.EmptyReply
+	22, // 53: berth.provider.v1.ControlService.RenewCredentials:output_type -> berth.provider.v1.SignedCertificateReply
+	24, // 54: berth.provider.v1.ControlService.IssuedBy:output_type -> berth.provider.v1.HoldersReply
+	24, // 55: berth.provider.v1.ControlService.RevokeWithIssued:output_type -> berth.provider.v1.HoldersReply
+	25, // 56: berth.provider.v1.ControlService.Authority:output_type -> berth.provider.v1.AuthorityReply
+	25, // 57: berth.provider.v1.ControlService.RotateAuthority:output_type -> berth.provider.v1.AuthorityReply
+	25, // 58: berth.provider.v1.ControlService.RetireAuthority:output_type -> berth.provider.v1.AuthorityReply
+	26, // 59: berth.provider.v1.ControlService.Log:output_type -> berth.provider.v1.LogReply
+	47, // [47:60] is the sub-list for method output_type
+	34, // [34:47] is the sub-list for method input_type
+	34, // [34:34] is the sub-list for extension type_name
+	34, // [34:34] is the sub-list for extension extendee
+	0,  // [0:34] is the sub-list for field type_name
 }
 
 func init() { file_berth_provider_v1_control_proto_init() }
@@ -1418,7 +1974,7 @@ func file_berth_provider_v1_control_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_berth_provider_v1_control_proto_rawDesc), len(file_berth_provider_v1_control_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   21,
+			NumMessages:   28,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -25,6 +25,12 @@ const (
 	ControlService_IssueCredentials_FullMethodName  = "/berth.provider.v1.ControlService/IssueCredentials"
 	ControlService_Credentials_FullMethodName       = "/berth.provider.v1.ControlService/Credentials"
 	ControlService_RevokeCredentials_FullMethodName = "/berth.provider.v1.ControlService/RevokeCredentials"
+	ControlService_RenewCredentials_FullMethodName  = "/berth.provider.v1.ControlService/RenewCredentials"
+	ControlService_IssuedBy_FullMethodName          = "/berth.provider.v1.ControlService/IssuedBy"
+	ControlService_RevokeWithIssued_FullMethodName  = "/berth.provider.v1.ControlService/RevokeWithIssued"
+	ControlService_Authority_FullMethodName         = "/berth.provider.v1.ControlService/Authority"
+	ControlService_RotateAuthority_FullMethodName   = "/berth.provider.v1.ControlService/RotateAuthority"
+	ControlService_RetireAuthority_FullMethodName   = "/berth.provider.v1.ControlService/RetireAuthority"
 	ControlService_Log_FullMethodName               = "/berth.provider.v1.ControlService/Log"
 )
 
@@ -43,6 +49,12 @@ type ControlServiceClient interface {
 	IssueCredentials(ctx context.Context, in *CredentialsRequest, opts ...grpc.CallOption) (*SignedCertificateReply, error)
 	Credentials(ctx context.Context, in *Empty, opts ...grpc.CallOption) (*CredentialsReply, error)
 	RevokeCredentials(ctx context.Context, in *RevokeCredentialsRequest, opts ...grpc.CallOption) (*EmptyReply, error)
+	RenewCredentials(ctx context.Context, in *RenewalRequest, opts ...grpc.CallOption) (*SignedCertificateReply, error)
+	IssuedBy(ctx context.Context, in *RevokeCredentialsRequest, opts ...grpc.CallOption) (*HoldersReply, error)
+	RevokeWithIssued(ctx context.Context, in *RevokeCredentialsRequest, opts ...grpc.CallOption) (*HoldersReply, error)
+	Authority(ctx context.Context, in *Empty, opts ...grpc.CallOption) (*AuthorityReply, error)
+	RotateAuthority(ctx context.Context, in *RotateRequest, opts ...grpc.CallOption) (*AuthorityReply, error)
+	RetireAuthority(ctx context.Context, in *Empty, opts ...grpc.CallOption) (*AuthorityReply, error)
 	Log(ctx context.Context, in *LogRequest, opts ...grpc.CallOption) (*LogReply, error)
 }
 
@@ -114,6 +126,66 @@ func (c *controlServiceClient) RevokeCredentials(ctx context.Context, in *Revoke
 	return out, nil
 }
 
+func (c *controlServiceClient) RenewCredentials(ctx context.Context, in *RenewalRequest, opts ...grpc.CallOption) (*SignedCertificateReply, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(SignedCertificateReply)
+	err := c.cc.Invoke(ctx, ControlService_RenewCredentials_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *controlServiceClient) IssuedBy(ctx context.Context, in *RevokeCredentialsRequest, opts ...grpc.CallOption) (*HoldersReply, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(HoldersReply)
+	err := c.cc.Invoke(ctx, ControlService_IssuedBy_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *controlServiceClient) RevokeWithIssued(ctx context.Context, in *RevokeCredentialsRequest, opts ...grpc.CallOption) (*HoldersReply, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(HoldersReply)
+	err := c.cc.Invoke(ctx, ControlService_RevokeWithIssued_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *controlServiceClient) Authority(ctx context.Context, in *Empty, opts ...grpc.CallOption) (*AuthorityReply, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(AuthorityReply)
+	err := c.cc.Invoke(ctx, ControlService_Authority_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *controlServiceClient) RotateAuthority(ctx context.Context, in *RotateRequest, opts ...grpc.CallOption) (*AuthorityReply, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(AuthorityReply)
+	err := c.cc.Invoke(ctx, ControlService_RotateAuthority_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *controlServiceClient) RetireAuthority(ctx context.Context, in *Empty, opts ...grpc.CallOption) (*AuthorityReply, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(AuthorityReply)
+	err := c.cc.Invoke(ctx, ControlService_RetireAuthority_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *controlServiceClient) Log(ctx context.Context, in *LogRequest, opts ...grpc.CallOption) (*LogReply, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(LogReply)
@@ -139,6 +211,12 @@ type ControlServiceServer interface {
 	IssueCredentials(context.Context, *CredentialsRequest) (*SignedCertificateReply, error)
 	Credentials(context.Context, *Empty) (*CredentialsReply, error)
 	RevokeCredentials(context.Context, *RevokeCredentialsRequest) (*EmptyReply, error)
+	RenewCredentials(context.Context, *RenewalRequest) (*SignedCertificateReply, error)
+	IssuedBy(context.Context, *RevokeCredentialsRequest) (*HoldersReply, error)
+	RevokeWithIssued(context.Context, *RevokeCredentialsRequest) (*HoldersReply, error)
+	Authority(context.Context, *Empty) (*AuthorityReply, error)
+	RotateAuthority(context.Context, *RotateRequest) (*AuthorityReply, error)
+	RetireAuthority(context.Context, *Empty) (*AuthorityReply, error)
 	Log(context.Context, *LogRequest) (*LogReply, error)
 	mustEmbedUnimplementedControlServiceServer()
 }
@@ -167,6 +245,24 @@ func (UnimplementedControlServiceServer) Credentials(context.Context, *Empty) (*
 }
 func (UnimplementedControlServiceServer) RevokeCredentials(context.Context, *RevokeCredentialsRequest) (*EmptyReply, error) {
 	return nil, status.Error(codes.Unimplemented, "method RevokeCredentials not implemented")
+}
+func (UnimplementedControlServiceServer) RenewCredentials(context.Context, *RenewalRequest) (*SignedCertificateReply, error) {
+	return nil, status.Error(codes.Unimplemented, "method RenewCredentials not implemented")
+}
+func (UnimplementedControlServiceServer) IssuedBy(context.Context, *RevokeCredentialsRequest) (*HoldersReply, error) {
+	return nil, status.Error(codes.Unimplemented, "method IssuedBy not implemented")
+}
+func (UnimplementedControlServiceServer) RevokeWithIssued(context.Context, *RevokeCredentialsRequest) (*HoldersReply, error) {
+	return nil, status.Error(codes.Unimplemented, "method RevokeWithIssued not implemented")
+}
+func (UnimplementedControlServiceServer) Authority(context.Context, *Empty) (*AuthorityReply, error) {
+	return nil, status.Error(codes.Unimplemented, "method Authority not implemented")
+}
+func (UnimplementedControlServiceServer) RotateAuthority(context.Context, *RotateRequest) (*AuthorityReply, error) {
+	return nil, status.Error(codes.Unimplemented, "method RotateAuthority not implemented")
+}
+func (UnimplementedControlServiceServer) RetireAuthority(context.Context, *Empty) (*AuthorityReply, error) {
+	return nil, status.Error(codes.Unimplemented, "method RetireAuthority not implemented")
 }
 func (UnimplementedControlServiceServer) Log(context.Context, *LogRequest) (*LogReply, error) {
 	return nil, status.Error(codes.Unimplemented, "method Log not implemented")
@@ -300,6 +396,114 @@ func _ControlService_RevokeCredentials_Handler(srv interface{}, ctx context.Cont
 	return interceptor(ctx, in, info, handler)
 }
 
+func _ControlService_RenewCredentials_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(RenewalRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(ControlServiceServer).RenewCredentials(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: ControlService_RenewCredentials_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(ControlServiceServer).RenewCredentials(ctx, req.(*RenewalRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _ControlService_IssuedBy_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(RevokeCredentialsRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(ControlServiceServer).IssuedBy(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: ControlService_IssuedBy_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(ControlServiceServer).IssuedBy(ctx, req.(*RevokeCredentialsRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _ControlService_RevokeWithIssued_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(RevokeCredentialsRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(ControlServiceServer).RevokeWithIssued(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: ControlService_RevokeWithIssued_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(ControlServiceServer).RevokeWithIssued(ctx, req.(*RevokeCredentialsRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _ControlService_Authority_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(Empty)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(ControlServiceServer).Authority(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: ControlService_Authority_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(ControlServiceServer).Authority(ctx, req.(*Empty))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _ControlService_RotateAuthority_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(RotateRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(ControlServiceServer).RotateAuthority(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: ControlService_RotateAuthority_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(ControlServiceServer).RotateAuthority(ctx, req.(*RotateRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _ControlService_RetireAuthority_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(Empty)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(ControlServiceServer).RetireAuthority(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: ControlService_RetireAuthority_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(ControlServiceServer).RetireAuthority(ctx, req.(*Empty))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _ControlService_Log_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(LogRequest)
 	if err := dec(in); err != nil {
@@ -348,6 +552,30 @@ var ControlService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "RevokeCredentials",
 			Handler:    _ControlService_RevokeCredentials_Handler,
+		},
+		{
+			MethodName: "RenewCredentials",
+			Handler:    _ControlService_RenewCredentials_Handler,
+		},
+		{
+			MethodName: "IssuedBy",
+			Handler:    _ControlService_IssuedBy_Handler,
+		},
+		{
+			MethodName: "RevokeWithIssued",
+			Handler:    _ControlService_RevokeWithIssued_Handler,
+		},
+		{
+			MethodName: "Authority",
+			Handler:    _ControlService_Authority_Handler,
+		},
+		{
+			MethodName: "RotateAuthority",
+			Handler:    _ControlService_RotateAuthority_Handler,
+		},
+		{
+			MethodName: "RetireAuthority",
+			Handler:    _ControlService_RetireAuthority_Handler,
 		},
 		{
 			MethodName: "Log",
