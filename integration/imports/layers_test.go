@@ -48,7 +48,7 @@ var layers = []layer{
 	{"maintenance", "provider/maintenance", "solver"},
 	{"solver", "provider/placement/... provider/maintenance/colouring", "layout"},
 	{"layout", "provider/layout/...", "provider"},
-	{"access", "provider/control/access", "protocol"},
+	{"access", "provider/control/access", "provider protocol"},
 	{"provider", "provider provider/constraints provider/lifecycle provider/runbook provider/health provider/charms provider/maintenance/allowance", "profiles"},
 	{"host", "agent/probe profiles/daemon", "profiles"},
 	{"protocol", "agent/api trust", "profiles"},

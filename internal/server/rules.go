@@ -29,7 +29,6 @@ var rules = map[string]rule{
 	pb.ProviderService_CheckFeatures_FullMethodName: {role: access.Reader},
 	pb.ProviderService_Configure_FullMethodName:     {role: access.Reader}, // of the caller's own connection
 	pb.ProviderService_Machines_FullMethodName:      {role: access.Reader},
-	pb.ProviderService_Profiles_FullMethodName:      {role: access.Reader},
 	pb.ProviderService_Sources_FullMethodName:       {role: access.Reader},
 	pb.ProviderService_Models_FullMethodName:        {role: access.Reader},
 	pb.ProviderService_WhatIf_FullMethodName:        {role: access.Reader},
@@ -43,10 +42,13 @@ var rules = map[string]rule{
 	pb.ControlService_RenewCredentials_FullMethodName: {role: access.Reader},
 
 	// These change nothing, but a plan's changes would tell a reader whether it had guessed an option.
-	pb.ProviderService_Needs_FullMethodName:   about(access.Operator, (*pb.Request).GetModel),
-	pb.ProviderService_Plan_FullMethodName:    about(access.Operator, (*pb.Request).GetModel),
-	pb.ProviderService_Diff_FullMethodName:    about(access.Operator, (*pb.Request).GetModel),
-	pb.ProviderService_Runbook_FullMethodName: about(access.Operator, (*pb.RunbookQuery).GetModel),
+	pb.ProviderService_Needs_FullMethodName: about(access.Operator, (*pb.Request).GetModel),
+	pb.ProviderService_Plan_FullMethodName:  about(access.Operator, (*pb.Request).GetModel),
+	pb.ProviderService_Diff_FullMethodName:  about(access.Operator, (*pb.Request).GetModel),
+
+	// These are mostly what a reader is not shown.
+	pb.ProviderService_Runbook_FullMethodName:  about(access.Operator, (*pb.RunbookQuery).GetModel),
+	pb.ProviderService_Profiles_FullMethodName: {role: access.Operator},
 
 	pb.ProviderService_Reserve_FullMethodName:        about(access.Operator, (*pb.Request).GetModel),
 	pb.ProviderService_Commit_FullMethodName:         about(access.Operator, committedModel),

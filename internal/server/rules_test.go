@@ -51,9 +51,9 @@ func TestEveryCallWithEveryRole(t *testing.T) {
 	t.Parallel()
 	// This is the contract, kept apart from the table that it checks. All other calls are an admin's.
 	weakest := map[access.Role]string{
-		access.Reader: "CheckFeatures Configure Machines Profiles Sources Models Status WhatIf Waves Capacity Growth Log RenewCredentials",
+		access.Reader: "CheckFeatures Configure Machines Sources Models Status WhatIf Waves Capacity Growth Log RenewCredentials",
 		access.Operator: "Needs Plan Diff Reserve Commit Apply AddHosts Release Replace Drain Rebalance Import HandOver " +
-			"Runbook LockSteps RecordSteps EditMachines RefreshSources",
+			"Profiles Runbook LockSteps RecordSteps EditMachines RefreshSources",
 	}
 	s := serve(t, Config{})
 	methods := s.methods()

@@ -13,12 +13,10 @@ import (
 
 	"github.com/berth-project/berth/inventory"
 	"github.com/berth-project/berth/plugin/remote"
-	"github.com/berth-project/berth/profiles"
 	"github.com/berth-project/berth/provider"
 	"github.com/berth-project/berth/provider/constraints"
 	"github.com/berth-project/berth/provider/control/access"
 	"github.com/berth-project/berth/provider/runbook"
-	"github.com/berth-project/berth/provider/source/maas/maastest"
 	"github.com/berth-project/berth/provider/store"
 )
 
@@ -36,7 +34,7 @@ var webTeam = access.Grant{Role: access.Operator, Models: []string{"web*"}, Pool
 // and models that came from Juju, one of which has gone and left its marks on w7.
 type teams struct {
 	*site
-	maas *maastest.Server
+	state string
 }
 
 func application(name string, units int, asks string) provider.ApplicationRequest {
@@ -62,7 +60,8 @@ func fromJuju(model, app, machine string) provider.ImportRequest {
 }
 
 func twoTeams(t *testing.T) *teams {
-	s := &teams{site: serve(t, Config{})}
+	state := t.TempDir()
+	s := &teams{serve(t, Config{State: state}), state}
 	ctx := store.WithAuthor(t.Context(), store.Author{Who: "root", Call: "setup"})
 	add := func(prefix, pool string, n int, capacity *inventory.Capacity) {
 		for i := 1; i <= n; i++ {
@@ -78,7 +77,7 @@ func twoTeams(t *testing.T) *teams {
 	add("w", "web", 8, nil)
 	add("ld", "db", 1, room)
 	add("lw", "web", 2, room)
-	s.maas = s.addMAAS("dc1")
+	s.addMAAS("dc1")
 
 	deployed := requestFor(theirs+"-maas", "dc1", application(theirs+"-mon", 2, ""))
 	deployed.Deployer = provider.DeployerBerth
@@ -93,8 +92,6 @@ func twoTeams(t *testing.T) *teams {
 	ok(t, errorOf(s.local.Import(ctx, fromJuju(theirs+"-juju", theirs+"-d", "w8"))))
 	ok(t, errorOf(s.local.Import(ctx, fromJuju(theirs+"-gone", theirs+"-e", "w7"))))
 	ok(t, errorOf(s.local.Release(ctx, provider.ReleaseRequest{Model: theirs + "-gone", All: true})))
-	profile := profiles.Profile{Name: "seeded", Config: map[string]string{"user.password": secret}}
-	ok(t, errorOf(s.local.AddProfile(ctx, provider.ProfileRequest{Profile: profile})))
 	s.deployWithFailedStep(ctx)
 	return s
 }

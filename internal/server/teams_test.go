@@ -20,7 +20,6 @@ func readAll(t *testing.T, c *remote.Client) []outcome {
 		of(c.Machines(ctx, provider.MachineQuery{})),
 		of(c.Models(ctx)),
 		of(c.Sources(ctx)),
-		of(c.Profiles(ctx)),
 		of(c.Log(ctx, 1000)),
 		of(c.Status(ctx, "web")),
 		of(c.Status(ctx, "web-lxd")),
@@ -102,6 +101,18 @@ func TestOthersModelsAreCountedAndUnnamed(t *testing.T) {
 	says(t, errors.New(entries[1].Summary()+entries[0].Summary()), "models web")
 }
 
+// A server that has not indexed the fleet yet may read only a part of it, which must be limited like the whole.
+func TestAServersFirstCallIsLimitedToo(t *testing.T) {
+	t.Parallel()
+	s := twoTeams(t)
+	config := s.granted("web", webTeam)
+	first := serve(t, Config{State: s.state})
+	config.Server = first.Address()
+	list, err := first.dial(config).Machines(t.Context(), provider.MachineQuery{Names: []string{"w8"}})
+	ok(t, of(list, err).lacks(t, theirs).err)
+	same(t, list.Machines[0].Model, provider.OtherModel)
+}
+
 func TestNoRoadLeadsRoundALimit(t *testing.T) {
 	t.Parallel()
 	s := twoTeams(t)
@@ -158,7 +169,9 @@ func TestNoRoadLeadsRoundALimit(t *testing.T) {
 	refused(of(c.Reserve(ctx, mapped)), outsidePool)
 	ok(t, of(c.AddHosts(ctx, provider.HostRequest{Model: "web3", Machines: []string{"w3"}})).lacks(t, theirs).err)
 	refused(of(c.Replace(ctx, provider.ReplaceRequest{Model: "web3", Host: "0", With: "d2"})), outsidePool)
-	ok(t, of(c.AddHosts(ctx, provider.HostRequest{Model: "web4", Machines: []string{"w7"}, DryRun: true})).lacks(t, theirs).err)
+	ok(t, of(c.AddHosts(ctx, provider.HostRequest{Model: "web4", Machines: []string{"w7"}})).lacks(t, theirs).err)
+	ok(t, of(c.Status(ctx, "web4")).lacks(t, theirs).err)
+	ok(t, of(c.Machines(ctx, provider.MachineQuery{})).lacks(t, theirs).err)
 
 	t.Log("a plan that an admin made, or that was edited")
 	for _, request := range []provider.Request{mapped, requestFor("web2", "cluster", application("a", 1, "maas-name=ld1"))} {
@@ -177,6 +190,11 @@ func TestNoRoadLeadsRoundALimit(t *testing.T) {
 		edit(&saved.Hosts[0])
 		refused(of(c.Commit(ctx, saved)), "has been edited")
 	}
+
+	saved, err := c.AddHosts(ctx, provider.HostRequest{Model: "web-lxd", Count: 1, DryRun: true})
+	ok(t, err)
+	saved.Hosts[1].InstanceID = "another"
+	refused(of(c.Commit(ctx, saved)), "has been edited")
 
 	t.Log("an import")
 	refused(of(c.Import(ctx, fromJuju("web2", "a", "d2"))), outsidePool)
@@ -202,7 +220,7 @@ func TestNoRoadLeadsRoundALimit(t *testing.T) {
 	ok(t, c.Configure(ctx, provider.Config{Fleet: []inventory.Machine{{Name: "d2", Pool: "web", Zone: "az1"}, {Name: "w1", Pool: "web", Zone: "az1"}}}))
 	request = provider.Request{Model: "web2", Applications: []provider.ApplicationRequest{application("a", 1, "")}}
 	ok(t, of(c.Machines(ctx, provider.MachineQuery{})).lacks(t, theirs).err)
-	saved, err := c.Plan(ctx, request)
+	saved, err = c.Plan(ctx, request)
 	ok(t, err)
 	refused(of(c.Reserve(ctx, request)), "needs the role admin")
 	refused(of(c.Commit(ctx, saved)), "needs the role admin")

@@ -73,7 +73,10 @@ func (b *joinBatch) join(request JoinRequest) (Admission, error) {
 	if err != nil {
 		return Admission{}, err
 	}
-	spent := token.Spent(time.Now())
+	spent, err := whySpent(b.tx, token)
+	if err != nil {
+		return Admission{}, err
+	}
 	if !found || subtle.ConstantTimeCompare([]byte(digest), []byte(token.Digest)) != 1 {
 		spent = "unknown to this server"
 	}

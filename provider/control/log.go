@@ -44,7 +44,7 @@ func seenBy(caller access.Credentials, fleet *placement.Fleet, entries []access.
 		var ownModel, anyModel, machine bool
 		for i := range entry.What {
 			w := &entry.What[i]
-			isModels, isMachines, all := w.Kind == "models", w.Kind == "machines", len(w.Names)
+			isModels, isMachines, all := w.Kind == "models", w.Kind == "machines" || w.Kind == "reservations", len(w.Names)
 			w.Names = slices.DeleteFunc(w.Names, func(name string) bool {
 				// A machine that has gone may have been another's instance.
 				seesMachine := len(caller.Models) == 0 || fleet.Has(name) && !fleet.Hides(name)

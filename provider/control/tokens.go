@@ -32,14 +32,15 @@ var ErrNoServer = errors.New("no server has run on this state: start 'berth serv
 
 // NewToken implements access.Control.
 func (c *Control) NewToken(ctx context.Context, request access.TokenRequest) (*access.IssuedToken, error) {
-	issued, err := state.Write(ctx, c.db, func(tx *state.Tx) (*access.IssuedToken, error) { return newToken(ctx, tx, request) })
+	issued, err := state.Write(ctx, c.db, func(tx *state.Tx) (*access.IssuedToken, error) { return newToken(ctx, tx, request, "") })
 	if err != nil {
 		return nil, fmt.Errorf("cannot make a token: %w", err)
 	}
 	return issued, nil
 }
 
-func newToken(ctx context.Context, tx *state.Tx, request access.TokenRequest) (_ *access.IssuedToken, err error) {
+// newToken takes model as store.Token does.
+func newToken(ctx context.Context, tx *state.Tx, request access.TokenRequest, model string) (_ *access.IssuedToken, err error) {
 	if request.Domains, err = request.Domains.Normalized(); err != nil {
 		return nil, err
 	}
@@ -66,11 +67,25 @@ func newToken(ctx context.Context, tx *state.Tx, request access.TokenRequest) (_
 	}
 	digest := trust.Digest([]byte(secret))
 	token := store.Token{
-		ID: digest[:tokenIDLength], Digest: digest, Terms: request.Terms, Uses: cmp.Or(request.Uses, 1),
+		ID: digest[:tokenIDLength], Digest: digest, Terms: request.Terms, Uses: cmp.Or(request.Uses, 1), Model: model,
 		Created: now, Expires: within(now.Add(cmp.Or(request.TTL, access.DefaultTokenLife)), issuer),
 		Issuer: issuer.Name, Authority: authority.Pin(),
 	}
 	return &access.IssuedToken{ID: token.ID, Text: text}, store.Tokens.Put(tx.Tx, token.ID, token)
+}
+
+// whySpent says why a token no longer works, or is empty if it does. Whoever deployed a machine can read its token, which
+// must not make them the agent of that machine once it is another's.
+func whySpent(tx *state.Tx, token store.Token) (string, error) {
+	spent := token.Spent(time.Now())
+	if spent != "" || token.Model == "" {
+		return spent, nil
+	}
+	model, _, err := tx.Model(token.Model)
+	if err != nil || slices.ContainsFunc(model.Hosts, func(h provider.Host) bool { return h.Machine == token.Machine }) {
+		return "", err
+	}
+	return "for a deployment that has been given up", nil
 }
 
 func validateTokenRequest(request access.TokenRequest) error {

@@ -33,8 +33,8 @@ func (c *Control) CheckJoin(ctx context.Context, machine string, addresses []str
 	})
 }
 
-// JoinUserData adds to user data a script that installs the agent, with a token that only one machine can use.
-func (c *Control) JoinUserData(ctx context.Context, machine string, addresses []string, data provider.Secret) (provider.Secret, error) {
+// JoinUserData adds to user data a script that installs the agent, with a token that only one machine can use, while a model holds it.
+func (c *Control) JoinUserData(ctx context.Context, model, machine string, addresses []string, data provider.Secret) (provider.Secret, error) {
 	return state.Write(ctx, c.db, func(tx *state.Tx) (provider.Secret, error) {
 		servers, err := reachableServers(tx, addresses)
 		if err != nil {
@@ -44,7 +44,7 @@ func (c *Control) JoinUserData(ctx context.Context, machine string, addresses []
 		if err != nil {
 			return "", err
 		}
-		token, err := newToken(ctx, tx, access.TokenRequest{Machine: machine, TTL: bootTokenLife, Servers: advertised(servers)})
+		token, err := newToken(ctx, tx, access.TokenRequest{Machine: machine, TTL: bootTokenLife, Servers: advertised(servers)}, model)
 		if err != nil {
 			return "", err
 		}

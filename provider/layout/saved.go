@@ -76,7 +76,7 @@ func (c savedCheck) host(was, now *provider.Host) {
 	c.expect("host", now.ID, provider.ValidName(now.ID), isUntouched(&now.Instance))
 	if now.Guest != nil {
 		member, known := c.machine(now.Guest.Member)
-		c.expect("host", now.ID, isSized(now.Guest), provider.ValidName(now.Machine), !known || now.Source == member.SourceName())
+		c.expect("host", now.ID, isSized(now.Guest), provider.ValidName(now.Machine), now.InstanceID == now.Machine, !known || now.Source == member.SourceName())
 	} else if m, known := c.machine(now.Machine); known && m.InstanceID == now.InstanceID {
 		c.expect("host", now.ID, now.Machine == m.Name, now.Source == m.SourceName())
 	}

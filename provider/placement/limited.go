@@ -136,7 +136,7 @@ func (f *Fleet) conceal(m *inventory.Machine) {
 	for _, uses := range []*[]inventory.Use{&m.Uses, &m.Freed} {
 		*uses = slices.Clone(*uses)
 		for i := range *uses {
-			if use := &(*uses)[i]; f.isOthers(m, use) {
+			if use := &(*uses)[i]; f.isOthers(m, use, uses == &m.Freed) {
 				use.Text = otherUse
 			}
 		}
@@ -149,7 +149,7 @@ func (f *Fleet) conceal(m *inventory.Machine) {
 func isConcealed(use inventory.Use) bool { return use.Text == otherUse }
 
 // isOthers reports whether a use of a concealed machine may tell of a model that the caller does not see.
-func (f *Fleet) isOthers(m *inventory.Machine, use *inventory.Use) bool {
+func (f *Fleet) isOthers(m *inventory.Machine, use *inventory.Use, freed bool) bool {
 	switch use.Kind {
 	case inventory.UseLXDMember:
 		return false
@@ -157,7 +157,8 @@ func (f *Fleet) isOthers(m *inventory.Machine, use *inventory.Use) bool {
 		return !f.sees(use.Model)
 	case inventory.UseJuju, inventory.UseImported, inventory.UseDetected:
 		// These go by Juju's names, which berth can tie to one of its own models only through the holder.
-		return m.Model == "" || m.Model == provider.OtherModel
+		// One that was freed or accepted is from before the holder's time.
+		return m.Model == "" || m.Model == provider.OtherModel || freed || use.Accepted
 	}
 	return m.Model == provider.OtherModel
 }

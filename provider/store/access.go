@@ -33,6 +33,8 @@ type StoredAuthority struct {
 type Token struct {
 	access.Token
 	Digest string `json:"digest"`
+	// Model, if set, made the token for a machine that it was deploying. The token is good only while it holds that.
+	Model string `json:"model,omitzero"`
 }
 
 // Server is a run of a server.

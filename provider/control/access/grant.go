@@ -111,7 +111,8 @@ func (g Grant) NeedModel(name string) error {
 	if g.HasModel(name) {
 		return nil
 	}
-	return fmt.Errorf("%w: the credentials are for the models %s, which model %.100q is not among", provider.ErrForbidden, strings.Join(g.Models, ","), name)
+	return fmt.Errorf("%w: the credentials are for the models %s, not for %.100q: name one of those, or ask an admin for other credentials",
+		provider.ErrForbidden, strings.Join(g.Models, ","), name)
 }
 
 // NeedPool refuses a machine whose pool is outside the grant.

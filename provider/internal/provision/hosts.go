@@ -244,7 +244,7 @@ func (r *run) startUserData(ctx context.Context, h *provider.Host) (provider.Sec
 	if !r.joins(h) {
 		return r.request.UserData, nil
 	}
-	return r.Joiner.JoinUserData(ctx, h.Machine, r.request.Servers, r.request.UserData)
+	return r.Joiner.JoinUserData(ctx, r.model.Name, h.Machine, r.request.Servers, r.request.UserData)
 }
 
 // tellNews tells the operator of a job, if there is anything new to tell.

@@ -28,8 +28,8 @@ type Provisioner struct {
 type Joiner interface {
 	// CheckJoin says why the machine could not. addresses, unless empty, replace those that the servers advertise.
 	CheckJoin(ctx context.Context, machine string, addresses []string) error
-	// JoinUserData adds to user data a script that installs the agent, with a token that only the machine can use.
-	JoinUserData(ctx context.Context, machine string, addresses []string, data provider.Secret) (provider.Secret, error)
+	// JoinUserData adds to user data a script that installs the agent, with a token that only the machine can use, while the model holds it.
+	JoinUserData(ctx context.Context, model, machine string, addresses []string, data provider.Secret) (provider.Secret, error)
 }
 
 // Apply reserves, and then provisions all that the model lacks.

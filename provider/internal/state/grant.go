@@ -3,6 +3,7 @@ package state
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/berth-project/berth/inventory"
 	"github.com/berth-project/berth/provider"
@@ -113,8 +114,8 @@ func (tx *Tx) CheckMachines(names ...string) error {
 	return err
 }
 
-// checkModel refuses to write a model that is not the caller's, or that gains a machine from outside the caller's pools.
-// holders maps at least the machines that it gains to its name.
+// checkModel refuses to write a model that is not the caller's, or that gains a machine which is not.
+// holders maps the machines that it gains to its name.
 func (tx *Tx) checkModel(name string, holders map[string]string) error {
 	if err := tx.guard.Need(access.Operator, "changing a model"); err != nil || !tx.guard.IsLimited() {
 		return err
@@ -122,19 +123,15 @@ func (tx *Tx) checkModel(name string, holders map[string]string) error {
 	if err := tx.guard.NeedModel(name); err != nil {
 		return err
 	}
-	before, err := tx.inventoryBefore()
-	if err != nil {
-		return err
-	}
+	var gained []string
 	for machine, holder := range holders {
-		// A machine that was unknown has been checked as it was added.
-		if m, known := before.Machine(machine); holder != "" && known && m.Model != name {
-			if err := tx.guard.NeedPool(m.Name, m.Pool); err != nil {
-				return err
-			}
+		if holder != "" {
+			gained = append(gained, machine)
 		}
 	}
-	return nil
+	slices.Sort(gained)
+	// A machine that was unknown has been checked as it was added.
+	return tx.CheckMachines(gained...)
 }
 
 func (tx *Tx) inventoryBefore() (_ *placement.Fleet, err error) {
