@@ -125,6 +125,9 @@ func describe(fields []field) string {
 
 // keptField names the keys that are new, different or gone, but never their values.
 func keptField(was, now provider.Kept) field {
+	if len(was)+len(now) == 0 {
+		return field{same: true}
+	}
 	var keys []string
 	for key := range Overlay(was, now) {
 		if !bytes.Equal(was[key], now[key]) && !bytes.Equal(normalJSON(was[key]), normalJSON(now[key])) {

@@ -33,6 +33,8 @@ type expansion struct {
 	hintedOverlay bool
 	isExport      bool // the request declares every host under its id
 	oldRelations  []provider.Relation
+	// oldContainers and oldUnits are how many the model had.
+	oldContainers, oldUnits int
 
 	apps   map[string]*application // of the request and of the model
 	specs  map[string]*provider.HostSpec
@@ -74,6 +76,7 @@ func Expand(model *provider.Model, request provider.Request, isMachine func(stri
 // ExpandChoosing is Expand for a request that may have Prune. It calls choose if an application has more units than that asks for.
 func ExpandChoosing(model *provider.Model, request provider.Request, isMachine func(string) bool, choose Chooser) (*Draft, error) {
 	e := newExpansion(model, request)
+	e.findUnits()
 	e.checkRequest()
 	if request.Prune {
 		e.checkWhole()
@@ -117,6 +120,8 @@ func newExpansion(model *provider.Model, request provider.Request) *expansion {
 		oldRelations:  model.Relations,
 		apps:          map[string]*application{},
 		specs:         map[string]*provider.HostSpec{},
+		oldContainers: len(model.Containers),
+		oldUnits:      len(model.Units),
 		oldHosts:      len(model.Hosts),
 		undeclared:    map[string]bool{},
 		parsed:        map[string]constraints.Value{},
@@ -147,11 +152,15 @@ func newExpansion(model *provider.Model, request provider.Request) *expansion {
 	for i := range model.Applications {
 		e.apps[model.Applications[i].Name] = &application{}
 	}
-	for i := range model.Units {
-		app := e.app(model.Units[i].Application())
+	return e
+}
+
+// findUnits tells each application its units.
+func (e *expansion) findUnits() {
+	for i := range e.Model.Units {
+		app := e.app(e.Model.Units[i].Application())
 		app.present = append(app.present, i)
 	}
-	return e
 }
 
 func (e *expansion) app(name string) *application {
@@ -177,6 +186,12 @@ func (e *expansion) finish() (*Draft, error) {
 		e.mistakes.Add(document.Position{}, "the model would have %d hosts, over the limit of %d", hosts, provider.MaxHosts)
 		return nil, e.mistakes.Err()
 	}
-	Sort(e.Model)
+	if m := e.Model; e.request.Prune {
+		Sort(m)
+	} else {
+		sortAppended(m.Hosts, e.oldHosts, CompareHosts)
+		sortAppended(m.Containers, e.oldContainers, CompareContainers)
+		sortAppended(m.Units, e.oldUnits, CompareUnits)
+	}
 	return &e.Draft, nil
 }

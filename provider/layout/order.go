@@ -3,6 +3,7 @@ package layout
 import (
 	"maps"
 	"slices"
+	"sort"
 	"strconv"
 	"strings"
 
@@ -86,6 +87,21 @@ func sortInPlace[T any](list []T, compare func(a, b *T) int) {
 	slices.SortFunc(order, compare)
 	for i, entry := range order {
 		list[i] = *entry
+	}
+}
+
+// sortAppended sorts a list whose first entries are in order already.
+func sortAppended[T any](list []T, sorted int, compare func(a, b *T) int) {
+	sortInPlace(list[sorted:], compare)
+	if sorted == 0 || sorted == len(list) || compare(&list[sorted-1], &list[sorted]) <= 0 {
+		return
+	}
+	// From the last appended entry down, each makes room for itself and for those before it.
+	appended := slices.Clone(list[sorted:])
+	for i := len(appended) - 1; i >= 0; i-- {
+		at := sort.Search(sorted, func(old int) bool { return compare(&list[old], &appended[i]) > 0 })
+		copy(list[at+i+1:], list[at:sorted])
+		list[at+i], sorted = appended[i], at
 	}
 }
 

@@ -154,25 +154,33 @@ func viewDraft(fleet *Fleet, before *provider.Model, draft *layout.Draft, moves 
 
 // updateHost copies onto a host what a deploy tool needs to know of its machine.
 func updateHost(h *provider.Host, m *inventory.Machine, zone string) {
-	h.Machine = m.Name
-	h.Zone = ""
-	h.Domains = m.Domains
-	h.Pool = ""
-	h.Source = m.SourceName()
-	h.InstanceID = m.InstanceID
-	h.SSHUser = m.SSHUser
-	if m.Zone != "" {
-		h.Zone = zone
+	pool := m.Pool
+	if inDefaultPool(m) {
+		pool = ""
 	}
-	if !inDefaultPool(m) {
-		h.Pool = m.Pool
+	if m.Zone == "" {
+		zone = ""
 	}
+	update(&h.Machine, m.Name)
+	update(&h.Zone, zone)
+	update(&h.Pool, pool)
+	update(&h.Source, m.SourceName())
+	update(&h.InstanceID, m.InstanceID)
+	update(&h.SSHUser, m.SSHUser)
 	if m.Address != "" {
-		h.Address = m.Address
+		update(&h.Address, m.Address)
 	}
+	h.Domains = m.Domains
 	if h.Guest != nil && m.Member != "" && m.Member != h.Guest.Member {
 		h.Guest = new(*h.Guest)
 		h.Guest.Member = m.Member
+	}
+}
+
+// update leaves a string that is right as it is. Later comparisons with the stored model then need not read its bytes.
+func update(field *string, value string) {
+	if *field != value {
+		*field = value
 	}
 }
 
@@ -336,8 +344,8 @@ func (f *Fleet) asRecorded(h *provider.Host) *inventory.Machine {
 func (mv *modelView) updateUnits() {
 	for i, at := range mv.unitHosts {
 		if at >= 0 {
-			mv.model.Units[i].Machine = mv.hosts[at].Machine
-			mv.model.Units[i].Zone = mv.hosts[at].Zone
+			update(&mv.model.Units[i].Machine, mv.hosts[at].Machine)
+			update(&mv.model.Units[i].Zone, mv.hosts[at].Zone)
 		}
 	}
 }
