@@ -55,7 +55,7 @@ type storedModel struct {
 
 // readHead returns nil if there is no such model.
 func (tx *Tx) readHead(name string) (*storedModel, error) {
-	if checkName(name) != nil {
+	if len(validNames([]string{name})) == 0 {
 		return nil, nil
 	}
 	var m storedModel
