@@ -7,6 +7,8 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 
+	pb "github.com/berth-project/berth/plugin/proto/berth/provider/v1"
+	"github.com/berth-project/berth/plugin/remote"
 	"github.com/berth-project/berth/provider"
 	"github.com/berth-project/berth/provider/control/access"
 )
@@ -57,8 +59,13 @@ func (s *checkedStream) SendMsg(message any) error {
 }
 
 func (s *Server) checkRequest(ctx context.Context, method string, request any) error {
-	if err := checkModel(access.CallerOf(ctx).Grant, method, request); err != nil {
+	grant := access.CallerOf(ctx).Grant
+	if err := checkModel(grant, method, request); err != nil {
 		return s.forbid(ctx, method, err)
+	}
+	// It would take a model without its options for the whole, and export that.
+	if method == pb.ProviderService_Status_FullMethodName && grant.Role == access.Reader && remote.FromFirstRelease(ctx) {
+		return s.deny(callerOf(ctx), method, codes.PermissionDenied, "this client is too old to read a model as a reader: upgrade the client")
 	}
 	return nil
 }

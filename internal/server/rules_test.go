@@ -10,12 +10,14 @@ import (
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
 	"google.golang.org/protobuf/reflect/protoregistry"
 	"google.golang.org/protobuf/types/dynamicpb"
 
+	pb "github.com/berth-project/berth/plugin/proto/berth/provider/v1"
 	"github.com/berth-project/berth/provider/control/access"
 )
 
@@ -35,7 +37,7 @@ func (s *site) methods() map[string]protoreflect.MethodDescriptor {
 
 // callRaw sends one request, and returns the first reply. On the wire, a unary call is a stream of one message each way.
 func callRaw(ctx context.Context, conn *grpc.ClientConn, name string, method protoreflect.MethodDescriptor, request proto.Message) (proto.Message, error) {
-	ctx, cancel := context.WithCancel(ctx)
+	ctx, cancel := context.WithCancel(metadata.AppendToOutgoingContext(ctx, "berth-fields", "")) // the first release sends no such header
 	defer cancel()
 	stream, err := conn.NewStream(ctx, &grpc.StreamDesc{ClientStreams: true, ServerStreams: true}, name)
 	if err != nil {
@@ -72,6 +74,15 @@ func TestEveryCallWithEveryRole(t *testing.T) {
 				t.Errorf("the role %s is not refused %s: %v", role, name, err)
 			}
 		}
+	}
+}
+
+func TestAClientThatCannotTellARedactedModelIsSentNone(t *testing.T) {
+	t.Parallel()
+	s := serve(t, Config{})
+	for role, want := range map[access.Role]codes.Code{access.Reader: codes.PermissionDenied, access.Operator: codes.OK} {
+		config := clientTLS(t, operatorIdentity(t, s.granted(string(role), access.Grant{Role: role})), "h2")
+		same(t, s.call(config, pb.ProviderService_Status_FullMethodName), []codes.Code{want})
 	}
 }
 

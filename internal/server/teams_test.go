@@ -198,7 +198,7 @@ func TestNoRoadLeadsRoundALimit(t *testing.T) {
 
 	t.Log("an import")
 	refused(of(c.Import(ctx, fromJuju("web2", "a", "d2"))), outsidePool)
-	refused(of(c.Import(ctx, fromJuju("web2", "a", "w1"))), "(other)")
+	refused(of(c.Import(ctx, fromJuju("web2", "a", "w1"))), "a model that the credentials lack")
 	refused(of(c.Import(ctx, fromJuju("web2", "a", "unknown"))), "in pool default")
 	lying := fromJuju("web2", "a", "d2")
 	lying.Machines[0].Machine.Pool = "web"

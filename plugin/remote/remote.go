@@ -15,6 +15,7 @@ import (
 	"google.golang.org/grpc/metadata"
 
 	"github.com/berth-project/berth/plugin"
+	"github.com/berth-project/berth/plugin/internal/rpc"
 	"github.com/berth-project/berth/provider"
 	"github.com/berth-project/berth/provider/control/access"
 	"github.com/berth-project/berth/trust"
@@ -23,6 +24,9 @@ import (
 // FleetHeader marks a call that plans on the fleet that was sent earlier on the
 // same connection. After a reconnection, the server refuses it rather than use the inventory.
 const FleetHeader = "berth-fleet"
+
+// FromFirstRelease reports, to a server, whether a call's client is of the first release.
+func FromFirstRelease(ctx context.Context) bool { return rpc.FromFirstRelease(ctx) }
 
 // PingInterval is how long a call may be idle before the client sends a keepalive ping.
 const PingInterval = 15 * time.Second

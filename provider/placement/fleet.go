@@ -221,7 +221,7 @@ func (f *Fleet) whyNotFree(i int, freed, ephemeral bool) string {
 	if why := f.whyOutsidePools(i); why != "" {
 		return why
 	}
-	m := f.listed(i).ForDeployment(ephemeral)
+	m := f.shown(i).ForDeployment(ephemeral)
 	if freed {
 		m.InUse = ""
 	}

@@ -169,15 +169,19 @@ func (f *Fleet) shown(i int) inventory.Machine {
 	if f.limits.sees == nil {
 		return m
 	}
-	for _, uses := range [][]inventory.Use{m.Uses, m.Freed} {
-		for at := range uses {
-			if isConcealed(uses[at]) {
-				uses[at].Model, uses[at].Host = "", ""
-			}
-		}
-	}
+	m.Uses, m.Freed = withoutNames(m.Uses), withoutNames(m.Freed)
 	if m.Allocation != nil && (m.Model == "" || m.Model == provider.OtherModel) {
 		m.Allocation = &inventory.Allocation{User: m.Allocation.User, SameUser: m.Allocation.SameUser}
 	}
 	return m
+}
+
+// withoutNames changes a concealed list in place, so that its first concealed use stands for all of them.
+func withoutNames(uses []inventory.Use) []inventory.Use {
+	first := slices.IndexFunc(uses, isConcealed)
+	if first < 0 {
+		return uses
+	}
+	uses[first].Model, uses[first].Host = "", ""
+	return append(uses[:first+1], slices.DeleteFunc(uses[first+1:], isConcealed)...)
 }

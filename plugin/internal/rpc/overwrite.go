@@ -18,6 +18,11 @@ const fieldsHeader = "berth-fields"
 
 var ownFields = sync.OnceValue(func() string { return strings.Join(schema.NewFields(schema.Requests()...), ",") })
 
+// FromFirstRelease reports whether a call's client is of the first release.
+func FromFirstRelease(ctx context.Context) bool {
+	return len(metadata.ValueFromIncomingContext(ctx, fieldsHeader)) == 0
+}
+
 // CheckOverwrite refuses to let a call's client replace a stored thing that has a field which the
 // client does not know, since the client's copy has lost that field. Message mirrors the thing.
 //

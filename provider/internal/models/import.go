@@ -239,6 +239,9 @@ func recordRunning(tx *state.Tx, fleet *placement.Fleet, before, after *provider
 		if !reported || report.Name != h.Machine {
 			continue
 		}
+		if err := tx.CheckMachines(h.Machine); err != nil {
+			return nil, fmt.Errorf("cannot import machine %s into model %s: %w", h.ID, after.Name, err)
+		}
 		if m, _ := fleet.Machine(h.Machine); m.Model != "" && m.Model != after.Name {
 			return nil, fmt.Errorf("cannot import machine %s (%s) into model %s: %w (%s); import into that model, or release the machine there",
 				h.ID, h.Machine, after.Name, provider.ErrHeld, m.Model)
