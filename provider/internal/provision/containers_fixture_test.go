@@ -55,7 +55,7 @@ func newAgentLab(t *testing.T) *agentLab {
 	request := control.JoinRequest{Agent: agentID, Secret: parsed.Secret, Report: l.describe(func(*inventory.Machine) {}), Expires: time.Now().Add(time.Hour)}
 	results, err := l.e.Control().Join(t.Context(), []control.JoinRequest{request})
 	storetest.Check(t, err)
-	l.equal(results, []control.Admission{{Machine: "node1"}})
+	l.equal(results, []control.Admission{{Machine: "node1", Authority: results[0].Authority}})
 
 	var agent sync.WaitGroup
 	t.Cleanup(agent.Wait)

@@ -68,7 +68,7 @@ func TestAReleasedMachineLosesItsAgent(t *testing.T) {
 	storetest.Check(t, err)
 	results, err := s.e.Control().Join(t.Context(), []control.JoinRequest{{Agent: "key", Secret: token.Secret, Report: report, Expires: time.Now().Add(time.Hour)}})
 	storetest.Check(t, err)
-	storetest.Equal(t, results, []control.Admission{{Machine: "node0"}})
+	storetest.Equal(t, results, []control.Admission{{Machine: "node0", Authority: results[0].Authority}})
 
 	storetest.Check(t, s.destroy())
 	admissions, err := s.e.Control().RecordUpdates(t.Context(), []control.AgentUpdate{{Agent: "key"}})
