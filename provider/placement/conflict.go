@@ -102,7 +102,7 @@ func (pl *placer) openDomains(p policy, opts encodeOptions) []inventory.Domain {
 		}
 		fit := pl.candidates[group.query].Clone()
 		if opts.unlimited {
-			fit = pl.machinesInScope()
+			fit = pl.machinesInScope().Clone()
 		}
 		for _, member := range pl.fleet.members {
 			if pl.scope.createsGuests && !pl.roomOf(member).Holds(pl.loadOf(group.query)) {

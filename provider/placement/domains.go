@@ -27,6 +27,22 @@ type domainIndex struct {
 	known    *bitset.BitSet             // the machines in those
 	// machines has a site for each domain.
 	machines func() *search.Machines
+	// spellings is nil for zones.
+	spellings *spellings
+}
+
+// spellings are the ways in which machines name their domains of one kind. A fleet has few, so each is looked at once.
+type spellings struct {
+	of       func(*inventory.Machine) string
+	position map[zonedName]int32
+	// These are by position.
+	domain   []int32
+	machines []int32
+}
+
+type zonedName struct {
+	zone int32
+	name string
 }
 
 // domainsOf returns the index of one kind, which is built when it is first asked for.
@@ -44,16 +60,25 @@ func (x *index) domainsOf(kind inventory.DomainKind) *domainIndex {
 		for _, domain := range d.domains {
 			d.keys = append(d.keys, domain.Key())
 		}
-		d.machines = sync.OnceValue(func() *search.Machines {
-			m := search.NewMachines(d.Of, d.Shared, x.cost)
-			if kind == inventory.KindZone && x.defaultZone >= 0 {
-				m.InDefaultZone[x.defaultZone] = true
-			}
-			return m
-		})
-		x.domains[kind] = d
+		x.addDomains(d)
 	}
 	return x.domains[kind]
+}
+
+// addDomains completes an index whose machines have their domains.
+func (x *index) addDomains(d *domainIndex) {
+	of, sites, cost, defaultZone := d.Of, d.Shared, x.cost, -1
+	if d.kind == inventory.KindZone {
+		defaultZone = x.defaultZone
+	}
+	d.machines = sync.OnceValue(func() *search.Machines {
+		m := search.NewMachines(of, sites, cost)
+		if defaultZone >= 0 {
+			m.InDefaultZone[defaultZone] = true
+		}
+		return m
+	})
+	x.domains[d.kind] = d
 }
 
 func (x *index) numberZones(d *domainIndex) {
@@ -66,40 +91,34 @@ func (x *index) numberZones(d *domainIndex) {
 }
 
 func (x *index) numberDomains(d *domainIndex) {
-	// A fleet has few spellings, so each is looked at once.
-	type spelling struct {
-		zone int32
-		name string
+	kind := d.kind
+	sp := &spellings{of: func(m *inventory.Machine) string { return m.Domains[kind] }, position: map[zonedName]int32{}}
+	if kind == inventory.KindMachine {
+		sp.of = x.sharedMachineNames()
 	}
-	var spellings []spelling
-	spellingOf := map[spelling]int32{}
-	nameOf := func(m *inventory.Machine) string { return m.Domains[d.kind] }
-	if d.kind == inventory.KindMachine {
-		nameOf = x.sharedMachineNames()
-	}
-	d.Of = make([]int32, len(x.machines))
-	for i, m := range x.machines {
-		s := spelling{x.zone[i], nameOf(m)}
-		at, known := spellingOf[s]
+	d.Of, d.spellings = make([]int32, len(x.machines)), sp
+	for i, m := range x.scan {
+		s := zonedName{x.zone[i], sp.of(m)}
+		at, known := sp.position[s]
 		if !known {
-			at = int32(len(spellings))
-			spellingOf[s] = at
-			spellings = append(spellings, s)
+			at = int32(len(sp.machines))
+			sp.position[s], sp.machines = at, append(sp.machines, 0)
 		}
 		d.Of[i] = at
+		sp.machines[at]++
 	}
-	domainOf := func(s spelling) inventory.Domain {
+	domainOf := func(s zonedName) inventory.Domain {
 		domain := inventory.Domain{Kind: d.kind, Name: s.name}
 		if d.kind == inventory.KindRack || s.name == "" {
 			domain.Zone = x.zones[s.zone]
 		}
 		return domain
 	}
-	slices.SortFunc(spellings, func(a, b spelling) int {
+	sorted := slices.SortedFunc(maps.Keys(sp.position), func(a, b zonedName) int {
 		return cmp.Or(layout.CompareIDs(domainOf(a).Zone, domainOf(b).Zone), layout.CompareIDs(a.name, b.name), cmp.Compare(a.zone, b.zone))
 	})
-	numbers := make([]int32, len(spellings))
-	for _, s := range spellings {
+	sp.domain = make([]int32, len(sorted))
+	for _, s := range sorted {
 		domain := domainOf(s)
 		number, known := d.numberOf[domain.Key()]
 		switch {
@@ -113,7 +132,7 @@ func (x *index) numberDomains(d *domainIndex) {
 				d.numberOf[domain.Key()] = number
 			}
 		}
-		numbers[spellingOf[s]] = number
+		sp.domain[sp.position[s]] = number
 		d.InZone[s.zone] = append(d.InZone[s.zone], number)
 	}
 	for zone, domains := range d.InZone {
@@ -122,33 +141,37 @@ func (x *index) numberDomains(d *domainIndex) {
 	}
 	d.known = x.emptySet()
 	for i, at := range d.Of {
-		d.Of[i] = numbers[at]
-		d.known.SetTo(uint(i), d.Of[i] != localsearch.Own && d.domains[d.Of[i]].Known())
+		d.Of[i] = sp.domain[at]
+		d.known.SetTo(uint(i), d.isKnown(d.Of[i]))
 	}
+}
+
+func (d *domainIndex) isKnown(domain int32) bool {
+	return domain != localsearch.Own && d.domains[domain].Known()
+}
+
+// physicalName names the machine that runs a guest or, for one with capacity, its own physical machine. It is empty for any other.
+func physicalName(m *inventory.Machine) string {
+	if m.Capacity != nil {
+		return m.Domain(inventory.KindMachine).Name
+	}
+	return cmp.Or(m.Member, m.Domains[inventory.KindMachine])
 }
 
 // sharedMachineNames returns a function that names a machine's physical one, if that runs guests.
 func (x *index) sharedMachineNames() func(*inventory.Machine) string {
-	hostOf := func(m *inventory.Machine) string {
-		if m.Capacity != nil {
-			return m.Domain(inventory.KindMachine).Name
-		}
-		return cmp.Or(m.Member, m.Domains[inventory.KindMachine])
-	}
 	// A VM host may be in the fleet itself.
-	runsGuests := map[*inventory.Machine]bool{}
-	for _, m := range x.machines {
-		if name := hostOf(m); name != "" {
-			if at, known := x.find(name); known {
-				runsGuests[x.machines[at]] = true
-			}
+	runsGuests := map[string]bool{}
+	for _, m := range x.scan {
+		if name := physicalName(m); name != "" {
+			runsGuests[inventory.NameKey(name)] = true
 		}
 	}
 	return func(m *inventory.Machine) string {
-		if runsGuests[m] {
+		if len(runsGuests) > 0 && runsGuests[inventory.NameKey(m.Name)] {
 			return m.Domain(inventory.KindMachine).Name
 		}
-		return hostOf(m)
+		return physicalName(m)
 	}
 }
 

@@ -13,6 +13,7 @@ import (
 // the fleet's zones, and otherwise just one. They are those in the application's zones that hold one of its units, or
 // a machine, free or not, that meets its constraints.
 func (mv *modelView) comparedDomains(a *appInfo, d *domainIndex) [][]int {
+	mv.fleet.needWhole()
 	if a.compared == nil {
 		mv.findSuitable()
 	}

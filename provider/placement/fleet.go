@@ -2,7 +2,6 @@ package placement
 
 import (
 	"iter"
-	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -11,7 +10,7 @@ import (
 
 	"github.com/berth-project/berth/inventory"
 	"github.com/berth-project/berth/provider/constraints"
-	"github.com/berth-project/berth/provider/layout"
+	"github.com/berth-project/berth/provider/internal/overlay"
 )
 
 // Fleet is a snapshot of the machines and of who holds them, indexed for
@@ -19,160 +18,136 @@ import (
 type Fleet struct {
 	*index
 	held    *bitset.BitSet
-	holders []*string // by machine, its model
+	holders overlay.Map[string, string] // models, by their machines' names in lower case
 	limits  limits
 }
 
-// index is the part of a fleet that does not depend on reservations.
+// index is the part of a fleet that does not depend on reservations. A machine's number is its place in the order of
+// preference, which a change to another machine can shift. Its slot stays the same.
 type index struct {
-	machines []*inventory.Machine // the most preferred first
-	stored   []int32              // the machines' numbers, in the order in which they lie in memory
-	cost     []int64              // by machine, non-decreasing
-	zone     []int32              // by machine
+	summary
+	machines []*inventory.Machine // by number
+	cost     []int64              // by number, non-decreasing
+	zone     []int32              // by number
 	inZone   []*bitset.BitSet
-	// defaultZone is the zone of machines that were given none. It is -1 if there is no such zone, or no other.
-	defaultZone int
-	byName      map[string]int32 // in lower case, as are all keys below
-	zones       []string         // in order, as the fleet spells them
-	zoneIndex   map[string]int
-	arch        inventory.Arch         // the most common
-	archs       map[inventory.Arch]int // how many machines have each
-	pools       func() []string        // worked out when first needed
-	// knowsSpaces holds the sources of which any machine lists a space.
-	knowsSpaces map[string]bool
-	usable      *bitset.BitSet // free unless a model holds them
-	inUse       []int          // usable, except that something outside berth uses them
-	sources     map[string]*source
-	room        map[int]*room // on each machine that has capacity
-	members     []int         // those machines, in order
-	quotaUse    quotaUse      // by berth's instances
 
-	// hasDomains is set if some machine is in a domain other than its zone, or runs guests.
-	hasDomains bool
+	slots   overlay.Map[string, int32] // by name in lower case
+	numbers []int32                    // by slot, or noMachine. The first slots are in the order of memory
+	rarity  rarity
 
+	usable *bitset.BitSet // free unless a model holds them
+	inUse  *bitset.BitSet // usable, except that something outside berth uses them
+	ofLXD  *bitset.BitSet // those with capacity, and the instances
+	capacityIndex
+
+	// part is nil unless the fleet has only some of the machines.
+	part *part
+
+	// These are built when they are first needed.
 	mu      sync.Mutex
 	domains map[inventory.DomainKind]*domainIndex
 	labels  map[constraints.Key]*labelIndex
+	sets    setCache
 }
+
+// noMachine is the number in the slot of a machine that has been removed.
+const noMachine = -1
 
 // NewFleet indexes machines, which the caller must not change afterwards.
-func NewFleet(machines []inventory.Machine) *Fleet { return newFleet(machines, nil) }
-
-// newFleet also has some zones that may hold no machine.
-func newFleet(machines []inventory.Machine, zones []string) *Fleet {
-	n := uint(len(machines))
-	x := &index{
-		byName: make(map[string]int32, n), knowsSpaces: map[string]bool{},
-		usable: bitset.New(n), labels: map[constraints.Key]*labelIndex{}, domains: map[inventory.DomainKind]*domainIndex{},
-	}
-	order, cost := rank(machines)
-	x.machines, x.cost, x.stored = make([]*inventory.Machine, n), cost, make([]int32, n)
-	for i, at := range order {
-		x.machines[i], x.stored[at] = &machines[at], int32(i)
-	}
-	archs := map[inventory.Arch]int{}
-	for i, m := range x.scan {
-		x.byName[strings.ToLower(m.Name)] = int32(i)
-		archs[m.Arch]++
-		x.hasDomains = x.hasDomains || len(m.Domains) > 0 || m.Member != "" || m.Capacity != nil
-		if len(m.Spaces) > 0 {
-			x.knowsSpaces[m.SourceName()] = true
-		}
-		switch {
-		case !m.Usable():
-		case m.InUse != "":
-			x.inUse = append(x.inUse, i)
-		default:
-			x.usable.Set(uint(i))
-		}
-	}
-	slices.Sort(x.inUse)
-	delete(archs, "")
-	for _, arch := range slices.Sorted(maps.Keys(archs)) {
-		if archs[arch] > archs[x.arch] {
-			x.arch = arch
-		}
-	}
-	x.archs = archs
-	x.pools = sync.OnceValue(x.poolNames)
-	x.indexZones(zones)
-	x.indexCapacity()
-	return &Fleet{index: x, held: bitset.New(n)}
+func NewFleet(machines []inventory.Machine) *Fleet {
+	return newFleet(inventory.Pointers(machines), summarize(censusOf(machines), nil))
 }
+
+func censusOf(machines []inventory.Machine) inventory.Census {
+	census := inventory.Census{}
+	for i := range machines {
+		census.Add(machines[i].Traits(), 1)
+	}
+	return census
+}
+
+func newFleet(bySlot []*inventory.Machine, s summary) *Fleet {
+	n := len(bySlot)
+	x := newIndex(s)
+	var order []int32
+	x.rarity = newRarity(bySlot)
+	order, x.cost = x.rarity.rank(bySlot)
+	x.machines, x.numbers, x.zone = make([]*inventory.Machine, n), make([]int32, n), make([]int32, n)
+	for i, slot := range order {
+		x.machines[i], x.numbers[slot] = bySlot[slot], int32(i)
+	}
+	x.usable, x.inUse, x.ofLXD = x.emptySet(), x.emptySet(), x.emptySet()
+	for range x.zones {
+		x.inZone = append(x.inZone, x.emptySet())
+	}
+	slots := make(map[string]int32, n)
+	for slot, m := range bySlot {
+		i := uint(x.numbers[slot])
+		slots[inventory.NameKey(m.Name)] = int32(slot)
+		x.zone[i] = x.zoneOfSpelling[m.Zone]
+		x.inZone[x.zone[i]].Set(i)
+		x.usable.SetTo(i, isUsable(m))
+		x.inUse.SetTo(i, isOnlyInUse(m))
+		x.ofLXD.SetTo(i, isOfLXD(m))
+	}
+	x.slots = overlay.Of(slots)
+	x.indexCapacity()
+	return &Fleet{index: x, held: x.emptySet()}
+}
+
+func newIndex(s summary) *index {
+	return &index{summary: s, labels: map[constraints.Key]*labelIndex{}, domains: map[inventory.DomainKind]*domainIndex{}}
+}
+
+func isUsable(m *inventory.Machine) bool    { return m.InUse == "" && m.Usable() }
+func isOnlyInUse(m *inventory.Machine) bool { return m.InUse != "" && m.Usable() }
+func isOfLXD(m *inventory.Machine) bool     { return m.Capacity != nil || m.Member != "" }
 
 // scan visits each machine with its number. In a large fleet it is much quicker than going by number, which misses the CPU's cache each time.
 func (x *index) scan(yield func(int, *inventory.Machine) bool) {
-	for _, i := range x.stored {
-		if !yield(int(i), x.machines[i]) {
+	for _, i := range x.numbers {
+		if i != noMachine && !yield(int(i), x.machines[i]) {
 			return
 		}
-	}
-}
-
-func (x *index) indexZones(empty []string) {
-	zoneOfSpelling := map[string]int32{}
-	for _, name := range empty {
-		zoneOfSpelling[name] = 0
-	}
-	for _, m := range x.scan {
-		zoneOfSpelling[m.Zone] = 0
-	}
-	if len(zoneOfSpelling) == 0 {
-		zoneOfSpelling[""] = 0
-	}
-	x.zoneIndex = map[string]int{}
-	x.defaultZone = -1
-	for _, name := range slices.SortedFunc(maps.Keys(zoneOfSpelling), layout.CompareIDs) {
-		zone, known := x.zoneIndex[inventory.ZoneKey(name)]
-		if !known {
-			zone = len(x.zones)
-			x.zoneIndex[inventory.ZoneKey(name)] = zone
-			x.zones = append(x.zones, inventory.ZoneName(name))
-			x.inZone = append(x.inZone, bitset.New(uint(len(x.machines))))
-		}
-		zoneOfSpelling[name] = int32(zone)
-	}
-	if zone, known := x.zoneIndex[inventory.DefaultZone]; known && len(x.zones) > 1 {
-		x.defaultZone = zone
-	}
-	x.zone = make([]int32, len(x.machines))
-	x.sources = map[string]*source{}
-	for i, m := range x.scan {
-		src := x.sources[m.SourceName()]
-		if src == nil {
-			src = &source{zones: make([]bool, len(x.zones))}
-			x.sources[m.SourceName()] = src
-		}
-		x.zone[i] = zoneOfSpelling[m.Zone]
-		x.inZone[x.zone[i]].Set(uint(i))
-		src.zones[x.zone[i]] = true
 	}
 }
 
 // WithHolders returns the fleet with some machines held by other models than
 // before. holders maps a machine to its model, or to "" to free it.
 func (f *Fleet) WithHolders(holders map[string]string) *Fleet {
-	changed := &Fleet{f.index, f.held.Clone(), make([]*string, len(f.machines)), f.limits}
-	copy(changed.holders, f.holders)
+	if len(holders) == 0 {
+		return f
+	}
+	changed, editor := *f, f.holders.Edit()
+	changed.held = f.held.Clone()
 	for name, model := range holders {
+		if model == "" {
+			editor.Delete(inventory.NameKey(name))
+		} else {
+			editor.Set(inventory.NameKey(name), model)
+		}
 		if i, known := f.find(name); known {
 			changed.held.SetTo(uint(i), model != "")
-			changed.holders[i] = &model
 		}
 	}
-	return changed
+	changed.holders = editor.Done()
+	return &changed
 }
 
 func (x *index) find(name string) (int, bool) {
-	i, known := x.byName[strings.ToLower(name)]
-	return int(i), known
+	slot, known := x.slots.Get(inventory.NameKey(name))
+	if !known {
+		return 0, false
+	}
+	return int(x.numbers[slot]), true
 }
 
 func (f *Fleet) holder(i int) string {
 	if !f.held.Test(uint(i)) {
 		return ""
 	}
-	return *f.holders[i]
+	model, _ := f.holders.Get(inventory.NameKey(f.machines[i].Name))
+	return model
 }
 
 // Machine looks a machine up by its name, in any letter case.

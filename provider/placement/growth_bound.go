@@ -237,6 +237,7 @@ func (pl *placer) partitionByQuota(openings []opening) *partition {
 func (x *index) quotaRoom(member *inventory.Machine, g guest) int {
 	room := provider.MaxUnits
 	for _, q := range quotasOf(member) {
+		x.needWhole()
 		used := q.Used + x.quotaUse[sourceQuota{member.SourceName(), q.Key}]
 		room = min(room, timesIn(q.Limit-used, g.limitsOn(member.Capacity).Of(&q)))
 	}

@@ -139,6 +139,7 @@ func (pl *placer) anyMemberRule(h *hostInfo, predicates []predicate) predicate {
 		if m.Capacity == nil || m.Capacity.Project == nil || !m.Capacity.Project.ChoosesMember {
 			return nil
 		}
+		pl.fleet.needWhole()
 		for _, i := range pl.fleet.members {
 			other := pl.fleet.machines[i]
 			if other == m || other.Source != m.Source || other.Unavailable != "" {
@@ -250,8 +251,7 @@ func (c *newContainer) String() string {
 
 // addAgentRule requires that the LXD on a host's machine take the host's new containers, if berth is to make them.
 func (mv *modelView) addAgentRule(b *requirementsBuilder, h *hostInfo) {
-	hasAgentLXD := func(m *inventory.Machine) bool { return m.LXD != nil && m.Capacity == nil }
-	if mv.model.Settings.Deployer != provider.DeployerBerth || !slices.ContainsFunc(mv.fleet.machines, hasAgentLXD) {
+	if mv.model.Settings.Deployer != provider.DeployerBerth || !mv.fleet.hasAgentLXD {
 		return
 	}
 	list := mv.newContainersOn(h)

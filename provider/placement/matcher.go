@@ -76,29 +76,42 @@ func newMatcher(x *index, queries [][]predicate) *matcher {
 	minimums := map[constraints.Key][]uint64{}
 	for _, predicates := range queries {
 		for _, pred := range predicates {
-			if isNumber(pred.key) {
+			if !isNumber(pred.key) {
+				continue
+			}
+			key := predicateKey{key: pred.key, number: pred.number}
+			if mt.sets[key] == nil {
+				mt.sets[key] = x.cachedSet(key)
+			}
+			if mt.sets[key] == nil {
 				minimums[pred.key] = append(minimums[pred.key], pred.number)
 			}
 		}
 	}
 	for key, list := range minimums {
 		slices.Sort(list)
-		list = slices.Compact(list)
-		sets := make([]*bitset.BitSet, len(list))
-		for i, least := range list {
-			sets[i] = x.emptySet()
-			mt.sets[predicateKey{key: key, number: least}] = sets[i]
-		}
-		for machine, n := range x.labelIndex(key).numbers {
-			if passed := sort.Search(len(list), func(i int) bool { return list[i] > n }); passed > 0 {
-				sets[passed-1].Set(uint(machine))
-			}
-		}
-		for i := len(sets) - 1; i > 0; i-- {
-			sets[i-1].InPlaceUnion(sets[i])
-		}
+		mt.addMinimums(key, slices.Compact(list))
 	}
 	return mt
+}
+
+func (mt *matcher) addMinimums(key constraints.Key, ascending []uint64) {
+	sets := make([]*bitset.BitSet, len(ascending))
+	for i := range sets {
+		sets[i] = mt.emptySet()
+	}
+	for machine, n := range mt.labelIndex(key).numbers {
+		if passed := sort.Search(len(ascending), func(i int) bool { return ascending[i] > n }); passed > 0 {
+			sets[passed-1].Set(uint(machine))
+		}
+	}
+	for i := len(sets) - 1; i > 0; i-- {
+		sets[i-1].InPlaceUnion(sets[i])
+	}
+	for i, least := range ascending {
+		mt.sets[predicateKey{key: key, number: least}] = sets[i]
+		mt.cacheSet(predicateKey{key: key, number: least}, sets[i], func(m *inventory.Machine) bool { return key.Measure(m) >= least })
+	}
 }
 
 // matching returns the machines that meet a predicate. The caller must not change the set.
@@ -107,21 +120,49 @@ func (mt *matcher) matching(pred *predicate) *bitset.BitSet {
 	if set := mt.sets[key]; set != nil {
 		return set
 	}
-	if pred.key == keyDomain {
+	var set *bitset.BitSet
+	switch {
+	case pred.key == keyDomain:
 		return mt.domainsOf(inventory.DomainKind(strings.TrimSuffix(pred.word, anyDomain))).known
-	}
-	set := mt.emptySet()
-	if pred.filter != nil {
-		for i, m := range mt.machines {
-			set.SetTo(uint(i), mt.evaluate(pred, m) == met)
+	case pred.key == constraints.Name && pred.filter == nil && !pred.forbid:
+		// A request may name thousands of machines, and a set for each would be too much to keep.
+		set = mt.emptySet()
+		if i, known := mt.find(pred.word); known {
+			set.Set(uint(i))
 		}
-		mt.sets[key] = set
 		return set
+	case pred.isConstraint:
+		set = mt.setOf(key, mt.test(*pred))
+	case pred.filter != nil:
+		set = mt.where(mt.test(*pred))
+	case isNumber(pred.key):
+		mt.addMinimums(pred.key, []uint64{pred.number})
+		return mt.sets[predicateKey{key: pred.key, number: pred.number}]
+	default:
+		set = mt.cachedSet(key)
 	}
-	l := mt.labelIndex(pred.key)
+	if set == nil {
+		set = mt.labelled(pred)
+		mt.cacheSet(key, set, mt.test(*pred))
+		// The set of a rare label is cheap to rebuild, and a request may have thousands.
+		if set.Count() <= set.Len()/64 && !pred.forbid && !pred.allowUnknown && !pred.fromBinding {
+			return set
+		}
+	}
+	mt.sets[key] = set
+	return set
+}
+
+// test is a predicate as a function, which holds on to no index.
+func (x *index) test(pred predicate) func(*inventory.Machine) bool {
+	s := &summary{knowsSpaces: x.knowsSpaces}
+	return func(m *inventory.Machine) bool { return s.evaluate(&pred, m) == met }
+}
+
+// labelled finds the machines that meet a predicate on a label.
+func (mt *matcher) labelled(pred *predicate) *bitset.BitSet {
+	set, l := mt.emptySet(), mt.labelIndex(pred.key)
 	mt.addLabelled(set, l, pred.word)
-	// The set of a rare label is cheap to rebuild, so it is not cached.
-	keep := set.Count() > set.Len()/64 || pred.forbid || pred.allowUnknown || pred.fromBinding
 	if pred.forbid {
 		set = l.known.Difference(set)
 	}
@@ -130,9 +171,6 @@ func (mt *matcher) matching(pred *predicate) *bitset.BitSet {
 	}
 	if pred.fromBinding {
 		set.InPlaceUnion(mt.withoutSpaceData())
-	}
-	if keep {
-		mt.sets[key] = set
 	}
 	return set
 }

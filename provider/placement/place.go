@@ -77,7 +77,7 @@ func (pl *placer) explain(ctx context.Context, err error) error {
 // newPlacer works out all that the searches need. It refuses what it can without them.
 func newPlacer(ctx context.Context, fleet *Fleet, before *provider.Model, draft *layout.Draft, o Options) (*placer, error) {
 	if fleet.Len() == 0 {
-		fleet = newFleet(nil, namedZones(draft.Model))
+		fleet = newFleet(nil, summarize(nil, namedZones(draft.Model)))
 	}
 	if adds := len(draft.Model.Units) > len(before.Units); adds && len(draft.Model.Applications)*len(fleet.zones) > maxVariables {
 		return nil, errTooManyVariables

@@ -64,9 +64,9 @@ func (pl *placer) findFree(patterns []string) {
 		return
 	}
 	pl.free = pl.fleet.usable.Clone()
-	for _, i := range pl.fleet.inUse {
-		if matchesAny(patterns, pl.fleet.machines[i].Name) {
-			pl.free.Set(uint(i))
+	for i := range pl.fleet.inUse.EachSet() {
+		if len(patterns) > 0 && matchesAny(patterns, pl.fleet.machines[i].Name) {
+			pl.free.Set(i)
 		}
 	}
 	pl.freeForEphemeral()

@@ -1,8 +1,6 @@
 package placement
 
 import (
-	"maps"
-	"slices"
 	"strings"
 
 	"github.com/berth-project/berth/inventory"
@@ -17,23 +15,13 @@ func inDefaultPool(m *inventory.Machine) bool {
 	return m.Pool == "" || strings.EqualFold(m.Pool, defaultPool)
 }
 
-// poolNames lists the pools that hold a machine, in order.
-func (x *index) poolNames() []string {
-	pools := map[string]bool{}
-	for _, m := range x.machines {
-		pools[m.Pool] = true
-	}
-	delete(pools, "")
-	return slices.Sorted(maps.Keys(pools))
-}
-
 // missingPool is the clash of hosts that ask for a pool which holds no machine, or nil. An empty fleet has no clash,
 // so that its refusal lists all that is needed.
 func (pl *placer) missingPool(group *hostGroup) []provider.Ask {
 	if group.pool == "" || len(group.pending) == 0 || pl.fleet.Len() == 0 {
 		return nil
 	}
-	pools := pl.fleet.pools()
+	pools := pl.fleet.pools
 	if containsFold(pools, group.pool) {
 		return nil
 	}

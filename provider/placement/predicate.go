@@ -12,6 +12,7 @@ import (
 const (
 	keyBase   constraints.Key = "base"
 	keySource constraints.Key = "source"
+	keyScope  constraints.Key = "scope"
 )
 
 // predicate is one condition on a machine.
@@ -22,6 +23,8 @@ type predicate struct {
 	forbid bool
 	// filter is set instead for an upper bound, a choice or hardware, and word is then the whole constraint.
 	filter constraints.Filter
+	// isConstraint is set if the filter is a constraint's, so that word says all that it tests.
+	isConstraint bool
 	// found is set for hardware, which no index covers. It says what a machine has instead.
 	found func(*inventory.Machine) string
 	// refusal is set, with filter, for one of LXD's rules, and says why a machine does not meet it.
@@ -77,10 +80,10 @@ func labels(m *inventory.Machine, key constraints.Key, buf *[1]string) (list []s
 }
 
 // evaluate tests one machine directly. A matcher gives the same answers for sets of machines.
-func (x *index) evaluate(pred *predicate, m *inventory.Machine) verdict {
+func (s *summary) evaluate(pred *predicate, m *inventory.Machine) verdict {
 	var holds, known bool
 	switch {
-	case pred.fromBinding && !x.knowsSpaces[m.SourceName()]:
+	case pred.fromBinding && !s.knowsSpaces[m.SourceName()]:
 		return met
 	case pred.filter != nil:
 		holds, known = pred.filter(m)
@@ -162,7 +165,7 @@ func predicatesOf(t constraints.Term) []predicate {
 	if filter := t.Filter(); filter != nil {
 		// As with a base, a machine that runs nothing yet can be given any system.
 		isOS := t.Key == constraints.OS || t.Key == constraints.OSVersion
-		pred := predicate{key: t.Key, word: t.String(), number: t.Number, filter: filter, allowUnknown: isOS}
+		pred := predicate{key: t.Key, word: t.String(), number: t.Number, filter: filter, isConstraint: true, allowUnknown: isOS}
 		if t.Key == constraints.ArchIn {
 			pred.key = constraints.Arch // so that it replaces the default architecture
 		}

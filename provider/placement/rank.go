@@ -3,7 +3,6 @@ package placement
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"github.com/berth-project/berth/inventory"
 	"github.com/berth-project/berth/provider/layout"
@@ -24,87 +23,85 @@ const tieBreakBits = 22
 // tier is the part of a machine's cost that counts for more than a host's preferences: its pool and its power control.
 func (x *index) tier(machine int) int { return int(x.cost[machine] >> tieBreakBits / inOtherPool) }
 
-// rank orders machines from the most to the least preferred, and gives each a cost that is non-decreasing in that
-// order. Small machines come first, and among those of one size, the ones with the fewest spare disks and the most
-// common tags and features. Whatever their size, machines with a GPU come later, then those outside the default pool,
-// and last those that a person must power on.
-func rank(machines []inventory.Machine) (order []int32, costs []int64) {
-	type label struct {
-		machines int
-		gpu      bool
+// rankKey orders machines from the most to the least preferred. Small machines come first, and among those of one
+// size, the ones with the fewest spare disks and the most common tags and features. Whatever their size, machines with
+// a GPU come later, then those outside the default pool, and last those that a person must power on.
+type rankKey struct {
+	size, scarcity uint32
+	mem, rootDisk  inventory.Size
+}
+
+// ranked is a machine's place in that order, in which names break ties.
+type ranked struct {
+	rankKey
+	// The name is repeated here because sorting reads it most, and a machine is seldom in the CPU's cache.
+	name string
+	slot int32
+}
+
+func compareRanked(a, b ranked) int {
+	switch {
+	case a.size != b.size:
+		return cmp.Compare(a.size, b.size)
+	case a.rankKey == b.rankKey:
+		return layout.CompareIDs(a.name, b.name)
 	}
-	labels := map[string]*label{}
-	var uses []*label
-	for i := range machines {
-		for _, names := range [2][]string{machines[i].Tags, machines[i].Features} {
-			for _, name := range names {
-				l := labels[name]
-				if l == nil {
-					l = &label{gpu: strings.Contains(strings.ToLower(name), "gpu")}
-					labels[name] = l
-				}
-				l.machines++
-				uses = append(uses, l)
-			}
-		}
+	return cmp.Or(cmp.Compare(a.scarcity, b.scarcity), cmp.Compare(a.mem, b.mem), cmp.Compare(a.rootDisk, b.rootDisk))
+}
+
+func (r *rarity) keyOf(m *inventory.Machine) rankKey {
+	size := uint32(min(unknownSize-1, uint64(m.Cores)+uint64((m.Mem+inventory.GiB/2)/inventory.GiB)))
+	if m.Cores == 0 || m.Mem == 0 {
+		size |= unknownSize
 	}
-	type key struct {
-		size, scarcity uint32
-		mem, rootDisk  inventory.Size
+	if len(m.GPUs) > 0 {
+		size |= hasGPU
 	}
-	type entry struct {
-		key
-		// The name is repeated here because sorting reads it most, and a machine is seldom in the CPU's cache.
-		name    string
-		machine int32
+	if !inDefaultPool(m) {
+		size |= inOtherPool
 	}
-	entries := make([]entry, len(machines))
-	for i := range machines {
-		m := &machines[i]
-		size := uint32(min(unknownSize-1, uint64(m.Cores)+uint64((m.Mem+inventory.GiB/2)/inventory.GiB)))
-		if m.Cores == 0 || m.Mem == 0 {
-			size |= unknownSize
-		}
-		if len(m.GPUs) > 0 {
+	if m.ManualPower() {
+		size |= manualPower
+	}
+	weight := 0
+	for name := range labelsOf(m) {
+		l, _ := r.labels.Get(name)
+		weight += r.weight(l)
+		if l.gpu {
 			size |= hasGPU
 		}
-		if !inDefaultPool(m) {
-			size |= inOtherPool
-		}
-		if m.ManualPower() {
-			size |= manualPower
-		}
-		rarity := 0
-		count := len(m.Tags) + len(m.Features)
-		for _, l := range uses[:count] {
-			rarity += len(machines) / l.machines
-			if l.gpu {
-				size |= hasGPU
-			}
-		}
-		uses = uses[count:]
-		// The number of spare disks is the high byte, so that it counts for more than rare labels.
-		scarcity := uint32(min(len(m.Disks), 255)<<24 | min(rarity, 1<<24-1))
-		entries[i] = entry{key{size, scarcity, m.Mem, m.RootDisk}, m.Name, int32(i)}
 	}
-	slices.SortFunc(entries, func(a, b entry) int {
-		switch {
-		case a.size != b.size:
-			return cmp.Compare(a.size, b.size)
-		case a.key == b.key:
-			return layout.CompareIDs(a.name, b.name)
-		}
-		return cmp.Or(cmp.Compare(a.scarcity, b.scarcity), cmp.Compare(a.mem, b.mem), cmp.Compare(a.rootDisk, b.rootDisk))
-	})
+	// The number of spare disks is the high byte, so that it counts for more than rare labels.
+	scarcity := uint32(min(len(m.Disks), 255)<<24 | min(weight, 1<<24-1))
+	return rankKey{size, scarcity, m.Mem, m.RootDisk}
+}
+
+// rank lists the slots from the most preferred machine to the least, with a cost for each.
+func (r *rarity) rank(bySlot []*inventory.Machine) (order []int32, costs []int64) {
+	entries := make([]ranked, len(bySlot))
+	for slot, m := range bySlot {
+		entries[slot] = ranked{r.keyOf(m), m.Name, int32(slot)}
+	}
+	slices.SortFunc(entries, compareRanked)
 	order, costs = make([]int32, len(entries)), make([]int64, len(entries))
-	// The low bits of a cost break ties between machines of one size.
-	tieBreak := int64(0)
+	var counter costCounter
 	for i, e := range entries {
-		if i > 0 && e.key != entries[i-1].key {
-			tieBreak++
-		}
-		order[i] = e.machine
-		costs[i] = int64(e.size)<<tieBreakBits + tieBreak
+		order[i], costs[i] = e.slot, counter.next(e.rankKey)
 	}
 	return order, costs
+}
+
+// costCounter gives costs to keys that come in order. The low bits of a cost count the different keys before it.
+type costCounter struct {
+	last     rankKey
+	tieBreak int64
+}
+
+func (c *costCounter) next(key rankKey) int64 {
+	// No machine's size is 0.
+	if key != c.last && c.last.size != 0 {
+		c.tieBreak++
+	}
+	c.last = key
+	return int64(key.size)<<tieBreakBits + c.tieBreak
 }

@@ -95,20 +95,24 @@ func (g guest) describeSize() string {
 	return size
 }
 
-// indexCapacity works out the room on each machine that has capacity, and the use of each source's quotas, with
-// what berth's instances take.
+// capacityIndex is the room on each machine that has capacity, and the use of each source's quotas, with what berth's instances take.
+type capacityIndex struct {
+	room     map[int]*room
+	members  []int // the keys of room, in order
+	quotaUse quotaUse
+}
+
 func (x *index) indexCapacity() {
-	x.room = map[int]*room{}
-	x.quotaUse = quotaUse{}
+	x.capacityIndex = capacityIndex{room: map[int]*room{}, quotaUse: quotaUse{}}
 	var guests []*inventory.Machine
-	for i, m := range x.machines {
+	for i := range x.ofLXD.EachSet() {
+		m := x.machines[i]
 		if m.Member != "" {
 			guests = append(guests, m)
 		}
-		if c := m.Capacity; c != nil {
-			x.room[i] = newRoom(c)
-			x.members = append(x.members, i)
-			x.sources[m.SourceName()].hasCapacity = true
+		if m.Capacity != nil {
+			x.room[int(i)] = newRoom(m.Capacity)
+			x.members = append(x.members, int(i))
 		}
 	}
 	for _, m := range guests {

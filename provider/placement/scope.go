@@ -6,13 +6,9 @@ import (
 	"strings"
 
 	"github.com/bits-and-blooms/bitset"
-)
 
-// source is what the index knows of one source of machines.
-type source struct {
-	zones       []bool // whether it has a machine in each
-	hasCapacity bool
-}
+	"github.com/berth-project/berth/inventory"
+)
 
 // Sources names the sources of the fleet's machines, in order.
 func (f *Fleet) Sources() []string { return slices.Sorted(maps.Keys(f.sources)) }
@@ -57,13 +53,13 @@ func (mv *modelView) scopeOf() scope {
 }
 
 // machinesInScope are those that the model could take, or run instances on, if they were free and fitted.
+// The caller must not change the set.
 func (mv *modelView) machinesInScope() *bitset.BitSet {
 	named := mv.model.Settings.Source
-	set := mv.fleet.emptySet()
-	for i, m := range mv.fleet.machines {
-		set.SetTo(uint(i), (m.Capacity != nil) == mv.scope.createsGuests && m.Member == "" && (named == "" || strings.EqualFold(m.SourceName(), named)))
-	}
-	return set
+	createsGuests := mv.scope.createsGuests
+	return mv.fleet.setOf(predicateKey{key: keyScope, value: named, forbid: createsGuests}, func(m *inventory.Machine) bool {
+		return (m.Capacity != nil) == createsGuests && m.Member == "" && (named == "" || strings.EqualFold(m.SourceName(), named))
+	})
 }
 
 // zonesInScope lists the model's zones that are among the names, or all for nil.
