@@ -46,7 +46,7 @@ var layers = []layer{
 	{"sources", "provider/source/...", "provider host"},
 	{"store", "provider/store", "access provider"},
 	{"maintenance", "provider/maintenance", "solver"},
-	{"solver", "provider/placement/... provider/maintenance/colouring", "layout"},
+	{"solver", "provider/placement/... provider/maintenance/colouring", "layout overlay"},
 	{"layout", "provider/layout/...", "provider"},
 	{"access", "provider/control/access", "provider protocol"},
 	{"provider", "provider provider/constraints provider/lifecycle provider/runbook provider/health provider/charms provider/maintenance/allowance", "profiles"},
@@ -54,6 +54,7 @@ var layers = []layer{
 	{"protocol", "agent/api trust", "profiles"},
 	{"profiles", "profiles profiles/lxdstate", "inventory"},
 	{"inventory", "inventory inventory/fleetfile", "document"},
+	{"overlay", "provider/internal/overlay", ""},
 	{"document", "document document/spelling", ""},
 }
 

@@ -115,9 +115,10 @@ func (s *Server) dispatch(ctx context.Context) error {
 	for id, st := range r.streams {
 		switch {
 		case st.machine == "":
-		case next == last && st.since < generation-1:
-		case next.Machines[id] != "":
-			r.order(st, &s.handlers)
+		case next.Admits(id):
+			if !next.SameOrders(last) || st.since >= generation-1 {
+				r.order(st, &s.handlers)
+			}
 		case st.since < generation:
 			// One that was welcomed after this read began may have joined after it too, and waits for the next.
 			st.hangUp()

@@ -172,7 +172,7 @@ func (c *Control) Leave(ctx context.Context, id string, from Process) error {
 		if err != nil {
 			return err
 		}
-		holders, err := tx.Holders()
+		holders, err := tx.HoldersOf([]string{name})
 		if err != nil {
 			return err
 		}

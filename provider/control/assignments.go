@@ -5,41 +5,81 @@ import (
 
 	"github.com/berth-project/berth/agent/api"
 	"github.com/berth-project/berth/provider"
+	"github.com/berth-project/berth/provider/internal/overlay"
 	"github.com/berth-project/berth/provider/internal/state"
 	"github.com/berth-project/berth/provider/store"
 )
 
 // Assignments is what the state wants of every agent.
 type Assignments struct {
-	revisions store.Revisions
+	mark store.Mark
 	// ByMachine leaves out the machines of which nothing is wanted.
 	ByMachine map[string]api.Assignment
-	// Machines gives the machine of each agent. An agent that is not here is locked out.
-	Machines map[string]string
+	// agents gives the id of each machine's agent, and machines the other way round.
+	agents, machines overlay.Map[string, string]
 }
 
-// Assignments returns last itself if the state has not changed since, which is cheap to find out.
+// Admits reports whether an agent still has a machine. Any other is locked out.
+func (a *Assignments) Admits(agent string) bool {
+	_, has := a.machines.Get(agent)
+	return has
+}
+
+// SameOrders reports whether it is evident that ByMachine is the same in both. The other may be nil.
+func (a *Assignments) SameOrders(other *Assignments) bool {
+	return other != nil && a.mark.Models == other.mark.Models
+}
+
+// Assignments reads only what has changed since last, which may be nil. It returns last itself if nothing has.
 func (c *Control) Assignments(ctx context.Context, last *Assignments) (*Assignments, error) {
-	return state.Read(ctx, c.db, func(tx *state.Tx) (*Assignments, error) {
-		revisions := tx.Revisions()
-		if last != nil && last.revisions == revisions {
+	return state.Read(ctx, c.db, func(tx *state.Tx) (_ *Assignments, err error) {
+		if last != nil && last.mark.Revisions == tx.Revisions() {
 			return last, nil
 		}
-		agents, err := tx.AgentLiveness()
-		if err != nil {
+		next, touched := &Assignments{}, store.Touched{Agents: store.Names{All: true}}
+		if last != nil {
+			*next = *last
+			if touched, _, err = tx.TouchedSince(last.mark); err != nil {
+				return nil, err
+			}
+		}
+		next.mark = tx.Mark()
+		if err := next.readAgents(tx, touched.Agents); err != nil {
 			return nil, err
 		}
-		next := &Assignments{revisions: revisions, Machines: make(map[string]string, len(agents))}
-		for _, agent := range agents {
-			next.Machines[agent.ID] = agent.Machine
+		if !next.SameOrders(last) {
+			next.ByMachine, err = readAssignments(tx)
 		}
-		if last != nil && last.revisions.Models == revisions.Models {
-			next.ByMachine = last.ByMachine
-			return next, nil
-		}
-		next.ByMachine, err = readAssignments(tx)
 		return next, err
 	})
+}
+
+func (a *Assignments) readAgents(tx *state.Tx, touched store.Names) error {
+	if touched.All {
+		all, err := tx.AgentLiveness()
+		agents, machines := make(map[string]string, len(all)), make(map[string]string, len(all))
+		for _, agent := range all {
+			agents[agent.Machine], machines[agent.ID] = agent.ID, agent.Machine
+		}
+		a.agents, a.machines = overlay.Of(agents), overlay.Of(machines)
+		return err
+	}
+	if !touched.Any() {
+		return nil
+	}
+	stored, err := tx.AgentsOf(touched.Distinct())
+	agents, machines := a.agents.Edit(), a.machines.Edit()
+	for _, machine := range touched.List {
+		id, _ := agents.Get(machine)
+		agents.Delete(machine)
+		machines.Delete(id)
+	}
+	for machine, agent := range stored {
+		agents.Set(machine, agent.ID)
+		machines.Set(agent.ID, machine)
+	}
+	a.agents, a.machines = agents.Done(), machines.Done()
+	return err
 }
 
 // readAssignments derives every machine's assignment from the models and the agent tasks.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/subtle"
 	"fmt"
+	"iter"
 	"reflect"
 	"strings"
 	"time"
@@ -14,7 +15,6 @@ import (
 	"github.com/berth-project/berth/provider/control/access"
 	"github.com/berth-project/berth/provider/internal/machines"
 	"github.com/berth-project/berth/provider/internal/state"
-	"github.com/berth-project/berth/provider/placement"
 	"github.com/berth-project/berth/provider/store"
 	"github.com/berth-project/berth/trust"
 )
@@ -43,9 +43,9 @@ type Admission struct {
 // Join decides on requests in one transaction.
 func (c *Control) Join(ctx context.Context, requests []JoinRequest) ([]Admission, error) {
 	return state.Write(ctx, c.db, func(tx *state.Tx) (_ []Admission, err error) {
-		batch, results := &joinBatch{tx: tx}, make([]Admission, len(requests))
+		results := make([]Admission, len(requests))
 		for i, request := range requests {
-			if results[i], err = batch.join(request); err != nil {
+			if results[i], err = join(tx, request); err != nil {
 				return nil, err
 			}
 		}
@@ -53,23 +53,13 @@ func (c *Control) Join(ctx context.Context, requests []JoinRequest) ([]Admission
 	})
 }
 
-// joinBatch is the joins of one transaction.
-type joinBatch struct {
-	tx *state.Tx
-	// These are read when a new agent first needs a machine, and kept in step.
-	fleet     *placement.Fleet  // as it was then
-	added     map[string]string // the names of the machines since, by key
-	agentless *machines.Matcher
-	joined    *joinedMachines
-}
-
 func refuse(code api.Code, format string, args ...any) (Admission, error) {
 	return Admission{Refusal: &api.Refusal{Code: code, Message: fmt.Sprintf(format, args...)}}, nil
 }
 
-func (b *joinBatch) join(request JoinRequest) (Admission, error) {
+func join(tx *state.Tx, request JoinRequest) (Admission, error) {
 	digest := trust.Digest([]byte(request.Secret))
-	token, found, err := store.Tokens.Get(b.tx.Tx, digest[:tokenIDLength])
+	token, found, err := store.Tokens.Get(tx.Tx, digest[:tokenIDLength])
 	if err != nil {
 		return Admission{}, err
 	}
@@ -81,7 +71,7 @@ func (b *joinBatch) join(request JoinRequest) (Admission, error) {
 		spent = "unknown to this server"
 	}
 	valid := spent == ""
-	agents, err := b.tx.Agents([]string{request.Agent})
+	agents, err := tx.Agents([]string{request.Agent})
 	if err != nil {
 		return Admission{}, err
 	}
@@ -98,32 +88,32 @@ func (b *joinBatch) join(request JoinRequest) (Admission, error) {
 		return refuse(api.BadToken, "the token is %s", spent)
 	default:
 		if !known {
-			result, err := b.machineFor(request, token.Terms)
+			result, err := machineFor(tx, request, token.Terms)
 			if result.Machine == "" {
 				return result, err
 			}
 			agent.Machine = result.Machine
 			// The zone, domains and tags that a machine joined with outlive its agent.
-			if terms, err = b.inheritTerms(agent.Machine, token.Terms); err != nil {
+			if terms, err = inheritTerms(tx, agent.Machine, token.Terms); err != nil {
 				return Admission{}, err
 			}
-			if err := b.tx.DeleteAgents([]string{agent.Machine}); err != nil {
+			if err := tx.DeleteAgents([]string{agent.Machine}); err != nil {
 				return Admission{}, err
 			}
-			b.tx.BumpInventoryRevision()
+			tx.NoteNewAgent(agent.Machine)
 		}
 		if isCopy(agent, from) {
 			agent = withOriginal(agent, request.Host)
 		}
 		agent.Terms, agent.Joined, agent.Issuer = terms, time.Now().UTC(), token.Issuer
 		token.Used++
-		if err := store.Tokens.Put(b.tx.Tx, token.ID, token); err != nil {
+		if err := store.Tokens.Put(tx.Tx, token.ID, token); err != nil {
 			return Admission{}, err
 		}
 	}
 	agent.ID = request.Agent
 	agent = AgentUpdate{From: from, Report: request.Report, Renewed: request.Expires, Authority: cmp.Or(request.Authority, token.Authority)}.applyTo(agent)
-	return Admission{Machine: agent.Machine, Authority: agent.Authority}, putAgents(b.tx, []access.Agent{agent}, map[string]*AgentReport{agent.ID: request.Report})
+	return Admission{Machine: agent.Machine, Authority: agent.Authority}, putAgents(tx, []access.Agent{agent}, map[string]*AgentReport{agent.ID: request.Report})
 }
 
 // mergeTerms keeps the terms that a later token leaves open.
@@ -137,69 +127,48 @@ func mergeTerms(old, token access.Terms) access.Terms {
 }
 
 // inheritTerms gives a token's terms, over those of the agent that a machine has had until now.
-func (b *joinBatch) inheritTerms(machine string, token access.Terms) (access.Terms, error) {
-	if !b.joined.hasAgent[machine] {
-		return mergeTerms(access.Terms{}, token), nil
-	}
-	former, err := b.tx.AgentsOf([]string{machine})
+func inheritTerms(tx *state.Tx, machine string, token access.Terms) (access.Terms, error) {
+	former, err := tx.AgentsOf([]string{machine})
 	return mergeTerms(former[machine].Terms, token), err
 }
 
-func (b *joinBatch) readInventory() (err error) {
-	if b.fleet, err = b.tx.Inventory(); err != nil {
-		return err
-	}
-	hasAgent, err := machines.WithAgents(b.tx)
-	b.added = map[string]string{}
-	b.agentless = machines.NewMatcher(b.fleet, func(name string) bool { return !hasAgent[name] })
-	b.joined = newJoinedMachines(b.fleet, hasAgent)
-	return err
-}
-
-// storedName spells a name as the inventory does. It is empty if no machine has the name.
-func (b *joinBatch) storedName(name string) string {
-	m, _ := b.fleet.Machine(name)
-	return cmp.Or(m.Name, b.added[inventory.NameKey(name)])
-}
-
 // machineFor names a new agent's machine: the one that its token is for, else one that it evidently is, else a new one.
-func (b *joinBatch) machineFor(request JoinRequest, terms access.Terms) (Admission, error) {
-	if b.fleet == nil {
-		if err := b.readInventory(); err != nil {
-			return Admission{}, err
-		}
+func machineFor(tx *state.Tx, request JoinRequest, terms access.Terms) (Admission, error) {
+	directory, err := tx.Directory()
+	if err != nil {
+		return Admission{}, err
 	}
 	name := terms.Machine
 	if name == "" {
-		found, err := b.recognize(request, terms.Adopt)
+		found, err := recognize(tx, directory, request, terms.Adopt)
 		if err != nil || found.Refusal != nil {
 			return found, err
 		}
 		name = found.Machine
 	}
 	if name == "" {
-		name = b.unusedName(request)
+		name = unusedName(directory, request)
 	}
-	if b.storedName(name) == "" {
-		if b.fleet.Len()+len(b.added) >= inventory.MaxMachines {
-			return refuse(api.Denied, "%v", inventory.ErrTooManyMachines)
-		}
-		b.added[inventory.NameKey(name)] = name
+	if m, known := directory.Machine(name); known {
+		return Admission{Machine: m.Name}, nil
 	}
-	name = b.storedName(name)
-	b.agentless.Exclude(name)
+	if directory.Len() >= inventory.MaxMachines {
+		return refuse(api.Denied, "%v", inventory.ErrTooManyMachines)
+	}
 	return Admission{Machine: name}, nil
 }
 
 // recognize finds the stored machine that a host is. Its answer is zero if there is none.
-func (b *joinBatch) recognize(request JoinRequest, adopt bool) (Admission, error) {
-	found, err := b.joined.recognize(b.tx, request, adopt)
+func recognize(tx *state.Tx, directory state.Directory, request JoinRequest, adopt bool) (Admission, error) {
+	found, err := recognizeJoined(tx, directory, request, adopt)
 	if err != nil || found != (Admission{}) {
 		return found, err
 	}
-	name := b.agentless.Find(&request.Report.machine, request.Addresses)
+	name := machines.Recognize(&request.Report.machine, request.Addresses, func(clue inventory.Clue) iter.Seq[*inventory.Machine] {
+		return directory.WithClue(clue, func(name string) bool { return !directory.HasAgent(name) })
+	})
 	// The match rests on what the host says of itself. Making it a new machine instead could give one machine out twice.
-	if m, known := b.fleet.Machine(name); known && !adopt && needsAdopt(&m) {
+	if m, known := directory.Machine(name); known && !adopt && needsAdopt(&m) {
 		return refuse(api.Denied, "this host looks like machine %s, which a model holds or a source controls: "+
 			"join with a token from berth token --machine %[1]s, or from berth token --adopt", name)
 	}
@@ -210,9 +179,9 @@ func (b *joinBatch) recognize(request JoinRequest, adopt bool) (Admission, error
 func needsAdopt(m *inventory.Machine) bool { return m.Model != "" || m.Controlled() }
 
 // unusedName is the host's own name or, if a machine has that, the same with a part of its agent's id.
-func (b *joinBatch) unusedName(request JoinRequest) string {
+func unusedName(directory state.Directory, request JoinRequest) string {
 	name := request.Report.machine.Name
-	for seed := request.Agent; b.storedName(name) != ""; seed = trust.Digest([]byte(seed)) {
+	for seed := request.Agent; directory.Has(name); seed = trust.Digest([]byte(seed)) {
 		name = fmt.Sprintf("%.50s-%.6s", request.Report.machine.Name, seed)
 	}
 	return name

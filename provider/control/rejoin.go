@@ -9,75 +9,35 @@ import (
 	"github.com/berth-project/berth/inventory"
 	"github.com/berth-project/berth/provider/control/access"
 	"github.com/berth-project/berth/provider/internal/state"
-	"github.com/berth-project/berth/provider/placement"
 )
 
-// joinedMachines recognizes a host that has lost its key among the machines that have an agent.
-type joinedMachines struct {
-	fleet    *placement.Fleet
-	hasAgent map[string]bool
-	byCard   map[inventory.MAC]*inventory.Machine
-	// sharers has the further machines with a MAC address, of which most have none.
-	sharers map[inventory.MAC][]*inventory.Machine
-}
-
-func newJoinedMachines(fleet *placement.Fleet, hasAgent map[string]bool) *joinedMachines {
-	j := &joinedMachines{
-		fleet: fleet, hasAgent: hasAgent,
-		byCard: make(map[inventory.MAC]*inventory.Machine, len(hasAgent)), sharers: map[inventory.MAC][]*inventory.Machine{},
-	}
-	var macs []inventory.MAC
-	for m := range fleet.All() {
-		if !hasAgent[m.Name] {
-			continue
-		}
-		macs = m.MACsIn(macs)
-		for _, mac := range macs {
-			if j.byCard[mac] == nil {
-				j.byCard[mac] = m
-			} else {
-				j.sharers[mac] = append(j.sharers[mac], m)
-			}
-		}
-	}
-	return j
-}
-
-// suspects names the machines that a host may be, by its name and its cards.
-func (j *joinedMachines) suspects(host *inventory.Machine) (names []string) {
-	if m, _ := j.fleet.Machine(host.Name); j.hasAgent[m.Name] {
+// suspects names the machines with an agent that a host may be, by its name and its cards.
+func suspects(directory state.Directory, host *inventory.Machine) (names []string) {
+	if m, _ := directory.Machine(host.Name); directory.HasAgent(m.Name) {
 		names = append(names, m.Name)
 	}
-	var crowd []*inventory.Machine
-	hasOwnCard := false
-	for _, mac := range host.MACs() {
-		if len(j.sharers[mac]) >= inventory.MaxSharers {
-			crowd = append(slices.Clip(j.sharers[mac]), j.byCard[mac])
-			continue
+	var crowded []inventory.Clue
+	cards := host.CardClues()
+	for _, card := range cards {
+		var sharers []string
+		for m := range directory.WithClue(card, directory.HasAgent) {
+			sharers = append(sharers, m.Name)
+			if len(sharers) > inventory.MaxSharers {
+				crowded, sharers = append(crowded, card), nil
+				break
+			}
 		}
-		hasOwnCard = true
-		if first := j.byCard[mac]; first != nil {
-			names = append(names, first.Name)
-		}
-		for _, m := range j.sharers[mac] {
+		names = append(names, sharers...)
+	}
+	if len(cards) > 0 && len(crowded) == len(cards) {
+		// Only their agents' records can tell a host from its clones, and reading all would slow every join.
+		isHeld := func(name string) bool { return directory.IsHeld(name) && directory.HasAgent(name) }
+		for m := range directory.WithClue(crowded[len(crowded)-1], isHeld) {
 			names = append(names, m.Name)
 		}
-	}
-	if !hasOwnCard {
-		names = append(names, j.heldAmong(crowd)...)
 	}
 	slices.Sort(names)
 	return slices.Compact(names)
-}
-
-// heldAmong names those of some clones that a model holds. Only their agents' records can tell a host from them, and reading all would slow every join.
-func (j *joinedMachines) heldAmong(clones []*inventory.Machine) (names []string) {
-	for _, clone := range clones {
-		if m, _ := j.fleet.Machine(clone.Name); m.Model != "" {
-			names = append(names, m.Name)
-		}
-	}
-	return names
 }
 
 // lookalike is a machine with an agent that a joining host may be.
@@ -134,10 +94,10 @@ func (l *lookalike) replaceable(host api.Host, adopt bool) bool {
 	return l.proven && l.sameName || adopt && l.guarded()
 }
 
-// recognize makes a host the machine that it was, or refuses it if that is in doubt and the machine is guarded.
+// recognizeJoined makes a host that has lost its key the machine that it was, or refuses it if that is in doubt and the machine is guarded.
 // Its answer is zero if the host may be a new machine.
-func (j *joinedMachines) recognize(tx *state.Tx, request JoinRequest, adopt bool) (Admission, error) {
-	names := j.suspects(&request.Report.machine)
+func recognizeJoined(tx *state.Tx, directory state.Directory, request JoinRequest, adopt bool) (Admission, error) {
+	names := suspects(directory, &request.Report.machine)
 	if len(names) == 0 {
 		return Admission{}, nil
 	}
@@ -147,7 +107,7 @@ func (j *joinedMachines) recognize(tx *state.Tx, request JoinRequest, adopt bool
 	}
 	var found []lookalike
 	for _, name := range names {
-		m, _ := j.fleet.Machine(name)
+		m, _ := directory.Machine(name)
 		if l, alike := compare(request, m, agents[name]); alike {
 			found = append(found, l)
 		}

@@ -134,6 +134,9 @@ func (f *Fleet) WithHolders(holders map[string]string) *Fleet {
 	return &changed
 }
 
+// WithoutHolders returns the fleet with no machine held.
+func (f *Fleet) WithoutHolders() *Fleet { return &Fleet{index: f.index, held: f.emptySet()} }
+
 func (x *index) find(name string) (int, bool) {
 	slot, known := x.slots.Get(inventory.NameKey(name))
 	if !known {
@@ -182,6 +185,12 @@ func (f *Fleet) Len() int { return len(f.machines) }
 func (f *Fleet) Has(name string) bool {
 	_, known := f.find(name)
 	return known
+}
+
+// IsHeld reports whether a model holds the machine of that name.
+func (f *Fleet) IsHeld(name string) bool {
+	i, known := f.find(name)
+	return known && f.held.Test(uint(i))
 }
 
 func (f *Fleet) listed(i int) inventory.Machine {

@@ -71,6 +71,16 @@ func (tx *Tx) AgentLiveness() ([]AgentSummary, error) {
 	return agents, nil
 }
 
+// MachinesWithAgents gives the names of the machines that have an agent.
+func (tx *Tx) MachinesWithAgents() (map[string]bool, error) {
+	agents, err := tx.AgentLiveness()
+	hasAgent := make(map[string]bool, len(agents))
+	for _, agent := range agents {
+		hasAgent[agent.Machine] = true
+	}
+	return hasAgent, err
+}
+
 // PutAgents makes each agent its machine's only one. Of two for one machine, the later is kept.
 func (tx *Tx) PutAgents(agents []access.Agent) error {
 	latest := make(map[string]access.Agent, len(agents))
@@ -97,8 +107,13 @@ func (tx *Tx) PutAgents(agents []access.Agent) error {
 	return nil
 }
 
-// BumpInventoryRevision gives the inventory a new revision, so that servers read again which machine each agent has.
-func (tx *Tx) BumpInventoryRevision() { tx.revisions.Inventory = newRevision() }
+// NoteNewAgent must go with PutAgents where a machine gets an agent that it did not have, so that servers learn of it.
+func (tx *Tx) NoteNewAgent(machine string) { tx.touchAgents(machine) }
+
+func (tx *Tx) touchAgents(machines ...string) {
+	tx.journal.touched.Agents.add(machines...)
+	tx.revisions.Inventory = newRevision()
+}
 
 // DeleteAgents locks out the agents of some machines.
 func (tx *Tx) DeleteAgents(machines []string) error {
@@ -116,5 +131,6 @@ func (tx *Tx) DeleteAgents(machines []string) error {
 	if _, err := tx.deleteNamed("agents", "machine", machines); err != nil {
 		return fmt.Errorf("cannot remove the agents: %w", err)
 	}
+	tx.touchAgents(machines...)
 	return nil
 }

@@ -145,11 +145,19 @@ func (tx *Tx) PutRecords(records []inventory.Record) error {
 	if err != nil {
 		return err
 	}
+	derived, err := tx.uncountStored(names)
+	if err != nil {
+		return err
+	}
+	for _, record := range latest {
+		derived.count(new(record.Reconcile()), 1)
+	}
 	_, err = tx.insert("machines", machineColumns, values,
 		`ON CONFLICT (name) DO UPDATE SET overrides = excluded.overrides, marks = excluded.marks, reports = excluded.reports`)
-	if err != nil {
+	if err := cmp.Or(err, tx.writeDerived(derived)); err != nil {
 		return fmt.Errorf("cannot store the machines: %w", err)
 	}
+	tx.journal.touched.Records.add(names...)
 	tx.revisions.Inventory = newRevision()
 	return nil
 }
@@ -158,7 +166,7 @@ func (tx *Tx) PutRecords(records []inventory.Record) error {
 // model holds any of them, it removes none and returns provider.ErrHeld.
 func (tx *Tx) DeleteMachines(names []string) error {
 	names = validNames(names)
-	holders, err := tx.holdersOf(names)
+	holders, err := tx.HoldersOf(names)
 	if err != nil {
 		return err
 	}
@@ -167,11 +175,16 @@ func (tx *Tx) DeleteMachines(names []string) error {
 			return fmt.Errorf("cannot remove machine %q: %w (%s)", name, provider.ErrHeld, model)
 		}
 	}
-	deleted, err := tx.deleteNamed("machines", "name", names)
+	derived, err := tx.uncountStored(names)
 	if err != nil {
+		return err
+	}
+	deleted, err := tx.deleteNamed("machines", "name", names)
+	if err := cmp.Or(err, tx.writeDerived(derived)); err != nil {
 		return fmt.Errorf("cannot remove the machines: %w", err)
 	}
 	if deleted > 0 {
+		tx.journal.touched.Records.add(names...)
 		tx.revisions.Inventory = newRevision()
 	}
 	return tx.DeleteAgents(names)

@@ -16,7 +16,8 @@ func (tx *Tx) Holders() (map[string]string, error) {
 	return collectHolders(func(visit func([]string) error) error { return tx.each(selectHolders, nil, visit) })
 }
 
-func (tx *Tx) holdersOf(machines []string) (map[string]string, error) {
+// HoldersOf is Holders, for some machines.
+func (tx *Tx) HoldersOf(machines []string) (map[string]string, error) {
 	return collectHolders(func(visit func([]string) error) error {
 		return tx.eachNamed(selectHolders+` WHERE machine IN `, machines, visit)
 	})
@@ -52,13 +53,14 @@ func (tx *Tx) reserve(m *provider.Model, gains map[string]int) error {
 	if err := tx.claim(m, wanted); err != nil {
 		return err
 	}
+	tx.journal.touched.Reservations.add(slices.Concat(wanted, freed)...)
 	_, err := tx.deleteNamed("reservations", "machine", freed)
 	return err
 }
 
 // claim reserves all of the machines or none. Writers take turns, so none is taken between the read and the write.
 func (tx *Tx) claim(m *provider.Model, machines []string) error {
-	holders, err := tx.holdersOf(machines)
+	holders, err := tx.HoldersOf(machines)
 	if err != nil {
 		return err
 	}
@@ -78,7 +80,14 @@ func (tx *Tx) claim(m *provider.Model, machines []string) error {
 
 // freeAll frees every machine of some models.
 func (tx *Tx) freeAll(models []string) error {
-	_, err := tx.deleteNamed("reservations", "model", models)
+	err := tx.eachNamed(`SELECT machine FROM reservations WHERE model IN `, models, func(row []string) error {
+		tx.journal.touched.Reservations.add(row[0])
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	_, err = tx.deleteNamed("reservations", "model", models)
 	return err
 }
 

@@ -184,7 +184,8 @@ func (t table) subsetOf(known table) bool {
 // rebuild shows that every restored row can be read, and makes the
 // reservations, summaries and revisions that follow from them.
 func (tx *Tx) rebuild() error {
-	if _, err := tx.Machines(); err != nil {
+	tx.journal.touched.add(touchedAll)
+	if err := tx.deriveFromMachines(); err != nil {
 		return err
 	}
 	if _, err := tx.Profiles(); err != nil {

@@ -121,7 +121,23 @@ func (s *Store) migrate(ctx context.Context) error {
 	if _, err := migrator.Up(ctx); err != nil {
 		return errors.Join(ctx.Err(), fmt.Errorf("cannot migrate: %w", err))
 	}
-	_, err = s.db.ExecContext(ctx, d.bind(`INSERT INTO revisions (id, inventory, models) VALUES (1, ?, ?) ON CONFLICT DO NOTHING`),
-		newRevision(), newRevision())
-	return err
+	return s.complete(ctx)
+}
+
+// complete works out what follows from the machines, with today's types, and gives the state its revisions.
+func (s *Store) complete(ctx context.Context) error {
+	begun, err := s.db.BeginTx(ctx, nil)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = begun.Rollback() }()
+	tx := &Tx{ctx: ctx, sql: begun, dialect: s.database.dialect()}
+	if err := tx.deriveFromMachines(); err != nil {
+		return fmt.Errorf("cannot migrate: %w", err)
+	}
+	err = tx.execUnlogged(`INSERT INTO revisions (id, inventory, models) VALUES (1, ?, ?) ON CONFLICT DO NOTHING`, newRevision(), newRevision())
+	if err != nil {
+		return err
+	}
+	return begun.Commit()
 }

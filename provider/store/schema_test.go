@@ -33,7 +33,7 @@ func TestSchemaVersionIsTheLastMigration(t *testing.T) {
 }
 
 func TestEveryTableIsBackedUpOrRebuilt(t *testing.T) {
-	known := []string{"sqlite_sequence", versionTable, "revisions", "reservations", "servers", "connections"}
+	known := []string{"sqlite_sequence", versionTable, "revisions", "journal", "machine_links", "census", "reservations", "servers", "connections"}
 	for _, table := range backedUp {
 		known = append(known, table.Name)
 	}

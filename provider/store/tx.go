@@ -25,6 +25,7 @@ type Tx struct {
 	dialect   *dialect
 	models    *modelCache
 	revisions Revisions
+	journal   *txJournal
 	writes    []access.Write // for the log of changes
 	// wroteOptions is set once a model's applications or its head have changed.
 	wroteOptions bool
@@ -70,7 +71,10 @@ func (s *Store) Update(ctx context.Context, write func(*Tx) error) error {
 }
 
 func (tx *Tx) commit(before Revisions) error {
-	if tx.revisions != before {
+	if tx.revisions != before && tx.cannotWrite == nil {
+		if err := tx.writeJournal(); err != nil {
+			return err
+		}
 		if err := tx.exec(`UPDATE revisions SET inventory = ?, models = ?`, tx.revisions.Inventory, tx.revisions.Models); err != nil {
 			return err
 		}
@@ -133,6 +137,7 @@ func (s *Store) begin(ctx, lifetime context.Context, write bool) (_ *Tx, end fun
 		end()
 		return nil, nil, err
 	}
+	tx.journal = &txJournal{base: tx.revisions}
 	return tx, end, nil
 }
 

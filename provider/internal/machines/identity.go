@@ -27,21 +27,21 @@ func Identify(tx *state.Tx, fleet *placement.Fleet, reports []inventory.Machine)
 
 // matchJoined renames the unknown machines that an agent has joined under another name.
 func matchJoined(tx *state.Tx, fleet *placement.Fleet, reports []inventory.Machine, names []string) error {
-	joined, err := WithAgents(tx)
+	joined, err := tx.MachinesWithAgents()
 	if err != nil || len(joined) == 0 {
 		return err
 	}
-	matcher := NewMatcher(fleet, func(name string) bool { return joined[name] })
 	for _, name := range names {
-		matcher.Exclude(name)
+		delete(joined, name)
 	}
+	withClue := indexClues(fleet, joined)
 	claims := map[string][]int{}
 	for i, name := range names {
 		if fleet.Has(name) {
 			continue
 		}
 		// A machine that a source controls is known by its id there.
-		if m, found := fleet.Machine(matcher.Find(&reports[i], nil)); found && (!m.Controlled() || !reports[i].Controlled()) {
+		if m, found := fleet.Machine(Recognize(&reports[i], nil, withClue)); found && (!m.Controlled() || !reports[i].Controlled()) {
 			claims[m.Name] = append(claims[m.Name], i)
 		}
 	}

@@ -44,7 +44,7 @@ func normalize(machines []inventory.Machine) error {
 
 // List answers a query.
 func List(tx *state.Tx, query provider.MachineQuery) (*provider.MachineList, error) {
-	fleet, err := tx.Fleet(query.Names...)
+	fleet, err := fleetFor(tx, query)
 	if err != nil {
 		return nil, err
 	}
@@ -53,6 +53,13 @@ func List(tx *state.Tx, query provider.MachineQuery) (*provider.MachineList, err
 	}
 	machines, notices := fleet.Match(query)
 	return &provider.MachineList{Machines: machines, Notices: notices}, markTaken(tx, machines)
+}
+
+func fleetFor(tx *state.Tx, query provider.MachineQuery) (*placement.Fleet, error) {
+	if len(query.Names) == 0 {
+		return tx.Fleet()
+	}
+	return tx.FleetWith(query.Names, 0)
 }
 
 // markTaken fills in Taken. It reads only the models that hold a machine which something else may have.

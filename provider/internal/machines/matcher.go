@@ -1,85 +1,44 @@
 package machines
 
 import (
+	"iter"
 	"slices"
 
 	"github.com/berth-project/berth/inventory"
-	"github.com/berth-project/berth/provider/internal/state"
 	"github.com/berth-project/berth/provider/placement"
 )
 
-// Matcher finds the machine that an agent and another source both report, under whatever names.
-type Matcher struct {
-	byClue   map[clue][]*inventory.Machine
-	excluded map[string]bool
-}
+// ClueLookup visits the machines that have a clue.
+type ClueLookup func(inventory.Clue) iter.Seq[*inventory.Machine]
 
-// clue is a MAC address, or a kind and a text in lower case.
-type clue struct {
-	mac        inventory.MAC
-	kind, text string
-}
-
-func textClues(kind string, texts ...string) (clues []clue) {
-	for _, text := range texts {
-		if text != "" {
-			clues = append(clues, clue{kind: kind, text: inventory.NameKey(text)})
-		}
-	}
-	return clues
-}
-
-func cardClues(m *inventory.Machine) (clues []clue) {
-	for _, mac := range m.MACs() {
-		clues = append(clues, clue{mac: mac})
-	}
-	return clues
-}
-
-func hostClues(m *inventory.Machine) []clue {
-	return textClues("host", m.Name, m.Address, inventory.ManualHost(m.InstanceID))
-}
-
-// WithAgents gives the names of the machines that have an agent.
-func WithAgents(tx *state.Tx) (map[string]bool, error) {
-	agents, err := tx.AgentLiveness()
-	hasAgent := make(map[string]bool, len(agents))
-	for _, agent := range agents {
-		hasAgent[agent.Machine] = true
-	}
-	return hasAgent, err
-}
-
-// NewMatcher indexes the machines whose names pass a test.
-func NewMatcher(fleet *placement.Fleet, wanted func(name string) bool) *Matcher {
-	matcher := &Matcher{byClue: map[clue][]*inventory.Machine{}, excluded: map[string]bool{}}
+// indexClues indexes the machines of some names.
+func indexClues(fleet *placement.Fleet, wanted map[string]bool) ClueLookup {
+	byClue := map[inventory.Clue][]*inventory.Machine{}
 	for m := range fleet.All() {
-		if !wanted(m.Name) {
+		if !wanted[m.Name] {
 			continue
 		}
-		clues := slices.Concat(cardClues(m), textClues("name", m.Name), hostClues(m))
-		if label, qualified := inventory.HostLabel(m.Name); qualified {
-			clues = append(clues, textClues("label", label)...)
-		}
-		for _, c := range clues {
-			matcher.byClue[c] = append(matcher.byClue[c], m)
+		for _, clue := range m.Clues() {
+			byClue[clue] = append(byClue[clue], m)
 		}
 	}
-	return matcher
+	return func(clue inventory.Clue) iter.Seq[*inventory.Machine] { return slices.Values(byClue[clue]) }
 }
 
-// Find names the one machine that the best clue points to, if there is one. MAC addresses are
-// the best clue, and where both sides know them they can also rule out a machine of the same name.
-func (x *Matcher) Find(m *inventory.Machine, addresses []string) string {
-	short := textClues("label", m.Name)
+// Recognize finds the machine that an agent and another source both report, under whatever names: the one machine
+// that the best clue points to, if there is one. MAC addresses are the best clue, and where both sides know them they
+// can also rule out a machine of the same name.
+func Recognize(m *inventory.Machine, addresses []string, withClue ClueLookup) string {
+	short := inventory.TextClues(inventory.LabelClue, m.Name)
 	if label, qualified := inventory.HostLabel(m.Name); qualified {
-		short = textClues("name", label)
+		short = inventory.TextClues(inventory.NameClue, label)
 	}
-	for _, clues := range [][]clue{cardClues(m), textClues("name", m.Name), append(hostClues(m), textClues("host", addresses...)...), short} {
+	hosts := append(m.HostClues(), inventory.TextClues(inventory.HostClue, addresses...)...)
+	for _, clues := range [][]inventory.Clue{m.CardClues(), inventory.TextClues(inventory.NameClue, m.Name), hosts, short} {
 		var found []string
-		for _, c := range clues {
-			for _, other := range x.byClue[c] {
-				if !x.excluded[other.Name] && !slices.Contains(found, other.Name) && inventory.CompareCards(m, other) != inventory.OtherCards {
+		for _, clue := range clues {
+			for other := range withClue(clue) {
+				if !slices.Contains(found, other.Name) && inventory.CompareCards(m, other) != inventory.OtherCards {
 					found = append(found, other.Name)
 				}
 				if len(found) > 1 {
@@ -93,6 +52,3 @@ func (x *Matcher) Find(m *inventory.Machine, addresses []string) string {
 	}
 	return ""
 }
-
-// Exclude keeps a machine from being found again.
-func (x *Matcher) Exclude(name string) { x.excluded[name] = true }

@@ -15,10 +15,31 @@ import (
 
 // Status judges a model by all that is known of its machines and units.
 func Status(tx *state.Tx, model string) (*provider.Plan, error) {
+	// In a large fleet, the neighbours of a small model's machines nearly always show that each host has a spare.
+	for _, neighbours := range []int{32, 256} {
+		snap, err := tx.PartSnapshot(model, neighbours)
+		if err != nil {
+			return nil, err
+		}
+		status, err := statusOn(tx, snap)
+		if err != nil || !snap.Fleet.IsPart() {
+			return status, err
+		}
+		if snap.Fleet.NeededWhole() {
+			break
+		}
+		if len(status.Verdict.NoSpare) == 0 {
+			return status, nil
+		}
+	}
 	snap, err := tx.Snapshot(model)
 	if err != nil {
 		return nil, err
 	}
+	return statusOn(tx, snap)
+}
+
+func statusOn(tx *state.Tx, snap state.Snapshot) (*provider.Plan, error) {
 	if err := snap.MustExist(); err != nil {
 		return nil, err
 	}

@@ -7,6 +7,7 @@ import (
 	"github.com/berth-project/berth/profiles"
 	"github.com/berth-project/berth/provider"
 	"github.com/berth-project/berth/provider/health"
+	"github.com/berth-project/berth/provider/layout/former"
 	"github.com/berth-project/berth/provider/placement"
 	"github.com/berth-project/berth/provider/store"
 )
@@ -37,17 +38,27 @@ func (db *DB) Snapshot(ctx context.Context, model string) (Snapshot, error) {
 
 // Snapshot reads a model, and the fleet to plan it on.
 func (tx *Tx) Snapshot(model string) (Snapshot, error) {
+	return tx.snapshotOn(model, func(m *provider.Model) (*placement.Fleet, error) {
+		if tx.given == nil {
+			return tx.Fleet()
+		}
+		return tx.Fleet(former.Machines(m.Holding())...)
+	})
+}
+
+// PartSnapshot is Snapshot with the fleet that FleetWith gives for the model's machines.
+func (tx *Tx) PartSnapshot(model string, neighbours int) (Snapshot, error) {
+	return tx.snapshotOn(model, func(m *provider.Model) (*placement.Fleet, error) {
+		return tx.FleetWith(former.Machines(m.Holding()), neighbours)
+	})
+}
+
+func (tx *Tx) snapshotOn(model string, fleetFor func(*provider.Model) (*placement.Fleet, error)) (Snapshot, error) {
 	snap, err := tx.ModelSnapshot(model)
 	if err != nil {
 		return snap, err
 	}
-	var held []string
-	if tx.given != nil {
-		for _, h := range snap.Model.Holding() {
-			held = append(held, h.Machine)
-		}
-	}
-	if snap.Fleet, err = tx.Fleet(held...); err != nil || tx.Empty() {
+	if snap.Fleet, err = fleetFor(snap.Model); err != nil || tx.Empty() {
 		return snap, err
 	}
 	snap.Revisions = tx.Revisions()

@@ -147,6 +147,6 @@ func (tx *Tx) writeModel(before, after *provider.Model, diff *store.ModelDiff) (
 	if err := tx.DeleteMachines(deletedGuests); err != nil {
 		return err
 	}
-	tx.cache.changeHolders(was.Models, tx.Revisions().Models, holders)
+	tx.cache.changeHolders(was, tx.Mark(), holders)
 	return nil
 }
