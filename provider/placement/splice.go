@@ -100,7 +100,8 @@ func (s *splice) renumber(old []int32, length int) []int32 {
 		// Slots that are close often have numbers in one run.
 		if uint(int(number)-r.from) >= uint(r.length) {
 			var found bool
-			if r, found = s.runOf(int(number)); !found {
+			r, found = s.runOf(int(number))
+			if !found {
 				next[i] = noMachine
 				continue
 			}
