@@ -20,7 +20,7 @@ func (f *Fleet) WithMachines(machines []inventory.Machine, removed []string) *Fl
 	if len(machines)+len(removed) == 0 {
 		return f
 	}
-	u := newUpdate(f.index, machines, removed)
+	u := newIndexUpdate(f.index, machines, removed)
 	changed := *f
 	isHeld := func(m *inventory.Machine) bool {
 		_, held := f.holders.Get(inventory.NameKey(m.Name))
@@ -35,16 +35,16 @@ func (f *Fleet) WithMachines(machines []inventory.Machine, removed []string) *Fl
 	return &changed
 }
 
-// update makes the next version of an index.
-type update struct {
+// indexUpdate makes the next version of an index.
+type indexUpdate struct {
 	old, next *index
 	changes   []machineChange
 	// slots counts the next version's, and size its machines.
 	slots, size int
 }
 
-func newUpdate(old *index, machines []inventory.Machine, removed []string) *update {
-	u := &update{old: old, slots: len(old.numbers)}
+func newIndexUpdate(old *index, machines []inventory.Machine, removed []string) *indexUpdate {
+	u := &indexUpdate{old: old, slots: len(old.numbers)}
 	now := make(map[string]*inventory.Machine, len(machines)+len(removed))
 	for _, name := range removed {
 		now[inventory.NameKey(name)] = nil
@@ -81,10 +81,10 @@ func newUpdate(old *index, machines []inventory.Machine, removed []string) *upda
 }
 
 // maxSpliced is how many machines a splice may put. Indexing afresh is quicker for more.
-func (u *update) maxSpliced() int { return 16 + u.size/16 }
+func (u *indexUpdate) maxSpliced() int { return 16 + u.size/16 }
 
 // splice ranks the machines that have changed, and those whose labels now weigh differently. It is nil if it is better to index afresh.
-func (u *update) splice() *splice {
+func (u *indexUpdate) splice() *splice {
 	old, next := u.old, u.next
 	if len(u.changes) > u.maxSpliced() || u.slots > 2*u.size || roundedSize(u.size) != old.rarity.fleetSize || !slices.Equal(old.zones, next.zones) {
 		return nil
@@ -125,7 +125,7 @@ func (u *update) splice() *splice {
 	return newSplice(len(old.machines), taken, puts)
 }
 
-func (u *update) rebuild() *index {
+func (u *indexUpdate) rebuild() *index {
 	bySlot := make([]*inventory.Machine, u.slots)
 	for slot, number := range u.old.numbers {
 		if number != noMachine {
@@ -138,7 +138,7 @@ func (u *update) rebuild() *index {
 	return newFleet(slices.DeleteFunc(bySlot, func(m *inventory.Machine) bool { return m == nil }), u.next.summary).index
 }
 
-func (u *update) apply(s *splice) *index {
+func (u *indexUpdate) apply(s *splice) *index {
 	old, next := u.old, u.next
 	next.machines = spliceColumn(s, old.machines, func(p put) *inventory.Machine { return p.machine })
 	next.zone = spliceColumn(s, old.zone, func(p put) int32 { return next.zoneOfSpelling[p.machine.Zone] })
@@ -169,7 +169,7 @@ func (u *update) apply(s *splice) *index {
 	return next
 }
 
-func (u *update) numbers(s *splice) []int32 {
+func (u *indexUpdate) numbers(s *splice) []int32 {
 	old := u.old.numbers
 	if s.inPlace && len(old) == u.slots && !slices.ContainsFunc(s.puts, func(p put) bool { return int(old[p.slot]) != p.number }) {
 		return old
@@ -182,7 +182,7 @@ func (u *update) numbers(s *splice) []int32 {
 }
 
 // costs shifts those of each run by one amount, since no key appears or disappears within it.
-func (u *update) costs(s *splice) []int64 {
+func (u *indexUpdate) costs(s *splice) []int64 {
 	old := u.old
 	var counter costCounter
 	shifts, ofPuts := make([]int64, len(s.runs)), make(map[int]int64, len(s.puts))
@@ -216,7 +216,7 @@ func (u *update) costs(s *splice) []int64 {
 
 // carryDomains gives the next version an index of one kind of domain, unless a domain has come or gone.
 // It is then built afresh when it is needed.
-func (u *update) carryDomains(s *splice, old *domainIndex) {
+func (u *indexUpdate) carryDomains(s *splice, old *domainIndex) {
 	next, d := u.next, *old
 	if d.kind == inventory.KindZone {
 		d.Of = next.zone
@@ -238,7 +238,7 @@ func (u *update) carryDomains(s *splice, old *domainIndex) {
 }
 
 // spellingsAfter counts the machines of each spelling again. It is nil if the spellings are no longer the same.
-func (u *update) spellingsAfter(d *domainIndex) *spellings {
+func (u *indexUpdate) spellingsAfter(d *domainIndex) *spellings {
 	sp := *d.spellings
 	sp.machines = slices.Clone(sp.machines)
 	count := func(x *index, m *inventory.Machine, gain int32) (physical string, known bool) {
