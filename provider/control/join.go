@@ -63,7 +63,7 @@ func join(tx *state.Tx, request JoinRequest) (Admission, error) {
 	if err != nil {
 		return Admission{}, err
 	}
-	spent, err := whySpent(b.tx, token)
+	spent, err := whySpent(tx, token)
 	if err != nil {
 		return Admission{}, err
 	}
