@@ -91,6 +91,8 @@ func (s *session) Configure(ctx context.Context, request framework.ConfigureRequ
 	}
 	if err != nil {
 		response.Diagnostics.AddError("Cannot reach berth", err.Error())
+	} else if notice := remote.RenewalNotice(config, s.berth); notice != "" {
+		response.Diagnostics.AddWarning("The credentials for berth should be renewed", notice)
 	}
 }
 

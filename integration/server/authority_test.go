@@ -37,6 +37,8 @@ func TestRotationOnTwoServers(t *testing.T) {
 	on, off, late := newHost(t, "on"), newHost(t, "off"), newHost(t, "late")
 	expect(t, on.agent(t, one.Token(t), "join"), 0)
 	expect(t, off.agent(t, one.Token(t), "join"), 0)
+	again := newHost(t, "again")
+	expect(t, again.agent(t, one.Token(t), "join"), 0)
 	on.run(t)
 	ops, early, unused := admin(t, one, "ops"), one.Token(t), one.Token(t)
 	awaitBehind := func(want ...string) {
@@ -51,6 +53,8 @@ func TestRotationOnTwoServers(t *testing.T) {
 	expect(t, through(t, two, ops, "machines"), 0, "rotated", "berth credentials renew")
 	expect(t, late.agent(t, early, "join"), 0)
 	late.run(t)
+	expect(t, again.agent(t, one.Token(t), "join"), 0)
+	again.run(t)
 	awaitBehind("off")
 
 	expect(t, through(t, two, ops, "authority", "retire", "--yes"), 0, "is retired")
@@ -66,7 +70,7 @@ func TestRotationOnTwoServers(t *testing.T) {
 	// This one has missed two rotations, and their retirements.
 	off.run(t)
 	awaitBehind()
-	for _, h := range []host{on, off, late} {
+	for _, h := range []host{on, off, late, again} {
 		identity, err := agenttest.ReadIdentity(h.dir)
 		ok(t, err)
 		if want := authority(t, two).Pin; identity.Pin() != want {

@@ -34,7 +34,7 @@ func TestRevokingOffersWhatWasIssued(t *testing.T) {
 	ann, bob, cat := admin(t, s, "ann", "--ttl", "1h"), filepath.Join(dir, "bob"), filepath.Join(dir, "cat")
 	expect(t, through(t, s, ann, "credentials", "issue", "bob", "--role", "admin", "--out", bob), 0, "with your own")
 	expect(t, through(t, s, bob, "credentials", "issue", "cat", "--role", "admin", "--out", cat), 0)
-	token := expect(t, through(t, s, cat, "token", "--uses", "2"), 0).Stdout
+	token := expect(t, through(t, s, cat, "token", "--uses", "2", "--ttl", "8h"), 0, "with your credentials").Stdout
 	expect(t, newHost(t, "node").agent(t, token, "join"), 0)
 	other := admin(t, s, "other")
 

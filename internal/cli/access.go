@@ -41,6 +41,9 @@ func (a *app) tokenCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		if !grant.CutShort.IsZero() {
+			a.notify(fmt.Sprintf("the token expires at %s, with your credentials", view.Timestamp(grant.CutShort)))
+		}
 		return a.print(map[string]string{"id": grant.ID, "token": string(grant.Text)}, func(printer *view.Printer) { printer.Line("%s", string(grant.Text)) })
 	})
 	cmd.AddCommand(

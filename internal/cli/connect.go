@@ -25,8 +25,7 @@ func (a *app) withProvider(run action) func(*cobra.Command, []string) error {
 		if err != nil {
 			return err
 		}
-		direct := remote.NewSwitch(engine.New())
-		var p provider.Provider = direct
+		var p provider.Provider = remote.NewSwitch(engine.New())
 		if a.plugin != "" {
 			if p, err = plugin.Load(cmd.Context(), a.plugin); err != nil {
 				return err
@@ -40,8 +39,7 @@ func (a *app) withProvider(run action) func(*cobra.Command, []string) error {
 		if err := p.Configure(cmd.Context(), config); err != nil {
 			return err
 		}
-		client, _ := direct.Provider.(*remote.Client)
-		a.noticeCredentials(config, client)
+		a.noticeCredentials(config, p)
 		a.steps.provider = p
 		defer a.steps.close()
 		return a.writePage(cmd, p, run(authored(cmd), p, args))

@@ -173,17 +173,9 @@ func cannotExtend(c access.Credentials) error {
 	return fmt.Errorf("the credentials still expire at %s, since %s: have an admin run 'berth credentials issue %s --replace'", view.Timestamp(c.Expires), why, c.Name)
 }
 
-// noticeCredentials warns of credentials that should be renewed. client is nil unless this process itself calls a server.
-func (a *app) noticeCredentials(config provider.Config, client *remote.Client) {
-	if config.Server == "" {
-		return
-	}
-	// Whatever is wrong with the file, the connection has reported it.
-	identity, _ := remote.ReadCredentials(config.Credentials)
-	if leaf, err := identity.Leaf(); err == nil && trust.ExpiresSoon(trust.SignedAt(leaf), leaf.NotAfter, time.Now()) {
-		a.notify(fmt.Sprintf("the credentials in %s expire at %s: run 'berth credentials renew'", config.Credentials, view.Timestamp(leaf.NotAfter)))
-	} else if client != nil && client.Superseded {
-		a.notify(fmt.Sprintf("the server's authority has been rotated, and the credentials in %s still trust the former one: run 'berth credentials renew'", config.Credentials))
+func (a *app) noticeCredentials(config provider.Config, p provider.Provider) {
+	if notice := remote.RenewalNotice(config, p); notice != "" {
+		a.notify(notice)
 	}
 }
 

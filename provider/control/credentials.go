@@ -149,7 +149,8 @@ func (c *Control) RenewCredentials(ctx context.Context, request access.RenewalRe
 			if err != nil {
 				return nil, err
 			}
-			if end = within(end, issuer); !found || issuer.Role != access.Admin {
+			end = within(end, issuer)
+			if !found || issuer.Role != access.Admin {
 				end = held.Expires
 			}
 		}

@@ -66,12 +66,17 @@ func newToken(ctx context.Context, tx *state.Tx, request access.TokenRequest, mo
 		return nil, err
 	}
 	digest := trust.Digest([]byte(secret))
+	asked := now.Add(cmp.Or(request.TTL, access.DefaultTokenLife))
 	token := store.Token{
 		ID: digest[:tokenIDLength], Digest: digest, Terms: request.Terms, Uses: cmp.Or(request.Uses, 1), Model: model,
-		Created: now, Expires: within(now.Add(cmp.Or(request.TTL, access.DefaultTokenLife)), issuer),
+		Created: now, Expires: within(asked, issuer),
 		Issuer: issuer.Name, Authority: authority.Pin(),
 	}
-	return &access.IssuedToken{ID: token.ID, Text: text}, store.Tokens.Put(tx.Tx, token.ID, token)
+	issued := &access.IssuedToken{ID: token.ID, Text: text}
+	if token.Expires.Before(asked) {
+		issued.CutShort = token.Expires
+	}
+	return issued, store.Tokens.Put(tx.Tx, token.ID, token)
 }
 
 // whySpent says why a token no longer works, or is empty if it does. Whoever deployed a machine can read its token, which

@@ -96,7 +96,10 @@ func (s *scrubber) close() {
 	}
 	s.mu.Unlock()
 	s.running.Wait()
-	if s.urgent && !again {
+	s.mu.Lock()
+	due := s.urgent && !again
+	s.mu.Unlock()
+	if due {
 		_ = s.scrub()
 	}
 }

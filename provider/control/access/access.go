@@ -80,6 +80,8 @@ type TokenRequest struct {
 type IssuedToken struct {
 	ID   string
 	Text trust.Secret
+	// CutShort is when it expires, if that is sooner than was asked, with its issuer's credentials.
+	CutShort time.Time
 }
 
 // Token is what is known of a token.

@@ -174,6 +174,7 @@ type IssuedToken struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Id            string                 `protobuf:"bytes,1,opt,name=id" json:"id,omitempty"`
 	Text          string                 `protobuf:"bytes,2,opt,name=text" json:"text,omitempty"`
+	CutShort      *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=cut_short,json=cutShort" json:"cut_short,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -220,6 +221,13 @@ func (x *IssuedToken) GetText() string {
 		return x.Text
 	}
 	return ""
+}
+
+func (x *IssuedToken) GetCutShort() *timestamppb.Timestamp {
+	if x != nil {
+		return x.CutShort
+	}
+	return nil
 }
 
 // Token is what is stored of a token. It holds no secret.
@@ -1727,10 +1735,11 @@ const file_berth_provider_v1_control_proto_rawDesc = "" +
 	"\x05terms\x18\x01 \x01(\v2\x1d.berth.provider.v1.TokenTermsR\x05terms\x12\x10\n" +
 	"\x03ttl\x18\x02 \x01(\x03R\x03ttl\x12\x12\n" +
 	"\x04uses\x18\x03 \x01(\x03R\x04uses\x12\x18\n" +
-	"\aservers\x18\x04 \x03(\tR\aservers\"6\n" +
+	"\aservers\x18\x04 \x03(\tR\aservers\"o\n" +
 	"\vIssuedToken\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x17\n" +
-	"\x04text\x18\x02 \x01(\tB\x03\x80\x01\x01R\x04text\"\xb0\x02\n" +
+	"\x04text\x18\x02 \x01(\tB\x03\x80\x01\x01R\x04text\x127\n" +
+	"\tcut_short\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\bcutShort\"\xb0\x02\n" +
 	"\x05Token\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x123\n" +
 	"\x05terms\x18\x02 \x01(\v2\x1d.berth.provider.v1.TokenTermsR\x05terms\x124\n" +
@@ -1896,69 +1905,70 @@ var file_berth_provider_v1_control_proto_goTypes = []any{
 var file_berth_provider_v1_control_proto_depIdxs = []int32{
 	27, // 0: berth.provider.v1.TokenTerms.domains:type_name -> berth.provider.v1.TokenTerms.DomainsEntry
 	0,  // 1: berth.provider.v1.TokenRequest.terms:type_name -> berth.provider.v1.TokenTerms
-	0,  // 2: berth.provider.v1.Token.terms:type_name -> berth.provider.v1.TokenTerms
-	28, // 3: berth.provider.v1.Token.created:type_name -> google.protobuf.Timestamp
-	28, // 4: berth.provider.v1.Token.expires:type_name -> google.protobuf.Timestamp
-	7,  // 5: berth.provider.v1.CredentialsRequest.grant:type_name -> berth.provider.v1.Grant
-	10, // 6: berth.provider.v1.SignedCertificate.credentials:type_name -> berth.provider.v1.Credentials
-	28, // 7: berth.provider.v1.Credentials.expires:type_name -> google.protobuf.Timestamp
-	7,  // 8: berth.provider.v1.Credentials.grant:type_name -> berth.provider.v1.Grant
-	8,  // 9: berth.provider.v1.Credentials.issuer:type_name -> berth.provider.v1.Issuer
-	28, // 10: berth.provider.v1.Credentials.signed:type_name -> google.protobuf.Timestamp
-	11, // 11: berth.provider.v1.Credentials.previous:type_name -> berth.provider.v1.PreviousCredentials
-	28, // 12: berth.provider.v1.PreviousCredentials.expires:type_name -> google.protobuf.Timestamp
-	7,  // 13: berth.provider.v1.PreviousCredentials.grant:type_name -> berth.provider.v1.Grant
-	28, // 14: berth.provider.v1.Authority.created:type_name -> google.protobuf.Timestamp
-	12, // 15: berth.provider.v1.Authority.behind:type_name -> berth.provider.v1.Holders
-	28, // 16: berth.provider.v1.LogEntry.time:type_name -> google.protobuf.Timestamp
-	18, // 17: berth.provider.v1.LogEntry.what:type_name -> berth.provider.v1.LogWrite
-	29, // 18: berth.provider.v1.EmptyReply.result:type_name -> berth.provider.v1.Empty
-	30, // 19: berth.provider.v1.EmptyReply.failure:type_name -> berth.provider.v1.Failure
-	2,  // 20: berth.provider.v1.IssuedTokenReply.result:type_name -> berth.provider.v1.IssuedToken
-	30, // 21: berth.provider.v1.IssuedTokenReply.failure:type_name -> berth.provider.v1.Failure
-	3,  // 22: berth.provider.v1.TokensReply.result:type_name -> berth.provider.v1.Token
-	30, // 23: berth.provider.v1.TokensReply.failure:type_name -> berth.provider.v1.Failure
-	9,  // 24: berth.provider.v1.SignedCertificateReply.result:type_name -> berth.provider.v1.SignedCertificate
-	30, // 25: berth.provider.v1.SignedCertificateReply.failure:type_name -> berth.provider.v1.Failure
-	10, // 26: berth.provider.v1.CredentialsReply.result:type_name -> berth.provider.v1.Credentials
-	30, // 27: berth.provider.v1.CredentialsReply.failure:type_name -> berth.provider.v1.Failure
-	12, // 28: berth.provider.v1.HoldersReply.result:type_name -> berth.provider.v1.Holders
-	30, // 29: berth.provider.v1.HoldersReply.failure:type_name -> berth.provider.v1.Failure
-	13, // 30: berth.provider.v1.AuthorityReply.result:type_name -> berth.provider.v1.Authority
-	30, // 31: berth.provider.v1.AuthorityReply.failure:type_name -> berth.provider.v1.Failure
-	17, // 32: berth.provider.v1.LogReply.result:type_name -> berth.provider.v1.LogEntry
-	30, // 33: berth.provider.v1.LogReply.failure:type_name -> berth.provider.v1.Failure
-	1,  // 34: berth.provider.v1.ControlService.NewToken:input_type -> berth.provider.v1.TokenRequest
-	29, // 35: berth.provider.v1.ControlService.Tokens:input_type -> berth.provider.v1.Empty
-	4,  // 36: berth.provider.v1.ControlService.RevokeToken:input_type -> berth.provider.v1.RevokeTokenRequest
-	5,  // 37: berth.provider.v1.ControlService.IssueCredentials:input_type -> berth.provider.v1.CredentialsRequest
-	29, // 38: berth.provider.v1.ControlService.Credentials:input_type -> berth.provider.v1.Empty
-	15, // 39: berth.provider.v1.ControlService.RevokeCredentials:input_type -> berth.provider.v1.RevokeCredentialsRequest
-	6,  // 40: berth.provider.v1.ControlService.RenewCredentials:input_type -> berth.provider.v1.RenewalRequest
-	15, // 41: berth.provider.v1.ControlService.IssuedBy:input_type -> berth.provider.v1.RevokeCredentialsRequest
-	15, // 42: berth.provider.v1.ControlService.RevokeWithIssued:input_type -> berth.provider.v1.RevokeCredentialsRequest
-	29, // 43: berth.provider.v1.ControlService.Authority:input_type -> berth.provider.v1.Empty
-	14, // 44: berth.provider.v1.ControlService.RotateAuthority:input_type -> berth.provider.v1.RotateRequest
-	29, // 45: berth.provider.v1.ControlService.RetireAuthority:input_type -> berth.provider.v1.Empty
-	16, // 46: berth.provider.v1.ControlService.Log:input_type -> berth.provider.v1.LogRequest
-	20, // 47: berth.provider.v1.ControlService.NewToken:output_type -> berth.provider.v1.IssuedTokenReply
-	21, // 48: berth.provider.v1.ControlService.Tokens:output_type -> berth.provider.v1.TokensReply
-	19, // 49: berth.provider.v1.ControlService.RevokeToken:output_type -> berth.provider.v1.EmptyReply
-	22, // 50: berth.provider.v1.ControlService.IssueCredentials:output_type -> berth.provider.v1.SignedCertificateReply
-	23, // 51: berth.provider.v1.ControlService.Credentials:output_type -> berth.provider.v1.CredentialsReply
-	19, // 52: berth.provider.v1.ControlService.RevokeCredentials:output_type -> berth.provider.v1.EmptyReply
-	22, // 53: berth.provider.v1.ControlService.RenewCredentials:output_type -> berth.provider.v1.SignedCertificateReply
-	24, // 54: berth.provider.v1.ControlService.IssuedBy:output_type -> berth.provider.v1.HoldersReply
-	24, // 55: berth.provider.v1.ControlService.RevokeWithIssued:output_type -> berth.provider.v1.HoldersReply
-	25, // 56: berth.provider.v1.ControlService.Authority:output_type -> berth.provider.v1.AuthorityReply
-	25, // 57: berth.provider.v1.ControlService.RotateAuthority:output_type -> berth.provider.v1.AuthorityReply
-	25, // 58: berth.provider.v1.ControlService.RetireAuthority:output_type -> berth.provider.v1.AuthorityReply
-	26, // 59: berth.provider.v1.ControlService.Log:output_type -> berth.provider.v1.LogReply
-	47, // [47:60] is the sub-list for method output_type
-	34, // [34:47] is the sub-list for method input_type
-	34, // [34:34] is the sub-list for extension type_name
-	34, // [34:34] is the sub-list for extension extendee
-	0,  // [0:34] is the sub-list for field type_name
+	28, // 2: berth.provider.v1.IssuedToken.cut_short:type_name -> google.protobuf.Timestamp
+	0,  // 3: berth.provider.v1.Token.terms:type_name -> berth.provider.v1.TokenTerms
+	28, // 4: berth.provider.v1.Token.created:type_name -> google.protobuf.Timestamp
+	28, // 5: berth.provider.v1.Token.expires:type_name -> google.protobuf.Timestamp
+	7,  // 6: berth.provider.v1.CredentialsRequest.grant:type_name -> berth.provider.v1.Grant
+	10, // 7: berth.provider.v1.SignedCertificate.credentials:type_name -> berth.provider.v1.Credentials
+	28, // 8: berth.provider.v1.Credentials.expires:type_name -> google.protobuf.Timestamp
+	7,  // 9: berth.provider.v1.Credentials.grant:type_name -> berth.provider.v1.Grant
+	8,  // 10: berth.provider.v1.Credentials.issuer:type_name -> berth.provider.v1.Issuer
+	28, // 11: berth.provider.v1.Credentials.signed:type_name -> google.protobuf.Timestamp
+	11, // 12: berth.provider.v1.Credentials.previous:type_name -> berth.provider.v1.PreviousCredentials
+	28, // 13: berth.provider.v1.PreviousCredentials.expires:type_name -> google.protobuf.Timestamp
+	7,  // 14: berth.provider.v1.PreviousCredentials.grant:type_name -> berth.provider.v1.Grant
+	28, // 15: berth.provider.v1.Authority.created:type_name -> google.protobuf.Timestamp
+	12, // 16: berth.provider.v1.Authority.behind:type_name -> berth.provider.v1.Holders
+	28, // 17: berth.provider.v1.LogEntry.time:type_name -> google.protobuf.Timestamp
+	18, // 18: berth.provider.v1.LogEntry.what:type_name -> berth.provider.v1.LogWrite
+	29, // 19: berth.provider.v1.EmptyReply.result:type_name -> berth.provider.v1.Empty
+	30, // 20: berth.provider.v1.EmptyReply.failure:type_name -> berth.provider.v1.Failure
+	2,  // 21: berth.provider.v1.IssuedTokenReply.result:type_name -> berth.provider.v1.IssuedToken
+	30, // 22: berth.provider.v1.IssuedTokenReply.failure:type_name -> berth.provider.v1.Failure
+	3,  // 23: berth.provider.v1.TokensReply.result:type_name -> berth.provider.v1.Token
+	30, // 24: berth.provider.v1.TokensReply.failure:type_name -> berth.provider.v1.Failure
+	9,  // 25: berth.provider.v1.SignedCertificateReply.result:type_name -> berth.provider.v1.SignedCertificate
+	30, // 26: berth.provider.v1.SignedCertificateReply.failure:type_name -> berth.provider.v1.Failure
+	10, // 27: berth.provider.v1.CredentialsReply.result:type_name -> berth.provider.v1.Credentials
+	30, // 28: berth.provider.v1.CredentialsReply.failure:type_name -> berth.provider.v1.Failure
+	12, // 29: berth.provider.v1.HoldersReply.result:type_name -> berth.provider.v1.Holders
+	30, // 30: berth.provider.v1.HoldersReply.failure:type_name -> berth.provider.v1.Failure
+	13, // 31: berth.provider.v1.AuthorityReply.result:type_name -> berth.provider.v1.Authority
+	30, // 32: berth.provider.v1.AuthorityReply.failure:type_name -> berth.provider.v1.Failure
+	17, // 33: berth.provider.v1.LogReply.result:type_name -> berth.provider.v1.LogEntry
+	30, // 34: berth.provider.v1.LogReply.failure:type_name -> berth.provider.v1.Failure
+	1,  // 35: berth.provider.v1.ControlService.NewToken:input_type -> berth.provider.v1.TokenRequest
+	29, // 36: berth.provider.v1.ControlService.Tokens:input_type -> berth.provider.v1.Empty
+	4,  // 37: berth.provider.v1.ControlService.RevokeToken:input_type -> berth.provider.v1.RevokeTokenRequest
+	5,  // 38: berth.provider.v1.ControlService.IssueCredentials:input_type -> berth.provider.v1.CredentialsRequest
+	29, // 39: berth.provider.v1.ControlService.Credentials:input_type -> berth.provider.v1.Empty
+	15, // 40: berth.provider.v1.ControlService.RevokeCredentials:input_type -> berth.provider.v1.RevokeCredentialsRequest
+	6,  // 41: berth.provider.v1.ControlService.RenewCredentials:input_type -> berth.provider.v1.RenewalRequest
+	15, // 42: berth.provider.v1.ControlService.IssuedBy:input_type -> berth.provider.v1.RevokeCredentialsRequest
+	15, // 43: berth.provider.v1.ControlService.RevokeWithIssued:input_type -> berth.provider.v1.RevokeCredentialsRequest
+	29, // 44: berth.provider.v1.ControlService.Authority:input_type -> berth.provider.v1.Empty
+	14, // 45: berth.provider.v1.ControlService.RotateAuthority:input_type -> berth.provider.v1.RotateRequest
+	29, // 46: berth.provider.v1.ControlService.RetireAuthority:input_type -> berth.provider.v1.Empty
+	16, // 47: berth.provider.v1.ControlService.Log:input_type -> berth.provider.v1.LogRequest
+	20, // 48: berth.provider.v1.ControlService.NewToken:output_type -> berth.provider.v1.IssuedTokenReply
+	21, // 49: berth.provider.v1.ControlService.Tokens:output_type -> berth.provider.v1.TokensReply
+	19, // 50: berth.provider.v1.ControlService.RevokeToken:output_type -> berth.provider.v1.EmptyReply
+	22, // 51: berth.provider.v1.ControlService.IssueCredentials:output_type -> berth.provider.v1.SignedCertificateReply
+	23, // 52: berth.provider.v1.ControlService.Credentials:output_type -> berth.provider.v1.CredentialsReply
+	19, // 53: berth.provider.v1.ControlService.RevokeCredentials:output_type -> berth.provider.v1.EmptyReply
+	22, // 54: berth.provider.v1.ControlService.RenewCredentials:output_type -> berth.provider.v1.SignedCertificateReply
+	24, // 55: berth.provider.v1.ControlService.IssuedBy:output_type -> berth.provider.v1.HoldersReply
+	24, // 56: berth.provider.v1.ControlService.RevokeWithIssued:output_type -> berth.provider.v1.HoldersReply
+	25, // 57: berth.provider.v1.ControlService.Authority:output_type -> berth.provider.v1.AuthorityReply
+	25, // 58: berth.provider.v1.ControlService.RotateAuthority:output_type -> berth.provider.v1.AuthorityReply
+	25, // 59: berth.provider.v1.ControlService.RetireAuthority:output_type -> berth.provider.v1.AuthorityReply
+	26, // 60: berth.provider.v1.ControlService.Log:output_type -> berth.provider.v1.LogReply
+	48, // [48:61] is the sub-list for method output_type
+	35, // [35:48] is the sub-list for method input_type
+	35, // [35:35] is the sub-list for extension type_name
+	35, // [35:35] is the sub-list for extension extendee
+	0,  // [0:35] is the sub-list for field type_name
 }
 
 func init() { file_berth_provider_v1_control_proto_init() }
