@@ -65,7 +65,9 @@ func TestEveryCallWithEveryRole(t *testing.T) {
 		allowed = append(allowed, strings.Fields(weakest[role])...)
 		conn := s.connect(clientTLS(t, operatorIdentity(t, s.granted(string(role), access.Grant{Role: role})), "h2"))
 		t.Cleanup(func() { _ = conn.Close() })
-		for name, method := range methods {
+		// In order, so that no call retires an authority that another has just replaced, and locks the caller out.
+		for _, name := range slices.Sorted(maps.Keys(methods)) {
+			method := methods[name]
 			_, err := callRaw(t.Context(), conn, name, method, dynamicpb.NewMessage(method.Input()))
 			switch mayCall := role == access.Admin || slices.Contains(allowed, path.Base(name)); {
 			case mayCall && err != nil:

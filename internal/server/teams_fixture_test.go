@@ -38,9 +38,8 @@ type teams struct {
 }
 
 func application(name string, units int, asks string) provider.ApplicationRequest {
-	app := provider.ApplicationRequest{Name: name, Units: units, Constraints: constraints.MustParse(asks)}
-	app.Kept = map[string]jsontext.Value{"charm": []byte(`"ch:app"`), "options": []byte(`{"password":"` + secret + `"}`)}
-	return app
+	kept := map[string]jsontext.Value{"charm": []byte(`"ch:app"`), "options": []byte(`{"password":"` + secret + `"}`)}
+	return provider.ApplicationRequest{Name: name, Units: units, Constraints: constraints.MustParse(asks), Kept: kept}
 }
 
 func requestFor(model, source string, apps ...provider.ApplicationRequest) provider.Request {

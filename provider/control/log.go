@@ -48,7 +48,8 @@ func seenBy(caller access.Credentials, fleet *placement.Fleet, entries []access.
 			w.Names = slices.DeleteFunc(w.Names, func(name string) bool {
 				// A machine that has gone may have been another's instance.
 				seesMachine := len(caller.Models) == 0 || fleet.Has(name) && !fleet.Hides(name)
-				return !(isModels && caller.HasModel(name) || isMachines && seesMachine)
+				named := isModels && caller.HasModel(name) || isMachines && seesMachine
+				return !named
 			})
 			w.More += all - len(w.Names)
 			anyModel = anyModel || isModels

@@ -167,7 +167,7 @@ func (c Credentials) Expiring(now time.Time) bool { return trust.ExpiresSoon(c.S
 // UnmarshalJSONFrom reads credentials. Those stored before there were roles are an admin's.
 func (c *Credentials) UnmarshalJSONFrom(decoder *jsontext.Decoder) error {
 	type plain Credentials
-	*c = Credentials{Grant: Grant{Role: Admin}}
+	*c = Credentials{Role: Admin}
 	return json.UnmarshalDecode(decoder, (*plain)(c))
 }
 

@@ -149,5 +149,5 @@ func CallerOf(ctx context.Context) Credentials {
 	if caller, ok := ctx.Value(callerKey{}).(Credentials); ok {
 		return caller
 	}
-	return Credentials{Grant: Grant{Role: Admin}}
+	return Credentials{Role: Admin}
 }

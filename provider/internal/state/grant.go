@@ -27,7 +27,7 @@ func (tx *Tx) Grant() access.Grant { return tx.guard.Grant }
 // Unlimited is the same transaction with no limit, for a verdict that counts every model. Its user conceals what it reads.
 func (tx *Tx) Unlimited() *Tx {
 	unlimited := *tx
-	unlimited.guard = guard{Grant: access.Grant{Role: access.Admin}}
+	unlimited.guard = guard{Role: access.Admin}
 	return &unlimited
 }
 
