@@ -4,6 +4,7 @@ package upgrade_test
 
 import (
 	"os/exec"
+	"strings"
 	"testing"
 	"time"
 
@@ -42,15 +43,18 @@ func TestKilledMigrationLosesNothing(t *testing.T) {
 			killsInSplit := 0
 			for delay := time.Duration(0); schema() < rowsSchema; delay += 2*time.Millisecond + delay/5 {
 				migrator := exec.CommandContext(t.Context(), rig.Binary("berth"), "--state", state, "models", "list")
+				var stderr strings.Builder
+				migrator.Stderr = &stderr
 				storetest.Check(t, migrator.Start())
 				for limit := time.Now().Add(time.Minute); schema() == releasedSchema && time.Now().Before(limit); {
 					time.Sleep(time.Millisecond)
 				}
 				time.Sleep(delay)
 				_ = migrator.Process.Kill()
-				if err := migrator.Wait(); migrator.ProcessState.Exited() {
-					storetest.Check(t, err)
-				} else if schema() == rowsSchema-1 {
+				if err := migrator.Wait(); err != nil && migrator.ProcessState.Exited() {
+					t.Fatalf("berth cannot go on after a kill: %v\n%s", err, &stderr)
+				}
+				if schema() == rowsSchema-1 {
 					killsInSplit++
 				}
 			}

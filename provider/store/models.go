@@ -75,7 +75,8 @@ func (tx *Tx) readModel(name string) (*storedModel, error) {
 	if m == nil {
 		return nil, err
 	}
-	if m.lists = tx.models.get(name, m.revision); m.lists == nil {
+	m.lists = tx.models.get(name, m.revision)
+	if m.lists == nil {
 		if m.lists, err = tx.readLists(name); err != nil {
 			return nil, err
 		}
