@@ -67,12 +67,13 @@ func (x *index) domainsOf(kind inventory.DomainKind) *domainIndex {
 
 // addDomains completes an index whose machines have their domains.
 func (x *index) addDomains(d *domainIndex) {
-	of, sites, cost, defaultZone := d.Of, d.Shared, x.cost, -1
-	if d.kind == inventory.KindZone {
-		defaultZone = x.defaultZone
-	}
+	// The function must not keep x, since later versions of the fleet may share it.
+	of, sites, cost, inZone, defaultZone, isZone := d.Of, d.Shared, x.cost, x.inZone, x.defaultZone, d.kind == inventory.KindZone
 	d.machines = sync.OnceValue(func() *search.Machines {
-		m := search.NewMachines(of, sites, cost)
+		if !isZone {
+			return search.NewMachines(of, sites, cost)
+		}
+		m := search.MachinesIn(of, inZone, cost)
 		if defaultZone >= 0 {
 			m.InDefaultZone[defaultZone] = true
 		}
@@ -198,8 +199,15 @@ func (x *index) sitesOf(kinds []*domainIndex) (siteOf []int32, first []int) {
 	for _, d := range kinds {
 		refined := map[[2]int32]int32{}
 		first = first[:0]
+		var last [2]int32
 		for machine, site := range siteOf {
 			pair := [2]int32{site, d.Of[machine]}
+			// Like machines often stand side by side.
+			if machine > 0 && pair == last {
+				siteOf[machine] = siteOf[machine-1]
+				continue
+			}
+			last = pair
 			number, known := refined[pair]
 			if !known {
 				number = int32(len(first))

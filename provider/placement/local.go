@@ -29,7 +29,11 @@ func (pl *placer) localProblem(opts encodeOptions) (*localsearch.Problem, error)
 	}
 	pl.addDoublingRules(&rules)
 	p := &localsearch.Problem{Zones: indexes[0].machines(), Reluctance: pl.fleet.reluctance, Hosts: make([]localsearch.Host, len(pl.hosts))}
-	p.Site, _ = pl.fleet.sitesOf(indexes)
+	if len(indexes) == 2 && indexes[1].kind == inventory.KindRack {
+		p.Site = indexes[1].Of // a rack lies in one zone
+	} else {
+		p.Site, _ = pl.fleet.sitesOf(indexes)
+	}
 	if pl.scope.createsGuests {
 		p.Room = pl.rooms()
 	}

@@ -1,7 +1,9 @@
 package placement
 
 import (
+	"math"
 	"slices"
+	"sort"
 
 	"github.com/bits-and-blooms/bitset"
 
@@ -94,35 +96,29 @@ func (s *splice) setOfMachines(old *bitset.BitSet, contains func(*inventory.Mach
 
 // renumber returns a copy of a list of numbers in which those in runs are the new ones. Any other is noMachine.
 func (s *splice) renumber(old []int32, length int) []int32 {
-	next := make([]int32, length)
-	var r run
-	for i, number := range old {
-		// Slots that are close often have numbers in one run.
-		if uint(int(number)-r.from) >= uint(r.length) {
-			var found bool
-			r, found = s.runOf(int(number))
-			if !found {
-				next[i] = noMachine
-				continue
-			}
+	// Nearly every block of numbers lies within one run, and so shifts as one.
+	const block, mixed = 64, math.MinInt32
+	shifts := slices.Repeat([]int32{mixed}, len(old)/block+1)
+	for _, r := range s.runs {
+		for at := (r.from + block - 1) / block; (at+1)*block <= r.from+r.length; at++ {
+			shifts[at] = int32(r.to - r.from)
 		}
-		next[i] = number + int32(r.to-r.from)
+	}
+	next := make([]int32, length)
+	for i, number := range old {
+		if number != noMachine && shifts[number/block] != mixed {
+			next[i] = number + shifts[number/block]
+		} else {
+			next[i] = s.newNumber(int(number))
+		}
 	}
 	return next
 }
 
-func (s *splice) runOf(number int) (run, bool) {
-	low, high := 0, len(s.runs)
-	for low < high {
-		middle := (low + high) / 2
-		switch r := s.runs[middle]; {
-		case number < r.from:
-			high = middle
-		case number >= r.from+r.length:
-			low = middle + 1
-		default:
-			return r, true
-		}
+func (s *splice) newNumber(old int) int32 {
+	at := sort.Search(len(s.runs), func(i int) bool { return s.runs[i].from+s.runs[i].length > old })
+	if at == len(s.runs) || old < s.runs[at].from {
+		return noMachine
 	}
-	return run{}, false
+	return int32(old + s.runs[at].to - s.runs[at].from)
 }

@@ -27,6 +27,20 @@ func NewMachines(site []int32, sites int, cost []int64) *Machines {
 	return m
 }
 
+// MachinesIn is NewMachines for a few sites, whose machines are at hand as sets.
+func MachinesIn(site []int32, inSite []*bitset.BitSet, cost []int64) *Machines {
+	m := &Machines{Site: site, Cost: cost, InSite: make([]sparseSet, len(inSite)), InDefaultZone: make([]bool, len(inSite))}
+	for at, set := range inSite {
+		m.InSite[at] = make(sparseSet, 0, min(len(set.Words()), int(set.Count())))
+		for index, bits := range set.Words() {
+			if bits != 0 {
+				m.InSite[at] = append(m.InSite[at], word{index, bits})
+			}
+		}
+	}
+	return m
+}
+
 // Count is how many machines of a set are in a site.
 func (m *Machines) Count(set *bitset.BitSet, site int) int {
 	words := set.Words()
