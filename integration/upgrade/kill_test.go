@@ -19,7 +19,7 @@ const (
 )
 
 // The release writes the kept models and a large one. Today's berth is then killed again and again as it migrates
-// that state, each time later, until the large model is split.
+// that state, each time later, until it gets to the end.
 func TestKilledMigrationLosesNothing(t *testing.T) {
 	const hosts = 3000
 	fleet, bundle := rig.Fleet(t, hosts), rig.Bundle(t, "large", 3, hosts/3, "")
@@ -40,8 +40,8 @@ func TestKilledMigrationLosesNothing(t *testing.T) {
 				})
 				return version
 			}
-			killsInSplit := 0
-			for delay := time.Duration(0); schema() < rowsSchema; delay += 2*time.Millisecond + delay/5 {
+			earlyKills := 0
+			for delay := time.Duration(0); ; delay += 2*time.Millisecond + delay/5 {
 				migrator := exec.CommandContext(t.Context(), rig.Binary("berth"), "--state", state, "models", "list")
 				var stderr strings.Builder
 				migrator.Stderr = &stderr
@@ -54,14 +54,17 @@ func TestKilledMigrationLosesNothing(t *testing.T) {
 				if err := migrator.Wait(); err != nil && migrator.ProcessState.Exited() {
 					t.Fatalf("berth cannot go on after a kill: %v\n%s", err, &stderr)
 				}
-				if schema() == rowsSchema-1 {
-					killsInSplit++
+				if migrator.ProcessState.Exited() {
+					break
+				}
+				if schema() < rowsSchema {
+					earlyKills++
 				}
 			}
-			if killsInSplit == 0 {
+			if earlyKills == 0 {
 				t.Fatal("no kill came before the models were split")
 			}
-			t.Log(killsInSplit, "kills came before the models were split")
+			t.Log(earlyKills, "kills came before the models were split")
 
 			berth := today(t, state)
 			newComparer(t).check(t, "status", status, berth.run("status", "--model", "large", "--format", "json"))
@@ -69,4 +72,26 @@ func TestKilledMigrationLosesNothing(t *testing.T) {
 			storetest.Equal(t, storetest.Read(t, storetest.Open(t, state)), storetest.Read(t, storetest.Open(t, undisturbed.flags[1])))
 		})
 	}
+}
+
+// PostgreSQL finishes a commit whose client has died. The next berth must wait for that, or it would run the migration again.
+func TestMigrationWaitsForAKilledCommit(t *testing.T) {
+	state := rig.Databases(t)(t)
+	releasedBerth(t, "--state", state).run("restore", "--yes", kept("backup.gz"))
+	storetest.Exec(t, state,
+		`CREATE FUNCTION slow() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN PERFORM pg_sleep(1); RETURN NULL; END'`,
+		`CREATE CONSTRAINT TRIGGER slow AFTER INSERT ON berth_migrations INITIALLY DEFERRED
+			FOR EACH ROW WHEN (NEW.version_id = 9) EXECUTE FUNCTION slow()`)
+	migrator := exec.CommandContext(t.Context(), rig.Binary("berth"), "--state", state, "models", "list")
+	storetest.Check(t, migrator.Start())
+	db := storetest.Raw(t, state)
+	rig.Eventually(t, "the migration commits", func() (sleeps bool) {
+		storetest.Check(t, db.QueryRowContext(t.Context(), `SELECT count(*) > 0 FROM pg_stat_activity WHERE wait_event = 'PgSleep'`).Scan(&sleeps))
+		return sleeps
+	})
+	storetest.Check(t, migrator.Process.Kill())
+	_ = migrator.Wait()
+
+	berth := today(t, state)
+	newComparer(t).check(t, "status", restoredAnswers(t)["status-web"], berth.run("status", "--model", "web", "--format", "json"))
 }

@@ -16,15 +16,20 @@ import (
 
 const (
 	// writerLock is the advisory lock that writers and migrations share: "berth" in ASCII.
-	writerLock     = "422608794728"
+	writerLock = "422608794728"
+	// migratorLock is held by the session that runs a migration. That outlives a killed process, and its hold on
+	// writerLock, for as long as its last commit takes.
+	migratorLock   = "422608794729"
 	connectTimeout = 10 * time.Second
 )
 
 var postgresDialect = dialect{
-	goose:      goose.DialectPostgres,
-	listTables: `SELECT tablename FROM pg_tables WHERE schemaname = current_schema()`,
-	byteOrder:  ` COLLATE "C"`,
-	numbered:   true,
+	goose:          goose.DialectPostgres,
+	listTables:     `SELECT tablename FROM pg_tables WHERE schemaname = current_schema()`,
+	byteOrder:      ` COLLATE "C"`,
+	numbered:       true,
+	lockMigrator:   `SELECT pg_advisory_lock(` + migratorLock + `)`,
+	unlockMigrator: `SELECT pg_advisory_unlock(` + migratorLock + `)`,
 }
 
 // postgresDatabase is a state in PostgreSQL, under the name that errors give it.

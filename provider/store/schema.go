@@ -114,7 +114,8 @@ func (s *Store) migrate(ctx context.Context) error {
 		inGo = append(inGo, goose.NewGoMigration(version, &goose.GoFunc{RunTx: up}, nil))
 	}
 	migrator, err := goose.NewProvider(d.goose, s.db, files,
-		goose.WithGoMigrations(inGo...), goose.WithTableName(versionTable), goose.WithDisableGlobalRegistry(true))
+		goose.WithGoMigrations(inGo...), goose.WithTableName(versionTable), goose.WithDisableGlobalRegistry(true),
+		goose.WithSessionLocker(d))
 	if err != nil {
 		return err
 	}
@@ -124,14 +125,41 @@ func (s *Store) migrate(ctx context.Context) error {
 	return s.complete(ctx)
 }
 
+// SessionLock waits until no killed process's session is still migrating. It implements goose's SessionLocker.
+func (d *dialect) SessionLock(ctx context.Context, conn *sql.Conn) error {
+	return execIfAny(ctx, conn, d.lockMigrator)
+}
+
+// SessionUnlock implements goose's SessionLocker.
+func (d *dialect) SessionUnlock(ctx context.Context, conn *sql.Conn) error {
+	return execIfAny(ctx, conn, d.unlockMigrator)
+}
+
+func execIfAny(ctx context.Context, conn *sql.Conn, statement string) (err error) {
+	if statement != "" {
+		_, err = conn.ExecContext(ctx, statement)
+	}
+	return err
+}
+
 // complete works out what follows from the machines, with today's types, and gives the state its revisions.
 func (s *Store) complete(ctx context.Context) error {
-	begun, err := s.db.BeginTx(ctx, nil)
+	conn, err := s.db.Conn(ctx)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	d := s.database.dialect()
+	if err := d.SessionLock(ctx, conn); err != nil {
+		return err
+	}
+	defer func() { _ = d.SessionUnlock(context.WithoutCancel(ctx), conn) }()
+	begun, err := conn.BeginTx(ctx, nil)
 	if err != nil {
 		return err
 	}
 	defer func() { _ = begun.Rollback() }()
-	tx := &Tx{ctx: ctx, sql: begun, dialect: s.database.dialect()}
+	tx := &Tx{ctx: ctx, sql: begun, dialect: d}
 	if err := tx.deriveFromMachines(); err != nil {
 		return fmt.Errorf("cannot migrate: %w", err)
 	}
