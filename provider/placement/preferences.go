@@ -145,13 +145,12 @@ func (s *preferenceSearch) narrow(group *pendingGroup, kind int) int {
 	return query
 }
 
+// keyPreference tells the cached sets of preferences from those of constraints.
+const keyPreference constraints.Key = "preference"
+
 func (pl *placer) machinesMeeting(p *preference) *bitset.BitSet {
 	if pl.meeting[p.name] == nil {
-		set := pl.fleet.emptySet()
-		for machine := range pl.free.EachSet() {
-			set.SetTo(machine, p.metBy(pl.fleet.machines[machine]))
-		}
-		pl.meeting[p.name] = set
+		pl.meeting[p.name] = pl.free.Intersection(pl.fleet.setOf(predicateKey{key: keyPreference, value: p.name}, p.metBy))
 	}
 	return pl.meeting[p.name]
 }

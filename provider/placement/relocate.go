@@ -201,13 +201,17 @@ func (r *relocator) addSlots(wants []*want) {
 	}
 	r.siteOf, _ = r.fleet.sitesOf(r.fleet.indexesOf(append(slices.Clip(kinds), inventory.KindMachine)))
 	blocks := map[string]int{}
+	var key []byte
 	for machine := range free.EachSet() {
 		at := int(machine)
 		if r.fleet.room[at] != nil {
 			r.addSlot(relocation.Member, wants[0].roomOf(at), at)
 			continue
 		}
-		key := fmt.Append(nil, r.siteOf[at], r.fleet.reluctance(at), given[at])
+		key = key[:0]
+		for _, number := range [...]int64{int64(r.siteOf[at]), r.fleet.reluctance(at), int64(given[at])} {
+			key = binary.AppendVarint(key, number)
+		}
 		for _, set := range sets {
 			key = append(key, boolByte(set.Test(machine)))
 		}
