@@ -123,11 +123,18 @@ func (f *Fleet) WithHolders(holders map[string]string) *Fleet {
 	for name, model := range holders {
 		if model == "" {
 			editor.Delete(inventory.NameKey(name))
-		} else {
+		}
+	}
+	// A machine that was added again in another letter case is free by its old name, and may be held by its new one.
+	for name, model := range holders {
+		if model != "" {
 			editor.Set(inventory.NameKey(name), model)
 		}
+	}
+	for name := range holders {
 		if i, known := f.find(name); known {
-			changed.held.SetTo(uint(i), model != "")
+			_, held := editor.Get(inventory.NameKey(name))
+			changed.held.SetTo(uint(i), held)
 		}
 	}
 	changed.holders = editor.Done()

@@ -163,6 +163,22 @@ func TestTheCacheFollowsEveryProcessAndForgetsWhatFailed(t *testing.T) {
 	}
 }
 
+func TestTheCacheFollowsAHeldMachineThatComesBackInAnotherCase(t *testing.T) {
+	dir := t.TempDir()
+	server, other := openDB(t, dir), openDB(t, dir)
+	random, names := rand.New(rand.NewPCG(1, 0)), []string{"node", "NODE"}
+	// The order of a map decided the outcome, so one round would show little.
+	for round := range 30 {
+		was, now := names[round%2], names[1-round%2]
+		must(t, other.Update(t.Context(), func(tx *Tx) error {
+			model := &provider.Model{Name: "red", Hosts: []provider.Host{{ID: "0", Machine: now}}}
+			before, _, err := tx.Model(model.Name)
+			return errors.Join(err, tx.PutRecords([]inventory.Record{linkedRecord(random, now)}), tx.WriteModel(before, model), tx.DeleteMachines([]string{was}))
+		}))
+		must(t, server.View(t.Context(), checkAgainstFresh))
+	}
+}
+
 func fill(t *testing.T, db *DB, random *rand.Rand) {
 	var records []inventory.Record
 	for i := range 200 {
