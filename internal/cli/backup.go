@@ -44,7 +44,7 @@ func (a *app) restoreCommand() *cobra.Command {
 		Example: "  berth restore state.gz",
 	}
 	var options store.RestoreOptions
-	cmd.Flags().BoolVar(&options.Readmit, "readmit", false, "take the backup's credentials, tokens, agents and authority, even those that this state has revoked or replaced")
+	cmd.Flags().BoolVar(&options.Readmit, "readmit", false, "take the backup's credentials, tokens and agents, even those that this state has revoked or replaced")
 	cmd.RunE = command.Work(func(cmd *cobra.Command, args []string) error {
 		state, err := a.ownState(cmd)
 		if err != nil {

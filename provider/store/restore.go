@@ -25,7 +25,7 @@ const (
 
 // RestoreOptions vary a restore.
 type RestoreOptions struct {
-	// Readmit takes the backup's word on who has access, even those that the state knows to have been revoked.
+	// Readmit takes the backup's word on who has access, even those that the state knows to have been revoked. A rotation still stands.
 	Readmit bool
 	// DryRun works out the result, and keeps nothing.
 	DryRun bool
@@ -49,20 +49,22 @@ func (s *Store) RestoreWith(ctx context.Context, r io.Reader, options RestoreOpt
 			}
 			return err
 		})
+		// Even a restore that is not kept may have spilled the backup's secrets into the log.
+		s.scrubber.schedule(true)
 	}
 	if err != nil && !errors.Is(err, errDryRun) {
 		return AccessChange{}, fmt.Errorf("cannot restore: %w", err)
 	}
-	s.scrubber.schedule(!options.DryRun)
 	return change, nil
 }
 
 func (b *backupReader) replace(tx *Tx, readmit bool) (_ AccessChange, err error) {
 	var before accessRows
-	if !readmit {
-		if before, err = tx.accessRows(); err != nil {
-			return AccessChange{}, fmt.Errorf("cannot tell what this state has revoked, which --readmit ignores: %w", err)
-		}
+	if readmit {
+		// Going back on a rotation would cut off every client that has followed it. An authority that cannot be read is lost anyway.
+		before.authority, _, _ = Authority.Get(tx, AuthorityName)
+	} else if before, err = tx.accessRows(); err != nil {
+		return AccessChange{}, fmt.Errorf("cannot tell what this state has revoked, which --readmit ignores: %w", err)
 	}
 	if err := b.restore(tx); err != nil {
 		return AccessChange{}, err

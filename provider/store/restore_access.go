@@ -79,14 +79,14 @@ func (tx *Tx) keepAuthority(before, restored accessRows, change *AccessChange) e
 		present.Retired = max(present.Retired, restored.authority.Retired)
 		return Authority.Put(tx, AuthorityName, present)
 	}
-	if !before.isRevoked(AuthorityKey, backups.Pin()) {
-		return nil
+	if own, err := trust.LoadAuthority(present.Identity); err == nil && slices.Contains(own.FormerPins(), backups.Pin()) {
+		change.KeptAuthority = true
+		return Authority.Put(tx, AuthorityName, present)
 	}
-	if own, err := trust.LoadAuthority(present.Identity); err != nil || !slices.Contains(own.FormerPins(), backups.Pin()) {
+	if before.isRevoked(AuthorityKey, backups.Pin()) {
 		return errors.New("the backup's authority has been rotated since, and this state no longer has its successor: restore a later backup first, or give --readmit")
 	}
-	change.KeptAuthority = true
-	return Authority.Put(tx, AuthorityName, present)
+	return nil
 }
 
 func (tx *Tx) keepCredentials(before, restored accessRows, change *AccessChange) error {

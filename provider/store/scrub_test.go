@@ -1,6 +1,7 @@
 package store_test
 
 import (
+	"bytes"
 	"fmt"
 	"maps"
 	"math/rand/v2"
@@ -70,4 +71,28 @@ func TestRemovedPasswordLeavesAStateThatStaysOpen(t *testing.T) {
 		time.Sleep(50 * time.Millisecond)
 	}
 	storetest.Equal(t, secretsIn(t, dir), []string{"SECRET-000002"})
+}
+
+// A transaction that outgrows SQLite's cache reaches the log, whether or not it is committed.
+func TestARestoreThatIsNotKeptLeavesNoSecret(t *testing.T) {
+	t.Parallel()
+	from, dir := storetest.Open(t, t.TempDir()), t.TempDir()
+	storetest.Check(t, from.Update(t.Context(), func(tx *store.Tx) error {
+		for i := range 32 {
+			key := fmt.Sprintf("SECRET-%06d", i) + strings.Repeat(".", 1<<20)
+			storetest.Check(t, tx.PutSource(provider.Source{Name: fmt.Sprint("source", i), Key: provider.Secret(key)}))
+		}
+		return nil
+	}))
+	var backup bytes.Buffer
+	storetest.Check(t, from.Backup(t.Context(), &backup))
+
+	storetest.Open(t, dir) // as a server would keep it open
+	s := storetest.Open(t, dir)
+	_, err := s.RestoreWith(t.Context(), &backup, store.RestoreOptions{DryRun: true})
+	storetest.Check(t, err)
+	storetest.Check(t, s.Close())
+	if found := secretsIn(t, dir); len(found) > 0 {
+		t.Errorf("the files hold %v", found)
+	}
 }
