@@ -41,7 +41,7 @@ func TestRevokingOffersWhatWasIssued(t *testing.T) {
 	expect(t, through(t, s, other, "credentials", "revoke", "ann"), 0, "2 operators: bob, cat", "1 token", "1 agent: node", "ann --issued revoke")
 	expect(t, through(t, s, ann, "machines"), 1, "revoked")
 	expect(t, through(t, s, cat, "machines"), 0)
-	expect(t, through(t, s, bob, "credentials", "renew"), 1, "cannot outlast those of ann")
+	expect(t, through(t, s, bob, "credentials", "renew"), 1, "ann, who issued them, has been revoked")
 	expect(t, through(t, s, other, "credentials", "revoke", "ann", "bob", "--issued", "revoke"), 0, "with 2 other operators and 1 token")
 	expect(t, through(t, s, cat, "machines"), 1, "revoked")
 	expect(t, newHost(t, "second").agent(t, token, "join"), 1, "revoked")
@@ -87,8 +87,9 @@ func TestRestoreKeepsOutWhatWasRevoked(t *testing.T) {
 			}
 
 			expect(t, rig.Run(t, "", "berth", "restore", backup, "--state", t.TempDir()), 0, append(kept, "lets these into")...)
-			expect(t, rig.Run(t, "", "berth", "restore", backup, "--state", state, "--readmit", "--yes"), 0, append(kept, "lets these into")...)
+			expect(t, rig.Run(t, "", "berth", "restore", backup, "--state", state, "--readmit", "--yes"), 0, append(kept, "lets these into", "keeps its certificate authority")...)
 			rig.Eventually(t, "the revoked are back", func() bool { return through(t, s, gone, "machines").Code == 0 })
+			expect(t, through(t, s, gone, "authority"), 0, "It replaced")
 		})
 	}
 }

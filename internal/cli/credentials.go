@@ -167,8 +167,11 @@ func reachesFullLife(c access.Credentials) bool {
 
 func cannotExtend(c access.Credentials) error {
 	why := "they were not issued as renewable"
+	if c.RenewalSeconds == 0 && c.Issuer.Name != "" {
+		why += fmt.Sprintf(", or %s, who issued them, has been revoked", c.Issuer.Name)
+	}
 	if c.RenewalSeconds > 0 {
-		why = fmt.Sprintf("they cannot outlast those of %s, who issued them, and must renew first or has been revoked", c.Issuer.Name)
+		why = fmt.Sprintf("they cannot outlast those of %s, who issued them, and must renew first or is no longer an admin", c.Issuer.Name)
 	}
 	return fmt.Errorf("the credentials still expire at %s, since %s: have an admin run 'berth credentials issue %s --replace'", view.Timestamp(c.Expires), why, c.Name)
 }

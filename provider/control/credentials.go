@@ -44,7 +44,7 @@ func (c *Control) IssueCredentials(ctx context.Context, request access.Credentia
 			return nil, err
 		}
 		if found {
-			if err := tx.NoteRevoked(store.OperatorKey, old.Key); err != nil {
+			if err := tx.NoteEnded(old); err != nil {
 				return nil, err
 			}
 		}
@@ -85,12 +85,23 @@ func newCredentials(request access.CredentialsRequest, key trust.PublicKey, issu
 	if !request.Replace {
 		return issued, fmt.Errorf("operator %q has credentials already: give --replace, or choose another name", issued.Name)
 	}
-	// Credentials that were never used, as after a lost reply, do not take the place of those that their holder still has.
-	issued.Previous = old.Previous
-	if issued.Previous == nil || !now.Before(issued.Previous.Expires) {
-		issued.Previous = &access.PreviousCredentials{Key: old.Key, Grant: old.Grant, Expires: within(now.Add(access.ReplacementOverlap), old)}
-	}
+	issued.Previous = overlap(old, issued, now)
 	return issued, nil
+}
+
+// overlap gives the credentials that work until their replacement is first used. They get nothing that it lacks, or its holder
+// could put off a demotion by not using it.
+func overlap(old, issued access.Credentials, now time.Time) *access.PreviousCredentials {
+	previous := access.PreviousCredentials{Key: old.Key, Grant: old.Grant, Expires: within(now.Add(access.ReplacementOverlap), old)}
+	// Credentials that were never used, as after a lost reply, do not take the place of those that their holder still has.
+	if old.Previous != nil && now.Before(old.Previous.Expires) {
+		previous = *old.Previous
+	}
+	if !issued.Covers(previous.Grant) {
+		return nil
+	}
+	previous.Expires = within(previous.Expires, issued)
+	return &previous
 }
 
 // within cuts a time short at the end of some credentials. A caller on the state itself has no end.

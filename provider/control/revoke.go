@@ -27,10 +27,28 @@ func revokeCredentials(tx *state.Tx, name string) error {
 	if err != nil || !found {
 		return cmp.Or(err, unknownOperator(name))
 	}
-	if err := tx.NoteRevoked(store.OperatorKey, held.Key); err != nil {
+	if err := cmp.Or(tx.NoteEnded(held), store.Credentials.Delete(tx.Tx, name)); err != nil {
 		return err
 	}
-	return store.Credentials.Delete(tx.Tx, name)
+	return endRenewals(tx, name)
+}
+
+// endRenewals keeps what an operator issued from being renewed, even once their name has been issued again.
+func endRenewals(tx *state.Tx, issuer string) error {
+	all, err := store.Credentials.All(tx.Tx)
+	if err != nil {
+		return err
+	}
+	for name, held := range all {
+		if held.Issuer.Name != issuer || held.RenewalSeconds == 0 {
+			continue
+		}
+		held.RenewalSeconds = 0
+		if err := store.Credentials.Put(tx.Tx, name, held); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // IssuedBy implements access.Control.
@@ -38,7 +56,21 @@ func (c *Control) IssuedBy(ctx context.Context, name string) (*access.Holders, e
 	return state.Read(ctx, c.db, func(tx *state.Tx) (*access.Holders, error) { return issuedBy(tx, name) })
 }
 
-// issuedBy goes by names, not keys, so that it still finds what was issued before the holder's credentials were replaced or revoked.
+// descendants gives the keys that an operator has had, those that these issued, and so on, and the names of their holders.
+// The chain leads through keys that have since been revoked or replaced.
+func descendants(all []store.Lineage, name string) (keys, holders map[string]bool) {
+	keys, holders = map[string]bool{}, map[string]bool{name: true}
+	for found := -1; found < len(keys); {
+		found = len(keys)
+		for _, l := range all {
+			if l.Name == name || l.Issuer.Name == name || keys[l.Issuer.Key] {
+				keys[l.Key], holders[l.Name] = true, true
+			}
+		}
+	}
+	return keys, holders
+}
+
 func issuedBy(tx *state.Tx, name string) (*access.Holders, error) {
 	if tx.Empty() || name == "" {
 		return nil, unknownOperator(name)
@@ -46,18 +78,15 @@ func issuedBy(tx *state.Tx, name string) (*access.Holders, error) {
 	credentials, credentialsErr := store.Credentials.All(tx.Tx)
 	tokens, tokensErr := store.Tokens.All(tx.Tx)
 	agents, agentsErr := tx.AllAgents()
-	if err := errors.Join(credentialsErr, tokensErr, agentsErr); err != nil {
+	lineages, lineagesErr := tx.Lineages()
+	if err := errors.Join(credentialsErr, tokensErr, agentsErr, lineagesErr); err != nil {
 		return nil, err
 	}
 	var issued access.Holders
-	issuers := map[string]bool{name: true}
-	for found := 0; found < len(issuers); {
-		found = len(issuers)
-		for holder, held := range credentials {
-			if issuers[held.Issuer.Name] && !issuers[holder] {
-				issuers[holder] = true
-				issued.Operators = append(issued.Operators, holder)
-			}
+	keys, issuers := descendants(lineages, name)
+	for holder, held := range credentials {
+		if holder != name && keys[held.Key] {
+			issued.Operators = append(issued.Operators, holder)
 		}
 	}
 	for id, token := range tokens {

@@ -1,8 +1,11 @@
 package store
 
 import (
+	"errors"
 	"fmt"
 	"time"
+
+	"github.com/berth-project/berth/provider/control/access"
 )
 
 // Revocable is a kind of thing that can be locked out.
@@ -20,7 +23,18 @@ func (k Revocable) rowName(id string) string { return string(k) + "/" + id }
 
 type revocation struct {
 	Time time.Time `json:"time"`
+	// Former is set for an operator's key.
+	Former *Lineage `json:"former,omitzero"`
 }
+
+// Lineage says whose a key is or was, and who issued it.
+type Lineage struct {
+	Name   string        `json:"name"`
+	Key    string        `json:"key"`
+	Issuer access.Issuer `json:"issuer,omitzero"`
+}
+
+func lineageOf(c access.Credentials) Lineage { return Lineage{c.Name, c.Key, c.Issuer} }
 
 var revocations = Table[revocation]{"revocations"}
 
@@ -28,9 +42,30 @@ var revocations = Table[revocation]{"revocations"}
 func (tx *Tx) NoteRevoked(kind Revocable, ids ...string) error {
 	rows := make(map[string]revocation, len(ids))
 	for _, id := range ids {
-		rows[kind.rowName(id)] = revocation{time.Now().UTC()}
+		rows[kind.rowName(id)] = revocation{Time: time.Now().UTC()}
 	}
 	return tx.putRevocations(rows)
+}
+
+// NoteEnded is NoteRevoked for credentials. It keeps their issuer, who would otherwise lose the link to what they issued.
+func (tx *Tx) NoteEnded(c access.Credentials) error {
+	return tx.putRevocations(map[string]revocation{OperatorKey.rowName(c.Key): {time.Now().UTC(), new(lineageOf(c))}})
+}
+
+// Lineages lists every operator's key, with those that have been revoked or replaced.
+func (tx *Tx) Lineages() ([]Lineage, error) {
+	present, presentErr := Credentials.All(tx)
+	ended, endedErr := revocations.read(tx, ` WHERE name LIKE ?`, OperatorKey.rowName("%"))
+	var all []Lineage
+	for _, c := range present {
+		all = append(all, lineageOf(c))
+	}
+	for _, r := range ended {
+		if r.Former != nil {
+			all = append(all, *r.Former)
+		}
+	}
+	return all, errors.Join(presentErr, endedErr)
 }
 
 // putRevocations is left out of the log of changes, which names the things themselves.

@@ -95,6 +95,14 @@ func (g Grant) HasPool(name string) bool {
 	return len(g.Pools) == 0 || slices.ContainsFunc(g.Pools, func(pool string) bool { return strings.EqualFold(pool, name) })
 }
 
+// Covers reports whether it is evident that the grant allows all that another does.
+func (g Grant) Covers(other Grant) bool {
+	covers := func(limit, others []string) bool {
+		return len(limit) == 0 || len(others) > 0 && !slices.ContainsFunc(others, func(name string) bool { return !slices.Contains(limit, name) })
+	}
+	return g.Role.Includes(other.Role) && covers(g.Models, other.Models) && covers(g.Pools, other.Pools)
+}
+
 // IsLimited reports whether the grant is for only some models or pools.
 func (g Grant) IsLimited() bool { return len(g.Models)+len(g.Pools) > 0 }
 
