@@ -7,6 +7,9 @@ import (
 	"strings"
 )
 
+// DefaultPool is where MAAS keeps the machines that nobody has set aside. A machine with no pool counts as in it.
+const DefaultPool = "default"
+
 // Machine is one computer, real or virtual. Only Name is required. A zero value
 // or a nil list means unknown, and an empty list means none; Tags are always known.
 //

@@ -93,3 +93,28 @@ func TestRestoreKeepsOutWhatWasRevoked(t *testing.T) {
 		})
 	}
 }
+
+func TestReplacingOneLimitKeepsTheRest(t *testing.T) {
+	t.Parallel()
+	s := rig.Serve(t, rig.ServerOptions{})
+	issue := func(flags ...string) []string {
+		s.Berth(t, append([]string{"credentials", "issue", "team", "--out", filepath.Join(t.TempDir(), "team.json")}, flags...)...)
+		for line := range strings.Lines(s.Berth(t, "credentials", "list")) {
+			if fields := strings.Fields(line); fields[0] == "team" {
+				return fields
+			}
+		}
+		return nil
+	}
+	for _, step := range []struct{ flags, want string }{
+		{"--role reader", " reader"},
+		{"--replace --models web", " reader web"},
+		{"--replace --role operator --pools a", " operator web a"},
+		{"--replace --pools a,b", " operator web a,b"},
+		{"--replace --pools *", " operator web"},
+	} {
+		if got := strings.Join(issue(strings.Fields(step.flags)...), " "); !strings.HasSuffix(got, step.want) {
+			t.Errorf("after %s: got %q, want it to end in %q", step.flags, got, step.want)
+		}
+	}
+}

@@ -46,13 +46,11 @@ func (a *app) issueCommand() *cobra.Command {
 	flags.DurationVar(&request.TTL, "ttl", 0, "end them after this `DURATION` (default: a year, renewable)")
 	flags.BoolVar(&request.Renewable, "renewable", false, "let their holder renew them, each time for as long as --ttl")
 	flags.BoolVar(&request.Replace, "replace", false,
-		"replace those that have the name, which work until these are first used, for up to a day; their role and limits are kept unless any is given")
+		"replace those that have the name, which work until these are first used, for up to a day; each of --role, --models and --pools stays as it was unless it is given")
 	readGrant := addGrantFlags(cmd)
 	cmd.RunE = a.controlling(func(ctx context.Context, c access.Control, args []string) (err error) {
 		request.Name = args[0]
-		if !request.Replace || slices.ContainsFunc([]string{"role", "models", "pools"}, flags.Changed) {
-			request.Grant, err = readGrant()
-		}
+		request.Grant, err = readGrant()
 		switch {
 		case err != nil:
 			return err

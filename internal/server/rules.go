@@ -62,7 +62,7 @@ var rules = map[string]rule{
 	pb.ProviderService_LockSteps_FullMethodName:      about(access.Operator, (*pb.LockStepsInput).GetRequest),
 	pb.ProviderService_RecordSteps_FullMethodName:    about(access.Operator, (*pb.StepUpdate).GetModel),
 	pb.ProviderService_Drain_FullMethodName:          {role: access.Operator},
-	pb.ProviderService_EditMachines_FullMethodName:   {role: access.Operator}, // the engine lets it only cordon
+	pb.ProviderService_EditMachines_FullMethodName:   {role: access.Operator}, // the engine lets it only cordon and free
 	pb.ProviderService_RefreshSources_FullMethodName: {role: access.Operator}, // it stores the sources' word, none of the caller's
 
 	pb.ProviderService_AddMachines_FullMethodName:      {role: access.Admin},

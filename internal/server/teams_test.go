@@ -199,7 +199,7 @@ func TestNoRoadLeadsRoundALimit(t *testing.T) {
 	t.Log("an import")
 	refused(of(c.Import(ctx, fromJuju("web2", "a", "d2"))), outsidePool)
 	refused(of(c.Import(ctx, fromJuju("web2", "a", "w1"))), "a model that the credentials lack")
-	refused(of(c.Import(ctx, fromJuju("web2", "a", "unknown"))), "in pool default")
+	refused(of(c.Import(ctx, fromJuju("web2", "a", "unknown"))), "the inventory lacks unknown")
 	lying := fromJuju("web2", "a", "d2")
 	lying.Machines[0].Machine.Pool = "web"
 	refused(of(c.Import(ctx, lying)), "needs the role admin")
@@ -280,4 +280,37 @@ func TestAHostIsPlannedAgainOnlyWithinThePools(t *testing.T) {
 	same(t, []any{plan.Hosts[0].Machine, plan.Hosts[0].State}, []any{"dc1-c", provider.Ready})
 	ok(t, errorOf(c.Release(t.Context(), provider.ReleaseRequest{Model: "web", All: true})))
 	same(t, len(maas.Held("berth")), 0)
+}
+
+func TestAnOperatorFreesOnlyWhatJujuOrItsModelsLeft(t *testing.T) {
+	t.Parallel()
+	s := twoTeams(t)
+	ctx, c := t.Context(), s.as("web", webTeam)
+	for model, machine := range map[string]string{"web2": "w3", theirs + "-left": "w4"} {
+		ok(t, errorOf(s.local.Reserve(ctx, requestFor(model, "manual", application("a", 1, "maas-name="+machine)))))
+		status, err := s.local.Status(ctx, model)
+		ok(t, err)
+		handOver := provider.HandOverRequest{Model: model, Revision: status.Basis.Revision, KnownAs: map[string]string{"0": "manual:" + machine}}
+		ok(t, errorOf(s.local.HandOver(ctx, handOver)))
+		ok(t, errorOf(s.local.Release(ctx, provider.ReleaseRequest{Model: model, All: true})))
+	}
+	ok(t, errorOf(s.local.EditMachines(ctx, provider.MachineEdit{Names: []string{"w5"}, Set: inventory.Overrides{InUse: new("kept")}})))
+	free := func(name string) error {
+		return of(c.EditMachines(ctx, provider.MachineEdit{Names: []string{name}, Set: inventory.Overrides{InUse: new("")}})).lacks(t, theirs).err
+	}
+	isFree := func(name string) bool {
+		list, err := s.local.Machines(ctx, provider.MachineQuery{Names: []string{name}})
+		ok(t, err)
+		return list.Machines[0].Free()
+	}
+	for _, name := range []string{"w3", "w7"} {
+		same(t, isFree(name), false)
+		ok(t, free(name))
+		same(t, isFree(name), true)
+	}
+	for name, why := range map[string]string{"w4": "left in use by", "w5": "needs the role admin", "w8": "is held by", "d2": "in pool db"} {
+		says(t, free(name), why)
+	}
+	says(t, errorOf(c.EditMachines(ctx, provider.MachineEdit{Names: []string{"w3"}, Set: inventory.Overrides{InUse: new("mine")}})), "needs the role admin")
+	ok(t, errorOf(c.EditMachines(ctx, provider.MachineEdit{Names: []string{"w3"}, Reset: []string{"cordoned"}})))
 }

@@ -57,15 +57,16 @@ func newCredentials(request access.CredentialsRequest, key trust.PublicKey, issu
 	now, life := time.Now().UTC(), cmp.Or(request.TTL, access.DefaultCredentialsLife)
 	issued := access.Credentials{
 		Name: request.Name, Key: key.ID(), Expires: within(now.Add(life), issuer),
-		Grant: request.Grant, Issuer: access.Issuer{Name: issuer.Name, Key: issuer.Key},
+		Issuer: access.Issuer{Name: issuer.Name, Key: issuer.Key},
 	}
 	if request.Renewable || request.TTL == 0 {
 		issued.RenewalSeconds = max(1, int64(life/time.Second))
 	}
-	if request.Replace && issued.Role == "" && len(issued.Models)+len(issued.Pools) == 0 {
-		issued.Grant = old.Grant
+	var replaced access.Grant
+	if request.Replace {
+		replaced = old.Grant
 	}
-	issued.Role = cmp.Or(issued.Role, access.DefaultRole)
+	issued.Grant = request.Over(replaced)
 	if err := issued.Validate(); err != nil {
 		return issued, err
 	}

@@ -44,7 +44,7 @@ func (x *index) partIn(pools []string) *poolPart {
 	mt := newMatcher(x, nil)
 	part := &poolPart{machines: x.emptySet(), arch: x.arch, sources: map[string]bool{}}
 	for _, pool := range pools {
-		inPool := predicate{key: constraints.Pool, word: pool, allowUnknown: strings.EqualFold(pool, defaultPool)}
+		inPool := predicate{key: constraints.Pool, word: pool, allowUnknown: strings.EqualFold(pool, inventory.DefaultPool)}
 		part.machines.InPlaceUnion(mt.matching(&inPool))
 	}
 	count := func(key constraints.Key, word string) uint {
@@ -93,7 +93,7 @@ func (f *Fleet) whyOutsidePools(i int) string {
 	if f.limits.pools == nil || f.limits.part().machines.Test(uint(i)) {
 		return ""
 	}
-	return "in pool " + cmp.Or(f.machines[i].Pool, defaultPool) + ", which the credentials lack"
+	return "in pool " + cmp.Or(f.machines[i].Pool, inventory.DefaultPool) + ", which the credentials lack"
 }
 
 // PoolNotices says that a refusal is of only the caller's pools, if it is.
@@ -119,8 +119,8 @@ func (f *Fleet) hides(i int) bool {
 	return f.limits.sees != nil && f.machines[i].Member != "" && (f.holder(i) == "" || !f.sees(f.holder(i)))
 }
 
-// otherUse stands for the words of a use that may name another's model or its units.
-const otherUse = "another model has it, or had it"
+// otherUse stands for the words of a use that may name another's model or its units. It may as well be the caller's own.
+const otherUse = "a model has it, or had it"
 
 // conceal takes the names of others' models out of a machine's words. The rest stays, since verdicts compare it.
 func (f *Fleet) conceal(m *inventory.Machine) {

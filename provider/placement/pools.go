@@ -8,11 +8,8 @@ import (
 	"github.com/berth-project/berth/provider/constraints"
 )
 
-// defaultPool is where MAAS keeps the machines that nobody has set aside.
-const defaultPool = "default"
-
 func inDefaultPool(m *inventory.Machine) bool {
-	return m.Pool == "" || strings.EqualFold(m.Pool, defaultPool)
+	return m.Pool == "" || strings.EqualFold(m.Pool, inventory.DefaultPool)
 }
 
 // missingPool is the clash of hosts that ask for a pool which holds no machine, or nil. An empty fleet has no clash,

@@ -3,6 +3,7 @@ package view
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/berth-project/berth/document"
@@ -11,12 +12,17 @@ import (
 
 // Machines lists machines, one to a line.
 func (p *Printer) Machines(machines []inventory.Machine) {
-	headings := []string{"MACHINE", "ZONE", "RACK", "DOMAINS", "RUNS-ON", "ARCH", "CORES", "MEM", "ROOT-DISK", "DISKS", "TAGS", "FEATURES", "SOURCE", "STATE"}
+	headings := []string{"MACHINE", "ZONE", "RACK", "DOMAINS", "RUNS-ON", "ARCH", "CORES", "MEM", "ROOT-DISK", "DISKS", "TAGS", "FEATURES", "SOURCE", "POOL", "STATE"}
+	pooled := slices.ContainsFunc(machines, func(m inventory.Machine) bool { return m.Pool != "" && m.Pool != inventory.DefaultPool })
 	list(p, "machines", machines, headings, func(m inventory.Machine) []string {
+		var pool string
+		if pooled {
+			pool = cmp.Or(m.Pool, inventory.DefaultPool)
+		}
 		return []string{
 			m.Name, m.Zone, m.Domains[inventory.KindRack], otherDomains(m.Domains), runsOn(m.Domain(inventory.KindMachine), m.Name, m.Zone),
 			string(m.Arch), unlessZero(m.Cores), unlessZero(m.Mem), unlessZero(m.RootDisk), unlessZero(len(m.Disks)),
-			strings.Join(m.Tags, ","), strings.Join(m.Features, ","), m.Source, MachineState(&m),
+			strings.Join(m.Tags, ","), strings.Join(m.Features, ","), m.Source, pool, MachineState(&m),
 		}
 	})
 }

@@ -118,7 +118,7 @@ type CredentialsRequest struct {
 	// TTL is a final end, unless Renewable is set. With none they last for DefaultCredentialsLife, and are renewable.
 	TTL       time.Duration
 	Renewable bool
-	// Replace lets the name be that of credentials which still hold. If Grant is zero, theirs is kept.
+	// Replace lets the name be that of credentials which still hold. What Grant leaves unsaid is kept: see Grant.Over.
 	Replace bool
 	Request []byte // from trust.Identity.Request
 	// Grant has DefaultRole if it names none.
@@ -221,11 +221,13 @@ func (w Write) String() string {
 	if w.Removed {
 		text = "removed " + w.Kind
 	}
-	if len(w.Names) > 0 {
-		text += " " + strings.Join(w.Names, ",")
-	}
-	if w.More > 0 {
-		text += fmt.Sprintf(" and %d more", w.More)
+	switch names := strings.Join(w.Names, ","); {
+	case names != "" && w.More > 0:
+		return fmt.Sprintf("%s %s and %d more", text, names, w.More)
+	case names != "":
+		return text + " " + names
+	case w.More > 0:
+		return fmt.Sprintf("%s (%d)", text, w.More)
 	}
 	return text
 }

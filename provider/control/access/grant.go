@@ -52,6 +52,28 @@ type Grant struct {
 	Pools []string `json:"pools,omitempty"`
 }
 
+// All, among the models or pools that are asked for, lifts that limit.
+const All = "*"
+
+// Over returns what is granted when g is asked for in place of old, which is zero for new credentials.
+// What g leaves unsaid stays as it was, so that to change one limit never lifts another, or raises the role.
+func (g Grant) Over(old Grant) Grant {
+	g.Role = cmp.Or(g.Role, old.Role, DefaultRole)
+	if len(g.Models) == 0 && g.Role != Admin {
+		g.Models = old.Models
+	}
+	if len(g.Pools) == 0 && g.Role == Operator {
+		g.Pools = old.Pools
+	}
+	if slices.Contains(g.Models, All) {
+		g.Models = nil
+	}
+	if slices.Contains(g.Pools, All) {
+		g.Pools = nil
+	}
+	return g
+}
+
 // Validate refuses a grant that cannot mean what it says.
 func (g Grant) Validate() error {
 	if _, err := ParseRole(string(g.Role)); err != nil {
@@ -86,12 +108,9 @@ func (g Grant) HasModel(name string) bool {
 	})
 }
 
-// defaultPool has the machines that have no other.
-const defaultPool = "default"
-
 // HasPool reports whether a pool is within the grant.
 func (g Grant) HasPool(name string) bool {
-	name = cmp.Or(name, defaultPool)
+	name = cmp.Or(name, inventory.DefaultPool)
 	return len(g.Pools) == 0 || slices.ContainsFunc(g.Pools, func(pool string) bool { return strings.EqualFold(pool, name) })
 }
 
@@ -128,8 +147,8 @@ func (g Grant) NeedPool(machine, pool string) error {
 	if g.HasPool(pool) {
 		return nil
 	}
-	return fmt.Errorf("%w: the credentials are for the pools %s, and %s is in pool %s",
-		provider.ErrForbidden, strings.Join(g.Pools, ","), machine, cmp.Or(pool, defaultPool))
+	return fmt.Errorf("%w: the credentials are for the pools %s, and %s is in pool %s: leave it out, or ask an admin",
+		provider.ErrForbidden, strings.Join(g.Pools, ","), machine, cmp.Or(pool, inventory.DefaultPool))
 }
 
 // Issuer is the credentials with which others were issued. It is zero for those issued on the state itself.

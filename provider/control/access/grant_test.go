@@ -47,3 +47,32 @@ func TestOnlyCredentialsStoredWithNoRoleAreAnAdmins(t *testing.T) {
 		}
 	}
 }
+
+func TestAReplacementKeepsWhatItLeavesUnsaid(t *testing.T) {
+	web, db, all := []string{"web"}, []string{"db"}, []string{All}
+	team := Grant{Operator, web, web}
+	for _, c := range []struct{ asked, old, want Grant }{
+		{Grant{}, Grant{}, Grant{Role: DefaultRole}},
+		{Grant{Models: all, Pools: all}, Grant{}, Grant{Role: DefaultRole}},
+		{Grant{}, team, team},
+		{Grant{Role: Operator}, team, team},
+		{Grant{Pools: db}, team, Grant{Operator, web, db}},
+		{Grant{Models: db}, team, Grant{Operator, db, web}},
+		{Grant{Pools: all}, team, Grant{Operator, web, nil}},
+		{Grant{Models: all}, team, Grant{Operator, nil, web}},
+		{Grant{Models: web}, Grant{Role: Reader}, Grant{Reader, web, nil}},
+		{Grant{Role: Reader}, team, Grant{Reader, web, nil}},
+		{Grant{Role: Admin}, team, Grant{Role: Admin}},
+	} {
+		if got := c.asked.Over(c.old); !reflect.DeepEqual(got, c.want) {
+			t.Errorf("%+v over %+v: got %+v, want %+v", c.asked, c.old, got, c.want)
+		}
+	}
+}
+
+func TestAWriteWithNoNamesIsCounted(t *testing.T) {
+	entry := Entry{What: []Write{{Kind: "imports", More: 1}, {Kind: "machines", Names: []string{"a"}, More: 2}}}
+	if got, want := entry.Summary(), "wrote imports (1); wrote machines a and 2 more"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}

@@ -13,7 +13,6 @@ import (
 	"github.com/berth-project/berth/document"
 	"github.com/berth-project/berth/inventory"
 	"github.com/berth-project/berth/provider"
-	"github.com/berth-project/berth/provider/control/access"
 	"github.com/berth-project/berth/provider/health"
 	"github.com/berth-project/berth/provider/internal/state"
 	"github.com/berth-project/berth/provider/placement"
@@ -177,12 +176,8 @@ func CheckCount(machines int) error {
 
 // Edit changes the operator's overrides on some machines.
 func Edit(tx *state.Tx, edit provider.MachineEdit) ([]provider.Change, error) {
-	rest := edit.Set
-	rest.Cordoned, rest.CordonReason = nil, nil
-	if rest != (inventory.Overrides{}) || len(edit.Reset) > 0 {
-		if err := tx.Grant().Need(access.Admin, "setting more than a cordon on a machine"); err != nil {
-			return nil, err
-		}
+	if err := checkEdit(tx.Grant(), edit); err != nil {
+		return nil, err
 	}
 	// Selectors are nearly always names as they are stored, which spares reading the whole inventory.
 	records, err := tx.Records(edit.Names)
@@ -217,6 +212,11 @@ func editStored(tx *state.Tx, edit provider.MachineEdit) ([]provider.Change, err
 		if !known {
 			continue
 		}
+		if frees(edit) {
+			if err := checkFree(tx, record); err != nil {
+				return nil, err
+			}
+		}
 		now, changed, err := record.Edit(edit.Set, edit.Reset)
 		if err != nil {
 			return nil, document.Mistakes{{Message: err.Error()}}
@@ -227,6 +227,10 @@ func editStored(tx *state.Tx, edit provider.MachineEdit) ([]provider.Change, err
 		if len(changed) > 0 {
 			edited = append(edited, now)
 			detail := cmp.Or(inventory.Difference(record, now), strings.Join(changed, ", ")+": the value stays the same")
+			if frees(edit) && len(tx.Grant().Models) > 0 {
+				// The uses that have ended may name another's Juju model.
+				detail = strings.Join(changed, ", ") + " changed"
+			}
 			changes = append(changes, provider.Change{Action: provider.ChangeMachine, Name: name, Detail: detail})
 		}
 	}

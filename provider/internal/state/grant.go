@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/berth-project/berth/inventory"
 	"github.com/berth-project/berth/provider"
@@ -91,7 +92,12 @@ func (tx *Tx) checkRecord(record *inventory.Record) error {
 	if added.Member != "" {
 		added, _ = before.Machine(added.Member)
 	}
-	return tx.guard.NeedPool(added.Name, added.Pool)
+	err = tx.guard.NeedPool(added.Name, added.Pool)
+	if err != nil && !before.Has(added.Name) {
+		return fmt.Errorf("%w: the inventory lacks %s, and the credentials are for the pools %s: have an admin add it to one of those, "+
+			"with berth machines add and berth machines set --pool", provider.ErrForbidden, record.Name(), strings.Join(tx.guard.Pools, ","))
+	}
+	return err
 }
 
 // CheckMachines refuses the known machines that are not the caller's to change: it may change those that its models hold,
@@ -104,9 +110,9 @@ func (tx *Tx) CheckMachines(names ...string) error {
 	for i := 0; err == nil && i < len(names); i++ {
 		switch m, known := before.Machine(names[i]); {
 		case m.Model == provider.OtherModel && m.Member != "":
-			err = fmt.Errorf("%w: %s runs an instance of a model that the credentials lack", provider.ErrForbidden, m.Member)
+			err = fmt.Errorf("%w: %s runs an instance of a model that the credentials lack: leave it out, or ask an admin", provider.ErrForbidden, m.Member)
 		case m.Model == provider.OtherModel:
-			err = fmt.Errorf("%w: %s is held by a model that the credentials lack", provider.ErrForbidden, m.Name)
+			err = fmt.Errorf("%w: %s is held by a model that the credentials lack: leave it out, or ask an admin", provider.ErrForbidden, m.Name)
 		case known && m.Model == "":
 			err = tx.guard.NeedPool(m.Name, m.Pool)
 		}
