@@ -314,3 +314,45 @@ func TestAnOperatorFreesOnlyWhatJujuOrItsModelsLeft(t *testing.T) {
 	says(t, errorOf(c.EditMachines(ctx, provider.MachineEdit{Names: []string{"w3"}, Set: inventory.Overrides{InUse: new("mine")}})), "needs the role admin")
 	ok(t, errorOf(c.EditMachines(ctx, provider.MachineEdit{Names: []string{"w3"}, Reset: []string{"cordoned"}})))
 }
+
+func TestASavedPlanCannotPointAMachineAtAnother(t *testing.T) {
+	t.Parallel()
+	s := serve(t, Config{})
+	maas, ctx := s.addMAAS("dc1"), t.Context()
+	ok(t, errorOf(s.local.EditMachines(ctx, provider.MachineEdit{Names: []string{"dc1-a"}, Set: inventory.Overrides{Pool: new("web")}})))
+	stored := func() string {
+		list, err := s.local.Machines(ctx, provider.MachineQuery{})
+		ok(t, err)
+		return asText(t, list.Machines, nil)
+	}
+	before, c := stored(), s.dial(s.granted("web", webTeam))
+	request := requestFor("web", "dc1", application("a", 1, ""))
+	request.Deployer = provider.DeployerBerth
+	saved, err := c.Plan(ctx, request)
+	ok(t, err)
+	saved.Hosts[0].InstanceID = "id-dc1-c"
+	refused := func(p provider.Provider) {
+		t.Helper()
+		if _, err := p.Apply(ctx, provider.ApplyRequest{Plan: saved}, provider.Operator{}); err == nil {
+			t.Error("the plan was applied")
+		}
+		same(t, stored(), before)
+		same(t, len(maas.Held("berth")), 0)
+	}
+	refused(c)
+	refused(s.local)
+	// Nor does it help if a fleet file says the same.
+	ok(t, c.Configure(ctx, provider.Config{Fleet: []inventory.Machine{{Name: "dc1-a", Pool: "web", Source: "dc1", InstanceID: "id-dc1-c"}}}))
+	refused(c)
+}
+
+func TestAnImportPassesOverAMachineThatHasLeftThePools(t *testing.T) {
+	t.Parallel()
+	s := twoTeams(t)
+	ctx, c := t.Context(), s.as("web", webTeam)
+	ok(t, errorOf(s.local.Import(ctx, fromJuju("web2", "a", "d2"))))
+	ok(t, errorOf(c.Replace(ctx, provider.ReplaceRequest{Model: "web2", Host: "0", With: "w3"})))
+	before := s.outsideWeb()
+	ok(t, errorOf(c.Import(ctx, fromJuju("web2", "a", "w3"))))
+	same(t, s.outsideWeb(), before)
+}

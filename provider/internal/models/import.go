@@ -254,7 +254,9 @@ func recordRunning(tx *state.Tx, fleet *placement.Fleet, before, after *provider
 		remains[m.Name] = true
 	}
 	for _, m := range before.Deployment.Machines {
-		if machine, _ := fleet.Machine(m.Name); !remains[m.Name] && (machine.Model == "" || machine.Model == after.Name) {
+		// One that the model has left may be outside the caller's pools, which is no reason to refuse the import.
+		machine, _ := fleet.Machine(m.Name)
+		if !remains[m.Name] && (machine.Model == "" && tx.Grant().HasPool(machine.Pool) || machine.Model == after.Name) {
 			names = append(names, m.Name)
 		}
 	}

@@ -4,11 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/berth-project/berth/document"
 	"github.com/berth-project/berth/document/spelling"
 	"github.com/berth-project/berth/inventory"
 	"github.com/berth-project/berth/provider"
+	"github.com/berth-project/berth/provider/control/access"
 	"github.com/berth-project/berth/provider/health"
 	"github.com/berth-project/berth/provider/internal/containers"
 	"github.com/berth-project/berth/provider/internal/models"
@@ -202,6 +204,9 @@ func (r *run) checkStillFree(ctx context.Context, saved *provider.Plan) error {
 	if len(r.jobs) == 0 {
 		return nil
 	}
+	if err := r.DB.View(ctx, r.dropUntrustedJobs); err != nil || len(r.jobs) == 0 {
+		return err
+	}
 	if err := r.DB.View(ctx, r.readReports); err != nil {
 		return err
 	}
@@ -217,5 +222,22 @@ func (r *run) checkStillFree(ctx context.Context, saved *provider.Plan) error {
 			return fmt.Errorf("%w: %s", provider.ErrStale, j.loss())
 		}
 	}
+	return nil
+}
+
+// dropUntrustedJobs leaves to the commit, which refuses them, the hosts of a saved plan that are not the caller's to take, or
+// whose id is not their machine's. What a source shows for such an id would be stored as the report on another machine.
+func (r *run) dropUntrustedJobs(tx *state.Tx) error {
+	fleet, err := tx.Inventory()
+	if err != nil {
+		return err
+	}
+	r.jobs = slices.DeleteFunc(r.jobs, func(j *job) bool {
+		m, known := fleet.Machine(j.host.Machine)
+		if !known {
+			return j.host.Guest == nil && !tx.Grant().Role.Includes(access.Admin)
+		}
+		return m.Source != j.host.Source || m.InstanceID != j.host.InstanceID || tx.CheckMachines(m.Name) != nil
+	})
 	return nil
 }
