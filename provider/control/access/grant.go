@@ -52,7 +52,7 @@ type Grant struct {
 	Pools []string `json:"pools,omitempty"`
 }
 
-// All, among the models or pools that are asked for, lifts that limit.
+// All lifts a limit, when it is among the models or pools that are asked for.
 const All = "*"
 
 // Over returns what is granted when g is asked for in place of old, which is zero for new credentials.
