@@ -118,3 +118,19 @@ func TestReplacingOneLimitKeepsTheRest(t *testing.T) {
 		}
 	}
 }
+
+// A connected agent does not say again what it trusts.
+func TestReadmittingRemembersWhoFollowedARotation(t *testing.T) {
+	t.Parallel()
+	state, backup, host := t.TempDir(), filepath.Join(t.TempDir(), "backup"), newHost(t, "node")
+	s := rig.Serve(t, rig.ServerOptions{State: state, Flags: []string{"--stale-after", "3s"}})
+	expect(t, host.agent(t, s.Token(t), "join"), 0)
+	s.Berth(t, "backup", backup)
+	s.Berth(t, "authority", "rotate", "--yes")
+	host.run(t)
+	const followed = "trust it alone: 1 of 1"
+	rig.Eventually(t, "the agent follows", func() bool { return strings.Contains(s.Berth(t, "authority"), followed) })
+
+	s.Berth(t, "restore", backup, "--readmit", "--yes")
+	expect(t, rig.Run(t, "", "berth", "authority", "--state", state), 0, followed)
+}

@@ -58,12 +58,13 @@ func (s *Store) RestoreWith(ctx context.Context, r io.Reader, options RestoreOpt
 	return change, nil
 }
 
-func (b *backupReader) replace(tx *Tx, readmit bool) (_ AccessChange, err error) {
-	var before accessRows
+func (b *backupReader) replace(tx *Tx, readmit bool) (AccessChange, error) {
+	before, err := tx.accessRows()
 	if readmit {
-		// Going back on a rotation would cut off every client that has followed it. An authority that cannot be read is lost anyway.
-		before.authority, _, _ = Authority.Get(tx, AuthorityName)
-	} else if before, err = tx.accessRows(); err != nil {
+		// Going back on a rotation would cut off every client that has followed it, so the authority stays, with what
+		// the agents trust. What cannot be read is lost anyway.
+		before = accessRows{authority: before.authority, agents: before.agents}
+	} else if err != nil {
 		return AccessChange{}, fmt.Errorf("cannot tell what this state has revoked, which --readmit ignores: %w", err)
 	}
 	if err := b.restore(tx); err != nil {

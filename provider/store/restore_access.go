@@ -164,7 +164,7 @@ func (tx *Tx) keepAgents(before, restored accessRows, change *AccessChange) erro
 			removed = append(removed, machine)
 		case !presentKeys[saved.ID]:
 			change.LetIn.Agents = append(change.LetIn.Agents, machine)
-		case present.ID == saved.ID && present.Expires.After(saved.Expires):
+		case present.ID == saved.ID && renewedSince(present, saved):
 			saved.Expires, saved.Authority = present.Expires, present.Authority
 			kept = append(kept, saved)
 		}
@@ -176,6 +176,11 @@ func (tx *Tx) keepAgents(before, restored accessRows, change *AccessChange) erro
 		return err
 	}
 	return tx.leaveWithoutAgents(removed)
+}
+
+// renewedSince allows for a certificate's end being in whole seconds, and for an agent naming its new authority only afterwards.
+func renewedSince(present, saved access.Agent) bool {
+	return present.Expires.After(saved.Expires) || present.Expires.Equal(saved.Expires) && present.Authority != saved.Authority
 }
 
 // leaveWithoutAgents marks machines as their agents' leaving would, since nothing else would ever find them silent.
