@@ -11,6 +11,8 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/jackc/pgx/v5"
+
 	"github.com/berth-project/berth/integration/rig"
 	"github.com/berth-project/berth/provider/store/storetest"
 )
@@ -47,11 +49,43 @@ func TestFullDisk(t *testing.T) {
 		reserveAsRoomGrows(t, state(filepath.Join(disk, "state")), disk)
 	})
 	t.Run("postgres", func(t *testing.T) {
-		disk := smallDisk(t, "96m")
-		t.TempDir() // settles the test's own folders, so that only the server's goes on the disk
-		t.Setenv("TMPDIR", disk)
-		reserveAsRoomGrows(t, state(rig.Postgres(t)), disk)
+		s, disk := postgresOnSmallDisk(t)
+		// The checkpoint keeps the finished WAL segments for reuse, so that only the tables run out of room.
+		s.execute(t, "SELECT pg_switch_wal()", "CREATE TABLE t ()", "SELECT pg_switch_wal()", "DROP TABLE t", "CHECKPOINT")
+		reserveAsRoomGrows(t, s, disk)
 	})
+}
+
+// PostgreSQL panics when it cannot make its next WAL segment, and drops the connection after saying why.
+func TestNoRoomForPostgresWAL(t *testing.T) {
+	s, disk := postgresOnSmallDisk(t)
+	s.run(t, "machines", "add", rig.Fleet(t, 3))
+	leaveRoom(t, disk, 1<<20)
+	s.execute(t, "SELECT pg_switch_wal()")
+	result := s.try(t, "reserve", rig.Bundle(t, "web", 1, 1, ""))
+	if result.Code != 1 || result.Stdout != "" || !regexp.MustCompile(`pg_wal.*No space left`).MatchString(result.Stderr) {
+		t.Errorf("got %+v, want a failure that names the full disk", result)
+	}
+}
+
+func postgresOnSmallDisk(t *testing.T) (s state, disk string) {
+	t.Helper()
+	disk = smallDisk(t, "96m")
+	t.TempDir() // settles the test's own folders, so that only the server's goes on the disk
+	t.Setenv("TMPDIR", disk)
+	return state(rig.Postgres(t)), disk
+}
+
+// execute runs statements on a state in PostgreSQL, each in a transaction of its own.
+func (s state) execute(t *testing.T, statements ...string) {
+	t.Helper()
+	conn, err := pgx.Connect(t.Context(), string(s))
+	storetest.Check(t, err)
+	defer conn.Close(t.Context())
+	for _, statement := range statements {
+		_, err := conn.Exec(t.Context(), statement)
+		storetest.Check(t, err)
+	}
 }
 
 // reserveAsRoomGrows starts with no room at all, so that the disk fills at a later write each time.

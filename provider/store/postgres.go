@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/stdlib"
 	"github.com/pressly/goose/v3"
 )
@@ -52,6 +53,10 @@ func openPostgres(url string) (*Store, error) {
 	}
 	if config.RuntimeParams["application_name"] == "" {
 		config.RuntimeParams["application_name"] = "berth"
+	}
+	// A PANIC, such as a full disk under the WAL, ends the session too. pgx would read on, and report only the end of the stream.
+	config.OnPgError = func(_ *pgconn.PgConn, failure *pgconn.PgError) (keepConnection bool) {
+		return failure.SeverityUnlocalized != "FATAL" && failure.SeverityUnlocalized != "PANIC"
 	}
 	// A pooled connection that the server has dropped is replaced, and costs no transaction.
 	db := stdlib.OpenDB(*config, stdlib.OptionShouldPing(func(context.Context, stdlib.ShouldPingParams) bool { return true }))
