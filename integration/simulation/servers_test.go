@@ -96,7 +96,7 @@ func (w *world) issueCredentials() string {
 	w.must(err)
 	request, err := identity.Request()
 	w.must(err)
-	certified, err := w.local.Control().IssueCredentials(w.t.Context(), access.CredentialsRequest{Name: "operator", Request: request, Grant: access.Grant{Role: access.Admin}})
+	certified, err := w.local.Control().IssueCredentials(w.t.Context(), access.CredentialsRequest{Name: "operator", Request: request, Role: access.Admin})
 	w.must(err)
 	identity.Certificate, identity.Authority = certified.Certificate, certified.Authority
 	text, err := json.Marshal(identity)
