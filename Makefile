@@ -34,7 +34,7 @@ test:
 	$(TEST) ./...
 
 # By default each process sleeps a second as it ends, and the command line's tests start hundreds.
-# -short leaves out their second run, through the plugin, which the conformance suite covers here, and the solver's long searches.
+# -short leaves out long searches, and runs of the same code that the conformance suite makes through the plugin or the server.
 test-race:
 	CGO_ENABLED=1 GORACE=atexit_sleep_ms=0 $(TEST) -race -short ./...
 

@@ -38,7 +38,12 @@ var ways = map[string]func(*testing.T) provider.Provider{
 
 func TestConformance(t *testing.T) {
 	for name, open := range ways {
-		t.Run(name, func(t *testing.T) { providertest.Run(t, open) })
+		t.Run(name, func(t *testing.T) {
+			if testing.Short() && name == "in process" {
+				t.Skip("the server's tests run the same suite on an engine in their own process")
+			}
+			providertest.Run(t, open)
+		})
 	}
 }
 

@@ -137,7 +137,11 @@ func checkAgainstFresh(tx *Tx) error {
 var errGivenUp = errors.New("given up")
 
 func TestTheCacheFollowsEveryProcessAndForgetsWhatFailed(t *testing.T) {
-	for seed := range uint64(6) {
+	seeds := uint64(6)
+	if testing.Short() {
+		seeds = 1
+	}
+	for seed := range seeds {
 		random, dir := rand.New(rand.NewPCG(seed, 0)), t.TempDir()
 		processes := []*DB{openDB(t, dir), openDB(t, dir)}
 		for step := range 120 {
