@@ -31,7 +31,7 @@ type expansion struct {
 	mistakes document.Mistakes
 
 	hintedOverlay bool
-	isExport      bool // the request declares every host under its id
+	isExport      bool // the request calls the hosts by their ids
 	oldRelations  []provider.Relation
 	// oldContainers and oldUnits are how many the model had.
 	oldContainers, oldUnits int
@@ -108,6 +108,7 @@ func ExpandChoosing(model *provider.Model, request provider.Request, isMachine f
 	e.noteDanglingRelations()
 	e.assignProfiles()
 	if request.Prune {
+		e.forgetReusedKeys()
 		e.releaseLeaving()
 	}
 	return e.finish()

@@ -28,6 +28,17 @@ func (e *expansion) declareHosts() {
 	}
 }
 
+// forgetReusedKeys takes a key from a host that had it, if the request has given it to another.
+// With Prune no other request shares the model, so a key names one host.
+func (e *expansion) forgetReusedKeys() {
+	for i := range e.Model.Hosts {
+		h := &e.Model.Hosts[i]
+		if id := e.hostOf[h.Key]; id != "" && id != h.ID && e.Model.Hosts[e.hosts.Position(id)].Key == h.Key {
+			h.Key = ""
+		}
+	}
+}
+
 func (e *expansion) declare(host *provider.Host, spec *provider.HostSpec) {
 	if e.request.Prune && !e.undeclared[spec.Key] {
 		host.Constraints, host.Kept = spec.Constraints, nil

@@ -3,6 +3,8 @@ package layout
 import (
 	"slices"
 	"strings"
+
+	"github.com/berth-project/berth/provider"
 )
 
 // overlap counts the units placed on a key that a host already carries.
@@ -28,7 +30,11 @@ func (m *mapper) mapByUnits() {
 	if len(m.Model.Units) == 0 {
 		return
 	}
-	if m.request.Prune && m.repeatsKeys() {
+	switch {
+	case !m.request.Prune:
+	case m.describesHostsByID():
+		m.mapToIDs()
+	case m.repeatsKeys() || m.isMetAsRemembered():
 		m.mapToRemembered()
 	}
 	m.mapByName()
@@ -50,6 +56,53 @@ func (m *mapper) repeatsKeys() bool {
 		}
 	}
 	return false
+}
+
+// isMetAsRemembered reports whether the model is already what the request asks, if each key means the host that
+// remembers it. That holds for a prune that is repeated, which must then change nothing.
+func (m *mapper) isMetAsRemembered() bool {
+	for _, app := range m.apps {
+		if len(app.slots) != len(app.present) {
+			return false
+		}
+	}
+	remembered, kept := m.hostsByKey(), map[string]bool{}
+	for _, key := range m.unmapped() {
+		id := remembered[key]
+		if id == "" && len(m.wanted[key]) == 0 || id != "" && !m.hasConstraintsOf(key, id) {
+			return false
+		}
+		kept[id] = true
+	}
+	for i := range m.Model.Containers {
+		kept[m.Model.Containers[i].Host] = true
+	}
+	return !slices.ContainsFunc(m.Model.Hosts, func(h provider.Host) bool {
+		return len(m.carried[h.ID]) == 0 && m.keyOf[h.ID] == "" && !kept[h.ID]
+	})
+}
+
+// describesHostsByID reports whether every unit has a key, and every key is the id of a host with just those units and
+// constraints. So it is in an export, also after an empty host was taken out of it.
+func (m *mapper) describesHostsByID() bool {
+	for key := range m.specs {
+		if _, exists := m.hosts.Find(key); !exists || !slices.Equal(m.wanted[key], m.carried[key]) || !m.hasConstraintsOf(key, key) {
+			return false
+		}
+	}
+	return len(m.wanted[""]) == 0
+}
+
+func (m *mapper) mapToIDs() {
+	for _, key := range m.unmapped() {
+		if m.keyOf[key] == "" {
+			m.bind(key, key)
+		}
+	}
+}
+
+func (m *mapper) hasConstraintsOf(key, id string) bool {
+	return m.Model.Hosts[m.hosts.Position(id)].Constraints.Equal(m.specs[key].Constraints)
 }
 
 // mapToRemembered maps keys to the hosts that they had, whatever those carry: with Prune, no other request shares the
@@ -74,7 +127,7 @@ func (m *mapper) mapByName() {
 		if n == 0 || m.keyOf[id] != "" {
 			return 0
 		}
-		if m.Model.Hosts[m.hosts.Position(id)].Constraints.Equal(m.specs[key].Constraints) {
+		if m.hasConstraintsOf(key, id) {
 			n++
 		}
 		return n

@@ -37,7 +37,19 @@ func (e *expansion) mapHosts(isMachine func(string) bool) {
 	}
 	m.mapExplicitly(isMachine)
 	m.mapByUnits()
+	looksExported := m.keysAreIDs() || m.describesHostsByID()
 	m.mapToEmptyHosts()
+	m.isExport = looksExported && m.mapsEachKeyToItself()
+}
+
+// mapsEachKeyToItself reports whether every key is, or will be, the id of its host.
+func (m *mapper) mapsEachKeyToItself() bool {
+	for key := range m.specs {
+		if _, taken := m.hosts.Find(key); m.hostOf[key] != key && (taken || m.hostOf[key] != "") {
+			return false
+		}
+	}
+	return true
 }
 
 func (m *mapper) bind(key, id string) {
@@ -115,12 +127,12 @@ func (m *mapper) wantsNew(key string) bool {
 // other applications is reported as a mistake.
 func (m *mapper) mapToEmptyHosts() {
 	remembered := m.hostsByKey()
-	m.isExport = m.keysAreIDs()
+	keysAreIDs := m.keysAreIDs()
 	for _, key := range m.unmapped() {
 		unused := len(m.wanted[key]) == 0
 		at, exists := m.hosts.Find(key)
 		id := remembered[key]
-		if m.isExport && exists {
+		if keysAreIDs && exists {
 			id = key
 		}
 		// A key with no units cannot be recognised by them, so it keeps the host that it had.

@@ -1,13 +1,16 @@
 package layout_test
 
 import (
+	"flag"
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
 	"github.com/berth-project/berth/provider"
+	"github.com/berth-project/berth/provider/constraints"
 	"github.com/berth-project/berth/provider/layout"
 )
 
@@ -64,23 +67,66 @@ func (h *history) prune(random *rand.Rand, r provider.Request) {
 	}
 }
 
+var pruneSeeds = flag.Uint64("prune-seeds", 300, "how many random histories TestRandomPrunes tries")
+
+// withKeys puts every unit on a declared host, as most bundles do, and gives some hosts constraints.
+func withKeys(random *rand.Rand, r provider.Request) provider.Request {
+	r.Hosts = append(r.Hosts, provider.HostSpec{Key: strconv.Itoa(len(r.Hosts))})
+	for i := range r.Hosts {
+		if random.IntN(3) == 0 {
+			r.Hosts[i].Constraints = constraints.Value{}.With(constraints.Term{Key: constraints.Tags, Words: []string{"fast"}})
+		}
+	}
+	for i := range r.Applications {
+		app := &r.Applications[i]
+		app.To = nil
+		for range app.Units {
+			app.To = append(app.To, provider.Target{Name: r.Hosts[random.IntN(len(r.Hosts))].Key})
+		}
+	}
+	return r
+}
+
 func TestRandomPrunes(t *testing.T) {
-	// In these three, ids resemble the keys more than the keys' own hosts do.
-	seeds := []uint64{1409, 2226, 3297}
-	for seed := range uint64(300) {
+	// In the first three, ids resemble the keys more than the keys' own hosts do. In the rest, hosts remember keys of older requests.
+	seeds := []uint64{1409, 2226, 3297, 1335, 14912, 23851}
+	for seed := range *pruneSeeds {
 		seeds = append(seeds, seed)
 	}
 	for _, seed := range seeds {
-		random := rand.New(rand.NewPCG(seed, 1))
-		h := &history{T: t, model: &provider.Model{Name: "m"}, steps: []string{fmt.Sprint("seed ", seed)}}
-		for range 4 {
-			r := randomRequest(random, "abc", true)
-			r.Applications = append(r.Applications, provider.ApplicationRequest{Name: "z", Units: 1})
-			h.prune(random, r)
-			if random.IntN(5) == 0 {
-				h.renumber(random)
+		for _, keyed := range []bool{false, true} {
+			random := rand.New(rand.NewPCG(seed, 1))
+			h := &history{T: t, model: &provider.Model{Name: "m"}, steps: []string{fmt.Sprint("seed ", seed)}}
+			for range 4 {
+				r := randomRequest(random, "abc", true)
+				r.Applications = append(r.Applications, provider.ApplicationRequest{Name: "z", Units: 1})
+				if keyed && random.IntN(4) > 0 {
+					r = withKeys(random, r)
+				}
 				h.prune(random, r)
+				if random.IntN(5) == 0 {
+					h.renumber(random)
+					h.prune(random, r)
+				}
 			}
+			h.pruneEmptyHostFromExport(random)
 		}
+	}
+}
+
+// pruneEmptyHostFromExport checks that deleting an empty host's entry from an export releases that host, and no other.
+func (h *history) pruneEmptyHostFromExport(random *rand.Rand) {
+	h.Helper()
+	r := h.export()
+	at := slices.IndexFunc(r.Hosts, func(spec provider.HostSpec) bool {
+		return !slices.ContainsFunc(h.model.Units, func(u provider.Unit) bool { return u.Host == spec.Key })
+	})
+	if at < 0 {
+		return
+	}
+	id := r.Hosts[at].Key
+	r.Hosts = slices.Delete(r.Hosts, at, at+1)
+	if changes := layout.Changes(h.model, h.pruned(random, r)); len(changes) != 1 || changes[0].Action != provider.RemoveHost || changes[0].Name != id {
+		h.fail("an export without host %s changes %v", id, changes)
 	}
 }
