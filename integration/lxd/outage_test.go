@@ -4,7 +4,6 @@ package lxd_test
 
 import (
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -84,21 +83,6 @@ func TestReleaseSparesAnInstanceThatTookAHostsName(t *testing.T) {
 	checkInstances(t, lxd.Instances("default"), provider.Plan{}, hosts[0].Machine)
 }
 
-// restart starts a daemon that was killed, and stops its instances when the test ends.
-func restart(t *testing.T, lxd *rig.LXD) {
-	inside := func(args ...string) *exec.Cmd {
-		return lxd.Command("--mount", append([]string{"--pid", "env", "LXD_DIR=" + lxd.Dir}, args...)...)
-	}
-	daemon := inside("lxd", "--logfile", filepath.Join(lxd.Dir, "log"))
-	must(t, daemon.Start())
-	t.Cleanup(func() {
-		_ = inside("lxc", "stop", "--all", "--force").Run()
-		lxd.Kill()
-		_ = daemon.Wait()
-	})
-	must(t, inside("lxd", "waitready", "--timeout", "60").Run())
-}
-
 func TestDaemonDiesInACreation(t *testing.T) {
 	t.Parallel()
 	lxd, o := localSource(t)
@@ -114,7 +98,7 @@ func TestDaemonDiesInACreation(t *testing.T) {
 	if cmd.Wait() == nil {
 		t.Fatal("apply ended before LXD died")
 	}
-	restart(t, lxd)
+	lxd.Launch()
 	halfCreated := 0
 	for _, instance := range lxd.Instances("default") {
 		if instance.Config["volatile.apply_template"] == "" {

@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -51,7 +52,10 @@ func (o *operator) run(code int, args ...string) rig.Result {
 	var stdout, stderr bytes.Buffer
 	cmd := o.command(args...)
 	cmd.Stdout, cmd.Stderr = &stdout, &stderr
-	if err := cmd.Run(); cmd.ProcessState.ExitCode() != code {
+	must(o.t, cmd.Start())
+	// A berth that hangs prints its goroutines, and fails only its own test.
+	defer time.AfterFunc(3*time.Minute, func() { _ = cmd.Process.Signal(syscall.SIGQUIT) }).Stop()
+	if err := cmd.Wait(); cmd.ProcessState.ExitCode() != code {
 		o.t.Fatalf("berth %s: %v, want exit status %d\n%s%s", strings.Join(args, " "), err, code, &stdout, &stderr)
 	}
 	return rig.Result{Stdout: stdout.String(), Stderr: stderr.String(), Code: code}

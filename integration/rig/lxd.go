@@ -92,7 +92,7 @@ func (h *LXDHost) Start() *LXD {
 	d := h.start()
 	d.Query("POST", "/1.0/storage-pools", `{"name": "default", "driver": "dir"}`)
 	d.Query("PATCH", "/1.0/profiles/default", `{"devices": {"root": {"type": "disk", "path": "/", "pool": "default"}}}`)
-	d.LXC("image", "import", h.image(), "--alias", LXDImage)
+	d.importImage()
 	return d
 }
 
@@ -105,23 +105,32 @@ func (h *LXDHost) start() *LXD {
 	if err != nil {
 		h.t.Fatal(err)
 	}
-	d := &LXD{LXDHost: h, Dir: dir, Socket: filepath.Join(dir, "unix.socket"), ended: make(chan struct{})}
-	daemon := d.inside("lxd", "--logfile", filepath.Join(dir, "log"))
+	d := &LXD{LXDHost: h, Dir: dir, Socket: filepath.Join(dir, "unix.socket")}
+	h.t.Cleanup(d.cleanUp)
+	d.Launch()
+	return d
+}
+
+// Launch starts the daemon, as is needed again after Kill, and waits until it is ready.
+func (d *LXD) Launch() {
+	d.t.Helper()
+	log := filepath.Join(d.Dir, "log")
+	daemon := d.inside("lxd", "--logfile", log)
 	if err := daemon.Start(); err != nil {
-		h.t.Fatalf("cannot start LXD: %v", err)
+		d.t.Fatalf("cannot start LXD: %v", err)
 	}
+	ended := make(chan struct{})
+	d.ended = ended
 	go func() {
 		_ = daemon.Wait()
-		close(d.ended)
+		close(ended)
 	}()
-	h.t.Cleanup(d.cleanUp)
-	for deadline := time.Now().Add(time.Minute); d.inside("lxc", "query", "/internal/ready").Run() != nil; time.Sleep(50 * time.Millisecond) {
+	for deadline := time.Now().Add(time.Minute); d.client("lxc", "query", "/internal/ready").Run() != nil; time.Sleep(50 * time.Millisecond) {
 		if time.Now().After(deadline) {
-			log, _ := os.ReadFile(filepath.Join(dir, "log"))
-			h.t.Fatalf("LXD did not come up:\n%s", log)
+			text, _ := os.ReadFile(log)
+			d.t.Fatalf("LXD did not come up:\n%s", text)
 		}
 	}
-	return d
 }
 
 // cleanUp has LXD stop the containers, since only it removes their cgroups.
@@ -131,10 +140,10 @@ func (d *LXD) cleanUp() {
 		return
 	default:
 	}
-	out, _ := d.inside("lxc", "project", "list", "--format", "csv").Output()
+	out, _ := d.client("lxc", "project", "list", "--format", "csv").Output()
 	for line := range strings.Lines(string(out)) {
 		project := strings.FieldsFunc(line, func(r rune) bool { return r == ',' || r == ' ' })[0]
-		_ = d.inside("lxc", "stop", "--all", "--force", "--project", project).Run()
+		_ = d.client("lxc", "stop", "--all", "--force", "--project", project).Run()
 	}
 }
 
@@ -145,10 +154,16 @@ func (d *LXD) inside(program string, args ...string) *exec.Cmd {
 	return cmd
 }
 
+// client is inside for a program that should end soon. One that hangs is made to print its goroutines and fail,
+// so that it does not use up the time of the whole package.
+func (d *LXD) client(program string, args ...string) *exec.Cmd {
+	return d.inside("timeout", append([]string{"--verbose", "--signal=QUIT", "--kill-after=5s", "2m", program}, args...)...)
+}
+
 func (d *LXD) run(stdin, program string, args ...string) string {
 	d.t.Helper()
 	var stderr bytes.Buffer
-	cmd := d.inside(program, args...)
+	cmd := d.client(program, args...)
 	cmd.Stderr = &stderr
 	if stdin != "" {
 		cmd.Stdin = strings.NewReader(stdin)

@@ -6,17 +6,44 @@ import (
 	"archive/tar"
 	"bytes"
 	"cmp"
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"net"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"time"
 )
 
 // LXDImage is the alias of an image that holds little but busybox, since no image server is in reach.
 const LXDImage = "busybox"
 
-// image writes LXDImage's tarball and returns its path.
-func (h *LXDHost) image() string {
+// importImage gives the daemon LXDImage. It does not use lxc image import, which can hang for good: that subscribes to
+// events only once the import has begun, and LXD 5.0 accepts a subscription some time before it acts on it.
+func (d *LXD) importImage() {
+	d.t.Helper()
+	dial := func(ctx context.Context, _, _ string) (net.Conn, error) {
+		return new(net.Dialer).DialContext(ctx, "unix", d.Socket)
+	}
+	client := http.Client{Transport: &http.Transport{DialContext: dial, DisableKeepAlives: true}, Timeout: time.Minute}
+	tarball := d.image()
+	answer, err := client.Post("http://lxd/1.0/images", "application/octet-stream", bytes.NewReader(tarball))
+	if err != nil {
+		d.t.Fatalf("cannot import an image: %v", err)
+	}
+	defer answer.Body.Close()
+	if answer.StatusCode != http.StatusAccepted {
+		d.t.Fatalf("cannot import an image: %s", answer.Status)
+	}
+	fingerprint := fmt.Sprintf("%x", sha256.Sum256(tarball))
+	Eventually(d.t, "LXD has the image", func() bool { return d.client("lxc", "image", "alias", "create", LXDImage, fingerprint).Run() == nil })
+}
+
+// image returns LXDImage's tarball.
+func (h *LXDHost) image() []byte {
 	h.t.Helper()
 	path, pathErr := exec.LookPath("busybox")
 	busybox, readErr := os.ReadFile(path)
@@ -42,9 +69,8 @@ func (h *LXDHost) image() string {
 	add(tar.Header{Name: "rootfs/etc/inittab"}, "::once:/bin/udhcpc -q -n -T 1 -t 20 -s /etc/lease\n")
 	add(tar.Header{Name: "rootfs/etc/lease"}, "#!/bin/sh\nip link set eth0 up\n[ $1 != bound ] || ip address add $ip/24 dev eth0\n")
 
-	path = filepath.Join(h.dir, "image.tar")
-	if err = cmp.Or(err, w.Close(), os.WriteFile(path, tarball.Bytes(), 0o600)); err != nil {
+	if err = cmp.Or(err, w.Close()); err != nil {
 		h.t.Fatalf("cannot make an image: %v", err)
 	}
-	return path
+	return tarball.Bytes()
 }
