@@ -39,7 +39,7 @@ func ParseDomainKey(text string) (DomainKind, error) {
 // check keeps a kind to what KIND-spread, KIND:APP and KIND=NAME can hold, and apart from the other words that stand in its place.
 func (k DomainKind) check() error {
 	switch {
-	case k == "tags" || k == "tag" || k == "all":
+	case k == poolKey || k == tagsKey || k == "tag" || k == "all":
 		return fmt.Errorf("%q is reserved, and cannot be a kind of domain", k)
 	case !k.wellFormed():
 		return fmt.Errorf("%.60q is not a kind of domain: use a word such as rack or power-feed, of up to %d letters, digits and dashes", k, MaxKindLength)

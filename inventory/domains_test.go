@@ -26,7 +26,7 @@ func wantDomains(t *testing.T, m Machine, want string) {
 func TestParseDomains(t *testing.T) {
 	wantDomains(t, Machine{Domains: domainsOf(t, " Power_Feed = A , RACK=r1,rack=R1")}, "rack=r1,power-feed=A")
 	for text, want := range map[string]string{
-		"r1": "is not KIND=NAME", "=r1": "is not a kind", "zone=az1": "given by itself", "tags=a": "reserved",
+		"r1": "is not KIND=NAME", "=r1": "is not a kind", "zone=az1": "given by itself", "tags=a": "reserved", "pool=a": "reserved",
 		"rack=a,rack=b": "given twice", "rack=az1/r1": "may not hold /", "rack=a=b": "may not hold /",
 	} {
 		if _, err := ParseDomains(text); err == nil || !strings.Contains(err.Error(), want) {

@@ -2,6 +2,7 @@
 package inventory
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -9,6 +10,9 @@ import (
 
 // DefaultPool is where MAAS keeps the machines that nobody has set aside. A machine with no pool counts as in it.
 const DefaultPool = "default"
+
+// PoolName treats no pool as the default one.
+func (m *Machine) PoolName() string { return cmp.Or(m.Pool, DefaultPool) }
 
 // Machine is one computer, real or virtual. Only Name is required. A zero value
 // or a nil list means unknown, and an empty list means none; Tags are always known.

@@ -23,8 +23,8 @@ type Selection struct {
 	Unsure map[DomainKind][]string
 }
 
-// Select finds the machines that match any of some selectors. A selector is NAME, KIND=NAME, rack=ZONE/NAME or
-// tags=NAME, where a name may be a shell pattern, or a list with commas. Letter case does not count.
+// Select finds the machines that match any of some selectors. A selector is NAME, KIND=NAME, rack=ZONE/NAME,
+// pool=NAME or tags=NAME, where a name may be a shell pattern, or a list with commas. Letter case does not count.
 // It stops at the first that is malformed or ambiguous, or that matches nothing, which is an ErrNoMatch.
 func Select(machines iter.Seq[*Machine], selectors []string) (Selection, error) {
 	s := selection{byName: map[string]*Machine{}, chosen: map[string]bool{}, unsure: map[DomainKind]map[string]bool{}}
@@ -45,7 +45,11 @@ func Select(machines iter.Seq[*Machine], selectors []string) (Selection, error) 
 	return result, nil
 }
 
-const tagsKey = "tags"
+// The keys of selectors that are not kinds of domain.
+const (
+	poolKey = "pool"
+	tagsKey = "tags"
+)
 
 type selection struct {
 	machines []*Machine
@@ -68,7 +72,7 @@ func (s *selection) add(text string) error {
 	isTags := hasKey && (key == tagsKey || key == "tag")
 	switch {
 	case len(names) == 0 || key == "":
-		return fmt.Errorf("selector %.80q lacks a name: write NAME, KIND=NAME or tags=NAME", text)
+		return fmt.Errorf("selector %.80q lacks a name: write NAME, KIND=NAME, pool=NAME or tags=NAME", text)
 	case strings.Contains(list, "="):
 		return fmt.Errorf("selector %.80q has two kinds: give each as an argument of its own, and they add up", text)
 	case isTags && len(names) > 1:
@@ -85,6 +89,8 @@ func (s *selection) add(text string) error {
 			err = s.addNamed(name)
 		case isTags:
 			err = s.addWhere(tagsKey+"="+name, name, func(m *Machine) []string { return m.Tags })
+		case key == poolKey:
+			err = s.addWhere(poolKey+"="+name, name, func(m *Machine) []string { return []string{m.PoolName()} })
 		default:
 			err = s.addDomain(key, name)
 		}
@@ -137,6 +143,9 @@ func (s *selection) addNamed(name string) error {
 			return fmt.Errorf("%w %q (did you mean %s=%[2]s?)", ErrNoMatch, name, kind)
 		}
 	}
+	if slices.ContainsFunc(s.machines, func(m *Machine) bool { return strings.EqualFold(m.Pool, name) }) {
+		return fmt.Errorf("%w %q (did you mean %s=%[2]s?)", ErrNoMatch, name, poolKey)
+	}
 	return err
 }
 
@@ -159,7 +168,7 @@ func (s *selection) addDomain(key, name string) error {
 		for _, known := range kinds {
 			keys = append(keys, string(known))
 		}
-		return fmt.Errorf("%w %.80q: the keys are %s", ErrNoMatch, selector, spelling.And(append(keys, tagsKey)))
+		return fmt.Errorf("%w %.80q: the keys are %s", ErrNoMatch, selector, spelling.And(append(keys, poolKey, tagsKey)))
 	}
 	namesOf := func(m *Machine) []string {
 		domain := m.Domain(kind)

@@ -9,10 +9,10 @@ import (
 func TestSelect(t *testing.T) {
 	fleet := []*Machine{
 		{Name: "a1", Zone: "az1", Domains: Domains{"rack": "r1", "power": "Feed-A"}, Tags: []string{"ceph"}},
-		{Name: "a2", Zone: "az1", Domains: Domains{"rack": "r2"}},
-		{Name: "a3", Zone: "az1"},
+		{Name: "a2", Zone: "az1", Pool: "default", Domains: Domains{"rack": "r2"}},
+		{Name: "a3", Zone: "az1", Pool: "Storage"},
 		{Name: "B1", Zone: "az2", Domains: Domains{"rack": "r1"}, Tags: []string{"gpu"}},
-		{Name: "vm", Zone: "az2", Domains: Domains{"machine": "kvm1"}},
+		{Name: "vm", Zone: "az2", Pool: "web", Domains: Domains{"machine": "kvm1"}},
 	}
 	for selectors, want := range map[string]string{
 		"b1|a1|A1":          "B1 a1",
@@ -25,11 +25,15 @@ func TestSelect(t *testing.T) {
 		"power=feed-a":      "a1",
 		"machine=kvm1":      "vm",
 		"tags=ceph|tag=GPU": "B1 a1",
+		"pool=storage,w*":   "a3 vm",
+		"Pool=default":      "B1 a1 a2",
+		"pool=storgae":      `no machine matches "pool=storgae" (did you mean Storage?)`,
+		"web":               `no machine matches "web" (did you mean pool=web?)`,
 		"rack=r1":           "az1 and az2 each have a rack r1: write rack=az1/r1, or 'rack=*/r1' for all of them",
 		"a1|c*":             `no machine matches "c*"`,
 		"az1":               `no machine matches "az1" (did you mean zone=az1?)`,
-		"row=1":             `no machine matches "row=1": the keys are zone, machine, rack, power and tags`,
-		"zone=":             `selector "zone=" lacks a name: write NAME, KIND=NAME or tags=NAME`,
+		"row=1":             `no machine matches "row=1": the keys are zone, machine, rack, power, pool and tags`,
+		"zone=":             `selector "zone=" lacks a name: write NAME, KIND=NAME, pool=NAME or tags=NAME`,
 		"a[":                `selector "a[" is not a valid pattern`,
 		"tags=ceph,gpu":     `selector "tags=ceph,gpu" has several tags: give tags=NAME for each, and they add up`,
 		"zone=az1,rack=r1":  `selector "zone=az1,rack=r1" has two kinds: give each as an argument of its own, and they add up`,

@@ -143,7 +143,7 @@ func (a *app) setMachinesCommand() *cobra.Command {
 	return cmd
 }
 
-const selectorHelp = "A selector is a machine's name, a pattern such as 'node0*', KIND=NAME such as zone=az1 or rack=az1/r1, or tags=NAME.\nSeveral add up."
+const selectorHelp = "A selector is a machine's name, a pattern such as 'node0*', KIND=NAME such as zone=az1 or rack=az1/r1, pool=NAME, or tags=NAME.\nSeveral add up."
 
 func (a *app) cordonCommand() *cobra.Command {
 	set := inventory.Overrides{Cordoned: new(true)}

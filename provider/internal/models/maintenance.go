@@ -29,7 +29,7 @@ type Survey struct {
 // NewSurvey reads every model.
 func NewSurvey(tx *state.Tx, selected inventory.Selection) (*Survey, error) {
 	if len(selected.Names) == 0 {
-		return nil, document.Mistakes{{Message: "no machine is selected: give a name, a pattern, KIND=NAME or tags=NAME"}}
+		return nil, document.Mistakes{{Message: "no machine is selected: give a name, a pattern, KIND=NAME, pool=NAME or tags=NAME"}}
 	}
 	fleet, err := tx.Inventory()
 	if err != nil {
