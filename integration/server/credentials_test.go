@@ -134,3 +134,25 @@ func TestReadmittingRemembersWhoFollowedARotation(t *testing.T) {
 	s.Berth(t, "restore", backup, "--readmit", "--yes")
 	expect(t, rig.Run(t, "", "berth", "authority", "--state", state), 0, followed)
 }
+
+func TestIssuingNoticesAPoolWithNoMachine(t *testing.T) {
+	t.Parallel()
+	s := rig.Serve(t, rig.ServerOptions{})
+	root := admin(t, s, "root")
+	issue := func(pools string) string {
+		return expect(t, through(t, s, root, "credentials", "issue", "team", "--replace", "--pools", pools, "--out", "-"), 0, "certificate").Stderr
+	}
+	if got := issue("storage"); !strings.Contains(got, "no machine is in pool storage:") {
+		t.Errorf("an empty inventory gives %q", got)
+	}
+	const fleet = "machines: [{name: a, pool: storage}, {name: b}]"
+	expect(t, rig.Run(t, fleet, "berth", "machines", "add", "-", "--state", s.State), 0)
+	if got := issue("storgae,Storage"); !strings.Contains(got, "pool storgae (did you mean storage?)") || strings.Count(got, "no machine") != 1 {
+		t.Errorf("a misspelt pool gives %q", got)
+	}
+	for _, pools := range []string{"STORAGE,default", "*"} {
+		if got := issue(pools); strings.Contains(got, "pool") {
+			t.Errorf("--pools %s gives %q", pools, got)
+		}
+	}
+}

@@ -48,7 +48,7 @@ func (a *app) issueCommand() *cobra.Command {
 	flags.BoolVar(&request.Replace, "replace", false,
 		"replace those that have the name, which work until these are first used, for up to a day; each of --role, --models and --pools stays as it was unless it is given")
 	readGrant := addGrantFlags(cmd)
-	cmd.RunE = a.controlling(func(ctx context.Context, c access.Control, args []string) (err error) {
+	cmd.RunE = command.Work(func(cmd *cobra.Command, args []string) (err error) {
 		request.Name = args[0]
 		request.Grant, err = readGrant()
 		switch {
@@ -59,24 +59,34 @@ func (a *app) issueCommand() *cobra.Command {
 		case flags.Changed("ttl") && request.TTL <= 0:
 			return command.Usage("--ttl must be above 0")
 		}
-		// Issue inside writeFile, so that the name is not used up if the file cannot be created.
-		return a.writeFile(*output, func(w io.Writer) error {
-			// The key is made here, so that it never crosses the network.
-			identity, err := trust.NewIdentity()
-			if err != nil {
+		return a.withControl(cmd, func(ctx context.Context, c access.Control, machines provider.Inventory) error {
+			if err := a.issue(ctx, c, request, *output); err != nil {
 				return err
 			}
-			issued, err := writeCertified(w, identity, func(csr []byte) (*access.SignedCertificate, error) {
-				request.Request = csr
-				return c.IssueCredentials(ctx, request)
-			})
-			if err == nil {
-				a.noticeIssued(request, issued)
-			}
-			return err
+			a.noticeEmptyPools(ctx, machines, request.Pools)
+			return nil
 		})
 	})
 	return cmd
+}
+
+func (a *app) issue(ctx context.Context, c access.Control, request access.CredentialsRequest, output string) error {
+	// Issue inside writeFile, so that the name is not used up if the file cannot be created.
+	return a.writeFile(output, func(w io.Writer) error {
+		// The key is made here, so that it never crosses the network.
+		identity, err := trust.NewIdentity()
+		if err != nil {
+			return err
+		}
+		issued, err := writeCertified(w, identity, func(csr []byte) (*access.SignedCertificate, error) {
+			request.Request = csr
+			return c.IssueCredentials(ctx, request)
+		})
+		if err == nil {
+			a.noticeIssued(request, issued)
+		}
+		return err
+	})
 }
 
 // writeCertified has a key certified, and writes its credentials file.

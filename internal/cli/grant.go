@@ -1,10 +1,15 @@
 package cli
 
 import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/berth-project/berth/document/spelling"
 	"github.com/berth-project/berth/internal/command"
 	"github.com/berth-project/berth/provider"
 	"github.com/berth-project/berth/provider/control/access"
@@ -35,5 +40,28 @@ func addGrantFlags(cmd *cobra.Command) func() (access.Grant, error) {
 			return grant, command.Usage("%v", err)
 		}
 		return grant, nil
+	}
+}
+
+// noticeEmptyPools names those of some granted pools that no machine is in. That is no error, since the machines may come later.
+func (a *app) noticeEmptyPools(ctx context.Context, machines provider.Inventory, pools []string) {
+	if len(pools) == 0 || slices.Contains(pools, access.All) {
+		return
+	}
+	list, err := machines.Machines(ctx, provider.MachineQuery{})
+	if err != nil {
+		a.notify(fmt.Sprintf("cannot check that the pools have machines: %v", err))
+		return
+	}
+	inUse := map[string]bool{}
+	for i := range list.Machines {
+		inUse[list.Machines[i].PoolName()] = true
+	}
+	known := slices.Sorted(maps.Keys(inUse))
+	for _, pool := range pools {
+		if !slices.ContainsFunc(known, func(name string) bool { return strings.EqualFold(name, pool) }) {
+			a.notify(fmt.Sprintf("no machine is in pool %s%s: 'berth machines set --pool' puts one there, and --replace changes the credentials' pools",
+				pool, spelling.Hint(pool, known)))
+		}
 	}
 }
