@@ -356,3 +356,49 @@ func TestAnImportPassesOverAMachineThatHasLeftThePools(t *testing.T) {
 	ok(t, errorOf(c.Import(ctx, fromJuju("web2", "a", "w3"))))
 	same(t, s.outsideWeb(), before)
 }
+
+func TestALimitedImportLeavesTheZonesAsTheyAre(t *testing.T) {
+	t.Parallel()
+	s, ctx := serve(t, Config{}), t.Context()
+	s.add(
+		inventory.Machine{Name: "a", Zone: "az1"}, inventory.Machine{Name: "b", Zone: "az2"}, inventory.Machine{Name: "zoned", Zone: "az2"},
+		inventory.Machine{Name: "bare"}, inventory.Machine{Name: "elsewhere", Zone: "az3", Source: "dc1"},
+		inventory.Machine{Name: "member", Zone: "az4", Source: "cluster", Capacity: &inventory.Capacity{Cores: 8}},
+	)
+	limited := s.dial(s.granted("web", access.Grant{Role: access.Operator, Models: []string{"web*"}}))
+	importIn := func(p provider.Provider, machine, zone string) *provider.Plan {
+		request := fromJuju("web-"+machine, "a", machine)
+		request.Machines[0].Machine.Zone = zone
+		plan, err := p.Import(ctx, request)
+		ok(t, err)
+		return plan
+	}
+	even := application("db", 2, "")
+	even.Spread = provider.SpreadEven
+	for _, step := range []struct {
+		machine, zone, want string
+		notice              bool
+	}{
+		{"bare", "az9", "", true},
+		{"bare", "az3", "", true}, // it would be a new zone of the manual machines
+		{"bare", "AZ1", "az1", false},
+		{"bare", "az9", "az1", true},
+		{"zoned", "az9", "az2", false},
+		{"new", "az9", "", true},
+		{"new", "az4", "", true}, // it would be a new zone of the whole machines
+		{"new", "AZ3", "az3", false},
+	} {
+		plan := importIn(limited, step.machine, step.zone)
+		hasNotice := strings.Contains(strings.Join(plan.Notices, " "), "zone "+step.zone+" is left out for "+step.machine)
+		if got := s.machine(step.machine).Zone; got != step.want || inventory.ZoneKey(plan.Hosts[0].Zone) != inventory.ZoneKey(got) || hasNotice != step.notice {
+			t.Errorf("%+v: got the zone %q, the host's %q, and the notices %q", step, got, plan.Hosts[0].Zone, plan.Notices)
+		}
+		// Another model's policy asks what it did.
+		ok(t, errorOf(s.local.Plan(ctx, requestFor("db", "manual", even))))
+	}
+
+	// A zone that someone with no limits has added counts from then on.
+	importIn(s.dial(s.granted("all", access.Grant{})), "new", "az9")
+	same(t, len(importIn(limited, "new", "AZ9").Notices), 0)
+	same(t, s.machine("new").Zone, "az9")
+}

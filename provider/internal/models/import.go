@@ -96,6 +96,13 @@ func importModel(tx *state.Tx, request *provider.ImportRequest) (*provider.Plan,
 		return nil, err
 	}
 	notices := slices.Concat(merged.Notices, otherModelNotices(fleet, before, &merged.Model, reports), profileNotices(merged))
+	if tx.Grant().IsLimited() {
+		unknownZones, err := machines.KeepToKnownZones(tx, fleet, reports)
+		if err != nil {
+			return nil, err
+		}
+		notices = append(notices, unknownZones...)
+	}
 	added, err := recordRunning(tx, fleet, before, &merged.Model, reports)
 	if err != nil {
 		return nil, err
