@@ -6,6 +6,7 @@ import (
 	"encoding/json/v2"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/berth-project/berth/agent/agenttest"
@@ -78,4 +79,20 @@ func TestRotationOnTwoServers(t *testing.T) {
 		}
 	}
 	expect(t, newHost(t, "last").agent(t, two.Token(t), "join"), 0)
+}
+
+func TestTheRevokedAreNotToldToRenew(t *testing.T) {
+	t.Parallel()
+	s := rig.Serve(t, rig.ServerOptions{})
+	gone, stays := admin(t, s, "gone"), admin(t, s, "stays")
+	s.Berth(t, "credentials", "revoke", "gone")
+	for _, step := range []struct{ command, othersHear string }{{"rotate", "has been rotated"}, {"retire", "has been retired"}} {
+		s.Berth(t, "authority", step.command, "--yes")
+		rig.Eventually(t, "the server follows", func() bool { return strings.Contains(through(t, s, stays, "machines").Stderr, step.othersHear) })
+		for _, args := range [][]string{{"machines"}, {"log"}, {"credentials", "renew"}} {
+			if got := expect(t, through(t, s, gone, args...), 1, "revoked"); strings.Contains(got.Stderr, "renew") {
+				t.Errorf("after %s, %s says %q", step.command, args, got.Stderr)
+			}
+		}
+	}
 }

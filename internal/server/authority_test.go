@@ -51,3 +51,15 @@ func TestAFormerAuthoritysKeyLetsNobodyIn(t *testing.T) {
 		}
 	}
 }
+
+func TestRevocationIsReportedBeforeRetirement(t *testing.T) {
+	t.Parallel()
+	s, ctx := serve(t, Config{}), t.Context()
+	c, former := s.dial(s.credentials("ops")), s.authority.Load().Pin()
+	ok(t, errorOf(s.local.Control().RotateAuthority(ctx, access.RotateRequest{})))
+	ok(t, errorOf(s.local.Control().RetireAuthority(ctx)))
+	eventually(t, "the server has retired it", func() bool { return s.authority.Load().HasRetired(former) })
+	says(t, errorOf(c.Models(ctx)), "has been retired")
+	ok(t, s.local.Control().RevokeCredentials(ctx, "ops"))
+	says(t, errorOf(c.Models(ctx)), "have been revoked")
+}

@@ -117,9 +117,6 @@ func (s *Server) authenticate(ctx context.Context, info *tap.Info) (context.Cont
 	default:
 		return nil, s.deny(c, info.FullMethodName, codes.PermissionDenied, "an agent may not call an operator's method")
 	}
-	if s.mustRenew(c.Peer, info.FullMethodName) {
-		return nil, s.deny(c, info.FullMethodName, codes.PermissionDenied, "the authority that signed the credentials has been retired: run 'berth credentials renew'")
-	}
 	if strings.HasPrefix(info.FullMethodName, retiredService) {
 		return nil, status.Error(codes.Unimplemented, "this client is too old to manage tokens and credentials or read the log on this server: upgrade the client")
 	}
@@ -133,7 +130,7 @@ func (s *Server) authenticate(ctx context.Context, info *tap.Info) (context.Cont
 	return s.authored(ctx, c.Name, path.Base(info.FullMethodName)), nil
 }
 
-// runAuthorized runs a call unless its operator's credentials have expired, were revoked through any server, or lack its role.
+// runAuthorized runs a call unless its operator's credentials have expired, were revoked through any server, must be renewed, or lack its role.
 func (s *Server) runAuthorized(ctx context.Context, method string, call func(context.Context) error) error {
 	c := callerOf(ctx)
 	holder, err := s.control.CredentialsOf(ctx, c.Peer)
@@ -142,6 +139,8 @@ func (s *Server) runAuthorized(ctx context.Context, method string, call func(con
 		return status.Error(codes.Unavailable, err.Error())
 	case holder == nil:
 		return s.deny(c, method, codes.PermissionDenied, "the credentials have been revoked, or have expired")
+	case s.mustRenew(c.Peer, method):
+		return s.deny(c, method, codes.PermissionDenied, "the authority that signed the credentials has been retired: run 'berth credentials renew'")
 	}
 	if err := checkRole(holder.Grant, method); err != nil {
 		return s.forbid(ctx, method, err)

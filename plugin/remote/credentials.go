@@ -31,8 +31,8 @@ func RenewalNotice(config provider.Config, p provider.Provider) string {
 	const advice = "run 'berth credentials renew'"
 	// Whatever is wrong with the file, connecting has reported it.
 	identity, _ := ReadCredentials(config.Credentials)
-	if leaf, err := identity.Leaf(); err == nil && trust.ExpiresSoon(trust.SignedAt(leaf), leaf.NotAfter, time.Now()) {
-		return fmt.Sprintf("the credentials in %s expire at %s: %s", config.Credentials, leaf.NotAfter.UTC().Format(time.RFC3339), advice)
+	if end, soon := expiry(identity); soon {
+		return fmt.Sprintf("the credentials in %s expire at %s: %s", config.Credentials, end.UTC().Format(time.RFC3339), advice)
 	}
 	if s, ok := p.(*Switch); ok {
 		p = s.Provider
@@ -41,4 +41,13 @@ func RenewalNotice(config provider.Config, p provider.Provider) string {
 		return fmt.Sprintf("the server's authority has been rotated, and the credentials in %s still trust the former one: %s", config.Credentials, advice)
 	}
 	return ""
+}
+
+// expiry says when an identity's certificate ends, and whether it is time to renew it.
+func expiry(identity trust.Identity) (end time.Time, soon bool) {
+	leaf, err := identity.Leaf()
+	if err != nil {
+		return time.Time{}, false
+	}
+	return leaf.NotAfter, trust.ExpiresSoon(trust.SignedAt(leaf), leaf.NotAfter, time.Now())
 }

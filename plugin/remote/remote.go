@@ -87,6 +87,12 @@ func Dial(ctx context.Context, config provider.Config) (*Client, error) {
 	c := &Client{Superseded: identity.Superseded(conn.ConnectionState()), conn: &connection{ClientConn: channel, first: conn}}
 	c.Provider = plugin.NewClient(c.conn)
 	c.Control = newControlClient(c.conn)
+	// RenewalNotice would advise a renewal, which revoked credentials cannot have.
+	if _, soon := expiry(identity); soon || c.Superseded {
+		if err := rpc.NewConn(c.conn).CheckAdmitted(ctx); err != nil {
+			return nil, errors.Join(err, c.Close())
+		}
+	}
 	if config.Fleet != nil {
 		if err := c.Configure(ctx, provider.Config{Fleet: config.Fleet}); err != nil {
 			return nil, errors.Join(err, c.Close())

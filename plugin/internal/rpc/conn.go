@@ -155,6 +155,14 @@ func (c Conn) missing(ctx context.Context, features []schema.Feature) ([]schema.
 	return slices.DeleteFunc(features, func(f schema.Feature) bool { return !lacks[f.ID] }), nil
 }
 
+// CheckAdmitted returns the refusal of a server that lets this client make no call at all. Any other failure is left for the next call to report.
+func (c Conn) CheckAdmitted(ctx context.Context) error {
+	if _, err := c.missing(ctx, nil); status.Code(err) == codes.PermissionDenied {
+		return transportError(ctx, err)
+	}
+	return nil
+}
+
 func list(names []string) string {
 	slices.Sort(names)
 	return strings.Join(slices.Compact(names), ", ")
