@@ -69,8 +69,18 @@ func (postgresDatabase) dialect() *dialect { return &postgresDialect }
 
 func (postgresDatabase) busy(error) bool { return false }
 
-// checkRoom cannot see the server's disk.
-func (postgresDatabase) checkRoom() error { return nil }
+// checkRoom has the server spill 1 MiB of rows to a temporary file beside the database's tables. That needs no
+// privilege, and leaves nothing behind. On a full disk a small commit can still succeed, in pages that have room.
+func (postgresDatabase) checkRoom(ctx context.Context, db *sql.DB) error {
+	// With no arguments, these are sent as one query, and so are one transaction.
+	_, err := db.ExecContext(ctx, `SELECT set_config('work_mem', '64kB', true), set_config('temp_tablespaces', '', true);
+		SELECT count(*) FROM unnest(array_fill(repeat('x', 1024), ARRAY[1024]))`)
+	const overTempFileLimit = "53400"
+	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok && refusal.Code == overTempFileLimit {
+		return nil
+	}
+	return err
+}
 
 func (postgresDatabase) begin(ctx, lifetime context.Context, conn *sql.Conn, write bool) (*sql.Tx, error) {
 	if !write {

@@ -148,7 +148,7 @@ func (f *sqliteDatabase) begin(_, lifetime context.Context, conn *sql.Conn, writ
 }
 
 // checkRoom writes a file beside the database. On a full disk a small commit can still succeed, in space that the log already has.
-func (f *sqliteDatabase) checkRoom() error {
+func (f *sqliteDatabase) checkRoom(context.Context, *sql.DB) error {
 	const room = 1 << 20
 	path := filepath.Join(f.dir, roomFile)
 	defer os.Remove(path)

@@ -40,7 +40,7 @@ type database interface {
 	// lock waits for a lock that ends with its process.
 	lock(ctx context.Context, db *sql.DB, name lockName) (unlock func(), err error)
 	// checkRoom fails if there is no room for more than the smallest change.
-	checkRoom() error
+	checkRoom(ctx context.Context, db *sql.DB) error
 	dialect() *dialect
 }
 
@@ -96,7 +96,7 @@ func (s *Store) Close() error {
 
 // CheckWritable commits a write that changes nothing, to learn whether a real one could be.
 func (s *Store) CheckWritable(ctx context.Context) error {
-	if err := s.database.checkRoom(); err != nil {
+	if err := s.database.checkRoom(ctx, s.db); err != nil {
 		return s.cannotUse(err)
 	}
 	return s.Update(ctx, func(tx *Tx) error {
