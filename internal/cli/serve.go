@@ -21,7 +21,7 @@ func (a *app) serveCommand() *cobra.Command {
 	flags := cmd.Flags()
 	flags.StringVar(&config.Listen, "listen", server.DefaultListen, "listen at `ADDRESS`; :7441 is every interface")
 	flags.StringSliceVar(&config.Advertise, "advertise", nil, "the `ADDRESSES` that tokens hold (default: those listened at)")
-	flags.StringVar(&config.Monitor, "monitor", "", "serve /healthz and /metrics at `ADDRESS`, over plain HTTP")
+	flags.StringVar(&config.Monitor, "monitor", "", "serve /healthz and /metrics at `ADDRESS`, over plain HTTP and with no credentials; the metrics name every model")
 	flags.DurationVar(&config.StaleAfter, "stale-after", server.DefaultStaleAfter, "count an agent as stale after this `DURATION` of silence, in which it would send six heartbeats")
 	flags.DurationVar(&config.RefreshEvery, "refresh-every", server.DefaultRefreshEvery, "read each source again once its copy is this `DURATION` old; 0 never does")
 	flags.DurationVar(&config.CertificateLife, "certificate-life", server.DefaultCertificateLife, "let an agent's certificate last for this `DURATION`")

@@ -151,6 +151,9 @@ func (s *Server) Serve(ctx context.Context) error {
 	if s.listener.Addr().(*net.TCPAddr).IP.IsLoopback() {
 		s.log.Info("only this machine can connect; give --listen :" + trust.DefaultPort + " to let others")
 	}
+	if s.monitor != nil && !s.monitor.Addr().(*net.TCPAddr).IP.IsLoopback() {
+		s.log.Warn("anyone who can reach the monitor can read the names and health of all models, applications and sources", "monitor", s.monitor.Addr().String())
+	}
 	group.Go(func() error { return s.updates.run(s.authored(running, "the agents", "Report")) })
 	group.Go(func() error { return s.joins.run(s.authored(running, "the agents", "Join")) })
 	group.Go(func() error { return s.repeat(running, s.roundInterval(), s.checkLiveness) })
