@@ -10,20 +10,23 @@ import (
 
 // Reports is all that is known of a model's machines and units.
 type Reports struct {
-	// Machine looks a machine up by its name.
-	Machine func(name string) (inventory.Machine, bool)
+	// Machines gives the machine of each of a model's hosts, or nil where that is not known.
+	Machines func(*provider.Model) []*inventory.Machine
 	// DownInTool holds the containers and units that the last import found down.
 	DownInTool []string
 	// Runbook, unless nil, has the model's operations and the records of their steps.
 	Runbook *provider.StoredRunbook
 }
 
-// Of judges a host. It finds nothing of one whose machine is not known.
-func (r Reports) Of(model *provider.Model, h *provider.Host) Finding {
-	if r.Machine == nil {
+// Lookup finds a machine by its name.
+type Lookup func(name string) (inventory.Machine, bool)
+
+// Of judges one host. It finds nothing of one whose machine is not known, nor if it is nil.
+func (lookup Lookup) Of(model *provider.Model, h *provider.Host) Finding {
+	if lookup == nil {
 		return Finding{}
 	}
-	m, known := r.Machine(h.Machine)
+	m, known := lookup(h.Machine)
 	if !known {
 		return Finding{}
 	}
@@ -39,22 +42,53 @@ func Assess(plan *provider.Plan, reports Reports) {
 
 // MarkLost is Assess without the counts by domain.
 func MarkLost(plan *provider.Plan, reports Reports) {
-	// Why each host or container is lost, as what is on it is told.
-	lost := map[string]string{}
+	lost := lostHosts(&plan.Model, reports)
 	for i := range plan.Hosts {
 		h := &plan.Hosts[i]
+		h.Down, h.Taken = lost[h.ID].Down, lost[h.ID].Taken
+	}
+	markOnHosts(plan, lost, reports)
+}
+
+// WithLostUnits returns a model with its lost containers and units marked. It shares its hosts with the given one,
+// which it does not change, and so does not mark those.
+func WithLostUnits(model *provider.Model, reports Reports) *provider.Plan {
+	plan := &provider.Plan{Model: *model}
+	plan.Containers, plan.Units = slices.Clone(model.Containers), slices.Clone(model.Units)
+	markOnHosts(plan, lostHosts(model, reports), reports)
+	return plan
+}
+
+// lostHosts gives the findings on the hosts that are down or taken, by their IDs.
+func lostHosts(model *provider.Model, reports Reports) map[string]Finding {
+	lost := map[string]Finding{}
+	for i, m := range reports.Machines(model) {
+		h := &model.Hosts[i]
 		if h.State == provider.Planned {
 			continue
 		}
-		finding := reports.Of(&plan.Model, h)
+		var finding Finding
+		if m != nil {
+			finding = OfHost(model, h, m)
+		}
 		if !finding.Lost() && h.State == provider.Failed {
 			finding.Down = "failed: " + lifecycle.Cause(&h.Instance, h.Machine)
 		}
-		h.Down, h.Taken = finding.Down, finding.Taken
-		if h.Down != "" {
-			lost[h.ID] = "its host is down"
-		} else if h.Taken != "" {
-			lost[h.ID] = "its host is taken"
+		if finding.Lost() {
+			lost[h.ID] = finding
+		}
+	}
+	return lost
+}
+
+// markOnHosts marks the containers and units that are lost, with their hosts or by themselves.
+func markOnHosts(plan *provider.Plan, hosts map[string]Finding, reports Reports) {
+	// Why each host or container is lost, as what is on it is told.
+	lost := make(map[string]string, len(hosts))
+	for id, finding := range hosts {
+		lost[id] = "its host is down"
+		if finding.Down == "" {
+			lost[id] = "its host is taken"
 		}
 	}
 	downInTool := map[string]bool{}

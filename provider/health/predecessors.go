@@ -3,7 +3,6 @@ package health
 import (
 	"slices"
 
-	"github.com/berth-project/berth/inventory"
 	"github.com/berth-project/berth/provider"
 )
 
@@ -39,7 +38,7 @@ const AwaitingReplacement = "its old machine is down, and the new one does not r
 
 // KeepOnOldMachines puts back on its old machine each host whose units do not run on its new one yet.
 // If the old one is down, the host stays and its units are lost.
-func KeepOnOldMachines(model *provider.Model, machine func(name string) (inventory.Machine, bool)) {
+func KeepOnOldMachines(model *provider.Model, machine Lookup) {
 	left := Predecessors(model)
 	if len(left) == 0 {
 		return

@@ -13,12 +13,14 @@ import (
 // of the machines that no longer meet their constraints; Judge adds those of the rest.
 func Judge(plan *provider.Plan, reports Reports) {
 	Assess(plan, reports)
-	for i := range plan.Hosts {
+	for i, m := range reports.Machines(&plan.Model) {
 		h := &plan.Hosts[i]
-		m, _ := reports.Machine(h.Machine)
+		if m == nil {
+			m = &inventory.Machine{}
+		}
 		finding := Finding{Down: h.Down, Taken: h.Taken}
 		if !finding.Lost() {
-			finding = OfHost(&plan.Model, h, &m)
+			finding = OfHost(&plan.Model, h, m)
 		}
 		if miss := finding.Miss(); miss.Constraint != "" {
 			if miss.Constraint == provider.Up && m.Stale() {

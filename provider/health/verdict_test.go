@@ -32,7 +32,12 @@ func randomCloud(r *rand.Rand) *cloud {
 		machines[m.Name] = m
 		c.plan.Hosts = append(c.plan.Hosts, provider.Host{ID: id, Machine: m.Name, Zone: m.Zone, State: provider.Confirmed})
 	}
-	c.reports.Machine = func(name string) (inventory.Machine, bool) { return machines[name], true }
+	c.reports.Machines = func(model *provider.Model) (of []*inventory.Machine) {
+		for _, h := range model.Hosts {
+			of = append(of, new(machines[h.Machine]))
+		}
+		return of
+	}
 	for _, app := range []string{"a", "b"} {
 		c.plan.Applications = append(c.plan.Applications, provider.Application{Name: app})
 		spread := provider.ZoneSpread{Application: app, Zones: []provider.ZoneCount{{Zone: "az0"}, {Zone: "az1"}, {Zone: "az2"}}}

@@ -197,24 +197,26 @@ func (x *index) kindNames() []string {
 func (x *index) sitesOf(kinds []*domainIndex) (siteOf []int32, first []int) {
 	siteOf = make([]int32, len(x.machines))
 	for _, d := range kinds {
-		refined := map[[2]int32]int32{}
+		if d.Shared == 0 && len(first) > 0 {
+			continue
+		}
+		// Most domains lie within one site, so only the others need the map.
+		type refinement struct{ from, to int32 }
+		latest, refined := slices.Repeat([]refinement{{from: -1}}, d.Shared-localsearch.Own), map[[2]int32]int32{}
 		first = first[:0]
-		var last [2]int32
 		for machine, site := range siteOf {
-			pair := [2]int32{site, d.Of[machine]}
-			// Like machines often stand side by side.
-			if machine > 0 && pair == last {
-				siteOf[machine] = siteOf[machine-1]
-				continue
+			last := &latest[d.Of[machine]-localsearch.Own]
+			if last.from != site {
+				pair := [2]int32{site, d.Of[machine]}
+				number, known := refined[pair]
+				if !known {
+					number = int32(len(first))
+					refined[pair] = number
+					first = append(first, machine)
+				}
+				*last = refinement{site, number}
 			}
-			last = pair
-			number, known := refined[pair]
-			if !known {
-				number = int32(len(first))
-				refined[pair] = number
-				first = append(first, machine)
-			}
-			siteOf[machine] = number
+			siteOf[machine] = last.to
 		}
 	}
 	return siteOf, first

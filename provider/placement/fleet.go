@@ -20,6 +20,7 @@ type Fleet struct {
 	held    *bitset.BitSet
 	holders overlay.Map[string, string] // models, by their machines' names in lower case
 	limits  limits
+	rosters *rosterCache // shared with the fleet's later versions
 }
 
 // index is the part of a fleet that does not depend on reservations. A machine's number is its place in the order of
@@ -92,7 +93,7 @@ func newFleet(bySlot []*inventory.Machine, s summary) *Fleet {
 	}
 	x.slots = overlay.Of(slots)
 	x.indexCapacity()
-	return &Fleet{index: x, held: x.emptySet()}
+	return &Fleet{index: x, held: x.emptySet(), rosters: &rosterCache{}}
 }
 
 func newIndex(s summary) *index {
@@ -142,7 +143,9 @@ func (f *Fleet) WithHolders(holders map[string]string) *Fleet {
 }
 
 // WithoutHolders returns the fleet with no machine held.
-func (f *Fleet) WithoutHolders() *Fleet { return &Fleet{index: f.index, held: f.emptySet()} }
+func (f *Fleet) WithoutHolders() *Fleet {
+	return &Fleet{index: f.index, held: f.emptySet(), rosters: f.rosters}
+}
 
 func (x *index) find(name string) (int, bool) {
 	slot, known := x.slots.Get(inventory.NameKey(name))

@@ -146,6 +146,11 @@ func (f *Fleet) conceal(m *inventory.Machine) {
 	}
 }
 
+// mayConceal reports whether conceal could change anything of a machine but its model.
+func (f *Fleet) mayConceal(m *inventory.Machine) bool {
+	return f.limits.sees != nil && (m.InUse != "" || len(m.Uses)+len(m.Freed) > 0)
+}
+
 func isConcealed(use inventory.Use) bool { return use.Text == otherUse }
 
 // isOthers reports whether a use of a concealed machine may tell of a model that the caller does not see.

@@ -105,22 +105,12 @@ func newModelView(fleet *Fleet, before, model *provider.Model) *modelView {
 func viewDraft(fleet *Fleet, before *provider.Model, draft *layout.Draft, moves bool) *modelView {
 	model := draft.Model
 	mv := &modelView{fleet: fleet, model: model, hosts: make([]hostInfo, 0, len(model.Hosts)), unitHosts: make([]int, 0, len(model.Units))}
-	// These lookups miss the CPU's cache. In a loop of their own, it can wait for several at once.
-	machines := make([]int32, len(model.Hosts))
-	for i := range model.Hosts {
-		machines[i] = -1
-		if at, known := fleet.find(model.Hosts[i].Machine); known {
-			machines[i] = int32(at)
-		}
-	}
+	machines := fleet.updateHosts(model)
 	layout.Zip(before.Hosts, model.Hosts, layout.CompareHosts, func(was, now *provider.Host) {
 		if now == nil {
 			return
 		}
 		h := hostInfo{Host: now, index: len(mv.hosts), profiles: now.Profiles, machine: int(machines[len(mv.hosts)]), carrier: -1, pending: now.Machine == ""}
-		if h.machine >= 0 {
-			updateHost(now, fleet.machines[h.machine], fleet.zones[fleet.zone[h.machine]])
-		}
 		h.newMachine = was == nil || was.Machine != now.Machine
 		if was != nil && was.Machine != "" && h.newMachine {
 			h.left, h.moved, h.migrates = fleet.lastKnown(was), moves, h.pending && now.Guest != nil
@@ -150,38 +140,6 @@ func viewDraft(fleet *Fleet, before *provider.Model, draft *layout.Draft, moves 
 		a.zones = mv.zonesOf(a)
 	}
 	return mv
-}
-
-// updateHost copies onto a host what a deploy tool needs to know of its machine.
-func updateHost(h *provider.Host, m *inventory.Machine, zone string) {
-	pool := m.Pool
-	if inDefaultPool(m) {
-		pool = ""
-	}
-	if m.Zone == "" {
-		zone = ""
-	}
-	update(&h.Machine, m.Name)
-	update(&h.Zone, zone)
-	update(&h.Pool, pool)
-	update(&h.Source, m.SourceName())
-	update(&h.InstanceID, m.InstanceID)
-	update(&h.SSHUser, m.SSHUser)
-	if m.Address != "" {
-		update(&h.Address, m.Address)
-	}
-	h.Domains = m.Domains
-	if h.Guest != nil && m.Member != "" && m.Member != h.Guest.Member {
-		h.Guest = new(*h.Guest)
-		h.Guest.Member = m.Member
-	}
-}
-
-// update leaves a string that is right as it is. Later comparisons with the stored model then need not read its bytes.
-func update(field *string, value string) {
-	if *field != value {
-		*field = value
-	}
 }
 
 func (mv *modelView) addApplications() map[string]*appInfo {

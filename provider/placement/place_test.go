@@ -271,7 +271,7 @@ func TestAudit(t *testing.T) {
 	machines = slices.Clone(machines)
 	machines[slices.IndexFunc(machines, func(m machine) bool { return m.Name == plan.Hosts[0].Machine })].Mem = 16 * gib
 	status := placement.Audit(placement.NewFleet(machines), &plan.Model)
-	health.Judge(status, health.Reports{Machine: placement.NewFleet(machines).Machine})
+	health.Judge(status, health.Reports{Machines: placement.NewFleet(machines).MachinesOf})
 	want := []provider.Risk{
 		{Application: "all", Zone: "az1", Loses: provider.LossAll, Lost: 2, Units: 2},
 		{Application: "all", Host: "0", Loses: provider.LossAll, Lost: 2, Units: 2},

@@ -171,66 +171,6 @@ func (pl *placer) withinQuota(members *bitset.BitSet, g guest) *bitset.BitSet {
 	return members
 }
 
-func (r *relocator) addSlot(kind relocation.SlotKind, room search.Load, machines ...int) int {
-	r.Slots, r.machines = append(r.Slots, relocation.Slot{Kind: kind, Room: room}), append(r.machines, machines)
-	return len(r.Slots) - 1
-}
-
-// addSlots makes a slot of each member, and of each block of free machines that nothing tells apart.
-func (r *relocator) addSlots(wants []*want) {
-	kinds := []inventory.DomainKind{inventory.KindZone}
-	for _, rule := range r.rules {
-		kinds = append(kinds, rule.index.kind)
-	}
-	free, given := r.fleet.emptySet(), map[int]int{}
-	var sets []*bitset.BitSet
-	seen := map[*bitset.BitSet]bool{nil: true}
-	for _, w := range wants {
-		kinds = append(kinds, w.boundKinds(w.group.pending[0])...)
-		for _, set := range append(w.meeting[:], w.fit) {
-			if !seen[set] {
-				seen[set], sets = true, append(sets, set)
-			}
-		}
-		free.InPlaceUnion(w.fit)
-		for _, h := range w.group.pending {
-			if machine, known := r.fleet.find(w.given[h.ID]); known {
-				given[machine] = machine + 1
-			}
-		}
-	}
-	r.siteOf, _ = r.fleet.sitesOf(r.fleet.indexesOf(append(slices.Clip(kinds), inventory.KindMachine)))
-	blocks := map[string]int{}
-	var key []byte
-	for machine := range free.EachSet() {
-		at := int(machine)
-		if r.fleet.room[at] != nil {
-			r.addSlot(relocation.Member, wants[0].roomOf(at), at)
-			continue
-		}
-		key = key[:0]
-		for _, number := range [...]int64{int64(r.siteOf[at]), r.fleet.reluctance(at), int64(given[at])} {
-			key = binary.AppendVarint(key, number)
-		}
-		for _, set := range sets {
-			key = append(key, boolByte(set.Test(machine)))
-		}
-		slot, known := blocks[string(key)]
-		if !known {
-			slot = r.addSlot(relocation.Spares, search.Load{})
-			blocks[string(key)] = slot
-		}
-		r.machines[slot] = append(r.machines[slot], at)
-		r.Slots[slot].Room[0]++
-	}
-	if r.how&imagining != 0 {
-		_, first := r.fleet.sitesOf(r.fleet.indexesOf(slices.DeleteFunc(kinds, func(kind inventory.DomainKind) bool { return kind == inventory.KindMachine })))
-		for _, machine := range first {
-			r.addSlot(relocation.Imagined, search.Load{}, machine)
-		}
-	}
-}
-
 // addHost puts a host in a class with those that are like it.
 func (r *relocator) addHost(w *want, h *hostInfo) {
 	o := r.offerFor(w, h)

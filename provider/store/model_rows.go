@@ -78,8 +78,8 @@ func (l *listOf[T]) decode(rows []modelRow) (storedList, error) {
 	for i := range rows {
 		next[rows[i].previous] = &rows[i]
 	}
-	s := &stored[T]{listOf: l, entries: make([]T, len(rows)), rows: make([]rowInfo, len(rows))}
-	documents := make([]string, len(rows))
+	s := &stored[T]{listOf: l, entries: make([]*T, len(rows)), rows: make([]rowInfo, len(rows))}
+	documents, entries := make([]string, len(rows)), make([]T, len(rows))
 	var id int64
 	for i := range rows {
 		row := next[id]
@@ -87,11 +87,11 @@ func (l *listOf[T]) decode(rows []modelRow) (storedList, error) {
 			return nil, fmt.Errorf("its %s are damaged: no row follows row %d", l.name, id)
 		}
 		id, documents[i] = row.id, row.document
-		s.rows[i] = rowInfo{id, len(row.document)}
+		s.entries[i], s.rows[i] = &entries[i], rowInfo{id, len(row.document)}
 		s.lastID = max(s.lastID, id)
 	}
 	return s, inParallel(len(rows), func(i int) error {
-		if err := decode([]byte(documents[i]), &s.entries[i]); err != nil {
+		if err := decode([]byte(documents[i]), s.entries[i]); err != nil {
 			return fmt.Errorf("in /%s/%d: %w", l.name, i, err)
 		}
 		return nil
@@ -101,7 +101,7 @@ func (l *listOf[T]) decode(rows []modelRow) (storedList, error) {
 // stored is the storedList of a listOf.
 type stored[T any] struct {
 	*listOf[T]
-	entries []T
+	entries []*T      // so that the next revision shares those that stay
 	rows    []rowInfo // one for each entry
 	lastID  int64     // no row has a higher one
 }
@@ -115,9 +115,12 @@ func (s *stored[T]) copyTo(m *provider.Model) {
 	if len(s.entries) == 0 {
 		return
 	}
-	entries := slices.Clone(s.entries)
-	for i := 0; s.detach != nil && i < len(entries); i++ {
-		s.detach(&entries[i])
+	entries := make([]T, len(s.entries))
+	for i, entry := range s.entries {
+		entries[i] = *entry
+		if s.detach != nil {
+			s.detach(&entries[i])
+		}
 	}
 	*s.in(m) = entries
 }
@@ -143,15 +146,15 @@ func (s *stored[T]) align(entries []T, visit func(now, was int)) {
 	shorter := min(len(entries), len(s.entries))
 	grown := len(entries) - len(s.entries)
 	front, back := 0, 0
-	for ; front < shorter && s.key(&entries[front]) == s.key(&s.entries[front]); front++ {
+	for ; front < shorter && s.key(&entries[front]) == s.key(s.entries[front]); front++ {
 		visit(front, front)
 	}
-	for front+back < shorter && s.key(&entries[len(entries)-1-back]) == s.key(&s.entries[len(s.entries)-1-back]) {
+	for front+back < shorter && s.key(&entries[len(entries)-1-back]) == s.key(s.entries[len(s.entries)-1-back]) {
 		back++
 	}
 	between := make(map[string]int, len(s.entries)-front-back)
 	for was := front; was < len(s.entries)-back; was++ {
-		between[s.key(&s.entries[was])] = was
+		between[s.key(s.entries[was])] = was
 	}
 	last := -1
 	for now := front; now < len(entries)-back; now++ {
@@ -180,12 +183,12 @@ func (s *stored[T]) diff(m *provider.Model, held map[string]int) (listDiff, erro
 	deleteUpTo := func(was int) {
 		for ; unseen < was; unseen++ {
 			d.deleted = append(d.deleted, strconv.FormatInt(s.rows[unseen].id, 10))
-			count(&s.entries[unseen], -1)
+			count(s.entries[unseen], -1)
 		}
 	}
 	afterNew := false
 	s.align(entries, func(now, was int) {
-		if was < 0 || afterNew || was != unseen || !s.same(&s.entries[was], &entries[now]) {
+		if was < 0 || afterNew || was != unseen || !s.same(s.entries[was], &entries[now]) {
 			edits = append(edits, edit{now: now, was: was})
 		}
 		afterNew = was < 0
@@ -209,7 +212,7 @@ func (s *stored[T]) diff(m *provider.Model, held map[string]int) (listDiff, erro
 		}
 		count(&entries[e.now], 1)
 		if e.was >= 0 {
-			count(&s.entries[e.was], -1)
+			count(s.entries[e.was], -1)
 		}
 	}
 	d.after = after
@@ -219,7 +222,7 @@ func (s *stored[T]) diff(m *provider.Model, held map[string]int) (listDiff, erro
 // edited returns the list after some edits, and fills those in. An edited entry is decoded from
 // its document, so it shares nothing with the caller's, and is just what another process would read.
 func (s *stored[T]) edited(entries []T, edits []edit) (*stored[T], error) {
-	after := &stored[T]{listOf: s.listOf, entries: make([]T, len(entries)), rows: make([]rowInfo, len(entries)), lastID: s.lastID}
+	after := &stored[T]{listOf: s.listOf, entries: make([]*T, len(entries)), rows: make([]rowInfo, len(entries)), lastID: s.lastID}
 	// The entries between two edits are stored ones that follow each other, and the edit before them is a stored one too.
 	now, was := 0, 0
 	keepUpTo := func(end int) {
@@ -243,7 +246,7 @@ func (s *stored[T]) edited(entries []T, edits []edit) (*stored[T], error) {
 		var before string
 		var beforeErr, err error
 		if e.was >= 0 {
-			before, beforeErr = s.encode(s.entries[e.was])
+			before, beforeErr = s.encode(*s.entries[e.was])
 		}
 		e.document, err = s.encode(entries[e.now])
 		if err := errors.Join(beforeErr, err); err != nil {
@@ -251,7 +254,8 @@ func (s *stored[T]) edited(entries []T, edits []edit) (*stored[T], error) {
 		}
 		e.changed = e.document != before
 		after.rows[e.now].length = len(e.document)
-		return decode([]byte(e.document), &after.entries[e.now])
+		after.entries[e.now] = new(T)
+		return decode([]byte(e.document), after.entries[e.now])
 	})
 }
 

@@ -54,33 +54,30 @@ func kindsIn(fleet *placement.Fleet) map[string]bool {
 func current(snap state.Snapshot) *provider.Plan {
 	model := snap.Model.Clone()
 	locate(snap.Fleet, model)
-	return withLosses(snap, model)
-}
-
-// forAllowances is current, but locates the hosts only if an allowance asks where they are.
-func forAllowances(snap state.Snapshot) *provider.Plan {
-	if slices.ContainsFunc(snap.Model.Applications, func(a provider.Application) bool { return a.MaxUnavailable.Kind() != "" }) {
-		return current(snap)
-	}
-	return withLosses(snap, snap.Model.Clone())
-}
-
-func withLosses(snap state.Snapshot, model *provider.Model) *provider.Plan {
 	plan := &provider.Plan{Model: *model}
 	health.MarkLost(plan, snap.Reports())
 	health.KeepOnOldMachines(&plan.Model, snap.Fleet.Machine)
 	return plan
 }
 
+// forAllowances is current, but locates and marks the hosts only if that can matter to an allowance. The caller must not change it.
+func forAllowances(snap state.Snapshot) *provider.Plan {
+	namesKind := func(a provider.Application) bool { return a.MaxUnavailable.Kind() != "" }
+	if slices.ContainsFunc(snap.Model.Applications, namesKind) || len(health.Predecessors(snap.Model)) > 0 {
+		return current(snap)
+	}
+	return health.WithLostUnits(snap.Model, snap.Reports())
+}
+
 // locate puts each host where its machine is now.
 func locate(fleet *placement.Fleet, model *provider.Model) {
-	for i := range model.Hosts {
+	for i, m := range fleet.MachinesOf(model) {
 		h := &model.Hosts[i]
-		m, known := fleet.Machine(h.Machine)
-		h.Domains = domainsOf(fleet, h, &m, known)
-		if known {
-			h.Zone = m.Zone
+		h.Domains = domainsOf(fleet, h, m)
+		if m == nil {
+			continue
 		}
+		h.Zone = m.Zone
 		if h.Guest != nil && m.Member != "" {
 			moved := *h.Guest
 			moved.Member = m.Member

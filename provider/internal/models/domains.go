@@ -12,17 +12,18 @@ import (
 
 // updateDomains gives each host the domains that its machine has now.
 func updateDomains(fleet *placement.Fleet, model *provider.Model) {
-	for i := range model.Hosts {
-		h := &model.Hosts[i]
-		m, known := fleet.Machine(h.Machine)
-		h.Domains = domainsOf(fleet, h, &m, known)
+	for i, m := range fleet.MachinesOf(model) {
+		model.Hosts[i].Domains = domainsOf(fleet, &model.Hosts[i], m)
 	}
 }
 
-// domainsOf gives a host's domains, from what the fleet has of its machine. An instance that is yet to be made has its member's.
-func domainsOf(fleet *placement.Fleet, h *provider.Host, m *inventory.Machine, known bool) inventory.Domains {
-	if known || h.Guest == nil {
+// domainsOf gives a host's domains, from its machine, which is nil if the fleet lacks it. An instance that is yet to be made has its member's.
+func domainsOf(fleet *placement.Fleet, h *provider.Host, m *inventory.Machine) inventory.Domains {
+	if m != nil {
 		return m.Domains
+	}
+	if h.Guest == nil {
+		return nil
 	}
 	member, _ := fleet.Machine(h.Guest.Member)
 	return member.Domains.Without(inventory.KindMachine)

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/berth-project/berth/document/spelling"
-	"github.com/berth-project/berth/inventory"
 	"github.com/berth-project/berth/provider"
 	"github.com/berth-project/berth/provider/health"
 	"github.com/berth-project/berth/provider/internal/containers"
@@ -63,9 +62,8 @@ func statusOn(tx *state.Tx, snap state.Snapshot) (*provider.Plan, error) {
 // unverifiedNotices names the machines that count as the deploy tool's only because nothing says otherwise.
 func unverifiedNotices(snap state.Snapshot) []string {
 	var names []string
-	for i := range snap.Model.Hosts {
-		h := &snap.Model.Hosts[i]
-		if m, _ := snap.Fleet.Machine(h.Machine); health.Unverified(h, &m) {
+	for i, m := range snap.Fleet.MachinesOf(snap.Model) {
+		if h := &snap.Model.Hosts[i]; m != nil && health.Unverified(h, m) {
 			names = append(names, h.Machine)
 		}
 	}
@@ -96,10 +94,7 @@ const maxLostShown = 5
 func assessed(snap state.Snapshot, plan *provider.Plan) *provider.Plan {
 	reports := snap.Reports()
 	// A machine that the model did not hold before has just been found fit to take.
-	reports.Machine = func(name string) (inventory.Machine, bool) {
-		m, known := snap.Fleet.Machine(name)
-		return m, known && m.Model != ""
-	}
+	reports.Machines = snap.Fleet.HeldMachinesOf
 	health.Assess(plan, reports)
 	// A saved plan may come back with the same notices.
 	plan.Notices = slices.Clip(plan.Notices)
@@ -133,7 +128,7 @@ func Troubles(snap state.Snapshot, model *provider.Model) map[string]provider.Mi
 	}
 	for i := range model.Hosts {
 		h := &model.Hosts[i]
-		if miss := snap.Reports().Of(model, h).Miss(); miss.Constraint != "" && h.State != provider.Planned {
+		if miss := health.Lookup(snap.Fleet.Machine).Of(model, h).Miss(); miss.Constraint != "" && h.State != provider.Planned {
 			troubles[h.ID] = miss
 		}
 	}

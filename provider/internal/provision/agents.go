@@ -35,8 +35,7 @@ func (r *run) assignTasks(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		reports := health.Reports{Machine: fleet.Machine}
-		lost := func(h *provider.Host) bool { return reports.Of(model, h).Lost() }
+		lost := func(h *provider.Host) bool { return health.Lookup(fleet.Machine).Of(model, h).Lost() }
 		for i := range model.Hosts {
 			if h := &model.Hosts[i]; marksReady(model, h) && h.State == provider.Reserved && !lost(h) {
 				lifecycle.Run(&h.Instance)

@@ -151,16 +151,16 @@ func (r *run) validate(ctx context.Context, plan *provider.Plan) error {
 // validateContainers says why berth could not make the containers that a model lacks.
 func validateContainers(tx *state.Tx, model *provider.Model, willJoin func(*provider.Host) bool) error {
 	var mistakes document.Mistakes
-	var reports health.Reports
+	var lookup health.Lookup
 	if !tx.Empty() && len(model.Containers) > 0 {
 		fleet, err := tx.Inventory()
 		if err != nil {
 			return err
 		}
-		reports.Machine = fleet.Machine
+		lookup = fleet.Machine
 	}
 	mistakes.AddError(document.Position{}, containers.Validate(tx, model, func(h *provider.Host) bool {
-		finding := reports.Of(model, h)
+		finding := lookup.Of(model, h)
 		if !finding.Lost() || h.State == provider.Planned {
 			return willJoin(h)
 		}

@@ -28,7 +28,7 @@ type Snapshot struct {
 
 // Reports is what the snapshot knows of the model's machines and units.
 func (snap Snapshot) Reports() health.Reports {
-	return health.Reports{Machine: snap.Fleet.Machine, DownInTool: snap.Import.Down, Runbook: &snap.Runbook}
+	return health.Reports{Machines: snap.Fleet.MachinesOf, DownInTool: snap.Import.Down, Runbook: &snap.Runbook}
 }
 
 // Snapshot reads a snapshot in a transaction of its own.
