@@ -13,11 +13,13 @@ func Some(names []string, shown, limit int) string {
 	return strings.Join(names, ", ")
 }
 
+// AndLimit is the most names that And lists.
+const AndLimit = 8
+
 // And joins names as a sentence does: "a, b and c". It shortens a long list as Some does.
 func And(names []string) string {
-	const limit = 8
-	if len(names) < 2 || len(names) > limit {
-		return Some(names, limit-1, limit)
+	if len(names) < 2 || len(names) > AndLimit {
+		return Some(names, AndLimit-1, AndLimit)
 	}
 	last := len(names) - 1
 	return strings.Join(names[:last], ", ") + " and " + names[last]

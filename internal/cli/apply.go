@@ -115,7 +115,7 @@ func (a *app) operator() provider.Operator {
 			for _, reason := range q.Reasons {
 				printer.Line("%s", reason)
 			}
-			printer.Changes(q.Changes)
+			a.showBeforeQuestion(func(printer *view.Printer) { printer.Proposal("", q.Changes) })
 			return a.confirm(ctx, "Change the plan so?") == nil
 		},
 	}

@@ -49,7 +49,7 @@ func (a *app) capacityCommand() *cobra.Command {
 			return err
 		}
 		a.notify(growth.Notices...)
-		return a.print(growth, func(printer *view.Printer) { printer.Growth(growth, a.allReasons) })
+		return a.print(growth, func(printer *view.Printer) { printer.Growth(growth) })
 	})
 	return cmd
 }

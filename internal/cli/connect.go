@@ -42,7 +42,8 @@ func (a *app) withProvider(run action) func(*cobra.Command, []string) error {
 		a.noticeCredentials(config, p)
 		a.steps.provider = p
 		defer a.steps.close()
-		return a.writePage(cmd, p, run(authored(cmd), p, args))
+		err = run(authored(cmd), p, args)
+		return a.writePage(cmd, p, a.withNextStep(cmd.Context(), cmd, p, err))
 	})
 }
 
@@ -65,6 +66,6 @@ func (a *app) addFleetFlag(cmd *cobra.Command) {
 
 func (a *app) notify(notices ...string) {
 	for _, notice := range notices {
-		fmt.Fprintln(a.Err, "notice:", command.Plain(notice))
+		fmt.Fprintln(a.Err, command.ScreenOf(a.Err).Paint(command.Warning, "notice:"), command.Plain(notice))
 	}
 }

@@ -50,8 +50,12 @@ func (a *app) importCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		tense := view.Did
+		if *dryRun {
+			tense = view.Would
+		}
 		return a.printPlan(plan, func(printer *view.Printer, plan *provider.Plan) {
-			printer.Imported(plan, request.Running.Name, *dryRun)
+			printer.Imported(plan, request.Running.Name, tense)
 		})
 	})
 	return cmd
@@ -84,9 +88,7 @@ func importOrPreview(ctx context.Context, p provider.Provider, request provider.
 
 func (a *app) confirmAndImport(ctx context.Context, p provider.Provider, request provider.ImportRequest, preview *provider.Plan, piped bool) (*provider.Plan, error) {
 	a.notify(preview.Notices...)
-	printer := view.NewPrinter(a.Err)
-	printer.Line("In model %s:", preview.Name)
-	printer.Changes(preview.Changes)
+	a.showBeforeQuestion(func(printer *view.Printer) { printer.Proposal(preview.Name, preview.Changes) })
 	asker := a
 	if piped {
 		terminal, err := a.openTerminal()

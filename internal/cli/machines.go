@@ -17,7 +17,7 @@ import (
 func (a *app) machinesCommand() *cobra.Command {
 	cmd := a.listMachinesCommand("machines", "List, match, add and change machines")
 	cmd.AddCommand(
-		a.listMachinesCommand("list", "List the machines, or those that meet some constraints"),
+		a.listMachinesCommand("list [SELECTOR...]", "List the machines, or those that selectors and constraints choose"),
 		a.showMachinesCommand(),
 		a.addMachinesCommand(),
 		a.setMachinesCommand(),
@@ -32,41 +32,46 @@ func (a *app) listMachinesCommand(name, short string) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     name,
 		Short:   short,
-		Example: "  berth machines --constraints 'mem=64G tags=nvme' --free\n  berth machines --format yaml > fleet.yaml",
+		Example: "  berth machines --constraints 'mem=64G tags=nvme' --free\n  berth machines list zone=az1 'gpu*'\n  berth machines --format yaml > fleet.yaml",
 	}
 	var query provider.MachineQuery
 	var wanted []string
 	a.addFleetFlag(cmd)
 	cmd.Flags().StringArrayVar(&wanted, "constraints", nil, "list only the machines that meet these `CONSTRAINTS`")
 	cmd.Flags().BoolVar(&query.FreeOnly, "free", false, "list only the machines that a plan could take")
-	cmd.RunE = a.withProvider(func(ctx context.Context, p provider.Provider, _ []string) (err error) {
+	cmd.RunE = a.withProvider(func(ctx context.Context, p provider.Provider, selectors []string) (err error) {
 		if query.Constraints, err = parseConstraints(wanted); err != nil {
 			return err
 		}
-		return a.printMachines(ctx, p, query, (*view.Printer).Machines)
+		list, err := selectMachines(ctx, p, query, selectors)
+		if err != nil {
+			return err
+		}
+		a.notify(list.Notices...)
+		return a.print(list, func(printer *view.Printer) { printer.Machines(list.Machines) })
 	})
 	return cmd
 }
 
-func (a *app) printMachines(ctx context.Context, p provider.Provider, query provider.MachineQuery, draw func(*view.Printer, []inventory.Machine)) error {
-	list, err := p.Machines(ctx, query)
-	if err != nil {
-		return err
-	}
-	a.notify(list.Notices...)
-	return a.print(list, func(printer *view.Printer) { draw(printer, list.Machines) })
-}
-
 func (a *app) showMachinesCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:     "show MACHINE...",
-		Short:   "Show all that is known of some machines",
+		Use:     "show SELECTOR...",
+		Short:   "Show all that is known of some machines, and the units on them",
 		Example: "  berth machines show node01",
-		RunE: a.withProvider(func(ctx context.Context, p provider.Provider, args []string) error {
-			return a.printMachines(ctx, p, provider.MachineQuery{Names: args}, (*view.Printer).MachineDetails)
-		}),
 	}
 	a.addFleetFlag(cmd)
+	cmd.RunE = a.withProvider(func(ctx context.Context, p provider.Provider, selectors []string) error {
+		list, err := selectMachines(ctx, p, provider.MachineQuery{}, selectors)
+		var holders []*provider.Plan
+		if err == nil && a.format == formatTable {
+			holders, err = holdersOf(ctx, p, list.Machines)
+		}
+		if err != nil {
+			return err
+		}
+		a.notify(list.Notices...)
+		return a.print(list, func(printer *view.Printer) { printer.MachineDetails(list.Machines, holders) })
+	})
 	return cmd
 }
 

@@ -1,52 +1,24 @@
 package cli
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/spf13/cobra"
 
-	"github.com/berth-project/berth/document/spelling"
 	"github.com/berth-project/berth/internal/cli/view"
 	"github.com/berth-project/berth/internal/command"
 	"github.com/berth-project/berth/inventory"
 	"github.com/berth-project/berth/provider"
 )
 
-func (a *app) status(ctx context.Context, p provider.Provider) (*provider.Plan, error) {
-	plan, err := p.Status(ctx, a.model)
-	return plan, a.withModelHint(ctx, p, err)
-}
-
 // wholeStatus is status for an export, which would be wrong without the model's options.
 func (a *app) wholeStatus(ctx context.Context, p provider.Provider) (*provider.Plan, error) {
-	plan, err := a.status(ctx, p)
+	plan, err := p.Status(ctx, a.model)
 	if err == nil && plan.Redacted {
 		return nil, fmt.Errorf("%w: an export needs the role operator, since a reader is not shown the model's options", provider.ErrForbidden)
 	}
 	return plan, err
-}
-
-// withModelHint adds advice to an error if the model does not exist. Usually, --model was left out.
-func (a *app) withModelHint(ctx context.Context, p provider.Provider, failure error) error {
-	if !errors.Is(failure, provider.ErrNotFound) {
-		return failure
-	}
-	models, err := p.Models(ctx)
-	var names []string
-	for _, m := range models {
-		names = append(names, m.Name)
-	}
-	switch {
-	case err != nil || slices.Contains(names, cmp.Or(a.model, provider.DefaultModel)):
-		return failure
-	case len(names) == 0:
-		return fmt.Errorf("%w; berth reserve and berth add-machine start a model", failure)
-	}
-	return fmt.Errorf("%w; the models are %s", failure, spelling.And(names))
 }
 
 func (a *app) addMachineCommand() *cobra.Command {
@@ -128,7 +100,7 @@ func (a *app) setModelCommand() *cobra.Command {
 			a.model = args[0]
 		}
 		// A misspelt name must not start a new model.
-		if _, err := a.status(ctx, p); err != nil {
+		if _, err := p.Status(ctx, a.model); err != nil {
 			return err
 		}
 		plan, err := p.Reserve(ctx, provider.Request{Model: a.model, Settings: change})

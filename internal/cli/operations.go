@@ -23,7 +23,7 @@ func (a *app) operationsCommand() *cobra.Command {
 	cmd.RunE = a.withProvider(func(ctx context.Context, p provider.Provider, _ []string) error {
 		v, err := operations.Load(ctx, p, a.model)
 		if err != nil {
-			return a.withModelHint(ctx, p, err)
+			return err
 		}
 		graph, err := v.Setup()
 		if err != nil {

@@ -57,9 +57,21 @@ func (a *app) print(data any, draw func(*view.Printer)) error {
 	case formatHTML:
 		a.result = data
 	default:
-		draw(view.NewPrinter(out))
+		screen := command.ScreenOf(a.Out)
+		if view.Fit(out, screen, a.full, draw) && !screen.Terminal && command.ScreenOf(a.Err).Terminal {
+			// A filter such as grep would hide the output's own note.
+			defer a.notify("the output was cut short: " + view.FullFlag + " gives all of it")
+		}
 	}
 	return errors.Join(err, out.Flush())
+}
+
+// showBeforeQuestion writes to standard error, and leaves room on the screen for the question and its warnings.
+func (a *app) showBeforeQuestion(draw func(*view.Printer)) {
+	const questionRows = 4
+	screen := command.ScreenOf(a.Err)
+	screen.Rows -= questionRows
+	view.Fit(a.Err, screen, a.full, draw)
 }
 
 // printPlan leaves out what is kept only for export, and the runbook, since options and inputs can hold passwords.
@@ -98,7 +110,7 @@ func (a *app) printPlanWith(plan *provider.Plan, steps *stepReport, draw func(*v
 }
 
 func (a *app) printChanges(changes []provider.Change) error {
-	return a.print(map[string][]provider.Change{"changes": changes}, func(printer *view.Printer) { printer.Changes(changes) })
+	return a.print(map[string][]provider.Change{"changes": changes}, func(printer *view.Printer) { printer.Changes(changes, view.Did) })
 }
 
 // reportError prints the errors that need more than one line or their own exit code, and returns that code. For others it returns 0.
@@ -112,11 +124,7 @@ func (a *app) reportError(err error) int {
 		return exitCheckFailed
 	case errors.As(err, &refusal):
 		a.notify(refusal.Notices...)
-		if a.allReasons {
-			printer.Refusal(refusal)
-		} else {
-			printer.BriefRefusal(refusal, "--all-reasons")
-		}
+		view.Fit(a.Err, command.ScreenOf(a.Err), a.full, func(printer *view.Printer) { printer.BriefRefusal(refusal) })
 		if a.print(map[string]*provider.Refusal{"refusal": refusal}, func(*view.Printer) {}) != nil {
 			return command.ExitFailure
 		}

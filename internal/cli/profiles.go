@@ -2,6 +2,8 @@ package cli
 
 import (
 	"context"
+	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -91,7 +93,7 @@ func (a *app) removeProfilesCommand() *cobra.Command {
 		Long:    "Forget profiles that no model names. Their copies in LXD stay, since other instances may use them.",
 		Example: "  berth profiles remove gpu",
 		RunE: a.withChanges(func(ctx context.Context, p provider.Provider, names []string) ([]provider.Change, error) {
-			if err := a.confirm(ctx, "Forget "+view.Count(len(names), "profile")+"?"); err != nil {
+			if err := a.confirm(ctx, fmt.Sprintf("Forget %s (%s)?", view.Count(len(names), "profile"), strings.Join(names, ", "))); err != nil {
 				return nil, err
 			}
 			return p.RemoveProfiles(ctx, names)

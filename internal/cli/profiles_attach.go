@@ -43,7 +43,7 @@ func (a *app) attachProfilesCommand() *cobra.Command {
 }
 
 func (a *app) attachProfiles(ctx context.Context, p provider.Provider, id, instance string, expect []string, wait time.Duration) ([]provider.Change, error) {
-	status, err := a.status(ctx, p)
+	status, err := p.Status(ctx, a.model)
 	if err != nil {
 		return nil, err
 	}
@@ -87,7 +87,7 @@ func (a *app) awaitProfiles(ctx context.Context, p provider.Provider, wait time.
 ) error {
 	deadline := time.Now().Add(wait)
 	for {
-		status, err := a.status(ctx, p)
+		status, err := p.Status(ctx, a.model)
 		if err != nil {
 			return err
 		}

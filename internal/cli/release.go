@@ -62,7 +62,7 @@ func (a *app) releaseCommand() *cobra.Command {
 // chooseUnnamed says what a release without names or --all is of: the hosts that it abandons or else, if the user will be asked, the whole model.
 func (a *app) chooseUnnamed(ctx context.Context, p provider.Provider, request *provider.ReleaseRequest) error {
 	if len(request.Abandon) > 0 {
-		status, err := a.status(ctx, p)
+		status, err := p.Status(ctx, a.model)
 		if err != nil {
 			return err
 		}
@@ -128,12 +128,9 @@ func (a *app) replaceCommand() *cobra.Command {
 		}
 		plan, err := replace(true)
 		if err != nil {
-			return a.withModelHint(ctx, p, err)
+			return err
 		}
-		return a.printPlan(plan, func(printer *view.Printer, plan *provider.Plan) {
-			printer.Changes(plan.Changes)
-			printer.Line("\n%s", view.Summarise(plan.Changes, "Would"))
-		})
+		return a.printPlan(plan, func(printer *view.Printer, plan *provider.Plan) { printer.Changes(plan.Changes, view.Would) })
 	})
 	return cmd
 }
@@ -141,11 +138,10 @@ func (a *app) replaceCommand() *cobra.Command {
 // confirmAndCommit previews a destructive change, asks unless --yes is given, and commits exactly the previewed plan.
 func (a *app) confirmAndCommit(ctx context.Context, p provider.Provider, question string, change func(dryRun bool) (*provider.Plan, error)) error {
 	plan, err := change(true)
-	err = a.withModelHint(ctx, p, err)
 	draw := (*view.Printer).Changed
 	if err == nil && !a.yes && len(plan.Changes) > 0 {
 		// The list is on the screen already.
-		draw = func(printer *view.Printer, done *provider.Plan) { printer.Summary(done.Changes) }
+		draw = func(printer *view.Printer, done *provider.Plan) { printer.Summary(done.Changes, view.Did) }
 		err = a.confirmChanges(ctx, plan, question)
 	}
 	if err == nil && len(plan.Changes) > 0 {
@@ -163,19 +159,18 @@ func (a *app) confirmAndCommit(ctx context.Context, p provider.Provider, questio
 
 // confirmChanges shows a plan's changes and notices, and asks. It takes the notices from the plan, since they have been seen.
 func (a *app) confirmChanges(ctx context.Context, plan *provider.Plan, question string) error {
-	printer := view.NewPrinter(a.Err)
-	printer.Line("In model %s:", plan.Name)
-	printer.Changes(plan.Changes)
+	a.showBeforeQuestion(func(printer *view.Printer) { printer.Proposal(plan.Name, plan.Changes) })
 	if err := a.steps.showWithChanges(ctx, plan); err != nil {
 		return err
 	}
 	// They come last, so that a long list does not push them off the screen.
 	a.notify(plan.Notices...)
 	plan.Notices = nil
+	printer := view.NewPrinter(a.Err)
 	if plan.Destroys() && plan.Intent.Erase.Wanted() {
-		printer.Line("Disks will be erased, and what is on the released machines lost.")
+		printer.Warn("Disks will be erased, and what is on the released machines lost.")
 	} else if plan.Destroys() {
-		printer.Line("Disks may be erased, and what is on the released machines lost.")
+		printer.Warn("Disks may be erased, and what is on the released machines lost.")
 	}
 	return a.confirm(ctx, question)
 }

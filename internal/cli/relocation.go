@@ -48,8 +48,7 @@ func (a *app) rebalanceCommand() *cobra.Command {
 	options := addMoveFlags(cmd)
 	cmd.RunE = a.withProvider(func(ctx context.Context, p provider.Provider, _ []string) error {
 		return a.confirmAndMove(ctx, *options, view.Rebalance, func(o provider.MoveOptions) (*provider.Relocation, error) {
-			result, err := p.Rebalance(ctx, provider.RebalanceRequest{Model: a.model, MoveOptions: o}, a.operator())
-			return result, a.withModelHint(ctx, p, err)
+			return p.Rebalance(ctx, provider.RebalanceRequest{Model: a.model, MoveOptions: o}, a.operator())
 		})
 	})
 	return cmd
@@ -82,7 +81,8 @@ func (a *app) confirmAndMove(ctx context.Context, o provider.MoveOptions, kind v
 		o.Expected = shown
 		if len(shown.Moves)+len(shown.Cordoned) > 0 {
 			draw = (*view.Printer).MovedSummary // the list is on the screen already
-			view.NewPrinter(a.Err).Moves(shown, kind)
+			// No move is left out, since they are not listed again.
+			view.Fit(a.Err, command.ScreenOf(a.Err), true, func(printer *view.Printer) { printer.Moves(shown, kind) })
 			a.notify(shown.Notices...)
 			if err := a.confirm(ctx, view.MoveQuestion(shown)); err != nil {
 				return err

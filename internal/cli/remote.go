@@ -61,7 +61,8 @@ func (a *app) withControl(cmd *cobra.Command, call func(context.Context, access.
 // controlling makes the RunE of a command that calls the access control.
 func (a *app) controlling(run func(context.Context, access.Control, []string) error) func(*cobra.Command, []string) error {
 	return command.Work(func(cmd *cobra.Command, args []string) error {
-		return a.withControl(cmd, func(ctx context.Context, c access.Control, _ provider.Inventory) error { return run(ctx, c, args) })
+		err := a.withControl(cmd, func(ctx context.Context, c access.Control, _ provider.Inventory) error { return run(ctx, c, args) })
+		return withListing(cmd, err)
 	})
 }
 

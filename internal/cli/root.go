@@ -21,7 +21,7 @@ type app struct {
 	server, credentials  string
 	format               outputFormat
 	fleetFiles           []string
-	yes, allReasons      bool
+	yes, full            bool
 	// inputs are the files that the command has read.
 	inputs *document.ReadLog
 	// result is what the command printed, kept for writePage.
@@ -58,7 +58,7 @@ func (a *app) rootCommand() *cobra.Command {
 	flags.StringVar(&a.plugin, "plugin", "", "go through the provider plugin at `PATH`")
 	flags.StringVarP(&a.model, "model", "m", os.Getenv("BERTH_MODEL"), "work on the model called `NAME` (default: $BERTH_MODEL, else default)")
 	flags.Var(&a.format, "format", "print results in this `FORMAT`: table, json, yaml or html")
-	flags.BoolVar(&a.allReasons, "all-reasons", false, "print a refusal whole, even if it is longer than a screen")
+	flags.BoolVar(&a.full, "full", false, "print every row, name and reason, even if that takes more than a screen")
 	flags.BoolVarP(&a.yes, "yes", "y", false, "do not ask before anything destructive")
 
 	group := func(title string, commands ...*cobra.Command) {

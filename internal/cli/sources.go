@@ -52,7 +52,7 @@ func (a *app) sourcesCommand() *cobra.Command {
 				if err != nil {
 					return err
 				}
-				return a.print(map[string][]provider.Change{"changes": changes}, func(printer *view.Printer) { printer.Summary(changes) })
+				return a.print(map[string][]provider.Change{"changes": changes}, func(printer *view.Printer) { printer.Summary(changes, view.Did) })
 			}),
 		},
 	)
@@ -170,8 +170,8 @@ func (a *app) printRefresh(refresh *provider.Refresh, err error) error {
 	}
 	a.notify(refresh.Notices...)
 	return a.print(refresh, func(printer *view.Printer) {
-		printer.Sources(refresh.Sources)
+		printer.Summary(refresh.Changes, view.Did)
 		printer.Line("")
-		printer.Summary(refresh.Changes)
+		printer.Sources(refresh.Sources)
 	})
 }

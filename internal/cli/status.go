@@ -16,31 +16,33 @@ import (
 
 func (a *app) statusCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "status",
+		Use:   "status [APP|UNIT|HOST|SELECTOR...]",
 		Short: "Say what is wrong with a model, and what one more failure would cost it",
 		Long: "Say what is down, taken or unfit in a model, which units are lost, and how old that knowledge is.\n" +
 			"Then show the model, and what the failure of one zone, rack, other domain or host would cost it.\n\n" +
+			"Arguments show a part: the applications and units that they name or match, on the hosts, containers and machines that they select.\n" +
+			"The verdict and --check still cover the whole model, and counts and risks the whole of each application.\n\n" +
 			"With --check, the exit code is 5 if something is wrong. It is 1 if nothing is known to be, but berth cannot see:\n" +
-			"the last attempt to read one of the model's sources failed, or no server watches its agents.",
-		Example: "  berth status --model prod\n  berth status --model prod --refresh --check\n  berth status --format html > model.html",
+			"the last attempt to read one of the model's sources failed, or no server watches its agents.\n\n" + selectorHelp,
+		Example: "  berth status --model prod\n  berth status 'ceph-*' zone=az1\n  berth status --model prod --refresh --check\n  berth status --format html > model.html",
 	}
 	refresh := cmd.Flags().Bool("refresh", false, "read the model's sources first; if one cannot be read, show what was last known and exit with 1")
 	check := cmd.Flags().Bool("check", false, "exit with 5 if anything is down, taken or unfit, or a hard policy is unmet")
 	maxAge := cmd.Flags().Duration("max-age", 0, "with --check, exit with 1 if a source was last read, or Juju's status imported, over this `DURATION` ago")
-	cmd.RunE = a.withProvider(func(ctx context.Context, p provider.Provider, _ []string) error {
+	cmd.RunE = a.withProvider(func(ctx context.Context, p provider.Provider, args []string) error {
 		if cmd.Flags().Changed("max-age") && (!*check || *maxAge <= 0) {
 			return command.Usage("--max-age needs --check, and must be above 0")
 		}
-		plan, err := a.status(ctx, p)
+		plan, err := p.Status(ctx, a.model)
 		var refreshErr error
 		if err == nil && *refresh {
 			refreshErr = a.refreshSourcesOf(ctx, p, plan)
-			plan, err = a.status(ctx, p)
+			plan, err = p.Status(ctx, a.model)
 		}
 		if err != nil {
 			return err
 		}
-		if err := a.printPlan(plan, (*view.Printer).Status); err != nil {
+		if err := a.printStatus(ctx, p, plan, args); err != nil {
 			return err
 		}
 		if !*check {
@@ -53,6 +55,22 @@ func (a *app) statusCommand() *cobra.Command {
 		return errors.Join(checkErr, refreshErr)
 	})
 	return cmd
+}
+
+// printStatus prints a model, or the part of it that some arguments choose.
+func (a *app) printStatus(ctx context.Context, p provider.Provider, whole *provider.Plan, args []string) error {
+	if len(args) == 0 {
+		return a.printPlan(whole, (*view.Printer).Status)
+	}
+	filter, err := readStatusFilter(ctx, p, whole, args)
+	if err != nil {
+		return err
+	}
+	if a.format == formatHTML {
+		a.notify("a page has the whole model: use its search to find " + filter.String())
+		return a.printPlan(whole, nil)
+	}
+	return a.printPlan(filter.apply(whole), func(printer *view.Printer, part *provider.Plan) { printer.StatusPart(whole, part, filter.String()) })
 }
 
 // refreshSourcesOf reads again the sources that a model's hosts come from, and no others.

@@ -101,7 +101,7 @@ func (s *stepper) show(v *runbook.View, steps []provider.Step) (bool, error) {
 		if s.yes && !s.trustStored {
 			return false, errors.New(warning + "; read it above, and run this without --yes, or with --trust-stored")
 		}
-		printer.Line("%s.", warning)
+		printer.Warn("%s.", warning)
 	}
 	for _, step := range foreign {
 		// What --yes passes over has not been read.

@@ -65,7 +65,7 @@ func Run(ctx context.Context, root *cobra.Command, args []string, streams Stream
 			return code
 		}
 	}
-	fmt.Fprintf(streams.Err, "%s: %s\n", root.Name(), Plain(err.Error()))
+	fmt.Fprintf(streams.Err, "%s %s\n", ScreenOf(streams.Err).Paint(Bad, root.Name()+":"), Plain(err.Error()))
 	if failed.error != nil {
 		return ExitFailure
 	}

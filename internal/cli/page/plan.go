@@ -23,12 +23,12 @@ type Model struct {
 
 // Plan draws a model as a request would leave it.
 func Plan(m Model) *Page {
-	return drawModel("plan", view.Summarise(m.Plan.Changes, "Would"), m.concluded(), m)
+	return drawModel("plan", view.Summarise(m.Plan.Changes, view.Would), m.concluded(), m)
 }
 
 // Done draws a model as a request has left it.
 func Done(m Model) *Page {
-	return drawModel("model", view.Summarise(m.Plan.Changes, "Done:"), m.concluded(), m)
+	return drawModel("model", view.Summarise(m.Plan.Changes, view.Did), m.concluded(), m)
 }
 
 // Status draws a stored model.

@@ -3,6 +3,7 @@ package view
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -58,6 +59,17 @@ func renewable(c access.Credentials) string {
 // Log lists who changed what.
 func (p *Printer) Log(entries []access.Entry) {
 	list(p, "changes", entries, []string{"TIME", "WHO", "CALL", "WHAT"}, func(e access.Entry) []string {
-		return []string{Timestamp(e.Time), e.Who, e.Call, e.Summary()}
+		return []string{Timestamp(e.Time), e.Who, e.Call, p.shortenEntry(e).Summary()}
 	})
+}
+
+// shortenEntry names only the first few things of each kind.
+func (l *lists) shortenEntry(e access.Entry) access.Entry {
+	const named = 3
+	e.What = slices.Clone(e.What)
+	for i, w := range e.What {
+		shown := l.limit(len(w.Names), named)
+		e.What[i].Names, e.What[i].More = w.Names[:shown], w.More+len(w.Names)-shown
+	}
+	return e
 }

@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/berth-project/berth/document/spelling"
+	"github.com/berth-project/berth/internal/command"
 	"github.com/berth-project/berth/inventory"
 	"github.com/berth-project/berth/provider"
 )
@@ -33,7 +33,7 @@ func (p *Printer) Capacity(report *provider.CapacityReport, by string) {
 		return
 	}
 	if all := whole.All().Machines; all > 0 {
-		p.Line("%d of %s %s free%s.", whole.Free.Machines, Count(all, "machine"), plural(whole.Free.Machines, "is", "are"), describeAmount(", with ", whole.Free))
+		p.styled(command.Strong, "%d of %s %s free%s.", whole.Free.Machines, Count(all, "machine"), plural(whole.Free.Machines, "is", "are"), describeAmount(", with ", whole.Free))
 	}
 	if *room != (provider.Stock{}) {
 		p.Line("%s %s instances%s.", Count(room.Free.Machines, "LXD member"), plural(room.Free.Machines, "takes", "take"), describeAmount(", with room for ", room.Free))
@@ -42,8 +42,12 @@ func (p *Printer) Capacity(report *provider.CapacityReport, by string) {
 	case "":
 		p.states(whole, false)
 		p.states(room, true)
-		p.domainSupplies(report, inventory.KindZone, maxCapacityRows)
-		p.shapes(report.Shapes, maxCapacityRows)
+		limit := maxCapacityRows
+		if p.full {
+			limit = max(len(report.Domains), len(report.Shapes))
+		}
+		p.domainSupplies(report, inventory.KindZone, limit)
+		p.shapes(report.Shapes, limit)
 	case byShape:
 		p.shapes(report.Shapes, len(report.Shapes))
 	default:
@@ -129,7 +133,7 @@ func (p *Printer) states(stock *provider.Stock, isRoom bool) {
 	add("cordoned", stock.Cordoned, "member")
 	add("down", stock.Down, "member")
 	add("unavailable", stock.Unavailable, "member")
-	p.section(headings, rows)
+	p.wholeSection(headings, rows)
 }
 
 // domainSupplies has a table for whole machines and one for room. Each cell is what is free, of all that there is.
@@ -170,7 +174,7 @@ func freeOfAll(free, all provider.Amount) []string {
 }
 
 func (p *Printer) cutSection(headings []string, rows [][]string, limit int, by string) {
-	p.section(headings, rows[:min(len(rows), limit)])
+	p.wholeSection(headings, rows[:min(len(rows), limit)])
 	if more := len(rows) - limit; more > 0 {
 		p.Line("and %d more, which --by %s lists", more, by)
 	}
@@ -183,7 +187,7 @@ func (p *Printer) shapes(shapes []provider.ShapeSupply, limit int) {
 		for _, z := range s.FreeByZone {
 			zones = append(zones, z.Zone+":"+strconv.Itoa(z.Machines))
 		}
-		rows[i] = []string{describeShape(s.Shape), strconv.Itoa(s.Free), strconv.Itoa(s.Held), strconv.Itoa(s.Other), spelling.Some(zones, 3, 4)}
+		rows[i] = []string{describeShape(s.Shape), strconv.Itoa(s.Free), strconv.Itoa(s.Held), strconv.Itoa(s.Other), p.some(zones, 3)}
 	}
 	p.cutSection([]string{"SHAPE", "FREE", "HELD", "OTHER", "FREE IN"}, rows, limit, byShape)
 }

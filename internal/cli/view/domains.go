@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/berth-project/berth/document/spelling"
+	"github.com/berth-project/berth/internal/command"
 	"github.com/berth-project/berth/inventory"
 	"github.com/berth-project/berth/provider"
 	"github.com/berth-project/berth/provider/layout"
@@ -54,9 +55,9 @@ func anyOne(kinds []inventory.DomainKind) string {
 	return strings.Join(nouns, ", ") + " or host"
 }
 
-func describeUnknown(unknown provider.UnknownDomains) string {
+func (l *lists) describeUnknown(unknown provider.UnknownDomains) string {
 	return fmt.Sprintf("The failure of a %s may cost more than is shown: that of %s %s is unknown (berth machines set MACHINE --domain %s=NAME).",
-		KindNoun(unknown.Kind), plural(len(unknown.Hosts), "host", "hosts"), spelling.And(unknown.Hosts), unknown.Kind)
+		KindNoun(unknown.Kind), plural(len(unknown.Hosts), "host", "hosts"), l.and(unknown.Hosts), unknown.Kind)
 }
 
 // DescribeUnmet says which policy an application breaks, and where.
@@ -91,7 +92,9 @@ type PolicyRow struct {
 
 // PolicyRows lists the policies that a plan's applications have set. It adds the default
 // spread over a kind where one such domain has half or more of an application's units, and several.
-func PolicyRows(plan *provider.Plan) (rows []PolicyRow) {
+func PolicyRows(plan *provider.Plan) []PolicyRow { return new(lists).policyRows(plan) }
+
+func (l *lists) policyRows(plan *provider.Plan) (rows []PolicyRow) {
 	unmet := map[[2]string]string{}
 	for _, policy := range plan.Unmet {
 		unmet[[2]string{policy.Application, policy.Annotation()}] = "unmet" + whereUnmet(policy)
@@ -108,7 +111,7 @@ func PolicyRows(plan *provider.Plan) (rows []PolicyRow) {
 		}
 		for _, spread := range spreadsOf[app.Name] {
 			if app.Spreads[spread.Kind] != "" || isConcentrated(spread) {
-				add(provider.Policy{Spreads: map[inventory.DomainKind]provider.Spread{spread.Kind: spread.Spread}}, describeDomainCounts(spread))
+				add(provider.Policy{Spreads: map[inventory.DomainKind]provider.Spread{spread.Kind: spread.Spread}}, l.describeDomainCounts(spread))
 			}
 		}
 		for _, separation := range app.ApartFrom {
@@ -135,7 +138,7 @@ func isConcentrated(spread provider.DomainSpread) bool {
 	return most > 1 && 2*most >= total
 }
 
-func describeDomainCounts(spread provider.DomainSpread) string {
+func (l *lists) describeDomainCounts(spread provider.DomainSpread) string {
 	var parts []string
 	var sizes []int
 	var unknown string
@@ -151,7 +154,7 @@ func describeDomainCounts(spread provider.DomainSpread) string {
 		parts = append(parts, describeCount(inventory.Domain{Name: count.Name, Zone: count.Zone}.Path(), count.Units, count.Down))
 		sizes, down = append(sizes, count.Units), down+count.Down
 	}
-	if len(parts) <= maxCountsShown {
+	if l.limit(len(parts), maxCountsShown) == len(parts) {
 		return strings.TrimSpace(strings.Join(parts, " ") + unknown)
 	}
 	each := fmt.Sprint(slices.Min(sizes))
@@ -166,9 +169,13 @@ func describeDomainCounts(spread provider.DomainSpread) string {
 }
 
 func (p *Printer) domainPolicies(plan *provider.Plan) {
-	var rows [][]string
-	for _, row := range PolicyRows(plan) {
-		rows = append(rows, []string{row.Application, row.Policy, row.Counts, row.Unmet})
+	var rows []row
+	for _, policy := range p.policyRows(plan) {
+		r := row{cells: []string{policy.Application, policy.Policy, policy.Counts, policy.Unmet}}
+		if policy.Unmet != "" {
+			r.style = command.Bad
+		}
+		rows = append(rows, r)
 	}
-	p.section([]string{"APPLICATION", "POLICY", "UNITS BY DOMAIN", "NOTE"}, rows)
+	p.show(table{"\n", []string{"APPLICATION", "POLICY", "UNITS BY DOMAIN", "NOTE"}, []part{{rows: rows, noun: "row", minor: true}}})
 }

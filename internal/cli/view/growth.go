@@ -2,13 +2,13 @@ package view
 
 import (
 	"fmt"
-	"strings"
 
+	"github.com/berth-project/berth/internal/command"
 	"github.com/berth-project/berth/provider"
 )
 
 // Growth shows how far an application can grow, and what stops it there.
-func (p *Printer) Growth(g *provider.Growth, allReasons bool) {
+func (p *Printer) Growth(g *provider.Growth) {
 	where := ""
 	if g.ContainersOn != "" {
 		where = " on the hosts of " + g.ContainersOn
@@ -19,26 +19,20 @@ func (p *Printer) Growth(g *provider.Growth, allReasons bool) {
 	}
 	switch {
 	case g.Most:
-		p.Line("%s can gain %s.", g.Application, gain)
+		p.styled(command.Strong, "%s can gain %s.", g.Application, gain)
 	case g.More > 0:
-		p.Line("%s can gain at least %s.", g.Application, gain)
+		p.styled(command.Strong, "%s can gain at least %s.", g.Application, gain)
 	default:
-		p.Line("It is unknown whether %s can gain a unit.", g.Application)
+		p.styled(command.Strong, "It is unknown whether %s can gain a unit.", g.Application)
 	}
 	if len(g.Zones) > 1 {
-		p.Line("By zone: %s", describeCounts(g.Zones))
+		p.Line("By zone: %s", p.zoneCounts(g.Zones))
 	}
 	switch {
 	case !g.Most:
 		p.Line("The search reached its limit: up to %d may fit, and a higher --search-limit may find more.", g.AtMost)
 	case g.Refusal != nil:
-		var text strings.Builder
-		if allReasons {
-			NewPrinter(&text).Refusal(g.Refusal)
-		} else {
-			NewPrinter(&text).BriefRefusal(g.Refusal, "--all-reasons")
-		}
-		p.Line("\nWhat stops a gain of %d:\n%s", g.Next, strings.TrimSpace(strings.TrimPrefix(text.String(), refusalTitle)))
+		p.Line("\nWhat stops a gain of %d:\n%s", g.Next, p.refusalText(g.Refusal))
 	case g.Next == 0:
 		p.Line("With more, the model would be over its limit of %d units or hosts.", provider.MaxUnits)
 	default:

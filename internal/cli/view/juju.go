@@ -1,14 +1,10 @@
 package view
 
-import (
-	"strings"
-
-	"github.com/berth-project/berth/provider"
-)
+import "github.com/berth-project/berth/provider"
 
 // Imported shows what an import did or would do, and where Juju departed from the plan.
-func (p *Printer) Imported(plan *provider.Plan, from string, dryRun bool) {
-	p.losses(plan)
+func (p *Printer) Imported(plan *provider.Plan, from string, tense Tense) {
+	p.lead(plan, Summarise(plan.Changes, tense), tense)
 	p.Heading(plan)
 	var rows [][]string
 	for _, c := range plan.Changes {
@@ -16,23 +12,8 @@ func (p *Printer) Imported(plan *provider.Plan, from string, dryRun bool) {
 			rows = append(rows, []string{c.Name, c.Machine, c.Detail})
 		}
 	}
-	p.section([]string{"HOST", "MACHINE", "CHANGE"}, rows)
-	rows = nil
-	for _, c := range plan.Removals() {
-		rows = append(rows, []string{string(c.Action), c.Name, c.Machine})
-	}
-	p.section([]string{"CHANGE", "NAME", "MACHINE"}, rows)
-	if len(plan.Differences) > 0 {
-		p.Line("\nWhere %s left the plan:", from)
-	}
-	for _, d := range plan.Differences {
-		p.Line("  %s", strings.TrimSpace(d.Application+" "+d.Detail))
-	}
-	lead := "Done:"
-	if dryRun {
-		lead = "Would"
-	}
-	p.Line("\n%s", Summarise(plan.Changes, lead))
+	p.section("host", []string{"HOST", "MACHINE", "CHANGE"}, rows)
+	p.differences("Where "+from+" left the plan:", plan.Differences)
 }
 
 // Exported says what was handed over, and what to run. imported is Juju's name for the model, if that is known.

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/berth-project/berth/document/spelling"
+	"github.com/berth-project/berth/internal/command"
 	"github.com/berth-project/berth/provider"
 )
 
@@ -15,7 +16,8 @@ const maxBounds = 8
 
 // Impact shows the answer to a what-if.
 func (p *Printer) Impact(impact *provider.Impact) {
-	p.Line("%s", ImpactHeadline(impact))
+	headline, style := p.impactHeadline(impact)
+	p.styled(style, "%s", headline)
 	p.effects("BREAKS", impact.Breaks)
 	p.effects("INTERRUPTED", impact.Accepted)
 	if len(impact.Within) > 0 {
@@ -23,40 +25,39 @@ func (p *Printer) Impact(impact *provider.Impact) {
 		for _, e := range impact.Within {
 			names = append(names, fmt.Sprintf("%s (%d of %d)", e.Application, len(e.Down), e.Units))
 		}
-		p.Line("\nWithin their allowance: %s.", spelling.And(names))
+		p.Line("\nWithin their allowance: %s.", p.and(names))
 	}
-	p.paragraph(ScopeNotes(&impact.Scope, Ago))
+	p.paragraph(p.scopeNotes(&impact.Scope, Ago))
 }
 
 // ImpactHeadline is the answer to a what-if in a sentence.
 func ImpactHeadline(impact *provider.Impact) string {
-	down := "with " + Count(len(impact.Machines), "machine") + " down (" + spelling.And(impact.Machines) + ")"
+	headline, _ := new(lists).impactHeadline(impact)
+	return headline
+}
+
+func (l *lists) impactHeadline(impact *provider.Impact) (string, command.Style) {
+	down := "with " + Count(len(impact.Machines), "machine") + " down (" + l.and(impact.Machines) + ")"
 	switch {
 	case len(impact.Breaks) > 0:
 		return fmt.Sprintf("NOT SAFE: %s, %s past %s allowance.", down,
-			Count(len(impact.Breaks), "application")+plural(len(impact.Breaks), " is", " are"), plural(len(impact.Breaks), "its", "their"))
+			Count(len(impact.Breaks), "application")+plural(len(impact.Breaks), " is", " are"), plural(len(impact.Breaks), "its", "their")), command.Bad
 	case !impact.Safe:
-		return fmt.Sprintf("UNKNOWN: %s, nothing breaks as berth last knew, but it cannot see all of it now.", down)
+		return fmt.Sprintf("UNKNOWN: %s, nothing breaks as berth last knew, but it cannot see all of it now.", down), command.Warning
 	case len(impact.Accepted) > 0:
-		return fmt.Sprintf("SAFE: %s, only what --interrupt names is past its allowance.", down)
+		return fmt.Sprintf("SAFE: %s, only what --interrupt names is past its allowance.", down), command.Good
 	case len(impact.Within) == 0:
-		return fmt.Sprintf("SAFE: %s, no further unit that berth knows of is down.", down)
+		return fmt.Sprintf("SAFE: %s, no further unit that berth knows of is down.", down), command.Good
 	}
-	return fmt.Sprintf("SAFE: %s, every application that loses a unit is within its allowance.", down)
+	return fmt.Sprintf("SAFE: %s, every application that loses a unit is within its allowance.", down), command.Good
 }
 
 func (p *Printer) effects(heading string, effects []provider.Effect) {
 	var rows [][]string
 	for _, e := range effects {
-		rows = append(rows, []string{e.Application, e.Model, effectLoss(e), Allowance(e.Allowance), spelling.Some(e.Machines, 3, 4), spelling.And(e.Lost)})
+		rows = append(rows, []string{e.Application, e.Model, effectLoss(e), Allowance(e.Allowance), p.some(e.Machines, 3), p.and(e.Lost)})
 	}
-	p.section([]string{heading, "MODEL", "LOSES", "ALLOWANCE", "ON", "LOST ALREADY"}, rows)
-}
-
-func (p *Printer) paragraph(lines []string) {
-	if len(lines) > 0 {
-		p.Line("\n%s", strings.Join(lines, "\n"))
-	}
+	p.section("application", []string{heading, "MODEL", "LOSES", "ALLOWANCE", "ON", "LOST ALREADY"}, rows)
 }
 
 func effectLoss(e provider.Effect) string {
@@ -84,9 +85,14 @@ func Allowance(limit provider.Limit) string {
 }
 
 // ScopeNotes names the guests and the units that are lost already, and says how old berth's knowledge is.
-func ScopeNotes(scope *provider.Scope, when func(provider.Time) string) (lines []string) {
+func ScopeNotes(scope *provider.Scope, when func(provider.Time) string) []string {
+	return new(lists).scopeNotes(scope, when)
+}
+
+func (l *lists) scopeNotes(scope *provider.Scope, when func(provider.Time) string) (lines []string) {
+	const maxLost = 20
 	if len(scope.Guests) > 0 {
-		lines = append(lines, "Also down, as guests: "+spelling.And(scope.Guests)+".")
+		lines = append(lines, "Also down, as guests: "+l.and(scope.Guests)+".")
 	}
 	var models []string
 	lost := map[string][]string{}
@@ -97,7 +103,7 @@ func ScopeNotes(scope *provider.Scope, when func(provider.Time) string) (lines [
 		lost[e.Model] = append(lost[e.Model], e.Down...)
 	}
 	for _, model := range models {
-		lines = append(lines, fmt.Sprintf("Lost already in model %s, and counted: %s.", model, strings.Join(lost[model], ", ")))
+		lines = append(lines, fmt.Sprintf("Lost already in model %s, and counted: %s.", model, l.some(lost[model], maxLost)))
 	}
 	for _, e := range scope.Evidence {
 		lines = append(lines, fmt.Sprintf("Evidence for model %s: %s.", e.Model, DescribeEvidence(e.Evidence, when)))
@@ -107,19 +113,36 @@ func ScopeNotes(scope *provider.Scope, when func(provider.Time) string) (lines [
 
 // Schedule shows waves, and what sets their count.
 func (p *Printer) Schedule(schedule *provider.Schedule) {
-	p.Line("%s", ScheduleHeadline(schedule))
-	var rows [][]string
+	p.scheduleHeadline(schedule)
+	rows := make([]row, len(schedule.Waves))
 	for i, wave := range schedule.Waves {
-		rows = append(rows, []string{strconv.Itoa(i + 1), strings.Join(wave, " ")})
+		const maxMachines = 12
+		shown := len(wave)
+		if p.screen.Terminal {
+			shown = p.limit(len(wave), maxMachines)
+		}
+		machines := strings.Join(wave[:shown], " ")
+		if shown < len(wave) {
+			machines += fmt.Sprintf(" and %d more", len(wave)-shown)
+		}
+		rows[i].cells = []string{strconv.Itoa(i + 1), machines}
 	}
-	p.section([]string{"WAVE", "MACHINES"}, rows)
+	p.listing(table{"\n", []string{"WAVE", "MACHINES"}, []part{{rows: rows, noun: "wave", least: leastRows}}})
 	p.scheduleDetails(schedule)
 }
 
 // ScheduleSummary is Schedule without the waves.
 func (p *Printer) ScheduleSummary(schedule *provider.Schedule) {
-	p.Line("%s", ScheduleHeadline(schedule))
+	p.scheduleHeadline(schedule)
 	p.scheduleDetails(schedule)
+}
+
+func (p *Printer) scheduleHeadline(schedule *provider.Schedule) {
+	style := command.Strong
+	if len(schedule.Blocked) > 0 {
+		style = command.Bad
+	}
+	p.styled(style, "%s", ScheduleHeadline(schedule))
 }
 
 func (p *Printer) scheduleDetails(schedule *provider.Schedule) {
@@ -129,8 +152,8 @@ func (p *Printer) scheduleDetails(schedule *provider.Schedule) {
 	} else {
 		p.effects("INTERRUPTED", schedule.Interruptions)
 	}
-	p.paragraph(BoundNotes(schedule))
-	p.paragraph(ScopeNotes(&schedule.Scope, Ago))
+	p.paragraph(p.boundNotes(schedule))
+	p.paragraph(p.scopeNotes(&schedule.Scope, Ago))
 }
 
 // ScheduleHeadline says how many waves there are, and whether fewer might do.
@@ -146,7 +169,9 @@ func ScheduleHeadline(s *provider.Schedule) string {
 }
 
 // BoundNotes says which applications keep the count of waves up, and what would lower it.
-func BoundNotes(s *provider.Schedule) (lines []string) {
+func BoundNotes(s *provider.Schedule) []string { return new(lists).boundNotes(s) }
+
+func (l *lists) boundNotes(s *provider.Schedule) (lines []string) {
 	if len(s.Bounds) == 0 {
 		return nil
 	}
@@ -155,12 +180,13 @@ func BoundNotes(s *provider.Schedule) (lines []string) {
 		lines = []string{fmt.Sprintf("These need %d waves between them, since they share machines:", s.AtLeast)}
 	}
 	costs := map[provider.Loss]string{provider.LossAll: ", at the cost of all its units", provider.LossMajority: ", at the cost of its majority"}
-	for _, b := range s.Bounds[:min(len(s.Bounds), maxBounds)] {
+	shown := l.limit(len(s.Bounds), maxBounds)
+	for _, b := range s.Bounds[:shown] {
 		lines = append(lines, fmt.Sprintf("  %s of model %s needs %d, as it may lose %s. max-unavailable: %s would lift that%s.",
 			b.Application, b.Model, b.Waves, Allowance(b.Allowance), b.Suggested, costs[b.Loses]))
 	}
-	if more := len(s.Bounds) - maxBounds; more > 0 {
-		lines = append(lines, fmt.Sprintf("  and %d more, which --format json lists.", more))
+	if more := len(s.Bounds) - shown; more > 0 {
+		lines = append(lines, fmt.Sprintf("  and %d more.", more))
 	}
 	if s.Lifted == 0 {
 		return append(lines, "Other applications would then need about as many.")

@@ -36,7 +36,7 @@ func TestPrinter(t *testing.T) {
 			func(p *Printer) {
 				p.Machines([]inventory.Machine{{Name: "a", Mem: 1536}, {Name: "b", Model: "prod", Cordoned: true, InUse: "Juju"}})
 			},
-			"MACHINE  MEM    STATE\na        1536M  free\nb               held by model prod; cordoned; in use: Juju\n",
+			"MACHINE  MEM   STATE\na        1.5G  free\nb              held by model prod; cordoned; in use: Juju\n",
 		},
 		"a plan goes zone by zone, and marks what is new": {
 			func(p *Printer) {
@@ -47,9 +47,8 @@ func TestPrinter(t *testing.T) {
 					Changes: []provider.Change{{Action: provider.AddHost, Name: "1"}, {Action: provider.AddUnit, Name: "web/1"}},
 				})
 			},
-			"Model prod: 2 hosts, 0 containers, 2 units.\n\n" +
-				"ZONE  HOST  MACHINE  UNIT   CHANGE\naz2   1     b        web/1  new\naz10  0     a        web/0\n\n" +
-				"Would add 1 host and 1 unit.\n",
+			"Would add 1 host and 1 unit.\n\nModel prod: 2 hosts, 0 containers, 2 units.\n\n" +
+				"ZONE  HOST  MACHINE  UNIT   CHANGE\naz2   1     b        web/1  new\naz10  0     a        web/0\n",
 		},
 	}
 	for name, c := range cases {

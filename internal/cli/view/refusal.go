@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/berth-project/berth/document/spelling"
+	"github.com/berth-project/berth/internal/command"
 	"github.com/berth-project/berth/inventory"
 	"github.com/berth-project/berth/provider"
 	"github.com/berth-project/berth/provider/constraints"
@@ -17,7 +18,12 @@ const refusalTitle = "No placement exists."
 
 // Refusal says why no placement exists, with every reason.
 func (p *Printer) Refusal(r *provider.Refusal) {
-	p.Line(refusalTitle)
+	p.styled(command.Bad, refusalTitle)
+	p.reasons(r)
+}
+
+// reasons puts a blank line before each.
+func (p *Printer) reasons(r *provider.Refusal) {
 	printReasons(p, r.Clashes, p.clash)
 	printReasons(p, r.Unfit, p.unfit)
 	if r.EmptyFleet && len(r.Shortages) > 0 {
@@ -56,7 +62,11 @@ func inModel(model string) string {
 	return " of model " + model
 }
 
-func hostList(ids []string) string { return plural(len(ids), "host ", "hosts ") + spelling.And(ids) }
+func hostList(ids []string) string { return new(lists).hostList(ids) }
+
+func (l *lists) hostList(ids []string) string {
+	return plural(len(ids), "host ", "hosts ") + l.and(ids)
+}
 
 func texts[T fmt.Stringer](values []T) []string {
 	all := make([]string, len(values))
@@ -89,7 +99,7 @@ func describeAsk(ask provider.Ask) string {
 }
 
 func (p *Printer) clash(c provider.Clash) {
-	p.Line("No machine can fill %s, since these cannot all hold:", hostList(c.Hosts)+inModel(c.Model))
+	p.Line("No machine can fill %s, since these cannot all hold:", p.hostList(c.Hosts)+inModel(c.Model))
 	for _, ask := range c.Asks {
 		p.Line("  %s", describeAsk(ask))
 	}
@@ -133,10 +143,10 @@ func (p *Printer) shortage(s provider.Shortage) {
 		p.Line("  %d hosts compete for the %s%s that %s:", hosts, Count(s.Machines, "free machine"), where, plural(s.Machines, "fits", "fit"))
 	}
 	for _, d := range s.Demands {
-		p.Line("    %s (%s): %s", cmp.Or(spelling.And(d.Units), "no units"), hostList(d.Hosts)+inModel(s.Model), cmp.Or(d.Constraints, "any machine"))
+		p.Line("    %s (%s): %s", cmp.Or(p.and(d.Units), "no units"), p.hostList(d.Hosts)+inModel(s.Model), cmp.Or(d.Constraints, "any machine"))
 	}
 	if len(s.Policies) > 0 {
-		p.Line("  Kept there by %s.", spelling.And(texts(s.Policies)))
+		p.Line("  Kept there by %s.", p.and(texts(s.Policies)))
 	}
 	for _, remedy := range s.Remedies {
 		p.remedy(remedy, len(s.Remedies) > 1)
@@ -159,7 +169,7 @@ func (p *Printer) remedy(r provider.Remedy, oneOfSeveral bool) {
 		}
 		near := alike[0]
 		if len(others) > 0 {
-			near.Machine += " (like " + spelling.And(others) + ")"
+			near.Machine += " (like " + p.and(others) + ")"
 		}
 		p.Line("%sNear miss: %s.", indent, nearMiss(near))
 	}
@@ -226,7 +236,7 @@ func (p *Printer) shoppingList(shortages []provider.Shortage) {
 			if where == provider.TheFleet {
 				where = "anywhere"
 			}
-			rows = append(rows, []string{fmt.Sprint(r.Count), where, cmp.Or(r.Constraints, "any machine"), spelling.Some(need.applications, 3, 4)})
+			rows = append(rows, []string{fmt.Sprint(r.Count), where, cmp.Or(r.Constraints, "any machine"), p.some(need.applications, 3)})
 		}
 	}
 	p.Table([]string{"MACHINES", "WHERE", "AT LEAST", "FOR"}, rows)

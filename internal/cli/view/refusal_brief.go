@@ -8,6 +8,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/berth-project/berth/document/spelling"
+	"github.com/berth-project/berth/internal/command"
 	"github.com/berth-project/berth/provider"
 )
 
@@ -17,16 +18,24 @@ const (
 	screenColumns = 100
 )
 
-// BriefRefusal says why no placement exists, within a screen. If the whole refusal is longer, it is summed up by
-// cause, and a last line names the flag that prints it whole.
-func (p *Printer) BriefRefusal(r *provider.Refusal, flag string) {
-	var whole strings.Builder
-	NewPrinter(&whole).Refusal(r)
-	if rowsOf(strings.Split(strings.TrimSuffix(whole.String(), "\n"), "\n")) <= screenRows {
-		p.Refusal(r)
-		return
+// BriefRefusal says why no placement exists, within a screen unless the full text is asked for.
+// A refusal that is longer is summed up by cause, and a last line names the flag that prints it whole.
+func (p *Printer) BriefRefusal(r *provider.Refusal) {
+	p.styled(command.Bad, refusalTitle)
+	p.Line("\n%s", p.refusalText(r))
+}
+
+// refusalText is what follows the title of a BriefRefusal.
+func (p *Printer) refusalText(r *provider.Refusal) string {
+	const titleRows = 2
+	var text strings.Builder
+	whole := &Printer{full: p.full, w: &text}
+	whole.reasons(r)
+	if reasons := strings.TrimSpace(text.String()); p.full || titleRows+rowsOf(strings.Split(reasons, "\n")) <= screenRows {
+		p.cut = p.cut || whole.cut
+		return reasons
 	}
-	head := []string{refusalTitle, ""}
+	var head []string
 	var tail []string
 	for _, absence := range r.Absent {
 		tail = append(tail, wrap("", describeAbsence(absence), 3)...)
@@ -36,19 +45,17 @@ func (p *Printer) BriefRefusal(r *provider.Refusal, flag string) {
 		const maxFlagRows = 3
 		flags := []string{"  " + s.String()}
 		if rowsOf(flags) > maxFlagRows {
-			flags = []string{"  the flags that " + flag + " prints"}
+			flags = []string{"  the flags that " + FullFlag + " prints"}
 		}
 		if rowsOf(tail)+rowsOf(flags) < screenRows/2 {
 			tail = slices.Concat(tail, []string{introduce(s)}, flags)
 		}
 	}
-	tail = slices.Concat([]string{""}, tail, []string{"This is a summary: " + flag + " or --format json gives every reason."})
+	tail = slices.Concat([]string{""}, tail, []string{"This is a summary: " + FullFlag + " or --format json gives every reason."})
 	if r.EmptyFleet && len(r.Shortages) > 0 {
 		head = append(head, shoppingHeading(r.Shortages))
 	}
-	for _, line := range slices.Concat(head, fit(causesOf(r), screenRows-rowsOf(head)-rowsOf(tail)), tail) {
-		p.Line("%s", line)
-	}
+	return strings.Join(slices.Concat(head, fit(causesOf(r), screenRows-titleRows-rowsOf(head)-rowsOf(tail)), tail), "\n")
 }
 
 func rowsOf(lines []string) (rows int) {

@@ -64,7 +64,7 @@ func TestRefusalsFitAScreen(t *testing.T) {
 			"Give a more units or other machines",
 		}},
 		"40 racks": {provider.Refusal{Shortages: manyRacks}, []string{
-			"The fleet is 42 machines short of mem=64G.", "2 in each of rack r38 of az1 and rack r39 of az1; 1 in each of", "For osd.", "--all",
+			"The fleet is 42 machines short of mem=64G.", "2 in each of rack r38 of az1 and rack r39 of az1; 1 in each of", "For osd.", "--full",
 		}},
 		"70 policies": {provider.Refusal{Conflict: &provider.Conflict{Policies: times(70, func(i int) provider.Policy {
 			return provider.Policy{Application: fmt.Sprint("a", i), Spread: provider.SpreadDistinct, Units: 2, Zones: []string{"x", "y"}}
@@ -79,15 +79,15 @@ func TestRefusalsFitAScreen(t *testing.T) {
 			Shortages:   manyCauses,
 			Absent:      []provider.Absence{{Key: constraints.Tags, Wanted: longNames}, {Key: constraints.Spaces, Wanted: longNames, Fleet: longNames}},
 			Suggestions: []provider.Suggestion{{Free: longNames, Enough: true}, {Zones: []string{"my zone"}, Enough: true}},
-		}, []string{"more causes.", "the flags that --all prints", "  --zones 'my zone'\n"}},
+		}, []string{"more causes.", "the flags that --full prints", "  --zones 'my zone'\n"}},
 		"no machines": {provider.Refusal{EmptyFleet: true, Shortages: manyRacks[37:]}, []string{
 			"The fleet is empty, and this takes 5 machines:", "2         rack r39 of az1  mem=64G   osd",
 		}},
 		"no machines, in 40 racks": {provider.Refusal{EmptyFleet: true, Shortages: manyRacks}, []string{"this takes 42 machines:\n42 machines of mem=64G\n"}},
 	} {
-		got := printed(func(p *Printer) { p.BriefRefusal(&c.refusal, "--all") })
+		got := printed(func(p *Printer) { p.BriefRefusal(&c.refusal) })
 		lines := strings.Split(strings.TrimSpace(got), "\n")
-		if len(lines) > screenRows || strings.Contains(got, "--all") && rowsOf(lines) > len(lines) {
+		if len(lines) > screenRows || strings.Contains(got, "--full") && rowsOf(lines) > len(lines) {
 			t.Errorf("%s does not fit:\n%s", name, got)
 		}
 		for _, want := range c.want {

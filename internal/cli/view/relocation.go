@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/berth-project/berth/document/spelling"
+	"github.com/berth-project/berth/internal/command"
 	"github.com/berth-project/berth/provider"
 )
 
@@ -21,9 +22,10 @@ const (
 
 // Moves shows what a drain or a rebalance would do.
 func (p *Printer) Moves(r *provider.Relocation, kind MoveKind) {
-	p.Line("%s", movesHeadline(r, kind, "Would move", "cordon"))
-	p.moves(r)
-	notes := ScopeNotes(&provider.Scope{Evidence: r.Evidence}, Ago)
+	p.styled(command.Strong, "%s", p.movesHeadline(r, kind, "Would move", "cordon"))
+	p.show(p.moveTable(r))
+	p.effects("PAST ITS ALLOWANCE", r.Breaks)
+	notes := p.scopeNotes(&provider.Scope{Evidence: r.Evidence}, Ago)
 	if slices.ContainsFunc(r.Moves, func(m provider.Move) bool { return m.Instance != "" }) {
 		notes = slices.Insert(notes, 0, "Each instance is stopped, copied with its data, and started again, before the next wave begins.")
 	}
@@ -34,14 +36,16 @@ func (p *Printer) Moves(r *provider.Relocation, kind MoveKind) {
 
 // Moved shows what one did, and what is left to do.
 func (p *Printer) Moved(r *provider.Relocation, kind MoveKind) {
-	p.Line("%s", movesHeadline(r, kind, "Moved", "cordoned"))
-	p.moves(r)
+	p.styled(command.Strong, "%s", p.movesHeadline(r, kind, "Moved", "cordoned"))
+	// The waves cannot be listed again, and the operator has yet to follow them.
+	p.showWhole(p.moveTable(r))
+	p.effects("PAST ITS ALLOWANCE", r.Breaks)
 	p.paragraph(nextSteps(r))
 }
 
 // MovedSummary is Moved without the moves.
 func (p *Printer) MovedSummary(r *provider.Relocation, kind MoveKind) {
-	p.Line("%s", movesHeadline(r, kind, "Moved", "cordoned"))
+	p.styled(command.Strong, "%s", p.movesHeadline(r, kind, "Moved", "cordoned"))
 	p.paragraph(nextSteps(r))
 }
 
@@ -60,8 +64,8 @@ func MoveQuestion(r *provider.Relocation) string {
 	return "Move?"
 }
 
-func movesHeadline(r *provider.Relocation, kind MoveKind, move, cordon string) string {
-	cordons := fmt.Sprintf("%s %s (%s)", cordon, Count(len(r.Cordoned), "machine"), spelling.And(r.Cordoned))
+func (l *lists) movesHeadline(r *provider.Relocation, kind MoveKind, move, cordon string) string {
+	cordons := fmt.Sprintf("%s %s (%s)", cordon, Count(len(r.Cordoned), "machine"), l.and(r.Cordoned))
 	switch {
 	case len(r.Moves) > 0:
 	case kind == Rebalance && r.Fewest:
@@ -86,8 +90,8 @@ func movesHeadline(r *provider.Relocation, kind MoveKind, move, cordon string) s
 	return text + ". These are the best moves that berth found, and it has not shown that none are better."
 }
 
-func (p *Printer) moves(r *provider.Relocation) {
-	var rows [][]string
+func (l *lists) moveTable(r *provider.Relocation) table {
+	var rows []row
 	for _, m := range r.Moves {
 		to, differs := m.To, m.Differs
 		if m.Member != "" {
@@ -96,10 +100,9 @@ func (p *Printer) moves(r *provider.Relocation) {
 		if m.Resumed {
 			differs = []string{"begun earlier"}
 		}
-		rows = append(rows, []string{strconv.Itoa(m.Wave), m.Model, m.Host, m.Instance, m.From, to, spelling.Some(m.Units, 2, 3), strings.Join(differs, "; ")})
+		rows = append(rows, row{cells: []string{strconv.Itoa(m.Wave), m.Model, m.Host, m.Instance, m.From, to, l.some(m.Units, 2), strings.Join(differs, "; ")}})
 	}
-	p.section([]string{"WAVE", "MODEL", "HOST", "INSTANCE", "FROM", "TO", "UNITS", "DIFFERS"}, rows)
-	p.effects("PAST ITS ALLOWANCE", r.Breaks)
+	return table{"\n", []string{"WAVE", "MODEL", "HOST", "INSTANCE", "FROM", "TO", "UNITS", "DIFFERS"}, []part{{rows: rows, noun: "move", least: leastRows}}}
 }
 
 // nextSteps says how the moves onto new machines are carried out.

@@ -22,9 +22,6 @@ func (p *Printer) Sources(sources []provider.Source) {
 	})
 }
 
-// Summary counts changes, where there may be too many to list.
-func (p *Printer) Summary(changes []provider.Change) { p.Line("%s", Summarise(changes, "Done:")) }
-
 // Progress prints a progress event on one line.
 func (p *Printer) Progress(event provider.Progress) {
 	subject := event.ID
@@ -51,12 +48,12 @@ func (p *Printer) causes(plan *provider.Plan) {
 	for _, h := range plan.Former {
 		add(h.ID+" (former)", h.Machine, &h.Instance)
 	}
-	p.section([]string{"HOST", "MACHINE", "STATE", "CAUSE"}, rows)
+	p.section("cause", []string{"HOST", "MACHINE", "STATE", "CAUSE"}, rows)
 	rows = nil
 	for _, u := range plan.Units {
 		if u.Cause != "" {
 			rows = append(rows, []string{u.Name, string(u.State), u.Cause})
 		}
 	}
-	p.section([]string{"UNIT", "STATE", "CAUSE"}, rows)
+	p.section("cause", []string{"UNIT", "STATE", "CAUSE"}, rows)
 }

@@ -2,38 +2,68 @@ package view
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 
-	"github.com/berth-project/berth/document/spelling"
+	"github.com/berth-project/berth/internal/command"
 	"github.com/berth-project/berth/provider"
 	"github.com/berth-project/berth/provider/health"
 )
 
-// Status shows a stored model: first its verdict, then its hosts, its risks, and the findings that the verdict had no room for.
+// Status shows a stored model: first its verdict, then its hosts and its risks.
 func (p *Printer) Status(plan *provider.Plan) {
-	verdict := DescribeVerdict(plan, Ago)
-	p.verdict(verdict)
+	p.footer = "Cut short: " + FullFlag + " shows everything, and berth status APP, UNIT or MACHINE shows a part."
+	p.verdict(p.describeVerdict(plan, Ago))
 	p.model(plan, true)
 	p.causes(plan)
-	var rows [][]string
+	p.risks(plan)
+}
+
+// StatusPart shows some of a model's units, under the verdict on all of it. what says how they were chosen.
+func (p *Printer) StatusPart(whole, part *provider.Plan, what string) {
+	verdict := (&lists{full: p.full}).describeVerdict(whole, Ago)
+	// These are mostly about other applications. The tables below have the same for the ones shown.
+	verdict.Outlook, verdict.NoSpare = "", nil
+	p.verdict(verdict)
+	p.styled(command.Strong, "Showing %s: %d of %s, on %d of %s.", what,
+		len(part.Units), Count(len(whole.Units), "unit"), len(part.Hosts), Count(len(whole.Hosts), "host"))
+	if whole.Verdict != nil && !p.full {
+		// The verdict may have had no room for the applications that are asked about.
+		said := verdict.Findings()
+		for _, d := range whole.Verdict.Degraded {
+			isShown := slices.ContainsFunc(part.Applications, func(app provider.Application) bool { return app.Name == d.Application })
+			if !isShown {
+				continue
+			}
+			if line := p.describeLoss(d); !slices.Contains(said, line) {
+				p.Line("  %s", line)
+			}
+		}
+	}
+	p.byUnit(placementsOf(part, true))
+	p.spreads(part.Spreads)
+	p.domainPolicies(part)
+	p.causes(part)
+	p.risks(part)
+}
+
+// risks says what each failure would cost. In a table that is cut, the loss of all units comes first.
+func (p *Printer) risks(plan *provider.Plan) {
+	var rows []row
 	var single []string
 	for _, r := range health.RisksAhead(plan) {
 		switch {
+		case r.Units > 1 && r.Loses == provider.LossAll:
+			rows = append(rows, row{[]string{Failure(r), r.Application, Loss(r)}, command.Warning})
 		case r.Units > 1:
-			rows = append(rows, []string{Failure(r), r.Application, Loss(r)})
+			rows = append(rows, row{cells: []string{Failure(r), r.Application, Loss(r)}})
 		case r.Host != "":
 			single = append(single, r.Application)
 		}
 	}
-	p.section([]string{"IF THIS FAILS", "APPLICATION", "LOSES"}, rows)
+	p.show(table{"\n", []string{"IF THIS FAILS", "APPLICATION", "LOSES"}, []part{{rows: rows, noun: "risk", least: 1}}})
 	if len(single) > 0 {
-		p.Line("\nWith one unit each, these lose all if its host or zone fails: %s.", spelling.And(single))
-	}
-	if verdict.IsCut() {
-		p.Line("\nProblems:")
-		for _, line := range verdict.AllFindings() {
-			p.Line("  %s", line)
-		}
+		p.Line("\nWith one unit each, these lose all if its host or zone fails: %s.", p.some(single, 3))
 	}
 }
 

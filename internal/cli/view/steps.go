@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/berth-project/berth/document/spelling"
+	"github.com/berth-project/berth/internal/command"
 	"github.com/berth-project/berth/provider"
 	"github.com/berth-project/berth/provider/runbook"
 )
@@ -37,7 +37,7 @@ func (p *Printer) StepsToRun(v *runbook.View, steps []provider.Step, whole bool)
 		if whole {
 			return strings.Join(slices.Compact(names), ", ")
 		}
-		return spelling.Some(slices.Compact(names), 2, 3)
+		return p.some(slices.Compact(names), 2)
 	}
 	var rows [][]string
 	for _, key := range order {
@@ -51,7 +51,7 @@ func (p *Printer) StepsToRun(v *runbook.View, steps []provider.Step, whole bool)
 		}
 		rows = append(rows, []string{shorten(instances), name, first.Type, first.File, shorten(places)})
 	}
-	p.section([]string{"STEPS OF", "OPERATION", "TYPE", "FILE", "ON"}, rows)
+	p.section("operation", []string{"STEPS OF", "OPERATION", "TYPE", "FILE", "ON"}, rows)
 }
 
 func describePlace(v *runbook.View, step *provider.Step) string {
@@ -123,7 +123,7 @@ func (p *Printer) StepProgress(step *provider.Step, took time.Duration) {
 	case provider.StepRunning:
 		p.Line("%s: running %s", runbook.StepName(step), step.File)
 	case provider.StepFailed:
-		p.Line("%s: failed: %s", runbook.StepName(step), step.Failure)
+		p.styled(command.Bad, "%s: failed: %s", runbook.StepName(step), step.Failure)
 	default:
 		p.Line("%s: done in %.1fs", runbook.StepName(step), took.Seconds())
 	}
@@ -156,15 +156,13 @@ func (p *Printer) Steps(steps []provider.Step) {
 
 // Applied is Done, for an apply that may have run steps.
 func (p *Printer) Applied(plan *provider.Plan, ran int, outputs map[string]any) {
-	p.losses(plan)
-	p.model(plan, true)
-	summary := Summarise(plan.Changes, "Done:")
+	summary := Summarise(plan.Changes, Did)
 	if steps := fmt.Sprintf("Ran %s.", Count(ran, "step")); ran > 0 && len(plan.Changes) == 0 {
 		summary = steps
 	} else if ran > 0 {
 		summary += " " + steps
 	}
-	p.Line("\n%s", summary)
+	p.outcome(plan, summary, Did)
 	p.Outputs(outputs)
 }
 
@@ -180,5 +178,5 @@ func (p *Printer) Outputs(outputs map[string]any) {
 			rows, name = append(rows, []string{name, runbook.TextOf(item)}), ""
 		}
 	}
-	p.section([]string{"OUTPUT", "VALUE"}, rows)
+	p.wholeSection([]string{"OUTPUT", "VALUE"}, rows)
 }

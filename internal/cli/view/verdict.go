@@ -9,7 +9,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"github.com/berth-project/berth/document/spelling"
+	"github.com/berth-project/berth/internal/command"
 	"github.com/berth-project/berth/inventory"
 	"github.com/berth-project/berth/provider"
 	"github.com/berth-project/berth/provider/health"
@@ -22,6 +22,7 @@ const maxFindings = 4
 // Verdict is a model's verdict in words, for the terminal and the page.
 type Verdict struct {
 	Headline string
+	style    command.Style
 	// Problems has a line for each fault of a host or container, Losses for each application
 	// that has lost units, and Unmet for each whose hard policy is unmet.
 	Problems, Losses, Unmet []string
@@ -37,23 +38,28 @@ type Verdict struct {
 
 // DescribeVerdict puts a plan's verdict into words. when words the time at which something was read.
 func DescribeVerdict(plan *provider.Plan, when func(provider.Time) string) Verdict {
+	return new(lists).describeVerdict(plan, when)
+}
+
+func (l *lists) describeVerdict(plan *provider.Plan, when func(provider.Time) string) Verdict {
 	if plan.Verdict == nil {
 		// An older server or plugin knows nothing of what is down, so its silence is no all-clear.
-		v := Verdict{Headline: fmt.Sprintf("Model %s has no verdict: upgrade the server or plugin to get one.", plan.Name)}
+		v := Verdict{Headline: fmt.Sprintf("Model %s has no verdict: upgrade the server or plugin to get one.", plan.Name), style: command.Warning}
 		for _, problem := range plan.Problems {
 			v.Problems = append(v.Problems, describeProblem(problem))
 		}
 		return v
 	}
-	v := Verdict{Headline: headline(plan), Problems: problems(plan), Unmet: unmet(plan), Outlook: outlook(plan), NoSpare: missingSpares(plan), WaysOut: waysOut(plan)}
+	v := Verdict{Problems: problems(plan), Unmet: unmet(plan), Outlook: l.outlook(plan), NoSpare: l.missingSpares(plan), WaysOut: waysOut(plan)}
+	v.Headline, v.style = headline(plan)
 	for _, unknown := range plan.Verdict.Unknown {
-		v.Unknown = append(v.Unknown, describeUnknown(unknown))
+		v.Unknown = append(v.Unknown, l.describeUnknown(unknown))
 	}
 	for _, d := range plan.Verdict.Degraded {
-		v.Losses = append(v.Losses, d.Application+" has lost "+Lost(d))
+		v.Losses = append(v.Losses, l.describeLoss(d))
 	}
 	if awaited := plan.Verdict.Awaited; len(awaited) > 0 {
-		v.Losses = append(v.Losses, "lost until the new machine is known to run "+plural(len(awaited), "it", "them")+": "+spelling.And(awaited))
+		v.Losses = append(v.Losses, "lost until the new machine is known to run "+plural(len(awaited), "it", "them")+": "+l.and(awaited))
 	}
 	for _, e := range plan.Verdict.Evidence {
 		v.Evidence = append(v.Evidence, DescribeEvidence(e, when))
@@ -80,8 +86,12 @@ func (v Verdict) AllFindings() []string { return slices.Concat(v.Problems, v.Los
 func (v Verdict) IsCut() bool { return max(len(v.Problems), len(v.Losses), len(v.Unmet)) > maxFindings }
 
 func (p *Printer) verdict(v Verdict) {
-	p.Line("%s", v.Headline)
-	for _, line := range v.Findings() {
+	p.styled(v.style, "%s", v.Headline)
+	findings := v.AllFindings()
+	if v.IsCut() && !p.full {
+		findings, p.cut = v.Findings(), true
+	}
+	for _, line := range findings {
 		p.Line("  %s", line)
 	}
 	if v.Outlook != "" {
@@ -111,7 +121,7 @@ func (p *Printer) losses(plan *provider.Plan) {
 	if judged.Verdict == nil {
 		health.Conclude(&judged)
 	}
-	p.verdict(DescribeVerdict(&judged, Ago))
+	p.verdict(p.describeVerdict(&judged, Ago))
 }
 
 // HasLosses reports whether the provider has marked anything in a plan as down or taken.
@@ -121,15 +131,15 @@ func HasLosses(plan *provider.Plan) bool {
 		slices.ContainsFunc(plan.Units, func(u provider.Unit) bool { return u.Down != "" })
 }
 
-func headline(plan *provider.Plan) string {
+func headline(plan *provider.Plan) (string, command.Style) {
 	v := plan.Verdict
 	switch {
 	case v.OK && len(v.Unreadable()) > 0:
-		return fmt.Sprintf("Model %s is UNKNOWN: nothing was wrong when berth last knew, but it cannot see all of it now.", plan.Name)
+		return fmt.Sprintf("Model %s is UNKNOWN: nothing was wrong when berth last knew, but it cannot see all of it now.", plan.Name), command.Warning
 	case v.OK && len(v.Awaited) > 0:
-		return fmt.Sprintf("Model %s is RECOVERING: no host is down, taken or unfit, but a replacement is yet to take over.", plan.Name)
+		return fmt.Sprintf("Model %s is RECOVERING: no host is down, taken or unfit, but a replacement is yet to take over.", plan.Name), command.Warning
 	case v.OK:
-		return fmt.Sprintf("Model %s is OK: nothing is reported down, taken or unfit, and every hard policy is met.", plan.Name)
+		return fmt.Sprintf("Model %s is OK: nothing is reported down, taken or unfit, and every hard policy is met.", plan.Name), command.Good
 	}
 	var parts []string
 	add := func(n int, noun, what string) {
@@ -146,7 +156,7 @@ func headline(plan *provider.Plan) string {
 	add(countLosing(v, provider.LossAll, provider.LossMajority), "application", "without a majority")
 	add(countLosing(v, provider.LossAllowance), "application", "past the allowance")
 	add(len(v.Unmet), "application", "against a hard policy")
-	return fmt.Sprintf("Model %s is NOT OK: %s.", plan.Name, strings.Join(parts, ", "))
+	return fmt.Sprintf("Model %s is NOT OK: %s.", plan.Name, strings.Join(parts, ", ")), command.Bad
 }
 
 // DownHosts lists the hosts among what a plan's verdict has as down. The rest are containers.
@@ -212,12 +222,18 @@ func downContainers(plan *provider.Plan) (containers []*provider.Container) {
 }
 
 // Lost says what an application has lost already, and names the units.
-func Lost(d provider.Degraded) string {
+func Lost(d provider.Degraded) string { return new(lists).lost(d) }
+
+func (l *lists) describeLoss(d provider.Degraded) string {
+	return d.Application + " has lost " + l.lost(d)
+}
+
+func (l *lists) lost(d provider.Degraded) string {
 	what := fmt.Sprintf("%d of %d units", len(d.Down), d.Units)
 	if d.Loses != "" {
 		what = Loss(provider.Risk{Loses: d.Loses, Lost: len(d.Down), Units: d.Units})
 	}
-	return what + ": " + spelling.And(d.Down)
+	return what + ": " + l.and(d.Down)
 }
 
 func unmet(plan *provider.Plan) (lines []string) {
@@ -232,7 +248,7 @@ func unmet(plan *provider.Plan) (lines []string) {
 	return lines
 }
 
-func outlook(plan *provider.Plan) string {
+func (l *lists) outlook(plan *provider.Plan) string {
 	var atRisk []string
 	for _, r := range health.RisksAhead(plan) {
 		atRisk = append(atRisk, r.Application)
@@ -248,7 +264,7 @@ func outlook(plan *provider.Plan) string {
 	case len(plan.Verdict.Awaited) > 0:
 		return "The counts and risks are those once the replacement runs. Until then, berth what-if says what one more failure would cost."
 	case len(atRisk) > 0:
-		return "If one more " + anyOne(health.KindsOf(&plan.Model)) + " fails, these can lose " + canLose + ": " + spelling.And(atRisk) + "."
+		return "If one more " + anyOne(health.KindsOf(&plan.Model)) + " fails, these can lose " + canLose + ": " + l.and(atRisk) + "."
 	case len(plan.Spreads) == 0 || len(plan.Hosts) == 0 || countLosing(plan.Verdict, "") < len(plan.Verdict.Degraded):
 		return ""
 	}
@@ -260,7 +276,7 @@ func outlook(plan *provider.Plan) string {
 		text = "As last known, no application would " + wouldLose + " if one " + known + " failed"
 	}
 	if lost := LostUnits(plan.Verdict); len(lost) > 0 {
-		text += ", counting " + spelling.And(lost) + " as lost already"
+		text += ", counting " + l.and(lost) + " as lost already"
 	}
 	return text + "."
 }
