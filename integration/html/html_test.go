@@ -101,7 +101,7 @@ func TestAModelThatChanges(t *testing.T) {
 	berth(t, 0, state, "machines", "add", cephFleet)
 	b := newBrowser(t)
 	b.open(draw(t, state, "reserve", cephBundle), "")
-	if lead := b.texts(".lead"); !strings.HasPrefix(lead, "Done:") {
+	if lead := b.texts(".lead"); !strings.HasPrefix(lead, "Added ") {
 		t.Errorf("reserve says %q", lead)
 	}
 	berth(t, 0, state, "machines", "set", "node10", "--tags", "hdd")
