@@ -1,6 +1,10 @@
 package store
 
-import "github.com/berth-project/berth/profiles/lxdstate"
+import (
+	"maps"
+
+	"github.com/berth-project/berth/profiles/lxdstate"
+)
 
 // AgentTask is what one machine's agent is to keep in its LXD. It can outlast
 // its model, while the agent has that model's containers still to delete.
@@ -18,6 +22,20 @@ var agentTasks = Table[AgentTask]{"agent_tasks"}
 
 // AgentTasks returns them all, by machine.
 func (tx *Tx) AgentTasks() (map[string]AgentTask, error) { return agentTasks.All(tx) }
+
+// AgentTasksOf returns one model's, by machine.
+func (tx *Tx) AgentTasksOf(model string) (map[string]AgentTask, error) {
+	// The pattern only spares the decoding of nearly all the others.
+	tasks, err := agentTasks.read(tx, ` WHERE document LIKE ?`, `%"`+model+`"%`)
+	maps.DeleteFunc(tasks, func(_ string, task AgentTask) bool { return task.Model != model })
+	return tasks, err
+}
+
+// AgentTask returns one machine's, which is empty if it has none.
+func (tx *Tx) AgentTask(machine string) (AgentTask, error) {
+	task, _, err := agentTasks.Get(tx, machine)
+	return task, err
+}
 
 // PutAgentTask stores a machine's task, or deletes it if it is empty.
 // Servers send tasks when the models' revision changes, so it changes that.

@@ -155,5 +155,5 @@ func (tx *Tx) deriveFromMachines() error {
 	if err := cmp.Or(tx.execUnlogged(`DELETE FROM machine_links`), tx.execUnlogged(`DELETE FROM census`)); err != nil {
 		return err
 	}
-	return tx.writeDerived(change)
+	return cmp.Or(tx.writeDerived(change), tx.analyzeAfter(len(machines)))
 }

@@ -154,12 +154,21 @@ func (tx *Tx) PutRecords(records []inventory.Record) error {
 	}
 	_, err = tx.insert("machines", machineColumns, values,
 		`ON CONFLICT (name) DO UPDATE SET overrides = excluded.overrides, marks = excluded.marks, reports = excluded.reports`)
-	if err := cmp.Or(err, tx.writeDerived(derived)); err != nil {
+	if err := cmp.Or(err, tx.writeDerived(derived), tx.analyzeAfter(len(names))); err != nil {
 		return fmt.Errorf("cannot store the machines: %w", err)
 	}
 	tx.journal.touched.Records.add(names...)
 	tx.revisions.Inventory = newRevision()
 	return nil
+}
+
+// analyzeAfter keeps lookups quick after a large load, until autovacuum comes to the tables.
+func (tx *Tx) analyzeAfter(written int) error {
+	const large = 10_000
+	if written < large || tx.dialect.analyzeMachines == "" {
+		return nil
+	}
+	return tx.execUnlogged(tx.dialect.analyzeMachines)
 }
 
 // DeleteMachines removes the named machines, and ignores unknown names. If a

@@ -25,12 +25,13 @@ const (
 )
 
 var postgresDialect = dialect{
-	goose:          goose.DialectPostgres,
-	listTables:     `SELECT tablename FROM pg_tables WHERE schemaname = current_schema()`,
-	byteOrder:      ` COLLATE "C"`,
-	numbered:       true,
-	lockMigrator:   `SELECT pg_advisory_lock(` + migratorLock + `)`,
-	unlockMigrator: `SELECT pg_advisory_unlock(` + migratorLock + `)`,
+	goose:           goose.DialectPostgres,
+	listTables:      `SELECT tablename FROM pg_tables WHERE schemaname = current_schema()`,
+	byteOrder:       ` COLLATE "C"`,
+	numbered:        true,
+	analyzeMachines: `ANALYZE machines (name), machine_links (link)`,
+	lockMigrator:    `SELECT pg_advisory_lock(` + migratorLock + `)`,
+	unlockMigrator:  `SELECT pg_advisory_unlock(` + migratorLock + `)`,
 }
 
 // postgresDatabase is a state in PostgreSQL, under the name that errors give it.

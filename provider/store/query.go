@@ -20,6 +20,8 @@ type dialect struct {
 	setUp      string // runs before the migrations
 	byteOrder  string // follows a column in ORDER BY, so that no locale affects the order
 	numbered   bool   // parameters are $1, $2; SQLite accepts those too, but binds them in quadratic time
+	// analyzeMachines updates the planner's statistics, for a database that would otherwise scan a table for a list of keys.
+	analyzeMachines string
 	// These are for a database whose sessions can outlive their process.
 	lockMigrator, unlockMigrator string
 }

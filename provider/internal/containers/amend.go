@@ -50,7 +50,7 @@ func Deletions(before, after *provider.Model) (list []Deletion) {
 // Amend makes a model's tasks follow a change to it. It adds the deletions, drops the other
 // containers that have left, and has profiles attached to those that an import has found.
 func Amend(tx *state.Tx, before, after *provider.Model, deletions []Deletion) error {
-	stored, err := tx.AgentTasks()
+	stored, err := tx.AgentTasksOf(before.Name)
 	if err != nil {
 		return err
 	}
@@ -59,7 +59,15 @@ func Amend(tx *state.Tx, before, after *provider.Model, deletions []Deletion) er
 		// The model forgets the container now, so the spec keeps its id for the report.
 		spec := lxdstate.InstanceSpec{Name: d.Container.InstanceID, Goal: lxdstate.Delete, Owner: before.Owner, Description: d.Container.ID}
 		deleting[d.Machine] = append(deleting[d.Machine], spec)
-		stored[d.Machine] = store.AgentTask{Model: before.Name, Desired: stored[d.Machine].Desired}
+	}
+	for machine := range deleting {
+		if _, found := stored[machine]; found {
+			continue
+		}
+		// An earlier model's task may still have deletions to make.
+		if stored[machine], err = tx.AgentTask(machine); err != nil {
+			return err
+		}
 	}
 	if len(stored) == 0 {
 		return nil
@@ -69,15 +77,12 @@ func Amend(tx *state.Tx, before, after *provider.Model, deletions []Deletion) er
 		had[c.InstanceID] = true
 	}
 	for machine, was := range stored {
-		if was.Model != before.Name {
-			continue
-		}
 		desired := amended(was.Desired, containers[machine], had)
 		desired.Instances = append(desired.Instances, deleting[machine]...)
 		if reflect.DeepEqual(desired, was.Desired) {
 			continue
 		}
-		if err := tx.PutAgentTask(machine, store.AgentTask{Model: was.Model, Serial: rand.Text(), Desired: desired}); err != nil {
+		if err := tx.PutAgentTask(machine, store.AgentTask{Model: before.Name, Serial: rand.Text(), Desired: desired}); err != nil {
 			return err
 		}
 	}

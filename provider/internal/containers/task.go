@@ -64,12 +64,10 @@ func Tasks(tx *state.Tx, model string) (map[string]*Task, error) {
 	if tx.Empty() {
 		return nil, nil
 	}
-	stored, err := tx.AgentTasks()
+	stored, err := tx.AgentTasksOf(model)
 	tasks := map[string]*Task{}
 	for machine, task := range stored {
-		if task.Model == model {
-			tasks[machine] = &Task{AgentTask: task, Machine: machine}
-		}
+		tasks[machine] = &Task{AgentTask: task, Machine: machine}
 	}
 	if err != nil || len(tasks) == 0 {
 		return nil, err

@@ -35,6 +35,7 @@ func Run(t *testing.T, newState NewState) {
 		{"ModelsReadBackAsWritten", testModelsReadBack},
 		{"NoMachineIsHeldTwice", testHeld},
 		{"Runbooks", testRunbooks},
+		{"AgentTasksOfAModel", testAgentTasksOfAModel},
 		{"Revisions", testRevisions},
 		{"AllOrNothing", testAllOrNothing},
 		{"Snapshot", testSnapshot},
