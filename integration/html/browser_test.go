@@ -52,7 +52,8 @@ func newBrowser(t testing.TB) *browser {
 		rig.Missing(t, "chromium")
 	}
 	cmd := exec.Command(path, "--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking",
-		"--disable-component-update", "--disable-sync", "--host-resolver-rules=MAP * ~NOTFOUND", "--remote-debugging-pipe", "--user-data-dir="+t.TempDir())
+		"--disable-component-update", "--disable-sync", "--host-resolver-rules=MAP * ~NOTFOUND", "--remote-debugging-pipe", "--user-data-dir="+t.TempDir(),
+		"--disable-ipc-flooding-protection") // tests change the link faster than a person could
 	if os.Geteuid() == 0 {
 		cmd.Args = append(cmd.Args, "--no-sandbox")
 	}
@@ -87,8 +88,14 @@ func newBrowser(t testing.TB) *browser {
 	for _, domain := range []string{"Page", "Runtime", "Log", "Network"} {
 		b.call(domain+".enable", nil)
 	}
-	b.call("Emulation.setDeviceMetricsOverride", params{"width": 1440, "height": 900, "deviceScaleFactor": 1, "mobile": false})
+	b.resize(1440, 900)
 	return b
+}
+
+// resize gives the tab a screen of some size. A small one is a phone's.
+func (b *browser) resize(width, height int) {
+	b.t.Helper()
+	b.call("Emulation.setDeviceMetricsOverride", params{"width": width, "height": height, "deviceScaleFactor": 1, "mobile": min(width, height) < 500})
 }
 
 func (b *browser) receive() (m message) {
@@ -170,6 +177,30 @@ func (b *browser) click(selector string) {
 	b.do("document.querySelector(`" + selector + "`).click()")
 }
 
+// quote makes a string of the script from some text.
+func (b *browser) quote(text string) string {
+	b.t.Helper()
+	quoted, err := json.Marshal(text)
+	must(b.t, err)
+	return string(quoted)
+}
+
+// follow changes the link's fragment. The page has followed it on return.
+func (b *browser) follow(fragment string) {
+	b.t.Helper()
+	b.eval(`(history.replaceState(null, "", ` + b.quote(fragment) + `), dispatchEvent(new Event("hashchange")))`)
+}
+
+// find puts text in the search box, and gives the names on the cards that are drawn, in order and with spaces between them.
+func (b *browser) find(text string) string {
+	b.t.Helper()
+	return b.eval(`{box: document.querySelector("#find"), run() {
+		this.box.value = ` + b.quote(text) + `;
+		this.box.dispatchEvent(new Event("input"));
+		return [...document.querySelectorAll(".card h3")].map((name) => name.textContent).sort().join(" ");
+	}}.run()`)
+}
+
 // press presses keys, given by their names in the DOM.
 func (b *browser) press(keys ...string) {
 	b.t.Helper()
@@ -196,5 +227,20 @@ func (b *browser) want(selector, want string) {
 	b.t.Helper()
 	if got := b.texts(selector); got != want {
 		b.t.Errorf("%s shows\n%q, want\n%q", selector, got, want)
+	}
+}
+
+// wantOnScreen checks that the first element of each selector can be read without scrolling: it is there, whole, and under nothing else.
+func (b *browser) wantOnScreen(selectors ...string) {
+	b.t.Helper()
+	for _, selector := range selectors {
+		if got := b.eval(`[document.querySelector(` + b.quote(selector) + `)].map((e) => {
+			if (!e?.checkVisibility()) return "not shown";
+			const box = e.getBoundingClientRect(), first = e.getClientRects()[0];
+			if (box.top < 0 || box.left < 0 || box.bottom > innerHeight || box.right > innerWidth) return "at " + JSON.stringify(box);
+			return e.contains(document.elementFromPoint(first.left + first.width / 2, first.top + first.height / 2)) ? "" : "covered";
+		})`); got != "" {
+			b.t.Errorf("with %s, %s is %s", b.eval("location.hash"), selector, got)
+		}
 	}
 }

@@ -6,8 +6,10 @@ package html_test
 import (
 	"encoding/json/v2"
 	"fmt"
+	"net/url"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -55,22 +57,23 @@ func TestCephPlan(t *testing.T) {
 	if strings.Contains(page, "nvme1n1") {
 		t.Error("the page holds an option's value")
 	}
-	if page != draw(t, "plan", cephBundle, "--fleet", cephFleet, "--plugin", rig.Binary("berth-provider")) {
+	undated := func(page string) string { return regexp.MustCompile(`<time .*</time>`).ReplaceAllString(page, "") }
+	if undated(page) != undated(draw(t, "plan", cephBundle, "--fleet", cephFleet, "--plugin", rig.Binary("berth-provider"))) {
 		t.Error("the page differs through the plugin")
 	}
 	b := newBrowser(t)
 	b.open(page, "")
 	b.want(".zone h2", "az1|az2|az3")
-	b.want(".app", "ceph-mon 1 1 1 distinct|ceph-osd 5 5 5 even")
+	b.want(".app", "ceph-mon 1 1 1 zone-spread: distinct|ceph-osd 5 5 5 zone-spread: even")
 	b.want(".zone:first-child .card:last-child", "node07 host 15 4 cores · 16G · 250G root ceph-mon/0 15/lxd/0")
 	b.want(".badge", "")
 
-	// The link that skips, then the applications as one stop, then the tools.
-	b.press("Tab", "Tab", "ArrowDown", "Enter")
+	// The link that skips and the theme, then the applications as one stop, then the tools.
+	b.press("Tab", "Tab", "Tab", "ArrowDown", "Enter")
 	b.want("#shown", "15 of 18 machines")
 	b.press("Tab", "o", "s", "d", "/", "1", "4")
 	b.want(".card h3", "node20")
-	b.press("Escape", "Tab", "Tab", "ArrowDown")
+	b.press("Escape", "Tab", "Tab", "Tab", "ArrowDown")
 	b.want("#shown", "18 machines")
 	b.want("#verdict :is(li, p)", "ceph-osd loses 5 of 15 units · allowance: 1 machine by default|Within their allowance: ceph-mon (1 of 3).")
 	b.press("/", "x", "x")
@@ -117,7 +120,7 @@ func TestAModelThatChanges(t *testing.T) {
 		b.want("#verdict li:first-child", "rgw loses all 2 units")
 	}
 	b.open(draw(t, state, "machines"), "#app=ceph-osd&marked=yes")
-	b.want(".card", "node10 unfit model default · host 22 16 cores · 64G · 500G root · 2 disks hdd has hdd, against tags=nvme ceph-osd/4")
+	b.want(".card", "node10 unfit host 22 has hdd, against tags=nvme model default 16 cores · 64G · 500G root · 2 disks hdd ceph-osd/4")
 }
 
 func TestAModelThatHasLostUnits(t *testing.T) {
@@ -179,6 +182,11 @@ func TestNamesStayText(t *testing.T) {
 	b := newBrowser(t)
 	b.open(draw(t, "machines", "--fleet", file(t, string(fleet))), "")
 	b.want(".zone h2, .card h3, .note", zone+"|"+name+"|"+note)
+	b.follow("#" + url.Values{"app": {name}, "failed": {name}, "find": {"<i>=</i>"}}.Encode())
+	b.want("#chosen, #verdict .caveat, #hint", "This page does not have "+name+": ask berth what-if.|No one application on this page is called "+name+", so none is chosen.|"+
+		"Write key=value, with no spaces. mem=64G means at least 64G, and max-mem=64G at most.")
+	b.find("x=<i>")
+	b.want("#hint, main i", "This page cannot answer x=<i>. If it is a constraint, run: berth machines --constraints 'x=<i>'")
 	b.open(berth(t, 3, "plan", file(t, "applications: {db: {num_units: 1}}"), "--fleet", file(t, string(fleet)), "--format=html"), "")
 	if reason := b.texts(".reason"); !strings.Contains(reason, name) || !strings.Contains(reason, note) {
 		t.Errorf("the reason is %q", reason)
@@ -231,6 +239,7 @@ func BenchmarkPage(b *testing.B) {
 			{"application", `document.querySelector(".app:last-child").click()`},
 			{"failure", `document.querySelector(".zone header button").click()`},
 			{"find", `const box = document.querySelector("#find"); box.value = box.value ? "" : "node4"; box.dispatchEvent(new Event("input"))`},
+			{"constraint", `const box = document.querySelector("#find"); box.value = box.value ? "" : "mem=64G tags=nvme"; box.dispatchEvent(new Event("input"))`},
 		} {
 			b.Run(fmt.Sprintf("zones=%d/%s", zones, step[0]), func(b *testing.B) {
 				tab := newBrowser(b)

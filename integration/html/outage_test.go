@@ -4,7 +4,6 @@ package html_test
 
 import (
 	"bytes"
-	"encoding/json/v2"
 	"flag"
 	"fmt"
 	"math/rand/v2"
@@ -112,14 +111,15 @@ func (b *browser) wantImpact(impact *provider.Impact, own, when string) {
 		}
 		want = append(want, strings.TrimPrefix(e.Model+":"+e.Application, own+":")+" "+loss)
 	}
-	got := strings.Split(b.eval(`[verdict.querySelector("strong").textContent.match(/^(NOT SAFE|SAFE|UNKNOWN)/)[0], ...[...verdict.querySelectorAll("li")].map((li) =>
+	got := strings.Split(b.eval(`[verdict.className, verdict.querySelector("strong").textContent.match(/^(NOT SAFE|SAFE|UNKNOWN)/)[0], ...[...verdict.querySelectorAll("li")].map((li) =>
 		li.firstChild.textContent + " " + li.childNodes[1].textContent.match(/only unit|(all|\d+ of) \d+ units/)[0])].join("|")`), "|")
+	tone, got := got[0], got[1:]
 	slices.Sort(got[1:])
 	slices.Sort(want[1:])
 	if !slices.Equal(got, want) {
 		b.t.Fatalf("%s: the page says %q, and what-if %q", when, got, want)
 	}
-	if isClear := b.eval(`verdict.className`) == "good"; isClear && len(impact.Degraded) > 0 {
+	if tone == "good" && len(impact.Degraded) > 0 {
 		b.t.Fatalf("%s: the page does not say that units are lost already", when)
 	}
 }
@@ -127,9 +127,7 @@ func (b *browser) wantImpact(impact *provider.Impact, own, when string) {
 // fail changes the link, and waits until the page has followed it.
 func (b *browser) fail(selectors []string) {
 	b.t.Helper()
-	fragment, err := json.Marshal(url.Values{"failed": selectors}.Encode())
-	must(b.t, err)
-	b.eval(`(history.replaceState(null, "", "#" + ` + string(fragment) + `), dispatchEvent(new Event("hashchange")))`)
+	b.follow("#" + url.Values{"failed": selectors}.Encode())
 }
 
 func (b *browser) offered() []string {

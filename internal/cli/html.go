@@ -1,10 +1,12 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -42,7 +44,7 @@ func (a *app) writePage(cmd *cobra.Command, p provider.Provider, commandErr erro
 	}
 	drawn, err := a.drawResult(cmd, p)
 	if err == nil {
-		err = drawn.Write(a.Out)
+		err = drawn.Write(a.Out, commandName(cmd), time.Now())
 	}
 	if err != nil {
 		return fmt.Errorf("cannot draw the result: %w", err)
@@ -58,13 +60,13 @@ func (a *app) drawResult(cmd *cobra.Command, p provider.Provider) (*page.Page, e
 	cloud := page.Cloud{Fleet: all.Machines}
 	switch result := a.result.(type) {
 	case *provider.Refusal:
-		return page.Refusal(result, all.Machines), nil
+		return page.Refusal(a.refusedModel(cmd), result, all.Machines), nil
 	case *provider.MachineList:
 		cloud.Models, err = statuses(cmd.Context(), p, "")
 		return page.Machines(result, cloud), err
 	case *provider.Impact:
 		cloud.Models, err = statuses(cmd.Context(), p, "")
-		return page.Impact(result, cloud), err
+		return page.Impact(cmd.Flags().Args(), result, cloud), err
 	case *provider.Schedule:
 		cloud.Models, err = statuses(cmd.Context(), p, "")
 		return page.Schedule(result, cloud), err
@@ -80,6 +82,20 @@ func (a *app) drawResult(cmd *cobra.Command, p provider.Provider) (*page.Page, e
 		return pages[commandName(cmd)](model), err
 	}
 	return nil, fmt.Errorf("a %T has no page", a.result)
+}
+
+// refusedModel names the model that a refusal is about, or nothing if it cannot tell. A saved plan names its own.
+func (a *app) refusedModel(cmd *cobra.Command) string {
+	planFlag, _ := cmd.Flags().GetString("plan") // not every command has it
+	if path := cmp.Or(planFlag, cmd.Flags().Arg(0)); isSavedPlan(path) {
+		if plan, err := loadPlan(path); err == nil {
+			return plan.Name
+		}
+	}
+	if planFlag != "" {
+		return a.model
+	}
+	return cmp.Or(a.model, provider.DefaultModel)
 }
 
 // statuses returns the status of every model but one.

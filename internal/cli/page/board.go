@@ -12,7 +12,7 @@ import (
 	"github.com/berth-project/berth/provider/layout"
 )
 
-// board is the data that page.js lays out: a column for each zone, with a card for each machine.
+// board is the data that the script lays out: a column for each zone, with a card for each machine.
 type board struct {
 	Zones        []*zone        `json:"zones"`
 	Applications []*application `json:"applications"`
@@ -20,7 +20,11 @@ type board struct {
 	Domains []*domain `json:"domains,omitempty"`
 	// Outages is nil if there is no model to judge a failure by.
 	Outages *outages `json:"outages,omitzero"`
+	Specs   []spec   `json:"specs"`
+	// WhatIf is set if the cards are the machines that a what-if has down.
+	WhatIf bool `json:"whatIf,omitzero"`
 
+	specByKey   map[string]int
 	zoneByKey   map[string]*zone
 	domainByKey map[inventory.Domain]*domain
 }
@@ -39,15 +43,22 @@ type zone struct {
 // card is a machine, or some machines that the fleet lacks.
 type card struct {
 	Name     string `json:"name"`
-	Role     string `json:"role,omitzero"` // its model and host, or that it is free
+	Model    string `json:"model,omitzero"` // unless the page is of one model
+	Host     string `json:"host,omitzero"`
+	State    string `json:"state,omitzero"` // its host's, or that it is free
+	Address  string `json:"address,omitzero"`
 	Hardware string `json:"hardware,omitzero"`
 	Tags     string `json:"tags,omitzero"`
-	// Details is searched, and shown when the card is pointed at.
-	Details    string       `json:"details,omitzero"`
+	// Spec is an index into the board's. It means nothing on a card for machines that are lacking.
+	Spec int `json:"spec"`
+	// Details are those of its host.
+	Details    []string     `json:"details,omitempty"`
 	Mark       mark         `json:"mark,omitzero"`
 	Notes      []string     `json:"notes,omitempty"`
 	Units      []unit       `json:"units,omitempty"`
 	Containers []*container `json:"containers,omitempty"`
+	// Wave is its number in a schedule, from 1.
+	Wave int `json:"wave,omitzero"`
 	// Additions counts its new units and containers.
 	Additions int `json:"additions,omitzero"`
 	// Domains are indexes into the board's.
@@ -61,10 +72,10 @@ type card struct {
 
 // container is a container on a card.
 type container struct {
-	ID      string `json:"id"`
-	Details string `json:"details,omitzero"`
-	New     bool   `json:"new,omitzero"`
-	Units   []unit `json:"units,omitempty"`
+	ID      string   `json:"id"`
+	Details []string `json:"details,omitempty"`
+	New     bool     `json:"new,omitzero"`
+	Units   []unit   `json:"units,omitempty"`
 }
 
 type unit struct {
@@ -85,6 +96,8 @@ type application struct {
 	Zones []*zoneShare `json:"zones"`
 	// Lost says what it has lost already.
 	Lost string `json:"lost,omitzero"`
+	// Breaks says what it loses in the page's what-if, if that is past its allowance.
+	Breaks string `json:"breaks,omitzero"`
 	// Policies are those other than on zones.
 	Policies []policy `json:"policies,omitempty"`
 	// Drawn is set if any of its units is on a card.
@@ -166,7 +179,7 @@ func (b *board) zone(name string) *zone {
 func (b *board) addMachine(m *inventory.Machine) *card {
 	c := &card{
 		Name: m.Name, Hardware: describeHardware(m), Tags: strings.Join(m.Tags, " "),
-		Details: join(string(m.Arch), string(m.Base), m.Address, m.Source, strings.Join(m.Features, " ")),
+		Address: m.Address, Spec: b.addSpec(specOf(m)),
 	}
 	b.addDomains(c, m)
 	if m.Cordoned {
@@ -192,11 +205,11 @@ func (b *board) addFleet(machines []inventory.Machine) map[string]*card {
 		cards[m.Name] = c
 		switch {
 		case m.Free():
-			c.Role = view.MachineState(m)
+			c.State = view.MachineState(m)
 		case m.Model != "":
-			c.Role = "model " + m.Model
+			c.Model = m.Model
 		case m.InUse != "":
-			c.Role = "in use"
+			c.State = "in use"
 			c.annotate("", m.InUse)
 		}
 	}
@@ -255,6 +268,9 @@ func describeHardware(m *inventory.Machine) string {
 	if len(m.Disks) > 0 {
 		parts = append(parts, view.Count(len(m.Disks), "disk"))
 	}
+	if len(m.GPUs) > 0 {
+		parts = append(parts, view.Count(len(m.GPUs), "GPU"))
+	}
 	if room := m.Capacity; room != nil {
 		parts = append(parts, fmt.Sprintf("room for %s and %s", view.Count(room.Cores, "core"), view.ApproximateSize(room.Mem)))
 	}
@@ -262,6 +278,8 @@ func describeHardware(m *inventory.Machine) string {
 }
 
 // join joins the non-empty parts with a middle dot.
-func join(parts ...string) string {
-	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), " · ")
+func join(parts ...string) string { return strings.Join(nonEmpty(parts...), " · ") }
+
+func nonEmpty(parts ...string) []string {
+	return slices.DeleteFunc(parts, func(part string) bool { return part == "" })
 }

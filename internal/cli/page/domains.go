@@ -18,6 +18,7 @@ type domain struct {
 	Key  string               `json:"key"`
 	Kind inventory.DomainKind `json:"kind"`
 	Noun string               `json:"noun"`
+	Name string               `json:"name"`
 	// Label stands by itself, and Short on a card or in a column.
 	Label string `json:"label"`
 	Short string `json:"short"`
@@ -54,7 +55,8 @@ func (b *board) domain(of inventory.Domain) *domain {
 		return d
 	}
 	d := &domain{
-		Key: domainKey(of), Kind: of.Kind, Noun: view.KindNoun(of.Kind), Label: of.String(), Short: string(of.Kind) + " " + of.Name,
+		Key: domainKey(of), Kind: of.Kind, Noun: view.KindNoun(of.Kind), Name: of.Name,
+		Label: of.String(), Short: string(of.Kind) + " " + of.Name,
 		Unknown: domainKey(inventory.Domain{Kind: of.Kind, Zone: of.Zone}), of: of,
 	}
 	if of.Kind == inventory.KindMachine {

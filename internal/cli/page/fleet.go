@@ -3,6 +3,7 @@ package page
 import (
 	"cmp"
 	"fmt"
+	"slices"
 
 	"github.com/berth-project/berth/internal/cli/view"
 	"github.com/berth-project/berth/inventory"
@@ -14,6 +15,7 @@ func Machines(list *provider.MachineList, cloud Cloud) *Page {
 	p := &Page{Kind: "machines", Title: view.Count(len(list.Machines), "machine")}
 	cards := p.Board.addFleet(list.Machines)
 	p.Board.addModels(cloud, cards)
+	p.Models = modelsOn(cards)
 	for _, model := range cloud.Models {
 		if v := newVerdict(model); v.Tone != toneGood {
 			p.Verdicts = append(p.Verdicts, v)
@@ -34,25 +36,35 @@ func Machines(list *provider.MachineList, cloud Cloud) *Page {
 
 func (b *board) addModels(cloud Cloud, cards map[string]*card) {
 	for _, model := range cloud.Models {
-		b.addModel(model, cloud.prefix(model), cards)
+		b.addModel(model, cloud.prefix(model.Name), cards)
 	}
 }
 
+// modelsOn names the models that hold any of some cards.
+func modelsOn(cards map[string]*card) []string {
+	var names []string
+	for _, c := range cards {
+		names = append(names, c.Model)
+	}
+	slices.Sort(names)
+	return nonEmpty(slices.Compact(names)...)
+}
+
 // prefix tells the applications of several models apart.
-func (c Cloud) prefix(model *provider.Plan) string {
+func (c Cloud) prefix(model string) string {
 	if len(c.Models) == 1 {
 		return ""
 	}
-	return model.Name + ":"
+	return model + ":"
 }
 
 // anyZone is the column for missing machines that could be in any zone. Its leading space sorts it first.
 const anyZone = " any zone"
 
-// Refusal draws why no placement exists, with the fleet's machines.
-func Refusal(r *provider.Refusal, fleet []inventory.Machine) *Page {
+// Refusal draws why a model has no placement, with the fleet's machines.
+func Refusal(model string, r *provider.Refusal, fleet []inventory.Machine) *Page {
 	paragraphs := captureText(func(text *view.Printer) { text.Refusal(r) })
-	p := &Page{Kind: "refusal", Title: paragraphs[0][0].Text, Reasons: paragraphs[1:]}
+	p := &Page{Kind: "refusal", Title: paragraphs[0][0].Text, Models: nonEmpty(model), Reasons: paragraphs[1:]}
 	cards := p.Board.addFleet(fleet)
 	flag := func(m mark, near provider.NearMiss) {
 		if c := cards[near.Machine]; c != nil {

@@ -3,7 +3,6 @@ package page
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"github.com/berth-project/berth/internal/cli/view"
 	"github.com/berth-project/berth/inventory"
@@ -24,13 +23,14 @@ func (b *board) addModel(plan *provider.Plan, prefix string, cards map[string]*c
 			continue
 		}
 		hosts[h.ID] = c
-		c.Role = join(c.Role, "host "+h.ID)
-		c.Details = join(c.Details, strings.Join(h.Profiles, " "))
+		c.Host = h.ID
+		c.Address = cmp.Or(h.Address, c.Address)
+		c.Details = nonEmpty(labelled("profiles", h.Profiles...))
 		if isNew[h.ID] {
 			c.annotate(markNew)
 		}
 		if h.State != provider.Planned && h.State != provider.Reserved {
-			c.Role = join(c.Role, string(h.State))
+			c.State = string(h.State)
 		}
 		c.annotateInstance("", &h.Instance)
 		if h.Taken != "" {
@@ -55,7 +55,7 @@ func (b *board) addModel(plan *provider.Plan, prefix string, cards map[string]*c
 		if host == nil {
 			continue
 		}
-		entry := &container{ID: c.ID, New: isNew[c.ID], Details: join(string(c.State), c.Address, strings.Join(c.Profiles, " "))}
+		entry := &container{ID: c.ID, New: isNew[c.ID], Details: nonEmpty(c.Address, string(c.State), labelled("profiles", c.Profiles...))}
 		containers[c.ID] = entry
 		host.Containers = append(host.Containers, entry)
 		host.annotateInstance(c.ID+": ", &c.Instance)
@@ -145,7 +145,7 @@ func (b *board) addApplications(plan *provider.Plan, prefix string) map[string]i
 func (b *board) setSpread(a *application, s provider.ZoneSpread) {
 	a.Uneven = view.Uneven(s)
 	if policy := view.Policy(s); policy != string(provider.SpreadBest) {
-		a.Policy = policy
+		a.Policy = "zone-spread: " + policy
 	}
 	for _, count := range slices.Concat(s.Zones, s.Outside) {
 		share := &zoneShare{Zone: count.Zone, Key: inventory.ZoneKey(count.Zone), Units: count.Units, Lost: count.Down, Short: slices.Contains(s.Short, count.Zone)}

@@ -144,7 +144,7 @@ func (f *failures) placeOf(h *provider.Host) place {
 }
 
 // addOutages comes after arrange. prefix gives what goes before the names of a model's applications.
-func (b *board) addOutages(cloud Cloud, prefix func(*provider.Plan) string) {
+func (b *board) addOutages(cloud Cloud, prefix func(model string) string) {
 	if len(cloud.Models) == 0 {
 		return
 	}
@@ -155,7 +155,7 @@ func (b *board) addOutages(cloud Cloud, prefix func(*provider.Plan) string) {
 	for _, model := range cloud.Models {
 		now := f.asRunning(model)
 		running.Models = append(running.Models, &now.Model)
-		drawn[model.Name] = drawnModel{prefix(model), b.Outages.addModel(now, f)}
+		drawn[model.Name] = drawnModel{prefix(model.Name), b.Outages.addModel(now, f)}
 	}
 	for _, g := range running.Groups() {
 		if added := newGroup(g, drawn); len(added.Units)+len(g.Lost) > 0 {

@@ -6,13 +6,15 @@ package page
 
 import (
 	"crypto/sha256"
-	_ "embed"
+	"embed"
 	"encoding/base64"
 	"fmt"
 	"html/template"
 	"io"
 	"strings"
+	"time"
 
+	"github.com/berth-project/berth/document/spelling"
 	"github.com/berth-project/berth/internal/command"
 )
 
@@ -21,17 +23,28 @@ var (
 	markup string
 	//go:embed assets/page.css
 	style string
-	//go:embed assets/outage.js
-	outageScript string
-	//go:embed assets/page.js
-	layoutScript string
-
-	script = outageScript + layoutScript
+	//go:embed assets/*.js
+	scriptFiles embed.FS
 )
+
+// script joins the files into one module. Each uses only those before it while it loads.
+func script() (string, error) {
+	var module strings.Builder
+	for _, name := range []string{"data", "dom", "constraints", "search", "outage", "verdict", "cards", "columns", "applications", "page"} {
+		text, err := scriptFiles.ReadFile("assets/" + name + ".js")
+		if err != nil {
+			return "", err
+		}
+		module.Write(text)
+	}
+	return module.String(), nil
+}
 
 // Page is a result, ready to be written. It holds only what is displayed, and so no charm option values.
 type Page struct {
 	Kind, Title string
+	// Models are those that the page is about, unless its title names the one.
+	Models []string
 	// Lead is the answer in a sentence, and Facts are lesser lines under the title.
 	Lead     string
 	Facts    []string
@@ -54,6 +67,8 @@ type section struct {
 	Open  bool
 	Count int
 	Lines []string
+	// Effects take the place of Lines.
+	Effects []effect
 }
 
 // maxLines is how many lines of a section are written out.
@@ -65,25 +80,33 @@ func (p *Page) addSection(title string, open bool, lines []string) {
 		lines = append(lines[:maxLines:maxLines], fmt.Sprintf("There are %d more; --format json lists them all.", count-maxLines))
 	}
 	if count > 0 {
-		p.Sections = append(p.Sections, section{title, open, count, lines})
+		p.Sections = append(p.Sections, section{Title: title, Open: open, Count: count, Lines: lines})
 	}
 }
 
-// Write writes the page as HTML.
-func (p *Page) Write(w io.Writer) error {
-	tmpl, err := template.New("page").Parse(markup)
+// Write writes the page as HTML, with the name of the command that made it and the time.
+func (p *Page) Write(w io.Writer, commandName string, now time.Time) error {
+	tmpl, err := template.New("page").Funcs(template.FuncMap{"listed": spelling.And}).Parse(markup)
+	if err != nil {
+		return err
+	}
+	module, err := script()
 	if err != nil {
 		return err
 	}
 	var out strings.Builder
 	err = tmpl.Execute(&out, struct {
 		*Page
-		Policy string
-		Style  template.CSS
-		Script template.JS
+		Command string
+		Written time.Time
+		Alarm   tone
+		Policy  string
+		Style   template.CSS
+		Script  template.JS
 	}{
-		p, fmt.Sprintf("default-src 'none'; style-src %s; script-src %s; base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'", digest(style), digest(script)),
-		template.CSS(style), template.JS(script),
+		p, commandName, now.UTC(), p.alarm(),
+		fmt.Sprintf("default-src 'none'; style-src %s; script-src %s; base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'", digest(style), digest(module)),
+		template.CSS(style), template.JS(module),
 	})
 	if err != nil {
 		return err

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/berth-project/berth/internal/cli/view"
 	"github.com/berth-project/berth/inventory"
@@ -18,7 +19,7 @@ func outline(p *Page) []string {
 	var lines []string
 	for _, z := range p.Board.Zones {
 		for _, c := range z.Cards {
-			lines = append(lines, join(z.Name, c.Name, c.Role, string(c.Mark), strings.Join(c.Notes, "; ")))
+			lines = append(lines, join(z.Name, c.Name, labelled("model", c.Model), labelled("host", c.Host), c.State, string(c.Mark), strings.Join(c.Notes, "; ")))
 		}
 	}
 	return lines
@@ -134,7 +135,7 @@ func TestMachinesTellsModelsApart(t *testing.T) {
 
 func TestRefusalMarksWhatItNames(t *testing.T) {
 	small := []provider.Miss{{Constraint: "mem=8G", Has: "4G"}}
-	p := Refusal(&provider.Refusal{
+	p := Refusal("prod", &provider.Refusal{
 		Unfit: []provider.Unfit{{Host: "0", Machine: "c", Misses: small}},
 		Shortages: []provider.Shortage{{Remedies: []provider.Remedy{
 			{Count: 2, Constraints: "mem=8G", Nearest: []provider.NearMiss{{Machine: "b", Misses: small}}},
@@ -151,7 +152,7 @@ func TestRefusalMarksWhatItNames(t *testing.T) {
 func TestUsersTextIsNotMarkup(t *testing.T) {
 	const name = "</script><b id=x>\u202e"
 	var out strings.Builder
-	if err := Machines(&provider.MachineList{Machines: []inventory.Machine{{Name: name}}, Notices: []string{name}}, Cloud{}).Write(&out); err != nil {
+	if err := Machines(&provider.MachineList{Machines: []inventory.Machine{{Name: name}}, Notices: []string{name}}, Cloud{}).Write(&out, "machines", time.Time{}); err != nil {
 		t.Fatal(err)
 	}
 	if html := out.String(); strings.Contains(html, "<b id") || strings.Contains(html, "\u202e") || strings.Count(html, "b id=x") != 2 {

@@ -1,7 +1,6 @@
 package page
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -59,7 +58,7 @@ func (m Model) concluded() *provider.Plan {
 }
 
 func drawModel(kind, lead string, plan *provider.Plan, m Model) *Page {
-	p := &Page{Kind: kind, Title: plan.Name, Lead: lead}
+	p := &Page{Kind: kind, Title: "Model " + plan.Name, Lead: lead}
 	// Only a status is in a position to say that all is well.
 	if v := newVerdict(plan); v.Tone != toneGood || kind == "status" {
 		p.Verdicts = []verdict{v}
@@ -74,11 +73,11 @@ func drawModel(kind, lead string, plan *provider.Plan, m Model) *Page {
 	}
 	p.Board.addModel(plan, "", p.Board.addHosts(&plan.Model, m.Fleet))
 	p.Board.arrange()
-	p.Board.addOutages(Cloud{m.Fleet, slices.Concat([]*provider.Plan{plan}, m.Others)}, func(model *provider.Plan) string {
-		if model == plan {
+	p.Board.addOutages(Cloud{m.Fleet, slices.Concat([]*provider.Plan{plan}, m.Others)}, func(model string) string {
+		if model == plan.Name {
 			return ""
 		}
-		return model.Name + ":"
+		return model + ":"
 	})
 	p.addFindings(plan)
 	return p
@@ -95,9 +94,10 @@ func (b *board) addHosts(model *provider.Model, fleet []inventory.Machine) map[s
 	for i := range hosts {
 		h := &hosts[i]
 		m := machines[h.Machine]
-		cards[h.Machine] = b.addMachine(cmp.Or(m, asRecorded(h)))
-		if m == nil && h.Guest == nil {
-			cards[h.Machine].annotate("", "not in the fleet")
+		if m == nil {
+			cards[h.Machine] = b.addUnlisted(h)
+		} else {
+			cards[h.Machine] = b.addMachine(m)
 		}
 	}
 	for name, m := range machines {
@@ -106,6 +106,19 @@ func (b *board) addHosts(model *provider.Model, fleet []inventory.Machine) map[s
 		}
 	}
 	return cards
+}
+
+// addUnlisted draws a host whose machine the fleet lacks, or has yet to make.
+func (b *board) addUnlisted(h *provider.Host) *card {
+	m := asRecorded(h)
+	c := b.addMachine(m)
+	known := specOf(m)
+	known.Tags = nil // a model does not record them
+	c.Spec = b.addSpec(known)
+	if h.Guest == nil {
+		c.annotate("", "not in the fleet")
+	}
+	return c
 }
 
 // asRecorded is what a model knows of a host's machine.

@@ -1,6 +1,8 @@
 package page
 
 import (
+	"slices"
+
 	"github.com/berth-project/berth/internal/cli/view"
 	"github.com/berth-project/berth/provider"
 )
@@ -9,8 +11,10 @@ import (
 type verdict struct {
 	Tone     tone
 	Headline string
-	// Findings say what is wrong, and Notes the way out and how old the knowledge is.
-	Findings, Notes []string
+	// Findings say what is wrong, and Notes what is unknown and how old the knowledge is.
+	Findings, WaysOut, Notes []string
+	// NoSpare has a heading and then its lines, which are folded away.
+	NoSpare []string
 }
 
 // tone is a class in page.css.
@@ -22,22 +26,28 @@ const (
 	toneBad  tone = "bad"
 )
 
+// alarm is the tone of the worst verdict, or empty if all is well. A phone shows it while the verdicts are out of sight.
+func (p *Page) alarm() tone {
+	for _, worst := range []tone{toneBad, toneWarn} {
+		if slices.ContainsFunc(p.Verdicts, func(v verdict) bool { return v.Tone == worst }) {
+			return worst
+		}
+	}
+	return ""
+}
+
 // onDate words a time for a page, which is read later, and so gives dates and not ages.
 func onDate(t provider.Time) string { return t.Std().Format("on 2006-01-02 at 15:04 UTC") }
 
 func newVerdict(plan *provider.Plan) verdict {
 	words := view.DescribeVerdict(plan, onDate)
-	v := verdict{Tone: toneGood, Headline: words.Headline, Findings: words.Findings(), Notes: words.Unknown}
+	v := verdict{Tone: toneGood, Headline: words.Headline, Findings: words.Findings(), WaysOut: words.WaysOut, Notes: words.Unknown, NoSpare: words.NoSpare}
 	switch {
 	case plan.Verdict != nil && !plan.Verdict.OK:
 		v.Tone = toneBad
 	case isUncertain(plan):
 		v.Tone = toneWarn
 	}
-	for _, way := range words.WaysOut {
-		v.Notes = append(v.Notes, "Way out: "+way+".")
-	}
-	v.Notes = append(v.Notes, words.NoSpare...)
 	for _, evidence := range words.Evidence {
 		v.Notes = append(v.Notes, "Evidence: "+evidence+".")
 	}
