@@ -150,6 +150,9 @@ func TestIssuingNoticesAPoolWithNoMachine(t *testing.T) {
 	if got := issue("storgae,Storage"); !strings.Contains(got, "pool storgae (did you mean storage?)") || strings.Count(got, "no machine") != 1 {
 		t.Errorf("a misspelt pool gives %q", got)
 	}
+	if got := issue("web"); !strings.Contains(got, "pool web (the pools are default, storage)") {
+		t.Errorf("a pool like no other gives %q", got)
+	}
 	for _, pools := range []string{"STORAGE,default", "*"} {
 		if got := issue(pools); strings.Contains(got, "pool") {
 			t.Errorf("--pools %s gives %q", pools, got)

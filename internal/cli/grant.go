@@ -59,9 +59,14 @@ func (a *app) noticeEmptyPools(ctx context.Context, machines provider.Inventory,
 	}
 	known := slices.Sorted(maps.Keys(inUse))
 	for _, pool := range pools {
-		if !slices.ContainsFunc(known, func(name string) bool { return strings.EqualFold(name, pool) }) {
-			a.notify(fmt.Sprintf("no machine is in pool %s%s: 'berth machines set --pool' puts one there, and --replace changes the credentials' pools",
-				pool, spelling.Hint(pool, known)))
+		if slices.ContainsFunc(known, func(name string) bool { return strings.EqualFold(name, pool) }) {
+			continue
 		}
+		hint := spelling.Hint(pool, known)
+		if hint == "" && len(known) > 0 {
+			const maxListed = 5
+			hint = " (the pools are " + spelling.Some(known, maxListed, maxListed) + ")"
+		}
+		a.notify(fmt.Sprintf("no machine is in pool %s%s: 'berth machines set --pool' puts one there, and --replace changes the credentials' pools", pool, hint))
 	}
 }
