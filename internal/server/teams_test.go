@@ -402,3 +402,18 @@ func TestALimitedImportLeavesTheZonesAsTheyAre(t *testing.T) {
 	same(t, len(importIn(limited, "new", "AZ9").Notices), 0)
 	same(t, s.machine("new").Zone, "az9")
 }
+
+func TestALimitedImportCannotAddTheHostOfAnothersVM(t *testing.T) {
+	t.Parallel()
+	s, ctx := serve(t, Config{}), t.Context()
+	vm := func(name, pool, host string) inventory.Machine {
+		return inventory.Machine{Name: name, Pool: pool, Domains: inventory.Domains{inventory.KindMachine: host}}
+	}
+	s.add(vm("held", "", "kvm1"), vm("pooled", "db", "KVM2"), vm("own", "", "kvm3"))
+	ok(t, errorOf(s.local.AddHosts(ctx, provider.HostRequest{Model: theirs, Machines: []string{"held"}})))
+	c := s.dial(s.granted("web", access.Grant{Role: access.Operator, Models: []string{"web*"}, Pools: []string{"default"}}))
+	for _, host := range []string{"kvm1", "kvm2"} {
+		says(t, of(c.Import(ctx, fromJuju("web", "a", host))).lacks(t, theirs).err, "the inventory lacks "+host+", which runs VMs")
+	}
+	ok(t, errorOf(c.Import(ctx, fromJuju("web", "a", "kvm3"))))
+}

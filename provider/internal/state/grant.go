@@ -2,6 +2,7 @@ package state
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -18,6 +19,8 @@ type guard struct {
 	access.Grant
 	// before is the inventory as it was before the transaction wrote to it, so that no write can justify a later one.
 	before *placement.Fleet
+	// vmsOn names its VMs, by the inventory.NameKey of their host. It is nil until it is needed.
+	vmsOn map[string][]string
 }
 
 func guardFor(ctx context.Context) guard { return guard{Grant: access.CallerOf(ctx).Grant} }
@@ -96,6 +99,28 @@ func (tx *Tx) checkRecord(record *inventory.Record) error {
 	if err != nil && !before.Has(added.Name) {
 		return fmt.Errorf("%w: the inventory lacks %s, and the credentials are for the pools %s: have an admin add it to one of those, "+
 			"with berth machines add and berth machines set --pool", provider.ErrForbidden, record.Name(), strings.Join(tx.guard.Pools, ","))
+	}
+	if err != nil || before.Has(added.Name) {
+		return err
+	}
+	return tx.checkNewVMHost(before, record.Name())
+}
+
+// checkNewVMHost refuses a new machine that VMs name as their host, unless they are the caller's to change: they would be down when it is.
+func (tx *Tx) checkNewVMHost(before *placement.Fleet, name string) error {
+	if tx.guard.vmsOn == nil {
+		tx.guard.vmsOn = map[string][]string{}
+		for m := range before.All() {
+			if m.HasVMHost() {
+				host := inventory.NameKey(m.Domains[inventory.KindMachine])
+				tx.guard.vmsOn[host] = append(tx.guard.vmsOn[host], m.Name)
+			}
+		}
+	}
+	err := tx.CheckMachines(tx.guard.vmsOn[inventory.NameKey(name)]...)
+	if errors.Is(err, provider.ErrForbidden) {
+		return fmt.Errorf("%w: the inventory lacks %s, which runs VMs of a model or a pool that the credentials lack: have an admin add it, "+
+			"with berth machines add", provider.ErrForbidden, name)
 	}
 	return err
 }
