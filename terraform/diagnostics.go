@@ -295,6 +295,6 @@ func (d *declaration) warn(notices []string) (diagnostics diag.Diagnostics) {
 // changesText lists changes as the command line does.
 func changesText(changes []provider.Change) string {
 	var text strings.Builder
-	view.NewPrinter(&text).Changes(changes)
+	view.NewPrinter(&text).Changes(changes, view.Would)
 	return strings.TrimRight(text.String(), "\n")
 }
