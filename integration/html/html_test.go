@@ -120,7 +120,7 @@ func TestAModelThatChanges(t *testing.T) {
 		b.want("#verdict li:first-child", "rgw loses all 2 units")
 	}
 	b.open(draw(t, state, "machines"), "#app=ceph-osd&marked=yes")
-	b.want(".card", "node10 unfit host 22 has hdd, against tags=nvme model default 16 cores · 64G · 500G root · 2 disks hdd ceph-osd/4")
+	b.want(".card", "node10 unfit host 22 has hdd, against tags=nvme 16 cores · 64G · 500G root · 2 disks hdd ceph-osd/4")
 }
 
 func TestAModelThatHasLostUnits(t *testing.T) {
@@ -223,6 +223,8 @@ func TestALargeFleetIsDrawnAsItIsScrolledTo(t *testing.T) {
 		b.press(strings.Split("/node4999", "")...)
 		b.want(".card h3", "node4999")
 	}
+	b.follow("#app=osd")
+	b.want("#chosen p", "osd 3,000 units in 20 zones, 150 in each")
 	b.do(`location.hash = "failed=az17"`)
 	b.do("")
 	if b.eval(`board.querySelector(".down").getBoundingClientRect().right <= innerWidth`) != "true" {

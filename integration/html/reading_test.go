@@ -84,7 +84,7 @@ func TestNothingNeedsAPointer(t *testing.T) {
 	spoken := b.spoken()
 	for _, want := range []string{
 		"button: db 2 units: 1 in az1, 1 in az2 would lose its majority (1 of 2 units)",
-		"article: a, which would be down", "article: b", "button: What if b fails?", "button: Undo the failure of az1",
+		"article: a, which would be down", "article: b", "button: b: what if it fails?", "button: Undo the failure of az1",
 	} {
 		if !slices.Contains(spoken, want) {
 			t.Errorf("a screen reader is not given %q, but:\n%s", want, strings.Join(spoken, "\n"))

@@ -47,7 +47,7 @@ func TestSearchByName(t *testing.T) {
 	}
 
 	b.find("n1")
-	b.want("#hint, .zone header p", "These match n1 exactly. Show 5 more with a partial match|1 of 5 machines · 1 unit")
+	b.want("#hint, .zone header p", "Only exact matches for n1 are shown. Show 5 more with a partial match|1 of 5 machines · 1 unit")
 	b.click("#hint button")
 	b.want("#shown", "6 of 15 machines")
 

@@ -15,7 +15,7 @@ import (
 // Impact draws the answer to a what-if, with the machines that would be down.
 func Impact(selectors []string, impact *provider.Impact, cloud Cloud) *Page {
 	p, _ := maintenancePage("what-if", &impact.Scope, cloud)
-	p.Title = "What if " + spelling.And(selectors) + " went down?"
+	p.Title = "What if " + spelling.Some(selectors, 2, 3) + " went down?"
 	p.Board.WhatIf = true
 	for _, e := range impact.Breaks {
 		name := cloud.prefix(e.Model) + e.Application

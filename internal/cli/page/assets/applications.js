@@ -9,7 +9,12 @@ const shareText = (share) => (share.unused ? "–" : `${share.units}${share.lost
 
 function describeShares(app) {
   const used = (app.zones ?? []).filter((share) => !share.unused);
-  const parts = used.map((share) => `${number(share.units + (share.lost ?? 0))} in ${share.zone}${share.lost ? ` (${share.lost} lost)` : ""}`);
+  const totals = used.map((share) => share.units + (share.lost ?? 0));
+  if (used.length > FEW_ZONES) {
+    const range = [...new Set([Math.min(...totals), Math.max(...totals)])].map(number).join(" to ");
+    return `${count(app.units, "unit")} in ${used.length} zones, ${range} in each`;
+  }
+  const parts = used.map((share, index) => `${number(totals[index])} in ${share.zone}${share.lost ? ` (${share.lost} lost)` : ""}`);
   return parts.length ? `${count(app.units, "unit")}: ${parts.join(", ")}` : "";
 }
 

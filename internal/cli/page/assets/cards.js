@@ -30,7 +30,7 @@ function drawContainer(container, units) {
 function drawCard(card) {
   const chips = domainsOf(card).filter((domain) => domain.kind !== "rack" && domain.key !== cardKey(card)).map(drawChip);
   const units = (place) => (place.units ?? []).map((unit) => drawUnit(unit, card.mark === "new"));
-  const about = dotted(card.address, card.model && `model ${card.model}`, card.host && card.state);
+  const about = dotted(card.address, card.model && (hasSeveralModels || !card.host) && `model ${card.model}`, card.host && card.state);
   const showsDetails = state.details || view.search.testsDetails() || view.search.touches(detailsOf(card));
   // A host may have dozens, so those that were asked for come first.
   const containers = containersOf(card).toSorted((a, b) => isWanted(b) - isWanted(a));

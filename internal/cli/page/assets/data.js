@@ -20,6 +20,8 @@ for (const zone of zones) {
 }
 const allCards = zones.flatMap((zone) => zone.cards);
 const machines = allCards.filter(isMachine);
+// If there is only one, the heading names it.
+const hasSeveralModels = new Set(machines.map((card) => card.model).filter(Boolean)).size > 1;
 
 // The URL fragment keeps the state, so that a link shows what its sender saw.
 const emptyState = () => ({ app: "", failed: [], find: "", marked: "", details: "" });

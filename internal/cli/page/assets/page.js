@@ -61,7 +61,7 @@ function readLink() {
   state.failed = [...new Set(given.getAll("failed").filter(Boolean).map((text) => keyOf(text.toLowerCase())))];
   inMenu = [...byId("failed").options].find((option) => option.value === state.failed.at(-1))?.value ?? "";
   // A link with choices asks a question, and its answer is by the machines.
-  showPane(hasChoices() || document.body.matches(".machines:not(:has(.health))") ? "machines" : "summary");
+  showPane(hasChoices() || document.body.matches(".machines:not(:has(.health, aside details))") ? "machines" : "summary");
   show();
   reveal();
 }

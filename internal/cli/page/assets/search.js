@@ -186,7 +186,7 @@ class Search {
     const partial = exact.length && gained((term, card) => term.contains?.(card));
     if (partial) {
       const wider = this.words.map((word) => (exact.some((term) => term.word === word) ? `*${word}*` : word).replaceAll(" ", "\\ ")).join(" ");
-      hints.push({ text: `These match ${listed(exact.map((term) => term.word))} exactly.`, offer: `Show ${number(partial)} more with a partial match`, wider });
+      hints.push({ text: `Only exact matches for ${listed(exact.map((term) => term.word))} are shown.`, offer: `Show ${number(partial)} more with a partial match`, wider });
     }
     return hints;
   }

@@ -4,7 +4,7 @@
 function failButton(node, key) {
   const name = targets.get(key)?.label ?? key;
   node.hidden = !targets.has(key) && !hasFailed(key);
-  node.ariaLabel = hasFailed(key) ? `Undo the failure of ${name}` : `What if ${name} fails?`;
+  node.ariaLabel = hasFailed(key) ? `Undo the failure of ${name}` : `${name}: what if it fails?`;
   node.dataset.key = key;
   node.onclick = () => {
     const kind = node.classList[0];
