@@ -3,38 +3,32 @@
 package html_test
 
 import (
-	"bufio"
 	"encoding/json/jsontext"
 	"encoding/json/v2"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
 	"time"
-
-	"github.com/berth-project/berth/integration/rig"
 )
 
 type params = map[string]any
 
-// browser is one tab of a headless Chromium, driven over a pipe so that it opens no port.
+// browser is one test's tab.
 type browser struct {
-	t        testing.TB
-	commands *os.File
-	replies  *os.File
-	reader   *bufio.Reader
-	session  string
-	lastID   int
-	loaded   bool
+	*chromium
+	t       testing.TB
+	session string
+	loaded  bool
 }
 
 type message struct {
-	ID     int            `json:"id"`
-	Method string         `json:"method"`
-	Params jsontext.Value `json:"params"`
-	Result jsontext.Value `json:"result"`
-	Error  jsontext.Value `json:"error"`
+	ID      int            `json:"id"`
+	Session string         `json:"sessionId"`
+	Method  string         `json:"method"`
+	Params  jsontext.Value `json:"params"`
+	Result  jsontext.Value `json:"result"`
+	Error   jsontext.Value `json:"error"`
 }
 
 func must(t testing.TB, err error) {
@@ -44,40 +38,10 @@ func must(t testing.TB, err error) {
 	}
 }
 
-// newBrowser starts Chromium. Any script error, broken policy or request beyond a file fails the test.
+// newBrowser opens a tab. Any script error, broken policy or request beyond a file fails the test.
 func newBrowser(t testing.TB) *browser {
 	t.Helper()
-	path, err := exec.LookPath("chromium")
-	if err != nil {
-		rig.Missing(t, "chromium")
-	}
-	cmd := exec.Command(path, "--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking",
-		"--disable-component-update", "--disable-sync", "--host-resolver-rules=MAP * ~NOTFOUND", "--remote-debugging-pipe", "--user-data-dir="+t.TempDir(),
-		"--disable-ipc-flooding-protection") // tests change the link faster than a person could
-	if os.Geteuid() == 0 {
-		cmd.Args = append(cmd.Args, "--no-sandbox")
-	}
-	theirIn, commands, err := os.Pipe()
-	must(t, err)
-	replies, theirOut, err := os.Pipe()
-	must(t, err)
-	// Wait lasts until all of Chromium's processes have let go of the log, and so of the profile.
-	var log strings.Builder
-	cmd.ExtraFiles = []*os.File{theirIn, theirOut}
-	cmd.Stderr = &log
-	must(t, cmd.Start())
-	theirIn.Close()
-	theirOut.Close()
-	t.Cleanup(func() {
-		// Chromium ends when its pipe closes.
-		commands.Close()
-		replies.Close()
-		defer time.AfterFunc(10*time.Second, func() { _ = cmd.Process.Kill() }).Stop()
-		if err := cmd.Wait(); err != nil {
-			t.Logf("chromium: %v\n%s", err, &log)
-		}
-	})
-	b := &browser{t: t, commands: commands, replies: replies, reader: bufio.NewReader(replies)}
+	b := &browser{chromium: sharedChromium(t), t: t}
 	var tab struct {
 		Target  string `json:"targetId"`
 		Session string `json:"sessionId"`
@@ -85,6 +49,10 @@ func newBrowser(t testing.TB) *browser {
 	must(t, json.Unmarshal(b.call("Target.createTarget", params{"url": "about:blank"}), &tab))
 	must(t, json.Unmarshal(b.call("Target.attachToTarget", params{"targetId": tab.Target, "flatten": true}), &tab))
 	b.session = tab.Session
+	t.Cleanup(func() {
+		b.session = ""
+		b.call("Target.closeTarget", params{"targetId": tab.Target})
+	})
 	for _, domain := range []string{"Page", "Runtime", "Log", "Network"} {
 		b.call(domain+".enable", nil)
 	}
@@ -104,6 +72,9 @@ func (b *browser) receive() (m message) {
 	text, err := b.reader.ReadBytes(0)
 	must(b.t, err)
 	must(b.t, json.Unmarshal(text[:len(text)-1], &m))
+	if m.Session != b.session {
+		return message{} // from the browser itself, or a tab that is closing
+	}
 	switch m.Method {
 	case "Page.loadEventFired":
 		b.loaded = true

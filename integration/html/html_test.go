@@ -16,7 +16,10 @@ import (
 	"github.com/berth-project/berth/integration/rig"
 )
 
-func TestMain(m *testing.M) { rig.Main(m) }
+func TestMain(m *testing.M) {
+	defer stopChromium()
+	rig.Main(m)
+}
 
 var (
 	cephBundle = filepath.Join(rig.Root(), "examples/ceph/bundle.yaml")

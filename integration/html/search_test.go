@@ -68,7 +68,16 @@ func TestAShortNameIsNotTakenForALongerOne(t *testing.T) {
 			t.Errorf("%s is not on the page, but finds %s", query, got)
 		}
 	}
-	b.open(drawHere(t, state, "waves", "*"), "")
+
+	// With two models, a link may leave out the model of an application that only one has.
+	berth(t, 0, state, "machines", "add", file(t, "machines: [{name: other}]"))
+	berth(t, 0, state, "reserve", "--model=test", file(t, "applications: {db: {num_units: 1}}"))
+	b.open(drawHere(t, state, "machines"), "#app=db")
+	b.want("#chosen strong, .about", "test:db|model test")
+	b.follow("#find=host+0+model+test")
+	b.want(".card h3", "other")
+
+	b.open(drawHere(t, state, "waves", "n*"), "")
 	if got := b.find("wave 1"); got == "" || strings.Contains(got, " ") {
 		t.Errorf("each of 15 waves has one machine, but wave 1 finds %q", got)
 	}
