@@ -36,6 +36,9 @@ func (m Mistake) String() string {
 	return m.Position.String() + ": " + m.Message
 }
 
+// MaxMistakes is how many of one file's mistakes are worth listing. A reader may stop once it has found more.
+const MaxMistakes = 1000
+
 // Mistakes is the error for bad input. It holds everything that is wrong, not only the first.
 type Mistakes []Mistake
 

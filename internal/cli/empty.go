@@ -16,6 +16,7 @@ var neverEmpty = []string{
 	"model", "state", "plugin", "server", "credentials",
 	"abandon", "host", "unit", "with", "in-use", "machine", "map-machines", "bundle", "grow", "containers-on",
 	"out", "pools", "project", "ca-file", "key-file", "agent", "ssh-config", "skip-teardown", "rerun", "input-file",
+	"inventory", "only",
 }
 
 // checkArguments refuses an empty argument, which is an unset variable and never a name.

@@ -14,7 +14,6 @@ import (
 
 	"github.com/berth-project/berth/internal/cli/view"
 	"github.com/berth-project/berth/internal/command"
-	"github.com/berth-project/berth/inventory"
 	"github.com/berth-project/berth/provider"
 	"github.com/berth-project/berth/provider/control/access"
 	"github.com/berth-project/berth/provider/source/manual"
@@ -30,19 +29,26 @@ type enlistRun struct {
 	tags          []string
 	agent         string
 	undo, noAgent bool
+	listOnly      bool
+	inventories   []string
+	only          string
+	names         map[ssh.Target]string // in the inventories
 }
 
 func (a *app) enlistCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "enlist HOST...",
+		Use:   "enlist [HOST...]",
 		Short: "Add machines over SSH",
 		Long: "Install the agent on each host, and have it join the server. Running it again is harmless, and upgrades the agent.\n" +
-			"A HOST is [ssh:][USER@]HOST[:PORT], or a name from your ssh config.\n" +
+			"A HOST is [ssh:][USER@]HOST[:PORT], or a name from your ssh config. --inventory takes the hosts from an Ansible inventory.\n" +
 			"It runs your ssh with your ssh config, asks for no password, and refuses an unknown or changed host key.",
-		Example: "  berth enlist ubuntu@node01 ubuntu@node02 --zone az1 --domain rack=r1 --tags nvme\n  berth enlist --no-agent ssh:root@lpar7\n  berth enlist --undo ubuntu@node02",
+		Example: "  berth enlist ubuntu@node01 ubuntu@node02 --zone az1 --domain rack=r1 --tags nvme\n  berth enlist --inventory hosts.ini --only compute\n  berth enlist --no-agent ssh:root@lpar7\n  berth enlist --undo ubuntu@node02",
 	}
 	var e enlistRun
 	flags := cmd.Flags()
+	flags.StringArrayVar(&e.inventories, "inventory", nil, "take the hosts from the Ansible inventory at `PATH`, a file or a folder (repeatable)")
+	flags.StringVar(&e.only, "only", "", "take only the inventory's hosts that match `PATTERN`, such as compute or 'rack1,!node03'")
+	flags.BoolVar(&e.listOnly, "list-hosts", false, "list the hosts, and connect to none")
 	flags.StringVar(&e.Zone, "zone", "", "put the machines in this `ZONE`")
 	addDomainFlag(flags, &e.Domains, false)
 	flags.StringArrayVar(&e.tags, "tags", nil, "give them these `TAGS`, separated by commas")
@@ -56,6 +62,16 @@ func (a *app) enlistCommand() *cobra.Command {
 	cmd.RunE = command.Work(func(cmd *cobra.Command, args []string) error {
 		if err := e.validate(cmd, args); err != nil {
 			return err
+		}
+		if len(e.inventories) > 0 {
+			notices, err := e.addInventories()
+			a.notify(notices...)
+			if err != nil {
+				return err
+			}
+		}
+		if e.listOnly {
+			return a.listHosts(&e)
 		}
 		return a.withControl(cmd, func(ctx context.Context, c access.Control, machines provider.Inventory) error {
 			e.Access = c
@@ -74,7 +90,17 @@ func addSSHFlags(flags *pflag.FlagSet, options *ssh.Options) {
 
 // validate finds every mistake that can be found before a host is touched.
 func (e *enlistRun) validate(cmd *cobra.Command, args []string) error {
-	if e.Parallel <= 0 || e.Timeout <= 0 {
+	if err := checkNotFiles(args, e.options.Identities); err != nil {
+		return err
+	}
+	switch {
+	case len(args) == 0 && len(e.inventories) == 0:
+		return command.Usage("missing HOST or --inventory, as in 'berth enlist ubuntu@node01'")
+	case len(args) > 0 && len(e.inventories) > 0:
+		return command.Usage("give hosts or --inventory, not both: --only chooses among an inventory's hosts")
+	case e.only != "" && len(e.inventories) == 0:
+		return command.Usage("--only needs --inventory")
+	case e.Parallel <= 0 || e.Timeout <= 0:
 		return command.Usage("--parallel and --timeout must be above 0")
 	}
 	if err := cmp.Or(command.NotBoth(cmd, "undo", "zone"), command.NotBoth(cmd, "undo", "domain"), command.NotBoth(cmd, "undo", "tags")); err != nil {
@@ -82,7 +108,7 @@ func (e *enlistRun) validate(cmd *cobra.Command, args []string) error {
 	}
 	e.Zone = strings.TrimSpace(e.Zone)
 	e.Tags = provider.SplitList(strings.Join(e.tags, ","))
-	mistakes := []error{inventory.Validate([]inventory.Machine{{Name: "to enlist", Zone: e.Zone, Domains: e.Domains, Tags: e.Tags}})}
+	mistakes := []error{validateLabels("to enlist", e.Labels)}
 	for _, arg := range args {
 		target, err := ssh.ParseTarget(arg)
 		e.targets = append(e.targets, target)

@@ -32,7 +32,7 @@ func (a *app) listMachinesCommand(name, short string) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     name,
 		Short:   short,
-		Example: "  berth machines --constraints 'mem=64G tags=nvme' --free\n  berth machines list zone=az1 'gpu*'\n  berth machines --format yaml > fleet.yaml",
+		Example: "  berth machines --constraints 'mem=64G tags=nvme' --free\n  berth machines list zone=az1 'gpu*'\n  berth machines --format csv > fleet.csv",
 	}
 	var query provider.MachineQuery
 	var wanted []string
@@ -78,7 +78,7 @@ func (a *app) showMachinesCommand() *cobra.Command {
 func (a *app) addMachinesCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:     "add FILE...",
-		Short:   "Add or update machines from fleet files, MAAS's machines or Juju's status",
+		Short:   "Add or update machines from fleet files, CSV, NetBox, MAAS or Juju's status",
 		Example: "  berth machines add fleet.yaml\n  ssh node01 berth-agent probe | berth machines add -",
 		RunE: a.withChanges(func(ctx context.Context, p provider.Provider, paths []string) ([]provider.Change, error) {
 			machines, notices, err := fleet.ReadReports(paths...)

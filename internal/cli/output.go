@@ -39,8 +39,8 @@ func (f *outputFormat) Type() string   { return "FORMAT" }
 
 func (f *outputFormat) Set(text string) error {
 	*f = outputFormat(strings.ToLower(text))
-	if !slices.Contains([]outputFormat{formatTable, formatJSON, formatYAML, formatHTML}, *f) {
-		return errors.New("use table, json, yaml or html")
+	if !slices.Contains([]outputFormat{formatTable, formatJSON, formatYAML, formatHTML, formatCSV}, *f) {
+		return errors.New("use table, json, yaml, html or csv")
 	}
 	return nil
 }
@@ -54,6 +54,8 @@ func (a *app) print(data any, draw func(*view.Printer)) error {
 		err = document.WriteJSON(out, data)
 	case formatYAML:
 		err = document.WriteYAML(out, data)
+	case formatCSV:
+		err = writeCSV(out, data)
 	case formatHTML:
 		a.result = data
 	default:
@@ -130,7 +132,13 @@ func (a *app) reportError(err error) int {
 		}
 		return exitNoPlacement
 	case errors.As(err, &mistakes) && len(mistakes) > 1:
-		printer.Line("berth: %d mistakes:\n%s", len(mistakes), mistakes)
+		listed, complete := mistakes.Summary()
+		if a.full {
+			listed = mistakes.Error()
+		} else if !complete {
+			listed += "\nTo list each one, add --full."
+		}
+		printer.Line("berth: %d mistakes:\n%s", len(mistakes), listed)
 		return command.ExitFailure
 	case errors.Is(err, provider.ErrSearchLimit):
 		printer.Line("berth: %v.\nA placement may still exist: raise --search-limit, or tie some machines to zones.", err)

@@ -49,7 +49,7 @@ func (a *app) rootCommand() *cobra.Command {
 		Example: "  berth machines add fleet.yaml\n  berth plan bundle.yaml\n  berth reserve bundle.yaml\n  berth status",
 	}
 	root.PersistentPreRunE = func(cmd *cobra.Command, args []string) error {
-		return cmp.Or(checkArguments(cmd, args), a.checkFormat(cmd))
+		return cmp.Or(checkArguments(cmd, args), a.checkFormat(cmd), a.checkCSV(cmd))
 	}
 	flags := root.PersistentFlags()
 	flags.StringVar(&a.state, "state", "", "keep state in `DIR`, or at a postgres:// URL (default: $BERTH_STATE, else ~/.local/state/berth)")
@@ -57,7 +57,7 @@ func (a *app) rootCommand() *cobra.Command {
 	flags.StringVar(&a.credentials, "credentials", "", "show the server the credentials in `FILE` (default: $BERTH_CREDENTIALS, else ~/.config/berth/credentials.json)")
 	flags.StringVar(&a.plugin, "plugin", "", "go through the provider plugin at `PATH`")
 	flags.StringVarP(&a.model, "model", "m", os.Getenv("BERTH_MODEL"), "work on the model called `NAME` (default: $BERTH_MODEL, else default)")
-	flags.Var(&a.format, "format", "print results in this `FORMAT`: table, json, yaml or html")
+	flags.Var(&a.format, "format", "print results in this `FORMAT`: table, json, yaml, html or csv")
 	flags.BoolVar(&a.full, "full", false, "print every row, name and reason, even if that takes more than a screen")
 	flags.BoolVarP(&a.yes, "yes", "y", false, "do not ask before anything destructive")
 

@@ -75,6 +75,9 @@ func (s *schema) hint(field document.Field) string {
 	if field.Value.IsNull() {
 		return " (put a space after a colon, and a list in [ ])"
 	}
+	if s.isMachine {
+		return " (the usual keys are name, arch, cores, mem, root-disk, disks, zone, rack, tags, spaces and address)"
+	}
 	return " (the keys are " + strings.Join(s.keys, ", ") + ")"
 }
 

@@ -39,29 +39,46 @@ func Decode(doc *document.Node, mistakes *document.Mistakes) ([]inventory.Machin
 	}
 	machines := make([]inventory.Machine, 0, len(items))
 	positions := make([]document.Position, 0, len(items))
-	var reader fieldReader
-	buffer := newMachineBuffer()
+	decoder := NewDecoder()
 	for i, item := range items {
+		if len(*mistakes) > document.MaxMistakes {
+			break
+		}
 		if item.Kind != document.Map {
 			mistakes.Add(item.At, "a machine must be a mapping such as {name: node01}, not %s", item.Describe())
 			continue
 		}
-		m := buffer.reset()
-		reader.Mistakes, reader.rack = nil, ""
-		reader.readObject(item, "a machine", machineSchema, reflect.ValueOf(m).Elem())
-		reader.addDiskDetails(m, item.At)
-		buffer.entry.Rack = reader.rack
-		if !buffer.entry.addRack() {
-			reader.Add(item.At, "its rack is %.60q, but %.60q under domains", reader.rack, m.Domains[inventory.KindRack])
-		}
-		buffer.tidy()
-		machines = append(machines, *m)
+		machines = append(machines, decoder.Machine(item, i, mistakes))
 		positions = append(positions, item.At)
-		for _, mistake := range reader.Mistakes {
-			mistakes.Add(mistake.Position, "%s: %s", m.Label(i), mistake.Message)
-		}
 	}
 	return machines, positions
+}
+
+// Decoder reads the machines of one file, one at a time.
+type Decoder struct {
+	reader fieldReader
+	buffer *machineBuffer
+}
+
+// NewDecoder returns a Decoder for one file.
+func NewDecoder() *Decoder { return &Decoder{buffer: newMachineBuffer()} }
+
+// Machine reads a mapping. Its mistakes name the machine, by its index in the file if it has no name.
+func (d *Decoder) Machine(item *document.Node, index int, mistakes *document.Mistakes) inventory.Machine {
+	reader, buffer := &d.reader, d.buffer
+	m := buffer.reset()
+	reader.Mistakes, reader.rack = nil, ""
+	reader.readObject(item, "a machine", machineSchema, reflect.ValueOf(m).Elem())
+	reader.addDiskDetails(m, item.At)
+	buffer.entry.Rack = reader.rack
+	if !buffer.entry.addRack() {
+		reader.Add(item.At, "its rack is %.60q, but %.60q under domains", reader.rack, m.Domains[inventory.KindRack])
+	}
+	buffer.tidy()
+	for _, mistake := range reader.Mistakes {
+		mistakes.Add(mistake.Position, "%s: %s", m.Label(index), mistake.Message)
+	}
+	return *m
 }
 
 func machineList(doc *document.Node, mistakes *document.Mistakes) []*document.Node {
@@ -69,7 +86,7 @@ func machineList(doc *document.Node, mistakes *document.Mistakes) []*document.No
 	case doc.Kind == document.List:
 		return doc.Items
 	case doc.Kind != document.Map || len(doc.Fields) == 0:
-		mistakes.Add(doc.At, "this is not a fleet file, nor the JSON of maas machines read, nor the JSON or YAML of juju status")
+		mistakes.Add(doc.At, "this is not a fleet file, nor CSV with a header, nor the JSON of maas machines read, nor the JSON or YAML of juju status")
 		return nil
 	case doc.Get("name") != nil && doc.Get("machines") == nil:
 		mistakes.Add(doc.At, "a fleet file starts with machines: and a list; put this machine in that list")

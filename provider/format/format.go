@@ -11,6 +11,7 @@ import (
 	"github.com/berth-project/berth/provider"
 	"github.com/berth-project/berth/provider/format/bundle"
 	"github.com/berth-project/berth/provider/format/deployer"
+	"github.com/berth-project/berth/provider/format/recognize"
 	"github.com/berth-project/berth/provider/format/tosca"
 	"github.com/berth-project/berth/provider/format/tosca/files"
 )
@@ -104,11 +105,21 @@ func load(path string, o files.Options) (bundle.File, *files.Set) {
 	}
 	documents, ok := document.Parse(template.Name, template.Text, &file.Mistakes)
 	file.Name, file.Documents, file.Broken = template.Name, documents, !ok
+	// The reader of bundles knows a fleet file and a status itself.
+	if kind := recognize.File(template.Text, documents); kind != "" && kind != recognize.Bundle && kind != recognize.Fleet && !isDeployment(documents) {
+		file.Mistakes = document.Mistakes{{Position: document.Position{File: file.Name}, Message: string(kind)}}
+		file.Documents, file.Broken = nil, true
+		return file, named
+	}
 	if template.InCSAR && ok && (len(documents) == 0 || !tosca.IsTemplate(documents[0])) {
 		file.Mistakes.Add(document.Position{File: file.Name}, "this is the CSAR's entry, but it is no TOSCA template")
 		file.Documents, file.Broken = nil, true
 	}
 	return file, named
+}
+
+func isDeployment(documents []*document.Node) bool {
+	return len(documents) > 0 && (Detect(documents[0]) != Bundle || isBundleOverlay(documents[0]))
 }
 
 func isBundleOverlay(root *document.Node) bool {

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"errors"
+	"fmt"
 	"io"
 	"regexp"
 	"strings"
@@ -12,6 +13,9 @@ import (
 	"github.com/berth-project/berth/inventory"
 	"github.com/berth-project/berth/inventory/fleetfile"
 	"github.com/berth-project/berth/provider/format/juju"
+	"github.com/berth-project/berth/provider/format/netbox"
+	"github.com/berth-project/berth/provider/format/recognize"
+	"github.com/berth-project/berth/provider/format/sheet"
 	"github.com/berth-project/berth/provider/source/maas"
 )
 
@@ -121,9 +125,47 @@ func (f *file) readText(text []byte) {
 	case len(text) > MaxBytes:
 		f.mistakes.Add(locate(len(machines)), "the file is over the limit of %d MiB, "+
 			"which only a fleet file in JSON with exact keys and types may pass", MaxBytes>>20)
-	default:
+	case !f.readTable(text):
 		f.readDocuments(text)
 	}
+}
+
+// readTable reports whether the text is a table.
+func (f *file) readTable(text []byte) bool {
+	t := sheet.Find(f.name, text)
+	switch {
+	case t == nil:
+		return false
+	case netbox.IsExport(t):
+		f.take(netbox.ReadExport(t, &f.mistakes))
+	default:
+		f.take(sheet.Read(t, &f.mistakes))
+	}
+	if t.Titles > 0 {
+		f.notices = append(f.notices, fmt.Sprintf("what is above the header on line %d is not read", t.At.Line))
+	}
+	return true
+}
+
+func (f *file) take(rows sheet.Fleet) {
+	f.machines, f.positions, f.notices = rows.Machines, rows.Positions, rows.Notices
+}
+
+// explainOther reports whether the text is of a kind that is no fleet, and if so makes that the file's only mistake.
+func (f *file) explainOther(text []byte, documents []*document.Node) bool {
+	if kind := recognize.File(text, documents); kind == recognize.Ansible || kind == recognize.Workbook {
+		f.mistakes = nil
+		f.addMistake("%s", kind)
+		return true
+	}
+	if len(documents) > 0 && documents[0].Kind >= document.List {
+		return false
+	}
+	t := sheet.FindNameless(f.name, text)
+	if t != nil {
+		f.mistakes = document.Mistakes{{Position: t.At, Message: "this table has no column for the machines' names: call one name"}}
+	}
+	return t != nil
 }
 
 func (f *file) readDocuments(text []byte) {
@@ -132,7 +174,13 @@ func (f *file) readDocuments(text []byte) {
 		return
 	}
 	documents, ok := document.Parse(f.name, fleetfile.SeparateDocuments(text), &f.mistakes)
-	if ok && len(documents) == 0 {
+	switch {
+	case f.explainOther(text, documents):
+		return
+	case len(documents) > 0 && netbox.IsDevices(documents[0]):
+		f.take(netbox.ReadDevices(documents, &f.mistakes))
+		return
+	case ok && len(documents) == 0:
 		f.addMistake("the file is empty; a fleet of none is written machines: []")
 	}
 	isFleetFile := false

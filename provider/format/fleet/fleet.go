@@ -1,5 +1,5 @@
 // Package fleet reads files of machines, and tells by their content which are
-// berth's own, the output of maas machines read, or that of juju status.
+// berth's own, a table, NetBox's devices, the output of maas machines read, or that of juju status.
 package fleet
 
 import (
@@ -10,9 +10,6 @@ import (
 	"github.com/berth-project/berth/document"
 	"github.com/berth-project/berth/inventory"
 )
-
-// MaxMistakes is how many of one file's mistakes are listed.
-const MaxMistakes = 1000
 
 // Read reads the files as one fleet, in their order; "-" is standard input. A machine
 // that is in several of them is returned once. The error is a document.Mistakes.
@@ -60,12 +57,12 @@ func read(paths []string, shared sharedMachine) (machines []inventory.Machine, n
 }
 
 func (f *file) listedMistakes() document.Mistakes {
-	if len(f.mistakes) <= MaxMistakes {
+	if len(f.mistakes) <= document.MaxMistakes {
 		return f.mistakes
 	}
 	slices.SortStableFunc(f.mistakes, func(a, b document.Mistake) int { return a.Line - b.Line })
-	listed, rest := f.mistakes[:MaxMistakes], f.mistakes[MaxMistakes:]
-	listed.Add(rest[0].Position, "the mistakes from here on are not listed: the limit is %d", MaxMistakes)
+	listed, rest := f.mistakes[:document.MaxMistakes], f.mistakes[document.MaxMistakes:]
+	listed.Add(rest[0].Position, "the mistakes from here on are not listed: the limit is %d", document.MaxMistakes)
 	return listed
 }
 

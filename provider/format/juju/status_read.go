@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/berth-project/berth/document"
+	"github.com/berth-project/berth/provider/format/recognize"
 )
 
 // LoadStatus reads the status in a file, or on standard input. Its error is a document.Mistakes.
@@ -21,7 +22,11 @@ func LoadStatus(path string) (*Status, error) {
 		documents, _ = document.Parse(document.Name(path), text, &mistakes)
 	}
 	if len(documents) != 1 || !IsStatus(documents[0]) {
-		mistakes.Add(document.Position{File: document.Name(path)}, "this is not the output of one juju status --format json or yaml")
+		at := document.Position{File: document.Name(path)}
+		if kind := recognize.File(text, documents); kind != "" && kind != recognize.Fleet && kind != recognize.Bundle {
+			return nil, document.Mistakes{{Position: at, Message: string(kind)}}
+		}
+		mistakes.Add(at, "this is not the output of one juju status --format json or yaml")
 		return nil, mistakes.Err()
 	}
 	status := DecodeStatus(documents[0], &mistakes)

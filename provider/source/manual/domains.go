@@ -13,8 +13,8 @@ import (
 // What the operator has set on the machine stays.
 func (h *host) insistOnDomains(ctx context.Context, m *inventory.Machine) error {
 	outweighed := inventory.Domains{}
-	for _, kind := range h.enlister.Domains.Kinds() {
-		switch name := h.enlister.Domains[kind]; {
+	for _, kind := range h.labels.Domains.Kinds() {
+		switch name := h.labels.Domains[kind]; {
 		case strings.EqualFold(m.Domains[kind], name):
 		case slices.Contains(m.Overridden, inventory.DomainOverrideKey(kind)):
 			h.notice("its %s stays as set earlier: berth machines set %s --domain %[1]s=%[3]s changes that", kind, m.Name, name)

@@ -15,6 +15,7 @@ import (
 type host struct {
 	Result
 	enlister *Enlister
+	labels   Labels
 	route    ssh.Route
 	shell    *ssh.Shell
 	probed   inventory.Machine
@@ -108,7 +109,7 @@ func (h *host) setMachine(m inventory.Machine) {
 	h.Machine = m.Name
 	h.Zone = m.Zone
 	h.Address = m.Address
-	if zone := h.enlister.Zone; zone != "" && zone != m.Zone {
+	if zone := h.labels.Zone; zone != "" && zone != m.Zone {
 		h.notice("its zone stays %q, which was set for it; berth machines set --reset zone undoes that", m.Zone)
 	}
 }

@@ -27,11 +27,9 @@ type Enlister struct {
 	Agents    Builds
 	Inventory provider.Inventory
 	Access    access.Control
-	// Zone and Tags, where set, replace those of an earlier run.
-	Zone string
-	Tags []string
-	// Domains do so kind by kind.
-	Domains inventory.Domains
+	// Labels are for every host, and come before those in PerHost.
+	Labels
+	PerHost map[ssh.Target]Labels
 	// Servers, if set, replaces the addresses at which agents look for the server.
 	Servers []string
 	// Parallel is how many hosts are worked on at once, and Timeout how long each may take.
@@ -96,7 +94,7 @@ func (e *Enlister) run(ctx context.Context, targets []ssh.Target, work hostPhase
 	var group errgroup.Group
 	group.SetLimit(e.Parallel)
 	for i, target := range targets {
-		h := &host{enlister: e, Host: target.String(), Outcome: Unchanged}
+		h := &host{enlister: e, labels: e.LabelsOf(target), Host: target.String(), Outcome: Unchanged}
 		hosts[i] = h
 		group.Go(func() error {
 			err := h.connectAndRun(ctx, target, work)

@@ -64,10 +64,10 @@ func (e *Enlister) recordProbes(ctx context.Context, hosts []*host, machines []i
 		if known != nil {
 			m.Name = known.Name
 		}
-		m.Zone = cmp.Or(e.Zone, m.Zone)
-		m.Domains = e.Domains
-		if len(e.Tags) > 0 {
-			m.Tags = e.Tags
+		m.Zone = cmp.Or(h.labels.Zone, m.Zone)
+		m.Domains = h.labels.Domains
+		if len(h.labels.Tags) > 0 {
+			m.Tags = h.labels.Tags
 		}
 		key := inventory.NameKey(m.Name)
 		if h.claim("machine " + key) {
@@ -112,7 +112,7 @@ func (e *Enlister) addProbed(ctx context.Context, hosts []*host, reports []inven
 
 // insistOnZone sets the zone that the operator has asked for, if the probe's has yielded to a fleet file's.
 func (h *host) insistOnZone(ctx context.Context, m *inventory.Machine) error {
-	zone := h.enlister.Zone
+	zone := h.labels.Zone
 	if zone == "" || m.Zone == zone {
 		return nil
 	}

@@ -19,7 +19,7 @@ type joinToken struct {
 func (h *host) newToken(ctx context.Context) (joinToken, error) {
 	e := h.enlister
 	// Adopt is safe: the token goes only to a host that the operator has named, and whose key SSH has checked.
-	request := access.TokenRequest{Zone: e.Zone, Domains: e.Domains, Tags: e.Tags, Adopt: true, Servers: e.Servers, TTL: e.Timeout, Uses: 1}
+	request := access.TokenRequest{Zone: h.labels.Zone, Domains: h.labels.Domains, Tags: h.labels.Tags, Adopt: true, Servers: e.Servers, TTL: e.Timeout, Uses: 1}
 	issued, err := e.Access.NewToken(ctx, request)
 	if err != nil {
 		return joinToken{}, err
