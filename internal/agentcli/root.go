@@ -12,7 +12,14 @@ import (
 
 // Run runs berth-agent with the arguments that follow its name, and returns its exit code.
 func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
-	return command.Run(ctx, Command(), args, command.Streams{In: stdin, Out: stdout, Err: stderr}, exitCode)
+	root := Command()
+	if command.IsCompleting(args) {
+		command.Complete(root, map[string]command.Completer{
+			"--format": command.Words("json", "yaml"), "probe --format": command.Words("json", "yaml", "table"),
+			"--log-level": command.LogLevels, "--log-format": command.LogFormats,
+		})
+	}
+	return command.Run(ctx, root, args, command.Streams{In: stdin, Out: stdout, Err: stderr}, exitCode)
 }
 
 // Command is the tree of commands.

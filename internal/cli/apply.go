@@ -7,7 +7,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/berth-project/berth/document"
-	"github.com/berth-project/berth/internal/cli/view"
 	"github.com/berth-project/berth/internal/command"
 	"github.com/berth-project/berth/provider"
 )
@@ -67,7 +66,9 @@ func (a *app) apply(ctx context.Context, p provider.Provider, request provider.A
 		if err := a.steps.beforeApply(ctx, &request); err != nil {
 			return nil, err
 		}
-		done, err := p.Apply(ctx, request, a.operator())
+		done, err := withProgress(a, func(operator provider.Operator) (*provider.Plan, error) {
+			return p.Apply(ctx, request, operator)
+		})
 		if err != nil {
 			return nil, explainInterrupt(ctx, err)
 		}
@@ -106,24 +107,11 @@ func explainInterrupt(ctx context.Context, err error) error {
 	return err
 }
 
-// operator returns the callbacks that show progress and ask for confirmation on the terminal.
-func (a *app) operator() provider.Operator {
-	printer := view.NewPrinter(a.Err)
-	return provider.Operator{
-		Progress: printer.Progress,
-		Confirm: func(ctx context.Context, q provider.Question) bool {
-			for _, reason := range q.Reasons {
-				printer.Line("%s", reason)
-			}
-			a.showBeforeQuestion(func(printer *view.Printer) { printer.Proposal("", q.Changes) })
-			return a.confirm(ctx, "Change the plan so?") == nil
-		},
-	}
-}
-
 // applyRelease commits a release, and shows progress until the machines are returned to their sources.
 func (a *app) applyRelease(ctx context.Context, p provider.Provider, plan *provider.Plan) (*provider.Plan, error) {
-	plan, err := p.Apply(ctx, provider.ApplyRequest{Plan: plan, ReleaseOnly: true}, a.operator())
+	plan, err := withProgress(a, func(operator provider.Operator) (*provider.Plan, error) {
+		return p.Apply(ctx, provider.ApplyRequest{Plan: plan, ReleaseOnly: true}, operator)
+	})
 	if err != nil {
 		return nil, explainInterrupt(ctx, err)
 	}

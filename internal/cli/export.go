@@ -4,8 +4,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"maps"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -59,6 +57,9 @@ func writeBundle(w io.Writer, model *provider.Model) error {
 	return bundle.Write(w, model)
 }
 
+// exportForms are the values of --as.
+var exportForms = []string{"ansible", "bundle", "juju", "terraform", "tosca"}
+
 func (a *app) exportCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "export [FILE]",
@@ -82,7 +83,7 @@ func (a *app) exportCommand() *cobra.Command {
 			return a.exportTerraform(ctx, p, forTerraform, out)
 		},
 	}
-	forms := strings.Join(slices.Sorted(maps.Keys(exporters)), ", ")
+	forms := strings.Join(exportForms, ", ")
 	as := cmd.Flags().String("as", "bundle", "write this `FORM`: "+forms)
 	out := cmd.Flags().StringP("out", "o", "", "write to `PATH`, not to standard output; for juju a folder, and for terraform a folder or a .tf file")
 	cmd.RunE = a.withProvider(func(ctx context.Context, p provider.Provider, args []string) error {

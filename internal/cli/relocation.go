@@ -31,7 +31,9 @@ func (a *app) drainCommand() *cobra.Command {
 		request.Selectors = selectors
 		return a.confirmAndMove(ctx, *options, view.Drain, func(o provider.MoveOptions) (*provider.Relocation, error) {
 			request.MoveOptions = o
-			return p.Drain(ctx, request, a.operator())
+			return withProgress(a, func(operator provider.Operator) (*provider.Relocation, error) {
+				return p.Drain(ctx, request, operator)
+			})
 		})
 	})
 	return cmd
@@ -48,7 +50,9 @@ func (a *app) rebalanceCommand() *cobra.Command {
 	options := addMoveFlags(cmd)
 	cmd.RunE = a.withProvider(func(ctx context.Context, p provider.Provider, _ []string) error {
 		return a.confirmAndMove(ctx, *options, view.Rebalance, func(o provider.MoveOptions) (*provider.Relocation, error) {
-			return p.Rebalance(ctx, provider.RebalanceRequest{Model: a.model, MoveOptions: o}, a.operator())
+			return withProgress(a, func(operator provider.Operator) (*provider.Relocation, error) {
+				return p.Rebalance(ctx, provider.RebalanceRequest{Model: a.model, MoveOptions: o}, operator)
+			})
 		})
 	})
 	return cmd

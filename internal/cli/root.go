@@ -33,7 +33,11 @@ type app struct {
 func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	a := &app{In: stdin, Out: stdout, Err: stderr, format: formatTable, inputs: document.StartReadLog()}
 	defer a.inputs.Stop()
-	return command.Run(ctx, a.rootCommand(), args, a.Streams, a.reportError)
+	root := a.rootCommand()
+	if command.IsCompleting(args) {
+		command.Complete(root, a.completers(ctx))
+	}
+	return command.Run(ctx, root, args, a.Streams, a.reportError)
 }
 
 // Command is the tree of commands, for making man pages and completions.

@@ -40,7 +40,9 @@ func (a *app) sourcesCommand() *cobra.Command {
 			Short:   "Read the machines of some sources again, or of all",
 			Example: "  berth sources refresh dc1",
 			RunE: a.withProvider(func(ctx context.Context, p provider.Provider, args []string) error {
-				return a.printRefresh(p.RefreshSources(ctx, args, a.operator()))
+				return a.printRefresh(withProgress(a, func(operator provider.Operator) (*provider.Refresh, error) {
+					return p.RefreshSources(ctx, args, operator)
+				}))
 			}),
 		},
 		&cobra.Command{
@@ -114,7 +116,9 @@ func (a *app) addSourceCommand() *cobra.Command {
 				return err
 			}
 		}
-		return a.printRefresh(p.AddSource(ctx, source, a.operator()))
+		return a.printRefresh(withProgress(a, func(operator provider.Operator) (*provider.Refresh, error) {
+			return p.AddSource(ctx, source, operator)
+		}))
 	})
 	return cmd
 }

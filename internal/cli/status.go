@@ -90,7 +90,9 @@ func (a *app) refreshSourcesOf(ctx context.Context, p provider.Provider, plan *p
 		a.notify("nothing was refreshed: no host of model " + plan.Name + " comes from a source that berth can read")
 		return nil
 	}
-	refresh, err := p.RefreshSources(ctx, names, a.operator())
+	refresh, err := withProgress(a, func(operator provider.Operator) (*provider.Refresh, error) {
+		return p.RefreshSources(ctx, names, operator)
+	})
 	if err != nil {
 		return err
 	}

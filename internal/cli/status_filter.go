@@ -134,13 +134,6 @@ func explainNoPart(plan *provider.Plan, arg string, err error) error {
 	return fmt.Errorf("in model %s, %w\n"+next, plan.Name, err, plan.Name)
 }
 
-func applicationNames(model *provider.Model) (names []string) {
-	for i := range model.Applications {
-		names = append(names, model.Applications[i].Name)
-	}
-	return names
-}
-
 // apply returns the chosen part of a status. The verdict stays that of the whole model,
 // and the counts and risks of each application that is shown cover all of its units.
 func (f *statusFilter) apply(whole *provider.Plan) *provider.Plan {

@@ -9,6 +9,12 @@ import (
 	"github.com/spf13/cobra"
 )
 
+// The completions of the logging flags.
+var (
+	LogLevels  = Words("debug", "info", "warn", "error")
+	LogFormats = Words("text", "json")
+)
+
 // LogFlags adds a daemon's logging flags, and returns a function that builds the logger after they are parsed.
 func LogFlags(cmd *cobra.Command) func(io.Writer) *slog.Logger {
 	var level slog.Level

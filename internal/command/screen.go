@@ -19,7 +19,8 @@ type Screen struct {
 	Terminal bool
 	// Rows is how many lines can be seen at once. Columns is 0 if long lines are not wrapped.
 	Rows, Columns int
-	Colour        bool
+	// Redraws is set if a line can be written over, and Colour if it may be coloured.
+	Redraws, Colour bool
 }
 
 // ScreenOf describes a stream. It asks only the kernel, and writes nothing to the terminal.
@@ -28,7 +29,8 @@ func ScreenOf(w io.Writer) Screen {
 	if !isFile || !term.IsTerminal(int(file.Fd())) {
 		return Screen{Rows: defaultRows}
 	}
-	screen := Screen{Terminal: true, Rows: defaultRows, Colour: os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"}
+	screen := Screen{Terminal: true, Rows: defaultRows, Redraws: os.Getenv("TERM") != "dumb"}
+	screen.Colour = screen.Redraws && os.Getenv("NO_COLOR") == ""
 	if columns, rows, err := term.GetSize(int(file.Fd())); err == nil && rows > 0 {
 		// The last row is for the shell's prompt.
 		screen.Rows, screen.Columns = max(rows, minRows)-1, columns

@@ -56,17 +56,8 @@ var (
 	meantAsURL = regexp.MustCompile(`(?i)://|^[a-z][a-z0-9+.-]+:(/|.*@)|^postgres(ql)?(:|;|//)|(^|\s)(host|dbname|password)\s*=`)
 )
 
-func open(ctx context.Context, state string, create bool) (s *Store, err error) {
-	switch trimmed := strings.TrimSpace(state); {
-	case trimmed == "":
-		return nil, provider.ErrNoState
-	case postgresScheme.MatchString(trimmed):
-		s, err = openPostgres(postgresScheme.ReplaceAllString(trimmed, "postgres://"))
-	case meantAsURL.MatchString(trimmed):
-		return nil, errors.New("the state must be a folder, or a URL that starts with postgres:// or postgresql://")
-	default:
-		s, err = openSQLite(ctx, state, create)
-	}
+func open(ctx context.Context, state string, create bool) (*Store, error) {
+	s, err := connect(ctx, state, create)
 	if err != nil {
 		return nil, err
 	}
@@ -74,6 +65,19 @@ func open(ctx context.Context, state string, create bool) (s *Store, err error) 
 		return nil, errors.Join(cannotOpen(s.database, err), s.Close())
 	}
 	return s, nil
+}
+
+func connect(ctx context.Context, state string, create bool) (*Store, error) {
+	switch trimmed := strings.TrimSpace(state); {
+	case trimmed == "":
+		return nil, provider.ErrNoState
+	case postgresScheme.MatchString(trimmed):
+		return openPostgres(postgresScheme.ReplaceAllString(trimmed, "postgres://"))
+	case meantAsURL.MatchString(trimmed):
+		return nil, errors.New("the state must be a folder, or a URL that starts with postgres:// or postgresql://")
+	default:
+		return openSQLite(ctx, state, create)
+	}
 }
 
 func cannotOpen(d database, err error) error {

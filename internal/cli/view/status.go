@@ -47,6 +47,33 @@ func (p *Printer) StatusPart(whole, part *provider.Plan, what string) {
 	p.risks(part)
 }
 
+// causes shows why hosts and containers have failed or wait, and what the model has yet to give back.
+func (p *Printer) causes(plan *provider.Plan) {
+	var rows [][]string
+	add := func(id, machine string, i *provider.Instance) {
+		if i.Cause != "" {
+			rows = append(rows, []string{id, machine, string(i.State), i.Cause})
+		}
+	}
+	for _, h := range plan.Hosts {
+		add(h.ID, h.Machine, &h.Instance)
+	}
+	for _, c := range plan.Containers {
+		add(c.ID, "", &c.Instance)
+	}
+	for _, h := range plan.Former {
+		add(h.ID+" (former)", h.Machine, &h.Instance)
+	}
+	p.section("cause", []string{"HOST", "MACHINE", "STATE", "CAUSE"}, rows)
+	rows = nil
+	for _, u := range plan.Units {
+		if u.Cause != "" {
+			rows = append(rows, []string{u.Name, string(u.State), u.Cause})
+		}
+	}
+	p.section("cause", []string{"UNIT", "STATE", "CAUSE"}, rows)
+}
+
 // risks says what each failure would cost. In a table that is cut, the loss of all units comes first.
 func (p *Printer) risks(plan *provider.Plan) {
 	var rows []row
