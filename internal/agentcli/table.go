@@ -8,6 +8,7 @@ import (
 	"strings"
 	"text/tabwriter"
 
+	"github.com/berth-project/berth/internal/command"
 	"github.com/berth-project/berth/inventory"
 )
 
@@ -41,7 +42,7 @@ func rowPosition(field inventory.Field) int {
 }
 
 func writeField(table io.Writer, m *inventory.Machine, key string, value reflect.Value) {
-	row := func(label string, value any) { fmt.Fprintf(table, "%s\t%v\n", label, value) }
+	row := func(label string, value any) { fmt.Fprintf(table, "%s\t%s\n", label, command.Plain(fmt.Sprint(value))) }
 	switch {
 	case key == "mem-usable-kib":
 		row("mem-usable", inventory.Size(value.Uint()/1024))

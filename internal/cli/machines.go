@@ -48,6 +48,9 @@ func (a *app) listMachinesCommand(name, short string) *cobra.Command {
 			return err
 		}
 		a.notify(list.Notices...)
+		if len(list.Machines) == 0 && len(wanted) == 0 && !query.FreeOnly && a.format == formatTable {
+			a.notify("add machines with berth machines add, berth enlist, berth sources add or berth import")
+		}
 		return a.print(list, func(printer *view.Printer) { printer.Machines(list.Machines) })
 	})
 	return cmd

@@ -72,6 +72,24 @@ func TestACutProposalShowsEveryKindOfDestruction(t *testing.T) {
 	}
 }
 
+func TestANarrowTerminalLosesOnlyOptionalColumns(t *testing.T) {
+	text := fitted(command.Screen{Terminal: true, Rows: 23, Columns: 50}, false, func(p *Printer) { p.Machines(manyMachines(1)) })
+	if want := "MACHINE  ZONE  ARCH   CORES  MEM   STATE\nnode0    az1   amd64  48     256G  free\n\nCut short"; !strings.HasPrefix(text, want) {
+		t.Errorf("got\n%s\nwant\n%s", text, want)
+	}
+}
+
+func TestALongTableLinesUp(t *testing.T) {
+	machines := manyMachines(1000)
+	machines[900].Zone = "a-löng\xff\f-zone"
+	lines := strings.Split(strings.TrimSpace(printed(func(p *Printer) { p.Machines(machines) })), "\n")
+	for _, line := range lines[1:] {
+		if len(lines) != 1001 || len([]rune(line)) != len(lines[0])-len("STATE")+len("free") {
+			t.Fatalf("of %d lines, these differ:\n%s\n%s", len(lines), lines[0], line)
+		}
+	}
+}
+
 func TestSummarise(t *testing.T) {
 	for actions, want := range map[string]string{
 		"add-host change-model add-unit add-unit":       "Added 1 host and 2 units, and changed the model's settings.",

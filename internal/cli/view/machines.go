@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"encoding/json/jsontext"
 	"encoding/json/v2"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
-	"github.com/berth-project/berth/document"
+	"go.yaml.in/yaml/v3"
+
 	"github.com/berth-project/berth/internal/command"
 	"github.com/berth-project/berth/inventory"
 	"github.com/berth-project/berth/provider"
@@ -20,7 +22,7 @@ func (p *Printer) Machines(machines []inventory.Machine) {
 		p.Line("No machines.")
 		return
 	}
-	p.footer = "Cut short: " + FullFlag + " shows everything, and berth machines list SELECTOR shows a part."
+	p.footer = "Cut short: " + FullFlag + " shows everything, and machines list SELECTOR shows a part."
 	headings := []string{"MACHINE", "ZONE", "RACK", "DOMAINS", "RUNS-ON", "ARCH", "CORES", "MEM", "ROOT-DISK", "DISKS", "TAGS", "FEATURES", "SOURCE", "POOL", "STATE"}
 	pooled := slices.ContainsFunc(machines, func(m inventory.Machine) bool { return m.Pool != "" && m.Pool != inventory.DefaultPool })
 	rows := make([]row, len(machines))
@@ -131,7 +133,7 @@ func (p *Printer) MachineDetails(machines []inventory.Machine, models []*provide
 		if i > 0 {
 			p.Line("")
 		}
-		name, fields, err := describeFields(m)
+		name, fields, err := p.describeFields(m)
 		if err != nil {
 			p.Line("%s: %v", m.Name, err)
 		}
@@ -141,7 +143,7 @@ func (p *Printer) MachineDetails(machines []inventory.Machine, models []*provide
 			p.Line("host: %s", host)
 		}
 		if carried := units[m.Name]; len(carried) > 0 {
-			p.Line("units:\n  - %s", strings.Join(carried, "\n  - "))
+			p.Line("units: %s", strings.Join(carried, ", "))
 		}
 		if fields != "" {
 			p.Line("%s", fields)
@@ -156,18 +158,49 @@ func (p *Printer) MachineDetails(machines []inventory.Machine, models []*provide
 	}
 }
 
-// describeFields writes a machine as YAML whose sizes have units, and gives the line of its name apart.
-func describeFields(m inventory.Machine) (name, others string, err error) {
+// describeFields writes a machine as compact YAML whose sizes have units, and gives the line of its name apart.
+func (l *lists) describeFields(m inventory.Machine) (name, others string, err error) {
 	// These are said in words.
 	m.Uses, m.Taken, m.Overridden, m.Freed = nil, "", nil, nil
+	m.EditHardware(func(h *inventory.Hardware) {
+		const named = 8
+		if flags := strings.Fields(string(h.CPUFlags)); l.limit(len(flags), 2*named) < len(flags) {
+			h.CPUFlags = inventory.CPUFlags(fmt.Sprintf("%s and %d more", strings.Join(flags[:named], " "), len(flags)-named))
+		}
+	})
 	withUnits := json.MarshalToFunc(func(out *jsontext.Encoder, size inventory.Size) error {
 		return out.WriteToken(jsontext.String(size.String()))
 	})
 	data, err := json.Marshal(&m, json.WithMarshalers(withUnits), json.Deterministic(true), jsontext.AllowInvalidUTF8(true))
+	var root yaml.Node
+	if err == nil {
+		// YAML refuses some control characters that JSON leaves as they are.
+		err = yaml.Unmarshal([]byte(command.Plain(string(data))), &root)
+	}
 	var text strings.Builder
 	if err == nil {
-		err = document.WriteYAML(&text, jsontext.Value(data))
+		compact(&root)
+		encoder := yaml.NewEncoder(&text)
+		encoder.SetIndent(2)
+		err = errors.Join(encoder.Encode(&root), encoder.Close())
 	}
 	name, others, _ = strings.Cut(strings.TrimSuffix(text.String(), "\n"), "\n")
+	usable := ApproximateSize(inventory.Size(m.MemUsableKiB / 1024))
+	others = strings.Replace(others, fmt.Sprint("mem-usable-kib: ", m.MemUsableKiB), "mem-usable: "+usable, 1)
 	return name, others, err
+}
+
+// compact gives one line to a list of words, and to each item of any other list.
+func compact(node *yaml.Node) {
+	node.Style = 0
+	for _, child := range node.Content {
+		compact(child)
+		switch {
+		case node.Kind != yaml.SequenceNode:
+		case child.Kind == yaml.ScalarNode:
+			node.Style = yaml.FlowStyle
+		default:
+			child.Style = yaml.FlowStyle
+		}
+	}
 }

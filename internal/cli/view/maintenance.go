@@ -18,6 +18,11 @@ const maxBounds = 8
 func (p *Printer) Impact(impact *provider.Impact) {
 	headline, style := p.impactHeadline(impact)
 	p.styled(style, "%s", headline)
+	if len(impact.Breaks) > 0 && len(impact.Machines) > 1 {
+		p.Line("Way out: berth waves divides them into groups that may be down together.")
+	} else if len(impact.Breaks) > 0 {
+		p.Line("Way out: berth drain moves its hosts off first, or --interrupt accepts the loss.")
+	}
 	p.effects("BREAKS", impact.Breaks)
 	p.effects("INTERRUPTED", impact.Accepted)
 	if len(impact.Within) > 0 {
@@ -152,7 +157,8 @@ func (p *Printer) scheduleDetails(schedule *provider.Schedule) {
 	} else {
 		p.effects("INTERRUPTED", schedule.Interruptions)
 	}
-	p.paragraph(p.boundNotes(schedule))
+	const rowsForEach = 8 // of the screen, most of which is for the waves
+	p.paragraph(p.boundNotes(schedule, min(maxBounds, p.screen.Rows/rowsForEach)))
 	p.paragraph(p.scopeNotes(&schedule.Scope, Ago))
 }
 
@@ -169,9 +175,9 @@ func ScheduleHeadline(s *provider.Schedule) string {
 }
 
 // BoundNotes says which applications keep the count of waves up, and what would lower it.
-func BoundNotes(s *provider.Schedule) []string { return new(lists).boundNotes(s) }
+func BoundNotes(s *provider.Schedule) []string { return new(lists).boundNotes(s, maxBounds) }
 
-func (l *lists) boundNotes(s *provider.Schedule) (lines []string) {
+func (l *lists) boundNotes(s *provider.Schedule, most int) (lines []string) {
 	if len(s.Bounds) == 0 {
 		return nil
 	}
@@ -180,7 +186,7 @@ func (l *lists) boundNotes(s *provider.Schedule) (lines []string) {
 		lines = []string{fmt.Sprintf("These need %d waves between them, since they share machines:", s.AtLeast)}
 	}
 	costs := map[provider.Loss]string{provider.LossAll: ", at the cost of all its units", provider.LossMajority: ", at the cost of its majority"}
-	shown := l.limit(len(s.Bounds), maxBounds)
+	shown := l.limit(len(s.Bounds), most)
 	for _, b := range s.Bounds[:shown] {
 		lines = append(lines, fmt.Sprintf("  %s of model %s needs %d, as it may lose %s. max-unavailable: %s would lift that%s.",
 			b.Application, b.Model, b.Waves, Allowance(b.Allowance), b.Suggested, costs[b.Loses]))

@@ -12,7 +12,7 @@ import (
 
 // Status shows a stored model: first its verdict, then its hosts and its risks.
 func (p *Printer) Status(plan *provider.Plan) {
-	p.footer = "Cut short: " + FullFlag + " shows everything, and berth status APP, UNIT or MACHINE shows a part."
+	p.footer = "Cut short: " + FullFlag + " shows everything, and status APP or MACHINE shows a part."
 	p.verdict(p.describeVerdict(plan, Ago))
 	p.model(plan, true)
 	p.causes(plan)
@@ -90,7 +90,9 @@ func (p *Printer) risks(plan *provider.Plan) {
 	}
 	p.show(table{"\n", []string{"IF THIS FAILS", "APPLICATION", "LOSES"}, []part{{rows: rows, noun: "risk", least: 1}}})
 	if len(single) > 0 {
-		p.Line("\nWith one unit each, these lose all if its host or zone fails: %s.", p.some(single, 3))
+		// The verdict has named them too.
+		line := "With one unit each, these lose all if its host or zone fails: " + p.and(single) + "."
+		p.show(table{title: "\n", parts: []part{{rows: plainRows([][]string{{line}}), minor: true}}})
 	}
 }
 

@@ -141,17 +141,32 @@ func (p *Printer) StepFailures(failed []provider.Step, limit int) {
 	}
 }
 
-// Steps lists steps one by one.
+// Steps counts steps by how far they have come, and then lists them.
 func (p *Printer) Steps(steps []provider.Step) {
-	list(p, "operations", steps, []string{"STEP OF", "OPERATION", "TYPE", "FILE", "MACHINE", "STATUS", "ATTEMPTS", "FAILURE"}, func(step provider.Step) []string {
-		attempts := ""
+	if len(steps) == 0 {
+		p.Line("No operations.")
+		return
+	}
+	var counts []string
+	for _, alike := range groupBy(steps, func(step provider.Step) provider.StepStatus { return step.Status }) {
+		counts = append(counts, fmt.Sprintf("%d %s", len(alike), alike[0].Status))
+	}
+	p.styled(command.Strong, "%s: %s.", Count(len(steps), "step"), strings.Join(counts, ", "))
+	rows := make([]row, len(steps))
+	for i := range steps {
+		step, attempts := &steps[i], ""
 		if step.Attempts > 1 {
 			attempts = strconv.Itoa(step.Attempts)
 		}
-		return []string{
-			runbook.InstanceName(step.Of), runbook.OperationName(&step), step.Type, step.File, placeName(&step), string(step.Status), attempts, step.Failure,
+		rows[i].cells = []string{
+			runbook.InstanceName(step.Of), runbook.OperationName(step), step.Type, step.File, placeName(step), string(step.Status), attempts, step.Failure,
 		}
-	})
+		if step.Status == provider.StepFailed {
+			rows[i].style = command.Bad
+		}
+	}
+	headings := []string{"STEP OF", "OPERATION", "TYPE", "FILE", "MACHINE", "STATUS", "ATTEMPTS", "FAILURE"}
+	p.listing(table{"\n", headings, []part{{rows: rows, noun: "step", least: leastRows}}})
 }
 
 // Applied is Done, for an apply that may have run steps.

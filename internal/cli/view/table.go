@@ -5,9 +5,12 @@ import (
 	"slices"
 	"strings"
 	"text/tabwriter"
+	"unicode/utf8"
 
 	"github.com/berth-project/berth/internal/command"
 )
+
+const columnGap = 2
 
 // leastRows is how many rows that matter a table shows, however full the screen is.
 const leastRows = 3
@@ -66,6 +69,9 @@ type table struct {
 	parts    []part
 }
 
+// optionalColumns are those to leave out, in this order, if that keeps a table from being wider than the terminal.
+var optionalColumns = []string{"SOURCE", "FEATURES", "DOMAINS", "TAGS", "PROFILES", "ROOT-DISK", "DISKS", "ARCH", "ON"}
+
 // render shows about limit rows of each part, and reports whether that leaves any out. With no row to show it is empty.
 func (t *table) render(screen command.Screen, limit int) (text string, cut bool) {
 	var rows []row
@@ -88,54 +94,103 @@ func (t *table) render(screen command.Screen, limit int) (text string, cut bool)
 	if len(rows) == first {
 		return "", len(rest) > 0
 	}
-	aligned := align(rows, usedColumns(rows[first:]))
+	columns, widest := usedColumns(rows, first)
+	cut = len(rest) > 0
+	if len(columns) == 0 {
+		return "", cut
+	}
+	if limit != noLimit && screen.Columns > 0 {
+		narrowed := t.narrow(columns, widest, screen.Columns)
+		columns, cut = narrowed, cut || len(narrowed) < len(columns)
+	}
 	var out strings.Builder
-	out.Grow(len(aligned))
 	out.WriteString(command.Plain(t.title))
-	i := 0
-	for line := range strings.Lines(aligned) {
-		out.WriteString(screen.Paint(rows[i].style, strings.TrimRight(line, " \n")))
+	align(rows, columns, widest, func(i int, line string) {
+		out.WriteString(screen.Paint(rows[i].style, line))
 		out.WriteByte('\n')
 		if more, found := rest[i]; found {
 			out.WriteString(screen.Paint(command.Faint, more) + "\n")
 		}
-		i++
-	}
-	return out.String(), len(rest) > 0
+	})
+	return out.String(), cut
 }
 
-func usedColumns(rows []row) (columns []int) {
-	for column := range rows[0].cells {
-		if slices.ContainsFunc(rows, func(r row) bool { return r.cells[column] != "" }) {
+// usedColumns lists the columns that have anything from the row first on, and gives each column's longest cell.
+func usedColumns(rows []row, first int) (columns []int, widest []string) {
+	widest = make([]string, len(rows[0].cells))
+	widths, used := make([]int, len(widest)), make([]bool, len(widest))
+	for i, r := range rows {
+		for column, cell := range r.cells {
+			used[column] = used[column] || i >= first && cell != ""
+			if width := utf8.RuneCountInString(cell); width > widths[column] {
+				widths[column], widest[column] = width, cell
+			}
+		}
+	}
+	for column := range used {
+		if used[column] {
 			columns = append(columns, column)
 		}
+	}
+	return columns, widest
+}
+
+// narrow leaves out optional columns until the others fit a width. If they never do, it keeps them all.
+func (t *table) narrow(columns []int, widest []string, width int) []int {
+	fits := func(columns []int) bool {
+		total := -columnGap
+		for _, column := range columns {
+			total += utf8.RuneCountInString(widest[column]) + columnGap
+		}
+		return total <= width
+	}
+	kept := slices.Clone(columns)
+	for _, heading := range optionalColumns {
+		if at := slices.Index(t.headings, heading); !fits(kept) {
+			kept = slices.DeleteFunc(kept, func(column int) bool { return column == at })
+		}
+	}
+	if fits(kept) {
+		return kept
 	}
 	return columns
 }
 
-// align gives one line for each row.
-func align(rows []row, columns []int) string {
+// align calls write with each row's line. tabwriter keeps all its input, so the rows
+// go through it in batches, each led by the widest cells to make them line up.
+func align(rows []row, columns []int, widest []string, write func(i int, line string)) {
+	const batchRows = 256
 	var out bytes.Buffer
-	w := tabwriter.NewWriter(&out, 0, 0, 2, ' ', 0)
-	var line []byte
-	for _, r := range rows {
-		line = line[:0]
-		for i, column := range columns {
-			if i > 0 {
-				line = append(line, '\t')
-			}
-			line = append(line, strings.Map(unbroken, command.Plain(r.cells[column]))...)
+	w := tabwriter.NewWriter(&out, 0, 0, columnGap, ' ', 0)
+	var text []byte
+	add := func(cells []string) {
+		for _, column := range columns {
+			text = append(append(text, strings.Map(unbroken, cells[column])...), '\t')
 		}
-		line = append(line, '\n')
-		_, _ = w.Write(line)
+		text[len(text)-1] = '\n'
 	}
-	_ = w.Flush()
-	return out.String()
+	next := 0
+	for batch := range slices.Chunk(rows, batchRows) {
+		text = text[:0]
+		add(widest)
+		for _, r := range batch {
+			add(r.cells)
+		}
+		out.Reset()
+		_, _ = w.Write(text)
+		_ = w.Flush()
+		_, lines, _ := strings.Cut(out.String(), "\n")
+		for line := range strings.Lines(lines) {
+			write(next, strings.TrimRight(line, " \n"))
+			next++
+		}
+	}
 }
 
-// unbroken keeps a cell's text from starting another cell or row.
+// unbroken keeps a cell's text from starting another cell or row, or using tabwriter's escape byte, which is no UTF-8.
 func unbroken(r rune) rune {
-	if r == '\t' || r == '\n' {
+	switch r {
+	case '\t', '\n', '\v', '\f':
 		return ' '
 	}
 	return r
