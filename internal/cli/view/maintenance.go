@@ -18,9 +18,12 @@ const maxBounds = 8
 func (p *Printer) Impact(impact *provider.Impact) {
 	headline, style := p.impactHeadline(impact)
 	p.styled(style, "%s", headline)
-	if len(impact.Breaks) > 0 && len(impact.Machines) > 1 {
+	switch {
+	case slices.ContainsFunc(impact.Breaks, func(e provider.Effect) bool { return len(e.Lost) > 0 }):
+		p.Line("Way out: first mend or replace what is lost, as berth status says.")
+	case len(impact.Breaks) > 0 && len(impact.Machines) > 1:
 		p.Line("Way out: berth waves divides them into groups that may be down together.")
-	} else if len(impact.Breaks) > 0 {
+	case len(impact.Breaks) > 0:
 		p.Line("Way out: berth drain moves its hosts off first, or --interrupt accepts the loss.")
 	}
 	p.effects("BREAKS", impact.Breaks)
