@@ -18,7 +18,10 @@ const metaKey = "_meta"
 
 // IsYAML reports whether a document is an inventory, or the output of ansible-inventory --list.
 func IsYAML(root *document.Node) bool {
-	isGroup := func(f document.Field) bool { return f.Value.Get("hosts") != nil || f.Value.Get("children") != nil }
+	isOtherKey := func(f document.Field) bool { return f.Key != "hosts" && f.Key != "children" && f.Key != "vars" }
+	isGroup := func(f document.Field) bool {
+		return (f.Value.Get("hosts") != nil || f.Value.Get("children") != nil) && !slices.ContainsFunc(f.Value.Fields, isOtherKey)
+	}
 	return root.Get("applications") == nil && root.Get("services") == nil && root.Get("machines") == nil && slices.ContainsFunc(root.Fields, isGroup)
 }
 
