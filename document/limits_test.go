@@ -1,8 +1,11 @@
 package document
 
 import (
+	"errors"
+	"runtime"
 	"strings"
 	"testing"
+	"testing/iotest"
 )
 
 func TestNestedListsCountAsValues(t *testing.T) {
@@ -16,5 +19,32 @@ func TestAHugeNumberStaysText(t *testing.T) {
 	digits := "0x" + strings.Repeat("f", 2000)
 	if got, _ := parsed("!!int " + digits); got != `"`+digits+`"` {
 		t.Errorf("it is read as %.40s", got)
+	}
+}
+
+type endless struct{}
+
+func (endless) Read(p []byte) (int, error) { return len(p), nil }
+
+func TestRefusingAnEndlessStreamTakesOnlyItsLimit(t *testing.T) {
+	const limit = 32 << 20
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	_, err := ReadAll(endless{}, limit)
+	runtime.ReadMemStats(&after)
+	if allocated := after.TotalAlloc - before.TotalAlloc; !errors.Is(err, tooLarge(limit)) || allocated > limit*5/4 {
+		t.Errorf("got %v after allocating %d MiB", err, allocated>>20)
+	}
+}
+
+func TestReadSizedWithAWrongSize(t *testing.T) {
+	text := strings.Repeat("0123456789", 500)
+	for _, size := range []int64{0, 100, 5000, 1 << 40} {
+		if got, err := ReadSized(iotest.DataErrReader(strings.NewReader(text)), size, 5000); string(got) != text || err != nil {
+			t.Errorf("size %d: got %d bytes, %v", size, len(got), err)
+		}
+		if _, err := ReadSized(iotest.DataErrReader(strings.NewReader(text)), size, 4999); !errors.Is(err, tooLarge(4999)) {
+			t.Errorf("size %d, one byte over the limit: got %v", size, err)
+		}
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"runtime"
 	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
@@ -28,12 +29,17 @@ type resolved struct {
 // valueOverhead is roughly what punctuation and indentation add to a value.
 const valueOverhead = 8
 
+// collectEvery is how many of the parser's nodes are dropped between two garbage collections. At its usual pace the
+// collector would let the heap hold both whole trees, which is over 1 GB for a file with MaxValues values.
+const collectEvery = 1 << 19
+
 // resolver turns the parser's nodes into ours. It visits each once, so that
 // measuring an alias bomb takes no longer than reading it.
 type resolver struct {
 	file      string
 	anchors   map[*yaml.Node]resolved // the finished ones
 	expansion int
+	visited   int
 	mistakes  *Mistakes
 }
 
@@ -80,6 +86,10 @@ func (r *resolver) resolve(y *yaml.Node, depth int) (resolved, error) {
 	if y.Kind == yaml.AliasNode {
 		return r.alias(y, depth)
 	}
+	r.visited++
+	if r.visited%collectEvery == 0 {
+		runtime.GC()
+	}
 	n := &Node{At: Position{r.file, y.Line}, Anchored: y.Anchor != ""}
 	result := resolved{node: n, size: valueOverhead + len(y.Value)}
 	if y.Kind == yaml.ScalarNode {
@@ -100,6 +110,9 @@ func (r *resolver) resolve(y *yaml.Node, depth int) (resolved, error) {
 		result.size += child.size
 		result.levels = max(result.levels, child.levels+1)
 		n.Anchored = n.Anchored || child.node.Anchored && content.Kind != yaml.AliasNode
+		if y.Kind == yaml.SequenceNode || i%2 == 1 { // fields still needs the keys
+			y.Content[i] = nil
+		}
 	}
 	switch y.Kind {
 	case yaml.SequenceNode:

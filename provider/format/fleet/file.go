@@ -83,13 +83,15 @@ func (f *file) read(source io.Reader, size int64) error {
 	if maas.IsMachines(head) {
 		return f.readMAAS(r)
 	}
-	var text bytes.Buffer
-	text.Grow(int(min(size, MaxExactBytes)) + 2*bytes.MinRead)
-	if _, err := text.ReadFrom(io.LimitReader(r, MaxExactBytes+1)); err != nil {
-		return err
+	limit := int64(MaxBytes)
+	if bytes.HasPrefix(bytes.TrimSpace(head), []byte("{")) {
+		limit = MaxExactBytes
 	}
-	f.readText(text.Bytes())
-	return nil
+	text, err := document.ReadSized(r, size, limit)
+	if err == nil {
+		f.readText(text)
+	}
+	return err
 }
 
 func (f *file) readMAAS(r io.Reader) error {
@@ -110,10 +112,6 @@ func (f *file) readMAAS(r io.Reader) error {
 }
 
 func (f *file) readText(text []byte) {
-	if len(text) > MaxExactBytes {
-		f.addMistake("the file is over the limit of %d MiB", MaxExactBytes>>20)
-		return
-	}
 	machines, locate, err := fleetfile.DecodeExact(f.name, text)
 	switch {
 	case err == nil:
