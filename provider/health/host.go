@@ -52,7 +52,7 @@ func OfHost(model *provider.Model, h *provider.Host, m *inventory.Machine) Findi
 	switch {
 	case Running(h) && inCustody(h) && m.Custody == inventory.CustodyReleased:
 		return Finding{Down: "released in source " + m.Source}
-	case !inCustody(h) && m.Controlled() && m.Allocation == nil:
+	case (!inCustody(h) || awaitsTool(h, m)) && m.Controlled() && m.Allocation == nil:
 		return Finding{Withheld: m.ForDeployment(model.Settings.Ephemeral).Unavailable}
 	}
 	return Finding{}
@@ -63,6 +63,11 @@ func Running(h *provider.Host) bool { return h.State == provider.Ready || h.Stat
 
 // inCustody reports whether the source may have the host's machine allocated on the model's behalf.
 func inCustody(h *provider.Host) bool { return h.Owned || h.State.WithTool() }
+
+// awaitsTool reports whether a host's machine is left to a deploy tool that has not been seen to take it.
+func awaitsTool(h *provider.Host, m *inventory.Machine) bool {
+	return h.State == provider.HandedOver && !h.Owned && m.Custody == ""
+}
 
 // notTheModels are the custodies under which the model cannot count on a machine that someone has.
 var notTheModels = []inventory.Custody{inventory.CustodyTaken, inventory.CustodyPreempted, inventory.CustodyUnseen, inventory.CustodyUnproven}
