@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/berth-project/berth/inventory"
 	"github.com/berth-project/berth/provider"
 )
 
@@ -33,6 +34,21 @@ func collectHolders(query func(visit func(row []string) error) error) (map[strin
 		return nil, fmt.Errorf("cannot read the reservations: %w", err)
 	}
 	return holders, nil
+}
+
+// ReservedDomains gives the domains that some machines were in when they were reserved. It leaves out those that had none.
+func (tx *Tx) ReservedDomains(machines []string) (map[string]inventory.Domains, error) {
+	reserved := map[string]inventory.Domains{}
+	err := tx.eachNamed(`SELECT machine, domains FROM reservations WHERE domains <> '' AND machine IN `, machines, func(row []string) error {
+		var domains inventory.Domains
+		err := decode([]byte(row[1]), &domains)
+		reserved[row[0]] = domains
+		return err
+	})
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the reservations: %w", err)
+	}
+	return reserved, nil
 }
 
 // reserve makes a model's reservations follow a change to it. gains says how many more of its hosts have each machine.
@@ -64,7 +80,11 @@ func (tx *Tx) claim(m *provider.Model, machines []string) error {
 	if err != nil {
 		return err
 	}
-	values := make([]string, 0, 2*len(machines))
+	domains, err := encodeDomains(m, machines)
+	if err != nil {
+		return err
+	}
+	values := make([]string, 0, 3*len(machines))
 	for _, machine := range machines {
 		switch holder, held := holders[machine]; {
 		case holder == m.Name:
@@ -72,10 +92,25 @@ func (tx *Tx) claim(m *provider.Model, machines []string) error {
 		case held:
 			return fmt.Errorf("cannot reserve machine %q: %w (%s)", machine, provider.ErrHeld, holder)
 		}
-		values = append(values, machine, m.Name)
+		values = append(values, machine, m.Name, domains[machine])
 	}
-	_, err = tx.insert("reservations", []string{"machine", "model"}, values, "")
+	_, err = tx.insert("reservations", []string{"machine", "model", "domains"}, values, "")
 	return err
+}
+
+// encodeDomains gives the domains of a model's hosts on some machines, which are sorted. It leaves out those that have none.
+func encodeDomains(m *provider.Model, machines []string) (encoded map[string]string, err error) {
+	encoded = map[string]string{}
+	for i := 0; err == nil && i < len(m.Hosts); i++ {
+		h := &m.Hosts[i]
+		if len(h.Domains) == 0 {
+			continue
+		}
+		if _, wanted := slices.BinarySearch(machines, h.Machine); wanted {
+			encoded[h.Machine], err = encode(h.Domains)
+		}
+	}
+	return encoded, err
 }
 
 // freeAll frees every machine of some models.

@@ -16,7 +16,7 @@ import (
 
 const (
 	// schemaVersion is the number of the last migration.
-	schemaVersion = 12
+	schemaVersion = 13
 	versionTable  = "berth_migrations"
 
 	selectVersion = `SELECT max(version_id) FROM ` + versionTable

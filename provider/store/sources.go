@@ -3,6 +3,7 @@ package store
 import (
 	"cmp"
 	"fmt"
+	"strconv"
 
 	"github.com/berth-project/berth/provider"
 )
@@ -36,6 +37,23 @@ func (tx *Tx) PutSource(source provider.Source) error {
 		return fmt.Errorf("cannot store source %q: %w", source.Name, err)
 	}
 	return nil
+}
+
+// ListingBegan says when the stored listing of a source began, in nanoseconds since 1970. It is 0 if that is not known.
+func (tx *Tx) ListingBegan(name string) (began int64, _ error) {
+	err := tx.each(`SELECT listing_began FROM sources WHERE name = ?`, []any{name}, func(row []string) (err error) {
+		began, err = strconv.ParseInt(row[0], 10, 64)
+		return err
+	})
+	if err != nil {
+		return 0, fmt.Errorf("cannot read source %q: %w", name, err)
+	}
+	return began, nil
+}
+
+// SetListingBegan goes with the PutSource of a new listing, which is what the log of changes shows.
+func (tx *Tx) SetListingBegan(name string, began int64) error {
+	return tx.execUnlogged(`UPDATE sources SET listing_began = ? WHERE name = ?`, began, name)
 }
 
 // DeleteSource removes a source, and ignores an unknown name.

@@ -3,6 +3,7 @@ package models
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/berth-project/berth/inventory"
 	"github.com/berth-project/berth/provider"
@@ -80,4 +81,32 @@ func updateUnmet(fleet *placement.Fleet, plan *provider.Plan) {
 	if slices.ContainsFunc(plan.Applications, hasPolicy) {
 		plan.Unmet = placement.Audit(fleet, &plan.Model).Unmet
 	}
+}
+
+// MovedAgainstPolicy says what is wrong with each host whose machine has left a domain that it was reserved in,
+// if a hard policy on that kind of domain is now unmet for one of the host's applications. reserved is by machine.
+func MovedAgainstPolicy(fleet *placement.Fleet, model *provider.Model, reserved map[string]inventory.Domains) map[string]string {
+	if len(reserved) == 0 {
+		return nil
+	}
+	audit := placement.Audit(fleet, model)
+	hosts := make(map[string]*provider.Host, len(audit.Hosts))
+	for i := range audit.Hosts {
+		hosts[audit.Hosts[i].ID] = &audit.Hosts[i]
+	}
+	reasons := map[string]string{}
+	for _, policy := range audit.Unmet {
+		kind := policy.Domains[0].Kind
+		for i := range audit.Units {
+			u := &audit.Units[i]
+			if app := u.Application(); app != policy.Application && (policy.ApartFrom == nil || app != policy.ApartFrom.Application) {
+				continue
+			}
+			h := hosts[u.Host]
+			if was := reserved[h.Machine][kind]; was != "" && !strings.EqualFold(was, h.Domains[kind]) {
+				reasons[h.ID] = fmt.Sprintf("it is no longer in %s %s, and %s of %s is unmet", kind, was, policy.Annotation(), policy.Application)
+			}
+		}
+	}
+	return reasons
 }

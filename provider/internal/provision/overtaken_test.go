@@ -1,7 +1,9 @@
 package provision_test
 
 import (
+	"net/http"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -79,4 +81,50 @@ func TestAReleasedMachineLosesItsAgent(t *testing.T) {
 	_, err = s.e.Apply(t.Context(), provider.ApplyRequest{Request: again}, agreeing)
 	storetest.Check(t, err)
 	s.has("node0", "node1", "node2")
+}
+
+// whileListing runs other calls once, after MAAS has made its answer to a listing and before berth has it.
+func (s *site) whileListing(overtake func()) {
+	var overtaken atomic.Bool
+	s.Set(maastest.Options{After: func(c maastest.Call) {
+		if c.Op == "list" && !overtaken.Swap(true) {
+			overtake()
+		}
+	}})
+}
+
+func TestAnOlderListingDoesNotReplaceANewerOne(t *testing.T) {
+	s := newSite(t, 3, "berth")
+	s.whileListing(func() {
+		s.Remove("id-node0")
+		s.Add(maastest.Ready("new", "az1", 8, 32<<10))
+		if _, err := s.e.RefreshSources(t.Context(), nil, provider.Operator{}); err != nil {
+			t.Error(err)
+		}
+	})
+	older, err := s.e.RefreshSources(t.Context(), nil, provider.Operator{})
+	storetest.Check(t, err)
+	storetest.Equal(t, older.Changes, nil)
+	list, err := s.e.Machines(t.Context(), provider.MachineQuery{})
+	storetest.Check(t, err)
+	var names []string
+	for _, m := range list.Machines {
+		names = append(names, m.Name)
+	}
+	storetest.Equal(t, names, []string{"new", "node1", "node2"})
+}
+
+func TestAnOlderFailureDoesNotReplaceANewerListing(t *testing.T) {
+	s := newSite(t, 3, "berth")
+	s.Inject("list", maastest.Fault{Status: http.StatusGone})
+	s.whileListing(func() {
+		if _, err := s.e.RefreshSources(t.Context(), nil, provider.Operator{}); err != nil {
+			t.Error(err)
+		}
+	})
+	_, err := s.e.RefreshSources(t.Context(), nil, provider.Operator{})
+	storetest.Says(t, err, "cannot read source dc1")
+	sources, err := s.e.Sources(t.Context())
+	storetest.Check(t, err)
+	storetest.Equal(t, sources[0].Failure, "")
 }

@@ -26,14 +26,23 @@ func (r *run) replanUnfit(tx *state.Tx, model *provider.Model) error {
 		return err
 	}
 	troubles := models.Troubles(state.Snapshot{Fleet: fleet}, model)
-	for _, j := range r.jobs {
-		if !j.movable() {
-			continue
-		}
+	movable := slices.DeleteFunc(slices.Clone(r.jobs), func(j *job) bool { return !j.movable() })
+	var names []string
+	for _, j := range movable {
+		names = append(names, j.host.Machine)
+	}
+	reserved, err := tx.ReservedDomains(names)
+	if err != nil {
+		return err
+	}
+	moved := models.MovedAgainstPolicy(fleet, model, reserved)
+	for _, j := range movable {
 		m, _ := fleet.Machine(j.host.Machine)
-		// An operator who moves a manual machine to another zone knows what that does.
+		// An operator who moves a manual machine to another zone or rack knows what that does.
 		if m.Controlled() && inventory.ZoneKey(m.Zone) != inventory.ZoneKey(j.host.Zone) {
 			j.next, j.status.Detail = replan, fmt.Sprintf("it is now in zone %s, not %s", m.Zone, j.host.Zone)
+		} else if m.Controlled() && moved[j.host.ID] != "" {
+			j.next, j.status.Detail = replan, moved[j.host.ID]
 		} else if miss, troubled := troubles[j.host.ID]; troubled {
 			j.next, j.status.Detail = replan, "it now "+miss.String()
 		} else if member, _ := fleet.Machine(m.Member); j.next == acquire && member.Unavailable != "" {

@@ -1,6 +1,7 @@
 package sources
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -40,10 +41,14 @@ func (r *Registry) Refresh(ctx context.Context, names []string, operator provide
 		if len(names) > 0 && !slices.ContainsFunc(names, func(name string) bool { return strings.EqualFold(name, config.Name) }) {
 			continue
 		}
+		a, err := r.beginAttempt(ctx, config.Name)
+		if err == nil {
+			err = r.refreshOne(access.Unlimited(ctx), config, a, operator, result)
+		}
 		// One source that is down must not leave the others unread.
-		if err := r.refreshOne(access.Unlimited(ctx), config, operator, result); err != nil {
+		if err != nil {
 			failures = append(failures, fmt.Errorf("cannot read source %s: %w", config.Name, err))
-			failures = append(failures, r.noteFailure(ctx, config.Name, err))
+			failures = append(failures, r.noteFailure(ctx, a, err))
 		}
 	}
 	if err := errors.Join(failures...); err != nil {
@@ -72,7 +77,27 @@ func conceal(tx *state.Tx, result *provider.Refresh) error {
 	return nil
 }
 
-func (r *Registry) refreshOne(ctx context.Context, config provider.Source, operator provider.Operator, result *provider.Refresh) error {
+// attempt is one reading of a source. Several may overlap, since a listing can take most of an hour and none waits for another.
+type attempt struct {
+	source string
+	began  time.Time
+	// previous is when the listing began that was stored at the time.
+	previous int64
+}
+
+func (r *Registry) beginAttempt(ctx context.Context, name string) (attempt, error) {
+	previous, err := state.Read(ctx, r.DB, func(tx *state.Tx) (int64, error) { return tx.ListingBegan(name) })
+	return attempt{source: name, began: time.Now(), previous: previous}, err
+}
+
+// overtaken reports whether a listing that began later has been stored meanwhile.
+// One that was there already never counts, so a clock that once ran ahead holds nothing up.
+func (a attempt) overtaken(tx *state.Tx) (bool, error) {
+	stored, err := tx.ListingBegan(a.source)
+	return stored != a.previous && stored > a.began.UnixNano(), err
+}
+
+func (r *Registry) refreshOne(ctx context.Context, config provider.Source, a attempt, operator provider.Operator, result *provider.Refresh) error {
 	driver, err := r.Open(ctx, config)
 	if err != nil {
 		return err
@@ -92,7 +117,6 @@ func (r *Registry) refreshOne(ctx context.Context, config provider.Source, opera
 		}
 		inspecting.SetInspections(stored)
 	}
-	began := time.Now()
 	reports, notices, err := list(ctx, driver, config.Name, operator)
 	if err != nil {
 		return err
@@ -115,8 +139,11 @@ func (r *Registry) refreshOne(ctx context.Context, config provider.Source, opera
 		if !known {
 			return nil, errors.New("it was removed meanwhile")
 		}
-		config.Refreshed, config.Machines, config.Failure = provider.Time(began.Unix()), len(reports), ""
-		if err := tx.PutSource(config); err != nil {
+		if overtaken, err := a.overtaken(tx); overtaken || err != nil {
+			return nil, err
+		}
+		config.Refreshed, config.Machines, config.Failure = provider.Time(a.began.Unix()), len(reports), ""
+		if err := cmp.Or(tx.PutSource(config), tx.SetListingBegan(config.Name, a.began.UnixNano())); err != nil {
 			return nil, err
 		}
 		isStored := func(name string) bool {
@@ -139,13 +166,18 @@ func (r *Registry) refreshOne(ctx context.Context, config provider.Source, opera
 }
 
 // noteFailure records a failure, even that of running out of time. Being cancelled says nothing about the source.
-func (r *Registry) noteFailure(ctx context.Context, name string, cause error) error {
+func (r *Registry) noteFailure(ctx context.Context, a attempt, cause error) error {
 	if errors.Is(ctx.Err(), context.Canceled) {
 		return nil
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), noteFailureTimeout)
 	defer cancel()
-	return r.DB.Update(ctx, func(tx *state.Tx) error { return recordFailure(tx, name, cause) })
+	return r.DB.Update(ctx, func(tx *state.Tx) error {
+		if overtaken, err := a.overtaken(tx); overtaken || err != nil {
+			return err
+		}
+		return recordFailure(tx, a.source, cause)
+	})
 }
 
 // recordFailure notes why a source could not be read, so that a status can say that its knowledge is not current.
