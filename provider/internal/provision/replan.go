@@ -107,7 +107,8 @@ func (r *run) placeAgain(ctx context.Context, snap state.Snapshot, jobs []*job) 
 		}
 	}
 	request := r.request.Request
-	plan, err := placement.Place(ctx, snap.Fleet, snap.Model, draft, placement.Options{Free: request.Free, SearchLimit: request.SearchLimit})
+	options := placement.Options{Free: request.Free, SearchLimit: request.SearchLimit, Profiles: snap.Profiles}
+	plan, err := placement.Place(ctx, snap.Fleet, snap.Model, draft, options)
 	if err != nil {
 		return nil, err
 	}
