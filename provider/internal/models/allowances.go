@@ -63,7 +63,7 @@ func current(snap state.Snapshot) *provider.Plan {
 // forAllowances is current, but locates and marks the hosts only if that can matter to an allowance. The caller must not change it.
 func forAllowances(snap state.Snapshot) *provider.Plan {
 	namesKind := func(a provider.Application) bool { return a.MaxUnavailable.Kind() != "" }
-	if slices.ContainsFunc(snap.Model.Applications, namesKind) || len(health.Predecessors(snap.Model)) > 0 {
+	if snap.SharedOSDs != nil || slices.ContainsFunc(snap.Model.Applications, namesKind) || len(health.Predecessors(snap.Model)) > 0 {
 		return current(snap)
 	}
 	return health.WithLostUnits(snap.Model, snap.Reports())
@@ -125,7 +125,7 @@ func releaseNotices(snap state.Snapshot, plan *provider.Plan) (notices []string)
 	if names := byLoss[provider.LossMajority]; len(names) > 0 {
 		notices = append(notices, "this release takes the majority of "+spelling.And(names))
 	}
-	if names := pastAllowance(before, displaced, named); len(names) > 0 {
+	if names := pastAllowance(withSharedOSDs(before.Model, snap.SharedOSDs), displaced, named); len(names) > 0 {
 		notices = append(notices, "this release goes past the allowance of "+spelling.And(names))
 	}
 	return notices
@@ -137,7 +137,7 @@ func moveNotices(snap state.Snapshot, plan *provider.Plan) []string {
 	if len(displaced) == 0 {
 		return nil
 	}
-	names := pastAllowance(forAllowances(snap), displaced, nil)
+	names := pastAllowance(withSharedOSDs(forAllowances(snap).Model, snap.SharedOSDs), displaced, nil)
 	if len(names) == 0 {
 		return nil
 	}

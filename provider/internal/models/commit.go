@@ -17,7 +17,7 @@ import (
 
 // Plan makes a plan, and records nothing.
 func Plan(ctx context.Context, db *state.DB, model string, propose Proposal) (*provider.Plan, error) {
-	snap, err := db.Snapshot(ctx, model)
+	snap, err := readSnapshot(ctx, db, model)
 	if err != nil {
 		return nil, err
 	}
@@ -26,6 +26,19 @@ func Plan(ctx context.Context, db *state.DB, model string, propose Proposal) (*p
 		return nil, err
 	}
 	return assessed(snap, plan), nil
+}
+
+func readSnapshot(ctx context.Context, db *state.DB, model string) (state.Snapshot, error) {
+	return state.Read(ctx, db, func(tx *state.Tx) (state.Snapshot, error) { return snapshotIn(tx, model) })
+}
+
+// snapshotIn reads all that a Proposal may need.
+func snapshotIn(tx *state.Tx, model string) (state.Snapshot, error) {
+	snap, err := tx.Snapshot(model)
+	if err == nil {
+		snap.SharedOSDs, err = sharedOSDs(tx, snap.Model)
+	}
+	return snap, err
 }
 
 // Change makes a plan and records it.
@@ -49,7 +62,7 @@ func ChangeUnassessed(ctx context.Context, db *state.DB, model string, propose P
 // longer holds at commit, it is made again under the lock, where nothing can
 // overtake it: so a reservation never fails while there is room for it.
 func change(ctx context.Context, db *state.DB, model string, propose Proposal) (state.Snapshot, *provider.Plan, error) {
-	snap, err := db.Snapshot(ctx, model)
+	snap, err := readSnapshot(ctx, db, model)
 	if err != nil {
 		return snap, nil, err
 	}
@@ -59,7 +72,7 @@ func change(ctx context.Context, db *state.DB, model string, propose Proposal) (
 	}
 	plan, err = state.Write(ctx, db, func(tx *state.Tx) (_ *provider.Plan, err error) {
 		if tx.Revisions() != snap.Revisions {
-			snap, err = tx.Snapshot(model)
+			snap, err = snapshotIn(tx, model)
 			if err == nil && StillHolds(snap, plan) != nil {
 				plan, err = propose.plan(snap)
 			}

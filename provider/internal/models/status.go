@@ -75,6 +75,16 @@ func unverifiedNotices(snap state.Snapshot) []string {
 
 func judge(tx *state.Tx, snap state.Snapshot, plan *provider.Plan) (err error) {
 	health.Judge(plan, snap.Reports())
+	// Without an allowance, an application is judged by its own majority.
+	if plan.HasAllowances() {
+		shared, err := sharedOSDs(tx, &plan.Model)
+		if err != nil {
+			return err
+		}
+		if shared != nil {
+			judgeWithSharedOSDs(plan, shared)
+		}
+	}
 	plan.Verdict.Evidence, err = evidence(tx, snap, &plan.Model)
 	return err
 }

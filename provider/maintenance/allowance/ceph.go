@@ -22,8 +22,9 @@ func cephMonitors(model *provider.Model) map[string]string {
 	monitors := map[string]string{}
 	for _, relation := range model.Relations {
 		for side := range relation {
-			osd, osdEndpoint, _ := strings.Cut(relation[side], ":")
-			other, otherEndpoint, _ := strings.Cut(relation[1-side], ":")
+			// An application may be named MODEL:NAME.
+			osd, osdEndpoint, _ := strings.CutLast(relation[side], ":")
+			other, otherEndpoint, _ := strings.CutLast(relation[1-side], ":")
 			// Only the endpoints show that another model's offer is a monitor.
 			isMonitor := charmOf[other] == "ceph-mon" || osdEndpoint == "mon" || otherEndpoint == "osd"
 			if charmOf[osd] == "ceph-osd" && isMonitor {
