@@ -163,8 +163,8 @@ func (pl *placer) anyMemberRule(h *hostInfo, predicates []predicate) predicate {
 		}
 		return nil
 	}, words...)
-	// The words do not say which predicates it stands for, so the number keeps the matcher from confusing two.
-	rule.number = uint64(len(pl.pending))
+	// The words do not say which predicates it stands for, so the query's number keeps the matcher from confusing two.
+	rule.number = uint64(len(pl.queries))
 	return rule
 }
 

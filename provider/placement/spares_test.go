@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"github.com/berth-project/berth/inventory"
@@ -37,6 +38,20 @@ func TestMissingSparesAreThoseThatAMoveLacks(t *testing.T) {
 	t.Log(seen)
 	if len(seen) < 6 {
 		t.Errorf("some kind of case is missing: %v", seen)
+	}
+}
+
+// Where LXD chooses the member, a tag that only one has rules out all. A host that asks for no tag still has a spare.
+func TestOneHostsConstraintsCostAnotherNoSpare(t *testing.T) {
+	members := roomyMembers(2)
+	members[0].Tags = []string{"fast"}
+	model := &mustPlace(t, members, request{Applications: apps{app("a", 1, "", best), app("b", 1, "tags=fast", best)}}).Model
+	for i := range members {
+		members[i].Capacity.Project = &inventory.Project{Name: "team", ChoosesMember: true}
+	}
+	missing := placement.MissingSpares(holding(members, model), model, nil)
+	if len(missing) != 1 || !slices.Equal(missing[0].Hosts, []string{"1"}) {
+		t.Errorf("got %+v, want only host 1", missing)
 	}
 }
 
