@@ -8,13 +8,16 @@ import (
 	"github.com/berth-project/berth/inventory"
 	"github.com/berth-project/berth/provider"
 	"github.com/berth-project/berth/provider/constraints"
+	"github.com/berth-project/berth/provider/layout/jujumodel"
 )
 
 // keyStoragePool is a Juju storage pool that only some machines can have.
 const keyStoragePool constraints.Key = "storage-pool"
 
-// fromMAAS reports whether a free machine is MAAS's. A source can have any name, but only MAAS says how it would install one.
-func fromMAAS(m *inventory.Machine) bool { return m.Source == "maas" || m.Install != nil }
+// fromMAAS reports whether the export has Juju take a machine from MAAS.
+func fromMAAS(m *inventory.Machine) bool {
+	return !isOfLXD(m) && jujumodel.IsSystemID(m.InstanceID, m.Address, m)
+}
 
 // addStorage adds what the storage of a host's units requires: a spare disk of its own for each volume.
 func (b *requirementsBuilder) addStorage(units []hostedUnit) {

@@ -15,13 +15,13 @@ import (
 
 func TestHardwareAndStorageChooseMachines(t *testing.T) {
 	withDisk := func(name string, cores int, kind inventory.DiskKind, tags ...string) inventory.Machine {
-		m := inventory.Machine{Name: name, Source: "maas", Cores: cores, Mem: inventory.GiB}
+		m := inventory.Machine{Name: name, Source: "dc1", InstanceID: name, Cores: cores, Mem: inventory.GiB}
 		m.SetSpareDisks([]inventory.Disk{{Size: inventory.TiB, Kind: kind, Tags: tags}})
 		return m
 	}
 	metal := []inventory.Machine{withDisk("spinning", 2, inventory.HDD), withDisk("flash", 4, inventory.SSD, "ssd")}
 	nvme := []inventory.Machine{withDisk("commissioned", 2, inventory.NVMe, "ssd"), withDisk("tagged", 4, inventory.NVMe, "ssd", "nvme")}
-	fromDC1 := []inventory.Machine{{Name: "ready", Source: "dc1", Install: &inventory.Install{Images: []string{"ubuntu@24.04"}}}}
+	manual := []inventory.Machine{{Name: "manual"}}
 	members := []inventory.Machine{{
 		Name: "member", Source: "lxd", Cores: 8, Capacity: &inventory.Capacity{Cores: 8, Mem: inventory.TiB, Disk: inventory.TiB},
 		Hardware: &inventory.Hardware{CPUFlags: "avx2", NUMANodes: 2},
@@ -42,7 +42,7 @@ func TestHardwareAndStorageChooseMachines(t *testing.T) {
 		{fleet: metal, storage: "slow:hdd,1", want: "not tagged so in MAAS"},
 		{fleet: metal, storage: "fast,1,500G", want: "chosen by size alone"},
 		{fleet: metal, storage: "ebs,1", want: "has only MAAS's storage pools, against storage-pool=ebs"},
-		{fleet: fromDC1, storage: "ebs,1", want: "has only MAAS's storage pools"},
+		{fleet: manual, storage: "ebs,1", want: "on manual"},
 		{fleet: metal, storage: "maas,1", container: provider.LXD, want: "only loop, rootfs and tmpfs"},
 		{fleet: metal, storage: "loop,1", container: provider.LXD, want: "on spinning"},
 		{fleet: metal, storage: "mine,1", container: provider.LXD, want: "on spinning"},

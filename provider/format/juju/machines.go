@@ -12,7 +12,7 @@ import (
 
 // SystemID is the id in MAAS of a host's machine, or "" if it is not one of MAAS's.
 func SystemID(h *provider.Host, m *inventory.Machine) string {
-	if h.Guest == nil && (m.Controlled() || systemIDPattern.MatchString(h.InstanceID) && (h.Address == "" || m.Source == Source)) {
+	if h.Guest == nil && jujumodel.IsSystemID(h.InstanceID, h.Address, m) {
 		return h.InstanceID
 	}
 	return ""

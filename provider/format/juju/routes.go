@@ -2,7 +2,6 @@ package juju
 
 import (
 	"cmp"
-	"regexp"
 	"strings"
 
 	"github.com/berth-project/berth/inventory"
@@ -17,8 +16,6 @@ type route struct {
 	// diskApplication, if set, is the application whose add-unit must acquire the machine, so that it gets MAAS's disks.
 	diskApplication string
 }
-
-var systemIDPattern = regexp.MustCompile(`^[a-z0-9]{6}$`)
 
 // routes are those of the script, which can also have Juju acquire a machine for a unit.
 func (e *exporter) routes() map[string]route {

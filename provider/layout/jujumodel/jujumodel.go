@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/berth-project/berth/document/spelling"
+	"github.com/berth-project/berth/inventory"
 	"github.com/berth-project/berth/provider"
 )
 
@@ -28,6 +29,14 @@ func SplitNumber(id string) (prefix string, number int) {
 	}
 	number, _ = strconv.Atoi(id[cut:])
 	return id[:cut], number
+}
+
+var systemIDRegexp = regexp.MustCompile(`^[a-z0-9]{6}$`)
+
+// IsSystemID reports whether Juju is to ask MAAS for a whole machine by an instance id, and not add it over SSH.
+// Only MAAS has an API that gives out whole machines. A file or Juju's status can list one of MAAS's too.
+func IsSystemID(instanceID, address string, m *inventory.Machine) bool {
+	return instanceID != "" && (m.Controlled() || (address == "" || m.Source == inventory.JujuSource) && systemIDRegexp.MatchString(instanceID))
 }
 
 // ByName indexes applications by name. The values point into apps.
