@@ -16,7 +16,7 @@ func (f *Fleet) Match(query provider.MachineQuery) ([]inventory.Machine, []strin
 	for _, t := range query.Constraints.Terms() {
 		predicates = append(predicates, predicatesOf(t)...)
 		if !t.Key.Chooses() && !t.Empty() {
-			notices = append(notices, ignoredNotice(t, "the query"))
+			notices = append(notices, ignoredNotice(t.Key, t.String(), "the query"))
 		}
 	}
 	among := f.inZones(f.zonesAmong(query.Constraints.Words(constraints.Zones)))

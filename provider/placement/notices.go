@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"sync"
 
 	"github.com/berth-project/berth/document/spelling"
 	"github.com/berth-project/berth/inventory"
@@ -13,9 +14,12 @@ import (
 	"github.com/berth-project/berth/provider/constraints"
 )
 
-func ignoredNotice(t constraints.Term, by string) string {
-	return fmt.Sprintf("%s (from %s) is not honoured: berth does not choose these machines by %s", t, by, t.Key)
+func ignoredNotice(key constraints.Key, term, by string) string {
+	return fmt.Sprintf("%s (from %s) is not honoured: berth does not choose these machines by %s", term, by, key)
 }
+
+// byTheModel is who asks for a model's own constraints.
+const byTheModel = "the model"
 
 // eachConstraint visits the constraints of a model, its applications and its hosts.
 func eachConstraint(model *provider.Model, visit func(t constraints.Term, by string)) {
@@ -26,7 +30,7 @@ func eachConstraint(model *provider.Model, visit func(t constraints.Term, by str
 			}
 		}
 	}
-	each(model.Settings.Constraints, "the model", "")
+	each(model.Settings.Constraints, byTheModel, "")
 	for i := range model.Applications {
 		each(model.Applications[i].Constraints, "application ", model.Applications[i].Name)
 	}
@@ -36,23 +40,47 @@ func eachConstraint(model *provider.Model, visit func(t constraints.Term, by str
 	}
 }
 
-// IgnoredConstraints returns one notice for each constraint of a model that berth does not choose machines by,
-// naming who asks for it. Keys in honoured are skipped.
-func IgnoredConstraints(model *provider.Model, honoured ...constraints.Key) []string {
-	var terms []constraints.Term
-	askers := map[string][]string{}
+// IgnoredConstraints returns one notice for each constraint of a model that berth does not act on, naming who asks
+// for it. It is for a model whose hosts are whole machines.
+func IgnoredConstraints(model *provider.Model) []string { return ignoredConstraints(model, false) }
+
+func ignoredConstraints(model *provider.Model, createsGuests bool) []string {
+	type ignored struct {
+		key        constraints.Key
+		term       string
+		leftToJuju bool
+	}
+	var order []ignored
+	askers := map[ignored][]string{}
+	onHosts := sync.OnceValue(func() map[constraints.Key]bool { return instanceKeysOnHosts(model) })
+	deploysItself := model.Settings.Deployer == provider.DeployerBerth
 	eachConstraint(model, func(t constraints.Term, by string) {
-		if t.Key.Chooses() || slices.Contains(honoured, t.Key) {
+		if t.Key.Chooses() {
 			return
 		}
-		if askers[t.String()] == nil {
-			terms = append(terms, t)
+		isInstanceKey := slices.Contains(instanceKeys, t.Key)
+		onlyOnContainers := isInstanceKey && !onHosts()[t.Key]
+		if isInstanceKey && createsGuests || onlyOnContainers && deploysItself {
+			return
 		}
-		askers[t.String()] = append(askers[t.String()], by)
+		// Every export gives Juju the image that a machine or an application asks for. Not all give it the model's.
+		entry := ignored{t.Key, t.String(), !deploysItself && (onlyOnContainers || t.Key == constraints.ImageID && by != byTheModel)}
+		if askers[entry] == nil {
+			order = append(order, entry)
+		}
+		askers[entry] = append(askers[entry], by)
 	})
 	var notices []string
-	for _, t := range terms {
-		notices = append(notices, ignoredNotice(t, someOf(askers[t.String()])))
+	for _, entry := range order {
+		by := someOf(askers[entry])
+		switch {
+		case !entry.leftToJuju:
+			notices = append(notices, ignoredNotice(entry.key, entry.term, by))
+		case onHosts()[entry.key]:
+			notices = append(notices, fmt.Sprintf("%s (from %s) is left to Juju, which cannot apply it to a machine that it adds over SSH", entry.term, by))
+		default:
+			notices = append(notices, fmt.Sprintf("%s (from %s) is left to Juju, which makes the containers", entry.term, by))
+		}
 	}
 	return notices
 }
@@ -60,25 +88,37 @@ func IgnoredConstraints(model *provider.Model, honoured ...constraints.Key) []st
 // someOf names the first few of a list.
 func someOf(names []string) string { return spelling.Some(names, 3, 4) }
 
-// instanceKeys choose no machine, but configure an instance that berth creates.
+// instanceKeys choose no machine, but configure a new instance or container.
 var instanceKeys = []constraints.Key{constraints.VirtType, constraints.ImageID, constraints.RootDiskSource}
 
-// instanceKeysOnlyOnContainers reports whether instanceKeys are set only for containers that berth itself creates.
-func (pl *placer) instanceKeysOnlyOnContainers() bool {
-	asks := func(v constraints.Value) bool { return len(v.Without(instanceKeys...).Terms()) < len(v.Terms()) }
-	return pl.model.Settings.Deployer == provider.DeployerBerth && !asks(pl.model.Settings.Constraints) &&
-		!slices.ContainsFunc(pl.groups, func(group *hostGroup) bool {
-			h := group.members[0]
-			return asks(h.Constraints) || slices.ContainsFunc(h.units, func(u hostedUnit) bool { return u.container == nil && asks(u.app.Constraints) })
-		})
+// instanceKeysOnHosts holds those of instanceKeys that are asked of some host, and not only of containers.
+func instanceKeysOnHosts(model *provider.Model) map[constraints.Key]bool {
+	asked := map[constraints.Key]bool{}
+	add := func(v constraints.Value) {
+		for _, key := range instanceKeys {
+			asked[key] = asked[key] || len(v.Words(key)) > 0
+		}
+	}
+	add(model.Settings.Constraints)
+	for i := range model.Hosts {
+		add(model.Hosts[i].Constraints)
+	}
+	onHosts := map[string]bool{}
+	for i := range model.Units {
+		if u := &model.Units[i]; u.Container == "" {
+			onHosts[u.Application()] = true
+		}
+	}
+	for i := range model.Applications {
+		if a := &model.Applications[i]; onHosts[a.Name] {
+			add(a.Constraints)
+		}
+	}
+	return asked
 }
 
 func (pl *placer) noteIgnoredConstraints() {
-	var honoured []constraints.Key
-	if pl.scope.createsGuests || pl.instanceKeysOnlyOnContainers() {
-		honoured = instanceKeys
-	}
-	pl.notices = append(pl.notices, IgnoredConstraints(pl.model, honoured...)...)
+	pl.notices = append(pl.notices, ignoredConstraints(pl.model, pl.scope.createsGuests)...)
 	noted := map[*appInfo]bool{}
 	for _, group := range pl.groups {
 		for _, u := range group.members[0].units {
@@ -106,7 +146,7 @@ func (pl *placer) noteEmptyZones() {
 			}
 		}
 	}
-	note(constraints.Term{Key: constraints.Zones, Words: pl.model.Settings.Zones}, "the model")
+	note(constraints.Term{Key: constraints.Zones, Words: pl.model.Settings.Zones}, byTheModel)
 	eachConstraint(pl.model, note)
 }
 
