@@ -3,6 +3,7 @@ package provider
 import (
 	"cmp"
 	"fmt"
+	"strconv"
 	"strings"
 
 	"github.com/berth-project/berth/inventory"
@@ -85,9 +86,11 @@ type Remedy struct {
 	// Domains are the other domains that they must be in.
 	Domains []inventory.Domain `json:"domains,omitempty"`
 	// Room is set if Count is a number of instances that there is no room for, and not of whole machines.
-	Room     bool       `json:"room,omitzero"`
-	RuledOut []RuledOut `json:"ruled-out,omitempty"`
-	Nearest  []NearMiss `json:"nearest,omitempty"`
+	Room bool `json:"room,omitzero"`
+	// UpperBound is set if the refusal's remedies are enough, but were not shown to be the fewest that would do.
+	UpperBound bool       `json:"upper-bound,omitzero"`
+	RuledOut   []RuledOut `json:"ruled-out,omitempty"`
+	Nearest    []NearMiss `json:"nearest,omitempty"`
 }
 
 // RuledOut counts the machines that fail one constraint.
@@ -173,13 +176,16 @@ func (r Remedy) Where() string {
 }
 
 func (r Remedy) String() string {
-	where, machines := r.Where(), "machines"
+	count, machines := strconv.Itoa(r.Count), "machines"
+	if r.UpperBound {
+		count = "up to " + count
+	}
 	if r.Count == 1 {
 		machines = "machine"
 	}
-	text := fmt.Sprintf("%s is %d %s short", where, r.Count, machines)
+	text := fmt.Sprintf("%s is %s %s short", r.Where(), count, machines)
 	if r.Room {
-		text = fmt.Sprintf("%s lacks room for %d %s", where, r.Count, strings.Replace(machines, "machine", "instance", 1))
+		text = fmt.Sprintf("%s lacks room for %s %s", r.Where(), count, strings.Replace(machines, "machine", "instance", 1))
 	}
 	if r.Constraints != "" {
 		text += " of " + r.Constraints

@@ -17,7 +17,7 @@ func refuseDrain(ctx context.Context, movers []*mover) error {
 	if slices.ContainsFunc(movers, (*mover).hasGiven) {
 		return errGivenUnfit
 	}
-	chosen := imagine(ctx, movers, toLeave)
+	chosen, fewest := imagine(ctx, movers, toLeave)
 	var refusal *provider.Refusal
 	for _, m := range movers {
 		lacking := m.firstWithout(chosen)
@@ -32,15 +32,32 @@ func refuseDrain(ctx context.Context, movers []*mover) error {
 	if refusal == nil {
 		return cmp.Or(ctx.Err(), movers[0].conflictOfAll())
 	}
+	markBounds(refusal, fewest || len(movers) == 1)
 	return cmp.Or[error](ctx.Err(), refusal)
 }
 
+// markBounds makes upper bounds of all a refusal's counts if any is one, or if they rest on imagining more machines
+// than were proved necessary.
+func markBounds(refusal *provider.Refusal, fewest bool) {
+	missing := 0
+	for _, s := range refusal.Shortages {
+		missing += s.Missing
+		fewest = fewest && !s.Remedies[0].UpperBound
+	}
+	for _, s := range refusal.Shortages {
+		for i := range s.Remedies {
+			s.Remedies[i].UpperBound = !fewest && missing > 1
+		}
+	}
+}
+
 // imagine relocates with as few imagined machines as will do. If none would, it gives one to every host.
-func imagine(ctx context.Context, movers []*mover, how mode) choices {
+// fewest is set if it proved that no fewer would do.
+func imagine(ctx context.Context, movers []*mover, how mode) (_ choices, fewest bool) {
 	movers[0].budget = search.NewBudget(ctx, max(movers[0].limit/4, minExplainSteps))
-	chosen, _, err := relocate(movers, how|imagining)
+	chosen, solution, err := relocate(movers, how|imagining)
 	if err == nil {
-		return chosen
+		return chosen, solution.FewestMissing
 	}
 	chosen = choices{}
 	for _, m := range movers {
@@ -50,7 +67,7 @@ func imagine(ctx context.Context, movers []*mover, how mode) choices {
 			}
 		}
 	}
-	return chosen
+	return chosen, false
 }
 
 // conflictOfAll is the refusal that is left if no smaller reason is found.

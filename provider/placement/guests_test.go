@@ -5,10 +5,12 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/berth-project/berth/inventory"
 	"github.com/berth-project/berth/provider"
+	"github.com/berth-project/berth/provider/placement"
 )
 
 func member(name, zone string, mem inventory.Size) machine {
@@ -30,6 +32,8 @@ func TestGuests(t *testing.T) {
 			[]machine{{Name: "old", Source: "lab", Zone: "az1", Member: "a", Mem: 3 * gib}}, request{Applications: apps{app("db", 2, "mem=6G", distinct)}},
 		},
 		"the fleet lacks room for 1 instance of cores=1 mem=1G root-disk=4G":           {nil, request{Applications: apps{app("db", 2, "mem=6G", best), app("web", 5, "", best)}}},
+		"the fleet lacks room for 3 instances of cores=1 mem=6G root-disk=4G":          {nil, request{Applications: apps{app("db", 5, "mem=6G", best)}}},
+		"the fleet lacks room for up to 4 instances of cores=1 mem=1G root-disk=4G":    {nil, request{Applications: apps{app("db", 2, "mem=6G", best), app("web", 8, "", best)}}},
 		"the fleet lacks room for 1 instance of cores=1 mem=1G root-disk=4G guests=vm": {nil, request{Applications: apps{app("a", 1, "virt-type=virtual-machine", best)}}},
 	} {
 		if got := mustRefuse(t, slices.Concat(members, c.more), c.request).Shortages[0].Remedies[0].String(); got != want {
@@ -51,7 +55,7 @@ func TestCapacityIsUsedOnlyAloneOrByName(t *testing.T) {
 }
 
 func TestPackingAgainstBruteForce(t *testing.T) {
-	placed := 0
+	placed, exact := 0, 0
 	for seed := range uint64(worldCount() / 4) {
 		r := rand.New(rand.NewPCG(seed, 4))
 		var members []machine
@@ -64,20 +68,32 @@ func TestPackingAgainstBruteForce(t *testing.T) {
 		}
 		_, err := place(members, req)
 		refusal, refused := errors.AsType[*provider.Refusal](err)
-		if want := packs(members, req.Applications); want != (err == nil) || !want && (!refused || len(refusal.Shortages[0].Remedies) == 0) {
+		if want := packs(members, req.Applications, 0); want != (err == nil) || !want && (!refused || len(refusal.Shortages[0].Remedies) == 0) {
 			t.Fatalf("seed %d: got %v, but packs is %v", seed, err, want)
 		}
 		if err == nil {
 			placed++
+			continue
+		}
+		missing := 0
+		for _, shortage := range refusal.Shortages {
+			missing += shortage.Missing
+		}
+		isBound := refusal.Shortages[0].Remedies[0].UpperBound
+		if !packs(members, req.Applications, missing) || !isBound && packs(members, req.Applications, missing-1) {
+			t.Fatalf("seed %d: the count of %v is wrong", seed, refusal.Shortages)
+		}
+		if !isBound && missing > 1 {
+			exact++
 		}
 	}
-	if placed < worldCount()/16 || placed > worldCount()*3/16 {
-		t.Errorf("%d were placed: the generator has gone stale", placed)
+	if placed < worldCount()/16 || placed > worldCount()*3/16 || exact < worldCount()/100 {
+		t.Errorf("%d were placed, and %d counts above one are exact: the generator has gone stale", placed, exact)
 	}
 }
 
-// packs tries every member for every unit. Member i is in zone i%2.
-func packs(members []machine, list apps) bool {
+// packs tries every member for every unit, and lets so many take no room. Member i is in zone i%2.
+func packs(members []machine, list apps, excused int) bool {
 	used := make([]uint64, len(members))
 	var try func(app, unit, lead int) bool // lead is the units in the first zone, less those in the second
 	try = func(app, unit, lead int) bool {
@@ -94,6 +110,11 @@ func packs(members []machine, list apps) bool {
 				return true
 			}
 			used[i] -= mem
+			excused--
+			if excused >= 0 && try(app, unit+1, lead+1-2*(i%2)) {
+				return true
+			}
+			excused++
 		}
 		return false
 	}
@@ -107,11 +128,22 @@ func TestBoundsAndChoicesSizeTheGuest(t *testing.T) {
 	}
 }
 
-func TestInstanceKeysAreHonouredOnlyWhereBerthMakesTheInstance(t *testing.T) {
-	for to, notices := range map[string]int{"lxd:new": 0, "new": 1} {
-		r := request{Deployer: provider.DeployerBerth, Applications: apps{app("a", 1, "image-id=tiny", best, to)}}
-		if got := mustPlace(t, zoned(plain, 1), r).Notices; len(got) != notices {
-			t.Errorf("to %s: got %q", to, got)
+func TestNoticesSayWhoActsOnAnInstanceKey(t *testing.T) {
+	for _, c := range []struct {
+		deployer        provider.Deployer
+		wants, to, says string
+	}{
+		{provider.DeployerBerth, "image-id=tiny", "lxd:new", "[]"},
+		{provider.DeployerBerth, "image-id=tiny", "new", "is not honoured"},
+		{provider.DeployerJuju, "image-id=tiny", "new", "is left to Juju"},
+		{provider.DeployerJuju, "root-disk-source=fast", "lxd:new", "is left to Juju"},
+		{provider.DeployerJuju, "root-disk-source=fast", "new", "is not honoured"},
+	} {
+		plan := mustPlace(t, zoned(plain, 1), request{Deployer: c.deployer, Applications: apps{app("a", 1, c.wants, best, c.to)}})
+		for _, notices := range [][]string{plan.Notices, placement.IgnoredConstraints(&plan.Model)} {
+			if !strings.Contains(fmt.Sprint(notices), c.says) {
+				t.Errorf("%+v: got %q", c, notices)
+			}
 		}
 	}
 }

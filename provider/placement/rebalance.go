@@ -18,7 +18,7 @@ func Rebalance(ctx context.Context, fleet *Fleet, d Departure, o MoveOptions) (_
 	if err != nil {
 		return Moved{}, false, err
 	}
-	chosen, fewest, err := relocate([]*mover{all}, mayStay)
+	chosen, solution, err := relocate([]*mover{all}, mayStay)
 	if errors.Is(err, search.ErrInfeasible) {
 		return Moved{}, false, all.refuseRebalance(ctx)
 	}
@@ -39,7 +39,7 @@ func Rebalance(ctx context.Context, fleet *Fleet, d Departure, o MoveOptions) (_
 	}
 	few.notices = all.notices
 	moved, err := few.finish(same, map[string]bool{})
-	return moved, fewest, err
+	return moved, solution.Optimal, err
 }
 
 // newRebalancer makes pending each host that could be placed anew.
@@ -114,11 +114,15 @@ func (m *mover) refuseRebalance(ctx context.Context) error {
 	if m.hasGiven() {
 		return errGivenUnfit
 	}
-	chosen := imagine(ctx, []*mover{m}, mayStay)
+	chosen, fewest := imagine(ctx, []*mover{m}, mayStay)
 	lacking := m.firstWithout(chosen)
 	if lacking == nil {
 		return m.conflictOfAll()
 	}
 	m.given = m.departureOf(chosen).Hosts
-	return cmp.Or(m.explainAlone(ctx, m.fleet, m.isGuest(lacking), chosen), m.conflictOfAll())
+	err := m.explainAlone(ctx, m.fleet, m.isGuest(lacking), chosen)
+	if refusal, refused := errors.AsType[*provider.Refusal](err); refused {
+		markBounds(refusal, fewest)
+	}
+	return cmp.Or(err, m.conflictOfAll())
 }

@@ -44,8 +44,8 @@ type relocator struct {
 	costs    map[relocation.Score]*relocation.Score
 }
 
-// relocate chooses the moves of some models on one fleet, within the first's budget. optimal is set if no moves are better.
-func relocate(movers []*mover, how mode) (chosen choices, optimal bool, err error) {
+// relocate chooses the moves of some models on one fleet, within the first's budget. The solution says what was proved of them.
+func relocate(movers []*mover, how mode) (choices, *relocation.Solution, error) {
 	fleet := movers[0].fleet
 	r := &relocator{
 		fleet: fleet, how: how, homes: map[int32]int{},
@@ -56,7 +56,7 @@ func relocate(movers []*mover, how mode) (chosen choices, optimal bool, err erro
 		r.Effort = rebalanceEffort
 	}
 	if err := sharePools(movers); err != nil {
-		return nil, false, err
+		return nil, nil, err
 	}
 	var wants []*want
 	for _, m := range movers {
@@ -71,9 +71,9 @@ func relocate(movers []*mover, how mode) (chosen choices, optimal bool, err erro
 	r.addRules()
 	solution, err := relocation.Solve(&r.Problem, movers[0].budget)
 	if err != nil {
-		return nil, false, err
+		return nil, nil, err
 	}
-	return r.decode(solution), solution.Optimal, nil
+	return r.decode(solution), solution, nil
 }
 
 // sharePools makes the models number the storage pools alike, so that their loads can be added.

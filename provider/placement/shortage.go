@@ -35,13 +35,14 @@ type competition struct {
 	zoneMatters bool
 	kinds       []inventory.DomainKind
 	deficits    []search.Deficit
+	upperBound  bool
 }
 
 func (pl *placer) describeShortages(enc *encoding, counts search.Counts, shortages []search.Shortage) []provider.Shortage {
 	all := make([]*competition, len(shortages))
 	at := map[search.Bucket]*competition{}
 	for i, s := range shortages {
-		comp := &competition{Machines: s.Machines, sites: map[int]bool{}, demandOf: map[int]int{}, confined: map[*appInfo]bool{}, deficits: s.Missing}
+		comp := &competition{Machines: s.Machines, sites: map[int]bool{}, demandOf: map[int]int{}, confined: map[*appInfo]bool{}, deficits: s.Missing, upperBound: s.UpperBound}
 		for _, bucket := range s.Buckets {
 			at[bucket] = comp
 			comp.sites[bucket.Site] = true
@@ -156,7 +157,7 @@ func (pl *placer) addRemedies(enc *encoding, comp *competition, explained int) i
 	positions := map[string]int{}
 	for _, deficit := range comp.deficits {
 		query := enc.queries[deficit.Need]
-		remedy := provider.Remedy{Room: pl.scope.createsGuests, Domains: pl.domainsAt(enc.sites[deficit.Site], comp.kinds)}
+		remedy := provider.Remedy{Room: pl.scope.createsGuests, UpperBound: comp.upperBound, Domains: pl.domainsAt(enc.sites[deficit.Site], comp.kinds)}
 		if comp.zoneMatters {
 			remedy.Zone = pl.fleet.zones[enc.sites[deficit.Site].zone]
 		}

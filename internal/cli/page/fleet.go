@@ -80,7 +80,13 @@ func Refusal(model string, r *provider.Refusal, fleet []inventory.Machine) *Page
 		for _, remedy := range shortage.Remedies {
 			lacking := view.Count(remedy.Count, "more machine")
 			if remedy.Room {
-				lacking = "room for " + view.Count(remedy.Count, "more instance")
+				lacking = view.Count(remedy.Count, "more instance")
+			}
+			if remedy.UpperBound {
+				lacking = "up to " + lacking
+			}
+			if remedy.Room {
+				lacking = "room for " + lacking
 			}
 			z := p.Board.zone(cmp.Or(remedy.Zone, anyZone))
 			z.Short = true

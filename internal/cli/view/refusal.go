@@ -135,6 +135,8 @@ func (p *Printer) shortage(s provider.Shortage) {
 		where = " in " + spelling.And(s.Zones)
 	}
 	switch {
+	case len(s.Remedies) > 0 && s.Remedies[0].Room && s.Remedies[0].UpperBound:
+		p.Line("  berth found room%s for %d of these %s:", where, s.Machines, Count(hosts, "host"))
 	case len(s.Remedies) > 0 && s.Remedies[0].Room:
 		p.Line("  There is room%s for %d of these %s:", where, s.Machines, Count(hosts, "host"))
 	case s.Machines == 0:

@@ -300,7 +300,7 @@ func (n need) cause(emptyFleet bool) cause {
 	first := n.remedies[0]
 	c := cause{heading: shortBy(first)}
 	if len(n.remedies) > 1 {
-		c.heading = shortBy(provider.Remedy{Count: n.total, Constraints: first.Constraints, Room: first.Room})
+		c.heading = shortBy(provider.Remedy{Count: n.total, Constraints: first.Constraints, Room: first.Room, UpperBound: first.UpperBound})
 		c.details = append(c.details, n.places())
 	}
 	if emptyFleet {

@@ -112,6 +112,8 @@ type Solution struct {
 	Slots [][]int
 	// Optimal is set if it was proved that no answer is better in any goal up to Moves.
 	Optimal bool
+	// FewestMissing is set if that was proved of the goal Missing.
+	FewestMissing bool
 }
 
 // Solve fails with search.ErrInfeasible, or with the budget's error.
@@ -121,11 +123,13 @@ func Solve(p *Problem, budget *search.Budget) (*Solution, error) {
 		return nil, err
 	}
 	o := optimiser{best: s, narrowed: p.clone(), budget: budget, optimal: true}
-	for goal := Missing; goal <= Moves; goal++ {
+	o.minimise(Missing)
+	fewestMissing := o.optimal
+	for goal := Missing + 1; goal <= Moves; goal++ {
 		o.minimise(goal)
 	}
 	o.exchange()
-	return &Solution{o.best.slots(), o.optimal}, nil
+	return &Solution{o.best.slots(), o.optimal, fewestMissing}, nil
 }
 
 // firstAnswer takes the first of three methods that breaks no rule.

@@ -112,12 +112,8 @@ func (g *greedyPacking) bestFit(bkt *bucket) (best, fewest int) {
 	return best, fewest
 }
 
-// shortages describes the hosts that did not fit, in a problem that is known to be infeasible. If all fitted, they
-// broke some rule to do so, and the smallest is called missing: at least one is.
+// shortages describes the hosts that did not fit.
 func (g *greedyPacking) shortages() []Shortage {
-	if len(g.missing) == 0 {
-		g.dropSmallest()
-	}
 	var shortages []Shortage
 	for site, buckets := range g.sites {
 		if !g.short[site] {
@@ -137,18 +133,4 @@ func (g *greedyPacking) shortages() []Shortage {
 		}
 	}
 	return shortages
-}
-
-func (g *greedyPacking) dropSmallest() {
-	var smallest *bucket
-	for _, bkt := range g.buckets {
-		if len(g.taken[bkt.Bucket]) > 0 && (smallest == nil || g.largestFirst(bkt.Need, smallest.Need) > 0) {
-			smallest = bkt
-		}
-	}
-	if smallest != nil {
-		g.taken[smallest.Bucket] = g.taken[smallest.Bucket][1:]
-		g.missing[smallest.Bucket] = 1
-		g.short[smallest.Site] = true
-	}
 }

@@ -12,6 +12,8 @@ type Shortage struct {
 	Buckets  []Bucket
 	Machines int
 	Missing  []Deficit
+	// UpperBound is set, on all the shortages of a problem, unless it was proved that no fewer machines end them.
+	UpperBound bool
 }
 
 // Deficit is a number of machines that a bucket lacks.
@@ -43,17 +45,22 @@ func Shortages(p *Problem, budget *Budget, polishSteps int64) (Counts, []Shortag
 	if bb == nil {
 		return nil, nil, ErrInfeasible
 	}
+	// The flow alone is a relaxation, and the problem is infeasible, so at least so many are missing.
+	least := max(1, bb.nets[0].deficit())
 	if len(bb.coupled) > 0 {
-		x, err := minimiseDeficit(newDecider(m, networkOptions{slackCost: func(bkt *bucket) int64 { return 1 + defaultZonePenalty(bkt) }}), polishSteps)
+		x, optimal, err := minimiseDeficit(newDecider(m, networkOptions{slackCost: func(bkt *bucket) int64 { return 1 + defaultZonePenalty(bkt) }}), polishSteps)
 		if err != nil {
 			return nil, nil, err
 		}
 		bb.fixCoupled(x)
+		if optimal {
+			least = max(least, bb.nets[0].deficit())
+		}
 	}
 	n := bb.nets[0]
 	if s.packer != nil {
 		g := m.packGreedily(n.assignment())
-		return m.counts(g.x), g.shortages(), nil
+		return m.counts(g.x), markBounds(g.shortages(), least), nil
 	}
 	// A violator under the root bounds also shows that no other choice of sites would do. If there is none, use the
 	// current bounds.
@@ -61,14 +68,36 @@ func Shortages(p *Problem, budget *Budget, polishSteps int64) (Counts, []Shortag
 	if !found {
 		shortages, _ = n.hallViolators(nil)
 	}
-	return m.counts(n.assignment()), shortages, nil
+	return m.counts(n.assignment()), markBounds(shortages, least), nil
+}
+
+// deficit is how many missing machines the flow uses.
+func (n *network) deficit() (machines int) {
+	for _, arc := range n.slackArcs {
+		machines += int(n.Arcs[arc].Flow)
+	}
+	return machines
+}
+
+// markBounds sets UpperBound if the shortages add up to more than was proved.
+func markBounds(shortages []Shortage, least int) []Shortage {
+	missing := 0
+	for _, s := range shortages {
+		for _, deficit := range s.Missing {
+			missing += deficit.Count
+		}
+	}
+	for i := range shortages {
+		shortages[i].UpperBound = missing > least
+	}
+	return shortages
 }
 
 // minimiseDeficit finds a solution of the elastic problem, and then spends some steps on using fewer missing
-// machines.
-func minimiseDeficit(d *decider, steps int64) (assignment, error) {
+// machines. optimal is set if it proved that none uses fewer.
+func minimiseDeficit(d *decider, steps int64) (_ assignment, optimal bool, _ error) {
 	if err := d.decide(); err != nil {
-		return nil, err
+		return nil, false, err
 	}
 	bb, x := d.branchAndBound, d.best
 	mark := len(bb.trail)
@@ -81,8 +110,8 @@ func minimiseDeficit(d *decider, steps int64) (assignment, error) {
 		cost := bb.nets[0].cost()
 		return bb.nets[0].assignment(), cost, max(cost, bb.nets[len(bb.nets)-1].cost())
 	}
-	bb.budget.WithLimit(steps, func() { bb.run(math.MaxInt) })
-	return bb.best, nil
+	bb.budget.WithLimit(steps, func() { optimal = bb.run(math.MaxInt) })
+	return bb.best, optimal, nil
 }
 
 // hallViolators finds the buckets that are reachable in the residual graph from each bucket with a deficit, under

@@ -863,6 +863,7 @@ type Remedy struct {
 	Nearest       []*NearMiss            `protobuf:"bytes,5,rep,name=nearest" json:"nearest,omitempty"`
 	Room          bool                   `protobuf:"varint,6,opt,name=room" json:"room,omitempty"`
 	Domains       []*Domain              `protobuf:"bytes,7,rep,name=domains" json:"domains,omitempty"`
+	UpperBound    bool                   `protobuf:"varint,8,opt,name=upper_bound,json=upperBound" json:"upper_bound,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -944,6 +945,13 @@ func (x *Remedy) GetDomains() []*Domain {
 		return x.Domains
 	}
 	return nil
+}
+
+func (x *Remedy) GetUpperBound() bool {
+	if x != nil {
+		return x.UpperBound
+	}
+	return false
 }
 
 // RuledOut counts the machines that one constraint turns away.
@@ -1380,7 +1388,7 @@ var File_berth_provider_v1_failure_proto protoreflect.FileDescriptor
 
 const file_berth_provider_v1_failure_proto_rawDesc = "" +
 	"\n" +
-	"\x1fberth/provider/v1/failure.proto\x12\x11berth.provider.v1\x1a!berth/provider/v1/inventory.proto\x1a\x1dberth/provider/v1/model.proto\"\xc7\x01\n" +
+	"\x1fberth/provider/v1/failure.proto\x12\x11berth.provider.v1\x1a!berth/provider/v1/inventory.proto\x1a\x1dberth/provider/v1/model.proto\x1a\x1fberth/provider/v1/options.proto\"\xc7\x01\n" +
 	"\aFailure\x12\x18\n" +
 	"\amessage\x18\x01 \x01(\tR\amessage\x124\n" +
 	"\x05kinds\x18\x02 \x03(\x0e2\x1e.berth.provider.v1.FailureKindR\x05kinds\x126\n" +
@@ -1442,7 +1450,7 @@ const file_berth_provider_v1_failure_proto_rawDesc = "" +
 	"\x06Demand\x12 \n" +
 	"\vconstraints\x18\x01 \x01(\tR\vconstraints\x12\x14\n" +
 	"\x05hosts\x18\x02 \x03(\tR\x05hosts\x12\x14\n" +
-	"\x05units\x18\x03 \x03(\tR\x05units\"\x8e\x02\n" +
+	"\x05units\x18\x03 \x03(\tR\x05units\"\xb5\x02\n" +
 	"\x06Remedy\x12\x14\n" +
 	"\x05count\x18\x01 \x01(\x03R\x05count\x12 \n" +
 	"\vconstraints\x18\x02 \x01(\tR\vconstraints\x12\x12\n" +
@@ -1450,7 +1458,9 @@ const file_berth_provider_v1_failure_proto_rawDesc = "" +
 	"\truled_out\x18\x04 \x03(\v2\x1b.berth.provider.v1.RuledOutR\bruledOut\x125\n" +
 	"\anearest\x18\x05 \x03(\v2\x1b.berth.provider.v1.NearMissR\anearest\x12\x12\n" +
 	"\x04room\x18\x06 \x01(\bR\x04room\x123\n" +
-	"\adomains\x18\a \x03(\v2\x19.berth.provider.v1.DomainR\adomains\"`\n" +
+	"\adomains\x18\a \x03(\v2\x19.berth.provider.v1.DomainR\adomains\x12%\n" +
+	"\vupper_bound\x18\b \x01(\bB\x04\x88\xb5\x18\x01R\n" +
+	"upperBound\"`\n" +
 	"\bRuledOut\x12\x1e\n" +
 	"\n" +
 	"constraint\x18\x01 \x01(\tR\n" +
@@ -1588,6 +1598,7 @@ func file_berth_provider_v1_failure_proto_init() {
 	}
 	file_berth_provider_v1_inventory_proto_init()
 	file_berth_provider_v1_model_proto_init()
+	file_berth_provider_v1_options_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
