@@ -2,12 +2,12 @@ package layout
 
 import (
 	"bytes"
-	"encoding/json/jsontext"
 	"maps"
 	"slices"
 	"strings"
 
 	"github.com/berth-project/berth/provider"
+	"github.com/berth-project/berth/provider/layout/jujumodel"
 )
 
 // Changes lists the steps from one model to another. Both must be sorted.
@@ -130,19 +130,10 @@ func keptField(was, now provider.Kept) field {
 	}
 	var keys []string
 	for key := range Overlay(was, now) {
-		if !bytes.Equal(was[key], now[key]) && !bytes.Equal(normalJSON(was[key]), normalJSON(now[key])) {
+		if !bytes.Equal(was[key], now[key]) && !jujumodel.SameJSON(was[key], now[key]) {
 			keys = append(keys, key)
 		}
 	}
 	slices.Sort(keys)
 	return field{strings.Join(keys, ", "), len(keys) == 0}
-}
-
-// normalJSON sorts keys and drops spaces, but leaves numbers exact.
-func normalJSON(v jsontext.Value) jsontext.Value {
-	v = v.Clone()
-	if err := v.Canonicalize(jsontext.CanonicalizeRawInts(false)); err != nil {
-		return nil
-	}
-	return v
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/berth-project/berth/provider"
 	"github.com/berth-project/berth/provider/constraints"
+	"github.com/berth-project/berth/provider/layout/jujumodel"
 )
 
 // mapSpaces renames the request's spaces to the fleet's.
@@ -114,9 +115,9 @@ func (e *expansion) mergeApplication(old *provider.Application, r *provider.Appl
 	old.Kept = mergeKept(old.Kept, r.Kept)
 }
 
-// boundSpace is where an endpoint is, given that Juju's default space is alpha.
+// boundSpace is the space that an endpoint is in.
 func boundSpace(bindings map[string]string, endpoint string) string {
-	return cmp.Or(bindings[endpoint], bindings[""], "alpha")
+	return cmp.Or(bindings[endpoint], bindings[""], jujumodel.DefaultSpace)
 }
 
 // Overlay gives the entries of both maps, and the newer one's where they differ. It changes neither.
@@ -182,8 +183,7 @@ func MissingRelations(existing, wanted []provider.Relation) []provider.Relation 
 // noteDanglingRelations points out relations to unknown applications. They are often the only sign that a file is
 // an overlay.
 func (e *expansion) noteDanglingRelations() {
-	var remote map[string]jsontext.Value
-	_ = json.Unmarshal(e.Model.Kept["saas"], &remote) // there may be none
+	remote := jujumodel.Decode[provider.Kept](e.Model.Kept[jujumodel.KeySaas])
 	unknown := map[string]bool{}
 	for _, relation := range MissingRelations(e.oldRelations, e.request.Relations) {
 		for _, endpoint := range relation {

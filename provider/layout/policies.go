@@ -12,6 +12,7 @@ import (
 	"github.com/berth-project/berth/inventory"
 	"github.com/berth-project/berth/provider"
 	"github.com/berth-project/berth/provider/charms"
+	"github.com/berth-project/berth/provider/layout/jujumodel"
 )
 
 // mergePolicies gives the model's application the request's policies. It keeps those that the request leaves out, and says so.
@@ -66,9 +67,8 @@ func (e *expansion) dropRemovedPolicies(app *provider.Application) {
 // dropKeptPolicies is for a model that was stored before berth read some of its annotations, and has them in Kept.
 // Nothing ever checked those, so they bind no plan. Each stays until a request gives it as a policy.
 func (e *expansion) dropKeptPolicies(old *provider.Application, r *provider.ApplicationRequest) {
-	const annotations = "annotations"
 	var kept provider.Kept
-	if json.Unmarshal(old.Kept[annotations], &kept) != nil {
+	if json.Unmarshal(old.Kept[jujumodel.KeyAnnotations], &kept) != nil {
 		return
 	}
 	given := map[string]bool{"apartfrom": len(r.ApartFrom) > 0, "containerson": r.ContainersOn != "", "maxunavailable": r.MaxUnavailable != ""}
@@ -88,9 +88,9 @@ func (e *expansion) dropKeptPolicies(old *provider.Application, r *provider.Appl
 		return
 	}
 	old.Kept = maps.Clone(old.Kept)
-	delete(old.Kept, annotations)
+	delete(old.Kept, jujumodel.KeyAnnotations)
 	if rest, err := json.Marshal(kept, json.Deterministic(true)); err == nil && len(kept) > 0 {
-		old.Kept[annotations] = rest
+		old.Kept[jujumodel.KeyAnnotations] = rest
 	}
 }
 

@@ -95,7 +95,7 @@ func (e *expansion) slotsOf(r *provider.ApplicationRequest, resolve func(provide
 		}
 		s := slot{container: t.Container, zone: t.Zone}
 		switch {
-		case t.Container != "" && t.Container != provider.LXD && t.Container != provider.KVM:
+		case t.Container != "" && !isType(t.Container):
 			e.mistakes.Add(t.At, "application %s: %q is not a container type: use lxd or kvm", r.Name, t.Container)
 		case t.Name == "":
 		case isHost:

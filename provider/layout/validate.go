@@ -90,8 +90,8 @@ func (e *expansion) checkApplication(r *provider.ApplicationRequest) {
 	for _, err := range r.NormalizePolicies() {
 		e.mistakes.Add(r.At, "application %s: %v", r.Name, err)
 	}
-	for name, s := range r.Storage {
-		if err := s.Validate(); err != nil {
+	for _, name := range SortedKeys(r.Storage) {
+		if err := r.Storage[name].Validate(); err != nil {
 			e.mistakes.Add(r.At, "application %s: storage %s %v", r.Name, name, err)
 		}
 	}

@@ -31,11 +31,9 @@ func (s *Selection) Order(ctx context.Context, moves []provider.Move) (breaks []
 	problem := colouring.Problem{Items: len(moving.targets)}
 	for _, g := range moving.groups {
 		alone := colouring.Rule{Capacity: 1}
-		var excessive []*share
-		for i, share := range g.shares {
-			if g.judge(g.shares[i:i+1]) != borne {
-				excessive, alone.Members = append(excessive, share), append(alone.Members, colouring.Member{Item: share.target, Weight: 1})
-			}
+		excessive := g.excessive()
+		for _, share := range excessive {
+			alone.Members = append(alone.Members, colouring.Member{Item: share.target, Weight: 1})
 		}
 		breaks = append(breaks, moving.worstEffects(g, excessive)...)
 		problem.Rules = append(problem.Rules, rulesOf(g.Group, g.shares)...)

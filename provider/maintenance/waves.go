@@ -53,12 +53,7 @@ func (s *Selection) Waves(ctx context.Context, searchLimit int64) (*provider.Sch
 // judgeEachAlone finds the applications that no order keeps within their allowance.
 func (s *Selection) judgeEachAlone(schedule *provider.Schedule) {
 	for _, g := range s.groups {
-		var excessive []*share
-		for i, share := range g.shares {
-			if g.judge(g.shares[i:i+1]) != borne {
-				excessive = append(excessive, share)
-			}
-		}
+		excessive := g.excessive()
 		if len(g.Lost) > 0 {
 			schedule.Blocked = append(schedule.Blocked, s.worstEffects(g, excessive)...)
 		} else {
@@ -75,6 +70,11 @@ func (s *Selection) judgeEachAlone(schedule *provider.Schedule) {
 		schedule.Interrupted = append(schedule.Interrupted, name)
 	}
 	slices.Sort(schedule.Interrupted)
+}
+
+// excessive lists the shares that are past the allowance by themselves.
+func (g *group) excessive() []*share {
+	return slices.DeleteFunc(slices.Clone(g.shares), func(s *share) bool { return g.Bears(s.units) })
 }
 
 // worstEffects has, for each application, the effect of that one of some shares which has the most of its units.

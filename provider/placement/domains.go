@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"maps"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/bits-and-blooms/bitset"
@@ -189,7 +188,7 @@ func (x *index) kindNames() []string {
 			kinds[string(kind)] = true
 		}
 	}
-	return slices.SortedFunc(maps.Keys(kinds), strings.Compare)
+	return slices.Sorted(maps.Keys(kinds))
 }
 
 // sitesOf groups the machines that lie in the same domain of every one of some kinds. It returns each machine's site,

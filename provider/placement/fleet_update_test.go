@@ -48,10 +48,17 @@ func changeOneField(random *rand.Rand, m *inventory.Machine, names int) {
 	}
 }
 
+// listing is a machine's number by a scan and by its name, the machine, and its model.
+type listing struct {
+	scanned, found int
+	machine        *inventory.Machine
+	holder         string
+}
+
 // contentOf is all that placement can read of a fleet. Asking for it also fills the fleet's caches.
 func contentOf(f *Fleet) map[string]any {
-	members := func(set *bitset.BitSet) string {
-		return fmt.Sprint(set.Len(), set.Count(), slices.Collect(set.EachSet()))
+	members := func(set *bitset.BitSet) []uint {
+		return append(slices.Collect(set.EachSet()), set.Len(), set.Count())
 	}
 	content := map[string]any{
 		"summary": f.summary, "cost": f.cost, "zone": f.zone, "capacity": f.capacityIndex,
@@ -59,7 +66,7 @@ func contentOf(f *Fleet) map[string]any {
 	}
 	for i, m := range f.scan {
 		found, _ := f.find(m.Name)
-		content[m.Name] = []any{i, found, f.listed(i)}
+		content[m.Name] = listing{i, found, m, f.holder(i)}
 	}
 	for zone, set := range f.inZone {
 		content[fmt.Sprint("in zone ", zone)] = members(set)
@@ -89,8 +96,9 @@ func TestAnUpdatedFleetEqualsAFreshOne(t *testing.T) {
 		names := anyOf(random, 3, 40, 330)
 		machines, holders := map[string]inventory.Machine{}, map[string]string{}
 		fleet := NewFleet(nil)
+		got := contentOf(fleet)
 		for step := range 40 {
-			before, wasBefore := fleet, contentOf(fleet)
+			before, wasBefore := fleet, got
 			count := anyOf(random, 1, 1, 1, 2, 12)
 			if step == 0 {
 				count = names * 9 / 10
@@ -117,8 +125,12 @@ func TestAnUpdatedFleetEqualsAFreshOne(t *testing.T) {
 			fleet = fleet.WithHolders(held).WithMachines(put, removed)
 			spliced += countIf(len(fleet.sets) > 0)
 
-			got, want := contentOf(fleet), contentOf(NewFleet(slices.Collect(maps.Values(machines))).WithHolders(holders))
-			for _, key := range slices.Concat(slices.Sorted(maps.Keys(want)), slices.Sorted(maps.Keys(got))) {
+			got = contentOf(fleet)
+			want := contentOf(NewFleet(slices.Collect(maps.Values(machines))).WithHolders(holders))
+			if len(got) != len(want) {
+				t.Fatalf("seed %d, step %d: it has %v, want %v", seed, step, slices.Sorted(maps.Keys(got)), slices.Sorted(maps.Keys(want)))
+			}
+			for key := range want {
 				if !reflect.DeepEqual(got[key], want[key]) {
 					t.Fatalf("seed %d, step %d: %s is\n%+v, want\n%+v", seed, step, key, got[key], want[key])
 				}

@@ -233,17 +233,6 @@ func (pl *placer) partitionByQuota(openings []opening) *partition {
 	return p
 }
 
-// quotaRoom is how many of an instance the quotas of a member's project still allow.
-func (x *index) quotaRoom(member *inventory.Machine, g guest) int {
-	room := provider.MaxUnits
-	for _, q := range quotasOf(member) {
-		x.needWhole()
-		used := q.Used + x.quotaUse[sourceQuota{member.SourceName(), q.Key}]
-		room = min(room, timesIn(q.Limit-used, g.limitsOn(member.Capacity).Of(&q)))
-	}
-	return room
-}
-
 // limitBy lowers each part's room to what the parts of another partition can have in it.
 func (p *partition) limitBy(other *partition, shared map[[2]int]int) {
 	reachable := make([]int, len(p.room))

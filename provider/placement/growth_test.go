@@ -26,18 +26,6 @@ func asStored(model *provider.Model, a *provider.Application) provider.Applicati
 	return provider.ApplicationRequest{Name: a.Name, Units: unitsOf(model, a.Name), ContainersOn: a.ContainersOn}
 }
 
-// withInstances is a fleet as the inventory has it once a model is recorded.
-func withInstances(machines []machine, model *provider.Model) *placement.Fleet {
-	fleet, holders := placement.NewFleet(machines), map[string]string{}
-	for i := range model.Hosts {
-		holders[model.Hosts[i].Machine] = model.Name
-		if h := &model.Hosts[i]; h.Guest != nil {
-			machines = append(slices.Clip(machines), fleet.GuestMachine(h))
-		}
-	}
-	return placement.NewFleet(machines).WithHolders(holders)
-}
-
 // canGain tries every machine for each new unit of an application or, for containers, every host.
 func (o oracle) canGain(x arrangement, app, gain, from int) bool {
 	if gain == 0 {
@@ -96,7 +84,7 @@ func TestGrowthAgreesWithBruteForce(t *testing.T) {
 				want, gaps = gain, gaps+min(1, gain-want-1)
 			}
 		}
-		got, err := placement.Grow(t.Context(), withInstances(e.machines, &plan.Model), &plan.Model, asStored(&plan.Model, &plan.Applications[grown]), placement.Options{})
+		got, err := placement.Grow(t.Context(), holding(e.machines, &plan.Model), &plan.Model, asStored(&plan.Model, &plan.Applications[grown]), placement.Options{})
 		if err != nil || got.More != want || !got.Most || got.Refusal == nil {
 			t.Fatalf("seed %d: got %+v, %v, want %d more\n%s", seed, got, err, want, e)
 		}
@@ -172,7 +160,7 @@ func agedCloud(r *rand.Rand) (*placement.Fleet, *provider.Model) {
 			}
 		}
 	}
-	return withInstances(machines, &plan.Model), &plan.Model
+	return holding(machines, &plan.Model), &plan.Model
 }
 
 func describeCloud(fleet *placement.Fleet, model *provider.Model) (text string) {
@@ -220,7 +208,7 @@ func TestGrowthSaysWhenAPolicyStaysUnmet(t *testing.T) {
 	machines := zoned(plain, 6, 1)
 	machines[6].Cordoned = true
 	model := &mustPlace(t, machines[:6], request{Applications: apps{app("web", 4, "", provider.SpreadEven)}}).Model
-	got, err := placement.Grow(t.Context(), withInstances(machines, model), model, asStored(model, &model.Applications[0]), placement.Options{})
+	got, err := placement.Grow(t.Context(), holding(machines, model), model, asStored(model, &model.Applications[0]), placement.Options{})
 	if err != nil || got.More != 2 || len(got.Notices) != 1 {
 		t.Errorf("got %+v, %v, want 2 more and a notice", got, err)
 	}

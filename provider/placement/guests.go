@@ -112,16 +112,16 @@ func (x *index) acceptsGuests(i int) bool {
 var notInInstanceName = regexp.MustCompile(`[^a-z0-9]+`)
 
 // assignGuest plans a new instance for a host on a member. usedNames holds the instance names given so far.
-func (pl *placer) assignGuest(h *hostInfo, guest provider.Guest, member int, named map[string]bool) {
+func (pl *placer) assignGuest(h *hostInfo, guest provider.Guest, member int, usedNames map[string]bool) {
 	m := pl.fleet.machines[member]
 	// LXD allows 63 letters, digits and hyphens.
 	stem := notInInstanceName.ReplaceAllString(strings.ToLower("berth-"+pl.model.Name+"-"+h.ID), "-")
 	stem = strings.TrimRight(stem[:min(len(stem), 55)], "-")
 	name := stem
-	for n := 2; named[name] || pl.fleet.Has(name); n++ {
+	for n := 2; usedNames[name] || pl.fleet.Has(name); n++ {
 		name = stem + "-" + strconv.Itoa(n)
 	}
-	named[name] = true
+	usedNames[name] = true
 	guest.Member = m.Name
 	h.Guest = &guest
 	h.Machine = name

@@ -3,7 +3,6 @@ package placement_test
 import (
 	"errors"
 	"flag"
-	"fmt"
 	"testing"
 	"time"
 
@@ -62,7 +61,7 @@ func TestHardClouds(t *testing.T) {
 				t.Errorf("%+v, seed %d: %v", c, seed, err)
 			}
 		}
-		t.Log(fmt.Sprintf("%+v:", c), verdicts, "slowest", slowest.Round(time.Millisecond))
+		t.Logf("%+v: %v, slowest %v", c, verdicts, slowest.Round(time.Millisecond))
 	}
 }
 

@@ -19,6 +19,11 @@ func fromMAAS(m *inventory.Machine) bool {
 	return !isOfLXD(m) && jujumodel.IsSystemID(m.InstanceID, m.Address, m)
 }
 
+// volumesOf is the disks that some storage takes. Juju gives a volume of no stated size 1 GiB.
+func volumesOf(storage provider.Storage) constraints.Devices {
+	return constraints.Devices{Count: storage.Count, Size: cmp.Or(storage.Size, inventory.GiB), Tags: storage.DiskTags()}
+}
+
 // addStorage adds what the storage of a host's units requires: a spare disk of its own for each volume.
 func (b *requirementsBuilder) addStorage(units []hostedUnit) {
 	var volumes []constraints.Devices
@@ -27,8 +32,7 @@ func (b *requirementsBuilder) addStorage(units []hostedUnit) {
 			switch {
 			case storage.Count == 0:
 			case storage.NeedsDisks():
-				// Juju gives a volume of no stated size 1 GiB.
-				volumes = append(volumes, constraints.Devices{Count: storage.Count, Size: cmp.Or(storage.Size, inventory.GiB), Tags: storage.DiskTags()})
+				volumes = append(volumes, volumesOf(storage))
 			case storage.FromCloud():
 				b.add(cloudPoolPredicate(storage.Pool), "")
 			}
@@ -48,7 +52,7 @@ func (b *requirementsBuilder) addMAASDiskTags(units []hostedUnit) {
 	for _, u := range units {
 		for _, storage := range u.app.Storage {
 			if u.isNew && u.container == nil && storage.Count > 0 && storage.NeedsDisks() {
-				volumes = append(volumes, constraints.Devices{Count: storage.Count, Size: cmp.Or(storage.Size, inventory.GiB), Tags: storage.DiskTags()})
+				volumes = append(volumes, volumesOf(storage))
 				tags = append(tags, storage.DiskTags()...)
 			}
 		}
@@ -61,7 +65,8 @@ func (b *requirementsBuilder) addMAASDiskTags(units []hostedUnit) {
 	b.add(predicate{
 		key: keyStoragePool, word: "maas-tagged-" + term.String(), allowUnknown: true,
 		filter: func(m *inventory.Machine) (holds, known bool) {
-			if holds, known := filter(m); !fromMAAS(m) || m.Disks == nil || known && !holds { // addStorage speaks for the last
+			// A machine that lacks the disks altogether fails addStorage's predicate, and need not fail this one too.
+			if holds, known := filter(m); !fromMAAS(m) || m.Disks == nil || known && !holds {
 				return true, true
 			}
 			disks := m.SpareDisks()

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/berth-project/berth/document/spelling"
 	"github.com/berth-project/berth/inventory"
@@ -205,7 +204,7 @@ func (pl *placer) noteUnknownDomains() {
 			}
 		}
 		if len(machines) > 0 {
-			slices.SortFunc(machines, strings.Compare)
+			slices.Sort(machines)
 			pl.notice("%s is not shown to hold, since the %s of %s is unknown", pl.describePolicy(p), p.kind, someOf(slices.Compact(machines)))
 		}
 	}

@@ -211,5 +211,5 @@ func TestOrderAndNamesDoNotMatter(t *testing.T) {
 }
 
 func shuffle[T any](r *rand.Rand, list []T) {
-	r.Shuffle(len(list), func(i, pl int) { list[i], list[pl] = list[pl], list[i] })
+	r.Shuffle(len(list), func(i, j int) { list[i], list[j] = list[j], list[i] })
 }

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 
+	"github.com/bits-and-blooms/bitset"
+
 	"github.com/berth-project/berth/inventory"
 	"github.com/berth-project/berth/provider"
 	"github.com/berth-project/berth/provider/placement/search"
@@ -42,6 +44,26 @@ func (x *index) overQuota(need quotaUse) (*inventory.Machine, error) {
 		}
 	}
 	return nil, nil
+}
+
+// quotaRoom is how many of an instance the quotas of a member's project still allow.
+func (x *index) quotaRoom(member *inventory.Machine, g guest) int {
+	room := provider.MaxUnits
+	for _, q := range quotasOf(member) {
+		x.needWhole()
+		used := q.Used + x.quotaUse[sourceQuota{member.SourceName(), q.Key}]
+		room = min(room, timesIn(q.Limit-used, g.limitsOn(member.Capacity).Of(&q)))
+	}
+	return room
+}
+
+// withinQuota leaves out the members whose project has no quota for one more instance.
+func (pl *placer) withinQuota(members *bitset.BitSet, g guest) *bitset.BitSet {
+	members = members.Clone()
+	for member := range members.EachSet() {
+		members.SetTo(member, pl.fleet.quotaRoom(pl.fleet.machines[member], g) > 0)
+	}
+	return members
 }
 
 // solveWithinQuotas solves, and passes over each source whose project cannot take its share of the answer.

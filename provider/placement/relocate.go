@@ -155,22 +155,6 @@ func (pl *placer) zonesOutOfScope(h *hostInfo, zones []int) []int {
 	return pl.fleet.zonesAmong(h.zones)
 }
 
-// withinQuota leaves out the members whose project has no quota for one more instance.
-func (pl *placer) withinQuota(members *bitset.BitSet, g guest) *bitset.BitSet {
-	members = members.Clone()
-	for member := range members.EachSet() {
-		need := quotaUse{}
-		need.add(pl.fleet.machines[member], g)
-		if len(need) == 0 {
-			continue
-		}
-		if full, _ := pl.fleet.overQuota(need); full != nil && full.Source == pl.fleet.machines[member].Source {
-			members.Clear(member)
-		}
-	}
-	return members
-}
-
 // addHost puts a host in a class with those that are like it.
 func (r *relocator) addHost(w *want, h *hostInfo) {
 	o := r.offerFor(w, h)

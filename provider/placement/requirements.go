@@ -8,6 +8,7 @@ import (
 	"github.com/berth-project/berth/inventory"
 	"github.com/berth-project/berth/provider"
 	"github.com/berth-project/berth/provider/constraints"
+	"github.com/berth-project/berth/provider/layout/jujumodel"
 )
 
 // requirements is everything that one host requires of its machine.
@@ -146,7 +147,7 @@ func (b *requirementsBuilder) addUnits(units []hostedUnit) {
 func boundSpaces(a *provider.Application) []string {
 	var spaces []string
 	for _, space := range a.Bindings {
-		if space != "" && !strings.EqualFold(space, "alpha") {
+		if space != "" && !strings.EqualFold(space, jujumodel.DefaultSpace) {
 			spaces = append(spaces, space)
 		}
 	}

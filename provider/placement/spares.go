@@ -137,13 +137,10 @@ func (f *spareFinder) sparesFor(demand *spareDemand) *spares {
 	if !f.scope.createsGuests {
 		return &spares{set, map[*search.Machines][]int{}}
 	}
-	g, withinQuota := f.guests[demand.query], map[string]bool{}
-	for at := range set.Clone().EachSet() {
-		member := f.fleet.machines[at]
-		if _, known := withinQuota[member.SourceName()]; !known {
-			withinQuota[member.SourceName()] = f.fleet.quotaRoom(member, g) > 0
-		}
-		set.SetTo(at, withinQuota[member.SourceName()] && f.fleet.room[int(at)].fits(g))
+	g := f.guests[demand.query]
+	set = f.withinQuota(set, g)
+	for member := range set.EachSet() {
+		set.SetTo(member, f.fleet.room[int(member)].fits(g))
 	}
 	return &spares{set, map[*search.Machines][]int{}}
 }

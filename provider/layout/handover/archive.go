@@ -42,7 +42,8 @@ func called(name string) func(provider.Application) bool {
 
 // archiveApplication replaces an archived application of that name, unless the two may be one. handed may be nil.
 func (m *merger) archiveApplication(app, seen, handed *provider.Application) {
-	if older := jujumodel.ByName(m.archive.Applications)[app.Name]; older != nil && (!hasSettings(app) || !m.hasOwnUnits(app.Name)) {
+	if at := slices.IndexFunc(m.archive.Applications, called(app.Name)); at >= 0 && (!hasSettings(app) || !m.hasOwnUnits(app.Name)) {
+		older := &m.archive.Applications[at]
 		*older = filledIn(*app, older)
 		return
 	}

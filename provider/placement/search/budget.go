@@ -16,28 +16,28 @@ type Budget struct {
 func NewBudget(ctx context.Context, limit int64) *Budget { return &Budget{ctx: ctx, limit: limit} }
 
 // Spend counts work that was done outside the search.
-func (m *Budget) Spend(steps int) { m.used += int64(steps) }
+func (b *Budget) Spend(steps int) { b.used += int64(steps) }
 
 // Used is how many steps have been taken.
-func (m *Budget) Used() int64 { return m.used }
+func (b *Budget) Used() int64 { return b.used }
 
 // Exhausted reports whether the steps are used up or the context has ended.
-func (m *Budget) Exhausted() bool { return m.used >= m.limit || m.ctx.Err() != nil }
+func (b *Budget) Exhausted() bool { return b.used >= b.limit || b.ctx.Err() != nil }
 
 // Err is why the budget is exhausted.
-func (m *Budget) Err() error {
-	if err := m.ctx.Err(); err != nil {
+func (b *Budget) Err() error {
+	if err := b.ctx.Err(); err != nil {
 		return err
 	}
 	return ErrLimit
 }
 
 // WithLimit runs work, and allows it at most the given number of steps.
-func (m *Budget) WithLimit(steps int64, work func()) {
-	whole := m.limit
-	m.limit = min(whole, m.used+steps)
+func (b *Budget) WithLimit(steps int64, work func()) {
+	whole := b.limit
+	b.limit = min(whole, b.used+steps)
 	work()
-	m.limit = whole
+	b.limit = whole
 }
 
-func (m *Budget) left() int64 { return m.limit - m.used }
+func (b *Budget) left() int64 { return b.limit - b.used }

@@ -47,7 +47,7 @@ func (m *intModel) buildGroups(o modelOptions) {
 		}
 		scale := 0
 		for _, member := range r.Members {
-			scale = GCD(scale, member.Units)
+			scale = gcd(scale, member.Units)
 		}
 		g := &group{partition: r.Partition, balance: o.balance && r.Balance}
 		var key []byte

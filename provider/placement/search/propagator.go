@@ -136,7 +136,7 @@ func (p *propagator) enforce(e *equation) bool {
 		fall += max(a, b)
 		widest = max(widest, a-b, b-a)
 		if a != b && stride != 1 {
-			stride = GCD(stride, max(t.factor, -t.factor)*int(v.step))
+			stride = gcd(stride, max(t.factor, -t.factor)*int(v.step))
 		}
 	}
 	if rise < 0 || fall < 0 || stride > 1 && rise%stride > e.hi-e.lo {
@@ -159,8 +159,8 @@ func (p *propagator) enforce(e *equation) bool {
 	return true
 }
 
-// GCD is the greatest common divisor.
-func GCD(a, b int) int {
+// gcd is the greatest common divisor.
+func gcd(a, b int) int {
 	for b != 0 {
 		a, b = b, a%b
 	}

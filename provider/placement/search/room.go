@@ -7,7 +7,7 @@ import "slices"
 func (p *Problem) AddRoom(site, resource int, takers []Weight, room int, bringers []Weight) {
 	unit, most := 0, 0
 	for _, w := range takers {
-		unit = GCD(unit, w.Factor)
+		unit = gcd(unit, w.Factor)
 		most += w.Factor * p.Classes[w.Class].Size
 	}
 	if room >= most {

@@ -20,7 +20,7 @@ func (m *intModel) addSideConstraints() {
 		row := m.rowOf(limit)
 		unit := row.hi
 		for _, t := range row.terms {
-			unit = GCD(unit, max(t.factor, -t.factor))
+			unit = gcd(unit, max(t.factor, -t.factor))
 		}
 		for i := range row.terms {
 			row.terms[i].factor /= unit

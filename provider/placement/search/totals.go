@@ -27,7 +27,7 @@ func (c *clauses) addTotal(rows []equation) {
 	for _, row := range rows {
 		for _, t := range row.terms {
 			factors[t.variable] = max(0, t.factor)
-			unit = GCD(unit, factors[t.variable])
+			unit = gcd(unit, factors[t.variable])
 		}
 	}
 	var sum equation
