@@ -72,10 +72,12 @@ func parseDevices(word string) (Devices, error) {
 	}
 	entry := Devices{Count: 1}
 	head := parts[0]
-	count, rest, _ := strings.Cut(strings.ToLower(head), "x")
+	count, rest := head, ""
+	if x := strings.IndexAny(head, "xX"); x >= 0 {
+		count, rest = head[:x], head[x+1:]
+	}
 	if n, err := strconv.Atoi(count); err == nil {
-		entry.Count = n
-		head = head[len(head)-len(rest):]
+		entry.Count, head = n, rest
 	}
 	switch {
 	case head == "":

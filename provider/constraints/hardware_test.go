@@ -15,6 +15,7 @@ func TestHardwareIsSpeltOneWay(t *testing.T) {
 		"disks=2:4T:hdd,ssd:1tb":      "disks=2x4T:hdd,1T:ssd",
 		"disks=0":                     "disks=",
 		"disks=nvme,2xxfs":            "disks=1:nvme,2:xfs",
+		"disks=2xȺȺȺ":                 "disks=2:ȺȺȺ",
 		"disks=1:7200rpm":             "disks=1:7200rpm",
 		"gpus=2:a100":                 "gpus=2:a100",
 		"nic-speed=2500":              "nic-speed=2.5G",
