@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"html"
 	"io"
+	"maps"
 	"net"
 	"net/http"
 	"net/netip"
@@ -35,6 +36,9 @@ var httpType = Type{
 
 // refusedTimeout is how long a call is tried again while nothing listens. The step before may have only just started the service.
 const refusedTimeout = 10 * time.Second
+
+// maxAnswer is how much of an answer is read. The outputs that are taken from it have a lower limit.
+const maxAnswer = 4 << 20
 
 var (
 	placeholder  = regexp.MustCompile(`\{\{\s*([\w.-]+)\s*\}\}`)
@@ -217,21 +221,29 @@ func runCall(ctx context.Context, j *job) (result, error) {
 		return result{}, err
 	}
 	defer response.Body.Close()
-	body, err := io.ReadAll(io.LimitReader(response.Body, provider.MaxStepOutputs+1))
-	r, code := result{log: string(body)}, strconv.Itoa(response.StatusCode)
+	body, err := io.ReadAll(io.LimitReader(response.Body, maxAnswer+1))
+	r, code := result{log: string(body[:min(len(body), provider.MaxStepOutputs)])}, strconv.Itoa(response.StatusCode)
 	if !slices.Contains(c.statuses, code) && !slices.Contains(c.statuses, code[:1]+"xx") {
 		return r, fmt.Errorf("status %s, and not %s", code, strings.Join(c.statuses, " or "))
 	}
-	// Only what the template uses is kept, since an answer may be long, or private.
-	given := map[string]any{}
-	_ = json.Unmarshal(body, &given, numbersAsText) // it need not be JSON
-	r.outputs = map[string]any{}
-	for _, name := range j.operation.Outputs {
-		if value, has := given[name]; has {
-			r.outputs[name] = value
-		} else if value, has := map[string]string{"status": code, "body": string(body)}[name]; has {
-			r.outputs[name] = value
-		}
+	if err != nil {
+		return r, err
 	}
-	return r, err
+	if len(body) > maxAnswer && slices.ContainsFunc(j.operation.Outputs, func(name string) bool { return name != "status" }) {
+		return r, fmt.Errorf("its answer is over the limit of %d MiB", maxAnswer>>20)
+	}
+	r.outputs = outputsOf(code, body, j.operation.Outputs)
+	return r, nil
+}
+
+// outputsOf keeps only what the template uses, since an answer may be long, or private.
+func outputsOf(status string, body []byte, used []string) map[string]any {
+	given := map[string]any{"status": status, "body": string(body)}
+	// The answer need not be JSON. A failed decoding leaves part of a value behind, so none of it counts.
+	var members map[string]any
+	if json.Unmarshal(body, &members, numbersAsText) == nil {
+		maps.Copy(given, members)
+	}
+	maps.DeleteFunc(given, func(name string, _ any) bool { return !slices.Contains(used, name) })
+	return given
 }

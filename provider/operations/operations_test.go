@@ -74,6 +74,21 @@ func TestACallGivesTheOutputsThatAreUsed(t *testing.T) {
 	has(t, "outputs", fmt.Sprintf("%#v %v", r.outputs, err), `{"id":"1.10", "ok":"true", "status":"200"} <nil>`)
 }
 
+func TestACallGivesNoPartOfAnOutput(t *testing.T) {
+	padding := strings.Repeat(" ", provider.MaxStepOutputs)
+	for _, c := range []struct{ what, answer, output, want string }{
+		{"a long answer", `{"ids": [1,` + padding + `2]}`, "ids", "map[ids:[1 2]] <nil>"},
+		{"too long an answer", `{"ids": [1,` + strings.Repeat(" ", maxAnswer) + `2]}`, "ids", "over the limit of 4 MiB"},
+		{"the status of one", strings.Repeat("x", maxAnswer+1), "status", "map[status:200] <nil>"},
+		{"a broken answer", `{"ids": [1, 2`, "ids", "map[] <nil>"},
+	} {
+		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, c.answer) }))
+		r, err := runCall(t.Context(), jobOf("GET "+server.URL, nil, c.output))
+		server.Close()
+		has(t, c.what, fmt.Sprint(r.outputs, " ", err), c.want)
+	}
+}
+
 // This calls only the check, and connects to nothing.
 func TestLinkLocalAddressesAreRefused(t *testing.T) {
 	for address, refused := range map[string]bool{"169.254.0.1:80": true, "[::ffff:169.254.0.1]:80": true, "[fe80::1%eth0]:80": true, "192.0.2.1:80": false} {
