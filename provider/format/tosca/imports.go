@@ -110,10 +110,7 @@ func (r *reader) readImport(entry *document.Node, prefix string) {
 	root, err := r.load(entry, name, &found)
 	if err != nil {
 		r.Mistakes = append(r.Mistakes, found...)
-		if u, err := url.Parse(name); err == nil && u.User != nil {
-			name = u.Redacted()
-		}
-		r.Add(entry.At, "cannot import %s: %v", name, err)
+		r.Add(entry.At, "cannot import %s: %v", withoutPassword(name), err)
 		return
 	}
 	// Imports are often third-party files, and Tacker's has a duplicate key, so these are only notices.
@@ -128,6 +125,14 @@ func (r *reader) readImport(entry *document.Node, prefix string) {
 		r.substitutes = append(r.substitutes, offer)
 	}
 	r.readDefinitions(root, prefix)
+}
+
+// withoutPassword makes a file's name, which may be a URL, fit for a message.
+func withoutPassword(name string) string {
+	if u, err := url.Parse(name); err == nil && u.User != nil {
+		return u.Redacted()
+	}
+	return name
 }
 
 // load parses the file or the profile that an import names.

@@ -76,7 +76,7 @@ func (o *operationsReader) readFiles(operation *provider.Operation, of owner, pr
 	operation.File = pathOf(file)
 	var beside []string
 	var err error
-	if operation.Type, beside, err = o.identify(a.types, a.name); err != nil {
+	if operation.Type, beside, err = o.identify(a.types, withoutPassword(a.name)); err != nil {
 		o.Add(a.at, "%s: %v", what, err)
 	}
 	dir := path.Dir(operation.File)
@@ -128,7 +128,7 @@ func (o *operationsReader) addArtifact(into map[string]string, a artifact, what 
 		err = o.addFile(into, file)
 	}
 	if err != nil {
-		o.Add(a.at, "%s: cannot read %s: %v", what, document.NewString(a.name, a.at).Describe(), err)
+		o.Add(a.at, "%s: cannot read %s: %v", what, document.NewString(withoutPassword(a.name), a.at).Describe(), err)
 	}
 	return file, err == nil
 }

@@ -108,6 +108,8 @@ func (c compiler) follow(q query, of owner, path []string) (runbook.Expr, bool) 
 	case isInstance(word):
 		q.instance = word
 		return c.follow(q, of, rest)
+	case of.link != nil && of.target() == nil && (word == runbook.Target || word == keywordCapability):
+		return runbook.Expr{}, false
 	case of.link != nil && (word == runbook.Source || word == runbook.Target):
 		return c.follow(q, c.entities(of, word)[0], rest)
 	case word == keywordCapability && of.link != nil:

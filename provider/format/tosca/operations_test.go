@@ -121,6 +121,7 @@ func TestOperations(t *testing.T) {
 		{outputs: "{a: {value: {get_attribute: [db, nothing]}}}", want: "node db has no value for nothing; so output a is left out"},
 
 		{standard: "{create: missing.sh}", want: `service.yaml:24: node web: create: cannot read "missing.sh": no such file`},
+		{standard: "{create: 'https://joe:hunter2@files.example/a.sh'}", want: `cannot read "https://joe:xxxxx@files.example/a.sh"`},
 		{standard: "{create: ../outside.sh}", want: "outside the template's folder"},
 		{standard: "{create: link.sh}", want: `cannot read "link.sh"`},
 		{standard: "{create: run}", want: "cannot tell how to run run"},
@@ -162,6 +163,16 @@ service_template:
 `)
 	if want := "server configure on server: python [b.py] {} <nil>\n" + `app/0 create on server: shell [a.sh] {"at":"server","next":"81"} <nil>`; !strings.HasPrefix(got, want) {
 		t.Errorf("\n got %s\nwant %s", got, want)
+	}
+}
+
+func TestAPathThroughARequirementWithNoTarget(t *testing.T) {
+	for _, path := range []string{"SELF, TARGET, port", "SELF, CAPABILITY, port"} {
+		got := stepsOf(t, templateFolder(t), header+topology(`app: {type: SoftwareComponent, requirements: [dependency: {relationship: {type: ConnectsTo,
+  interfaces: {Configure: {add_target: {implementation: a.sh, inputs: {x: {get_property: [`+path+`]}}}}}}}]}`, ""))
+		if !strings.Contains(got, "names no node as its target") {
+			t.Errorf("%s: got %s", path, got)
+		}
 	}
 }
 
