@@ -2,12 +2,9 @@ package juju
 
 import (
 	_ "embed" // for the steps
-	"maps"
-	"slices"
 	"strings"
 
 	"github.com/berth-project/berth/provider"
-	"github.com/berth-project/berth/provider/constraints"
 	"github.com/berth-project/berth/provider/layout"
 	"github.com/berth-project/berth/provider/layout/jujumodel"
 )
@@ -24,10 +21,8 @@ func (s *script) prepareProfiles() {
 	if len(awaiting) == 0 {
 		return
 	}
-	firstApplication := map[string]*provider.Application{}
-	for _, u := range slices.Backward(s.pendingUnits()) {
-		firstApplication[u.Container] = s.apps[u.Application()]
-	}
+	// Juju gives a container nothing of berth's settings for the model, so neither does the script.
+	asked := ContainerConstraints(&provider.Model{Applications: s.Applications, Containers: s.Containers, Units: s.Units})
 	s.text.WriteString(profileFunctions + "\n")
 	s.line("prepare_place() {\n\tcase $1 in")
 	for i := range s.Containers {
@@ -38,7 +33,7 @@ func (s *script) prepareProfiles() {
 		step, args := "attach_profiles", []string{c.ID, strings.Join(c.Profiles, ",")}
 		if c.State != provider.Confirmed {
 			step = "new_container"
-			if v := containerConstraints(firstApplication[c.ID]); !v.IsZero() {
+			if v := asked[c.ID]; !v.IsZero() {
 				args = append(args, "--constraints", v.String())
 			}
 		}
@@ -48,16 +43,4 @@ func (s *script) prepareProfiles() {
 	s.line("\tesac\n}")
 	s.line("expect_agents", s.Name)
 	s.noticeAbout(layout.SortedKeys(awaiting), "the script runs berth to give %s their LXD profiles, so berth must find this model from the script's environment")
-}
-
-// containerConstraints are those that a bundle would give an application's container: its own, with the spaces
-// that it is bound to, from which Juju chooses the container's NICs.
-func containerConstraints(app *provider.Application) constraints.Value {
-	spaces := slices.AppendSeq(slices.Clone(app.Constraints.Words(constraints.Spaces)), maps.Values(app.Bindings))
-	spaces = slices.DeleteFunc(spaces, func(space string) bool { return space == "" })
-	if len(spaces) == 0 {
-		return app.Constraints
-	}
-	slices.Sort(spaces)
-	return app.Constraints.With(constraints.Term{Key: constraints.Spaces, Words: slices.Compact(spaces)})
 }
