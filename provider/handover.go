@@ -36,6 +36,8 @@ type ImportRequest struct {
 	Machines []RunningMachine
 	// Undescribed names applications whose units the tool could not list.
 	Undescribed []string
+	// Subordinates names the applications whose units run beside those of others.
+	Subordinates []string
 	// Down holds the ids of the containers, and the names of the units, that the tool has lost touch with.
 	Down []string
 	// Filtered is set if Running is known to be only part of the model. What it leaves out then stays.
@@ -86,10 +88,11 @@ type HandOverRequest struct {
 // Deployment is what a model remembers of the deploy tool's copy of it, so that
 // a change made in the tool can be told from one that is planned. It may hold secrets.
 type Deployment struct {
-	// Name, Applications and Relations are as of the last import. Name is empty until the first.
+	// Name, Applications, Relations and Subordinates are as of the last import. Name is empty until the first.
 	Name         string        `json:"name,omitzero"`
 	Applications []Application `json:"applications,omitempty"`
 	Relations    []Relation    `json:"relations,omitempty"`
+	Subordinates []string      `json:"subordinates,omitempty"`
 	// Handed holds the applications as they were handed over since.
 	Handed   []Application     `json:"handed,omitempty"`
 	Machines []DeployedMachine `json:"machines,omitempty"`

@@ -6,6 +6,7 @@ import (
 	"encoding/json/v2"
 	"path"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/berth-project/berth/provider"
@@ -97,6 +98,11 @@ func lookUp(url string) facts {
 
 // IsSubordinate reports whether a URL or a local path names a charm that is known to be a subordinate.
 func IsSubordinate(url string) bool { return lookUp(url).subordinate }
+
+// IsSubordinateIn also knows the subordinates that the last import of a model found.
+func IsSubordinateIn(model *provider.Model, app *provider.Application) bool {
+	return slices.Contains(model.Deployment.Subordinates, app.Name) || IsSubordinate(URL(app))
+}
 
 // URL is an application's charm as its bundle wrote it, or "" if it has none.
 func URL(app *provider.Application) string {

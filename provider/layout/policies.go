@@ -173,7 +173,7 @@ func (e *expansion) namedBy(r *provider.ApplicationRequest, policy, name string)
 		// checkApplication has reported it.
 	case other == nil || other.merged == nil:
 		e.mistakes.Add(r.At, "application %s: %s names %s, and there is no such application%s", r.Name, policy, name, e.applicationHint(name))
-	case e.units(other) == 0 && (other.request == nil || !other.request.Principal) && charms.IsSubordinate(charms.URL(other.merged)):
+	case e.units(other) == 0 && (other.request == nil || !other.request.Principal) && charms.IsSubordinateIn(e.Model, other.merged):
 		e.mistakes.Add(r.At, "application %s: %s names %s, a subordinate, which has no units of its own: name its principal", r.Name, policy, name)
 	default:
 		return other

@@ -15,7 +15,7 @@ func (e *expansion) checkSubordinates() {
 		merged := &e.Model.Applications[i]
 		app := e.apps[merged.Name]
 		r := app.request
-		if r == nil || r.Principal || !charms.IsSubordinate(charms.URL(merged)) {
+		if r == nil || r.Principal || !charms.IsSubordinateIn(e.Model, merged) {
 			continue
 		}
 		refuse := func(what, keys string) {

@@ -46,6 +46,21 @@ var handoverChecks = []check{
 			s.staysInUse(rack("az1", 1)[0])
 		}
 	}},
+	{"an imported subordinate gets no machine, whatever its charm is called", func(s *subject) {
+		s.stock(rack("az1", 2))
+		r := running("az1-01")
+		r.Running.Applications, r.Subordinates = append(r.Running.Applications, provider.Application{Name: "agent"}), []string{"agent"}
+		filtered := running("az1-01")
+		filtered.Filtered = true
+		for _, status := range []provider.ImportRequest{r, filtered} {
+			s.valid(s.p.Import(s.ctx, status))
+			s.mistakes(errorOf(s.p.Reserve(s.ctx, request(app("agent", 1)))), "subordinate")
+			s.mistakes(errorOf(s.p.Growth(s.ctx, provider.GrowthRequest{Application: "agent"})), "subordinate")
+		}
+		r.Subordinates = nil
+		s.valid(s.p.Import(s.ctx, r))
+		s.reserve(request(app("agent", 1)))
+	}},
 	{"a dry run imports nothing", func(s *subject) {
 		s.stock(rack("az1", 1))
 		r := running("other")

@@ -21,6 +21,11 @@ applications:
 	jujutest.Equal(t, plan.Kept[jujumodel.KeySaas], `{"far":{"url":"admin/cos.far"}}`)
 }
 
+func TestSubordinatesOfAStatus(t *testing.T) {
+	plan := jujutest.Import(t, &provider.Model{}, "applications: {db: {}, agent: {subordinate-to: [db]}}")
+	jujutest.Equal(t, plan.Deployment.Subordinates, "[agent]")
+}
+
 func TestImportMistakes(t *testing.T) {
 	const named = "model: {name: prod}\n"
 	for want, texts := range map[string][]string{

@@ -150,6 +150,9 @@ func (r *statusConverter) addApplication(a *StatusApplication) {
 		r.notice("Juju could not describe application %s: %.200q", a.Name, a.Error)
 		r.Undescribed = append(r.Undescribed, a.Name)
 	}
+	if len(a.SubordinateTo) > 0 && len(a.Units) == 0 {
+		r.Subordinates = append(r.Subordinates, a.Name)
+	}
 	app := provider.Application{Name: a.Name, Base: knownBase(a.Base), Bindings: jujumodel.EssentialBindings(a.Bindings), Kept: r.charmSettings(a)}
 	r.Running.Applications = append(r.Running.Applications, app)
 	for _, u := range a.Units {

@@ -48,7 +48,7 @@ func Grow(ctx context.Context, snap state.Snapshot, request provider.GrowthReque
 		return nil, err
 	}
 	units := slices.DeleteFunc(slices.Clone(snap.Model.Units), func(u provider.Unit) bool { return u.Application() != app.Name })
-	if len(units) == 0 && charms.IsSubordinate(charms.URL(app)) {
+	if len(units) == 0 && charms.IsSubordinateIn(snap.Model, app) {
 		return nil, document.Mistakes{{Message: fmt.Sprintf("application %s is a subordinate, which runs beside its principal's units: ask how far that can grow", app.Name)}}
 	}
 	wanted := provider.ApplicationRequest{Name: app.Name, Units: len(units), Principal: true, ContainersOn: cmp.Or(request.ContainersOn, app.ContainersOn)}

@@ -62,6 +62,7 @@ func Merge(model, archive *provider.Model, request *provider.ImportRequest) (*pr
 	m.keepUndescribed()
 	m.findHighestNumbers()
 	m.mergeApplications()
+	m.mergeSubordinates(request.Subordinates)
 	m.mergeRelations()
 	m.importHosts()
 	pending := m.importUnits()

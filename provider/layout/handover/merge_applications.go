@@ -61,6 +61,17 @@ func (m *merger) mergeApplications() {
 	}
 }
 
+// mergeSubordinates goes by the status, and by the last import for the applications that the status does not describe.
+func (m *merger) mergeSubordinates(names []string) {
+	now, before := layout.SetOf(names), layout.SetOf(m.old.Deployment.Subordinates)
+	listed := jujumodel.ByName(m.running.Applications)
+	for _, app := range m.Deployment.Applications {
+		if described := listed[app.Name] != nil && !m.undescribed[app.Name]; now[app.Name] || before[app.Name] && !described {
+			m.Deployment.Subordinates = append(m.Deployment.Subordinates, app.Name)
+		}
+	}
+}
+
 // assumeSent assumes that the last exported script set the options and constraints that the import does not show.
 func (m *merger) assumeSent(baseline, handed, theirs *provider.Application) {
 	if sent := jujumodel.ChangedOptions(baseline, handed); len(sent) > 0 && theirs.Kept[jujumodel.KeyOptions] == nil {

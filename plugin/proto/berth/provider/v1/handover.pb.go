@@ -33,8 +33,10 @@ type ImportRequest struct {
 	Filtered        bool                   `protobuf:"varint,7,opt,name=filtered" json:"filtered,omitempty"`
 	Expected        *Preview               `protobuf:"bytes,8,opt,name=expected" json:"expected,omitempty"`
 	PreviewRemovals bool                   `protobuf:"varint,9,opt,name=preview_removals,json=previewRemovals" json:"preview_removals,omitempty"`
-	unknownFields   protoimpl.UnknownFields
-	sizeCache       protoimpl.SizeCache
+	// A provider that lacks it tells subordinates only by the names of their charms.
+	Subordinates  []string `protobuf:"bytes,10,rep,name=subordinates" json:"subordinates,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ImportRequest) Reset() {
@@ -128,6 +130,13 @@ func (x *ImportRequest) GetPreviewRemovals() bool {
 		return x.PreviewRemovals
 	}
 	return false
+}
+
+func (x *ImportRequest) GetSubordinates() []string {
+	if x != nil {
+		return x.Subordinates
+	}
+	return nil
 }
 
 // Preview is what an operator was shown.
@@ -301,7 +310,7 @@ var File_berth_provider_v1_handover_proto protoreflect.FileDescriptor
 
 const file_berth_provider_v1_handover_proto_rawDesc = "" +
 	"\n" +
-	" berth/provider/v1/handover.proto\x12\x11berth.provider.v1\x1a!berth/provider/v1/inventory.proto\x1a\x1dberth/provider/v1/model.proto\x1a\x1cberth/provider/v1/plan.proto\"\xe6\x02\n" +
+	" berth/provider/v1/handover.proto\x12\x11berth.provider.v1\x1a!berth/provider/v1/inventory.proto\x1a\x1dberth/provider/v1/model.proto\x1a\x1fberth/provider/v1/options.proto\x1a\x1cberth/provider/v1/plan.proto\"\x90\x03\n" +
 	"\rImportRequest\x12\x14\n" +
 	"\x05model\x18\x01 \x01(\tR\x05model\x122\n" +
 	"\arunning\x18\x02 \x01(\v2\x18.berth.provider.v1.ModelR\arunning\x12=\n" +
@@ -311,7 +320,9 @@ const file_berth_provider_v1_handover_proto_rawDesc = "" +
 	"\x04down\x18\x06 \x03(\tR\x04down\x12\x1a\n" +
 	"\bfiltered\x18\a \x01(\bR\bfiltered\x126\n" +
 	"\bexpected\x18\b \x01(\v2\x1a.berth.provider.v1.PreviewR\bexpected\x12)\n" +
-	"\x10preview_removals\x18\t \x01(\bR\x0fpreviewRemovals\">\n" +
+	"\x10preview_removals\x18\t \x01(\bR\x0fpreviewRemovals\x12(\n" +
+	"\fsubordinates\x18\n" +
+	" \x03(\tB\x04\x90\xb5\x18\x01R\fsubordinates\">\n" +
 	"\aPreview\x123\n" +
 	"\achanges\x18\x01 \x03(\v2\x19.berth.provider.v1.ChangeR\achanges\"v\n" +
 	"\x0eRunningMachine\x12\x12\n" +
@@ -370,6 +381,7 @@ func file_berth_provider_v1_handover_proto_init() {
 	}
 	file_berth_provider_v1_inventory_proto_init()
 	file_berth_provider_v1_model_proto_init()
+	file_berth_provider_v1_options_proto_init()
 	file_berth_provider_v1_plan_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{

@@ -1370,6 +1370,7 @@ type Deployment struct {
 	Relations     []*Relation            `protobuf:"bytes,3,rep,name=relations" json:"relations,omitempty"`
 	Handed        []*Application         `protobuf:"bytes,4,rep,name=handed" json:"handed,omitempty"`
 	Machines      []*DeployedMachine     `protobuf:"bytes,5,rep,name=machines" json:"machines,omitempty"`
+	Subordinates  []string               `protobuf:"bytes,6,rep,name=subordinates" json:"subordinates,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1435,6 +1436,13 @@ func (x *Deployment) GetHanded() []*Application {
 func (x *Deployment) GetMachines() []*DeployedMachine {
 	if x != nil {
 		return x.Machines
+	}
+	return nil
+}
+
+func (x *Deployment) GetSubordinates() []string {
+	if x != nil {
+		return x.Subordinates
 	}
 	return nil
 }
@@ -1660,14 +1668,15 @@ const file_berth_provider_v1_model_proto_rawDesc = "" +
 	"\fprofile_pool\x18\x06 \x01(\tB\x04\x90\xb5\x18\x01R\vprofilePool\"9\n" +
 	"\aProfile\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1a\n" +
-	"\bfeatures\x18\x02 \x03(\tR\bfeatures\"\x97\x02\n" +
+	"\bfeatures\x18\x02 \x03(\tR\bfeatures\"\xc1\x02\n" +
 	"\n" +
 	"Deployment\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12B\n" +
 	"\fapplications\x18\x02 \x03(\v2\x1e.berth.provider.v1.ApplicationR\fapplications\x129\n" +
 	"\trelations\x18\x03 \x03(\v2\x1b.berth.provider.v1.RelationR\trelations\x126\n" +
 	"\x06handed\x18\x04 \x03(\v2\x1e.berth.provider.v1.ApplicationR\x06handed\x12>\n" +
-	"\bmachines\x18\x05 \x03(\v2\".berth.provider.v1.DeployedMachineR\bmachines\"T\n" +
+	"\bmachines\x18\x05 \x03(\v2\".berth.provider.v1.DeployedMachineR\bmachines\x12(\n" +
+	"\fsubordinates\x18\x06 \x03(\tB\x04\x88\xb5\x18\x01R\fsubordinates\"T\n" +
 	"\x0fDeployedMachine\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x19\n" +
 	"\bknown_as\x18\x02 \x01(\tR\aknownAs\x12\x12\n" +
