@@ -1,9 +1,11 @@
 package terraform
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"strconv"
@@ -19,20 +21,39 @@ import (
 	"github.com/berth-project/berth/terraform/internal/value"
 )
 
-var flagPattern = regexp.MustCompile(`--[a-z-]+`)
+// flagAdvice rewords the advice that changing a flag's name would not make right.
+var flagAdvice = strings.NewReplacer(
+	"with --overlay", "in overlays",
+	"; give it with --fleet", "",
+	"--deployer berth", `deployer = "berth"`,
+	"--deployer juju", `deployer = "juju"`,
+	"clear them with --kernel= --ephemeral=false --hardware-sync=false", "leave them out",
+	"release with --abandon", "run berth release --abandon",
+	", or give apply --advertise with an address that leads to it", "",
+)
+
+// commandOrFlag matches a whole command, such as berth machines set --free node1, or else a flag on its own.
+var commandOrFlag = regexp.MustCompile(`\bberth(?: [\w.-]+){1,3} --[^,;\n]*|--[a-z-]+`)
 
 // reworded puts one of berth's messages in the words of the arguments, where it has those of a bundle or of the command line.
+// A command that it quotes stays as it is.
 func (d *declaration) reworded(message string) string {
 	if !d.fromBundle() {
 		message = strings.ReplaceAll(message, "num_units", "units")
 	}
-	message = strings.ReplaceAll(command.Plain(message), "with --overlay", "in overlays")
-	return flagPattern.ReplaceAllStringFunc(message, func(flag string) string {
-		if name := strings.ReplaceAll(flag[len("--"):], "-", "_"); requestArguments[name] != nil {
+	return commandOrFlag.ReplaceAllStringFunc(flagAdvice.Replace(command.Plain(message)), func(found string) string {
+		if name := strings.ReplaceAll(strings.TrimPrefix(found, "--"), "-", "_"); requestArguments[name] != nil {
 			return name
 		}
-		return flag
+		return found
 	})
+}
+
+// printed is a text of the command line's, with no list cut short: Terraform has no way to ask for the rest.
+func printed(draw func(*view.Printer)) string {
+	var text strings.Builder
+	view.Fit(&text, command.ScreenOf(&text), true, draw)
+	return strings.TrimRight(text.String(), "\n")
 }
 
 // topology is the argument that holds the applications.
@@ -122,7 +143,8 @@ func (d *declaration) explain(doing string, err error) (diagnostics diag.Diagnos
 		return diagnostics
 	}
 	if refusal, ok := errors.AsType[*provider.Refusal](err); ok {
-		return d.refuse(refusal)
+		// A notice on the arguments may be the cause, as that of a key which does nothing is.
+		return append(d.refuse(refusal), d.warn(d.notices)...)
 	}
 	switch {
 	case errors.Is(err, errExists):
@@ -136,17 +158,9 @@ func (d *declaration) explain(doing string, err error) (diagnostics diag.Diagnos
 	case errors.Is(err, context.DeadlineExceeded):
 		diagnostics.AddError(summary, "It took longer than its timeout, which a timeouts block can raise: "+d.reworded(err.Error()))
 	default:
-		diagnostics.AddError(summary, d.rewordedLines(err.Error()))
+		diagnostics.AddError(summary, d.reworded(err.Error()))
 	}
 	return diagnostics
-}
-
-func (d *declaration) rewordedLines(text string) string {
-	lines := strings.Split(text, "\n")
-	for i := range lines {
-		lines[i] = d.reworded(lines[i])
-	}
-	return strings.Join(lines, "\n")
 }
 
 // refuse gives each reason of a refusal an error of its own, on the attribute that is most to blame.
@@ -183,11 +197,10 @@ func (d *declaration) refuse(r *provider.Refusal) (diagnostics diag.Diagnostics)
 	}
 	reasons[0].Absent = r.Absent
 	for i := range reasons {
-		var text strings.Builder
-		view.NewPrinter(&text).Refusal(&reasons[i].Refusal)
-		_, detail, _ := strings.Cut(text.String(), "\n") // the summary is its title
+		text := printed(func(p *view.Printer) { p.Refusal(&reasons[i].Refusal) })
+		_, detail, _ := strings.Cut(text, "\n") // the summary is its title
 		if i == 0 {
-			detail += d.advice(r)
+			detail += "\n" + d.advice(r)
 		}
 		diagnostics.Append(errorAt(reasons[i].attribute, "No placement exists for model "+d.request.Model, strings.TrimSpace(detail)))
 	}
@@ -219,7 +232,13 @@ func (d *declaration) blameShortage(shortage provider.Shortage) path.Path {
 func (d *declaration) advice(r *provider.Refusal) string {
 	var text strings.Builder
 	for _, s := range r.Suggestions {
+		spaces := value.Map{}
+		for space, ours := range s.MapSpaces {
+			spaces[space] = cmp.Or(ours, "SPACE")
+		}
 		switch {
+		case slices.Contains(slices.Collect(maps.Values(s.MapSpaces)), ""):
+			text.WriteString("\nTo rename the applications' spaces, put one of the fleet's for each SPACE in:\n")
 		case len(s.Free) > 0:
 			text.WriteString("\nIt fits on machines that are in use. If what runs on them may be lost, give:\n")
 		case s.Enough:
@@ -227,7 +246,7 @@ func (d *declaration) advice(r *provider.Refusal) string {
 		default:
 			text.WriteString("\nThis helps, though it may not be enough:\n")
 		}
-		arguments := withoutZeros(value.Map{"zones": value.TextList(s.Zones), "source": s.Source, "map_spaces": value.TextMap(s.MapSpaces), "free": value.TextList(s.Free)})
+		arguments := withoutZeros(value.Map{"zones": value.TextList(s.Zones), "source": s.Source, "map_spaces": spaces, "free": value.TextList(s.Free)})
 		for _, name := range value.Keys(arguments) {
 			fmt.Fprintf(&text, "  %s = %s\n", name, literal(arguments[name]))
 		}
@@ -294,7 +313,5 @@ func (d *declaration) warn(notices []string) (diagnostics diag.Diagnostics) {
 
 // changesText lists changes as the command line does.
 func changesText(changes []provider.Change) string {
-	var text strings.Builder
-	view.NewPrinter(&text).Changes(changes, view.Would)
-	return strings.TrimRight(text.String(), "\n")
+	return printed(func(p *view.Printer) { p.Changes(changes, view.Would) })
 }

@@ -157,15 +157,14 @@ func warnOfVerdict(status *provider.Plan) (diagnostics diag.Diagnostics) {
 		return nil
 	}
 	verdict := view.DescribeVerdict(status, view.Ago)
-	var text strings.Builder
-	printer := view.NewPrinter(&text)
-	for _, finding := range verdict.Findings() {
-		printer.Line("  %s", finding)
-	}
-	for _, way := range verdict.WaysOut {
-		printer.Line("Way out: %s.", way)
-	}
-	diagnostics.AddAttributeWarning(path.Root("name"), strings.TrimSuffix(verdict.Headline, "."), strings.TrimRight(text.String(), "\n"))
+	diagnostics.AddAttributeWarning(path.Root("name"), strings.TrimSuffix(verdict.Headline, "."), printed(func(p *view.Printer) {
+		for _, finding := range verdict.AllFindings() {
+			p.Line("  %s", finding)
+		}
+		for _, way := range verdict.WaysOut {
+			p.Line("Way out: %s.", way)
+		}
+	}))
 	return diagnostics
 }
 
