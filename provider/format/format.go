@@ -152,7 +152,7 @@ func readOther(format Format, loaded []bundle.File, named *files.Set, o Options)
 	case broken:
 	case format == TOSCA:
 		// A template names no charms, so Juju could not finish it.
-		request, notices, err = tosca.ReadWithOperations(documents[0], named, o.Inputs, o.Operations)
+		request, notices, err = tosca.Read(documents[0], named, o.Inputs, o.Operations)
 		if request != nil {
 			request.Deployer = provider.DeployerBerth
 		}

@@ -27,8 +27,8 @@ type StatusOffer struct {
 
 // StatusModel names the model.
 type StatusModel struct {
-	Name, Controller, Cloud, Region, Version string
-	Type                                     string // iaas, or caas on Kubernetes
+	Name, Controller string
+	Type             string // iaas, or caas on Kubernetes
 }
 
 // StatusMachine is a machine or a container.
@@ -43,7 +43,6 @@ type StatusMachine struct {
 	Constraints string
 	Hardware    string
 	Spaces      []string // of its interfaces, alpha too; nil if it lists no interface
-	Profiles    []string // the names of its charms' LXD profiles
 	Agent       StatusInfo
 	Instance    StatusInfo
 	Containers  []StatusMachine
@@ -51,7 +50,7 @@ type StatusMachine struct {
 	At          document.Position
 }
 
-// StatusInfo is the state of an agent, an instance or a workload.
+// StatusInfo is the state of an agent or an instance.
 type StatusInfo struct{ Current, Message string }
 
 // StatusApplication is a deployed application.
@@ -63,23 +62,18 @@ type StatusApplication struct {
 	SubordinateTo                                         []string
 	Bindings                                              map[string]string // endpoint to space; "" is the default
 	Relations                                             []StatusRelation
-	Units                                                 []StatusUnit // none for a subordinate: see StatusUnit.Subordinates
+	Units                                                 []StatusUnit // none for a subordinate
 	Error                                                 string
 	At                                                    document.Position
 }
 
-// StatusRelation is one end of a relation. Juju 2 gives neither Interface nor Scope.
-type StatusRelation struct{ Endpoint, Application, Interface, Scope string }
+// StatusRelation is one end of a relation. Juju 2 gives no Interface.
+type StatusRelation struct{ Endpoint, Application, Interface string }
 
-// StatusUnit is a unit of an application.
+// StatusUnit is a principal unit. Juju lists subordinate ones inside it, and berth skips those.
 type StatusUnit struct {
-	Name          string // ceph-osd/3
-	Machine       string // empty for a subordinate, on Kubernetes, and until it is assigned
-	PublicAddress string
-	Leader        bool
-	Agent         StatusInfo
-	Workload      StatusInfo
-	Subordinates  []StatusUnit
-	Error         string
-	At            document.Position
+	Name    string // ceph-osd/3
+	Machine string // empty on Kubernetes, and until it is assigned
+	Agent   StatusInfo
+	At      document.Position
 }

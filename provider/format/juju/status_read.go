@@ -101,10 +101,7 @@ func (r statusReader) model(n *document.Node) StatusModel {
 	if n.IsNull() || n.Kind != document.Map {
 		return StatusModel{Name: r.Text(n, "model")}
 	}
-	return StatusModel{
-		Name: r.text(n, "name"), Controller: r.text(n, "controller"), Cloud: r.text(n, "cloud"),
-		Region: r.text(n, "region"), Version: r.text(n, "version"), Type: r.text(n, "type"),
-	}
+	return StatusModel{Name: r.text(n, "name"), Controller: r.text(n, "controller"), Type: r.text(n, "type")}
 }
 
 func (r statusReader) info(n *document.Node, key string) StatusInfo {
@@ -136,7 +133,6 @@ func (r statusReader) machine(field document.Field) StatusMachine {
 		Base:        r.base(n),
 		Constraints: r.text(n, "constraints"),
 		Hardware:    r.text(n, "hardware"),
-		Profiles:    entries(r, n, "lxd-profiles", func(profile document.Field) string { return profile.Key }),
 		Agent:       r.info(n, "juju-status"),
 		Instance:    r.info(n, "machine-status"),
 		Containers:  entries(r, n, "containers", r.machine),
@@ -181,22 +177,11 @@ func (r statusReader) relation(endpoint string, n *document.Node) StatusRelation
 	if n.Kind != document.Map {
 		return StatusRelation{Endpoint: endpoint, Application: r.Text(n, "a relation")}
 	}
-	return StatusRelation{endpoint, r.text(n, "related-application"), r.text(n, "interface"), r.text(n, "scope")}
+	return StatusRelation{endpoint, r.text(n, "related-application"), r.text(n, "interface")}
 }
 
 func (r statusReader) unit(field document.Field) StatusUnit {
-	n := field.Value
-	return StatusUnit{
-		Name:          field.Key,
-		Machine:       r.text(n, "machine"),
-		PublicAddress: r.text(n, "public-address"),
-		Leader:        r.flag(n, "leader"),
-		Agent:         r.info(n, "juju-status"),
-		Workload:      r.info(n, "workload-status"),
-		Subordinates:  entries(r, n, "subordinates", r.unit),
-		Error:         r.text(n, "status-error"),
-		At:            field.At,
-	}
+	return StatusUnit{Name: field.Key, Machine: r.text(field.Value, "machine"), Agent: r.info(field.Value, "juju-status"), At: field.At}
 }
 
 func (r statusReader) offer(field document.Field) StatusOffer {

@@ -87,11 +87,11 @@ func TestStatusApplications(t *testing.T) {
 		t.Fatal(err)
 	}
 	db := status.Applications[0]
-	relations := []StatusRelation{{Endpoint: "old", Application: "web"}, {"new", "web", "sql", "global"}}
+	relations := []StatusRelation{{Endpoint: "old", Application: "web"}, {"new", "web", "sql"}}
 	if db.CharmRev != "7" || !db.Exposed || db.Bindings[""] != "oam" || !reflect.DeepEqual(db.Relations, relations) {
 		t.Errorf("got %+v", db)
 	}
-	if !db.Units[1].Subordinates[0].Leader || status.Machines[0].Containers[0].ID != "2/lxd/0" {
+	if db.Units[1].Machine != "2/lxd/0" || status.Machines[0].Containers[0].ID != "2/lxd/0" {
 		t.Errorf("got %+v", status)
 	}
 }

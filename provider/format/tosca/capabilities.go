@@ -56,11 +56,7 @@ func (r *reader) capabilitiesOf(n *node) map[string]properties {
 	}
 	for _, d := range n.lineage {
 		for _, f := range r.entries(d.body.Get("capabilities"), "capabilities") {
-			name := f.Value.Text
-			if written := f.Value.Get("type"); written != nil {
-				name = written.Text
-			}
-			types, _ := r.ancestry(capabilityTypes, name, d.prefix)
+			types, _ := r.ancestry(capabilityTypes, nameOrType(f.Value), d.prefix)
 			for _, t := range types {
 				r.addDefaults(all[f.Key], t.body.Get("properties"))
 			}

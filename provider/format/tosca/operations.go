@@ -191,13 +191,6 @@ func (o *operationsReader) linksOf(n *node) (links []*link) {
 	return links
 }
 
-func nameOrType(body *document.Node) string {
-	if written := body.Get("type"); written != nil {
-		return written.Text
-	}
-	return body.Text
-}
-
 // targetsOf gives the node that a requirement names, or those of the type that it names. If there is none, it gives one nil.
 func (o *operationsReader) targetsOf(n *node, q *requirement, hosting bool) []*node {
 	for _, h := range n.hostedOn {

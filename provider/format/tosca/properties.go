@@ -44,10 +44,7 @@ func (r *reader) addDefaults(values properties, definitions *document.Node) {
 	for _, f := range r.entries(definitions, "properties") {
 		value := f.Value
 		if value.Kind == document.Map && !isCall(value) {
-			value = f.Value.Get("value")
-			if value == nil {
-				value = f.Value.Get("default")
-			}
+			value = valueOf(value)
 		}
 		if _, set := values[f.Key]; !set && !value.IsNull() {
 			values[f.Key] = value

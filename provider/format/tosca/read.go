@@ -66,12 +66,9 @@ type reader struct {
 
 // Read returns what a template asks for, with notices for the operator. named holds the files
 // that it may name, and inputs are the values for get_input. The error is document.Mistakes, and the request is then nil.
-func Read(root *document.Node, named *files.Set, inputs map[string]string) (*provider.Request, []string, error) {
-	return ReadWithOperations(root, named, inputs, nil)
-}
-
-// ReadWithOperations is Read, and unless identify is nil it gives the request a runbook. Mistakes in that are its Problems, and no error.
-func ReadWithOperations(root *document.Node, named *files.Set, inputs map[string]string, identify Identify) (*provider.Request, []string, error) {
+//
+// Unless identify is nil, the request has a runbook. Mistakes in that are its Problems, and no error.
+func Read(root *document.Node, named *files.Set, inputs map[string]string, identify Identify) (*provider.Request, []string, error) {
 	r := &reader{
 		files: named, imported: map[importKey]bool{}, types: map[typeKey]*definition{},
 		unprefixed: map[typeKey]*definition{}, respelled: map[*document.Node]bool{}, standIns: map[string]string{},

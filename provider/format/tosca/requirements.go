@@ -120,7 +120,7 @@ func (r *reader) relationship(q *requirement) (lineage, *document.Node) {
 		if body.IsNull() {
 			continue
 		}
-		name := cmp.Or(body.Get("type"), body).Text
+		name := nameOrType(body)
 		if template := r.relationships[name]; template != nil {
 			body = template
 			name = r.Text(template.Get("type"), "type")

@@ -119,6 +119,9 @@ func (l lineage) is(name string) bool {
 	return slices.ContainsFunc(l, func(d *definition) bool { return d.name == name })
 }
 
+// nameOrType reads a reference to a type: its name alone, or a mapping that has it under type.
+func nameOrType(body *document.Node) string { return cmp.Or(body.Get("type"), body).Text }
+
 // lookUp finds a type by its full, short or tosca: name. A file may define the
 // built-in types again, as the standard's own files do, but cannot change them.
 func (r *reader) lookUp(section, name, prefix string) *definition {
