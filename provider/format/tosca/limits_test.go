@@ -6,6 +6,8 @@ import (
 	"testing"
 
 	"github.com/berth-project/berth/provider"
+	"github.com/berth-project/berth/provider/format"
+	"github.com/berth-project/berth/provider/operations"
 )
 
 func TestInheritedPropertiesAreBounded(t *testing.T) {
@@ -21,6 +23,21 @@ func TestInheritedPropertiesAreBounded(t *testing.T) {
 	_, _, err := expand(&provider.Model{}, save(t, t.TempDir(), "wide.yaml", text.String()), nil)
 	if err == nil || !strings.Contains(err.Error(), "over the limit of 2000000 properties") {
 		t.Errorf("the error is %v, want the limit", err)
+	}
+}
+
+// A requirement that names a type relates its node to every other of that type.
+func TestRelationshipsAreBounded(t *testing.T) {
+	var nodes strings.Builder
+	for i := range 500 {
+		fmt.Fprintf(&nodes, "n%d: {type: Compute, requirements: [dependency: Compute]}, ", i)
+	}
+	request, _, err := format.Read(save(t, t.TempDir(), "mesh.yaml", header+topology(nodes.String(), "")), format.Options{Operations: operations.Identify})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if problems := request.Runbook.Problems; len(problems) != 1 || !strings.Contains(problems[0], "over the limit of 200000 relationships") {
+		t.Errorf("the problems are %.200q, want the limit", problems)
 	}
 }
 

@@ -75,14 +75,23 @@ func (o owner) bodies() []*document.Node {
 	return []*document.Node{o.node.body}
 }
 
+// maxLinks bounds what requirements that name a type come to: each is a link to every node of that type.
+const maxLinks = 200_000
+
 // runbook reads the operations and the outputs of a template that has been placed without a mistake.
 func (r *reader) runbook(topology *document.Node, identify Identify) *provider.Runbook {
 	o := &operationsReader{
 		reader: r, identify: identify, book: &provider.Runbook{Files: map[string][]byte{}},
 		links: map[*node][]*link{}, owners: map[owner]map[string]provider.Operation{}, budget: maxExpressionParts,
 	}
+	links := 0
 	for _, n := range r.nodes {
 		o.links[n] = o.linksOf(n)
+		links += len(o.links[n])
+		if links > maxLinks {
+			o.Add(n.at, "%s takes the template over the limit of %d relationships: name nodes in requirements, and not their types", n.owner, maxLinks)
+			return &provider.Runbook{Problems: o.takeMistakes()}
+		}
 	}
 	for _, n := range r.nodes {
 		o.book.Nodes = append(o.book.Nodes, o.readNode(n))
