@@ -81,12 +81,15 @@ func Find(name string, text []byte, score func(cells []string) int) *Table {
 // isComment is false for a bare #, which heads a column of row numbers.
 func isComment(cell string) bool { return strings.HasPrefix(cell, "#") && cell != "#" }
 
-// normalizeLineEnds is for the bare CR of Excel's "CSV (Macintosh)", which the parser does not know.
+// normalizeLineEnds is for the bare CR of Excel's "CSV (Macintosh)", which the parser does not know,
+// and for the byte order mark that joining two files leaves after a line end.
 func normalizeLineEnds(text []byte) []byte {
-	if !bytes.Contains(text, []byte("\r")) {
-		return text
+	for _, end := range []string{"\r\n", "\r", "\n\ufeff"} {
+		if bytes.Contains(text, []byte(end)) {
+			text = bytes.ReplaceAll(text, []byte(end), []byte("\n"))
+		}
 	}
-	return bytes.ReplaceAll(bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")), []byte("\r"), []byte("\n"))
+	return text
 }
 
 func newReader(text io.Reader, separator rune) *csv.Reader {
@@ -98,10 +101,9 @@ func newReader(text io.Reader, separator rune) *csv.Reader {
 	return reader
 }
 
-// trim also drops the byte order mark that joining two files leaves.
 func trim(cells []string) {
 	for i, cell := range cells {
-		cells[i] = strings.TrimSpace(strings.TrimPrefix(cell, "\ufeff"))
+		cells[i] = strings.TrimSpace(cell)
 	}
 }
 
@@ -166,15 +168,20 @@ func IsWorkbook(data []byte) bool {
 }
 
 // Write writes rows as CSV with commas. Pass each cell that holds text through Protect first.
+// It quotes every cell, which csv.Writer cannot: otherwise Gnumeric may take the apostrophe for the separator.
 func Write(w io.Writer, rows iter.Seq[[]string]) error {
 	var text bytes.Buffer
-	writer := csv.NewWriter(&text)
 	for row := range rows {
-		if err := writer.Write(row); err != nil {
-			return err
+		for i, cell := range row {
+			if i > 0 {
+				text.WriteByte(',')
+			}
+			if cell != "" {
+				text.WriteString(`"` + strings.ReplaceAll(cell, `"`, `""`) + `"`)
+			}
 		}
+		text.WriteByte('\n')
 	}
-	writer.Flush()
 	// Without a byte order mark, Excel reads the file in the local code page.
 	if bytes.ContainsFunc(text.Bytes(), func(r rune) bool { return r > '~' }) {
 		if _, err := io.WriteString(w, "\ufeff"); err != nil {

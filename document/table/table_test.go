@@ -43,7 +43,7 @@ func TestRows(t *testing.T) {
 		"| name |\n|---|\n| 1 |\n":               `3["" "1" ""]`,
 		"Fleet, 19\" racks\n,,\n\nname,b\n1,2\n": `5["1" "2"]`,
 		"name,\"b\nc\"\n,\n \n\"1\n2\",3\n4,,,":  `5["1\n2" "3"] 7["4" ""]`,
-		"#,name\n1,a\n\ufeff#,name\n2,b":         `2["1" "a"] 4["2" "b"]`,
+		"#,name\n1,a\n\ufeff\"#\",name\n2,b":     `2["1" "a"] 4["2" "b"]`,
 		"name,b\n1,2,3\n4,5":                     `3["4" "5"]f:2: the row has 3 cells and the header 2: put a cell that holds ',' in quotes`,
 		"\nname,b\n1,\"2\n3,4\n":                 `f:3: a quote is out of place or left open: put the whole cell in quotes, and write each " inside it as ""`,
 		"name\n" + strings.Repeat(",", 8<<20):    "f:2: a row is over the limit of 1 MiB: is a quote left open?",
@@ -101,7 +101,8 @@ func FuzzProtect(f *testing.F) {
 		}
 		var mistakes document.Mistakes
 		read := ""
-		for _, cells := range table.Find("f", []byte(written.String()), hasName).Rows(&mistakes) {
+		decoded, _ := document.Decode([]byte(written.String()))
+		for _, cells := range table.Find("f", decoded, hasName).Rows(&mistakes) {
 			read, _ = table.Text(cells[1])
 		}
 		if read != text {

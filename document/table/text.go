@@ -41,7 +41,7 @@ func Text(cell string) (string, error) {
 	case len(cell) > 2 && strings.HasPrefix(cell, `="`) && strings.HasSuffix(cell, `"`): // how other programs keep 007 as text
 		return cell[2 : len(cell)-1], nil
 	case strings.HasPrefix(cell, "="):
-		return "", fmt.Errorf("%.60q is a formula: save its value", cell)
+		return "", fmt.Errorf("%.60q is a formula: save its value, or put an apostrophe before it", cell)
 	}
 	return norm.NFC.String(cell), nil
 }

@@ -77,6 +77,7 @@ func TestMistakesInTablesAndFilesOfOtherKinds(t *testing.T) {
 		"name,nics\n\na,[{nom: e}]":                      `f1:3: machine "a": unknown key "nom"`,
 		"name,mem (GB),Mem\na,1,2G":                      `f1:1: the columns 2 and 3 are both mem`,
 		"name,zone\na,z\n,z\nA,z":                        "f1:3: machine number 2: it has no name\nf1:4: machine \"A\": the name is also that of machine number 1, on line 2",
+		"name,zone\na,z\nname,pool\nb,p":                 "f1:3: a second header",
 		"label,cores,zone\na,1,z":                        "f1:1: this table has no column for the machines' names",
 		"PK\x03\x04xl/workbook.xml":                      "f1: this is a spreadsheet's own file",
 		"[web]\nserver\nnode2":                           "f1: this is an Ansible inventory",
@@ -126,7 +127,7 @@ func TestTablesReadBack(t *testing.T) {
 	if got, notices := readOne(t, written.String()); got != fuzztest.JSON(t, machines) || notices != "" {
 		t.Errorf("%s\nis read as %s, with %q", &written, got, notices)
 	}
-	for _, want := range []string{"\ufeffname,arch,", "\n'007,,,1000M,3.84T,,'1.10,\"'=cmd, b\",none,", `"2x4T hdd, 4T"`} {
+	for _, want := range []string{"\ufeff\"name\",", `"'007",,,"1000M","3.84T",,"'1.10","'=cmd, b","none",`, `"2x4T hdd, 4T"`} {
 		if !strings.Contains(written.String(), want) {
 			t.Errorf("%q is missing from\n%s", want, &written)
 		}

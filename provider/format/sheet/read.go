@@ -72,7 +72,7 @@ func NewReader(header []string, at document.Position, rows int, mistakes *docume
 	return r
 }
 
-// Add reads a row, which has no more cells than the header. It returns false once a limit makes further rows pointless.
+// Add reads a row, which has no more cells than the header. It returns false once a limit or a mistake makes further rows pointless.
 func (r *Reader) Add(at document.Position, cells []string) bool {
 	if r.isRemark(cells) {
 		r.remarks = append(r.remarks, strconv.Itoa(at.Line))
@@ -89,6 +89,10 @@ func (r *Reader) Add(at document.Position, cells []string) bool {
 	row := row{at: at, entries: &r.entries}
 	for i, cell := range cells {
 		if c := &r.columns[i]; !table.IsBlank(cell) {
+			if c.is(keyName) && cell == keyName {
+				r.mistakes.Add(at, "a second header, with other columns, starts here: give each table as a file of its own")
+				return false
+			}
 			c.used = true
 			row.add(c, cell)
 		}

@@ -15,7 +15,7 @@ var (
 	// An IPv6 address needs brackets to have a port. In a name, a colon may only be inside a range.
 	bracketedWithPort = regexp.MustCompile(`^\[(.+)\]:(\d+)$`)
 	nameWithPort      = regexp.MustCompile(`^((?:[^:\[\]]|\[[^\]]*\])+):(\d+)$`)
-	hostRange         = regexp.MustCompile(`^(\w*):(\w+)(?::(\d{1,9}))?$`)
+	rangeBounds       = regexp.MustCompile(`^(\w*):(\w+)(?::(\d{1,9}))?$`)
 
 	errRange = errors.New("write a range as [01:20], [a:f] or [0:20:2], from the lower end to the higher")
 )
@@ -34,38 +34,51 @@ func expand(pattern string) (names []string, port string, err error) {
 			break
 		}
 	}
-	names = []string{""}
-	for {
-		before, rest, found := strings.Cut(pattern, "[")
-		values := []string{""}
-		if found {
-			bounds, after, closed := strings.Cut(rest, "]")
-			values, err = rangeValues(bounds, MaxHosts/len(names))
-			if !closed || err != nil {
-				return nil, "", cmp.Or(err, errRange)
-			}
-			pattern = after
+	var ranges []hostRange
+	count := 1
+	for strings.Contains(pattern, "[") {
+		before, rest, _ := strings.Cut(pattern, "[")
+		bounds, after, closed := strings.Cut(rest, "]")
+		r, err := parseRange(bounds)
+		if !closed || err != nil {
+			return nil, "", cmp.Or(err, errRange)
 		}
-		longer := make([]string, 0, len(names)*len(values))
-		for _, name := range names {
-			for _, value := range values {
-				longer = append(longer, name+before+value)
-			}
+		if r.count > MaxHosts/count {
+			return nil, "", fmt.Errorf("that is over the limit of %d hosts", MaxHosts)
 		}
-		names = longer
-		if !found {
-			return names, port, nil
-		}
+		r.before, pattern = before, after
+		ranges = append(ranges, r)
+		count *= r.count
 	}
+	names = make([]string, count)
+	for i := range names {
+		// The index is a number with one digit for each range.
+		var name strings.Builder
+		weight := count
+		for _, r := range ranges {
+			weight /= r.count
+			name.WriteString(r.before)
+			name.WriteString(r.format(r.first + i/weight%r.count*r.step))
+		}
+		names[i] = name.String() + pattern
+	}
+	return names, port, nil
+}
+
+// hostRange is a part of a pattern in brackets, with the text before it.
+type hostRange struct {
+	before             string
+	first, step, count int
+	format             func(int) string
 }
 
 const letters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
 
-// rangeValues lists the values of BEGIN:END or BEGIN:END:STEP, if there are at most limit.
-func rangeValues(bounds string, limit int) (values []string, err error) {
-	parts := hostRange.FindStringSubmatch(bounds)
+// parseRange reads BEGIN:END or BEGIN:END:STEP.
+func parseRange(bounds string) (hostRange, error) {
+	parts := rangeBounds.FindStringSubmatch(bounds)
 	if parts == nil {
-		return nil, errRange
+		return hostRange{}, errRange
 	}
 	begin, end := cmp.Or(parts[1], "0"), parts[2]
 	step, _ := strconv.Atoi(cmp.Or(parts[3], "1"))
@@ -73,7 +86,7 @@ func rangeValues(bounds string, limit int) (values []string, err error) {
 	if len(begin) > 1 && begin[0] == '0' {
 		width = len(begin)
 		if len(end) != width {
-			return nil, errors.New("a range with leading zeros needs as many digits at both ends, as in [001:100]")
+			return hostRange{}, errors.New("a range with leading zeros needs as many digits at both ends, as in [001:100]")
 		}
 	}
 	first, last := strings.Index(letters, begin), strings.Index(letters, end)
@@ -82,19 +95,13 @@ func rangeValues(bounds string, limit int) (values []string, err error) {
 		low, lowErr := strconv.ParseUint(begin, 10, 30)
 		high, highErr := strconv.ParseUint(end, 10, 30)
 		if lowErr != nil || highErr != nil {
-			return nil, errRange
+			return hostRange{}, errRange
 		}
 		first, last = int(low), int(high)
 		format = func(i int) string { return fmt.Sprintf("%0*d", width, i) }
 	}
-	switch {
-	case first > last || step == 0:
-		return nil, errRange
-	case (last-first)/step >= limit:
-		return nil, fmt.Errorf("that is over the limit of %d hosts", MaxHosts)
+	if first > last || step == 0 {
+		return hostRange{}, errRange
 	}
-	for i := first; i <= last; i += step {
-		values = append(values, format(i))
-	}
-	return values, nil
+	return hostRange{first: first, step: step, count: (last-first)/step + 1, format: format}, nil
 }

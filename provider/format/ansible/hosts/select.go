@@ -107,6 +107,9 @@ func (r *hostReader) first(names ...string) string {
 	for _, name := range names {
 		if value := r.lookup(r.host, name); !value.IsNull() {
 			text, err := r.text(r.host, value)
+			if len(text) > inventory.MaxNameLength {
+				text, err = "", fmt.Errorf("it is over the limit of %d bytes", inventory.MaxNameLength)
+			}
 			r.check(name, value, err)
 			return text
 		}

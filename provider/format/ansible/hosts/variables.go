@@ -90,6 +90,9 @@ func (r *resolver) text(h *host, value *document.Node) (string, error) {
 		if count == maxSubstitutions {
 			return "", fmt.Errorf("it refers to itself, or is over the limit of %d variables", maxSubstitutions)
 		}
+		if len(text) > inventory.MaxNameLength {
+			return "", fmt.Errorf("its template is over the limit of %d bytes", inventory.MaxNameLength)
+		}
 		var filling string
 		filling, err = r.reference(h, text[at[2]:at[3]])
 		text = text[:at[0]] + filling + text[at[1]:]
