@@ -17,7 +17,7 @@ func TestApplyAfterAFailedReleaseSparesTheNextUser(t *testing.T) {
 	server.MarkBroken("id-node1")
 	server.MarkFixed("id-node1")
 	server.JujuDeploy("id-node1", "berth", "another-model")
-	o.shows(o.run(0, "left alone", "apply"), "forget 1 machine")
+	o.shows(o.run(0, "left alone", "apply"), "Forgot 1 machine")
 	storetest.Equal(t, server.Held("berth"), threeDeployed)
 }
 

@@ -37,7 +37,8 @@ func readStatusFilter(ctx context.Context, p provider.Provider, plan *provider.P
 	f := &statusFilter{applications: map[string]bool{}, units: map[string]bool{}, places: map[string]bool{}}
 	var selectors []string
 	for _, arg := range args {
-		switch arg = strings.TrimSpace(arg); {
+		arg = strings.TrimSpace(arg)
+		switch {
 		case f.addUnits(plan, arg):
 			f.what = append(f.what, arg)
 		case slices.ContainsFunc(plan.Hosts, func(h provider.Host) bool { return h.ID == arg }):

@@ -82,9 +82,13 @@ func Summarise(changes []provider.Change, tense Tense) string {
 	counts := map[provider.Action]int{}
 	for _, c := range changes {
 		counts[c.Action]++
-		if counts[c.Action] == 1 {
+		if counts[c.Action] == 1 && c.Action != provider.ChangeModel {
 			actions = append(actions, c.Action)
 		}
+	}
+	// The settings matter least.
+	if counts[provider.ChangeModel] > 0 {
+		actions = append(actions, provider.ChangeModel)
 	}
 	var clauses []string
 	for _, alike := range groupBy(actions, verbOf) {

@@ -42,8 +42,9 @@ type part struct {
 
 // shown chooses the rows to show under a limit.
 func (pt *part) shown(limit int) []row {
+	limit = max(limit, pt.least)
 	// The count of the rest takes a line too.
-	if limit = max(limit, pt.least); len(pt.rows) <= limit || limit > 0 && len(pt.rows) == limit+1 {
+	if len(pt.rows) <= limit || limit > 0 && len(pt.rows) == limit+1 {
 		return pt.rows
 	}
 	var rows []row
