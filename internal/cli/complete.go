@@ -38,7 +38,7 @@ func (a *app) completers(ctx context.Context) map[string]command.Completer {
 		"--source": c.traits(func(t inventory.Traits) string { return t.Source }), "sources refresh": c.sources, "sources remove": c.sources,
 		"profiles show": c.profiles, "profiles remove": c.profiles, "--lxd-profiles": list(c.profiles), "--expect": list(c.profiles),
 
-		"--format":    words("table", "json", "yaml", "html"),
+		"--format":    words("table", "json", "yaml", "html", "csv"),
 		"export --as": words(exportForms...), "waves --as": words("ansible"),
 		"--deployer":    words(string(provider.DeployerJuju), string(provider.DeployerBerth)),
 		"--erase":       words("quick", "secure", "full", "none"),

@@ -37,7 +37,7 @@ func (a *app) withNextStep(ctx context.Context, cmd *cobra.Command, p provider.P
 	name := commandName(cmd)
 	switch {
 	case errors.Is(failure, provider.ErrHeld) && (name == "machines remove" || name == "sources remove"):
-		return fmt.Errorf("%w\nTo give the machine up first: berth release --model MODEL MACHINE. To move its host: berth drain MACHINE.", failure)
+		return advise(failure, "To give the machine up first: berth release --model MODEL MACHINE. To move its host: berth drain MACHINE.")
 	case !errors.Is(failure, provider.ErrNotFound):
 		return failure
 	case !slices.Contains(onModel, name) && (name != "capacity" || !cmd.Flags().Changed("grow")):
@@ -54,9 +54,9 @@ func (a *app) withNextStep(ctx context.Context, cmd *cobra.Command, p provider.P
 	model := cmp.Or(a.model, provider.DefaultModel)
 	switch {
 	case slices.Contains(names, model) && cmd.Flags().Changed("with"):
-		return fmt.Errorf("%w\nberth status --model %s --full lists its hosts, and berth machines --free the machines that are free.", failure, model)
+		return advise(failure, "berth status --model "+model+" --full lists its hosts, and berth machines --free the machines that are free.")
 	case slices.Contains(names, model):
-		return fmt.Errorf("%w\nberth status --model %s --full lists all that it has.", failure, model)
+		return adviseStatus(failure, model)
 	case len(names) == 0:
 		return fmt.Errorf("%w; berth reserve, berth import and berth add-machine start a model", failure)
 	case name == "models set" || name == "models destroy":
@@ -68,15 +68,22 @@ func (a *app) withNextStep(ctx context.Context, cmd *cobra.Command, p provider.P
 	} else if !found {
 		meant = "NAME"
 	}
-	return fmt.Errorf("%w; the models are %s\nGive --model %s, or set BERTH_MODEL.", failure, spelling.And(names), meant)
+	return advise(fmt.Errorf("%w; the models are %s", failure, spelling.And(names)), "Give --model "+meant+", or set BERTH_MODEL.")
 }
 
 // withListing says which command lists the things of which one was not found.
 func withListing(cmd *cobra.Command, failure error) error {
 	for ; cmd.HasParent() && errors.Is(failure, provider.ErrNotFound); cmd = cmd.Parent() {
 		if advice, found := listedBy[commandName(cmd)]; found {
-			return fmt.Errorf("%w\n%s", failure, advice)
+			return advise(failure, advice)
 		}
 	}
 	return failure
+}
+
+// advise puts a sentence on a line of its own after an error.
+func advise(failure error, advice string) error { return fmt.Errorf("%w\n%s", failure, advice) }
+
+func adviseStatus(failure error, model string) error {
+	return advise(failure, "berth status --model "+model+" --full lists all that it has.")
 }

@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"errors"
-	"fmt"
 	"iter"
 	"slices"
 
@@ -26,7 +25,7 @@ func selectMachines(ctx context.Context, p provider.Provider, query provider.Mac
 	}
 	selection, err := inventory.Select(pointersTo(all.Machines), selectors)
 	if errors.Is(err, inventory.ErrNoMatch) {
-		return nil, fmt.Errorf("%w\n%s", err, listedBy["machines"])
+		return nil, advise(err, listedBy["machines"])
 	}
 	if err != nil {
 		return nil, err

@@ -125,14 +125,15 @@ func explainNoPart(plan *provider.Plan, arg string, err error) error {
 	if !errors.Is(err, inventory.ErrNoMatch) {
 		return err
 	}
-	const next = "berth status --model %s --full lists all that it has."
-	if hint := spelling.Hint(arg, applicationNames(&plan.Model)); hint != "" {
-		return fmt.Errorf("model %s has no application %.80q%s\n"+next, plan.Name, arg, hint, plan.Name)
+	switch hint := spelling.Hint(arg, applicationNames(&plan.Model)); {
+	case hint != "":
+		err = fmt.Errorf("model %s has no application %.80q%s", plan.Name, arg, hint)
+	case strings.Contains(arg, "="):
+		err = fmt.Errorf("in model %s, %w", plan.Name, err)
+	default:
+		err = fmt.Errorf("model %s has no such application, unit or host, and in it %w", plan.Name, err)
 	}
-	if !strings.Contains(arg, "=") {
-		return fmt.Errorf("model %s has no such application, unit or host, and in it %w\n"+next, plan.Name, err, plan.Name)
-	}
-	return fmt.Errorf("in model %s, %w\n"+next, plan.Name, err, plan.Name)
+	return adviseStatus(err, plan.Name)
 }
 
 // apply returns the chosen part of a status. The verdict stays that of the whole model,

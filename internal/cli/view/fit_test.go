@@ -10,9 +10,9 @@ import (
 	"github.com/berth-project/berth/provider"
 )
 
-func fitted(screen command.Screen, full bool, draw func(*Printer)) string {
+func fitted(screen command.Screen, draw func(*Printer)) string {
 	var text strings.Builder
-	Fit(&text, screen, full, draw)
+	Fit(&text, screen, false, draw)
 	return text.String()
 }
 
@@ -28,7 +28,7 @@ func TestFitUsesTheScreenAndCountsTheRest(t *testing.T) {
 	for _, screen := range []command.Screen{{Rows: 23, Columns: 80}, {Rows: 23, Columns: 40}, {Rows: 60}} {
 		screen.Terminal = true
 		for n := 1; n < 80; n++ {
-			text := fitted(screen, false, func(p *Printer) { p.Machines(manyMachines(n)) })
+			text := fitted(screen, func(p *Printer) { p.Machines(manyMachines(n)) })
 			shown, more := strings.Count(text, " free\n"), 0
 			if _, rest, isCut := strings.Cut(text, "... and "); isCut {
 				_, _ = fmt.Sscan(rest, &more)
@@ -45,8 +45,8 @@ func TestColourAddsOnlyColour(t *testing.T) {
 	machines := manyMachines(100)
 	machines[70].Outage, machines[70].Unavailable = inventory.Stopped, "\x1b[2Jstopped\tby\nhand"
 	draw := func(p *Printer) { p.Machines(machines) }
-	plain := fitted(command.Screen{Terminal: true, Rows: 23, Columns: 100}, false, draw)
-	coloured := fitted(command.Screen{Terminal: true, Rows: 23, Columns: 100, Colour: true}, false, draw)
+	plain := fitted(command.Screen{Terminal: true, Rows: 23, Columns: 100}, draw)
+	coloured := fitted(command.Screen{Terminal: true, Rows: 23, Columns: 100, Colour: true}, draw)
 	if strings.Contains(plain, "\x1b") || colourCodes.ReplaceAllString(coloured, "") != plain {
 		t.Errorf("without colour:\n%q\nwith:\n%q", plain, coloured)
 	}
@@ -64,7 +64,7 @@ func TestACutProposalShowsEveryKindOfDestruction(t *testing.T) {
 	changes = append(changes, times(30, func(i int) provider.Change {
 		return provider.Change{Action: provider.AbandonMachine, Name: fmt.Sprint(i)}
 	})...)
-	text := fitted(command.Screen{Rows: 20}, false, func(p *Printer) { p.Proposal("prod", changes) })
+	text := fitted(command.Screen{Rows: 20}, func(p *Printer) { p.Proposal("prod", changes) })
 	for _, want := range []string{"with its data", "... and 297 more", "Would release 301 machines, and abandon 30 machines.", FullFlag} {
 		if !strings.Contains(text, want) || strings.Count(text, "abandon-machine") != 30 {
 			t.Fatalf("want %q, and every machine that is abandoned:\n%s", want, text)
@@ -73,7 +73,7 @@ func TestACutProposalShowsEveryKindOfDestruction(t *testing.T) {
 }
 
 func TestANarrowTerminalLosesOnlyOptionalColumns(t *testing.T) {
-	text := fitted(command.Screen{Terminal: true, Rows: 23, Columns: 50}, false, func(p *Printer) { p.Machines(manyMachines(1)) })
+	text := fitted(command.Screen{Terminal: true, Rows: 23, Columns: 50}, func(p *Printer) { p.Machines(manyMachines(1)) })
 	if want := "MACHINE  ZONE  ARCH   CORES  MEM   STATE\nnode0    az1   amd64  48     256G  free\n\nCut short"; !strings.HasPrefix(text, want) {
 		t.Errorf("got\n%s\nwant\n%s", text, want)
 	}
