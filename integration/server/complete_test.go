@@ -20,7 +20,7 @@ func TestCompletionFromPostgresAndThroughAServer(t *testing.T) {
 		complete := func(command string, words ...string) rig.Result {
 			return rig.Run(t, "", "berth", slices.Concat([]string{"__complete", command}, where, words)...)
 		}
-		expect(t, complete("what-if", "node2"), 0, "node20\n", "node24\n")
+		expect(t, complete("what-if", "node2"), 0, "node20\n", "node22\n")
 		expect(t, complete("what-if", "zone="), 0, "zone=az1\nzone=az2\nzone=az3\n")
 		expect(t, complete("status", "--model", ""), 0, "prod\n")
 		expect(t, complete("status", "--model", "prod", "ceph-m"), 0, "ceph-mon\n")

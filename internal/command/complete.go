@@ -1,6 +1,7 @@
 package command
 
 import (
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -37,7 +38,7 @@ func Prefixed(prefix string, words []string) []string {
 
 // IsCompleting reports whether a command line is a shell's request for completions.
 func IsCompleting(args []string) bool {
-	return len(args) > 0 && (args[0] == cobra.ShellCompRequestCmd || args[0] == cobra.ShellCompNoDescRequestCmd)
+	return slices.Contains(args, cobra.ShellCompRequestCmd) || slices.Contains(args, cobra.ShellCompNoDescRequestCmd)
 }
 
 // Complete gives a tree of commands their completions. The key of a command's arguments is its path below the root, such as

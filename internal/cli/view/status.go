@@ -90,9 +90,9 @@ func (p *Printer) risks(plan *provider.Plan) {
 	}
 	p.show(table{"\n", []string{"IF THIS FAILS", "APPLICATION", "LOSES"}, []part{{rows: rows, noun: "risk", least: 1}}})
 	if len(single) > 0 {
-		// The verdict has named them too.
+		// The verdict names them too, so a small screen can do without this.
 		line := "With one unit each, these lose all if its host or zone fails: " + p.and(single) + "."
-		p.show(table{title: "\n", parts: []part{{rows: plainRows([][]string{{line}}), minor: true}}})
+		p.show(table{title: "\n", parts: []part{{rows: plainRows([][]string{{line}})}}})
 	}
 }
 
