@@ -57,7 +57,7 @@ func TestScripts(t *testing.T) {
 }
 
 // timestamp matches what two runs of a script print differently.
-var timestamp = regexp.MustCompile(`\d{4}-\d\d-\d\d(T[\d:.]+Z| at \d\d:\d\d UTC)`)
+var timestamp = regexp.MustCompile(`\d{4}-\d\d-\d\d(T[\d:.]+Z|( at)? \d\d:\d\d UTC)`)
 
 // runner runs one script, and records all that berth prints.
 type runner struct {

@@ -8,6 +8,7 @@ import (
 	"github.com/berth-project/berth/internal/command"
 	"github.com/berth-project/berth/inventory"
 	"github.com/berth-project/berth/provider"
+	"github.com/berth-project/berth/provider/control/access"
 )
 
 func fitted(screen command.Screen, draw func(*Printer)) string {
@@ -86,6 +87,17 @@ func TestALongTableLinesUp(t *testing.T) {
 	for _, line := range lines[1:] {
 		if len(lines) != 1001 || len([]rune(line)) != len(lines[0])-len("STATE")+len("free") {
 			t.Fatalf("of %d lines, these differ:\n%s\n%s", len(lines), lines[0], line)
+		}
+	}
+}
+
+func TestTheLogNamesAFewUnlessItIsFull(t *testing.T) {
+	entries := []access.Entry{{What: []access.Write{{Kind: "machines", Names: strings.Fields("a b c d e"), More: 10}}}}
+	for full, want := range map[bool]string{false: "wrote machines a,b,c and 12 more\n\nCut short", true: "wrote machines a,b,c,d,e and 10 more\n"} {
+		var text strings.Builder
+		cut := Fit(&text, command.Screen{Rows: 40}, full, func(p *Printer) { p.Log(entries) })
+		if !strings.Contains(text.String(), want) || cut == full {
+			t.Errorf("got %q, want %q", text.String(), want)
 		}
 	}
 }
