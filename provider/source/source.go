@@ -108,6 +108,9 @@ type Status struct {
 	// Gone is set if the source no longer has the machine, and Hidden if it does but will not show it to this key.
 	// With either, the phase is Lost.
 	Gone, Hidden bool
+	// Converted is set if the machine runs, but is no longer of a kind that the source gives out or shows an owner for, as
+	// a MAAS controller is not. Machine then has too little to replace the last report, and only fills its gaps.
+	Converted bool
 	// Outage is set if an instance does not run, with Detail in words. Member is where it is, if it exists.
 	Outage inventory.Outage
 	Member string

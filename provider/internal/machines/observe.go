@@ -1,6 +1,7 @@
 package machines
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -52,9 +53,18 @@ func RecordObservations(tx *state.Tx, observations map[string]Observation) ([]pr
 
 // Report gives the source's report on the machine, from its last one.
 func (o *Observation) Report(last inventory.Machine) inventory.Machine {
-	status, now := &o.Status, last
+	status, now, toolUser := &o.Status, last, o.ToolUser
+	valid := status.Machine != nil && inventory.Validate([]inventory.Machine{*status.Machine}) == nil
 	switch {
-	case status.Machine != nil && inventory.Validate([]inventory.Machine{*status.Machine}) == nil:
+	case valid && status.Converted:
+		shown := status.Machine
+		now.Base, now.Address, now.SSHUser = cmp.Or(now.Base, shown.Base), cmp.Or(now.Address, shown.Address), cmp.Or(now.SSHUser, shown.SSHUser)
+		now.Allocation = cmp.Or(now.Allocation, &inventory.Allocation{})
+		now.Outage, now.Unavailable, now.Install = "", shown.Unavailable, nil
+		if now.Allocation.User == "" {
+			toolUser = "" // an owner that no key can see may well be the tool's user
+		}
+	case valid:
 		now = *status.Machine
 		now.Name, now.Source = last.Name, last.Source
 		now.KeepInspected(&last)
@@ -86,7 +96,7 @@ func (o *Observation) Report(last inventory.Machine) inventory.Machine {
 	}
 	now.Custody = health.NextCustody(&o.Host, &last, health.Claim{
 		Marked: status.Phase.Ours(), Releasing: status.Phase == source.Releasing, Hidden: status.Hidden, Allocation: now.Allocation,
-		ToolUser: o.ToolUser,
+		ToolUser: toolUser,
 	})
 	if now.Custody == inventory.CustodyModel && now.Outage == "" && o.Host.Owned {
 		now.Unavailable = ""

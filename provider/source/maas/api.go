@@ -26,8 +26,10 @@ type API interface {
 	DefaultSeries(ctx context.Context) (string, error)
 	// Machines visits the machines that match, one at a time.
 	Machines(ctx context.Context, filter Filter, visit func(*Machine)) error
-	// Machine reads one machine. Unlike a list, it tells one that is hidden (403) from one that is deleted (404).
+	// Machine reads one machine. Unlike a list, it tells one that is hidden (403) from one that is no machine any more (404).
 	Machine(ctx context.Context, id string) (Machine, error)
+	// Node is like Machine, but also finds a controller, of which it shows no status, owner, pool or disk.
+	Node(ctx context.Context, id string) (Machine, error)
 	// GPUs lists the devices of a machine that MAAS takes for GPUs.
 	GPUs(ctx context.Context, id string) ([]Device, error)
 	// CPUFlags reads the flags that an x86 machine showed when it was commissioned. They are empty if unknown.

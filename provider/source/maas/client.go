@@ -230,6 +230,12 @@ func (c *Client) Machine(ctx context.Context, id string) (m Machine, err error) 
 
 func nodePath(id string) string { return "nodes/" + url.PathEscape(id) + "/" }
 
+// Node implements API.
+func (c *Client) Node(ctx context.Context, id string) (m Machine, err error) {
+	err = c.do(ctx, callTimeout, nodePath(id), nil, nil, decodeMachine(&m))
+	return m, err
+}
+
 // GPUs implements API.
 func (c *Client) GPUs(ctx context.Context, id string) (devices []Device, err error) {
 	err = c.do(ctx, callTimeout, nodePath(id)+"devices/", nonEmptyValues("hardware_type", "gpu"), nil, decodeInto(&devices))

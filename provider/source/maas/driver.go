@@ -1,6 +1,7 @@
 package maas
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -172,9 +173,7 @@ func (d *driver) toInventory(ctx context.Context, m *Machine, user string) (inve
 	if machine.Allocation != nil {
 		machine.Allocation.SameUser = m.Owner == user
 	}
-	if m.Status == StatusDeployed && m.OS == "ubuntu" {
-		machine.SSHUser = "ubuntu"
-	}
+	machine.SSHUser = m.sshUser()
 	return machine, notices
 }
 
@@ -224,7 +223,11 @@ func (d *driver) Release(ctx context.Context, request source.Request) (source.St
 	// A machine that has become Stuck between two attempts was not so when the engine chose to release it.
 	needed := func(p source.Phase) bool { return p.Ours() && p != source.Releasing && p != source.Stuck }
 	return d.changeMachine(ctx, request, needed, func() (Machine, error) {
-		return d.api.Release(ctx, request.Host.InstanceID, request.Owner, request.Host.Erase)
+		m, err := d.api.Release(ctx, request.Host.InstanceID, request.Owner, request.Host.Erase)
+		if hasStatus(err, http.StatusNotFound) {
+			return m, cmp.Or(d.refuseController(ctx, request), err)
+		}
+		return m, err
 	})
 }
 

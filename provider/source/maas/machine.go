@@ -145,6 +145,14 @@ func (m *Machine) Inventory() (machine inventory.Machine, notices []string) {
 	return machine, notices
 }
 
+// sshUser is the user that MAAS gives its owner's keys, if that is known.
+func (m *Machine) sshUser() string {
+	if m.Status == StatusDeployed && m.OS == "ubuntu" {
+		return "ubuntu"
+	}
+	return ""
+}
+
 func (m *Machine) annotation(key string) string { return cmp.Or(m.Annotations[key], m.OwnerData[key]) }
 
 var uuidPattern = regexp.MustCompile(`^[\w-]{1,64}$`)

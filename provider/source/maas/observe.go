@@ -21,10 +21,11 @@ const maxIDs = 300
 // survey is what MAAS shows of one model's machines. Each map is by system id.
 type survey struct {
 	*driver
-	owner  string
-	found  map[string]*Machine
-	ours   map[string]bool
-	hidden map[string]bool
+	owner       string
+	found       map[string]*Machine
+	ours        map[string]bool
+	hidden      map[string]bool
+	controllers map[string]*Machine
 }
 
 // Observe finds out which machines are ours by filtering on agent_name, which MAAS does not show in a machine. If
@@ -34,7 +35,10 @@ func (d *driver) Observe(ctx context.Context, requests []source.Request) ([]sour
 	if err != nil {
 		return nil, err
 	}
-	s := survey{driver: d, owner: requests[0].Owner, found: map[string]*Machine{}, ours: map[string]bool{}, hidden: map[string]bool{}}
+	s := survey{
+		driver: d, owner: requests[0].Owner,
+		found: map[string]*Machine{}, ours: map[string]bool{}, hidden: map[string]bool{}, controllers: map[string]*Machine{},
+	}
 	if err := s.read(ctx, requests); err != nil {
 		return nil, err
 	}
@@ -44,6 +48,8 @@ func (d *driver) Observe(ctx context.Context, requests []source.Request) ([]sour
 	for i := range requests {
 		h := &requests[i].Host
 		switch id := h.InstanceID; {
+		case s.controllers[id] != nil:
+			statuses[i] = controllerStatus(&requests[i], s.controllers[id])
 		case s.found[id] != nil:
 			statuses[i] = d.statusOf(ctx, &requests[i], s.found[id], user, s.ours[id])
 		case s.hidden[id]:
@@ -124,7 +130,7 @@ func (s *survey) listByAgent(ctx context.Context, ids []string) error {
 	})
 }
 
-// readEach finds out whether machines that a list left out are hidden or deleted.
+// readEach finds out whether machines that a list left out are hidden or deleted, or have become controllers.
 func (s *survey) readEach(ctx context.Context, ids []string) error {
 	machines, failures := make([]Machine, len(ids)), make([]error, len(ids))
 	group, ctx := errgroup.WithContext(ctx)
@@ -133,6 +139,9 @@ func (s *survey) readEach(ctx context.Context, ids []string) error {
 		group.Go(func() error {
 			failures[i] = s.retry(ctx, func(bool) (err error) {
 				machines[i], err = s.api.Machine(ctx, id)
+				if hasStatus(err, http.StatusNotFound) {
+					machines[i], err = s.api.Node(ctx, id)
+				}
 				return err
 			})
 			if hasStatus(failures[i], http.StatusForbidden) || hasStatus(failures[i], http.StatusNotFound) {
@@ -146,7 +155,11 @@ func (s *survey) readEach(ctx context.Context, ids []string) error {
 	}
 	for i, id := range ids {
 		s.hidden[id] = hasStatus(failures[i], http.StatusForbidden)
-		if failures[i] == nil {
+		switch {
+		case failures[i] != nil:
+		case machines[i].NodeType != 0:
+			s.controllers[id] = &machines[i]
+		default:
 			s.found[id] = &machines[i]
 		}
 	}

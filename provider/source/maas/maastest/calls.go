@@ -56,7 +56,7 @@ func (s *Server) route(method, path, user string, call Call) reply {
 	switch m := s.byID[call.ID]; {
 	case action == nil || call.Op == "set_workload_annotations" && !s.options.since("3.0") || !machinePath.MatchString(path):
 		return unrecognised(method, call)
-	case m == nil:
+	case m == nil || m.isController():
 		return reply{http.StatusNotFound, "No Machine matches the given query."}
 	case !m.visibleTo(user) || m.Locked && method == http.MethodPost:
 		return reply{http.StatusForbidden, ""}
@@ -98,7 +98,7 @@ func (s *Server) list(user string, query url.Values) reply {
 	matches := func(key, value string) bool { return !query.Has(key) || slices.Contains(query[key], value) }
 	listed := []Machine{}
 	for _, m := range s.machines {
-		if m.visibleTo(user) && matches("id", m.SystemID) && matches("pool", m.Pool.Name) && matches("agent_name", m.Agent) {
+		if !m.isController() && m.visibleTo(user) && matches("id", m.SystemID) && matches("pool", m.Pool.Name) && matches("agent_name", m.Agent) {
 			m.advance()
 			if matches("agent_name", m.Agent) {
 				listed = append(listed, m.snapshot())

@@ -17,7 +17,7 @@ func (m *Machine) Commission(flags string, gpus ...maas.Device) {
 	m.cpuFlags, m.gpus = flags, gpus
 }
 
-var nodePath = regexp.MustCompile(`^nodes/([^/]+)/(devices|results/current-commissioning)/$`)
+var nodePath = regexp.MustCompile(`^nodes/([^/]+)/(?:(devices|results/current-commissioning)/)?$`)
 
 // hasNodePath reports whether the server knows a path below nodes/. Devices came with MAAS 3.0.
 func (o Options) hasNodePath(path string) bool {
@@ -29,8 +29,12 @@ func (s *Server) readNode(method, user string, call Call) reply {
 	case method != http.MethodGet:
 	case m == nil:
 		return reply{http.StatusNotFound, "No Node matches the given query."}
+	case call.Op == "node" && m.isController():
+		return reply{http.StatusOK, m.asController()} // to any user, since only pools hide a node
 	case !m.visibleTo(user):
 		return reply{http.StatusForbidden, ""}
+	case call.Op == "node":
+		return reply{http.StatusOK, m.snapshot()}
 	case call.Op == "devices" && call.Query.Get("hardware_type") == "gpu":
 		return reply{http.StatusOK, m.gpus}
 	case call.Op == "download" && m.CommissioningID == 0:

@@ -65,7 +65,7 @@ type Options struct {
 
 // Call is a request that the server got.
 type Call struct {
-	// Op is the request's op, or else list, read, pods, images or devices.
+	// Op is the request's op, or else list, read, node, pods, images or devices.
 	Op string
 	// ID is the machine that it names, if any.
 	ID          string
@@ -173,7 +173,7 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 			call.Op = "read"
 		}
 	} else if parts := nodePath.FindStringSubmatch(path); parts != nil {
-		call.ID, call.Op = parts[1], cmp.Or(call.Op, parts[2])
+		call.ID, call.Op = parts[1], cmp.Or(call.Op, parts[2], "node")
 	} else if call.Op == "" {
 		call.Op = map[string]string{"machines/": "list", "pods/": "pods", "boot-resources/": "images"}[path]
 	}
