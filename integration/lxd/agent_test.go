@@ -22,10 +22,9 @@ type agentHost struct {
 }
 
 func newAgentHost(t *testing.T, lxd *rig.LXD) *agentHost {
-	server := rig.Serve(t, rig.ServerOptions{Under: lxd.Command("env").Args})
+	server := rig.Serve(t, rig.ServerOptions{Under: lxd.Under()})
 	h := &agentHost{&operator{t, lxd.LXDHost, server.State}, lxd, server, t.TempDir()}
-	join := h.agent("join", "--name", "node1")
-	cmd := lxd.Command(join[0], join[1:]...)
+	cmd := lxd.Command(h.agent("join", "--name", "node1")...)
 	cmd.Stdin = strings.NewReader(server.Token(t))
 	if out, err := cmd.CombinedOutput(); err != nil {
 		t.Fatalf("cannot join: %v\n%s", err, out)
@@ -38,8 +37,7 @@ func (h *agentHost) agent(args ...string) []string {
 }
 
 func (h *agentHost) startAgent() *rig.Process {
-	argv := h.agent("run", "--probe-interval", "500ms")
-	return rig.Start(h.t, h.lxd.Command(argv[0], argv[1:]...).Args...)
+	return rig.Start(h.t, h.lxd.Under(h.agent("run", "--probe-interval", "500ms")...)...)
 }
 
 func (h *agentHost) statusSays(text string) {
@@ -96,7 +94,7 @@ func TestAgentMakesContainers(t *testing.T) {
 	h.server.Stop(syscall.SIGTERM)
 	mentions(t, h.run(0, "release", "--all", "--yes").Stderr, "yet to be deleted", "berth serve")
 	mentions(t, h.run(1, "apply", file, "--deployer", "berth").Stderr, "berth serve is not running")
-	rig.Serve(t, rig.ServerOptions{State: h.state, Listen: h.server.Address, Under: lxd.Command("env").Args})
+	rig.Serve(t, rig.ServerOptions{State: h.state, Listen: h.server.Address, Under: lxd.Under()})
 	h.startAgent()
 	rig.Eventually(t, "the container is gone", func() bool { return len(lxd.Instances("default")) == 1 })
 	checkInstances(t, lxd.Instances("default"), provider.Plan{}, "theirs")

@@ -55,13 +55,18 @@ func TestDrainOfAMember(t *testing.T) {
 
 	t.Log("a drain is killed while LXD stops an instance, and the next while LXD copies it")
 	o.run(0, "machines", "uncordon", "machine=m2")
+	// Under load, starting lxc for each look could take as long as the step that is to be cut short.
+	socket := newTranscript(t, lxd.Socket)
 	for _, operation := range []string{"Stopping instance", "Migrating instance"} {
 		began := time.Now()
 		cmd := o.command("drain", "m3", "--yes")
 		must(t, cmd.Start())
 		rig.Eventually(t, operation, func() bool {
 			// Finished ones stay listed for some seconds, so a short one is not missed.
-			for _, listed := range decode[map[string][]api.Operation](t, lxd.LXC("query", "/1.0/operations?recursion=1")) {
+			response, _, _ := socket.send("GET", "/operations?recursion=1", nil, "")
+			var byStatus map[string][]api.Operation
+			must(t, response.MetadataAsStruct(&byStatus))
+			for _, listed := range byStatus {
 				if slices.ContainsFunc(listed, func(op api.Operation) bool { return op.Description == operation && op.CreatedAt.After(began) }) {
 					return true
 				}

@@ -74,7 +74,7 @@ func (s *jujuSite) path(name string) string { return filepath.Join(s.folder, nam
 // deploy runs the script, and reports whether it was killed.
 func (s *jujuSite) deploy() (killed bool) {
 	s.t.Helper()
-	cmd := exec.Command(s.path("out/deploy.sh"), "prod")
+	cmd := rig.Command(s.t, s.path("out/deploy.sh"), "prod")
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	cmd.Env = append(os.Environ(), "PATH="+s.folder+":"+rig.Binary("")+":"+os.Getenv("PATH"), "HOME="+s.folder, "LXD_DIR="+s.lxd.Dir,
 		"BERTH_STATE="+s.state, "BERTH_POLL=0", "BERTH_WAIT=60",
@@ -92,7 +92,7 @@ func TestJujusContainerHasKVMAtItsFirstHook(t *testing.T) {
 	lxd.LXC("init", rig.LXDImage, "juju-ffffff-7-lxd-0") // another model's
 	s := newJujuSite(t, newAgentHost(t, lxd))
 	argv := s.agent("run", "--probe-interval", "1h") // so that only an event can restore a profile
-	agent := rig.Start(t, lxd.Command(argv[0], argv[1:]...).Args...)
+	agent := rig.Start(t, lxd.Under(argv...)...)
 	s.run(0, "reserve", write(t, "bundle.yaml", `{machines: {0: {}}, applications: {
   db: {charm: db, num_units: 1, to: ["lxd:0"]}, nova: {charm: nova, base: ubuntu@22.04, num_units: 1, to: ["lxd:0"], annotations: {lxd-profiles: kvm}}}}`))
 	rig.Eventually(t, "the export finds the agent connected", func() bool {

@@ -30,7 +30,7 @@ topology_template:
       interfaces:
         Standard:
           inputs: {address: {get_attribute: [HOST, private_address]}}
-          operations: {create: create.sh, configure: configure.yml, start: {implementation: {primary: start.sh, timeout: 2}}, delete: delete.sh}
+          operations: {create: create.sh, configure: configure.yml, start: {implementation: {primary: start.sh, timeout: 10}}, delete: delete.sh}
   outputs:
     written: {value: {get_operation_output: [app, Standard, configure, written]}}
 `)
@@ -39,7 +39,7 @@ topology_template:
 	save("configure.yml", `[{hosts: all, gather_facts: false, tasks: [{raw: cat /root/address, register: read}, {set_stats: {data: {written: "{{ read.stdout | trim }}"}}}]}]`)
 	save("start.sh", "echo begun; sleep 600")
 	save("delete.sh", "echo deleting; test ! -e /root/address")
-	mentions(t, o.run(1, "apply", template, small, "--yes").Stderr, "app/0 start: failed: timed out after 2s", "| begun")
+	mentions(t, o.run(1, "apply", template, small, "--yes").Stderr, "app/0 start: failed: timed out after 10s", "| begun")
 	host := o.plan("status").Hosts[0]
 	if left := lxd.LXC("exec", host.InstanceID, "--", "sh", "-c", "ps; ls /var/tmp"); strings.Contains(left, "sleep") || strings.Contains(left, "berth") {
 		t.Errorf("the step has left this in the instance:\n%s", left)

@@ -114,16 +114,21 @@ func TestPageCacheMakesNoRoom(t *testing.T) {
 	lxd, o := localSource(t)
 	name := o.plan("apply", bundle(t, 1, "constraints: mem=2G"), small).Hosts[0].Machine
 	lxd.LXC("exec", name, "--", "busybox", "dd", "if=/dev/zero", "of=/file", "bs=1M", "count=900")
-	o.run(0, "sources", "refresh")
 	type resources struct {
 		Memory struct {
 			Total int `json:"total"`
 			Used  int `json:"used"`
 		} `json:"memory"`
 	}
-	memory := decode[resources](t, lxd.LXC("query", "/1.0/resources")).Memory
-	// The host's own use moves between the two readings, hence the margin.
-	if more := int(o.member().Capacity.Mem/inventory.MiB) - (memory.Total-memory.Used)>>20; more > 450 {
+	freeMiB := func() int {
+		memory := decode[resources](t, lxd.LXC("query", "/1.0/resources")).Memory
+		return (memory.Total - memory.Used) >> 20
+	}
+	// The host's own use moves meanwhile, hence a reading on each side of berth's, and the margin.
+	before := freeMiB()
+	o.run(0, "sources", "refresh")
+	free := max(before, freeMiB())
+	if more := int(o.member().Capacity.Mem/inventory.MiB) - free; more > 450 {
 		t.Errorf("after a container wrote 900M, the room is %dM above what LXD has free", more)
 	}
 }

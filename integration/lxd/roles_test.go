@@ -20,11 +20,10 @@ func TestTwoTeamsOnOneCluster(t *testing.T) {
 	admin.run(0, "apply", bundle(t, 1, "constraints: maas-name=m2"), "--model", "payroll", small)
 	credentials := filepath.Join(t.TempDir(), "web.json")
 	admin.run(0, "credentials", "issue", "web", "--models", "web", "--pools", "web", "--out", credentials)
-	inside := host.Command("true")
-	server := rig.Serve(t, rig.ServerOptions{State: admin.state, Under: inside.Args[:len(inside.Args)-1]})
+	server := rig.Serve(t, rig.ServerOptions{State: admin.state, Under: host.Under()})
 	web := func(code int, args ...string) string {
 		t.Helper()
-		cmd := host.Command(rig.Binary("berth"), append(args, "--server", server.Address, "--credentials", credentials)...)
+		cmd := host.Command(append([]string{rig.Binary("berth"), "--server", server.Address, "--credentials", credentials}, args...)...)
 		output, _ := cmd.CombinedOutput()
 		if cmd.ProcessState.ExitCode() != code || strings.Contains(string(output), "payroll") {
 			t.Fatalf("berth %s: exit status %d, want %d and no word of payroll\n%s", strings.Join(args, " "), cmd.ProcessState.ExitCode(), code, output)

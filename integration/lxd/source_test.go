@@ -3,7 +3,6 @@
 package lxd_test
 
 import (
-	"bytes"
 	"encoding/json/v2"
 	"fmt"
 	"maps"
@@ -12,7 +11,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 
@@ -44,21 +42,16 @@ func localSource(t testing.TB) (*rig.LXD, *operator) {
 }
 
 func (o *operator) command(args ...string) *exec.Cmd {
-	return o.host.Command(rig.Binary("berth"), append([]string{"--state", o.state}, args...)...)
+	return o.host.Command(append([]string{rig.Binary("berth"), "--state", o.state}, args...)...)
 }
 
 func (o *operator) run(code int, args ...string) rig.Result {
 	o.t.Helper()
-	var stdout, stderr bytes.Buffer
-	cmd := o.command(args...)
-	cmd.Stdout, cmd.Stderr = &stdout, &stderr
-	must(o.t, cmd.Start())
-	// A berth that hangs prints its goroutines, and fails only its own test.
-	defer time.AfterFunc(3*time.Minute, func() { _ = cmd.Process.Signal(syscall.SIGQUIT) }).Stop()
-	if err := cmd.Wait(); cmd.ProcessState.ExitCode() != code {
-		o.t.Fatalf("berth %s: %v, want exit status %d\n%s%s", strings.Join(args, " "), err, code, &stdout, &stderr)
+	got := rig.Finish(o.t, o.command(args...))
+	if got.Code != code {
+		o.t.Fatalf("berth %s: exit status %d, want %d\n%s%s", strings.Join(args, " "), got.Code, code, got.Stdout, got.Stderr)
 	}
-	return rig.Result{Stdout: stdout.String(), Stderr: stderr.String(), Code: code}
+	return got
 }
 
 func decode[T any](t testing.TB, text string) (value T) {

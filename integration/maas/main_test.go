@@ -38,7 +38,7 @@ func (o *operator) file(text string) string {
 }
 
 func (o *operator) command(args ...string) *exec.Cmd {
-	return exec.CommandContext(o.Context(), rig.Binary("berth"), append(args, o.flags...)...)
+	return rig.Command(o.TB, rig.Binary("berth"), append(args, o.flags...)...)
 }
 
 // run checks the exit code, and that standard error has some words.

@@ -35,7 +35,7 @@ func TestExampleDeployTool(t *testing.T) {
 	if out, err := build.CombinedOutput(); err != nil {
 		t.Fatalf("cannot build the example: %v\n%s", err, out)
 	}
-	out, err := exec.CommandContext(t.Context(), tool, rig.Binary("berth-provider")).CombinedOutput()
+	out, err := rig.Command(t, tool, rig.Binary("berth-provider")).CombinedOutput()
 	if err != nil {
 		t.Fatalf("%v\n%s", err, out)
 	}

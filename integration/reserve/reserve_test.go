@@ -30,7 +30,7 @@ func (s state) args(args []string) []string {
 }
 
 func (s state) command(t *testing.T, args ...string) *exec.Cmd {
-	return exec.CommandContext(t.Context(), rig.Binary("berth"), s.args(args)...)
+	return rig.Command(t, rig.Binary("berth"), s.args(args)...)
 }
 
 func (s state) try(t *testing.T, args ...string) rig.Result {

@@ -5,6 +5,7 @@ package rig
 import (
 	"fmt"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/berth-project/berth/provider/store/storetest"
@@ -13,10 +14,10 @@ import (
 // Databases starts one PostgreSQL, and makes a database in it for each state.
 // They sort by a language's rules, as most people's do.
 func Databases(t testing.TB) storetest.NewState {
-	server, made := Postgres(t), 0
+	server := Postgres(t)
+	var made atomic.Int32
 	return func(t testing.TB) string {
-		made++
-		name := fmt.Sprint("state", made)
+		name := fmt.Sprint("state", made.Add(1))
 		storetest.Exec(t, server, `CREATE DATABASE `+name+` TEMPLATE template0 LOCALE_PROVIDER icu ICU_LOCALE 'en'`)
 		return strings.Replace(server, "/postgres?", "/"+name+"?", 1)
 	}

@@ -5,7 +5,6 @@ package rig
 import (
 	"bytes"
 	"encoding/json/v2"
-	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -45,35 +44,28 @@ func NewLXDHost(t testing.TB) *LXDHost {
 	}
 	t.Cleanup(func() { _ = os.RemoveAll(dir) })
 
-	// The shell stays as the first process, to reap the monitors that LXD disowns.
-	holder := exec.Command("sh", "-ec", `mount --make-rprivate /; mount -t proc proc /proc
+	pid := hold(t, syscall.CLONE_NEWNET|syscall.CLONE_NEWNS, []string{"PATH=" + os.Getenv("PATH")}, `mount --make-rprivate /; mount -t proc proc /proc
 		mount --rbind /sys/fs/cgroup /mnt; mount -t sysfs sysfs /sys; mount --move /mnt /sys/fs/cgroup
 		mount -t tmpfs run /run; ip link set lo up; lxcfs -p /run/lxcfs.pid /var/lib/lxcfs >/dev/null 2>&1 &
-		until [ -e /var/lib/lxcfs/proc/meminfo ]; do kill -0 $!; sleep 0.02; done; echo ready; exec >&-; wait`)
-	holder.SysProcAttr = &syscall.SysProcAttr{Cloneflags: syscall.CLONE_NEWNET | syscall.CLONE_NEWNS | syscall.CLONE_NEWPID, Pdeathsig: syscall.SIGKILL}
-	holder.Stderr = t.Output()
-	out, err := holder.StdoutPipe()
-	if err == nil {
-		err = holder.Start()
-	}
-	if err != nil {
-		t.Fatalf("cannot make namespaces for LXD: %v", err)
-	}
-	t.Cleanup(func() {
-		_ = holder.Process.Kill()
-		_ = holder.Wait()
-	})
-	if _, err := fmt.Fscanln(out, new(string)); err != nil {
-		t.Fatalf("cannot set up namespaces for LXD: %v", err)
-	}
-	return &LXDHost{t: t, dir: dir, pid: strconv.Itoa(holder.Process.Pid)}
+		until [ -e /var/lib/lxcfs/proc/meminfo ]; do kill -0 $!; sleep 0.02; done`)
+	return &LXDHost{t: t, dir: dir, pid: pid}
 }
 
-// Command prepares a program to run in the host's network, where it reaches the daemons' ports.
-func (h *LXDHost) Command(program string, args ...string) *exec.Cmd {
-	cmd := exec.Command("nsenter", append([]string{"--target", h.pid, "--net", program}, args...)...)
-	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + h.dir, "LXD_DIR=" + h.dir}
+// Under is the command line that runs a program in the host's network, where it reaches the daemons' ports.
+func (h *LXDHost) Under(argv ...string) []string {
+	return append([]string{"nsenter", "--target", h.pid, "--net"}, argv...)
+}
+
+// Command prepares a program to run to its end in the host's network.
+func (h *LXDHost) Command(argv ...string) *exec.Cmd {
+	argv = h.Under(argv...)
+	cmd := Command(h.t, argv[0], argv[1:]...)
+	cmd.Env = h.env(h.dir)
 	return cmd
+}
+
+func (h *LXDHost) env(lxdDir string) []string {
+	return []string{"PATH=" + os.Getenv("PATH"), "HOME=" + h.dir, "LXD_DIR=" + lxdDir}
 }
 
 // LXD is a running daemon.
@@ -147,10 +139,12 @@ func (d *LXD) cleanUp() {
 	}
 }
 
-// inside prepares a program to run in all of the host's namespaces, aimed at this daemon.
+// inside prepares a program to run in all of the host's namespaces, aimed at this daemon. Unlike a Command, it still
+// works while the test is cleaned up.
 func (d *LXD) inside(program string, args ...string) *exec.Cmd {
-	cmd := d.Command("--mount", append([]string{"--pid", program}, args...)...)
-	cmd.Env = append(cmd.Env, "LXD_DIR="+d.Dir)
+	argv := d.Under(append([]string{"--mount", "--pid", program}, args...)...)
+	cmd := exec.Command(argv[0], argv[1:]...)
+	cmd.Env = d.env(d.Dir)
 	return cmd
 }
 

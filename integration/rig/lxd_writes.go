@@ -18,7 +18,7 @@ func (d *LXD) Writes(run func()) []string {
 	}
 	defer out.Close()
 	monitor := d.Command("lxc", "monitor", "--type", "logging", "--format", "json")
-	monitor.Env, monitor.Stdout = append(monitor.Env, "LXD_DIR="+d.Dir), out
+	monitor.Env, monitor.Stdout = d.env(d.Dir), out
 	if err := monitor.Start(); err != nil {
 		d.t.Fatal(err)
 	}

@@ -3,13 +3,10 @@
 package rig
 
 import (
-	"bytes"
-	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strings"
 	"testing"
 )
 
@@ -70,29 +67,3 @@ func Main(m *testing.M) {
 
 // Binary is the path of a command that Main built.
 func Binary(name string) string { return filepath.Join(binDir, name) }
-
-// Result is how a command ended.
-type Result struct {
-	Stdout, Stderr string
-	Code           int
-}
-
-// Run runs a built command to its end, with the given standard input.
-func Run(t testing.TB, stdin, name string, args ...string) Result {
-	t.Helper()
-	return RunProgram(t, stdin, Binary(name), args...)
-}
-
-// RunProgram is Run for the program at a path.
-func RunProgram(t testing.TB, stdin, path string, args ...string) Result {
-	t.Helper()
-	var stdout, stderr bytes.Buffer
-	cmd := exec.CommandContext(t.Context(), path, args...)
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(stdin), &stdout, &stderr
-	// The state of whoever runs the tests is not ours to read.
-	cmd.Env = append(os.Environ(), "BERTH_SERVER=", "BERTH_STATE="+filepath.Join(t.TempDir(), "state"))
-	if err := cmd.Run(); err != nil && !errors.As(err, new(*exec.ExitError)) {
-		t.Fatalf("cannot run %s: %v", path, err)
-	}
-	return Result{stdout.String(), stderr.String(), cmd.ProcessState.ExitCode()}
-}

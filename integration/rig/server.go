@@ -38,6 +38,10 @@ func Start(t testing.TB, argv ...string) *Process {
 	}
 	wait := sync.OnceValue(cmd.Wait)
 	p := &Process{Pid: cmd.Process.Pid, log: log.Name(), Stop: func(signal syscall.Signal) int {
+		defer time.AfterFunc(stopTimeout, func() {
+			t.Errorf("%s has not ended %s after the signal %q", argv[0], stopTimeout, signal)
+			_ = cmd.Process.Kill()
+		}).Stop()
 		_, _ = cmd.Process.Signal(signal), wait()
 		return cmd.ProcessState.ExitCode()
 	}}

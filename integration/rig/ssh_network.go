@@ -3,13 +3,9 @@
 package rig
 
 import (
-	"bytes"
-	"errors"
-	"fmt"
 	"os"
 	"os/exec"
 	"slices"
-	"strconv"
 	"syscall"
 	"testing"
 )
@@ -43,34 +39,9 @@ func NewNetwork(t testing.TB) *Network {
 	return &Network{Under: []string{"nsenter", "--target", pid, "--net"}, t: t, pid: pid, dir: t.TempDir()}
 }
 
-// hold runs a script in new namespaces, and returns the pid of a process that keeps them, and reaps orphans, until the test ends.
-func hold(t testing.TB, namespaces uintptr, env []string, script string) string {
-	t.Helper()
-	holder := exec.Command("sh", "-ec", script+"\necho ready; exec >&- 2>&-; sleep infinity & wait")
-	holder.SysProcAttr = &syscall.SysProcAttr{Cloneflags: namespaces | syscall.CLONE_NEWPID, Pdeathsig: syscall.SIGKILL}
-	holder.Env, holder.Stderr = append([]string{"PATH=" + systemPath}, env...), t.Output()
-	out, err := holder.StdoutPipe()
-	if err == nil {
-		err = holder.Start()
-	}
-	if err != nil {
-		t.Fatalf("cannot make namespaces: %v", err)
-	}
-	t.Cleanup(func() {
-		_ = holder.Process.Kill()
-		_ = holder.Wait()
-	})
-	if _, err := fmt.Fscanln(out, new(string)); err != nil {
-		t.Fatalf("cannot set up namespaces: %v", err)
-	}
-	return strconv.Itoa(holder.Process.Pid)
-}
-
-const systemPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
-
 // Command prepares a program to run in the network, with none of the settings, keys or agent of whoever runs the tests.
 func (n *Network) Command(argv ...string) *exec.Cmd {
-	cmd := exec.CommandContext(n.t.Context(), n.Under[0], slices.Concat(n.Under[1:], argv)...)
+	cmd := Command(n.t, n.Under[0], slices.Concat(n.Under[1:], argv)...)
 	cmd.Dir, cmd.Env = n.dir, []string{"PATH=" + systemPath, "HOME=" + n.dir}
 	return cmd
 }
@@ -78,13 +49,7 @@ func (n *Network) Command(argv ...string) *exec.Cmd {
 // Run runs a program in the network to its end.
 func (n *Network) Run(argv ...string) Result {
 	n.t.Helper()
-	var stdout, stderr bytes.Buffer
-	cmd := n.Command(argv...)
-	cmd.Stdout, cmd.Stderr = &stdout, &stderr
-	if err := cmd.Run(); err != nil && !errors.As(err, new(*exec.ExitError)) {
-		n.t.Fatalf("cannot run %s: %v", argv[0], err)
-	}
-	return Result{stdout.String(), stderr.String(), cmd.ProcessState.ExitCode()}
+	return Finish(n.t, n.Command(argv...))
 }
 
 // Must is Run for a program that has to succeed.

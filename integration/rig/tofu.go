@@ -3,7 +3,6 @@
 package rig
 
 import (
-	"bytes"
 	"encoding/json/v2"
 	"errors"
 	"fmt"
@@ -100,7 +99,7 @@ func (tf *Tofu) Write(name, text string) {
 
 // Command is tofu with some arguments, not yet started. It gets none of the settings of whoever runs the tests.
 func (tf *Tofu) Command(args ...string) *exec.Cmd {
-	cmd := exec.CommandContext(tf.t.Context(), tf.Program, args...)
+	cmd := Command(tf.t, tf.Program, args...)
 	inherited := slices.DeleteFunc(os.Environ(), func(variable string) bool {
 		return slices.ContainsFunc([]string{"TF_", "BERTH_", "XDG_", "OTEL_"}, func(prefix string) bool { return strings.HasPrefix(variable, prefix) })
 	})
@@ -111,13 +110,7 @@ func (tf *Tofu) Command(args ...string) *exec.Cmd {
 // Run runs tofu to its end.
 func (tf *Tofu) Run(args ...string) Result {
 	tf.t.Helper()
-	var stdout, stderr bytes.Buffer
-	cmd := tf.Command(args...)
-	cmd.Stdout, cmd.Stderr = &stdout, &stderr
-	if err := cmd.Run(); err != nil && !errors.As(err, new(*exec.ExitError)) {
-		tf.t.Errorf("cannot run tofu: %v", err)
-	}
-	return Result{stdout.String(), stderr.String(), cmd.ProcessState.ExitCode()}
+	return Finish(tf.t, tf.Command(args...))
 }
 
 // Must is Run that returns the output, and ends the test on a failure.

@@ -14,7 +14,8 @@ import (
 func TestCredentialsWarnAndRenew(t *testing.T) {
 	t.Parallel()
 	s := rig.Serve(t, rig.ServerOptions{Flags: []string{"--monitor", "127.0.0.1:0", "--stale-after", "2s"}})
-	fixed, renewable := admin(t, s, "fixed", "--ttl", "12s"), admin(t, s, "renewable", "--ttl", "15s", "--renewable")
+	// They are expiring for the last third of their life, in which two commands must run, on a loaded machine too.
+	fixed, renewable := admin(t, s, "fixed", "--ttl", "30s"), admin(t, s, "renewable", "--ttl", "30s", "--renewable")
 	link := filepath.Join(t.TempDir(), "link")
 	ok(t, os.Symlink(renewable, link))
 	expect(t, through(t, s, fixed, "credentials", "renew"), 1, "not issued as renewable", "issue fixed --replace")

@@ -26,7 +26,7 @@ func serveMonitored(t *testing.T, state string) *rig.Server {
 func awaitHealth(t *testing.T, s *rig.Server, want int) {
 	t.Helper()
 	rig.Eventually(t, "/healthz says "+http.StatusText(want), func() bool {
-		reply, err := http.Get("http://" + s.Monitor + "/healthz")
+		reply, err := monitorClient.Get("http://" + s.Monitor + "/healthz")
 		ok(t, err)
 		ok(t, reply.Body.Close())
 		return reply.StatusCode == want

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/berth-project/berth/agent/agenttest"
 	"github.com/berth-project/berth/agent/api"
@@ -68,9 +69,11 @@ func machines(t testing.TB, s *rig.Server) []inventory.Machine {
 	return list.Machines
 }
 
+var monitorClient = &http.Client{Timeout: time.Minute}
+
 func get(t testing.TB, s *rig.Server, path string) string {
 	t.Helper()
-	reply, err := http.Get("http://" + s.Monitor + path)
+	reply, err := monitorClient.Get("http://" + s.Monitor + path)
 	ok(t, err)
 	defer reply.Body.Close()
 	text, err := io.ReadAll(reply.Body)
@@ -95,7 +98,8 @@ const monitors = `applications:
 
 func TestThreeZonesOneSilent(t *testing.T) {
 	t.Parallel()
-	s := rig.Serve(t, rig.ServerOptions{Flags: []string{"--stale-after", "2s", "--monitor", "127.0.0.1:0", "--log-level", "debug"}})
+	// With less, a pause of a loaded machine would make the other agents stale too.
+	s := rig.Serve(t, rig.ServerOptions{Flags: []string{"--stale-after", "10s", "--monitor", "127.0.0.1:0", "--log-level", "debug"}})
 	credentials := s.Credentials(t, "ops")
 	berth := func(args ...string) rig.Result {
 		return rig.Run(t, "", "berth", append(args, "--server", "https://"+s.Address, "--credentials", credentials)...)
