@@ -21,11 +21,23 @@ var seriesBases = map[string]Base{
 	"centos7":  "centos@7", "centos8": "centos@8", "centos9": "centos@9",
 }
 
+var knownBases = func() map[Base]bool {
+	known := make(map[Base]bool, len(seriesBases))
+	for _, base := range seriesBases {
+		known[base] = true
+	}
+	return known
+}()
+
 // A base may end in a risk, as in ubuntu@22.04/stable, which says nothing of the machine.
 var basePattern = regexp.MustCompile(`^([a-z][a-z0-9._-]*) *[@:] *([a-z0-9][a-z0-9._-]*)(?:/[a-z]+)?$`)
 
 // ParseBase reads a base (ubuntu@22.04) or the series that stands for one (jammy).
 func ParseBase(text string) (Base, error) {
+	// This spares a large fleet one pattern match per machine.
+	if knownBases[Base(text)] {
+		return Base(text), nil
+	}
 	lower := strings.ToLower(strings.TrimSpace(text))
 	if base, ok := seriesBases[lower]; ok {
 		return base, nil
@@ -48,20 +60,4 @@ func (b Base) Series() string {
 		}
 	}
 	return ""
-}
-
-var knownBases = func() map[Base]bool {
-	known := make(map[Base]bool, len(seriesBases))
-	for _, base := range seriesBases {
-		known[base] = true
-	}
-	return known
-}()
-
-// parseBaseQuickly spares a large fleet one pattern match per machine.
-func parseBaseQuickly(text string) (Base, error) {
-	if knownBases[Base(text)] {
-		return Base(text), nil
-	}
-	return ParseBase(text)
 }

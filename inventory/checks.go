@@ -51,7 +51,7 @@ func ruleFor(check Check) (r rule, known bool) {
 	case "arch":
 		return parsedRule(ParseArch), true
 	case "base":
-		return parsedRule(parseBaseQuickly), true
+		return parsedRule(ParseBase), true
 	case "platform":
 		return parsedRule(ParsePlatform), true
 	case "cpus":

@@ -47,3 +47,9 @@ func Features(name string) []string {
 	}
 	return nil
 }
+
+// ForNested lists the profiles that a container needs in order to hold another that has the given ones. It can pass
+// on only the devices and modules that it has itself.
+func ForNested(inner []string) []string {
+	return append(slices.DeleteFunc(slices.Clone(inner), func(name string) bool { return !IsBuiltin(name) }), "nesting")
+}

@@ -106,7 +106,7 @@ func (r restrictions) coversIDMap(idmap string) bool {
 			return from <= first && last <= to
 		}
 		for _, kind := range []string{"uid", "gid"} {
-			if (words[0] == kind || words[0] == "both") && !slices.ContainsFunc(SplitList(r.get("idmap."+kind)), covers) {
+			if (words[0] == kind || words[0] == "both") && !slices.ContainsFunc(inventory.SplitList(r.get("idmap."+kind)), covers) {
 				return false
 			}
 		}
@@ -130,7 +130,7 @@ func (r restrictions) againstDevice(device Device) string {
 	case "unix-char", "unix-block", "unix-hotplug", "infiniband", "gpu", "usb", "pci", "proxy":
 		return r.unlessAllowed(name)
 	case "nic":
-		network, allowed := cmp.Or(device["network"], device["parent"]), SplitList(r.get("networks.access"))
+		network, allowed := cmp.Or(device["network"], device["parent"]), inventory.SplitList(r.get("networks.access"))
 		switch {
 		case level == "block", level == "managed" && device["network"] == "":
 			return name
@@ -138,7 +138,7 @@ func (r restrictions) againstDevice(device Device) string {
 			return "networks.access"
 		}
 	case "disk":
-		allowed := SplitList(r.get("devices.disk.paths"))
+		allowed := inventory.SplitList(r.get("devices.disk.paths"))
 		holdsSource := func(dir string) bool {
 			return strings.HasPrefix(path.Clean(device["source"])+"/", strings.TrimSuffix(path.Clean(dir), "/")+"/")
 		}
@@ -151,21 +151,4 @@ func (r restrictions) againstDevice(device Device) string {
 		}
 	}
 	return ""
-}
-
-// SplitList reads one of LXD's comma-separated lists. An empty one is nil.
-func SplitList(list string) (items []string) {
-	for item := range strings.SplitSeq(list, ",") {
-		item = strings.TrimSpace(item)
-		if item != "" {
-			items = append(items, item)
-		}
-	}
-	return items
-}
-
-// ForNested lists the profiles that a container needs in order to hold another that has the given ones. It can pass
-// on only the devices and modules that it has itself.
-func ForNested(inner []string) []string {
-	return append(slices.DeleteFunc(slices.Clone(inner), func(name string) bool { return !IsBuiltin(name) }), "nesting")
 }

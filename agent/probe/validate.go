@@ -43,6 +43,6 @@ func (r *reader) dropInvalid(m *inventory.Machine) {
 	m.Hypervisor = r.validText("the hypervisor", m.Hypervisor)
 	m.Base = inventory.Base(r.validText("the base", string(m.Base)))
 	if r.rejects("the name of the Juju agent", inventory.Machine{InUse: m.InUse}) {
-		m.InUse = "Juju agent"
+		m.InUse = inventory.DetectedJuju
 	}
 }

@@ -58,7 +58,7 @@ func (d *Daemon) readRules(ctx context.Context) (*Rules, error) {
 		}
 	}
 	if shared.IsTrue(own.Config["restricted"]) && d.Server.Environment.ServerClustered {
-		rules.groups = profiles.SplitList(own.Config["restricted.cluster.groups"])
+		rules.groups = inventory.SplitList(own.Config["restricted.cluster.groups"])
 		// An administrator may name a member all the same. Only one is shown this key, which every member has.
 		_, isAdmin := d.Server.Config["cluster.https_address"]
 		rules.ChoosesMember = !isAdmin && own.Config["restricted.cluster.target"] != "allow"

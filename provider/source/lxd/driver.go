@@ -151,7 +151,7 @@ func (d *driver) describeMapped(ctx context.Context, name string) (*inventory.Ma
 	if !found {
 		return nil, nil
 	}
-	m.Outage, m.Unavailable = "", "" // the status has newer word of that
+	m.Outage, m.Unavailable = "", "" // the status is newer
 	return &m, nil
 }
 

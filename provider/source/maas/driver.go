@@ -46,15 +46,17 @@ var (
 	_ source.InspectingDriver = (*driver)(nil)
 )
 
-// NewDriver returns a source's driver on any client. Unless pools is empty, it takes machines only from those.
-func NewDriver(api API, pools []string) source.Driver { return &driver{api: api, pools: pools} }
+// NewDriver returns a source's driver on any client. Of config it reads only the pools and the tags that name domains.
+func NewDriver(api API, config provider.Source) source.Driver {
+	return &driver{api: api, pools: config.Pools, domainTags: config.DomainTags}
+}
 
 func open(_ context.Context, config provider.Source) (source.Driver, error) {
 	client, err := NewClient(config)
 	if err != nil {
 		return nil, err
 	}
-	return &driver{api: client, pools: config.Pools, domainTags: config.DomainTags}, nil
+	return NewDriver(client, config), nil
 }
 
 func connect(ctx context.Context, config provider.Source) (provider.Source, error) {

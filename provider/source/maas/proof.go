@@ -46,11 +46,7 @@ func (d *driver) provedByLog(ctx context.Context, m *Machine, owner string) (boo
 	before := 0
 	var rescuers []string
 	for range maxEventPages {
-		var events []Event
-		err := d.retry(ctx, func(bool) (err error) {
-			events, err = d.api.Events(ctx, m.SystemID, before)
-			return err
-		})
+		events, err := fetch(ctx, d, func(ctx context.Context) ([]Event, error) { return d.api.Events(ctx, m.SystemID, before) })
 		if err != nil {
 			return false, err
 		}
