@@ -38,7 +38,8 @@ func TestRealCloud(t *testing.T) {
 	status := rig.Corpus(t, "juju/status/maas-openstack-2.9.json")
 	before := s.model("import", status)
 	s.wantEqual("hosts and containers", []int{len(before.Hosts), len(before.Containers)}, []int{45, 74})
-	s.wantContains(s.berth("status").Stdout, "glance-simplestreams-sync", "lose all")
+	s.wantContains(s.berth("status").Stdout, "glance-simplestreams-sync", "can lose their majority or all their units")
+	s.wantContains(s.berth("status", "--full").Stdout, "lose all if its host or zone fails: cos-proxy-lite, easyrsa, glance-simplestreams-sync")
 
 	fleet := "machines:\n"
 	for i := range 6 {
