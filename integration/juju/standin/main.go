@@ -28,7 +28,7 @@ func main() {
 func parse(words []string) (flags map[string]string, args []string, err error) {
 	flags = map[string]string{}
 	switches := []string{"--trust", "--dry-run"}
-	known := append(strings.Fields("-m -c --format --base --constraints --to --file --map-machines --private-key --public-key"), switches...)
+	known := append(strings.Fields("-m -c --format --base --constraints --to --file --private-key --public-key"), switches...)
 	for i := 0; i < len(words); i++ {
 		name, value, joined := strings.Cut(words[i], "=")
 		switch {

@@ -69,6 +69,9 @@ func (m *Model) deploy(path string, flags map[string]string) error {
 		if err := verifyCharm(name, app, dir); err != nil {
 			return err
 		}
+		if app.Count > 0 {
+			return fmt.Errorf("application %q has units, which the script must add itself: the stand-in places none from a bundle", name)
+		}
 		if (app.Trust || app.Options["trust"] == true) && !trusted {
 			return errors.New("bundle cannot be deployed without trusting applications with your cloud credentials")
 		}
@@ -101,7 +104,7 @@ func (m *Model) deploy(path string, flags map[string]string) error {
 			return err
 		}
 	}
-	return m.deployUnits(b, names, flags["--map-machines"])
+	return nil
 }
 
 func (m *Model) addApplication(name string, app Application, defaultBase, dir string) error {
@@ -126,65 +129,10 @@ func (m *Model) addApplication(name string, app Application, defaultBase, dir st
 		}
 	}
 	app.Arch = cmp.Or(constraintValue(app.Constraints, "arch"), constraintValue(m.Constraints, "arch"), "amd64")
-	app.Count = 0
-	app.To = nil
 	app.Offers = nil
 	app.Units = map[string]string{}
 	m.Applications[name] = &app
 	return m.changed("deploy %s", name)
-}
-
-// deployUnits places each application's units after those of the applications that it refers to.
-func (m *Model) deployUnits(b *Bundle, waiting []string, pairs string) error {
-	// places holds what a machine key or a unit of the bundle resolves to.
-	places := map[string]string{}
-	for pair := range strings.SplitSeq(pairs, ",") {
-		key, id, _ := strings.Cut(pair, "=")
-		places[key] = id
-	}
-	for _, app := range m.Applications {
-		maps.Copy(places, app.Units)
-	}
-	isBlocked := func(to string) bool { return slices.Contains(waiting, target.FindStringSubmatch(to)[3]) }
-	for len(waiting) > 0 {
-		next := slices.IndexFunc(waiting, func(name string) bool { return !slices.ContainsFunc(b.Applications[name].To, isBlocked) })
-		if next < 0 {
-			return fmt.Errorf("cycle in placement directives for: %s", strings.Join(waiting, ", "))
-		}
-		name := waiting[next]
-		waiting = slices.Delete(waiting, next, next+1)
-		if err := m.deployUnitsOf(name, b.Applications[name], places); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// deployUnitsOf skips each placement that some unit meets, and makes up the count with new machines.
-func (m *Model) deployUnitsOf(name string, spec *Application, places map[string]string) error {
-	units := m.Applications[name].Units
-	var open []string
-	for _, to := range spec.To {
-		kind := target.FindStringSubmatch(to)[1]
-		id := places[strings.TrimPrefix(to, kind)]
-		met := func(at string) bool { return kind == "" && at == id || kind != "" && strings.HasPrefix(at, id+"/") }
-		if m.Machines[id] == nil {
-			open = append(open, "")
-		} else if !slices.ContainsFunc(slices.Collect(maps.Values(units)), met) {
-			open = append(open, kind+id)
-		}
-	}
-	for len(units) < spec.Count {
-		open = append(open, "")
-		// Juju's bundle handler remembers the machine in the directive, which for lxd:3 is 3.
-		// So a unit that is placed with this one lands on the host, and not in the new container.
-		places[name+"/"+strconv.Itoa(len(units))] = open[0][strings.Index(open[0], ":")+1:]
-		if err := m.addUnit(name, open[0]); err != nil {
-			return err
-		}
-		open = open[1:]
-	}
-	return nil
 }
 
 func (m *Model) export() (string, error) {
