@@ -78,7 +78,8 @@ func TestAdviceIsInTheWordsOfTheArguments(t *testing.T) {
 		"this file in overlays": {"name": "ceph", "bundle": "applications: {web: {options: {a: b}}}"},
 	} {
 		w := s.workspace("a")
-		if w.refused(config, want); strings.Contains(w.said, "--") {
+		w.refused(config, want)
+		if strings.Contains(w.said, "--") {
 			t.Errorf("a flag is named in:\n%s", w.said)
 		}
 	}

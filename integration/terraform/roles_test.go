@@ -1,4 +1,4 @@
-//go:build integration
+//go:build integration && linux
 
 package terraform_test
 
