@@ -65,7 +65,7 @@ func Find(name string, text []byte, score func(cells []string) int) *Table {
 				continue
 			}
 			trim(cells)
-			if points := score(cells); points > bestScore && !isComment(cells[0]) {
+			if points := score(cells); points > bestScore && !yamlLine.MatchString(cells[0]) {
 				line, _ := reader.FieldPos(0)
 				best = &Table{slices.Clone(cells), document.Position{File: name, Line: line}, titles, text, separator, start}
 				bestScore = points
@@ -78,8 +78,8 @@ func Find(name string, text []byte, score func(cells []string) int) *Table {
 	return best
 }
 
-// isComment is false for a bare #, which heads a column of row numbers.
-func isComment(cell string) bool { return strings.HasPrefix(cell, "#") && cell != "#" }
+// yamlLine matches the start of a comment, or of a key with its value. A bare # heads a column of row numbers.
+var yamlLine = regexp.MustCompile(`^(?:#.|[\w-]+: )`)
 
 // normalizeLineEnds is for the bare CR of Excel's "CSV (Macintosh)", which the parser does not know,
 // and for the byte order mark that joining two files leaves after a line end.

@@ -48,6 +48,7 @@ func TestRows(t *testing.T) {
 		"\nname,b\n1,\"2\n3,4\n":                 `f:3: a quote is out of place or left open: put the whole cell in quotes, and write each " inside it as ""`,
 		"name\n" + strings.Repeat(",", 8<<20):    "f:2: a row is over the limit of 1 MiB: is a quote left open?",
 		"machines:\n  - tags: a, name, b\n":      "no table",
+		"x-keys: zone, name, arch\nmachines: []": "no table",
 		"# zone, name, arch\nmachines: []":       "no table",
 		"[\n\"name\"\n]":                         "no table",
 	} {

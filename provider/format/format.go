@@ -107,7 +107,7 @@ func load(path string, o files.Options) (bundle.File, *files.Set) {
 	file.Name, file.Documents, file.Broken = template.Name, documents, !ok
 	// The reader of bundles knows a fleet file and a status itself.
 	if kind := recognize.File(template.Text, documents); kind != "" && kind != recognize.Bundle && kind != recognize.Fleet && !isDeployment(documents) {
-		file.Mistakes = document.Mistakes{{Position: document.Position{File: file.Name}, Message: string(kind)}}
+		file.Mistakes = document.Mistakes{{File: file.Name, Message: string(kind)}}
 		file.Documents, file.Broken = nil, true
 		return file, named
 	}

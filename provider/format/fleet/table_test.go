@@ -35,7 +35,7 @@ func TestTablesAsSpreadsheetsSaveThem(t *testing.T) {
 		"name,cores,mem,root-disk,zone,tags\n,#,GB,TB,,\na,16,64,1.5,Zürich,x|y\n007":                                         "",
 		"Our fleet,,\nName,Servers of 2026\n\n" + clean:                                                                       "f1: what is above the header on line 4 is not read",
 		clean + "Total,16,64G,,,\nLast checked in May\n":                                                                      "f1: lines that are left out as totals or notes: 4 and 5",
-		"name,cores,mem,root-disk,zone,tags,Notes,adress,empty,\na,16,64G,1.5T,Zürich,x;y,\xe9,b,,c\n007":                     `f1: columns that are not read: "adress" (did you mean address?), "Notes", number 10, which has no heading`,
+		"name,cores,mem,root-disk,zone,tags,Notes,addrss,empty,\na,16,64G,1.5T,Zürich,x;y,\xe9,b,,c\n007":                     `f1: columns that are not read: "addrss" (did you mean address?), "Notes", number 10, which has no heading`,
 	} {
 		if got, notices := readOne(t, text); got != want || notices != notice {
 			t.Errorf("%q:\ngot  %s, with %q\nwant %s, with %q", text, got, notices, want, notice)
