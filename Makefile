@@ -38,7 +38,7 @@ test:
 test-race:
 	CGO_ENABLED=1 GORACE=atexit_sleep_ms=0 $(TEST) -race -short ./...
 
-# These need root, real daemons and the corpus; docs/development.md lists them.
+# These need root, real daemons and the corpus; docs/development/testing.md lists them.
 test-integration:
 	$(TEST) -tags integration -count=1 -timeout 15m ./integration/...
 

@@ -22,7 +22,7 @@ import (
 var update = flag.Bool("update", false, "write the reference pages")
 
 const (
-	referenceFolder = "../docs/terraform"
+	referenceFolder = "../docs/reference/terraform"
 	generated       = "<!-- Made from the provider's schema by go generate ./terraform. -->\n"
 )
 

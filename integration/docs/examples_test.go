@@ -28,21 +28,22 @@ const (
 )
 
 var pagePrerequisites = map[string]prerequisites{
-	"docs/agent.md":                     {hosts: "node01", shell: serving + withAgent},
-	"docs/apply.md":                     {shell: withMAAS},
-	"docs/enlist.md":                    {hosts: "node01 node02 lpar7", shell: withMAAS},
 	"docs/guides/lxd-profiles.md":       {lxd: true},
 	"docs/guides/openstack-on-lpars.md": {hosts: "lpar1 lpar2 lpar3 lpar4"},
+	"docs/guides/server.md":             {hosts: "node01", shell: withFleet},
 	"docs/guides/terraform.md":          {tofu: true},
-	"docs/juju.md":                      {shell: withMAAS},
-	"docs/server.md":                    {hosts: "node01", shell: withFleet},
-	"docs/state.md":                     {shell: withFleet},
+
+	"docs/reference/agents.md": {hosts: "node01 node02 lpar7", shell: withMAAS + serving + withAgent},
+	"docs/reference/juju.md":   {shell: withMAAS},
+
+	"docs/reference/models.md": {shell: withMAAS},
+	"docs/reference/state.md":  {shell: withFleet},
 }
 
 // builds marks the blocks that integration/release and CI itself run.
 var builds = regexp.MustCompile(`(?m)^(\w+=\S+ )*(make|go) `)
 
-// TestExamples runs each page's shell blocks from top to bottom, in one shell. What a guide shows of the output must be there.
+// TestExamples runs each page's shell blocks from top to bottom, in one shell. What the README, the tutorial or a guide shows of the output must be there.
 func TestExamples(t *testing.T) {
 	for name, p := range readPages(t) {
 		var script, shown string
@@ -50,7 +51,7 @@ func TestExamples(t *testing.T) {
 			switch {
 			case b.language == "sh" && !b.notRun && !builds.MatchString(b.text) && (len(calls(b.text)) > 0 || pagePrerequisites[name].tofu):
 				script += b.text
-			case b.language == "text" && strings.HasPrefix(name, "docs/guides/"):
+			case b.language == "text" && !strings.HasPrefix(name, "docs/reference/") && !strings.HasPrefix(name, "docs/development/"):
 				shown += b.text
 			}
 		}

@@ -20,7 +20,7 @@ import (
 
 //go:generate go test -run TestReferenceIsCurrent -update
 
-var update = flag.Bool("update", false, "write the commands into docs/commands.md")
+var update = flag.Bool("update", false, "write the commands into docs/reference/commands.md")
 
 const generated = "<!-- The rest is made from the programs' help by go generate ./integration/docs. -->\n"
 
@@ -45,7 +45,7 @@ func describe(page *strings.Builder, cmd *cobra.Command) {
 }
 
 func TestReferenceIsCurrent(t *testing.T) {
-	path := filepath.Join(rig.Root(), "docs", "commands.md")
+	path := filepath.Join(rig.Root(), "docs", "reference", "commands.md")
 	have, err := os.ReadFile(path)
 	storetest.Check(t, err)
 	var want strings.Builder
@@ -58,7 +58,7 @@ func TestReferenceIsCurrent(t *testing.T) {
 	}
 	if *update {
 		storetest.Check(t, os.WriteFile(path, []byte(want.String()), 0o600))
-	} else if changed := diff.Diff("docs/commands.md", have, "the programs", []byte(want.String())); changed != nil {
+	} else if changed := diff.Diff("docs/reference/commands.md", have, "the programs", []byte(want.String())); changed != nil {
 		t.Errorf("run go generate ./integration/docs:\n%s", changed)
 	}
 }

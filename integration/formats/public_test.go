@@ -26,7 +26,7 @@ const (
 	community   = "oasis-open/tosca-community-contributions"
 )
 
-// publicRepositories gives how many of each one's templates must plan with hosts, at the commit in docs/tested.md.
+// publicRepositories gives how many of each one's templates must plan with hosts, at the commit in docs/reference/limits.md.
 var publicRepositories = map[string]int{toscaParser: 79, "openstack/heat-translator": 44, "xlab-si/xopera-examples": 22, community: 67}
 
 // publicCopies maps the URLs that the templates import. tosca-parser's tests serve the first two from its samples,

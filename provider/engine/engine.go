@@ -1,7 +1,7 @@
 // Package engine implements provider.Provider in this process.
 //
 // It is a facade. Each call opens a transaction, or pins the configuration for a long call, and hands
-// over to the package under provider/internal that has the job. docs/architecture.md is the map.
+// over to the package under provider/internal that has the job. docs/development/architecture.md is the map.
 package engine
 
 import (

@@ -1,5 +1,5 @@
 // Package placement gives machines to the hosts of a model, or says exactly why it cannot. It is a pure function
-// of a fleet and a draft. docs/solver.md has an overview and a glossary.
+// of a fleet and a draft. docs/development/solver.md has an overview and a glossary.
 package placement
 
 import (

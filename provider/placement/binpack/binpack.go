@@ -1,5 +1,5 @@
 // Package binpack solves vector bin packing: whether items fit in bins that differ in room, where each item may use
-// only some of the bins. It is exact and deterministic, and counts its work in steps. docs/solver.md has an overview.
+// only some of the bins. It is exact and deterministic, and counts its work in steps. docs/development/solver.md has an overview.
 package binpack
 
 import "math"

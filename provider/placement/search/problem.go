@@ -4,7 +4,7 @@
 //
 // If the rules are laminar (any two cover disjoint or nested sets), a min-cost flow solves the problem. Rules that
 // overlap make it as hard as graph colouring. For those, clause learning takes turns with a local search, which finds
-// solutions sooner, and an LP relaxation, which refutes by counting. docs/solver.md has an overview and a glossary.
+// solutions sooner, and an LP relaxation, which refutes by counting. docs/development/solver.md has an overview and a glossary.
 package search
 
 import (
