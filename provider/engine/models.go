@@ -15,7 +15,7 @@ import (
 func (e *Engine) Needs(ctx context.Context, request provider.Request) (*provider.Plan, error) {
 	snap, err := state.Read(ctx, e.db, func(tx *state.Tx) (state.Snapshot, error) {
 		if request.Prune {
-			return tx.Snapshot(request.Model)
+			return models.Snapshot(tx, request.Model)
 		}
 		return tx.ModelSnapshot(request.Model)
 	})

@@ -52,7 +52,7 @@ func kindsIn(fleet *placement.Fleet) map[string]bool {
 
 // current is a copy of a snapshot's model with each host where its machine is now, and with what is lost marked.
 func current(snap state.Snapshot) *provider.Plan {
-	model := snap.Model.Clone()
+	model := liveModel(snap).Clone()
 	locate(snap.Fleet, model)
 	plan := &provider.Plan{Model: *model}
 	health.MarkLost(plan, snap.Reports())
@@ -66,7 +66,7 @@ func forAllowances(snap state.Snapshot) *provider.Plan {
 	if snap.SharedOSDs != nil || slices.ContainsFunc(snap.Model.Applications, namesKind) || len(health.Predecessors(snap.Model)) > 0 {
 		return current(snap)
 	}
-	return health.WithLostUnits(snap.Model, snap.Reports())
+	return health.WithLostUnits(liveModel(snap), snap.Reports())
 }
 
 // locate puts each host where its machine is now.

@@ -28,19 +28,6 @@ func Plan(ctx context.Context, db *state.DB, model string, propose Proposal) (*p
 	return assessed(snap, plan), nil
 }
 
-func readSnapshot(ctx context.Context, db *state.DB, model string) (state.Snapshot, error) {
-	return state.Read(ctx, db, func(tx *state.Tx) (state.Snapshot, error) { return snapshotIn(tx, model) })
-}
-
-// snapshotIn reads all that a Proposal may need.
-func snapshotIn(tx *state.Tx, model string) (state.Snapshot, error) {
-	snap, err := tx.Snapshot(model)
-	if err == nil {
-		snap.SharedOSDs, err = sharedOSDs(tx, snap.Model)
-	}
-	return snap, err
-}
-
 // Change makes a plan and records it.
 func Change(ctx context.Context, db *state.DB, model string, propose Proposal) (*provider.Plan, error) {
 	snap, plan, err := change(ctx, db, model, propose)
@@ -72,7 +59,7 @@ func change(ctx context.Context, db *state.DB, model string, propose Proposal) (
 	}
 	plan, err = state.Write(ctx, db, func(tx *state.Tx) (_ *provider.Plan, err error) {
 		if tx.Revisions() != snap.Revisions {
-			snap, err = snapshotIn(tx, model)
+			snap, err = Snapshot(tx, model)
 			if err == nil && StillHolds(snap, plan) != nil {
 				plan, err = propose.plan(snap)
 			}

@@ -1,6 +1,7 @@
 package provision_test
 
 import (
+	"context"
 	"fmt"
 	"net/http"
 	"strings"
@@ -301,4 +302,23 @@ func TestAPlanKnowsWhatAnAgentsLXDWouldRefuse(t *testing.T) {
 	report()
 	l.refuses(inContainers(4, "cores=1"), "with 2G in use", "need 2G")
 	l.equal(len(l.mustApply(inContainers(3, "cores=1")).Containers), 3)
+}
+
+// Only the agent knows of it, since no apply has run since.
+func TestAContainerThatHasJustStoppedCountsAsLost(t *testing.T) {
+	l := newAgentLab(t)
+	request := l.webs(provider.DeployerBerth)
+	l.mustApply(request)
+	l.lxd.Stop(firstWeb)
+	l.tick()
+	l.hasDown("0/lxd/0")
+	l.hasNotice(l.release(provider.ReleaseRequest{Units: []string{"web/1"}, DryRun: true}), "takes the last units of web (1 of 2, with 1 lost already)")
+
+	request.Prune, request.Applications[0].Units, request.Applications[0].To = true, 1, nil
+	for _, call := range []func(context.Context, provider.Request) (*provider.Plan, error){l.e.Needs, l.e.Plan, l.e.Reserve} {
+		plan, err := call(t.Context(), request)
+		storetest.Check(t, err)
+		l.hasChanges(plan, provider.RemoveUnit, "web/0")
+	}
+	l.hasInstances(secondWeb)
 }

@@ -24,6 +24,8 @@ type Snapshot struct {
 	Import    store.Import // the model's last
 	// Runbook is without its files.
 	Runbook provider.StoredRunbook
+	// LiveContainers, unless nil, are the model's as their agents last saw them, which only an apply stores. Package models sets it.
+	LiveContainers []provider.Container
 	// SharedOSDs has the OSDs that other models have in this one's Ceph, with their hosts and with what is lost marked. They are
 	// named MODEL:NAME, or by their alias for a caller who lacks that model. Package models sets it, where there are any and they count.
 	SharedOSDs *provider.Model
