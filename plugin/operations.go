@@ -33,7 +33,5 @@ func (s service) LockSteps(stream pb.ProviderService_LockStepsServer) error {
 }
 
 func (s service) RecordSteps(ctx context.Context, request *pb.StepUpdate) (*pb.RecordStepsReply, error) {
-	return rpc.Serve[pb.RecordStepsReply](ctx, request, func(ctx context.Context, update provider.StepUpdate) (struct{}, error) {
-		return struct{}{}, s.provider.RecordSteps(ctx, update)
-	}), nil
+	return rpc.Serve[pb.RecordStepsReply](ctx, request, rpc.NoResult(s.provider.RecordSteps)), nil
 }

@@ -27,18 +27,18 @@ type stream struct {
 	rival atomic.Pointer[control.Process]
 
 	// These are under the roster's lock.
-	machine string          // once it is welcome
-	since   int64           // the roster's generation at that time
-	ordered *string         // the digest of its latest orders
-	unsent  *api.FromServer // the next to push
-	pushing bool
+	machine  string          // once it is welcome
+	since    int64           // the roster's generation at that time
+	assigned *string         // the digest of its latest assignment
+	unsent   *api.FromServer // the next to push
+	pushing  bool
 }
 
 // roster holds the streams, by agent, and what the state wants of them.
 type roster struct {
-	mu       sync.Mutex
-	streams  map[string]*stream
-	dispatch *control.Assignments
+	mu          sync.Mutex
+	streams     map[string]*stream
+	assignments *control.Assignments
 	// generation counts the reads of the state that have begun.
 	generation int64
 }
@@ -90,20 +90,20 @@ func (r *roster) heard() map[string]bool {
 	return heard
 }
 
-// welcome sends a stream its first orders.
+// welcome sends a stream its first assignment.
 func (r *roster) welcome(st *stream, machine string, senders *sync.WaitGroup) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	st.machine, st.since = machine, r.generation
-	r.order(st, senders)
+	r.assign(st, senders)
 }
 
-// dispatch sends agents the orders that have changed, and ends the streams of those that are locked out.
+// dispatch sends agents the assignments that have changed, and ends the streams of those that are locked out.
 func (s *Server) dispatch(ctx context.Context) error {
 	r := &s.roster
 	r.mu.Lock()
 	r.generation++
-	last, generation := r.dispatch, r.generation
+	last, generation := r.assignments, r.generation
 	r.mu.Unlock()
 	next, err := s.control.Assignments(ctx, last)
 	if err != nil {
@@ -111,13 +111,13 @@ func (s *Server) dispatch(ctx context.Context) error {
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.dispatch = next
+	r.assignments = next
 	for id, st := range r.streams {
 		switch {
 		case st.machine == "":
 		case next.Admits(id):
-			if !next.SameOrders(last) || st.since >= generation-1 {
-				r.order(st, &s.handlers)
+			if !next.SameByMachine(last) || st.since >= generation-1 {
+				r.assign(st, &s.handlers)
 			}
 		case st.since < generation:
 			// One that was welcomed after this read began may have joined after it too, and waits for the next.
@@ -127,14 +127,14 @@ func (s *Server) dispatch(ctx context.Context) error {
 	return nil
 }
 
-// order pushes a stream's orders if they are new. An agent that is slow to read holds up nobody else.
-func (r *roster) order(st *stream, senders *sync.WaitGroup) {
-	orders := r.dispatch.ByMachine[st.machine]
-	digest := orders.Digest()
-	if st.ordered != nil && *st.ordered == digest {
+// assign pushes a stream's assignment if it is new. An agent that is slow to read holds up nobody else.
+func (r *roster) assign(st *stream, senders *sync.WaitGroup) {
+	assignment := r.assignments.ByMachine[st.machine]
+	digest := assignment.Digest()
+	if st.assigned != nil && *st.assigned == digest {
 		return
 	}
-	st.ordered, st.unsent = &digest, &api.FromServer{Assignment: &orders}
+	st.assigned, st.unsent = &digest, &api.FromServer{Assignment: &assignment}
 	if st.pushing {
 		return
 	}

@@ -36,7 +36,7 @@ const (
 
 const (
 	// heartbeats is how many an agent misses before it is stale: enough to give
-	// up on one server, after api.Patience of them, and reach another.
+	// up on one server, after api.MaxMissedHeartbeats of them, and reach another.
 	heartbeats = 6
 	// livenessRounds is how many times in StaleAfter the server looks for silent agents.
 	livenessRounds = 2 * heartbeats

@@ -176,17 +176,9 @@ func (c *Control) Leave(ctx context.Context, id string, from Process) error {
 		if err != nil {
 			return err
 		}
-		record := records[name].WithoutReport(inventory.AgentSource)
-		if last, alone := record.Report(inventory.AgentSource); alone {
-			if holders[name] == "" {
-				return tx.DeleteMachines([]string{name})
-			}
-			last.Outage = inventory.AgentLeft
-			record = record.WithReport(name, last)
+		if _, alone := records[name].WithoutReport(inventory.AgentSource).Report(inventory.AgentSource); alone && holders[name] == "" {
+			return tx.DeleteMachines([]string{name})
 		}
-		if err := tx.PutRecords([]inventory.Record{record}); err != nil {
-			return err
-		}
-		return tx.DeleteAgents([]string{name})
+		return tx.LeaveWithoutAgents([]string{name})
 	})
 }

@@ -25,8 +25,8 @@ func (a *Assignments) Admits(agent string) bool {
 	return has
 }
 
-// SameOrders reports whether it is evident that ByMachine is the same in both. The other may be nil.
-func (a *Assignments) SameOrders(other *Assignments) bool {
+// SameByMachine reports whether it is evident that ByMachine is the same in both. The other may be nil.
+func (a *Assignments) SameByMachine(other *Assignments) bool {
 	return other != nil && a.mark.Models == other.mark.Models
 }
 
@@ -47,7 +47,7 @@ func (c *Control) Assignments(ctx context.Context, last *Assignments) (*Assignme
 		if err := next.readAgents(tx, touched.Agents); err != nil {
 			return nil, err
 		}
-		if !next.SameOrders(last) {
+		if !next.SameByMachine(last) {
 			next.ByMachine, err = readAssignments(tx)
 		}
 		return next, err

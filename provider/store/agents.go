@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/berth-project/berth/inventory"
 	"github.com/berth-project/berth/provider/control/access"
 )
 
@@ -133,4 +134,25 @@ func (tx *Tx) DeleteAgents(machines []string) error {
 	}
 	tx.touchAgents(machines...)
 	return nil
+}
+
+// LeaveWithoutAgents is DeleteAgents, and drops their reports too. A machine that has no other report keeps it, marked as down.
+func (tx *Tx) LeaveWithoutAgents(machines []string) error {
+	records, err := tx.Records(machines)
+	if err != nil {
+		return err
+	}
+	var marked []inventory.Record
+	for name, record := range records {
+		record = record.WithoutReport(inventory.AgentSource)
+		if last, alone := record.Report(inventory.AgentSource); alone {
+			last.Outage = inventory.AgentLeft
+			record = record.WithReport(name, last)
+		}
+		marked = append(marked, record)
+	}
+	if err := tx.PutRecords(marked); err != nil {
+		return err
+	}
+	return tx.DeleteAgents(machines)
 }

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/berth-project/berth/inventory"
 	"github.com/berth-project/berth/provider/control/access"
 	"github.com/berth-project/berth/trust"
 )
@@ -175,31 +174,11 @@ func (tx *Tx) keepAgents(before, restored accessRows, change *AccessChange) erro
 	if err := tx.PutAgents(kept); err != nil {
 		return err
 	}
-	return tx.leaveWithoutAgents(removed)
+	// Nothing else would ever find these silent.
+	return tx.LeaveWithoutAgents(removed)
 }
 
 // renewedSince allows for a certificate's end being in whole seconds, and for an agent naming its new authority only afterwards.
 func renewedSince(present, saved access.Agent) bool {
 	return present.Expires.After(saved.Expires) || present.Expires.Equal(saved.Expires) && present.Authority != saved.Authority
-}
-
-// leaveWithoutAgents marks machines as their agents' leaving would, since nothing else would ever find them silent.
-func (tx *Tx) leaveWithoutAgents(machines []string) error {
-	records, err := tx.Records(machines)
-	if err != nil {
-		return err
-	}
-	var marked []inventory.Record
-	for name, record := range records {
-		record = record.WithoutReport(inventory.AgentSource)
-		if last, alone := record.Report(inventory.AgentSource); alone {
-			last.Outage = inventory.AgentLeft
-			record = record.WithReport(name, last)
-		}
-		marked = append(marked, record)
-	}
-	if err := tx.PutRecords(marked); err != nil {
-		return err
-	}
-	return tx.DeleteAgents(machines)
 }

@@ -78,9 +78,7 @@ func (tx *Tx) putRevocations(rows map[string]revocation) error {
 		}
 		values = append(values, name, document)
 	}
-	_, err := tx.execBatches(func(rows int) string {
-		return `INSERT INTO revocations (name, document) VALUES ` + list(tuple(2), rows) + ` ON CONFLICT (name) DO UPDATE SET document = excluded.document`
-	}, 2, values)
+	_, err := tx.insertUnlogged(revocations.table, documentColumns, values, `ON CONFLICT (name) DO UPDATE SET document = excluded.document`)
 	if err != nil {
 		return fmt.Errorf("cannot record a revocation: %w", err)
 	}

@@ -200,6 +200,12 @@ func Cordon(tx *state.Tx, names []string) error {
 	return err
 }
 
+// CordonFor cordons those of some machines that the inventory has, with a reason.
+func CordonFor(tx *state.Tx, names []string, reason string) error {
+	_, err := editStored(tx, provider.MachineEdit{Names: names, Set: inventory.Overrides{Cordoned: new(true), CordonReason: &reason}})
+	return err
+}
+
 func editStored(tx *state.Tx, edit provider.MachineEdit) ([]provider.Change, error) {
 	records, err := tx.Records(edit.Names)
 	if err != nil {

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/berth-project/berth/inventory"
-	"github.com/berth-project/berth/provider"
 	"github.com/berth-project/berth/provider/internal/state"
 )
 
@@ -23,11 +22,5 @@ func SetMember(tx *state.Tx, instance, source, member string) error {
 	_, err := EditRecords(tx, []string{instance}, func(_ string, r inventory.Record) inventory.Record {
 		return changeReport(r, source, func(report *inventory.Machine) { report.Member = member })
 	})
-	return err
-}
-
-// CordonFor cordons those of some machines that the inventory has, with a reason.
-func CordonFor(tx *state.Tx, names []string, reason string) error {
-	_, err := editStored(tx, provider.MachineEdit{Names: names, Set: inventory.Overrides{Cordoned: new(true), CordonReason: &reason}})
 	return err
 }

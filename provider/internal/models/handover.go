@@ -33,7 +33,7 @@ func HandOver(tx *state.Tx, request provider.HandOverRequest) (*provider.Plan, e
 		return nil, err
 	}
 	if request.Revision != snap.Revision && (len(changes) > 0 || len(request.KnownAs) == 0) {
-		return nil, staleHandOver(model)
+		return nil, changedSinceRead(model)
 	}
 	if err := checkHandOver(snap, request); err != nil {
 		return nil, err
@@ -79,7 +79,7 @@ func namesContainers(model *provider.Model, knownAs map[string]string) bool {
 // adoptContainers records the instances that a deploy tool has made for containers that it was handed.
 func adoptContainers(tx *state.Tx, snap state.Snapshot, request provider.HandOverRequest) (*provider.Plan, error) {
 	if request.Revision != snap.Revision {
-		return nil, staleHandOver(snap.Model)
+		return nil, changedSinceRead(snap.Model)
 	}
 	before := snap.Model
 	snap.Model = before.Clone()
@@ -92,21 +92,9 @@ func adoptContainers(tx *state.Tx, snap state.Snapshot, request provider.HandOve
 	return Unchanged(snap), nil
 }
 
-func staleHandOver(model *provider.Model) error {
-	return fmt.Errorf("%w: model %s has changed since it was read", provider.ErrStale, model.Name)
-}
-
 // ToHandOver returns a test of whether a hand-over of a model gives the deploy tool anything to do on a host.
 func ToHandOver(model *provider.Model) func(*provider.Host) bool {
-	touched := map[string]bool{}
-	for i := range model.Hosts {
-		touched[model.Hosts[i].ID] = model.Hosts[i].State != provider.Confirmed
-	}
-	for i := range model.Units {
-		if u := &model.Units[i]; !u.Confirmed {
-			touched[u.Host] = true
-		}
-	}
+	touched := model.HostsAwaitingUnits()
 	return func(h *provider.Host) bool { return touched[h.ID] && h.State != provider.Retained }
 }
 

@@ -164,7 +164,8 @@ func (s *Survey) blindSpots(fleet *placement.Fleet, models []*provider.Model, se
 	for _, kind := range slices.SortedFunc(maps.Keys(selected.Unsure), inventory.CompareKinds) {
 		unsure := slices.DeleteFunc(slices.Clone(selected.Unsure[kind]), func(name string) bool {
 			m, _ := fleet.Machine(name)
-			return m.Model == "" && m.Capacity == nil || slices.Contains(s.guests, name)
+			_, isGuest := slices.BinarySearch(s.guests, name)
+			return m.Model == "" && m.Capacity == nil || isGuest
 		})
 		if len(unsure) > 0 {
 			notices = append(notices, fmt.Sprintf("%s may be in the selected %s too, which is unknown there: name them as well, or set it with berth machines set --domain", spelling.And(unsure), kind))

@@ -169,9 +169,13 @@ func Replace(ctx context.Context, request provider.ReplaceRequest) Proposal {
 
 func checkRevision(snap state.Snapshot, request provider.Request) error {
 	if request.Revision != nil && *request.Revision != snap.Revision {
-		return fmt.Errorf("%w: model %s has changed since it was read", provider.ErrStale, snap.Model.Name)
+		return changedSinceRead(snap.Model)
 	}
 	return nil
+}
+
+func changedSinceRead(model *provider.Model) error {
+	return fmt.Errorf("%w: model %s has changed since it was read", provider.ErrStale, model.Name)
 }
 
 // checkSource refuses a source that is not there, which would otherwise pass for a shortage.
