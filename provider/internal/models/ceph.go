@@ -103,7 +103,8 @@ func addOSDs(shared *provider.Model, name, monitor string, app allowance.Applica
 		delete(lacking, shared.Hosts[i].ID)
 	}
 	for _, h := range hosts {
-		if h.ID = hostID(h.ID); lacking[h.ID] {
+		h.ID = hostID(h.ID)
+		if lacking[h.ID] {
 			shared.Hosts = append(shared.Hosts, h)
 		}
 	}
