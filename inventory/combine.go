@@ -60,7 +60,7 @@ func Combine(reports ...Machine) Machine {
 	}
 	reports = slices.Clone(reports)
 	// Where MAAS has wiped a machine, its agent went with the system that it told of.
-	if slices.ContainsFunc(reports, func(m Machine) bool { return m.Controlled() && m.Base == "" && m.Member == "" }) {
+	if slices.ContainsFunc(reports, func(m Machine) bool { return m.wiped() }) {
 		reports = slices.DeleteFunc(reports, func(m Machine) bool { return m.Source == AgentSource && m.Stale() })
 	}
 	slices.SortStableFunc(reports, func(a, b Machine) int { return sourcePriority(&a) - sourcePriority(&b) })
@@ -97,6 +97,12 @@ func Combine(reports ...Machine) Machine {
 	}
 	combineHardware(&machine, reports)
 	return machine
+}
+
+// wiped reports whether a source shows the machine with no system. One that it holds for a model may have a system that
+// it cannot name: MAAS forgets the image when it marks a machine fixed.
+func (m *Machine) wiped() bool {
+	return m.Controlled() && m.Base == "" && m.Member == "" && m.Custody != CustodyModel
 }
 
 // withUnprobedFeatures adds to measured features those that only another report can tell of.

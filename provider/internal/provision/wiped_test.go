@@ -9,7 +9,7 @@ import (
 	"github.com/berth-project/berth/provider/store/storetest"
 )
 
-// leaveSilentAgent gives a machine the agent of a system that was wiped while no model had it.
+// leaveSilentAgent gives a machine an agent that is no longer heard.
 func (s *site) leaveSilentAgent(machine string) {
 	s.Helper()
 	storetest.Check(s, storetest.Open(s, s.state).Update(s.Context(), func(tx *store.Tx) error {
@@ -39,4 +39,14 @@ func TestAnEarlierSystemsAgentDoesNotMakeAHostDown(t *testing.T) {
 		s.jujuDeploys("berth")
 		storetest.Equal(t, s.lostAfterRefresh(), map[string]string{})
 	})
+}
+
+// MAAS names no image for a machine that it has marked fixed, though that runs the same system as before.
+func TestARepairedHostIsDownWithoutItsAgent(t *testing.T) {
+	s := deployedSite(t, "berth")
+	s.MarkBroken("id-node1")
+	s.MarkFixed("id-node1")
+	storetest.Equal(t, s.lostAfterRefresh(), map[string]string{})
+	s.leaveSilentAgent("node1")
+	storetest.Equal(t, s.lostAfterRefresh(), map[string]string{"node1": "down"})
 }
