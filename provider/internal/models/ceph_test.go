@@ -108,6 +108,7 @@ func TestNoticesCountTheOSDsOfEveryModel(t *testing.T) {
 func TestAStatusCountsTheOSDsOfEveryModel(t *testing.T) {
 	s := newCephSite(t, "max-unavailable: 1", "admin/core.mon")
 	storetest.Equal(t, s.osdRisks("core"), [2]int{3, 0})
+	storetest.Equal(t, s.osdRisks("edge"), [2]int{3, 0})
 	s.loseOSD("edge")
 	storetest.Equal(t, s.osdRisks("core"), [2]int{3, 3})
 	status := must(s.e.Status(t.Context(), "core"))

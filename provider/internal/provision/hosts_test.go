@@ -83,11 +83,11 @@ func (s *site) has(machines ...string) {
 	storetest.Equal(s, ready, want)
 }
 
-// justBefore edits a machine once, as the first call of an op on it arrives.
-func (s *site) justBefore(options maastest.Options, op, id string, edit func(*maastest.Machine)) {
+// beforeAllocating edits a machine once, as the first call to allocate it arrives.
+func (s *site) beforeAllocating(options maastest.Options, id string, edit func(*maastest.Machine)) {
 	var once sync.Once
 	options.Before = func(c maastest.Call) {
-		if c.Op == op && c.ID == id {
+		if c.Op == "allocate" && c.ID == id {
 			once.Do(func() { s.Edit(id, edit) })
 		}
 	}
@@ -171,7 +171,7 @@ func TestMachineLostAtTheLastMoment(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := newSite(t, 6, c.user)
-			s.justBefore(c.options, "allocate", "id-node1", c.edit)
+			s.beforeAllocating(c.options, "id-node1", c.edit)
 			storetest.Check(t, s.apply())
 			s.has("node0", "node4", "node2")
 			if m := s.Machine("id-node1"); m.Deployments > 0 || m.Status == maas.StatusReady && m.MemoryMiB == 32<<10 && m.Zone.Name == "az2" {
@@ -183,7 +183,7 @@ func TestMachineLostAtTheLastMoment(t *testing.T) {
 
 func TestComposedVMIsReleasedThoughTheAnswerIsLost(t *testing.T) {
 	s := newSite(t, 6, "berth")
-	s.justBefore(maastest.Options{Composes: true}, "allocate", "id-node1", theirs)
+	s.beforeAllocating(maastest.Options{Composes: true}, "id-node1", theirs)
 	s.Inject("allocate", maastest.LostAnswer, maastest.LostAnswer, maastest.LostAnswer)
 	storetest.Check(t, s.apply())
 	s.has("node0", "node4", "node2")
@@ -191,7 +191,7 @@ func TestComposedVMIsReleasedThoughTheAnswerIsLost(t *testing.T) {
 
 func TestUnmetRequestGivesBackWhatItTook(t *testing.T) {
 	s := newSite(t, 3, "berth")
-	s.justBefore(maastest.Options{Reads: 1}, "allocate", "id-node1", theirs)
+	s.beforeAllocating(maastest.Options{Reads: 1}, "id-node1", theirs)
 	storetest.Is(t, s.apply(), provider.ErrNoPlacement)
 	storetest.Equal(t, s.Held("berth"), map[string]string{})
 	storetest.Equal(t, []provider.State{s.hostOn("node0").State, s.hostOn("node1").State}, []provider.State{provider.Reserved, provider.Failed})

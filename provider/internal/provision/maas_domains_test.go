@@ -59,13 +59,13 @@ func TestAHostIsPlannedAgainIfItsNewRackBreaksAHardPolicy(t *testing.T) {
 
 func TestNothingIsDeployedAgainstAHardPolicyThatANewRackBreaks(t *testing.T) {
 	s := newRackedSite(t, 2, provider.SpreadDistinct)
-	s.justBefore(maastest.Options{}, "allocate", "id-node1", inRack("0"))
+	s.beforeAllocating(maastest.Options{}, "id-node0", inRack("1"))
 	storetest.Is(t, s.applyReserved(), provider.ErrNoPlacement)
 	storetest.Equal(t, s.Held("berth"), map[string]string{})
 	// The inventory knows the new rack by now, which is no reason to go on.
 	storetest.Is(t, s.applyReserved(), provider.ErrNoPlacement)
 	storetest.Equal(t, s.Held("berth"), map[string]string{})
-	s.Edit("id-node1", inRack("1"))
+	s.Edit("id-node0", inRack("0"))
 	storetest.Check(t, s.applyReserved())
 	s.has("node0", "node1")
 }
