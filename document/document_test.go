@@ -70,7 +70,7 @@ func TestParseMistakes(t *testing.T) {
 		"// note\na: 1\n":                     "line 1 has a comment",
 		"a:\n  // note\n  b: 1\n":             "line 2 has a comment",
 		"{\n\"a\": [ // note\n{\"b\": 1}]}\n": "line 2 has a comment",
-		strings.Repeat("\n", MaxValues+1):     "4000000 lines or values",
+		strings.Repeat("\n", MaxValues+1):     "3000000 lines or values",
 		`{"a": 1`:                             "f:1: not valid YAML or JSON",
 		bomb:                                  "aliases expand to over the limit of 64 MiB",
 		chain:                                 "f:100: values are nested over the limit of 100 levels",

@@ -15,6 +15,35 @@ func TestNestedListsCountAsValues(t *testing.T) {
 	}
 }
 
+func TestValuesAreEstimatedClosely(t *testing.T) {
+	var exact func(n *Node) int
+	exact = func(n *Node) int {
+		values := 1 + len(n.Fields)
+		for _, item := range n.Items {
+			values += exact(item)
+		}
+		for _, field := range n.Fields {
+			values += exact(field.Value)
+		}
+		return values
+	}
+	const entries = 100
+	for _, text := range []string{
+		strings.Repeat("- {name: n1, mac: 'aa:bb:cc', tags: [a, b]}\n", entries),
+		strings.Repeat("- name: n1\r\n  tags:\r\n  - a\r\n", entries),
+		"[" + strings.Repeat("{a},", entries) + "]",
+		"[" + strings.Repeat("1,", entries) + "]",
+		"[" + strings.Repeat(`{"a":1,"b":["http://c","d"]},`, entries) + "1]",
+		"[" + strings.Repeat(`{"a": 1, "b": {"c": 2}},`, entries) + "1]",
+	} {
+		var mistakes Mistakes
+		documents, _ := Parse("", []byte(text), &mistakes)
+		if got, want := estimateValues([]byte(text)), exact(documents[0]); 10*got < 9*want || 10*got > 11*want {
+			t.Errorf("%.50q has %d keys and values, and is estimated at %d", text, want, got)
+		}
+	}
+}
+
 func TestAHugeNumberStaysText(t *testing.T) {
 	digits := "0x" + strings.Repeat("f", 2000)
 	if got, _ := parsed("!!int " + digits); got != `"`+digits+`"` {

@@ -3,7 +3,6 @@ package document
 import (
 	"bytes"
 	"fmt"
-	"slices"
 )
 
 // The limits of one file.
@@ -12,11 +11,9 @@ const (
 	MaxDepth = 100
 	// MaxExpansion is how many bytes aliases would add if they were expanded.
 	MaxExpansion = 64 << 20
-	// MaxValues limits the number of lines, and of each other value separator, to bound memory use.
-	MaxValues = 4_000_000
+	// MaxValues limits the number of lines, and that of keys and values, so that a file's tree fits in 1 GB.
+	MaxValues = 3_000_000
 )
-
-var valueSeparators = []string{"\n", ",", "- ", "? ", "[", "{"}
 
 var errTooDeep = fmt.Errorf("values are nested over the limit of %d levels", MaxDepth)
 
@@ -37,7 +34,7 @@ func Load(path string, limit int64, mistakes *Mistakes) (documents []*Node, ok b
 // the documents are returned and ok is true. After a syntax error or an exceeded
 // limit, there are no documents and ok is false.
 func Parse(name string, text []byte, mistakes *Mistakes) (documents []*Node, ok bool) {
-	if slices.ContainsFunc(valueSeparators, func(separator string) bool { return bytes.Count(text, []byte(separator)) > MaxValues }) {
+	if max(bytes.Count(text, []byte("\n")), estimateValues(text)) > MaxValues {
 		mistakes.Add(Position{File: name}, "the file is over the limit of %d lines or values", MaxValues)
 		return nil, false
 	}
@@ -51,6 +48,20 @@ func Parse(name string, text []byte, mistakes *Mistakes) (documents []*Node, ok 
 	documents, err := parseYAML(name, text, mistakes)
 	mistakes.AddError(Position{File: name}, err)
 	return documents, err == nil
+}
+
+// estimateValues counts a text's keys and values by their punctuation, since the YAML parser cannot be stopped part way.
+func estimateValues(text []byte) int {
+	count := func(marks ...string) (n int) {
+		for _, mark := range marks {
+			n += bytes.Count(text, []byte(mark))
+		}
+		return n
+	}
+	quotedKeys := count(`":`) - count(`": `, "\":\n", "\":\r")
+	keys := max(count(": ", ":\n", ":\r", "? ")+quotedKeys, count("{"))
+	// A comma comes before either a key or a list's item.
+	return 2*keys + count("- ", "-\n", "[") + max(0, count(",")-keys+count("{"))
 }
 
 // fieldSet gathers the fields of a Map, each key once.

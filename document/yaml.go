@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"runtime"
 	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
@@ -29,17 +28,12 @@ type resolved struct {
 // valueOverhead is roughly what punctuation and indentation add to a value.
 const valueOverhead = 8
 
-// collectEvery is how many of the parser's nodes are dropped between two garbage collections. At its usual pace the
-// collector would let the heap hold both whole trees, which is over 1 GB for a file with MaxValues values.
-const collectEvery = 1 << 19
-
 // resolver turns the parser's nodes into ours. It visits each once, so that
 // measuring an alias bomb takes no longer than reading it.
 type resolver struct {
 	file      string
 	anchors   map[*yaml.Node]resolved // the finished ones
 	expansion int
-	visited   int
 	mistakes  *Mistakes
 }
 
@@ -85,10 +79,6 @@ func (r *resolver) fail(y *yaml.Node, err error) (resolved, error) {
 func (r *resolver) resolve(y *yaml.Node, depth int) (resolved, error) {
 	if y.Kind == yaml.AliasNode {
 		return r.alias(y, depth)
-	}
-	r.visited++
-	if r.visited%collectEvery == 0 {
-		runtime.GC()
 	}
 	n := &Node{At: Position{r.file, y.Line}, Anchored: y.Anchor != ""}
 	result := resolved{node: n, size: valueOverhead + len(y.Value)}

@@ -13,6 +13,7 @@ import (
 
 func main() {
 	command.DelayFirstCollection()
+	command.LimitMemory()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	// The first signal asks the work to end, and a second ends the process.
 	context.AfterFunc(ctx, stop)

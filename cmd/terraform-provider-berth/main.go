@@ -27,6 +27,7 @@ func main() {
 		return
 	}
 	command.DelayFirstCollection()
+	command.LimitMemory()
 	go exitWithParent(os.Getppid())
 	local := engine.New()
 	local.SetAuthor(store.LocalAuthor(program))

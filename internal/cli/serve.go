@@ -28,6 +28,7 @@ func (a *app) serveCommand() *cobra.Command {
 	flags.StringVar(&config.Agent, "agent", "", "offer machines that join by themselves the agent in this file or folder at `PATH` (default: beside berth, or in dist)")
 	logger := command.LogFlags(cmd)
 	cmd.RunE = command.Work(func(cmd *cobra.Command, _ []string) (err error) {
+		command.LiftMemoryLimit()
 		switch {
 		case config.StaleAfter < 500*time.Millisecond:
 			return command.Usage("--stale-after must be at least 500ms")

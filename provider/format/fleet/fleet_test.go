@@ -112,7 +112,7 @@ func TestAllMistakesAtOnce(t *testing.T) {
 func TestLimits(t *testing.T) {
 	for want, text := range map[string]string{
 		"over the limit of 250000 machines": `{"machines": [` + strings.Repeat("{},", inventory.MaxMachines) + "{}]}",
-		"4000000 lines or values":           "machines: [" + strings.Repeat("1,", document.MaxValues+1) + "]",
+		"3000000 lines or values":           "machines: [" + strings.Repeat("1,", document.MaxValues+1) + "]",
 		"not listed: the limit is 1000":     "machines: [" + strings.Repeat("{},", 2*document.MaxMistakes) + "]",
 	} {
 		if _, _, err := Read(save(t, text)...); err == nil || !strings.Contains(err.Error(), want) {
