@@ -166,8 +166,8 @@ func TestConstraintsMeanWhatTheyDoToBerth(t *testing.T) {
 			t.Errorf("%s finds %q on the page, and %q in berth", query, answers[i], want)
 		}
 	}
-	if t.Logf("%d of %d queries match some machines and not all", partial, len(queries)); partial < len(queries)/3 {
-		t.Error("that is too few to tell")
+	if partial < len(queries)/3 {
+		t.Errorf("only %d of %d queries match some machines and not all, which is too few to tell", partial, len(queries))
 	}
 
 	for _, query := range []string{"gpus=1:a100", "disks=2x4t", "nic-speed=25g", "os=ubuntu", "virt-type=kvm", "memory=4g"} {

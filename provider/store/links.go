@@ -102,11 +102,16 @@ func (c derivedChange) count(m *inventory.Machine, gain int) {
 // uncountStored starts a change that replaces or removes some machines.
 func (tx *Tx) uncountStored(names []string) (derivedChange, error) {
 	change := newDerivedChange()
-	records, err := tx.Records(names)
-	for _, record := range records {
-		change.count(new(record.Reconcile()), -1)
+	for batch := range slices.Chunk(slices.Compact(slices.Sorted(slices.Values(names))), RecordsPerBatch) {
+		records, err := tx.Records(batch)
+		if err != nil {
+			return change, err
+		}
+		for _, record := range records {
+			change.count(new(record.Reconcile()), -1)
+		}
 	}
-	return change, err
+	return change, nil
 }
 
 func (tx *Tx) writeDerived(c derivedChange) error {

@@ -91,6 +91,9 @@ func (tx *Tx) Machines() ([]inventory.Machine, error) {
 	return machines[:done], nil
 }
 
+// RecordsPerBatch is how many records to ask for at once, of a list that may be the whole inventory.
+const RecordsPerBatch = 5000
+
 // Records returns the named machines as they are stored. Unknown names are left out.
 func (tx *Tx) Records(names []string) (map[string]inventory.Record, error) {
 	var found []string

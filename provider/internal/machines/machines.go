@@ -16,6 +16,7 @@ import (
 	"github.com/berth-project/berth/provider/health"
 	"github.com/berth-project/berth/provider/internal/state"
 	"github.com/berth-project/berth/provider/placement"
+	"github.com/berth-project/berth/provider/store"
 )
 
 // Validated returns a normalized and checked copy of machines that a caller has passed in.
@@ -129,27 +130,33 @@ func Add(tx *state.Tx, reports []inventory.Machine) ([]provider.Change, error) {
 
 // putReports stores the record that report gives for each of some machines, known or new, by its index in names.
 func putReports(tx *state.Tx, fleet *placement.Fleet, names []string, report func(int, inventory.Record) inventory.Record) ([]provider.Change, error) {
-	records, err := tx.Records(slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !fleet.Has(name) }))
-	if err != nil {
-		return nil, err
-	}
-	written := make([]inventory.Record, 0, len(names)-len(records))
+	var written []inventory.Record
 	var changes []provider.Change
-	total := fleet.Len()
-	for i, name := range names {
-		was, known := records[name]
-		now := report(i, was)
-		switch {
-		case !known:
-			changes = append(changes, provider.Change{Action: provider.AddMachine, Name: name})
-			total++
-		case reflect.DeepEqual(now, was):
-			continue
-		default:
-			changes = appendChange(changes, was, now)
-			records[name] = now
+	total, latest := fleet.Len(), map[string]int{} // by name, into written
+	// Most stored records stay as they are, so only a batch of them is in memory at once.
+	for start := 0; start < len(names); start += store.RecordsPerBatch {
+		batch := names[start:min(start+store.RecordsPerBatch, len(names))]
+		records, err := tx.Records(slices.DeleteFunc(slices.Clone(batch), func(name string) bool { return !fleet.Has(name) }))
+		if err != nil {
+			return nil, err
 		}
-		written = append(written, now)
+		for i, name := range batch {
+			was, known := records[name]
+			if at, rewritten := latest[name]; rewritten {
+				was = written[at]
+			}
+			now := report(start+i, was)
+			switch {
+			case !known:
+				changes = append(changes, provider.Change{Action: provider.AddMachine, Name: name})
+				total++
+			case reflect.DeepEqual(now, was):
+				continue
+			default:
+				changes, latest[name] = appendChange(changes, was, now), len(written)
+			}
+			written = append(written, now)
+		}
 	}
 	if err := CheckCount(total); err != nil {
 		return nil, err

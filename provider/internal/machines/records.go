@@ -16,7 +16,18 @@ import (
 type RecordEdit func(name string, r inventory.Record) inventory.Record
 
 // EditRecords stores the records that edit changes, and lists the changes. It gives edit an empty one for an unknown name.
-func EditRecords(tx *state.Tx, names []string, edit RecordEdit) ([]provider.Change, error) {
+func EditRecords(tx *state.Tx, names []string, edit RecordEdit) (changes []provider.Change, _ error) {
+	for batch := range slices.Chunk(names, store.RecordsPerBatch) {
+		more, err := editBatch(tx, batch, edit)
+		if err != nil {
+			return nil, err
+		}
+		changes = append(changes, more...)
+	}
+	return changes, nil
+}
+
+func editBatch(tx *state.Tx, names []string, edit RecordEdit) ([]provider.Change, error) {
 	records, err := tx.Records(names)
 	if err != nil {
 		return nil, err
