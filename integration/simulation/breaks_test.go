@@ -43,7 +43,7 @@ var deliberateBreaks = []deliberateBreak{
 	{"down hosts in a hand-over", usedLostHost, []patch{alwaysFalse("provider/internal/models/handover.go", "if troubled && touched(h)")}},
 	{"down hosts in an apply", usedLostHost, []patch{
 		alwaysFalse("provider/internal/provision/replan.go", "troubles[j.host.ID]; troubled"),
-		alwaysFalse("provider/internal/provision/agents.go", "reports.Of(model, h).Lost()"),
+		alwaysFalse("provider/internal/provision/agents.go", "health.Lookup(fleet.Machine).Of(model, h).Lost()"),
 	}},
 	{"moved instances", wrongAnswer, []patch{alwaysFalse("provider/internal/machines/observe.go", `if status.Member != ""`)}},
 }
