@@ -1,5 +1,18 @@
 // Package probe describes a Linux machine from its files: /proc, /sys and a
 // few under /etc and /run. It runs no program and makes no network call.
+//
+// It does not use gopsutil, which lacks most of what placement needs. On the 15 captured
+// machines of integration/probe, gopsutil v3.24.5:
+//
+//   - gives no platform or hypervisor for any, since it reads neither DMI, the hypervisor
+//     flag, /proc/sysinfo nor the device tree;
+//   - gives no sockets on arm64, POWER, riscv64 or the three older s390x kernels;
+//   - counts physical cores correctly on 14, but gives 0 and no error on a 128-core Arm server;
+//   - knows only MemTotal, by which 8 GiB fails mem=8G, and gives 0 and no error if the file is missing;
+//   - knows nothing of cpusets, spare disks, GPUs or SR-IOV.
+//
+// It also opens paths itself, and cannot read from an fs.FS. The probe needs one to keep the
+// live machine out of --root, and to tell a missing file from a denied one.
 package probe
 
 import (
