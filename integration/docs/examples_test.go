@@ -21,7 +21,6 @@ type prerequisites struct {
 }
 
 const (
-	serving   = "berth serve --listen :7441 &\n"
 	withFleet = "berth machines add examples/ceph/fleet.yaml\n"
 	withMAAS  = "berth sources add dc1 --type maas --url http://maas.example:5240/MAAS --key-file maas.key\n"
 	withAgent = "ssh node01 sudo install -m 755 /dev/stdin /usr/local/bin/berth-agent <$(command -v berth-agent)\n"
@@ -33,7 +32,7 @@ var pagePrerequisites = map[string]prerequisites{
 	"docs/guides/server.md":             {hosts: "node01", shell: withFleet},
 	"docs/guides/terraform.md":          {tofu: true},
 
-	"docs/reference/agents.md": {hosts: "node01 node02 lpar7", shell: withMAAS + serving + withAgent},
+	"docs/reference/agents.md": {hosts: "node01 node02 lpar7", shell: withMAAS + withAgent},
 	"docs/reference/juju.md":   {shell: withMAAS},
 
 	"docs/reference/models.md": {shell: withMAAS},
