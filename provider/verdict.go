@@ -41,6 +41,11 @@ func (v *Verdict) Unreadable() []Evidence {
 	return list
 }
 
+// AllClear reports whether nothing is wrong, no lost unit awaits its replacement, and berth could read all its evidence.
+func (v *Verdict) AllClear() bool {
+	return v.OK && len(v.Awaited) == 0 && len(v.Unreadable()) == 0
+}
+
 // Degraded is an application that has lost units.
 type Degraded struct {
 	Application string   `json:"application"`

@@ -112,7 +112,7 @@ func (s *session) modelDataSource() datasource.DataSource {
 
 var verdictFields = fields[*provider.Plan]{
 	boolField("ok", "Whether nothing is wrong with it and berth can see so, as `berth status --check` asks.", func(status *provider.Plan) bool {
-		return status.Verdict != nil && status.Verdict.OK && len(status.Verdict.Unreadable()) == 0
+		return status.Verdict != nil && status.Verdict.AllClear()
 	}),
 	listField("problems", "What is wrong with it, in words.", func(status *provider.Plan) []string { return view.DescribeVerdict(status, view.Ago).AllFindings() }),
 }

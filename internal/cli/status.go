@@ -27,7 +27,7 @@ func (a *app) statusCommand() *cobra.Command {
 		Example: "  berth status --model prod\n  berth status 'ceph-*' zone=az1\n  berth status --model prod --refresh --check\n  berth status --format html > model.html",
 	}
 	refresh := cmd.Flags().Bool("refresh", false, "read the model's sources first; if one cannot be read, show what was last known and exit with 1")
-	check := cmd.Flags().Bool("check", false, "exit with 5 if anything is down, taken or unfit, or a hard policy is unmet")
+	check := cmd.Flags().Bool("check", false, "exit with 5 if anything is down, taken, unfit or lost, or a hard policy is unmet")
 	maxAge := cmd.Flags().Duration("max-age", 0, "with --check, exit with 1 if a source was last read, or Juju's status imported, over this `DURATION` ago")
 	cmd.RunE = a.withProvider(func(ctx context.Context, p provider.Provider, args []string) error {
 		if cmd.Flags().Changed("max-age") && (!*check || *maxAge <= 0) {
@@ -106,7 +106,7 @@ func checkVerdict(plan *provider.Plan, maxAge time.Duration) error {
 	if verdict == nil {
 		return fmt.Errorf("cannot check model %s: the server or plugin gives no verdict: %w", plan.Name, provider.ErrUnsupported)
 	}
-	if !verdict.OK {
+	if !verdict.OK || len(verdict.Awaited) > 0 {
 		return fmt.Errorf("%w in model %s", errCheckFailed, plan.Name)
 	}
 	var doubts []error

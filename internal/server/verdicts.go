@@ -114,7 +114,7 @@ func (s *verdictSamples) addModel(status *provider.Plan) {
 	for i := range status.Hosts {
 		hosts += oneIf(down[status.Hosts[i].ID])
 	}
-	s.add(modelOK, oneIf(verdict.OK && len(verdict.Unreadable()) == 0), model)
+	s.add(modelOK, oneIf(verdict.AllClear()), model)
 	s.add(hostsDown, hosts, model)
 	s.add(containersDown, len(verdict.Down)-hosts, model)
 	s.add(hostsTaken, len(verdict.Taken), model)
