@@ -33,7 +33,7 @@ var (
 func readPages(t *testing.T) map[string]page {
 	t.Helper()
 	pages := map[string]page{}
-	for _, pattern := range []string{"README.md", "docs/*.md", "docs/*/*.md", "docs/*/*/*.md"} {
+	for _, pattern := range []string{"README.md", "CHANGELOG.md", "docs/*.md", "docs/*/*.md", "docs/*/*/*.md"} {
 		names, _ := fs.Glob(checkout, pattern)
 		if len(names) == 0 {
 			t.Fatalf("no page is called %s", pattern)
