@@ -213,6 +213,24 @@ func CordonFor(tx *state.Tx, names []string, reason string) error {
 	return err
 }
 
+// withoutInherited leaves the amending of an LXD instance's lists to its member, which must be among the edited machines.
+// An instance with a list of its own would no longer have its member's.
+func withoutInherited(set inventory.Overrides, record inventory.Record, edited map[string]inventory.Record) (inventory.Overrides, error) {
+	if set.Add == nil && set.Remove == nil {
+		return set, nil
+	}
+	member := record.Reconcile().Member
+	if member == "" {
+		return set, nil
+	}
+	if _, found := edited[member]; !found {
+		return set, document.Mistakes{{Message: fmt.Sprintf("%s is an LXD instance, and has the tags, spaces and features of its member %s: "+
+			"add to or remove from the member's, or give the instance a whole list of its own", record.Name(), member)}}
+	}
+	set.Add, set.Remove = nil, nil
+	return set, nil
+}
+
 func editStored(tx *state.Tx, edit provider.MachineEdit) ([]provider.Change, error) {
 	records, err := tx.Records(edit.Names)
 	if err != nil {
@@ -230,7 +248,11 @@ func editStored(tx *state.Tx, edit provider.MachineEdit) ([]provider.Change, err
 				return nil, err
 			}
 		}
-		now, changed, err := record.Edit(edit.Set, edit.Reset)
+		set, err := withoutInherited(edit.Set, record, records)
+		if err != nil {
+			return nil, err
+		}
+		now, changed, err := record.Edit(set, edit.Reset)
 		if err != nil {
 			return nil, document.Mistakes{{Message: err.Error()}}
 		}

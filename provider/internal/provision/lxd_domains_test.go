@@ -1,6 +1,7 @@
 package provision_test
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -33,4 +34,20 @@ func TestAnInstanceIsInItsMembersPresentDomains(t *testing.T) {
 	storetest.Check(t, err)
 	l.equal(l.status().Hosts[0].Domains.String(), "rack=r2,power=b")
 	l.equal(l.status().Hosts[1].Domains.String(), "rack=r1")
+}
+
+func TestAddingATagLeavesAnInstanceItsMembersTags(t *testing.T) {
+	t.Parallel()
+	l := newLab(t, lxdtest.NewCluster(t, lxdtest.Member{FailureDomain: "az1", Groups: []string{"fast"}}))
+	_, err := l.e.AddSource(l.Context(), provider.Source{Name: "lab", Type: "lxd", URL: l.lxd.URL}, provider.Operator{})
+	storetest.Check(t, err)
+	instance := l.mustApply(l.request("applications: {db: {charm: db, num_units: 1, constraints: tags=fast}}", provider.DeployerJuju)).Hosts[0].Machine
+	addTag := func(selector string) error {
+		_, err := l.e.EditMachines(l.Context(), provider.MachineEdit{Names: []string{selector}, Set: inventory.Overrides{Add: &inventory.Labels{Tags: []string{"old"}}}})
+		return err
+	}
+	l.mentions(fmt.Sprint(addTag(instance)), "its member m1")
+	storetest.Check(t, addTag("zone=az1"))
+	l.mentions(strings.Join(l.machine(instance).Tags, " "), "fast", "old")
+	l.equal(len(l.status().Problems), 0)
 }
