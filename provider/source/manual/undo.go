@@ -80,6 +80,10 @@ func (e *Enlister) removeMachines(ctx context.Context, hosts []*host, machines [
 			h.Outcome = Removed
 			if _, err := e.Inventory.RemoveMachines(ctx, []string{m.Name}); err != nil {
 				h.fail(err)
+			} else if slices.Contains(m.ReportedBy, inventory.ManualSource) {
+				// Only removing the whole machine locks out an agent that could not tell the server.
+				h.notice("the agent could not reach the server, so machine %s was removed with its fleet file's entry; "+
+					"to get it back, run berth machines add with that file", m.Name)
 			}
 		}
 	}

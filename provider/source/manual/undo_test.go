@@ -48,8 +48,18 @@ func TestUndoRemovesTheMachineOfAnAgentThatCannotTellTheServer(t *testing.T) {
 	h := s.host("node1")
 	s.builds.binary = s.build(`[ "$*" != leave ] || exit 1` + "\n" + s.agentText("1"))
 	s.expect(Enlisted, s.Enlist, "node1.example")
-	s.expect(Removed, s.Undo, "node1.example")
+	equal(t, s.expect(Removed, s.Undo, "node1.example").Notices, nil)
 	equal(t, h.installed(), nil)
+	equal(t, s.machineNames(), nil)
+}
+
+func TestUndoSaysWhenItRemovesAFleetFilesEntry(t *testing.T) {
+	s := servedSite(t)
+	s.host("node1")
+	s.addMachine(inventory.Machine{Name: "node1", Pool: "gold"})
+	s.builds.binary = s.build(`[ "$*" != leave ] || exit 1` + "\n" + s.agentText("1"))
+	s.expect(Enlisted, s.Enlist, "node1.example")
+	contains(t, s.expect(Removed, s.Undo, "node1.example").Notices, "removed with its fleet file's entry")
 	equal(t, s.machineNames(), nil)
 }
 
