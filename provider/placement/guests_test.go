@@ -10,6 +10,7 @@ import (
 
 	"github.com/berth-project/berth/inventory"
 	"github.com/berth-project/berth/provider"
+	"github.com/berth-project/berth/provider/constraints"
 	"github.com/berth-project/berth/provider/placement"
 )
 
@@ -144,6 +145,26 @@ func TestNoticesSayWhoActsOnAnInstanceKey(t *testing.T) {
 			if !strings.Contains(fmt.Sprint(notices), c.says) {
 				t.Errorf("%+v: got %q", c, notices)
 			}
+		}
+	}
+}
+
+func TestOnlyAnImageThatReachesMAASReplacesThatOfTheBase(t *testing.T) {
+	fleet := []machine{{Name: "n", Install: &inventory.Install{Images: []string{"ubuntu@22.04"}}}}
+	for _, c := range []struct {
+		deployer           provider.Deployer
+		ofModel, ofApp, to string
+		placed             bool
+	}{
+		{provider.DeployerJuju, "", "image-id=mine", "new", true},
+		{provider.DeployerJuju, "image-id=mine", "", "new", false},
+		{provider.DeployerJuju, "", "image-id=mine", "lxd:new", false},
+		{provider.DeployerBerth, "", "image-id=mine", "new", false},
+	} {
+		r := request{Deployer: c.deployer, Base: "ubuntu@24.04", Applications: apps{app("a", 1, c.ofApp, best, c.to)}}
+		r.Settings.Constraints = new(constraints.MustParse(c.ofModel))
+		if _, err := place(fleet, r); (err == nil) != c.placed || err != nil && !errors.Is(err, provider.ErrNoPlacement) {
+			t.Errorf("%+v: got %v", c, err)
 		}
 	}
 }

@@ -49,7 +49,6 @@ func (mv *modelView) requirementsOf(h *hostInfo) requirements {
 				unset = unset.Without(constraints.Arch, constraints.ArchIn)
 			}
 			unset = unset.Without(t.Key)
-			b.ownImage = b.ownImage || t.Key == constraints.ImageID && !t.Empty()
 			if t.Key == constraints.VirtType && slices.Contains(t.Words, constraints.VirtualMachine) {
 				b.vm = true
 			}
@@ -76,7 +75,7 @@ func (mv *modelView) requirementsOf(h *hostInfo) requirements {
 		}
 	}
 	if h.Base != "" {
-		b.add(basePredicate(h.Base, b.ownImage), "")
+		b.add(basePredicate(h.Base, mv.hasOwnImage(h)), "")
 	}
 	mv.addWorkload(&b, h)
 	if h.moved {
@@ -87,6 +86,17 @@ func (mv *modelView) requirementsOf(h *hostInfo) requirements {
 		return cmp.Or(slices.Index(predicateOrder, x.key.Subject())-slices.Index(predicateOrder, y.key.Subject()), strings.Compare(x.word, y.word))
 	})
 	return b.requirements
+}
+
+// hasOwnImage reports whether MAAS will install an image-id on the host's machine, in place of the image of its base.
+// Only Juju passes one to MAAS, and it is given only that of the host or of an application directly on it.
+func (mv *modelView) hasOwnImage(h *hostInfo) bool {
+	if mv.model.Settings.Deployer == provider.DeployerBerth {
+		return false
+	}
+	namesImage := func(v constraints.Value) bool { return len(v.Words(constraints.ImageID)) > 0 }
+	return namesImage(h.Constraints) ||
+		slices.ContainsFunc(h.units, func(u hostedUnit) bool { return u.container == nil && namesImage(u.app.Constraints) })
 }
 
 // basePredicate asks that a machine run a base or can be given it. A host that names its own image needs none of that base.
@@ -110,8 +120,7 @@ var predicateOrder = []constraints.Key{
 
 type requirementsBuilder struct {
 	requirements
-	ownImage bool     // the host has an image-id
-	askers   []string // who asked for each predicate; valid until the predicates are sorted
+	askers []string // who asked for each predicate; valid until the predicates are sorted
 }
 
 // addUnits adds what units require of a host even if their application's constraints do not all apply to it.
