@@ -200,7 +200,7 @@ func (pl *placer) intrinsicCause(a *appInfo) provider.Cause {
 	spreadUnattainable, multipleUnattainable := pl.unattainable(a)
 	switch {
 	case spreadUnattainable || multipleUnattainable:
-		pl.notice("application %s cannot meet its zone policy, since units never move: its new ones go where they mend it most", a.Name)
+		pl.notice("application %s cannot meet its zone policy, because existing units never move: new units are placed to come as close to the policy as possible", a.Name)
 		return provider.CauseExisting
 	case !canBeEven(existing, sum(placed)+pending, max(1, len(a.zones))) || sum(existing) < len(a.unitHosts)-a.newUnits:
 		return provider.CauseExisting
