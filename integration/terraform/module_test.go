@@ -165,6 +165,29 @@ func TestModuleOnAManualMachine(t *testing.T) {
 	j.refused(nil, "db has two units on one machine", "vm needs a charm, by its name in Charmhub")
 }
 
+func TestModuleGivesAMAASMachineItsImage(t *testing.T) {
+	t.Parallel()
+	s := localSite(t)
+	j := s.withJuju(&world.World{Hardware: s.stockMAAS(3, threeZones, "disks: [1T]")})
+	j.useModule(`default-base: ubuntu@24.04
+machines: {0: {constraints: image-id=ours}, 1: {}}
+applications:
+  a: {charm: a, num_units: 2, to: [0, new], constraints: image-id=mine}
+  b: {charm: b, num_units: 1, to: [1]}
+  c: {charm: c, num_units: 1, to: [lxd:1], constraints: image-id=small}
+`)
+	j.settle()
+	w := j.world()
+	var got []string
+	for _, app := range []string{"a", "b"} {
+		for _, machine := range w.Applications[app].Units {
+			got = append(got, app+": "+w.Machines[machine].Constraints)
+		}
+	}
+	slices.Sort(got)
+	storetest.Equal(t, got, []string{"a: arch=amd64 image-id=mine", "a: arch=amd64 image-id=ours", "b: arch=amd64"})
+}
+
 func TestModuleOnKubernetes(t *testing.T) {
 	t.Parallel()
 	j := localSite(t).withJuju(&world.World{Kubernetes: true})

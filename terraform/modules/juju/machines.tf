@@ -2,6 +2,14 @@ locals {
   # Juju can acquire a MAAS machine only while that is Ready. It adds any other over SSH.
   from_maas = { for id, host in var.model.hosts : id => host.system_id != null && !host.owned }
 
+  # A machine is added before its units, so it takes its image-id from the applications directly on it, unless it has its own.
+  unit_constraints = { for unit in values(var.model.units) :
+    unit.host => local.applications[unit.application].juju_constraints... if local.on_machines && unit.container_key == null
+  }
+  images = { for id, host in var.model.hosts : id => try(
+    regex("image-id=\\S+", join(" ", compact(concat([host.constraints], lookup(local.unit_constraints, id, []))))), ""
+  ) }
+
   # Juju's numbers are read from id. Any change in place makes machine_id unknown, which would rebuild a host's containers.
   host_numbers      = { for id, machine in juju_machine.host : id => split(":", machine.id)[1] }
   container_numbers = { for key, machine in juju_machine.container : key => split(":", machine.id)[1] }
@@ -23,7 +31,7 @@ resource "juju_machine" "host" {
   placement = local.from_maas[each.key] ? "system-id=${each.value.system_id}" : null
   base      = local.from_maas[each.key] ? each.value.base : null
   # With no constraints the provider would send the model's, which the chosen machine need not meet.
-  constraints = local.from_maas[each.key] ? "arch=${coalesce(each.value.arch, "amd64")}" : null
+  constraints = local.from_maas[each.key] ? trimspace("arch=${coalesce(each.value.arch, "amd64")} ${local.images[each.key]}") : null
 
   ssh_address      = local.from_maas[each.key] ? null : "${coalesce(each.value.ssh_user, "ubuntu")}@${coalesce(each.value.address, each.value.machine)}"
   public_key_file  = local.from_maas[each.key] || var.ssh_keys == null ? null : var.ssh_keys.public_key_file
