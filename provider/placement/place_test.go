@@ -139,7 +139,7 @@ func TestGrowthImprovesAnUnattainablePolicy(t *testing.T) {
 			t.Fatalf("%s: %v", name, err)
 		}
 		counts, cause := spreadOf(plan, "a")
-		if counts != c.counts || cause != provider.CauseExisting || !strings.Contains(strings.Join(plan.Notices, ""), "mend") {
+		if counts != c.counts || cause != provider.CauseExisting || !strings.Contains(strings.Join(plan.Notices, ""), "as close to the policy") {
 			t.Errorf("%s: got %s for %q with %q, want %s", name, counts, cause, plan.Notices, c.counts)
 		}
 		if !slices.Equal(plan.Units[:len(before.Units)], before.Units) {
