@@ -53,9 +53,11 @@ type writer struct {
 	running map[string]*provider.Application
 	charms  map[string]charm
 
-	body    *hclwrite.Body
-	names   names
-	usesSSH bool
+	// finished is the text of the resources so far, but for the open one. Tokens take a hundred times the memory of their text.
+	finished []byte
+	open     *hclwrite.File
+	names    names
+	usesSSH  bool
 	// places holds the expression for the Juju id of each host and container, by its ID.
 	places map[string]hclwrite.Tokens
 	// applications holds the address of each application that has a resource.
@@ -64,10 +66,9 @@ type writer struct {
 
 // Render writes a model's configuration. The error is document.Mistakes.
 func Render(source Source) (*Export, error) {
-	resources := hclwrite.NewEmptyFile()
 	w := &writer{
 		Source: source, running: jujumodel.ByName(source.Model.Deployment.Applications), charms: map[string]charm{},
-		body: resources.Body(), names: names{}, places: map[string]hclwrite.Tokens{}, applications: map[string]address{},
+		open: hclwrite.NewEmptyFile(), names: names{}, places: map[string]hclwrite.Tokens{}, applications: map[string]address{},
 	}
 	prepared := w.withoutUndeployable()
 	// Each container is a machine of its own here, so virt-type can say for each whether it is a VM.
@@ -87,7 +88,7 @@ func Render(source Source) (*Export, error) {
 	w.writeContainers()
 	w.writeApplications()
 	w.writeIntegrations()
-	w.Text = seal(hclwrite.Format(slices.Concat(w.preamble(), resources.Bytes())))
+	w.Text = seal(slices.Concat(w.preamble(), w.finished, formatted(w.open)))
 	return &w.Export, nil
 }
 
@@ -116,7 +117,7 @@ func (w *writer) preamble() []byte {
 		assert.SetAttributeRaw("condition", expression("length(local.left_out) == 0"))
 		assert.SetAttributeRaw("error_message", expression(`join("\n", concat(["Left out of this configuration:"], local.left_out))`))
 	}
-	return file.Bytes()
+	return formatted(file)
 }
 
 // The variables of a configuration.
@@ -126,16 +127,18 @@ const (
 	privateKeyVariable = "ssh_private_key_file"
 )
 
-// resource starts a resource in Juju's model. importID, unless empty, is what follows the model's UUID in its id there.
+// resource ends the last resource, and starts another in Juju's model.
+// importID, unless empty, is what follows the model's UUID in its id there.
 func (w *writer) resource(at address, importID string) *hclwrite.Body {
+	w.finished, w.open = append(w.finished, formatted(w.open)...), hclwrite.NewEmptyFile()
 	w.Resources++
 	if importID != "" {
 		w.Imports++
-		block := appendBlock(w.body, "import")
+		block := appendBlock(w.open.Body(), "import")
 		block.SetAttributeRaw("to", at.reference())
 		block.SetAttributeRaw("id", template("", reference("var", modelVariable), ":"+importID))
 	}
-	body := appendBlock(w.body, "resource", at.kind, at.name)
+	body := appendBlock(w.open.Body(), "resource", at.kind, at.name)
 	body.SetAttributeRaw("model_uuid", reference("var", modelVariable))
 	return body
 }

@@ -39,6 +39,9 @@ func (used names) claim(kind, wanted string) address {
 	return at
 }
 
+// formatted is a file's text as tofu fmt would leave it. File.Bytes would not format the code inside an expression token.
+func formatted(file *hclwrite.File) []byte { return hclwrite.Format(file.BuildTokens(nil).Bytes()) }
+
 // appendBlock adds a block after an empty line.
 func appendBlock(body *hclwrite.Body, kind string, labels ...string) *hclwrite.Body {
 	body.AppendNewline()
