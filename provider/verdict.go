@@ -60,6 +60,8 @@ type Evidence struct {
 	// Source is a source's name, agent, juju, or manual for hosts that are known only from a file.
 	Source string `json:"source"`
 	Hosts  int    `json:"hosts"`
+	// Hidden counts those of the hosts whose machines the source does not show to berth's key, so that it would not see them fail.
+	Hidden int `json:"hidden,omitzero"`
 	// Read is when it was last read, imported or, for agents, heard by a server. It is zero if that is not known.
 	Read Time `json:"read,omitzero"`
 	// Failure says why it cannot be read now, if that is known.

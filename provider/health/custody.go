@@ -90,6 +90,11 @@ func ToolUser(allocations []*inventory.Allocation) (user string) {
 	return user
 }
 
+// Hidden reports whether a host counts as up though its source says only that another user has its machine.
+func Hidden(h *provider.Host, m *inventory.Machine) bool {
+	return h.Down == "" && h.Taken == "" && h.Guest == nil && m.Allocation != nil && m.Allocation.User == ""
+}
+
 // Unverified reports whether a machine was taken after its hand-over by a user whom the source hides. That is most
 // likely the deploy tool, so its host is not lost, but only an import can show it.
 func Unverified(h *provider.Host, m *inventory.Machine) bool {

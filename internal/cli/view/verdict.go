@@ -345,6 +345,9 @@ func DescribeEvidence(e provider.Evidence, when func(provider.Time) string) stri
 		return fmt.Sprintf("source %s (%s) %s, and could not be read since: %s", e.Source, hosts, past("was read", "has never been read"), e.Failure)
 	case e.Read == 0:
 		return fmt.Sprintf("%s known only from a file, so berth would not see %s fail", hosts+plural(e.Hosts, " is", " are"), plural(e.Hosts, "it", "them"))
+	case e.Hidden > 0:
+		return fmt.Sprintf("source %s (%s) was read %s, but hides %d from berth's key, so berth would not see %s fail there: an admin's key sees every machine",
+			e.Source, hosts, when(e.Read), e.Hidden, plural(e.Hidden, "it", "them"))
 	}
 	return fmt.Sprintf("source %s (%s) was read %s", e.Source, hosts, when(e.Read))
 }

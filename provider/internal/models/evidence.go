@@ -7,6 +7,7 @@ import (
 
 	"github.com/berth-project/berth/inventory"
 	"github.com/berth-project/berth/provider"
+	"github.com/berth-project/berth/provider/health"
 	"github.com/berth-project/berth/provider/internal/sources"
 	"github.com/berth-project/berth/provider/internal/state"
 	"github.com/berth-project/berth/provider/layout/former"
@@ -19,8 +20,8 @@ func evidence(tx *state.Tx, snap state.Snapshot, model *provider.Model) ([]provi
 	if err != nil {
 		return nil, err
 	}
-	hosts := map[string]int{}
-	for i := range model.Hosts {
+	hosts, hidden := map[string]int{}, map[string]int{}
+	for i, m := range snap.Fleet.MachinesOf(model) {
 		h := &model.Hosts[i]
 		_, hasAgent := agents[h.Machine]
 		if hasAgent {
@@ -28,6 +29,9 @@ func evidence(tx *state.Tx, snap state.Snapshot, model *provider.Model) ([]provi
 		}
 		if h.State == provider.Confirmed {
 			hosts[inventory.JujuSource]++
+		}
+		if m != nil && health.Hidden(h, m) {
+			hidden[h.Source]++
 		}
 		if inventory.Controls(h.Source) {
 			hosts[h.Source]++
@@ -40,7 +44,7 @@ func evidence(tx *state.Tx, snap state.Snapshot, model *provider.Model) ([]provi
 	}
 	var list []provider.Evidence
 	for _, name := range slices.Sorted(maps.Keys(hosts)) {
-		e := provider.Evidence{Source: name, Hosts: hosts[name]}
+		e := provider.Evidence{Source: name, Hosts: hosts[name], Hidden: hidden[name]}
 		switch config, stored := sources.Find(snap.Sources, name); {
 		case stored:
 			e.Read, e.Failure = config.Refreshed, config.Failure

@@ -170,3 +170,16 @@ func TestOneRefreshJudgesAMachineImportedWhileHidden(t *testing.T) {
 	s.Release(id)
 	storetest.Equal(t, s.lostAfterRefresh(), map[string]string{"node1": "down"})
 }
+
+func TestEvidenceCountsTheHostsThatMAASHides(t *testing.T) {
+	for jujuUser, hidden := range map[string]int{"juju": 3, "berth": 0} {
+		t.Run(jujuUser, func(t *testing.T) {
+			s := exportedSite(t, "berth")
+			s.jujuDeploys(jujuUser)
+			s.importFromJuju()
+			s.lostAfterRefresh()
+			evidence := s.status().Verdict.Evidence[0]
+			storetest.Equal(t, []int{evidence.Hosts, evidence.Hidden}, []int{3, hidden})
+		})
+	}
+}

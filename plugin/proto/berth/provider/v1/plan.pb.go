@@ -494,6 +494,7 @@ type Evidence struct {
 	// In seconds since 1970.
 	Read          int64  `protobuf:"varint,3,opt,name=read" json:"read,omitempty"`
 	Failure       string `protobuf:"bytes,4,opt,name=failure" json:"failure,omitempty"`
+	Hidden        int64  `protobuf:"varint,5,opt,name=hidden" json:"hidden,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -554,6 +555,13 @@ func (x *Evidence) GetFailure() string {
 		return x.Failure
 	}
 	return ""
+}
+
+func (x *Evidence) GetHidden() int64 {
+	if x != nil {
+		return x.Hidden
+	}
+	return 0
 }
 
 // Intent is the part of a release that the model after it cannot show.
@@ -1308,12 +1316,13 @@ const file_berth_provider_v1_plan_proto_rawDesc = "" +
 	"\vapplication\x18\x01 \x01(\tR\vapplication\x12\x14\n" +
 	"\x05units\x18\x02 \x01(\x03R\x05units\x12\x12\n" +
 	"\x04down\x18\x03 \x03(\tR\x04down\x12\x14\n" +
-	"\x05loses\x18\x04 \x01(\tR\x05loses\"f\n" +
+	"\x05loses\x18\x04 \x01(\tR\x05loses\"\x84\x01\n" +
 	"\bEvidence\x12\x16\n" +
 	"\x06source\x18\x01 \x01(\tR\x06source\x12\x14\n" +
 	"\x05hosts\x18\x02 \x01(\x03R\x05hosts\x12\x12\n" +
 	"\x04read\x18\x03 \x01(\x03R\x04read\x12\x18\n" +
-	"\afailure\x18\x04 \x01(\tR\afailure\"\x9a\x01\n" +
+	"\afailure\x18\x04 \x01(\tR\afailure\x12\x1c\n" +
+	"\x06hidden\x18\x05 \x01(\x03B\x04\x88\xb5\x18\x01R\x06hidden\"\x9a\x01\n" +
 	"\x06Intent\x12!\n" +
 	"\fremove_model\x18\x01 \x01(\bR\vremoveModel\x12\x18\n" +
 	"\arelease\x18\x02 \x03(\tR\arelease\x12\x18\n" +
