@@ -167,7 +167,7 @@ func (r *relocator) addHost(w *want, h *hostInfo) {
 	at, known := r.classes[key]
 	if !known {
 		if stays {
-			class.Options = append(slices.Clip(class.Options), home)
+			class.Options = o.with(home)
 		}
 		at = len(r.Classes)
 		r.classes[key], r.Classes, r.hosts = at, append(r.Classes, class), append(r.hosts, nil)

@@ -15,6 +15,15 @@ import (
 type offer struct {
 	number  int
 	options []relocation.Option
+	// withHome holds the options and one more, by that one. All the hosts of a rack share such a list.
+	withHome map[relocation.Option][]relocation.Option
+}
+
+func (o *offer) with(home relocation.Option) []relocation.Option {
+	if o.withHome[home] == nil {
+		o.withHome[home] = slices.Concat(o.options, []relocation.Option{home})
+	}
+	return o.withHome[home]
 }
 
 // origin is all that an offer takes from a host, besides its want.
@@ -68,7 +77,7 @@ func (r *relocator) offerFor(w *want, h *hostInfo) *offer {
 	if known := r.offers[string(key)]; known != nil {
 		return known
 	}
-	o := &offer{number: len(r.offers)}
+	o := &offer{number: len(r.offers), withHome: map[relocation.Option][]relocation.Option{}}
 	r.offers[string(key)] = o
 	for slot, machines := range r.machines {
 		machine, kind := machines[0], r.Slots[slot].Kind

@@ -1,7 +1,7 @@
 package relocation
 
 import (
-	"math"
+	"cmp"
 	"slices"
 
 	"github.com/berth-project/berth/provider/placement/search"
@@ -19,15 +19,16 @@ func (p *Problem) bound(goal Goal) (least int64, _ *ideal) {
 		return p.leastMoves(), nil
 	}
 	narrowed := p.clone()
+	// Many classes share one list of options, and go on sharing it.
+	cheapestOf := map[*Option][]Option{}
 	for class, c := range p.Classes {
-		cheapest, dearest := int64(math.MaxInt64), int64(0)
-		for _, option := range c.Options {
-			cheapest, dearest = min(cheapest, option.Cost[goal]), max(dearest, option.Cost[goal])
+		options, known := cheapestOf[&c.Options[0]]
+		if !known {
+			options = cheapestIn(c.Options, goal)
+			cheapestOf[&c.Options[0]] = options
 		}
-		least += cheapest * int64(c.Size)
-		if cheapest < dearest {
-			narrowed.Classes[class].Options = slices.DeleteFunc(slices.Clone(c.Options), func(o Option) bool { return o.Cost[goal] > cheapest })
-		}
+		narrowed.Classes[class].Options = options
+		least += options[0].Cost[goal] * int64(c.Size)
 	}
 	var relaxed *relaxation
 	for i := range p.Rules {
@@ -41,6 +42,16 @@ func (p *Problem) bound(goal Goal) (least int64, _ *ideal) {
 		}
 	}
 	return least, &ideal{narrowed, least}
+}
+
+// cheapestIn keeps the options that cost least in a goal. It does not change the list.
+func cheapestIn(options []Option, goal Goal) []Option {
+	cheapest := slices.MinFunc(options, func(a, b Option) int { return cmp.Compare(a.Cost[goal], b.Cost[goal]) }).Cost[goal]
+	costsMore := func(o Option) bool { return o.Cost[goal] > cheapest }
+	if !slices.ContainsFunc(options, costsMore) {
+		return options
+	}
+	return slices.DeleteFunc(slices.Clone(options), costsMore)
 }
 
 // leastMoves adds up what rules with no class in common each need by themselves, the neediest first.

@@ -92,9 +92,11 @@ func (c *Class) option(slot int) (_ Option, found bool) {
 }
 
 func (p *Problem) home(class int) (_ Option, found bool) {
-	options := p.Classes[class].Options
-	if at := slices.IndexFunc(options, func(o Option) bool { return p.Slots[o.Slot].Kind == Home }); at >= 0 {
-		return options[at], true
+	// Homes are the last slots to be made.
+	for _, option := range slices.Backward(p.Classes[class].Options) {
+		if p.Slots[option.Slot].Kind == Home {
+			return option, true
+		}
 	}
 	return Option{}, false
 }
