@@ -2,8 +2,9 @@ package document
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
+
+	"github.com/berth-project/berth/internal/lazy"
 )
 
 // The size of a summary.
@@ -15,9 +16,9 @@ const (
 
 var (
 	// subject matches the start of a message that names an item, such as `machine "a": ` and `application b: `.
-	subject = regexp.MustCompile(`^[a-z]+(?: [a-z]+)? (?:"(?:[^"\\]|\\.)*"|[^\s"]+): `)
+	subject = lazy.Regexp(`^[a-z]+(?: [a-z]+)? (?:"(?:[^"\\]|\\.)*"|[^\s"]+): `)
 	// particulars match the quoted values and the numbers in a message.
-	particulars = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|\d+`)
+	particulars = lazy.Regexp(`"(?:[^"\\]|\\.)*"|\d+`)
 )
 
 // repeats is a mistake, and the later ones that it stands for.
@@ -64,10 +65,10 @@ func (ms Mistakes) group() (groups []*repeats) {
 	messages, patterns := make([]key, len(ms)), map[key]key{}
 	variety := map[key]int{}
 	for i, m := range ms {
-		message := key{m.File, m.Message[len(subject.FindString(m.Message)):]}
+		message := key{m.File, m.Message[len(subject().FindString(m.Message)):]}
 		messages[i] = message
 		if _, seen := patterns[message]; !seen {
-			patterns[message] = key{m.File, particulars.ReplaceAllString(message.message, "")}
+			patterns[message] = key{m.File, particulars().ReplaceAllString(message.message, "")}
 			variety[patterns[message]]++
 		}
 	}

@@ -7,9 +7,11 @@ import (
 	"sort"
 	"strconv"
 	"strings"
+
+	"github.com/berth-project/berth/internal/lazy"
 )
 
-var syntaxErrorPattern = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)$`)
+var syntaxErrorPattern = lazy.Regexp(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)$`)
 
 // syntaxHints pair a part of the parser's error with advice on its usual cause.
 var syntaxHints = [][2]string{
@@ -39,7 +41,7 @@ func pasteArtifacts() []artifact {
 const maxSearched = 256 << 10
 
 func syntaxMistake(name string, text []byte, err error) Mistakes {
-	parts := syntaxErrorPattern.FindStringSubmatch(err.Error())
+	parts := syntaxErrorPattern().FindStringSubmatch(err.Error())
 	line, _ := strconv.Atoi(parts[1])
 	if strings.Contains(parts[2], "max depth") {
 		return Mistakes{{Position{name, max(line, 1)}, errTooDeep.Error()}}

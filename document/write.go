@@ -8,10 +8,11 @@ import (
 	"encoding/json/v2"
 	"io"
 	"math"
-	"regexp"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/berth-project/berth/internal/lazy"
 )
 
 var writeOptions = json.JoinOptions(json.Deterministic(true), jsontext.AllowInvalidUTF8(true))
@@ -70,7 +71,7 @@ func writeField(w io.Writer, decoder *jsontext.Decoder) error {
 	if err != nil {
 		return err
 	}
-	if decoder.PeekKind() == '[' && shortKey.MatchString(key.Value) {
+	if decoder.PeekKind() == '[' && shortKey().MatchString(key.Value) {
 		return writeList(w, key, decoder)
 	}
 	value, err := yamlNode(decoder)
@@ -104,7 +105,7 @@ func yamlField(key, value *yaml.Node) *yaml.Node {
 }
 
 // shortKey matches the keys that the encoder always writes as exactly one line above a list.
-var shortKey = regexp.MustCompile(`^[\w-]{1,32}$`)
+var shortKey = lazy.Regexp(`^[\w-]{1,32}$`)
 
 // emit writes a node, without its first line if it continues a list.
 func emit(w io.Writer, node *yaml.Node, continued bool) error {
@@ -161,14 +162,14 @@ func yamlNode(decoder *jsontext.Decoder) (*yaml.Node, error) {
 }
 
 // typedPattern covers YAML 1.1's numbers in any base, 60 included, its dates, and its keys << and =.
-var typedPattern = regexp.MustCompile(`^(?:[-+]?(?:[\d.][\d_:.]*(?:[eE][-+]?\d+)?|0[xbo][\da-fA-F_]+)|\d{4}-\d\d?-\d\d?(?:[Tt\s].*)?|<<|=)$`)
+var typedPattern = lazy.Regexp(`^(?:[-+]?(?:[\d.][\d_:.]*(?:[eE][-+]?\d+)?|0[xbo][\da-fA-F_]+)|\d{4}-\d\d?-\d\d?(?:[Tt\s].*)?|<<|=)$`)
 
 // stringStyle quotes what only YAML 1.1 would read as another type. The encoder quotes the rest.
 func stringStyle(text string) yaml.Style {
 	_, boolean := booleans[text]
 	// The encoder's block style loses white space at the start of a text.
 	indented := strings.TrimLeft(text, " \t\r\n\u0085\u2028\u2029") != text
-	if boolean || indented || text != "" && text[0] <= '=' && typedPattern.MatchString(text) {
+	if boolean || indented || text != "" && text[0] <= '=' && typedPattern().MatchString(text) {
 		return yaml.DoubleQuotedStyle
 	}
 	return 0

@@ -2,8 +2,9 @@ package inventory
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
+
+	"github.com/berth-project/berth/internal/lazy"
 )
 
 // Base is an operating system and its release, such as ubuntu@24.04. Empty means unknown.
@@ -30,7 +31,7 @@ var knownBases = func() map[Base]bool {
 }()
 
 // A base may end in a risk, as in ubuntu@22.04/stable, which says nothing of the machine.
-var basePattern = regexp.MustCompile(`^([a-z][a-z0-9._-]*) *[@:] *([a-z0-9][a-z0-9._-]*)(?:/[a-z]+)?$`)
+var basePattern = lazy.Regexp(`^([a-z][a-z0-9._-]*) *[@:] *([a-z0-9][a-z0-9._-]*)(?:/[a-z]+)?$`)
 
 // ParseBase reads a base (ubuntu@22.04) or the series that stands for one (jammy).
 func ParseBase(text string) (Base, error) {
@@ -42,7 +43,7 @@ func ParseBase(text string) (Base, error) {
 	if base, ok := seriesBases[lower]; ok {
 		return base, nil
 	}
-	parts := basePattern.FindStringSubmatch(lower)
+	parts := basePattern().FindStringSubmatch(lower)
 	if parts == nil {
 		return "", fmt.Errorf("%q is not a base or a known series: write it like ubuntu@24.04 or noble", text)
 	}

@@ -4,9 +4,10 @@ import (
 	"encoding/json/jsontext"
 	"fmt"
 	"math"
-	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/berth-project/berth/internal/lazy"
 )
 
 // Size is an amount of memory or disk in MiB. On a machine, zero means unknown.
@@ -25,7 +26,7 @@ const (
 
 const sizeSuffixes = "MGTP"
 
-var sizePattern = regexp.MustCompile(`^(\d+\.?\d*|\.\d+) *(?:([MGTP])(?:I?B|I)?)?$`)
+var sizePattern = lazy.Regexp(`^(\d+\.?\d*|\.\d+) *(?:([MGTP])(?:I?B|I)?)?$`)
 
 // ParseSize reads a number of MiB, or a number with M, G, T or P. 4g, 4GB and
 // 4GiB all mean 4G, and fractions of a MiB round up.
@@ -33,7 +34,7 @@ func ParseSize(text string) (Size, error) {
 	if n, err := strconv.ParseUint(text, 10, 64); err == nil && Size(n) <= MaxSize {
 		return Size(n), nil
 	}
-	parts := sizePattern.FindStringSubmatch(strings.ToUpper(strings.TrimSpace(text)))
+	parts := sizePattern().FindStringSubmatch(strings.ToUpper(strings.TrimSpace(text)))
 	if parts == nil {
 		return 0, fmt.Errorf("%q is not a size: write MiB, or a number with M, G, T or P, such as 1.5G", text)
 	}

@@ -7,11 +7,11 @@ import (
 	"encoding/json/v2"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/berth-project/berth/document/spelling"
+	"github.com/berth-project/berth/internal/lazy"
 )
 
 // Profile is a named set of LXD settings and devices. Written as YAML or JSON,
@@ -57,12 +57,12 @@ func Find(known []Profile, names ...string) ([]Profile, error) {
 	return found, errors.Join(errs...)
 }
 
-var namePattern = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,62}$`)
+var namePattern = lazy.Regexp(`^[A-Za-z0-9][A-Za-z0-9._-]{0,62}$`)
 
 // CheckName says why an operator's profile cannot have a name, if it cannot.
 func CheckName(name string) error {
 	switch lower := strings.ToLower(name); {
-	case !namePattern.MatchString(name):
+	case !namePattern().MatchString(name):
 		return fmt.Errorf("%.80q cannot name a profile: use up to 63 letters, digits, dots, hyphens and underscores", name)
 	case lower == "default":
 		return errors.New("the profile called default is LXD's own: give another name")

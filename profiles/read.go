@@ -61,9 +61,9 @@ func Read(path, name string) (Profile, error) {
 func defaultName(own, path string) string {
 	stem := strings.TrimSuffix(filepath.Base(path), filepath.Ext(path))
 	switch {
-	case namePattern.MatchString(own):
+	case namePattern().MatchString(own):
 		return own
-	case namePattern.MatchString(stem) && !strings.EqualFold(stem, "lxd-profile"): // every charm's is called that
+	case namePattern().MatchString(stem) && !strings.EqualFold(stem, "lxd-profile"): // every charm's is called that
 		return stem
 	}
 	return ""

@@ -3,12 +3,12 @@ package provider
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"unicode"
 
+	"github.com/berth-project/berth/internal/lazy"
 	"github.com/berth-project/berth/inventory"
 )
 
@@ -31,7 +31,7 @@ var (
 	cloudPools = []string{"kubernetes", "lxd", "lxd-zfs", "lxd-btrfs", "cinder", "ebs", "ebs-ssd", "gce", "azure", "azure-premium", "oci", "iscsi"}
 )
 
-var diskTagsPattern = regexp.MustCompile(`^[\w.-]+(:[\w.-]+)*$`)
+var diskTagsPattern = lazy.Regexp(`^[\w.-]+(:[\w.-]+)*$`)
 
 // ParseStorage reads a pool, a count and a size, each optional, in any order. Tags may follow the pool, as in fast:ssd.
 func ParseStorage(text string) (Storage, error) {
@@ -80,7 +80,7 @@ func (s Storage) Validate() error {
 
 func (s Storage) validateTags() error {
 	switch {
-	case s.Pool == "" || !diskTagsPattern.MatchString(s.Tags):
+	case s.Pool == "" || !diskTagsPattern().MatchString(s.Tags):
 		return errors.New("tags follow a pool, each after a colon, as in fast:ssd")
 	case !s.NeedsDisks():
 		return fmt.Errorf("the pool %s takes no disks, so it has no tags", s.Pool)

@@ -3,10 +3,10 @@ package provider
 import (
 	"cmp"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/berth-project/berth/internal/lazy"
 	"github.com/berth-project/berth/provider/constraints"
 )
 
@@ -47,7 +47,7 @@ func (s Suggestion) Apply(r Request) Request {
 	return r
 }
 
-var shellSafe = regexp.MustCompile(`^[A-Za-z0-9_.,=:/@+-]*$`)
+var shellSafe = lazy.Regexp(`^[A-Za-z0-9_.,=:/@+-]*$`)
 
 // String writes the change as flags of the command line, quoted for a shell. SPACE stands for a space that is unknown.
 func (s Suggestion) String() string {
@@ -57,7 +57,7 @@ func (s Suggestion) String() string {
 	}
 	add := func(flag string, values ...string) {
 		value := strings.Join(values, ",")
-		if !shellSafe.MatchString(value) {
+		if !shellSafe().MatchString(value) {
 			value = "'" + strings.ReplaceAll(value, "'", `'\''`) + "'"
 		}
 		if value != "" {

@@ -2,11 +2,11 @@ package provider
 
 import (
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
 
 	"github.com/berth-project/berth/document"
+	"github.com/berth-project/berth/internal/lazy"
 	"github.com/berth-project/berth/inventory"
 )
 
@@ -34,19 +34,19 @@ type Target struct {
 }
 
 var (
-	targetPattern = regexp.MustCompile(`^(?:((?i:lx[cd]|kvm)) *: *)?(?:(?i:zone) *[:=] *([^,=^]+)|([\w][\w.-]*)(?: */ *(\d{1,9}))?)$`)
-	namePattern   = regexp.MustCompile(`^[A-Za-z0-9][\w.-]*$`)
+	targetPattern = lazy.Regexp(`^(?:((?i:lx[cd]|kvm)) *: *)?(?:(?i:zone) *[:=] *([^,=^]+)|([\w][\w.-]*)(?: */ *(\d{1,9}))?)$`)
+	namePattern   = lazy.Regexp(`^[A-Za-z0-9][\w.-]*$`)
 )
 
 // ValidName reports whether name will do for a model, an application or a host.
 func ValidName(name string) bool {
-	return len(name) <= inventory.MaxNameLength && namePattern.MatchString(name)
+	return len(name) <= inventory.MaxNameLength && namePattern().MatchString(name)
 }
 
 // ParseTarget reads an entry of to: new, HOST, APP, APP/N or zone:NAME, each
 // of which may follow lxd: or kvm:. The old lxc: is taken as lxd:.
 func ParseTarget(text string) (Target, error) {
-	parts := targetPattern.FindStringSubmatch(strings.TrimSpace(text))
+	parts := targetPattern().FindStringSubmatch(strings.TrimSpace(text))
 	if parts == nil {
 		return Target{}, fmt.Errorf("%q is not a placement: write new, MACHINE, APP, APP/N or zone:NAME, with lxd: or kvm: before it for a guest", text)
 	}

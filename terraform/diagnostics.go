@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -17,6 +16,7 @@ import (
 	"github.com/berth-project/berth/document"
 	"github.com/berth-project/berth/internal/cli/view"
 	"github.com/berth-project/berth/internal/command"
+	"github.com/berth-project/berth/internal/lazy"
 	"github.com/berth-project/berth/provider"
 	"github.com/berth-project/berth/terraform/internal/value"
 )
@@ -33,7 +33,7 @@ var flagAdvice = strings.NewReplacer(
 )
 
 // commandOrFlag matches a whole command, such as berth machines set --free node1, or else a flag on its own.
-var commandOrFlag = regexp.MustCompile(`\bberth(?: [\w.-]+){1,3} --[^,;\n]*|--[a-z-]+`)
+var commandOrFlag = lazy.Regexp(`\bberth(?: [\w.-]+){1,3} --[^,;\n]*|--[a-z-]+`)
 
 // reworded puts one of berth's messages in the words of the arguments, where it has those of a bundle or of the command line.
 // A command that it quotes stays as it is.
@@ -41,7 +41,7 @@ func (d *declaration) reworded(message string) string {
 	if !d.fromBundle() {
 		message = strings.ReplaceAll(message, "num_units", "units")
 	}
-	return commandOrFlag.ReplaceAllStringFunc(flagAdvice.Replace(command.Plain(message)), func(found string) string {
+	return commandOrFlag().ReplaceAllStringFunc(flagAdvice.Replace(command.Plain(message)), func(found string) string {
 		if name := strings.ReplaceAll(strings.TrimPrefix(found, "--"), "-", "_"); requestArguments[name] != nil {
 			return name
 		}
@@ -97,11 +97,11 @@ func errorAt(attribute path.Path, summary, detail string) diag.Diagnostic {
 	return diag.NewAttributeErrorDiagnostic(attribute, summary, detail)
 }
 
-var namePattern = regexp.MustCompile(`[\w.-]*\w`)
+var namePattern = lazy.Regexp(`[\w.-]*\w`)
 
 // mentioned is the first of the request's applications that a text names, or "".
 func (d *declaration) mentioned(text string) string {
-	for _, word := range namePattern.FindAllString(text, -1) {
+	for _, word := range namePattern().FindAllString(text, -1) {
 		if d.application(word) != nil {
 			return word
 		}
@@ -275,7 +275,7 @@ func literal(v any) string {
 	return strconv.Quote(value.As[string](v))
 }
 
-var positionPrefix = regexp.MustCompile(`^` + configurationFile + `:(\d+): `)
+var positionPrefix = lazy.Regexp(`^` + configurationFile + `:(\d+): `)
 
 // warn makes warnings of notices. Terraform hides all but the first of the warnings with one
 // summary, so those about one application, or about none, are put together under a summary of their own.
@@ -288,7 +288,7 @@ func (d *declaration) warn(notices []string) (diagnostics diag.Diagnostics) {
 	groups := map[string]*group{}
 	for _, notice := range notices {
 		application, attribute := d.mentioned(notice), d.about(notice)
-		if parts := positionPrefix.FindStringSubmatch(notice); parts != nil {
+		if parts := positionPrefix().FindStringSubmatch(notice); parts != nil {
 			line, _ := strconv.Atoi(parts[1])
 			notice = notice[len(parts[0]):]
 			if exact, _, found := d.attribute(document.Position{File: configurationFile, Line: line}); found && len(exact.Steps()) > 0 {

@@ -5,13 +5,13 @@ import (
 	"encoding/json/v2"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/hashicorp/terraform-plugin-framework/path"
 
 	"github.com/berth-project/berth/document"
+	"github.com/berth-project/berth/internal/lazy"
 	"github.com/berth-project/berth/provider"
 	"github.com/berth-project/berth/provider/constraints"
 	"github.com/berth-project/berth/provider/format/bundle"
@@ -88,7 +88,7 @@ func (d *declaration) requestKnown(except ...string) bool {
 
 func (d *declaration) fromBundle() bool { return d.arguments["bundle"] != nil }
 
-var bundlePath = regexp.MustCompile(`^[\w./-]+\.ya?ml$`)
+var bundlePath = lazy.Regexp(`^[\w./-]+\.ya?ml$`)
 
 func (d *declaration) readTopology() {
 	found := len(d.mistakes)
@@ -103,7 +103,7 @@ func (d *declaration) readTopology() {
 		}
 	}
 	switch text := value.As[string](d.arguments["bundle"]); {
-	case bundlePath.MatchString(text):
+	case bundlePath().MatchString(text):
 		d.mistake("bundle", fmt.Errorf("bundle takes a file's text, not its name: write file(%q)", text))
 	case d.fromBundle():
 	case d.arguments["overlays"] != nil:

@@ -4,10 +4,11 @@ import (
 	"cmp"
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/berth-project/berth/internal/lazy"
 )
 
 func inContainer(r *reader, mounts mountTable) tristate {
@@ -44,7 +45,7 @@ func ownsKernel(r *reader, mounts mountTable) bool {
 
 // innerUnit matches the cgroups that a container's own systemd makes. A limit
 // on one binds a service or a login, and is not the size of the container.
-var innerUnit = regexp.MustCompile(`\.(service|slice)$|^(init|(session-|run-|snap\.).*)\.scope$`)
+var innerUnit = lazy.Regexp(`\.(service|slice)$|^(init|(session-|run-|snap\.).*)\.scope$`)
 
 // cgroups returns the folders of the container's cgroup and of its visible
 // ancestors for one controller, innermost first.
@@ -56,7 +57,7 @@ func cgroups(r *reader, mounts mountTable, controller string) []string {
 			own, isV1 = path.Clean("/"+f[2]), f[1] != ""
 		}
 	}
-	for innerUnit.MatchString(path.Base(own)) {
+	for innerUnit().MatchString(path.Base(own)) {
 		own = path.Dir(own)
 	}
 	top := mount{point: "/sys/fs/cgroup"}

@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"encoding/binary"
 	"fmt"
-	"regexp"
 	"strings"
 
+	"github.com/berth-project/berth/internal/lazy"
 	"github.com/berth-project/berth/inventory"
 )
 
@@ -57,7 +57,7 @@ func armModel(implementer, part string) string {
 }
 
 var (
-	machineType = regexp.MustCompile(`machine = (\d{4})`)
+	machineType = lazy.Regexp(`machine = (\d{4})`)
 	// mainframes names the generation of each machine type.
 	mainframes = map[string]string{
 		"2817": "z196", "2818": "z114", "2827": "zEC12", "2828": "zBC12", "2964": "z13", "2965": "z13s",
@@ -66,7 +66,7 @@ var (
 )
 
 func mainframeModel(cpuinfo string) string {
-	match := machineType.FindStringSubmatch(cpuinfo)
+	match := machineType().FindStringSubmatch(cpuinfo)
 	if match == nil {
 		return ""
 	}

@@ -1,16 +1,16 @@
 package probe
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/berth-project/berth/internal/lazy"
 	"github.com/berth-project/berth/inventory"
 )
 
 var (
-	raidLevel    = regexp.MustCompile(`^raid\d{1,2}$`)
-	rotationRate = regexp.MustCompile(`^[1-9]\d{3,4}$`)
+	raidLevel    = lazy.Regexp(`^raid\d{1,2}$`)
+	rotationRate = lazy.Regexp(`^[1-9]\d{3,4}$`)
 )
 
 // describeDisk gives a spare disk its name, kind and tags. The tags of a physical disk are spelt as in MAAS,
@@ -26,7 +26,7 @@ func describeDisk(r *reader, d, multipath *blockDevice) inventory.DiskDetail {
 	case inventory.Bcache:
 	case inventory.RAID:
 		level := r.optional().text(d.dir + "/md/level")
-		tag(level, raidLevel.MatchString(level))
+		tag(level, raidLevel().MatchString(level))
 		var members []inventory.DiskDetail
 		for _, member := range d.disks() {
 			members = append(members, inventory.DiskDetail{Kind: diskKind(r, member)})
@@ -38,7 +38,7 @@ func describeDisk(r *reader, d, multipath *blockDevice) inventory.DiskDetail {
 		udev := r.optional().text("run/udev/data/b" + d.number)
 		rpm := field(udev, "E:ID_ATA_ROTATION_RATE_RPM", "=")
 		tag("rotary", detail.Kind == inventory.HDD)
-		tag(rpm+"rpm", rotationRate.MatchString(rpm))
+		tag(rpm+"rpm", rotationRate().MatchString(rpm))
 		tag("sata", field(udev, "E:ID_ATA_SATA", "=") == "1")
 	}
 	if multipath != nil {

@@ -1,16 +1,16 @@
 package probe
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
 
+	"github.com/berth-project/berth/internal/lazy"
 	"github.com/berth-project/berth/inventory"
 )
 
 // representor matches the port names of the switch ports that stand for a card's virtual functions.
-var representor = regexp.MustCompile(`pf\d+[vs]f\d+$`)
+var representor = lazy.Regexp(`pf\d+[vs]f\d+$`)
 
 // nics lists the network cards. In a container, the interfaces that lead out of it count too.
 func nics(r *reader, contained bool) []inventory.NIC {
@@ -74,7 +74,7 @@ func isNIC(r *reader, dir string, contained bool) bool {
 	case isPhysical:
 		// Virtual functions, and Infiniband's partitions, are slices of a card that is listed already.
 		return !r.exists(dir+"/device/physfn") && !r.exists(dir+"/parent") &&
-			!representor.MatchString(r.optional().text(dir+"/phys_port_name"))
+			!representor().MatchString(r.optional().text(dir+"/phys_port_name"))
 	case contained:
 		// An Ethernet interface that is linked to another, as a veth is, and is no port of a bridge in the container.
 		return r.text(dir+"/type") == "1" && r.text(dir+"/iflink") != r.text(dir+"/ifindex") && !r.exists(dir+"/brport")

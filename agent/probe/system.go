@@ -2,10 +2,10 @@ package probe
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/berth-project/berth/internal/lazy"
 	"github.com/berth-project/berth/inventory"
 )
 
@@ -49,12 +49,12 @@ func arch(r *reader) inventory.Arch {
 func isPOWER(arch inventory.Arch) bool { return arch == inventory.PPC64 || arch == inventory.PPC64EL }
 
 // Little-endian Linux needs POWER8 or later.
-var bigEndianPOWER = regexp.MustCompile(`^POWER[4-7]\b`)
+var bigEndianPOWER = lazy.Regexp(`^POWER[4-7]\b`)
 
 func powerArch(r *reader, cpu string) inventory.Arch {
 	order := r.text("sys/kernel/cpu_byteorder")
 	switch {
-	case order == "big" || bigEndianPOWER.MatchString(cpu):
+	case order == "big" || bigEndianPOWER().MatchString(cpu):
 		return inventory.PPC64
 	case order == "little" || containsAny(r.text("proc/version"), "ppc64le", "ppc64el", "powerpc64le"):
 		return inventory.PPC64EL

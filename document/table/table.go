@@ -7,11 +7,11 @@ import (
 	"errors"
 	"io"
 	"iter"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/berth-project/berth/document"
+	"github.com/berth-project/berth/internal/lazy"
 )
 
 // The limits of a table.
@@ -40,13 +40,13 @@ type Table struct {
 }
 
 // yamlStart matches a line that opens a list or a mapping, below which nothing is a header.
-var yamlStart = regexp.MustCompile(`(?m)^[ \t]*(?:[{\[]|- |["']?[\w-]+["']?[ \t]*:[ \t]*(?:$|[\[{&#!|>]))`)
+var yamlStart = lazy.Regexp(`(?m)^[ \t]*(?:[{\[]|- |["']?[\w-]+["']?[ \t]*:[ \t]*(?:$|[\[{&#!|>]))`)
 
 // Find takes as the header the first row with the highest score, and with it the separator that gave that score.
 // It returns nil if no row scores above 0. name is the File of the table's positions.
 func Find(name string, text []byte, score func(cells []string) int) *Table {
 	head := normalizeLineEnds(text[:min(len(text), headBytes)])
-	if at := yamlStart.FindIndex(head); at != nil {
+	if at := yamlStart().FindIndex(head); at != nil {
 		head = head[:at[0]]
 	}
 	var best *Table
@@ -65,7 +65,7 @@ func Find(name string, text []byte, score func(cells []string) int) *Table {
 				continue
 			}
 			trim(cells)
-			if points := score(cells); points > bestScore && !yamlLine.MatchString(cells[0]) {
+			if points := score(cells); points > bestScore && !yamlLine().MatchString(cells[0]) {
 				line, _ := reader.FieldPos(0)
 				best = &Table{slices.Clone(cells), document.Position{File: name, Line: line}, titles, text, separator, start}
 				bestScore = points
@@ -79,7 +79,7 @@ func Find(name string, text []byte, score func(cells []string) int) *Table {
 }
 
 // yamlLine matches the start of a comment, or of a key with its value. A bare # heads a column of row numbers.
-var yamlLine = regexp.MustCompile(`^(?:#.|[\w-]+: )`)
+var yamlLine = lazy.Regexp(`^(?:#.|[\w-]+: )`)
 
 // normalizeLineEnds is for the bare CR of Excel's "CSV (Macintosh)", which the parser does not know,
 // and for the byte order mark that joining two files leaves after a line end.

@@ -4,11 +4,12 @@ import (
 	"errors"
 	"fmt"
 	"net/netip"
-	"regexp"
 	"strings"
 	"unicode/utf8"
 
 	"golang.org/x/text/unicode/norm"
+
+	"github.com/berth-project/berth/internal/lazy"
 )
 
 // IsBlank reports whether a cell is empty, or holds what people type for nothing: dashes, ? or n/a.
@@ -24,9 +25,9 @@ func Literal(text string) string { return "'" + protectSemicolons(text) }
 
 var (
 	// formulaError matches what a spreadsheet shows for a formula that failed, such as #REF! and #N/A.
-	formulaError = regexp.MustCompile(`^#(?:N/A|NV|[A-Z/0]+[!?]|#{2,})$`)
+	formulaError = lazy.Regexp(`^#(?:N/A|NV|[A-Z/0]+[!?]|#{2,})$`)
 	// roundedNumber matches what a spreadsheet makes of a long string of digits.
-	roundedNumber = regexp.MustCompile(`^\d(?:[.,]\d+)?E\+\d\d$`)
+	roundedNumber = lazy.Regexp(`^\d(?:[.,]\d+)?E\+\d\d$`)
 )
 
 // Text gives the text of a cell, and undoes Protect and Literal. It refuses what a spreadsheet has spoilt.
@@ -36,7 +37,7 @@ func Text(cell string) (string, error) {
 		return "", errors.New(`the text is not UTF-8: save the file as "CSV UTF-8"`)
 	case IsLiteral(cell):
 		return strings.ReplaceAll(cell[1:], ";'", ";"), nil
-	case strings.HasPrefix(cell, "#") && formulaError.MatchString(cell):
+	case strings.HasPrefix(cell, "#") && formulaError().MatchString(cell):
 		return "", fmt.Errorf("%.60q is a spreadsheet's error: mend its formula, or empty the cell", cell)
 	case len(cell) > 2 && strings.HasPrefix(cell, `="`) && strings.HasSuffix(cell, `"`): // how other programs keep 007 as text
 		return cell[2 : len(cell)-1], nil
@@ -48,7 +49,7 @@ func Text(cell string) (string, error) {
 
 // CheckNotRounded refuses a cell of text, such as a serial number, that a spreadsheet has taken for a number and rounded.
 func CheckNotRounded(cell string) error {
-	if strings.Contains(cell, "E+") && roundedNumber.MatchString(cell) {
+	if strings.Contains(cell, "E+") && roundedNumber().MatchString(cell) {
 		return fmt.Errorf("%q has lost digits in a spreadsheet: format the column as text, and enter it again", cell)
 	}
 	return nil
@@ -61,14 +62,16 @@ const months = `(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(?:uary|ruary
 
 var (
 	// converted matches what a spreadsheet takes for a number, a date, a time or a truth value, and saves in another form.
-	converted = regexp.MustCompile(`(?i)^(?:[$€£(]?[\d.,][\d.,:/ %)-]*(?:e[-+]?\d+| ?[ap]m?)?|(?:\d+[ ./-]*)?` + months + `[\d ,./-]*|true|false)$`)
+	converted = lazy.Regexp(`(?i)^(?:[$€£(]?[\d.,][\d.,:/ %)-]*(?:e[-+]?\d+| ?[ap]m?)?|(?:\d+[ ./-]*)?` + months + `[\d ,./-]*|true|false)$`)
 	// smallInteger matches the numbers that it saves as they were.
-	smallInteger = regexp.MustCompile(`^(?:0|[1-9]\d{0,9})$`)
+	smallInteger = lazy.Regexp(`^(?:0|[1-9]\d{0,9})$`)
 	// Where the separator is a semicolon, a spreadsheet starts a new cell after each one, whatever the quotes.
-	cellAfterSemicolon = regexp.MustCompile(`;([ "]*['=+@＝＋－＠-])`)
+	cellAfterSemicolon = lazy.Regexp(`;([ "]*['=+@＝＋－＠-])`)
 )
 
-func protectSemicolons(text string) string { return cellAfterSemicolon.ReplaceAllString(text, ";'$1") }
+func protectSemicolons(text string) string {
+	return cellAfterSemicolon().ReplaceAllString(text, ";'$1")
+}
 
 // Protect gives a cell that no spreadsheet runs or converts, and from which Text gives the text again.
 func Protect(text string) string {
@@ -78,17 +81,17 @@ func Protect(text string) string {
 	first, _ := utf8.DecodeRuneInString(strings.TrimLeft(text, ` "`))
 	read, err := Text(text)
 	if read != text || err != nil || IsBlank(text) || strings.ContainsRune(formulaStarts+"\ufeff", first) || isConverted(text) ||
-		strings.Contains(text, ";") && cellAfterSemicolon.MatchString(text) {
+		strings.Contains(text, ";") && cellAfterSemicolon().MatchString(text) {
 		return Literal(text)
 	}
 	return text
 }
 
 func isConverted(text string) bool {
-	if !converted.MatchString(text) || smallInteger.MatchString(text) {
+	if !converted().MatchString(text) || smallInteger().MatchString(text) {
 		return false
 	}
 	// 192.168.100.200 is a number where a point separates thousands.
 	_, err := netip.ParseAddr(text)
-	return err != nil || !strings.Contains(text, ".") || grouped.MatchString(text)
+	return err != nil || !strings.Contains(text, ".") || grouped().MatchString(text)
 }

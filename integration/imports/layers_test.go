@@ -55,7 +55,8 @@ var layers = []layer{
 	{"profiles", "profiles profiles/lxdstate", "inventory"},
 	{"inventory", "inventory inventory/fleetfile", "document"},
 	{"overlay", "provider/internal/overlay", ""},
-	{"document", "document document/spelling document/table", ""},
+	{"document", "document document/spelling document/table", "lazy"},
+	{"lazy", "internal/lazy", ""},
 }
 
 // unknownToSolver is what would let a file, a database or a source into placement, past the layers.

@@ -3,13 +3,14 @@
 package version
 
 import (
-	"regexp"
 	"runtime/debug"
 	"strings"
+
+	"github.com/berth-project/berth/internal/lazy"
 )
 
 // pseudo matches the version that Go makes up for a commit without a tag.
-var pseudo = regexp.MustCompile(`^(\d+\.\d+\.\d+)-(?:.*\.)?(\d{8})\d{6}-([0-9a-f]{7})[0-9a-f]{5}`)
+var pseudo = lazy.Regexp(`^(\d+\.\d+\.\d+)-(?:.*\.)?(\d{8})\d{6}-([0-9a-f]{7})[0-9a-f]{5}`)
 
 // Current is the version of the running program.
 func Current() string {
@@ -26,5 +27,5 @@ func Of(module string) string {
 	if !ok {
 		return "devel"
 	}
-	return pseudo.ReplaceAllString(number, "$1-$2-$3")
+	return pseudo().ReplaceAllString(number, "$1-$2-$3")
 }

@@ -5,10 +5,10 @@ package charms
 import (
 	"encoding/json/v2"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/berth-project/berth/internal/lazy"
 	"github.com/berth-project/berth/provider"
 )
 
@@ -69,7 +69,7 @@ var known = map[string]facts{
 	"ubuntu-advantage":            subordinate,
 }
 
-var revision = regexp.MustCompile(`-\d+$`)
+var revision = lazy.Regexp(`-\d+$`)
 
 // Name gives the name of the charm that a URL or a local path stands for.
 func Name(url string) string {
@@ -78,7 +78,7 @@ func Name(url string) string {
 		// Charmcraft writes NAME_PLATFORM.charm, and no name has an underscore.
 		name, _, _ = strings.Cut(file, "_")
 	}
-	return revision.ReplaceAllString(name, "")
+	return revision().ReplaceAllString(name, "")
 }
 
 // IsPath reports whether Juju takes a charm for a local one.

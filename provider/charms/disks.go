@@ -2,10 +2,10 @@ package charms
 
 import (
 	"encoding/json/v2"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/berth-project/berth/internal/lazy"
 	"github.com/berth-project/berth/provider"
 )
 
@@ -30,7 +30,7 @@ type Disks struct {
 }
 
 // wholeDisk matches the kernel's names for disks, but not for their partitions.
-var wholeDisk = regexp.MustCompile(`^/dev/((sd|vd|xvd|hd|dasd)[a-z]+|nvme\d+n\d+)$`)
+var wholeDisk = lazy.Regexp(`^/dev/((sd|vd|xvd|hd|dasd)[a-z]+|nvme\d+n\d+)$`)
 
 // DisksOf reads the option that names an application's disks, if its charm is known to have one.
 func DisksOf(app *provider.Application) Disks {
@@ -73,5 +73,5 @@ func isWholeDisk(device string) bool {
 	if link, byPath := strings.CutPrefix(device, "/dev/disk/by-path/"); byPath {
 		return !strings.Contains(link, "-part")
 	}
-	return wholeDisk.MatchString(device)
+	return wholeDisk().MatchString(device)
 }

@@ -3,11 +3,11 @@ package constraints
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/berth-project/berth/internal/lazy"
 	"github.com/berth-project/berth/inventory"
 )
 
@@ -155,19 +155,19 @@ func anyOf(key Key, read func(string) (Term, error)) func(string) (Term, error) 
 }
 
 var (
-	distributionPattern = regexp.MustCompile(`^[A-Za-z][\w.-]*$`)
-	versionsPattern     = regexp.MustCompile(`^\^?(\d+(\.\d+)*(\.\.(\d+(\.\d+)*)?)?|\.\.\d+(\.\d+)*)$`)
+	distributionPattern = lazy.Regexp(`^[A-Za-z][\w.-]*$`)
+	versionsPattern     = lazy.Regexp(`^\^?(\d+(\.\d+)*(\.\.(\d+(\.\d+)*)?)?|\.\.\d+(\.\d+)*)$`)
 )
 
 func readDistribution(value string) (Term, error) {
-	if !distributionPattern.MatchString(value) {
+	if !distributionPattern().MatchString(value) {
 		return Term{}, fmt.Errorf("%q is not the name of a distribution, such as ubuntu", value)
 	}
 	return readLower(value)
 }
 
 func readVersions(value string) (Term, error) {
-	if !versionsPattern.MatchString(value) {
+	if !versionsPattern().MatchString(value) {
 		return Term{}, fmt.Errorf("%q is not a version such as 24.04, or a range such as 22.04..24.04, 22.04.. or ..24.04", value)
 	}
 	return readName(value)

@@ -4,11 +4,11 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/berth-project/berth/internal/lazy"
 	"github.com/berth-project/berth/inventory"
 )
 
@@ -86,12 +86,12 @@ func (k Key) InJuju() bool { return k.rule().juju }
 // maxCount is far above any machine's CPUs or cpu-power.
 const maxCount = 1 << 30
 
-var countPattern = regexp.MustCompile(`^\d+(\.\d*)?$`)
+var countPattern = lazy.Regexp(`^\d+(\.\d*)?$`)
 
 // readCount rounds up, since the old cpu key took a fraction.
 func readCount(value string) (Term, error) {
 	n, err := strconv.ParseFloat(value, 64)
-	if err != nil || !countPattern.MatchString(value) {
+	if err != nil || !countPattern().MatchString(value) {
 		return Term{}, fmt.Errorf("%q is not a number of zero or more", value)
 	}
 	if n > maxCount {

@@ -200,7 +200,7 @@ func readSpeed(value string) (Term, error) {
 	if inGbps {
 		mbps *= 1000
 	}
-	if err != nil || !countPattern.MatchString(number) || mbps > maxCount {
+	if err != nil || !countPattern().MatchString(number) || mbps > maxCount {
 		return Term{}, fmt.Errorf("%q is not a speed: write Mb/s, or a number with M or G, such as 25G", value)
 	}
 	return Term{Number: uint64(math.Round(mbps))}, nil

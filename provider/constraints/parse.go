@@ -3,18 +3,18 @@ package constraints
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
 	"unicode"
 
 	"github.com/berth-project/berth/document/spelling"
+	"github.com/berth-project/berth/internal/lazy"
 )
 
 // MaxLength is the longest string of constraints, in bytes.
 const MaxLength = 4096
 
 // wordPattern splits on white space that no backslash escapes.
-var wordPattern = regexp.MustCompile(`(?:\\ |[^\s\p{Zs}])+`)
+var wordPattern = lazy.Regexp(`(?:\\ |[^\s\p{Zs}])+`)
 
 // Parse reads key=value words. The error joins one for each bad word, and the
 // Value then holds the good ones.
@@ -50,7 +50,7 @@ func MustParse(text string) Value {
 // split keeps "tags=a, b" together, since a word without = can mean nothing else there.
 func split(text string) []string {
 	var words []string
-	for _, word := range wordPattern.FindAllString(text, -1) {
+	for _, word := range wordPattern().FindAllString(text, -1) {
 		word = strings.ReplaceAll(word, `\ `, " ")
 		if last := len(words) - 1; last >= 0 && strings.HasSuffix(words[last], ",") && !strings.Contains(word, "=") {
 			words[last] += word

@@ -1,18 +1,17 @@
 package layout
 
 import (
-	"regexp"
-
 	"github.com/berth-project/berth/document"
+	"github.com/berth-project/berth/internal/lazy"
 	"github.com/berth-project/berth/provider"
 )
 
 // kernelPattern matches the names that MAAS takes for a kernel's. Given any other, it deploys its default in silence.
-var kernelPattern = regexp.MustCompile(`^(ga|hwe)-[a-z0-9][a-z0-9.-]{0,60}$`)
+var kernelPattern = lazy.Regexp(`^(ga|hwe)-[a-z0-9][a-z0-9.-]{0,60}$`)
 
 func (e *expansion) checkDeployOptions(s provider.Settings) {
 	nowhere := document.Position{}
-	if s.Kernel != "" && !kernelPattern.MatchString(s.Kernel) {
+	if s.Kernel != "" && !kernelPattern().MatchString(s.Kernel) {
 		e.mistakes.Add(nowhere, "%q is not a MAAS kernel: write it like ga-24.04 or hwe-22.04", s.Kernel)
 	}
 	if s.DeployTimeout < 0 || s.DeployTimeout > provider.MaxDeployTimeout {

@@ -11,12 +11,12 @@ import (
 	"os/exec"
 	"path"
 	"path/filepath"
-	"regexp"
 	"runtime"
 	"slices"
 	"strings"
 	"syscall"
 
+	"github.com/berth-project/berth/internal/lazy"
 	"github.com/berth-project/berth/provider/runbook"
 )
 
@@ -36,11 +36,11 @@ var ansibleSettings = []string{"ansible_become", "ansible_become_user", "ansible
 var ansibleEnvironment = []string{"PATH", "HOME", "ANSIBLE_COLLECTIONS_PATH", "ANSIBLE_ROLES_PATH"}
 
 // withoutPython finds a playbook that may install Python, or that says where it is.
-var withoutPython = regexp.MustCompile(`\braw:|ansible_python_interpreter`)
+var withoutPython = lazy.Regexp(`\braw:|ansible_python_interpreter`)
 
 func checkPlaybook(j *job) (needs, error) {
 	n := needs{local: []string{"ansible-playbook"}}
-	if j.operation.Inputs["ansible_python_interpreter"] == nil && !withoutPython.MatchString(j.source()) {
+	if j.operation.Inputs["ansible_python_interpreter"] == nil && !withoutPython().MatchString(j.source()) {
 		n.onHost = []string{"python3|python|/usr/libexec/platform-python"}
 	}
 	for name := range j.operation.Inputs {
@@ -204,11 +204,11 @@ func tailOf(file *os.File) string {
 	return string(text)
 }
 
-var notInHostName = regexp.MustCompile(`[^\w.-]`)
+var notInHostName = lazy.Regexp(`[^\w.-]`)
 
 func writePlaybookFiles(j *job) error {
 	place := runbook.Place(j.step)
-	host := notInHostName.ReplaceAllString(cmp.Or(place.Container, place.Machine), "_")
+	host := notInHostName().ReplaceAllString(cmp.Or(place.Container, place.Machine), "_")
 	// Playbooks that were written to run on the machine itself say hosts: localhost.
 	group := map[string]any{"hosts": map[string]any{host: map[string]any{"ansible_user": j.session.user}}}
 	inventory := map[string]any{"localhost": group, variableName(place.Node): group, variableName(j.step.Of.Node): group}

@@ -13,13 +13,13 @@ import (
 	"net/http"
 	"net/netip"
 	"net/url"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"syscall"
 	"time"
 
+	"github.com/berth-project/berth/internal/lazy"
 	"github.com/berth-project/berth/provider"
 	"github.com/berth-project/berth/provider/runbook"
 )
@@ -41,11 +41,11 @@ const refusedTimeout = 10 * time.Second
 const maxAnswer = 4 << 20
 
 var (
-	placeholder  = regexp.MustCompile(`\{\{\s*([\w.-]+)\s*\}\}`)
-	requestLine  = regexp.MustCompile(`^([A-Z]+)\s+((?:https?://|\{\{).*?)(?:\s+HTTP/[\d.]+)?$`)
-	statusLine   = regexp.MustCompile(`^#\s*@status\b(.*)`)
-	expectedCode = regexp.MustCompile(`^[1-5](\d\d|xx)$`)
-	authority    = regexp.MustCompile(`^[\w.-]+(:\d+)?$|^\[[\da-fA-F:.]+\](:\d+)?$`)
+	placeholder  = lazy.Regexp(`\{\{\s*([\w.-]+)\s*\}\}`)
+	requestLine  = lazy.Regexp(`^([A-Z]+)\s+((?:https?://|\{\{).*?)(?:\s+HTTP/[\d.]+)?$`)
+	statusLine   = lazy.Regexp(`^#\s*@status\b(.*)`)
+	expectedCode = lazy.Regexp(`^[1-5](\d\d|xx)$`)
+	authority    = lazy.Regexp(`^[\w.-]+(:\d+)?$|^\[[\da-fA-F:.]+\](:\d+)?$`)
 )
 
 // call is a request whose inputs are yet to be filled in.
@@ -63,12 +63,12 @@ func parseCall(j *job) (*call, error) {
 		var line string
 		line, rest, _ = strings.Cut(rest, "\n")
 		line = strings.TrimSpace(line)
-		status, request := statusLine.FindStringSubmatch(line), requestLine.FindStringSubmatch(line)
+		status, request := statusLine().FindStringSubmatch(line), requestLine().FindStringSubmatch(line)
 		name, value, isHeader := strings.Cut(line, ":")
 		switch {
 		case status != nil:
 			c.statuses = strings.Fields(strings.ReplaceAll(status[1], ",", " "))
-			if len(c.statuses) == 0 || slices.ContainsFunc(c.statuses, func(code string) bool { return !expectedCode.MatchString(code) }) {
+			if len(c.statuses) == 0 || slices.ContainsFunc(c.statuses, func(code string) bool { return !expectedCode().MatchString(code) }) {
 				return nil, fmt.Errorf("line %d: @status takes codes such as 200, 404 or 2xx", number)
 			}
 		case strings.HasPrefix(line, "# @"):
@@ -89,7 +89,7 @@ func parseCall(j *job) (*call, error) {
 	if c.method == "" {
 		return nil, errors.New("the file has no method and URL")
 	}
-	for _, found := range placeholder.FindAllStringSubmatch(fmt.Sprint(c.url, c.headers, c.body), -1) {
+	for _, found := range placeholder().FindAllStringSubmatch(fmt.Sprint(c.url, c.headers, c.body), -1) {
 		if j.operation.Inputs[found[1]] == nil {
 			return nil, fmt.Errorf("the operation has no input %s", found[1])
 		}
@@ -101,7 +101,7 @@ func parseCall(j *job) (*call, error) {
 func fill(text string, inputs map[string]any, write func(before string, value any) string) string {
 	var filled strings.Builder
 	done := 0
-	for _, at := range placeholder.FindAllStringSubmatchIndex(text, -1) {
+	for _, at := range placeholder().FindAllStringSubmatchIndex(text, -1) {
 		filled.WriteString(text[done:at[0]])
 		filled.WriteString(write(filled.String(), inputs[text[at[2]:at[3]]]))
 		done = at[1]
@@ -128,24 +128,24 @@ func inURL(before string, value any) string {
 		return text
 	case inAuthority && err == nil && address.Is6() && !strings.HasSuffix(before, "["):
 		return "[" + text + "]"
-	case inAuthority && (err == nil || authority.MatchString(text)):
+	case inAuthority && (err == nil || authority().MatchString(text)):
 		return text
 	}
 	return escapeURL(text)
 }
 
 var (
-	jsonString = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
-	jsonScalar = regexp.MustCompile(`^(true|false|-?(0|[1-9]\d*)(\.\d+)?)$`)
+	jsonString = lazy.Regexp(`"(?:[^"\\]|\\.)*"`)
+	jsonScalar = lazy.Regexp(`^(true|false|-?(0|[1-9]\d*)(\.\d+)?)$`)
 )
 
 // inJSON escapes an input that stands within quotes. Outside them it is one whole value: a number, if it reads as one.
 func inJSON(before string, value any) string {
 	text, isText := value.(string)
 	switch {
-	case strings.Contains(jsonString.ReplaceAllString(before, ""), `"`):
+	case strings.Contains(jsonString().ReplaceAllString(before, ""), `"`):
 		return escapeJSON(runbook.TextOf(value))
-	case isText && !jsonScalar.MatchString(text):
+	case isText && !jsonScalar().MatchString(text):
 		return `"` + escapeJSON(text) + `"`
 	}
 	return cmp.Or(runbook.TextOf(value), "null")

@@ -10,11 +10,11 @@ import (
 	"fmt"
 	"maps"
 	"path"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/berth-project/berth/internal/lazy"
 	"github.com/berth-project/berth/provider/runbook"
 	"github.com/berth-project/berth/provider/source/manual/install"
 )
@@ -74,11 +74,11 @@ func checkScript(j *job, fallback string) (needs, error) {
 	return needs{onHost: withScriptTools(interpretedScript(j, fallback).program)}, checkNames(j, variableName)
 }
 
-var notInVariable = regexp.MustCompile(`^\d|\W`)
+var notInVariable = lazy.Regexp(`^\d|\W`)
 
 // variableName makes a name fit for a shell, Puppet or Ansible: db-port becomes db_port.
 func variableName(name string) string {
-	return notInVariable.ReplaceAllStringFunc(name, func(found string) string {
+	return notInVariable().ReplaceAllStringFunc(name, func(found string) string {
 		if found[0] >= '0' && found[0] <= '9' {
 			return "_" + found
 		}

@@ -8,11 +8,11 @@ import (
 	"context"
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/berth-project/berth/document/spelling"
+	"github.com/berth-project/berth/internal/lazy"
 	"github.com/berth-project/berth/provider"
 	"github.com/berth-project/berth/provider/runbook"
 )
@@ -90,13 +90,13 @@ func RunsLocally(name string) bool {
 	return err == nil && t.local
 }
 
-var wordInName = regexp.MustCompile(`[A-Z]?[a-z]+|[A-Z]+`)
+var wordInName = lazy.Regexp(`[A-Z]?[a-z]+|[A-Z]+`)
 
 // Identify gives the type of an operation's file, and the names beside it that go with it.
 // artifactTypes are the type of its artifact and then that type's ancestors, or none.
 func Identify(artifactTypes []string, file string) (name string, beside []string, err error) {
 	for _, artifact := range artifactTypes {
-		words := wordInName.FindAllString(artifact, -1)
+		words := wordInName().FindAllString(artifact, -1)
 		for _, t := range types {
 			if slices.ContainsFunc(words, func(word string) bool { return slices.Contains(t.artifactWords, strings.ToLower(word)) }) {
 				return t.Name, t.beside, nil

@@ -2,11 +2,11 @@ package placement
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/berth-project/berth/internal/lazy"
 	"github.com/berth-project/berth/inventory"
 	"github.com/berth-project/berth/provider"
 	"github.com/berth-project/berth/provider/constraints"
@@ -109,13 +109,13 @@ func (x *index) acceptsGuests(i int) bool {
 	return m.Capacity != nil && !m.Cordoned && m.Unavailable == ""
 }
 
-var notInInstanceName = regexp.MustCompile(`[^a-z0-9]+`)
+var notInInstanceName = lazy.Regexp(`[^a-z0-9]+`)
 
 // assignGuest plans a new instance for a host on a member. usedNames holds the instance names given so far.
 func (pl *placer) assignGuest(h *hostInfo, guest provider.Guest, member int, usedNames map[string]bool) {
 	m := pl.fleet.machines[member]
 	// LXD allows 63 letters, digits and hyphens.
-	stem := notInInstanceName.ReplaceAllString(strings.ToLower("berth-"+pl.model.Name+"-"+h.ID), "-")
+	stem := notInInstanceName().ReplaceAllString(strings.ToLower("berth-"+pl.model.Name+"-"+h.ID), "-")
 	stem = strings.TrimRight(stem[:min(len(stem), 55)], "-")
 	name := stem
 	for n := 2; usedNames[name] || pl.fleet.Has(name); n++ {

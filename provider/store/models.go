@@ -101,7 +101,7 @@ type ModelDiff struct {
 	lists         []listDiff     // in the order of modelLists
 	held          map[string]int // by machine, how many more hosts have it
 	changed       bool
-	options       bool // the head or an application has changed, either of which may hold passwords
+	options       bool // a stored model's head or application has changed, either of which may hold passwords
 }
 
 // Changed reports whether the model differs from the stored one, or from an empty one if there is none.
@@ -134,7 +134,8 @@ func cannotStore(m *provider.Model, err error) error {
 
 func (tx *Tx) diffModel(m *provider.Model) (*ModelDiff, error) {
 	was, err := tx.readModel(m.Name)
-	if err == nil && was == nil {
+	isNew := was == nil
+	if err == nil && isNew {
 		was, err = emptyModel(m.Name)
 	}
 	head, headErr := encodeHead(*m)
@@ -158,6 +159,7 @@ func (tx *Tx) diffModel(m *provider.Model) (*ModelDiff, error) {
 			d.changed, d.options = true, d.options || applications
 		}
 	}
+	d.options = d.options && !isNew
 	maps.DeleteFunc(d.held, func(machine string, gain int) bool { return machine == "" || gain == 0 })
 	return d, nil
 }

@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"strings"
 	"sync"
+
+	"github.com/berth-project/berth/internal/lazy"
 )
 
 // typeSentences replaces the sentences that stood for state with typed values.
@@ -108,7 +110,7 @@ func typeMachine(row object) error {
 	return err
 }
 
-var oldJujuUse = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^machine (\S+) of Juju model (.+?), with `) })
+var oldJujuUse = lazy.Regexp(`^machine (\S+) of Juju model (.+?), with `)
 
 func typeReport(report object) {
 	source, unavailable := report.text("source"), report.text("unavailable")

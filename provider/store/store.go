@@ -8,11 +8,11 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
 
 	"golang.org/x/sync/semaphore"
 
+	"github.com/berth-project/berth/internal/lazy"
 	"github.com/berth-project/berth/provider"
 )
 
@@ -51,9 +51,9 @@ func Open(ctx context.Context, state string) (*Store, error) { return open(ctx, 
 func OpenExisting(ctx context.Context, state string) (*Store, error) { return open(ctx, state, false) }
 
 var (
-	postgresScheme = regexp.MustCompile(`(?i)^postgres(ql)?://`)
+	postgresScheme = lazy.Regexp(`(?i)^postgres(ql)?://`)
 	// What was meant for a database must not become a folder, least of all one named after a password.
-	meantAsURL = regexp.MustCompile(`(?i)://|^[a-z][a-z0-9+.-]+:(/|.*@)|^postgres(ql)?(:|;|//)|(^|\s)(host|dbname|password)\s*=`)
+	meantAsURL = lazy.Regexp(`(?i)://|^[a-z][a-z0-9+.-]+:(/|.*@)|^postgres(ql)?(:|;|//)|(^|\s)(host|dbname|password)\s*=`)
 )
 
 func open(ctx context.Context, state string, create bool) (*Store, error) {
@@ -71,9 +71,9 @@ func connect(ctx context.Context, state string, create bool) (*Store, error) {
 	switch trimmed := strings.TrimSpace(state); {
 	case trimmed == "":
 		return nil, provider.ErrNoState
-	case postgresScheme.MatchString(trimmed):
-		return openPostgres(postgresScheme.ReplaceAllString(trimmed, "postgres://"))
-	case meantAsURL.MatchString(trimmed):
+	case postgresScheme().MatchString(trimmed):
+		return openPostgres(postgresScheme().ReplaceAllString(trimmed, "postgres://"))
+	case meantAsURL().MatchString(trimmed):
 		return nil, errors.New("the state must be a folder, or a URL that starts with postgres:// or postgresql://")
 	default:
 		return openSQLite(ctx, state, create)

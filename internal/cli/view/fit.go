@@ -3,12 +3,12 @@ package view
 import (
 	"io"
 	"math"
-	"regexp"
 	"sort"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/berth-project/berth/internal/command"
+	"github.com/berth-project/berth/internal/lazy"
 )
 
 // FullFlag is the flag that asks for a text with nothing cut.
@@ -76,11 +76,11 @@ func heightOf(text string, columns int) (rows int) {
 	for line := range strings.Lines(text) {
 		rows++
 		if columns > 0 {
-			width := utf8.RuneCountInString(colourCodes.ReplaceAllString(strings.TrimSuffix(line, "\n"), ""))
+			width := utf8.RuneCountInString(colourCodes().ReplaceAllString(strings.TrimSuffix(line, "\n"), ""))
 			rows += max(0, width-1) / columns
 		}
 	}
 	return rows
 }
 
-var colourCodes = regexp.MustCompile("\x1b\\[[0-9;]*m")
+var colourCodes = lazy.Regexp("\x1b\\[[0-9;]*m")

@@ -48,7 +48,7 @@ func TestColourAddsOnlyColour(t *testing.T) {
 	draw := func(p *Printer) { p.Machines(machines) }
 	plain := fitted(command.Screen{Terminal: true, Rows: 23, Columns: 100}, draw)
 	coloured := fitted(command.Screen{Terminal: true, Rows: 23, Columns: 100, Colour: true}, draw)
-	if strings.Contains(plain, "\x1b") || colourCodes.ReplaceAllString(coloured, "") != plain {
+	if strings.Contains(plain, "\x1b") || colourCodes().ReplaceAllString(coloured, "") != plain {
 		t.Errorf("without colour:\n%q\nwith:\n%q", plain, coloured)
 	}
 	lines := strings.Split(coloured, "\n")

@@ -4,11 +4,11 @@ package ansible
 import (
 	"cmp"
 	"io"
-	"regexp"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/berth-project/berth/internal/lazy"
 	"github.com/berth-project/berth/inventory"
 	"github.com/berth-project/berth/provider"
 )
@@ -30,9 +30,9 @@ func (l literal) MarshalYAML() (any, error) {
 }
 
 var (
-	invalidInGroup = regexp.MustCompile(`\W`)
+	invalidInGroup = lazy.Regexp(`\W`)
 	// Ansible reads brackets in a host's name as a range, and a colon as a port.
-	invalidInHost = regexp.MustCompile(`[^\w.-]`)
+	invalidInHost = lazy.Regexp(`[^\w.-]`)
 )
 
 // nameSet assigns unique names, even to things whose names are equal once sanitized.
@@ -74,7 +74,7 @@ func Write(w io.Writer, model *provider.Model) error {
 	lost := map[string]bool{}
 	addToGroup := func(kind, name, member string) {
 		// A group stays even if it has lost all its members, since playbooks name it.
-		g := child(names.assign(kind+" "+name, invalidInGroup.ReplaceAllString(kind+name, "_")))
+		g := child(names.assign(kind+" "+name, invalidInGroup().ReplaceAllString(kind+name, "_")))
 		if !lost[member] {
 			g.Hosts[member] = nil
 		}
@@ -82,7 +82,7 @@ func Write(w io.Writer, model *provider.Model) error {
 	members := map[string]string{}
 	spellings := map[inventory.Domain]inventory.Domain{} // the first of each domain, since case does not count
 	addHost := func(id, name string, host *provider.Host, instance provider.Instance) {
-		member := names.assign("host "+id, invalidInHost.ReplaceAllString(name, "-"))
+		member := names.assign("host "+id, invalidInHost().ReplaceAllString(name, "-"))
 		vars := map[string]any{}
 		for key, value := range map[string]string{
 			"ansible_host": cmp.Or(instance.Address, name), "ansible_user": instance.SSHUser, "berth_id": id, "berth_zone": host.Zone,

@@ -34,7 +34,7 @@ func WriteWaves(w io.Writer, waves [][]string, machines []inventory.Machine) err
 			if host := m.Domain(inventory.KindMachine).Name; host != m.Name {
 				vars["berth_runs_on"] = literal(host)
 			}
-			hosts[names.assign(name, invalidInHost.ReplaceAllString(name, "-"))] = vars
+			hosts[names.assign(name, invalidInHost().ReplaceAllString(name, "-"))] = vars
 		}
 		all.Children[groupNames[i]] = &group{Hosts: hosts}
 	}

@@ -1,13 +1,13 @@
 package bundle
 
 import (
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"unicode"
 
 	"github.com/berth-project/berth/document"
+	"github.com/berth-project/berth/internal/lazy"
 	"github.com/berth-project/berth/inventory"
 	"github.com/berth-project/berth/provider"
 	"github.com/berth-project/berth/provider/format/internal/lazymap"
@@ -110,7 +110,7 @@ func (r *reader) readSpread(app *provider.Application, f document.Field, owner s
 	}
 }
 
-var spacedColon = regexp.MustCompile(`\s*:\s*`)
+var spacedColon = lazy.Regexp(`\s*:\s*`)
 
 // separations reads apart-from: a text with commas or spaces, or a list.
 func (r *reader) separations(value *document.Node, owner string) []provider.Separation {
@@ -132,7 +132,7 @@ func (r *reader) separations(value *document.Node, owner string) []provider.Sepa
 			}
 		}
 	}
-	text := spacedColon.ReplaceAllString(strings.Join(texts, ","), ":")
+	text := spacedColon().ReplaceAllString(strings.Join(texts, ","), ":")
 	entries := strings.FieldsFunc(text, func(c rune) bool { return c == ',' || c == ';' || unicode.IsSpace(c) })
 	switch {
 	case len(entries) == 0:

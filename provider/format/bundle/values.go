@@ -2,12 +2,12 @@ package bundle
 
 import (
 	"math"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/berth-project/berth/document"
+	"github.com/berth-project/berth/internal/lazy"
 	"github.com/berth-project/berth/inventory"
 	"github.com/berth-project/berth/provider"
 	"github.com/berth-project/berth/provider/constraints"
@@ -94,7 +94,7 @@ func (r *reader) profiles(value *document.Node, owner string) []string {
 }
 
 // guiZone is how the Juju GUI wrote a zone in the bundles that it exported.
-var guiZone = regexp.MustCompile(`(^|[\s,])availability-zone=`)
+var guiZone = lazy.Regexp(`(^|[\s,])availability-zone=`)
 
 func (r *reader) readConstraints(body *document.Node, owner string) constraints.Value {
 	node := body.Get(keyConstraints)
@@ -107,7 +107,7 @@ func (r *reader) readConstraints(body *document.Node, owner string) constraints.
 	value, seen := r.constraints[node.Text]
 	if !seen {
 		var err error
-		text := guiZone.ReplaceAllString(node.Text, "${1}zones=")
+		text := guiZone().ReplaceAllString(node.Text, "${1}zones=")
 		if text != node.Text {
 			r.notice(node.At, "availability-zone is read as zones, but Juju would refuse it")
 		}
@@ -120,11 +120,11 @@ func (r *reader) readConstraints(body *document.Node, owner string) constraints.
 }
 
 // Numbers such as 010 are rejected, since Juju would read them as octal.
-var wholeNumberPattern = regexp.MustCompile(`^\+?(0*\d|[1-9]\d*)(\.0*)?$`)
+var wholeNumberPattern = lazy.Regexp(`^\+?(0*\d|[1-9]\d*)(\.0*)?$`)
 
 // WholeNumber reads a count, quoted or not. One that overflows is returned as math.MaxInt32.
 func WholeNumber(value *document.Node) (int, bool) {
-	parts := wholeNumberPattern.FindStringSubmatch(strings.TrimSpace(value.Text))
+	parts := wholeNumberPattern().FindStringSubmatch(strings.TrimSpace(value.Text))
 	if parts == nil {
 		return 0, false
 	}
@@ -146,7 +146,7 @@ func (r *reader) isKubernetes(bundle *document.Node) bool {
 	return strings.EqualFold(r.Text(bundle.Get(keySeries), keySeries), kubernetes)
 }
 
-var seriesPattern = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9]*$`)
+var seriesPattern = lazy.Regexp(`^[A-Za-z][A-Za-z0-9]*$`)
 
 // base reads the base under key, or else the series beside it. A series that
 // berth does not know, perhaps a newer one, goes to kept.
@@ -164,7 +164,7 @@ func (r *reader) base(body *document.Node, key string, kept *provider.Kept) inve
 	}
 	ofSeries, err := inventory.ParseBase(series)
 	switch {
-	case err != nil && seriesPattern.MatchString(series):
+	case err != nil && seriesPattern().MatchString(series):
 		if base == "" {
 			r.notice(node.At, "series %s is not one that berth knows, so no machine is checked for it: write %s instead", series, key)
 		}

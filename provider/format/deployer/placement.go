@@ -2,15 +2,15 @@ package deployer
 
 import (
 	"cmp"
-	"regexp"
 	"strconv"
 	"strings"
 
 	"github.com/berth-project/berth/document"
+	"github.com/berth-project/berth/internal/lazy"
 	"github.com/berth-project/berth/provider"
 )
 
-var placementPattern = regexp.MustCompile(`^(?:((?i:lx[cd]|kvm)) *: *)?([\w][\w.-]*)(?: *= *(\S+))?$`)
+var placementPattern = lazy.Regexp(`^(?:((?i:lx[cd]|kvm)) *: *)?([\w][\w.-]*)(?: *= *(\S+))?$`)
 
 // translatePlacement rewrites a service's to in a bundle's syntax.
 func (t *translator) translatePlacement(f *document.Field) {
@@ -42,7 +42,7 @@ func (t *translator) translateTarget(service string, unit int, entry *document.N
 	if len(entry.Fields) == 1 {
 		written = entry.Fields[0].Key + ":" + entry.Fields[0].Value.Text // lxc: nodes=2, with a space
 	}
-	parts := placementPattern.FindStringSubmatch(written)
+	parts := placementPattern().FindStringSubmatch(written)
 	if parts == nil {
 		return entry
 	}

@@ -6,10 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
 	"strings"
 
 	"github.com/berth-project/berth/document"
+	"github.com/berth-project/berth/internal/lazy"
 	"github.com/berth-project/berth/inventory"
 	"github.com/berth-project/berth/inventory/fleetfile"
 	"github.com/berth-project/berth/provider/format/juju"
@@ -31,7 +31,7 @@ const (
 const headBytes = 64 << 10
 
 // maasBanner is what MAAS's command line prints above its JSON on a terminal.
-var maasBanner = regexp.MustCompile(`^\s*(?:Success\.\s*)?Machine-readable output follows:`)
+var maasBanner = lazy.Regexp(`^\s*(?:Success\.\s*)?Machine-readable output follows:`)
 
 // file is what one path holds.
 type file struct {
@@ -75,7 +75,7 @@ func (f *file) read(source io.Reader, size int64) error {
 		return err
 	}
 	// Overwrite the banner in r's buffer with spaces. Keeping its newlines preserves line numbers.
-	for i, c := range maasBanner.Find(head) {
+	for i, c := range maasBanner().Find(head) {
 		if c != '\n' {
 			head[i] = ' '
 		}

@@ -2,10 +2,10 @@ package juju
 
 import (
 	"encoding/json/jsontext"
-	"regexp"
 	"strings"
 
 	"github.com/berth-project/berth/document"
+	"github.com/berth-project/berth/internal/lazy"
 	"github.com/berth-project/berth/provider"
 	"github.com/berth-project/berth/provider/charms"
 	"github.com/berth-project/berth/provider/layout"
@@ -18,10 +18,10 @@ func (e *exporter) refuse(format string, args ...any) {
 	e.refusals.Add(document.Position{}, format, args...)
 }
 
-var applicationPattern = regexp.MustCompile(`^[a-z][a-z0-9]*(?:-[a-z0-9]*[a-z][a-z0-9]*)*$`)
+var applicationPattern = lazy.Regexp(`^[a-z][a-z0-9]*(?:-[a-z0-9]*[a-z][a-z0-9]*)*$`)
 
 func (e *exporter) validateNewApplication(app *provider.Application) {
-	if !applicationPattern.MatchString(app.Name) {
+	if !applicationPattern().MatchString(app.Name) {
 		e.addMistake("Juju cannot call an application %s: it takes lower-case letters, digits, and hyphens that no bare number follows", app.Name)
 	}
 	e.validateCharm(app)

@@ -1,10 +1,10 @@
 package juju
 
 import (
-	"regexp"
 	"strings"
 
 	"github.com/berth-project/berth/document"
+	"github.com/berth-project/berth/internal/lazy"
 	"github.com/berth-project/berth/provider"
 )
 
@@ -12,8 +12,8 @@ const maxStatusTable = 64 << 20
 
 var (
 	// Juju 2 calls an integration a relation.
-	relationsHeading = regexp.MustCompile(`^(Integration|Relation) provider\s+Requirer\s`)
-	endpointPattern  = regexp.MustCompile(`^[a-z][\w.-]*:[A-Za-z][\w.-]*$`)
+	relationsHeading = lazy.Regexp(`^(Integration|Relation) provider\s+Requirer\s`)
+	endpointPattern  = lazy.Regexp(`^[a-z][\w.-]*:[A-Za-z][\w.-]*$`)
 )
 
 // ReadRelationsTable reads the relations in what juju status --relations prints as a table, each with its provider first.
@@ -28,10 +28,10 @@ func ReadRelationsTable(path string) ([]provider.Relation, error) {
 	for i, line := range strings.Split(string(text), "\n") {
 		switch fields := strings.Fields(line); {
 		case !inTable:
-			inTable = relationsHeading.MatchString(strings.TrimSpace(line))
+			inTable = relationsHeading().MatchString(strings.TrimSpace(line))
 		case len(fields) == 0:
 			inTable = false
-		case len(fields) < 2 || !endpointPattern.MatchString(fields[0]) || !endpointPattern.MatchString(fields[1]):
+		case len(fields) < 2 || !endpointPattern().MatchString(fields[0]) || !endpointPattern().MatchString(fields[1]):
 			mistakes.Add(document.Position{File: document.Name(path), Line: i + 1}, "%.60q is not a provider and a requirer, each as APPLICATION:ENDPOINT", line)
 		default:
 			rows++

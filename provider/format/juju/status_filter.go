@@ -1,14 +1,14 @@
 package juju
 
 import (
-	"regexp"
 	"slices"
 
+	"github.com/berth-project/berth/internal/lazy"
 	"github.com/berth-project/berth/provider/layout"
 )
 
 // consumerPattern matches the name under which Juju stands in for another model's application that uses an offer.
-var consumerPattern = regexp.MustCompile(`^remote-[0-9a-f]{32}$`)
+var consumerPattern = lazy.Regexp(`^remote-[0-9a-f]{32}$`)
 
 // unlisted names the applications that the status refers to and does not list. Only a filter does that:
 // Juju leaves an application that matches with all its relations. A filtered status may well have none.
@@ -30,6 +30,6 @@ func (s *Status) unlisted() []string {
 	}
 	return slices.DeleteFunc(layout.SortedKeys(named), func(name string) bool {
 		_, remote := s.Remotes[name]
-		return name == "" || remote || consumerPattern.MatchString(name)
+		return name == "" || remote || consumerPattern().MatchString(name)
 	})
 }

@@ -3,12 +3,12 @@ package juju
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/berth-project/berth/document"
+	"github.com/berth-project/berth/internal/lazy"
 	"github.com/berth-project/berth/inventory"
 	"github.com/berth-project/berth/provider"
 	"github.com/berth-project/berth/provider/constraints"
@@ -16,7 +16,7 @@ import (
 	"github.com/berth-project/berth/provider/layout/jujumodel"
 )
 
-var containerPattern = regexp.MustCompile(`^(` + jujumodel.NumberPattern + `)(?:/(lx[cd]|kvm)/` + jujumodel.NumberPattern + `)+$`)
+var containerPattern = lazy.Regexp(`^(` + jujumodel.NumberPattern + `)(?:/(lx[cd]|kvm)/` + jujumodel.NumberPattern + `)+$`)
 
 // statusConverter holds the state of one Status.Running.
 type statusConverter struct {
@@ -121,7 +121,7 @@ func (r *statusConverter) addContainers(host string, containers []StatusMachine)
 }
 
 func (r *statusConverter) addContainer(host, id string, at document.Position) bool {
-	parts := containerPattern.FindStringSubmatch(id)
+	parts := containerPattern().FindStringSubmatch(id)
 	if parts == nil || parts[1] != host {
 		r.mistakes.Add(at, "%.40q is not a container of machine %s", id, host)
 		return false

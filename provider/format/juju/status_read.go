@@ -2,11 +2,11 @@ package juju
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/berth-project/berth/document"
+	"github.com/berth-project/berth/internal/lazy"
 	"github.com/berth-project/berth/provider/format/recognize"
 )
 
@@ -39,10 +39,10 @@ func IsStatus(doc *document.Node) bool {
 	return !doc.Get("model").IsNull() && (machines != nil && machines.Kind != document.List || doc.Get("applications") != nil)
 }
 
-var tableHeading = regexp.MustCompile(`^\s*(?:Model +Controller|Machine +State) `)
+var tableHeading = lazy.Regexp(`^\s*(?:Model +Controller|Machine +State) `)
 
 // IsTable reports whether text is what Juju prints when --format is left out.
-func IsTable(text []byte) bool { return tableHeading.Match(text) }
+func IsTable(text []byte) bool { return tableHeading().Match(text) }
 
 // DecodeStatus reads a status. It skips the keys that it does not know, since each Juju release adds some.
 func DecodeStatus(doc *document.Node, mistakes *document.Mistakes) *Status {

@@ -3,12 +3,12 @@ package netbox
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/berth-project/berth/document"
 	"github.com/berth-project/berth/document/table"
+	"github.com/berth-project/berth/internal/lazy"
 	"github.com/berth-project/berth/inventory"
 	"github.com/berth-project/berth/provider/format/sheet"
 )
@@ -47,14 +47,14 @@ func newImporter(otherHeadings []string, at document.Position, devices int, mist
 }
 
 // equipmentRole matches the roles of what is no computer. Each site invents its own roles, so a notice lists those that were kept.
-var equipmentRole = regexp.MustCompile(`(?:^|-)(?:switch(?:es)?|routers?|firewalls?|leaf|spine|tor|pdus?|ups|ats|panels?|` +
+var equipmentRole = lazy.Regexp(`(?:^|-)(?:switch(?:es)?|routers?|firewalls?|leaf|spine|tor|pdus?|ups|ats|panels?|` +
 	`console-servers?|terminal-servers?|access-points?|wap|modems?|enclosures?|chassis|shelf|cable-management)(?:-\d+)?$`)
 
 // add returns false once a limit makes further devices pointless.
 func (im *importer) add(at document.Position, d device) bool {
 	role := slug(d.role)
 	switch {
-	case equipmentRole.MatchString(role):
+	case equipmentRole().MatchString(role):
 		im.leftOut[d.role]++
 		return true
 	case d.name == "":
@@ -84,11 +84,11 @@ func (im *importer) add(at document.Position, d device) bool {
 	return im.rows.Add(at, append(cells, d.others...))
 }
 
-var notInSlug = regexp.MustCompile(`[^\pL\pM\pN_.\x{fffd}]+`)
+var notInSlug = lazy.Regexp(`[^\pL\pM\pN_.\x{fffd}]+`)
 
 // slug makes a word that a constraint can ask for, such as high-memory of "High Memory".
 func slug(name string) string {
-	return strings.Trim(notInSlug.ReplaceAllString(strings.ToLower(name), "-"), "-")
+	return strings.Trim(notInSlug().ReplaceAllString(strings.ToLower(name), "-"), "-")
 }
 
 // selectorSyntax replaces what would be misread in a list of selectors such as rack=az1/r1.

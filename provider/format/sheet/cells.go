@@ -5,13 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"net/netip"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/berth-project/berth/document"
 	"github.com/berth-project/berth/document/table"
+	"github.com/berth-project/berth/internal/lazy"
 	"github.com/berth-project/berth/inventory"
 )
 
@@ -170,12 +170,12 @@ func (r *row) domainList(text string) (*document.Node, error) {
 	return node, err
 }
 
-var sizeParts = regexp.MustCompile(`(?i)^(.*\d)[\s\x{a0}\x{202f}]*(?:([MGTP])(?:i?[Bo]|i)?)?$`)
+var sizeParts = lazy.Regexp(`(?i)^(.*\d)[\s\x{a0}\x{202f}]*(?:([MGTP])(?:i?[Bo]|i)?)?$`)
 
 // parseSize gives a size as a fleet file writes it. A bare number needs a unit in the heading, since
 // the MiB of a fleet file are not what anyone means by 64 in a spreadsheet.
 func parseSize(text string, c *column) (string, error) {
-	parts := sizeParts.FindStringSubmatch(text)
+	parts := sizeParts().FindStringSubmatch(text)
 	if parts == nil {
 		return "", fmt.Errorf("%.60q is not a size: write a number with M, G, T or P, such as 1.5G", text)
 	}
@@ -189,9 +189,9 @@ func parseSize(text string, c *column) (string, error) {
 
 var (
 	// A comma between two digits may be a decimal one, so it does not separate.
-	deviceSeparator = regexp.MustCompile(`[;|+\n]|(\D),|,(\D|$)`)
-	repeated        = regexp.MustCompile(`^(\d{1,9}) ?[xX×*] ?(.+)$`)
-	diskWithKind    = regexp.MustCompile(`(?i)^(.+?)[ :]+(hdd|ssd|nvme|bcache|raid)$`)
+	deviceSeparator = lazy.Regexp(`[;|+\n]|(\D),|,(\D|$)`)
+	repeated        = lazy.Regexp(`^(\d{1,9}) ?[xX×*] ?(.+)$`)
+	diskWithKind    = lazy.Regexp(`(?i)^(.+?)[ :]+(hdd|ssd|nvme|bcache|raid)$`)
 )
 
 // devices reads a list whose entries may have a count, as in "2x4T, 1T".
@@ -200,13 +200,13 @@ func (r *row) devices(text string, read func(entry string) (*document.Node, erro
 	if text == "0" || strings.EqualFold(text, emptyList) {
 		return list, nil
 	}
-	for entry := range strings.Lines(deviceSeparator.ReplaceAllString(text, "$1\n$2")) {
+	for entry := range strings.Lines(deviceSeparator().ReplaceAllString(text, "$1\n$2")) {
 		entry = strings.TrimSpace(entry)
 		if entry == "" {
 			continue
 		}
 		count := 1
-		if parts := repeated.FindStringSubmatch(entry); parts != nil {
+		if parts := repeated().FindStringSubmatch(entry); parts != nil {
 			count, _ = strconv.Atoi(parts[1])
 			entry = parts[2]
 		}
@@ -225,7 +225,7 @@ func (r *row) devices(text string, read func(entry string) (*document.Node, erro
 
 func (r *row) disk(entry string, c *column) (*document.Node, error) {
 	kind := ""
-	if parts := diskWithKind.FindStringSubmatch(entry); parts != nil {
+	if parts := diskWithKind().FindStringSubmatch(entry); parts != nil {
 		entry, kind = parts[1], parts[2]
 	}
 	if strings.Contains(entry, ",") && strings.Trim(entry, "0123456789,.") == "" {

@@ -3,13 +3,13 @@ package sheet
 
 import (
 	"reflect"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
 
 	"github.com/berth-project/berth/document/spelling"
 	"github.com/berth-project/berth/document/table"
+	"github.com/berth-project/berth/internal/lazy"
 	"github.com/berth-project/berth/inventory"
 )
 
@@ -139,8 +139,8 @@ func Fold(heading string) string {
 }
 
 var (
-	headingWithUnit = regexp.MustCompile(`^(.+?)(?:size)?(?:in)?([mgtp])(?:i?b)?$`)
-	domainHeading   = regexp.MustCompile(`(?i)^domains?[ .:_-]+(.+)$`)
+	headingWithUnit = lazy.Regexp(`^(.+?)(?:size)?(?:in)?([mgtp])(?:i?b)?$`)
+	domainHeading   = lazy.Regexp(`(?i)^domains?[ .:_-]+(.+)$`)
 )
 
 func columnOf(heading string) column {
@@ -158,14 +158,14 @@ func Key(heading string) string { return columnOf(heading).key }
 
 // qualifiedColumn reads a heading such as "RAM (GB)" or "domains.power".
 func qualifiedColumn(heading, folded string) column {
-	if parts := headingWithUnit.FindStringSubmatch(folded); parts != nil {
+	if parts := headingWithUnit().FindStringSubmatch(folded); parts != nil {
 		if c := columnsByHeading[parts[1]]; c.kind == sizeCell || c.kind == disksCell {
 			c.unit = strings.ToUpper(parts[2])
 			return c
 		}
 	}
 	// "Domain name" is about DNS.
-	if parts := domainHeading.FindStringSubmatch(heading); parts != nil && folded != "domainname" {
+	if parts := domainHeading().FindStringSubmatch(heading); parts != nil && folded != "domainname" {
 		if kind, err := inventory.ParseDomainKey(parts[1]); err == nil {
 			return column{key: string(kind), parent: keyDomains}
 		}

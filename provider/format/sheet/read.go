@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -12,6 +11,7 @@ import (
 	"github.com/berth-project/berth/document"
 	"github.com/berth-project/berth/document/spelling"
 	"github.com/berth-project/berth/document/table"
+	"github.com/berth-project/berth/internal/lazy"
 	"github.com/berth-project/berth/inventory"
 	"github.com/berth-project/berth/inventory/fleetfile"
 )
@@ -113,7 +113,7 @@ func (r *Reader) Add(at document.Position, cells []string) bool {
 	return len(*r.mistakes) <= document.MaxMistakes
 }
 
-var unitCell = regexp.MustCompile(`(?i)^[(\[]?([MGTP])i?B[)\]]?$`)
+var unitCell = lazy.Regexp(`(?i)^[(\[]?([MGTP])i?B[)\]]?$`)
 
 // takeUnits reads a row of units below the header, and reports whether it is one: it has no name, and only units for sizes.
 func (r *Reader) takeUnits(cells []string) bool {
@@ -123,7 +123,7 @@ func (r *Reader) takeUnits(cells []string) bool {
 		if cell == "" || c.kind != sizeCell && c.kind != disksCell && !c.is(keyName) {
 			continue
 		}
-		parts := unitCell.FindStringSubmatch(cell)
+		parts := unitCell().FindStringSubmatch(cell)
 		if parts == nil || c.is(keyName) {
 			return false
 		}
@@ -135,7 +135,7 @@ func (r *Reader) takeUnits(cells []string) bool {
 	return len(units) > 0
 }
 
-var totalLabel = regexp.MustCompile(`(?i)^(?:(?:grand |sub-?)?totals?|sum|summe|gesamt):?$`)
+var totalLabel = lazy.Regexp(`(?i)^(?:(?:grand |sub-?)?totals?|sum|summe|gesamt):?$`)
 
 // isRemark reports whether a row is a total, or a heading or a footnote by itself.
 func (r *Reader) isRemark(cells []string) bool {
@@ -148,12 +148,12 @@ func (r *Reader) isRemark(cells []string) bool {
 	for i, cell := range cells {
 		if r.columns[i].is(keyName) && cell != "" {
 			named = true
-			if totalLabel.MatchString(cell) {
+			if totalLabel().MatchString(cell) {
 				return true
 			}
 		}
 	}
-	if !named && totalLabel.MatchString(cells[first]) {
+	if !named && totalLabel().MatchString(cells[first]) {
 		return true
 	}
 	return isNote(cells[first]) && !slices.ContainsFunc(cells[first+1:], filled)

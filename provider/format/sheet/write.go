@@ -121,7 +121,7 @@ func (f field) textCell(text string) string {
 	switch {
 	case f.kind == reasonCell && meansNo(text),
 		f.is(keyAddress) && strings.Contains(text, "/"),
-		f.is(keyName) && (text == keyName || isNote(text) || totalLabel.MatchString(text)):
+		f.is(keyName) && (text == keyName || isNote(text) || totalLabel().MatchString(text)):
 		return table.Literal(text)
 	}
 	return table.Protect(text)

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/json/jsontext"
 	"maps"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -12,6 +11,7 @@ import (
 	"github.com/hashicorp/hcl/v2/hclwrite"
 	"github.com/zclconf/go-cty/cty"
 
+	"github.com/berth-project/berth/internal/lazy"
 	"github.com/berth-project/berth/provider"
 	"github.com/berth-project/berth/provider/charms"
 	"github.com/berth-project/berth/provider/layout"
@@ -168,14 +168,14 @@ func (w *writer) storageOf(app *provider.Application, units []*provider.Unit) ma
 }
 
 // imagePattern is how the provider knows an image: by its tag or digest.
-var imagePattern = regexp.MustCompile(`^\w[\w./@-]*:\w`)
+var imagePattern = lazy.Regexp(`^\w[\w./@-]*:\w`)
 
 func (w *writer) resourcesOf(app *provider.Application) map[string]string {
 	resources := jujumodel.Texts(app.Kept[jujumodel.KeyResources])
 	var others []string
 	for _, name := range layout.SortedKeys(resources) {
 		revision, err := strconv.Atoi(resources[name])
-		if err == nil && revision > 0 && !w.charms[app.Name].fromStore || imagePattern.MatchString(resources[name]) {
+		if err == nil && revision > 0 && !w.charms[app.Name].fromStore || imagePattern().MatchString(resources[name]) {
 			continue
 		}
 		others = append(others, name)

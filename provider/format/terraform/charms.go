@@ -3,11 +3,11 @@ package terraform
 import (
 	"cmp"
 	"maps"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/berth-project/berth/internal/lazy"
 	"github.com/berth-project/berth/provider"
 	"github.com/berth-project/berth/provider/charms"
 	"github.com/berth-project/berth/provider/layout/jujumodel"
@@ -22,7 +22,7 @@ type charm struct {
 }
 
 var (
-	storeOwner = regexp.MustCompile(`^cs:~([^/]+)/`)
+	storeOwner = lazy.Regexp(`^cs:~([^/]+)/`)
 	risks      = []string{"stable", "candidate", "beta", "edge"}
 )
 
@@ -71,7 +71,7 @@ func (w *writer) charmOf(app *provider.Application) charm {
 	was := w.running[app.Name]
 	if was == nil {
 		// The owner stays in the name, since a charm without it may be someone else's.
-		if owner := storeOwner.FindStringSubmatch(url); owner != nil {
+		if owner := storeOwner().FindStringSubmatch(url); owner != nil {
 			c.name = owner[1] + "-" + c.name
 		}
 		return c

@@ -1,7 +1,6 @@
 package terraform
 
 import (
-	"regexp"
 	"slices"
 	"strconv"
 
@@ -10,6 +9,7 @@ import (
 	"github.com/hashicorp/hcl/v2/hclwrite"
 	"github.com/zclconf/go-cty/cty"
 
+	"github.com/berth-project/berth/internal/lazy"
 	"github.com/berth-project/berth/provider/layout"
 )
 
@@ -23,11 +23,11 @@ func (a address) reference(attribute ...string) hclwrite.Tokens {
 // names holds the addresses that are in use.
 type names map[address]bool
 
-var notInName = regexp.MustCompile(`[^A-Za-z0-9_-]`)
+var notInName = lazy.Regexp(`[^A-Za-z0-9_-]`)
 
 // claim returns an unused address whose name is as near to wanted as Terraform allows.
 func (used names) claim(kind, wanted string) address {
-	name := notInName.ReplaceAllString(wanted, "_")
+	name := notInName().ReplaceAllString(wanted, "_")
 	if !hclsyntax.ValidIdentifier(name) {
 		name = "_" + name
 	}

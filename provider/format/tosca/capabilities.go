@@ -3,13 +3,13 @@ package tosca
 import (
 	"errors"
 	"maps"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/berth-project/berth/document"
 	"github.com/berth-project/berth/document/spelling"
+	"github.com/berth-project/berth/internal/lazy"
 	"github.com/berth-project/berth/inventory"
 	"github.com/berth-project/berth/provider/constraints"
 )
@@ -30,7 +30,7 @@ var (
 	// gpuProperties are from the INDIGO dialect.
 	gpuProperties = []string{"num_gpus", "gpu_vendor", "gpu_model"}
 	// vendorPattern finds the properties that vendors add to say which machine they want.
-	vendorPattern = regexp.MustCompile(`(?i)flavou?r|instance_type|zone|region|[cg]pu|mem(ory|_|$)|(^|_)ram(_|$)|disk|numa|huge|affinity|placement`)
+	vendorPattern = lazy.Regexp(`(?i)flavou?r|instance_type|zone|region|[cg]pu|mem(ory|_|$)|(^|_)ram(_|$)|disk|numa|huge|affinity|placement`)
 )
 
 // capabilitiesOf gives the properties of each of a node's capabilities, with the defaults of all the types involved.
@@ -115,7 +115,7 @@ func (r *reader) clauseOf(n *node, capability, name string, written *document.No
 		}
 		return clause{}, false
 	case capability == capabilityHost && name == "name", capability == capabilityOS && name == "credential",
-		!isStandard && !vendorPattern.MatchString(name), slices.Contains(gpuProperties, name):
+		!isStandard && !vendorPattern().MatchString(name), slices.Contains(gpuProperties, name):
 		return clause{}, false
 	}
 	value := r.evaluate(written, n)

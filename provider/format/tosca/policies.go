@@ -2,12 +2,12 @@ package tosca
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/berth-project/berth/document"
 	"github.com/berth-project/berth/document/spelling"
+	"github.com/berth-project/berth/internal/lazy"
 	"github.com/berth-project/berth/inventory"
 	"github.com/berth-project/berth/provider/constraints"
 )
@@ -46,7 +46,7 @@ var (
 		"lxd_profiles", "constraints",
 	}
 	// placementPattern recognizes placement policies by their type's name, whatever they are derived from.
-	placementPattern = regexp.MustCompile(`(?i)placement|affinity|locat|zone`)
+	placementPattern = lazy.Regexp(`(?i)placement|affinity|locat|zone`)
 )
 
 func (r *reader) declarePolicies(section *document.Node) []*policy {
@@ -64,7 +64,7 @@ func (r *reader) declarePolicies(section *document.Node) []*policy {
 }
 
 func (p *policy) isPlacement() bool {
-	return slices.ContainsFunc(p.lineage, func(d *definition) bool { return placementPattern.MatchString(d.name) })
+	return slices.ContainsFunc(p.lineage, func(d *definition) bool { return placementPattern().MatchString(d.name) })
 }
 
 // isBare reports whether a policy is of the standard's placement type itself, which says nothing.

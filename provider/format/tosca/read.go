@@ -7,11 +7,11 @@ package tosca
 import (
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 
 	"github.com/berth-project/berth/document"
 	"github.com/berth-project/berth/document/spelling"
+	"github.com/berth-project/berth/internal/lazy"
 	"github.com/berth-project/berth/provider"
 	"github.com/berth-project/berth/provider/format/tosca/files"
 )
@@ -119,7 +119,7 @@ func Read(root *document.Node, named *files.Set, inputs map[string]string, ident
 	return request, r.notices, nil
 }
 
-var versionPattern = regexp.MustCompile(`^(?i:tosca_simple_yaml_1_[0-3](_0)?|tosca_simple_profile_for_(nfv|mec)_1_0(_0)?|tosca_2_0|` +
+var versionPattern = lazy.Regexp(`^(?i:tosca_simple_yaml_1_[0-3](_0)?|tosca_simple_profile_for_(nfv|mec)_1_0(_0)?|tosca_2_0|` +
 	`http://docs\.oasis-open\.org/tosca/ns/simple/yaml/1\.[0-3])$`)
 
 func (r *reader) checkVersion(root *document.Node) {
@@ -127,15 +127,15 @@ func (r *reader) checkVersion(root *document.Node) {
 	switch {
 	case version.IsNull():
 		r.Add(root.At, "a TOSCA template starts with %s, such as %s", keyVersion, writtenVersion)
-	case !versionPattern.MatchString(r.Text(version, keyVersion)):
+	case !versionPattern().MatchString(r.Text(version, keyVersion)):
 		r.Add(version.At, "%s is %s, but berth reads tosca_simple_yaml_1_0 to tosca_simple_yaml_1_3, and %s", keyVersion, version.Describe(), version2)
 	default:
 		r.version2 = isVersion2(root)
-		r.substitutesOnRequest = r.version2 || version13Pattern.MatchString(version.Text)
+		r.substitutesOnRequest = r.version2 || version13Pattern().MatchString(version.Text)
 	}
 }
 
-var version13Pattern = regexp.MustCompile(`1[_.]3`)
+var version13Pattern = lazy.Regexp(`1[_.]3`)
 
 func (r *reader) topologyKey() string {
 	if r.version2 {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/berth-project/berth/document"
 	"github.com/berth-project/berth/document/spelling"
+	"github.com/berth-project/berth/internal/lazy"
 	"github.com/berth-project/berth/inventory"
 	"github.com/berth-project/berth/provider/constraints"
 )
@@ -25,13 +26,13 @@ var sizeUnits = map[string]int64{
 }
 
 var (
-	sizePattern  = regexp.MustCompile(`^(\d+\.?\d*|\.\d+)[\s\p{Zs}]*([A-Za-z]+)$`)
-	countPattern = regexp.MustCompile(`^\+?(\d{1,9})(\.0*)?$`)
+	sizePattern  = lazy.Regexp(`^(\d+\.?\d*|\.\d+)[\s\p{Zs}]*([A-Za-z]+)$`)
+	countPattern = lazy.Regexp(`^\+?(\d{1,9})(\.0*)?$`)
 )
 
 // parseSize reads a scalar-unit.size as bytes. It is exact, so that a strict bound stays strict.
 func parseSize(text string) (uint64, error) {
-	parts := sizePattern.FindStringSubmatch(text)
+	parts := sizePattern().FindStringSubmatch(text)
 	const longest = 40
 	if parts == nil || len(parts[1]) > longest || sizeUnits[strings.ToLower(parts[2])] == 0 {
 		return 0, fmt.Errorf("%q is not a size: write a number and one of B, kB, MB, GB, TB, KiB, MiB, GiB and TiB", text)
@@ -46,7 +47,7 @@ func parseSize(text string) (uint64, error) {
 }
 
 func parseCount(text string) (uint64, error) {
-	parts := countPattern.FindStringSubmatch(text)
+	parts := countPattern().FindStringSubmatch(text)
 	if parts == nil {
 		return 0, fmt.Errorf("%q is not a whole number of up to 9 digits", text)
 	}

@@ -1,15 +1,16 @@
 package tosca
 
 import (
-	"regexp"
 	"slices"
+
+	"github.com/berth-project/berth/internal/lazy"
 )
 
 // These recognize a node that stands for a machine, though its type is not derived from Compute:
 // by the name of one of its types, or of a property or capability that it is given.
 var (
-	computeTypePattern = regexp.MustCompile(`(?i)(^|[.:_])(vdu([.:_](compute|tacker))?|compute|vm|virtual_?machine|os_?container)$`)
-	computeAskPattern  = regexp.MustCompile(`(?i)^(virtual_(compute|cpu|memory)|nfv_compute|vdu_profile|flavor(_name|_id)?|` +
+	computeTypePattern = lazy.Regexp(`(?i)(^|[.:_])(vdu([.:_](compute|tacker))?|compute|vm|virtual_?machine|os_?container)$`)
+	computeAskPattern  = lazy.Regexp(`(?i)^(virtual_(compute|cpu|memory)|nfv_compute|vdu_profile|flavor(_name|_id)?|` +
 		`(instance|machine)_type|vm_size|(num_)?v?cpus|mem_size)$`)
 )
 
@@ -20,7 +21,7 @@ var functionTypes = []string{"tosca.nodes.nfv.VNF", "tosca.nodes.mec.MEA"}
 // alone is set if no node of the template gets one.
 func (r *reader) checkUnplaced(n *node, alone bool) {
 	sign := r.computeAsk(n)
-	if i := slices.IndexFunc(n.lineage, func(d *definition) bool { return computeTypePattern.MatchString(d.name) }); i >= 0 {
+	if i := slices.IndexFunc(n.lineage, func(d *definition) bool { return computeTypePattern().MatchString(d.name) }); i >= 0 {
 		sign = "its type is " + n.lineage[i].name
 	}
 	switch {
@@ -48,12 +49,12 @@ func (r *reader) asksOfMachine(n *node) bool {
 // computeAsk says which of a node's properties or capabilities asks for a machine in another dialect, or returns "".
 func (r *reader) computeAsk(n *node) string {
 	for _, name := range sortedKeys(n.properties) {
-		if computeAskPattern.MatchString(r.propertyName(name)) && !isEmpty(r.evaluate(n.properties[name], n)) {
+		if computeAskPattern().MatchString(r.propertyName(name)) && !isEmpty(r.evaluate(n.properties[name], n)) {
 			return "it has the property " + name
 		}
 	}
 	for _, name := range sortedKeys(n.capabilities) {
-		if computeAskPattern.MatchString(r.propertyName(name)) && r.asksAnything(n, n.capabilities[name]) {
+		if computeAskPattern().MatchString(r.propertyName(name)) && r.asksAnything(n, n.capabilities[name]) {
 			return "it has the capability " + name
 		}
 	}

@@ -4,12 +4,12 @@ import (
 	"crypto/rand"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/berth-project/berth/document"
 	"github.com/berth-project/berth/document/spelling"
+	"github.com/berth-project/berth/internal/lazy"
 	"github.com/berth-project/berth/inventory"
 	"github.com/berth-project/berth/profiles"
 	"github.com/berth-project/berth/profiles/lxdstate"
@@ -99,7 +99,7 @@ func cannotTakeLive(c *provider.Container, vm bool, required []profiles.Profile)
 }
 
 // jujuInstanceName is how Juju names a container: by the end of its model's UUID, and its machine id.
-var jujuInstanceName = regexp.MustCompile(`^juju-[0-9a-f]{6}-\d+-lxd-\d+$`)
+var jujuInstanceName = lazy.Regexp(`^juju-[0-9a-f]{6}-\d+-lxd-\d+$`)
 
 // Adopt records the instances that Juju has made for some of a model's containers, and has the agents attach their
 // profiles. instances is by container id. The caller stores snap.Model.
@@ -120,7 +120,7 @@ func Adopt(tx *state.Tx, snap state.Snapshot, instances map[string]string) error
 		case c.State == provider.Confirmed && name != c.InstanceID:
 			return fmt.Errorf("container %s is instance %s, not %s: export the model again", c.ID, c.InstanceID, name)
 		case c.State == provider.Confirmed:
-		case !jujuInstanceName.MatchString(name):
+		case !jujuInstanceName().MatchString(name):
 			return fmt.Errorf("%.80q is not a name that Juju gives a container", name)
 		case taken >= 0:
 			return fmt.Errorf("instance %s is container %s already", name, containers[taken].ID)

@@ -3,11 +3,11 @@ package containers
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/berth-project/berth/internal/lazy"
 	"github.com/berth-project/berth/inventory"
 	"github.com/berth-project/berth/profiles"
 	"github.com/berth-project/berth/profiles/lxdstate"
@@ -89,11 +89,11 @@ func nameInTool(c *provider.Container) string {
 	return c.KnownAs
 }
 
-var notInInstanceName = regexp.MustCompile(`[^a-z0-9]+`)
+var notInInstanceName = lazy.Regexp(`[^a-z0-9]+`)
 
 // instanceName gives a container a name that LXD allows and that is not taken.
 func instanceName(model, id string, taken map[string]bool) string {
-	stem := notInInstanceName.ReplaceAllString(strings.ToLower(fmt.Sprintf("berth-%.24s-%s", model, id)), "-")
+	stem := notInInstanceName().ReplaceAllString(strings.ToLower(fmt.Sprintf("berth-%.24s-%s", model, id)), "-")
 	stem = strings.TrimRight(stem[:min(len(stem), 55)], "-")
 	name := stem
 	for n := 2; taken[name]; n++ {

@@ -3,11 +3,11 @@
 package jujumodel
 
 import (
-	"regexp"
 	"strconv"
 	"strings"
 
 	"github.com/berth-project/berth/document/spelling"
+	"github.com/berth-project/berth/internal/lazy"
 	"github.com/berth-project/berth/inventory"
 	"github.com/berth-project/berth/provider"
 )
@@ -15,10 +15,10 @@ import (
 // NumberPattern is the regular expression for the number of a machine, container or unit.
 const NumberPattern = `(?:0|[1-9]\d{0,8})`
 
-var numberRegexp = regexp.MustCompile(`^` + NumberPattern + `$`)
+var numberRegexp = lazy.Regexp(`^` + NumberPattern + `$`)
 
 // IsNumber reports whether Juju could use text as the number of a machine, container or unit.
-func IsNumber(text string) bool { return numberRegexp.MatchString(text) }
+func IsNumber(text string) bool { return numberRegexp().MatchString(text) }
 
 // SplitNumber splits 3/lxd/7 into "3/lxd/" and 7, and db/2 into "db/" and 2.
 // The number is -1 if the last part is not a number, as for a named host.
@@ -31,12 +31,12 @@ func SplitNumber(id string) (prefix string, number int) {
 	return id[:cut], number
 }
 
-var systemIDRegexp = regexp.MustCompile(`^[a-z0-9]{6}$`)
+var systemIDRegexp = lazy.Regexp(`^[a-z0-9]{6}$`)
 
 // IsSystemID reports whether Juju is to ask MAAS for a whole machine by an instance id, and not add it over SSH.
 // Only MAAS has an API that gives out whole machines. A file or Juju's status can list one of MAAS's too.
 func IsSystemID(instanceID, address string, m *inventory.Machine) bool {
-	return instanceID != "" && (m.Controlled() || (address == "" || m.Source == inventory.JujuSource) && systemIDRegexp.MatchString(instanceID))
+	return instanceID != "" && (m.Controlled() || (address == "" || m.Source == inventory.JujuSource) && systemIDRegexp().MatchString(instanceID))
 }
 
 // ByName indexes applications by name. The values point into apps.

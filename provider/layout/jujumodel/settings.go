@@ -6,10 +6,10 @@ import (
 	"encoding/json/v2"
 	"maps"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/berth-project/berth/internal/lazy"
 	"github.com/berth-project/berth/provider"
 	"github.com/berth-project/berth/provider/charms"
 	"github.com/berth-project/berth/provider/constraints"
@@ -57,10 +57,10 @@ func SameCharm(a, b *provider.Application) bool {
 	return first == "" || second == "" || first == second
 }
 
-var revisionSuffix = regexp.MustCompile(`-\d+$`)
+var revisionSuffix = lazy.Regexp(`-\d+$`)
 
 // EndsInRevision reports whether a charm's name includes a revision, as db-12 does.
-func EndsInRevision(charm string) bool { return revisionSuffix.MatchString(charm) }
+func EndsInRevision(charm string) bool { return revisionSuffix().MatchString(charm) }
 
 // charmName is db for cs:~user/focal/db-12. It is empty if there is no charm, or only a path, which may be called anything.
 func charmName(app *provider.Application) string {
@@ -68,7 +68,7 @@ func charmName(app *provider.Application) string {
 	if charm == "" || charms.IsPath(charm) {
 		return ""
 	}
-	return revisionSuffix.ReplaceAllString(path.Base(charm[strings.Index(charm, ":")+1:]), "")
+	return revisionSuffix().ReplaceAllString(path.Base(charm[strings.Index(charm, ":")+1:]), "")
 }
 
 // Offer is an entry of an application's offers in a bundle.

@@ -1,20 +1,21 @@
 package lxd
 
 import (
-	"regexp"
 	"slices"
 	"strconv"
 
 	lxd "github.com/canonical/lxd/client"
 	"github.com/canonical/lxd/shared/api"
+
+	"github.com/berth-project/berth/internal/lazy"
 )
 
 // instanceKey names an instance in any project.
 type instanceKey struct{ project, name string }
 
 var (
-	memorySample = regexp.MustCompile(`(?m)^lxd_memory_(Active_anon|Inactive_anon|Shmem)_bytes\{(.*)\} (\S+)$`)
-	sampleLabel  = regexp.MustCompile(`(\w+)="([^"]*)"`)
+	memorySample = lazy.Regexp(`(?m)^lxd_memory_(Active_anon|Inactive_anon|Shmem)_bytes\{(.*)\} (\S+)$`)
+	sampleLabel  = lazy.Regexp(`(\w+)="([^"]*)"`)
 )
 
 // readAnonymousMemory gives, in bytes, how much each of a server's containers adds to the memory that the server
@@ -36,9 +37,9 @@ func readAnonymousMemory(client lxd.InstanceServer, instances []*api.InstanceFul
 
 func parseAnonymousMemory(metrics string) map[instanceKey]int64 {
 	anonymous := map[instanceKey]int64{}
-	for _, sample := range memorySample.FindAllStringSubmatch(metrics, -1) {
+	for _, sample := range memorySample().FindAllStringSubmatch(metrics, -1) {
 		labels := map[string]string{}
-		for _, label := range sampleLabel.FindAllStringSubmatch(sample[2], -1) {
+		for _, label := range sampleLabel().FindAllStringSubmatch(sample[2], -1) {
 			labels[label[1]] = label[2]
 		}
 		value, err := strconv.ParseFloat(sample[3], 64)

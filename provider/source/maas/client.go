@@ -13,12 +13,12 @@ import (
 	"net"
 	"net/http"
 	"net/url"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/berth-project/berth/document"
+	"github.com/berth-project/berth/internal/lazy"
 	"github.com/berth-project/berth/inventory"
 	"github.com/berth-project/berth/provider"
 )
@@ -37,7 +37,7 @@ type Client struct {
 	http *http.Client
 }
 
-var keyPattern = regexp.MustCompile(`^([^:\s]+):([^:\s]+):([^:\s]+)$`)
+var keyPattern = lazy.Regexp(`^([^:\s]+):([^:\s]+):([^:\s]+)$`)
 
 // NewClient returns a client of a source's URL, key and CA. It makes no request.
 func NewClient(config provider.Source) (*Client, error) {
@@ -45,7 +45,7 @@ func NewClient(config provider.Source) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	parts := keyPattern.FindStringSubmatch(strings.TrimSpace(config.Key.Reveal()))
+	parts := keyPattern().FindStringSubmatch(strings.TrimSpace(config.Key.Reveal()))
 	if parts == nil {
 		return nil, errors.New("the API key is not of the form CONSUMER:TOKEN:SECRET; `maas apikey --username USER` prints one")
 	}
@@ -67,7 +67,7 @@ func NewClient(config provider.Source) (*Client, error) {
 }
 
 // belowRoot matches what follows MAAS's root in the address of its API or of its web pages.
-var belowRoot = regexp.MustCompile(`(/api(/2\.0)?|/r(/.*)?)?/*$`)
+var belowRoot = lazy.Regexp(`(/api(/2\.0)?|/r(/.*)?)?/*$`)
 
 // apiURL turns any of a MAAS's addresses into that of its API. Its error does not quote the text, which may hold a
 // password.
@@ -76,7 +76,7 @@ func apiURL(text string) (string, error) {
 	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "" || u.User != nil {
 		return "", errors.New("the URL is not of the form http://HOST:5240/MAAS or https://HOST:5443/MAAS")
 	}
-	root := belowRoot.ReplaceAllString(u.Path, "")
+	root := belowRoot().ReplaceAllString(u.Path, "")
 	if root == "" || strings.EqualFold(root, "/MAAS") {
 		root = "/MAAS"
 	}

@@ -3,11 +3,11 @@ package maas
 import (
 	"context"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
 
+	"github.com/berth-project/berth/internal/lazy"
 	"github.com/berth-project/berth/inventory"
 )
 
@@ -97,10 +97,10 @@ func newCatalog(images []Image) catalog {
 	return c
 }
 
-var kernelReleasePattern = regexp.MustCompile(`\d\d\.\d\d`)
+var kernelReleasePattern = lazy.Regexp(`\d\d\.\d\d`)
 
 // kernelRelease is the Ubuntu release in a kernel's name, such as 22.04 in hwe-22.04-edge. Releases sort as text.
-func kernelRelease(kernel string) string { return kernelReleasePattern.FindString(kernel) }
+func kernelRelease(kernel string) string { return kernelReleasePattern().FindString(kernel) }
 
 // olderKernel reports whether one kernel is known to be older than another.
 func olderKernel(kernel, than string) bool {

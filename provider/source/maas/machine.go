@@ -4,10 +4,10 @@ package maas
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/berth-project/berth/internal/lazy"
 	"github.com/berth-project/berth/inventory"
 )
 
@@ -155,10 +155,12 @@ func (m *Machine) sshUser() string {
 
 func (m *Machine) annotation(key string) string { return cmp.Or(m.Annotations[key], m.OwnerData[key]) }
 
-var uuidPattern = regexp.MustCompile(`^[\w-]{1,64}$`)
+var uuidPattern = lazy.Regexp(`^[\w-]{1,64}$`)
 
 // jujuModel is the UUID of the model for which Juju has deployed the machine, if it has.
-func (m *Machine) jujuModel() string { return uuidPattern.FindString(m.annotation("juju-model-uuid")) }
+func (m *Machine) jujuModel() string {
+	return uuidPattern().FindString(m.annotation("juju-model-uuid"))
+}
 
 func (m *Machine) unavailable() string {
 	if m.NodeType != 0 {

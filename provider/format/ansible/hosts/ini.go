@@ -1,28 +1,28 @@
 package hosts
 
 import (
-	"regexp"
 	"strings"
 
 	"github.com/google/shlex"
 
 	"github.com/berth-project/berth/document"
+	"github.com/berth-project/berth/internal/lazy"
 )
 
 var (
-	sectionLine = regexp.MustCompile(`^\[([^:\]\s]+)(?::(\w+))?\]\s*(?:#.*)?$`)
-	childLine   = regexp.MustCompile(`^([^:\]\s]+)\s*(?:#.*)?$`)
+	sectionLine = lazy.Regexp(`^\[([^:\]\s]+)(?::(\w+))?\]\s*(?:#.*)?$`)
+	childLine   = lazy.Regexp(`^([^:\]\s]+)\s*(?:#.*)?$`)
 	// Ansible reads a value as a Python literal if it is one. These are the literals that can be a host, a user or a port.
-	pythonScalar = regexp.MustCompile(`^(?:"([^"]*)"|'([^']*)'|(\d+))\s*(?:#.*)?$`)
+	pythonScalar = lazy.Regexp(`^(?:"([^"]*)"|'([^']*)'|(\d+))\s*(?:#.*)?$`)
 
 	// Ansible takes this comment for part of the value, which no host, user or port can then be.
-	trailingComment = regexp.MustCompile(`^([^"'#]*)\s#.*$`)
+	trailingComment = lazy.Regexp(`^([^"'#]*)\s#.*$`)
 
-	iniSigns = regexp.MustCompile(`(?m)\A(?:[ \t]*(?:[#;].*)?\r?\n)*[ \t]*\[[\w.-]+\][ \t\r]*\n[ \t\r\n]*[\w#;\[]|^\[[\w.-]+:(?:vars|children)\]|^[^\s#]+[ \t]+ansible_\w+=|^\[[\w.-]+\][ \t\r]*\n[\w.:\[\]-]+[ \t\r]*$`)
+	iniSigns = lazy.Regexp(`(?m)\A(?:[ \t]*(?:[#;].*)?\r?\n)*[ \t]*\[[\w.-]+\][ \t\r]*\n[ \t\r\n]*[\w#;\[]|^\[[\w.-]+:(?:vars|children)\]|^[^\s#]+[ \t]+ansible_\w+=|^\[[\w.-]+\][ \t\r]*\n[\w.:\[\]-]+[ \t\r]*$`)
 )
 
 // IsINI reports whether a text that is no YAML mapping starts like an inventory in INI.
-func IsINI(text []byte) bool { return iniSigns.Match(text[:min(len(text), 64<<10)]) }
+func IsINI(text []byte) bool { return iniSigns().Match(text[:min(len(text), 64<<10)]) }
 
 // readINI stops at a bad section, since the lines below it cannot be understood.
 func (inv *Inventory) readINI(name, text string) {
@@ -37,7 +37,7 @@ func (inv *Inventory) readINI(name, text string) {
 		if line == "" || line[0] == '#' || line[0] == ';' {
 			continue
 		}
-		switch parts := sectionLine.FindStringSubmatch(line); {
+		switch parts := sectionLine().FindStringSubmatch(line); {
 		case parts != nil && (parts[2] == "" || parts[2] == "hosts" || parts[2] == "vars" || parts[2] == "children"):
 			current, section = inv.group(parts[1], at), parts[2]
 			current.declared = current.declared || section != "vars"
@@ -48,7 +48,7 @@ func (inv *Inventory) readINI(name, text string) {
 			inv.mistakes.Add(at, "this is a Markdown fence: remove those lines")
 			return
 		case section == "vars":
-			inv.readAssignment(trailingComment.ReplaceAllString(line, "$1"), current.own, at)
+			inv.readAssignment(trailingComment().ReplaceAllString(line, "$1"), current.own, at)
 		case section == "children":
 			inv.readChildLine(line, current, at)
 		default:
@@ -58,7 +58,7 @@ func (inv *Inventory) readINI(name, text string) {
 }
 
 func (inv *Inventory) readChildLine(line string, parent *group, at document.Position) {
-	if parts := childLine.FindStringSubmatch(line); parts != nil {
+	if parts := childLine().FindStringSubmatch(line); parts != nil {
 		inv.addChild(parent, inv.group(parts[1], at), at)
 	} else {
 		inv.mistakes.Add(at, "%.80q is not the name of a group", line)
@@ -95,7 +95,7 @@ func (inv *Inventory) readAssignment(text string, vars variables, at document.Po
 		return false
 	}
 	value = strings.TrimSpace(value)
-	if parts := pythonScalar.FindStringSubmatch(value); parts != nil {
+	if parts := pythonScalar().FindStringSubmatch(value); parts != nil {
 		value = parts[1] + parts[2] + parts[3]
 	}
 	inv.setVariable(vars, strings.TrimSpace(key), document.NewString(value, at))

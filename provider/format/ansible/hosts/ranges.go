@@ -8,14 +8,15 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/berth-project/berth/internal/lazy"
 	"github.com/berth-project/berth/inventory"
 )
 
 var (
 	// An IPv6 address needs brackets to have a port. In a name, a colon may only be inside a range.
-	bracketedWithPort = regexp.MustCompile(`^\[(.+)\]:(\d+)$`)
-	nameWithPort      = regexp.MustCompile(`^((?:[^:\[\]]|\[[^\]]*\])+):(\d+)$`)
-	rangeBounds       = regexp.MustCompile(`^(\w*):(\w+)(?::(\d{1,9}))?$`)
+	bracketedWithPort = lazy.Regexp(`^\[(.+)\]:(\d+)$`)
+	nameWithPort      = lazy.Regexp(`^((?:[^:\[\]]|\[[^\]]*\])+):(\d+)$`)
+	rangeBounds       = lazy.Regexp(`^(\w*):(\w+)(?::(\d{1,9}))?$`)
 
 	errRange = errors.New("write a range as [01:20], [a:f] or [0:20:2], from the lower end to the higher")
 )
@@ -28,7 +29,7 @@ func expand(pattern string) (names []string, port string, err error) {
 	if !strings.ContainsAny(pattern, "[:") {
 		return []string{pattern}, "", nil
 	}
-	for _, form := range []*regexp.Regexp{bracketedWithPort, nameWithPort} {
+	for _, form := range []*regexp.Regexp{bracketedWithPort(), nameWithPort()} {
 		if parts := form.FindStringSubmatch(pattern); parts != nil {
 			pattern, port = parts[1], parts[2]
 			break
@@ -76,7 +77,7 @@ const letters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
 
 // parseRange reads BEGIN:END or BEGIN:END:STEP.
 func parseRange(bounds string) (hostRange, error) {
-	parts := rangeBounds.FindStringSubmatch(bounds)
+	parts := rangeBounds().FindStringSubmatch(bounds)
 	if parts == nil {
 		return hostRange{}, errRange
 	}

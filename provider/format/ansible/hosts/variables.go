@@ -3,11 +3,11 @@ package hosts
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/berth-project/berth/document"
+	"github.com/berth-project/berth/internal/lazy"
 	"github.com/berth-project/berth/inventory"
 )
 
@@ -74,7 +74,7 @@ func (r *resolver) definitions(name string) []definition {
 }
 
 var (
-	plainReference = regexp.MustCompile(`\{\{\s*([A-Za-z_]\w*)\s*\}\}`)
+	plainReference = lazy.Regexp(`\{\{\s*([A-Za-z_]\w*)\s*\}\}`)
 
 	errTemplate = errors.New("it needs Ansible's templates, of which berth knows only {{ NAME }}")
 )
@@ -83,7 +83,7 @@ var (
 func (r *resolver) text(h *host, value *document.Node) (string, error) {
 	text, err := scalarText(value)
 	for count := 0; err == nil && (strings.Contains(text, "{{") || strings.Contains(text, "{%")); count++ {
-		at := plainReference.FindStringSubmatchIndex(text)
+		at := plainReference().FindStringSubmatchIndex(text)
 		if at == nil {
 			return "", errTemplate
 		}

@@ -2,16 +2,16 @@ package hosts
 
 import (
 	"maps"
-	"regexp"
 	"slices"
 
 	"github.com/berth-project/berth/document"
+	"github.com/berth-project/berth/internal/lazy"
 )
 
 // yamlStart matches a text whose first line, after any comments, opens a YAML document or mapping.
-var yamlStart = regexp.MustCompile(`\A(?:[ \t]*(?:#.*)?[\r\n])*[ \t]*(?:---|%YAML|- |\{|\[\s*\{|(?:"[^"]*"|[^\s=;#]+)[ \t]*:(?:\s|\z))`)
+var yamlStart = lazy.Regexp(`\A(?:[ \t]*(?:#.*)?[\r\n])*[ \t]*(?:---|%YAML|- |\{|\[\s*\{|(?:"[^"]*"|[^\s=;#]+)[ \t]*:(?:\s|\z))`)
 
-func isYAML(text []byte) bool { return yamlStart.Match(text) }
+func isYAML(text []byte) bool { return yamlStart().Match(text) }
 
 // metaKey holds the hosts' variables in the output of ansible-inventory --list.
 const metaKey = "_meta"

@@ -6,11 +6,11 @@ import (
 	"fmt"
 	"io/fs"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/berth-project/berth/document"
+	"github.com/berth-project/berth/internal/lazy"
 )
 
 // metaPaths are where a CSAR says which file is its entry. TOSCA 2.0 allows the second.
@@ -19,9 +19,9 @@ var metaPaths = []string{"TOSCA-Metadata/TOSCA.meta", "TOSCA.meta"}
 const maxMetaSize = 4 << 20
 
 var (
-	entryPattern = regexp.MustCompile(`(?im)^Entry-Definitions[ \t]*:[ \t]*(.*)$`)
+	entryPattern = lazy.Regexp(`(?im)^Entry-Definitions[ \t]*:[ \t]*(.*)$`)
 	// templatePattern finds the key that a template has and a file of types or inputs lacks, in YAML or JSON.
-	templatePattern = regexp.MustCompile(`(?m)(^ *|")(topology|service)_template["']?\s*:`)
+	templatePattern = lazy.Regexp(`(?m)(^ *|")(topology|service)_template["']?\s*:`)
 
 	errNoEntry = errors.New("it is no CSAR: it has neither TOSCA-Metadata/TOSCA.meta nor a template at its top")
 )
@@ -39,7 +39,7 @@ func findEntry(top File) (File, error) {
 	}
 	var templates []File
 	for _, name := range names {
-		if f, err := top.within(name.Name()); err == nil && isYAML(f.Path) && templatePattern.Match(textOf(f, document.MaxIncludedSize)) {
+		if f, err := top.within(name.Name()); err == nil && isYAML(f.Path) && templatePattern().Match(textOf(f, document.MaxIncludedSize)) {
 			templates = append(templates, f)
 		}
 	}
@@ -53,7 +53,7 @@ func findEntry(top File) (File, error) {
 }
 
 func namedEntry(top, meta File) (File, error) {
-	match := entryPattern.FindSubmatch(textOf(meta, maxMetaSize))
+	match := entryPattern().FindSubmatch(textOf(meta, maxMetaSize))
 	if match == nil {
 		return File{}, fmt.Errorf("%s has no line that names the template, such as Entry-Definitions: service.yaml", meta.Path)
 	}

@@ -5,10 +5,10 @@ import (
 	"io"
 	"io/fs"
 	"path"
-	"regexp"
 	"strings"
 
 	"github.com/berth-project/berth/document"
+	"github.com/berth-project/berth/internal/lazy"
 )
 
 // The limits of the search for a profile in one folder.
@@ -18,7 +18,7 @@ const (
 	maxSearchedSize = 8 << 10
 )
 
-var profilePattern = regexp.MustCompile(`(?m)^(?:profile|namespace):[ \t]+["']?([^\s"']+)`)
+var profilePattern = lazy.Regexp(`(?m)^(?:profile|namespace):[ \t]+["']?([^\s"']+)`)
 
 // searchedFolder is a folder in a root, alone or with those below it.
 type searchedFolder struct {
@@ -87,7 +87,7 @@ func profileOf(f File) string {
 	}
 	defer file.Close()
 	start, _ := io.ReadAll(io.LimitReader(file, maxSearchedSize))
-	if match := profilePattern.FindSubmatch(searchable(start)); match != nil {
+	if match := profilePattern().FindSubmatch(searchable(start)); match != nil {
 		return string(match[1])
 	}
 	return ""

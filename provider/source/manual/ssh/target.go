@@ -4,9 +4,10 @@ import (
 	"fmt"
 	"net"
 	"net/netip"
-	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/berth-project/berth/internal/lazy"
 )
 
 // Target is a host as an operator names it. What is empty is left to their ssh config.
@@ -14,8 +15,8 @@ type Target struct{ User, Host, Port string }
 
 // A ProxyCommand or Match exec hands these to a shell, so they allow no shell syntax.
 var (
-	hostPattern = regexp.MustCompile(`^\w[\w.-]*$`)
-	userPattern = regexp.MustCompile(`^\w[\w.@-]*$`)
+	hostPattern = lazy.Regexp(`^\w[\w.-]*$`)
+	userPattern = lazy.Regexp(`^\w[\w.@-]*$`)
 )
 
 // ParseTarget reads [ssh:][USER@]HOST[:PORT].
@@ -27,7 +28,7 @@ func ParseTarget(text string) (Target, error) {
 	valid := true
 	if at := strings.LastIndex(t.Host, "@"); at >= 0 {
 		t.User, t.Host = t.Host[:at], t.Host[at+1:]
-		valid = userPattern.MatchString(t.User)
+		valid = userPattern().MatchString(t.User)
 	}
 	if host, port, err := net.SplitHostPort(t.Host); err == nil {
 		number, err := strconv.ParseUint(port, 10, 16)
@@ -37,8 +38,8 @@ func ParseTarget(text string) (Target, error) {
 		t.Host = t.Host[1 : len(t.Host)-1]
 	}
 	ip, err := netip.ParseAddr(t.Host)
-	isIP := err == nil && (ip.Zone() == "" || hostPattern.MatchString(ip.Zone()))
-	if !valid || !isIP && !hostPattern.MatchString(t.Host) {
+	isIP := err == nil && (ip.Zone() == "" || hostPattern().MatchString(ip.Zone()))
+	if !valid || !isIP && !hostPattern().MatchString(t.Host) {
 		return Target{}, fmt.Errorf("%q is not a host: write [ssh:][USER@]HOST[:PORT], in letters, digits, dots, hyphens and underscores", text)
 	}
 	return t, nil
