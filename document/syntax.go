@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/berth-project/berth/internal/lazy"
+	"github.com/berth-project/berth/document/lazy"
 )
 
 var syntaxErrorPattern = lazy.Regexp(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)$`)

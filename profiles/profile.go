@@ -10,8 +10,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/berth-project/berth/document/lazy"
 	"github.com/berth-project/berth/document/spelling"
-	"github.com/berth-project/berth/internal/lazy"
 )
 
 // Profile is a named set of LXD settings and devices. Written as YAML or JSON,

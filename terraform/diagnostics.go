@@ -14,9 +14,9 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/path"
 
 	"github.com/berth-project/berth/document"
+	"github.com/berth-project/berth/document/lazy"
 	"github.com/berth-project/berth/internal/cli/view"
 	"github.com/berth-project/berth/internal/command"
-	"github.com/berth-project/berth/internal/lazy"
 	"github.com/berth-project/berth/provider"
 	"github.com/berth-project/berth/terraform/internal/value"
 )

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/berth-project/berth/internal/lazy"
+	"github.com/berth-project/berth/document/lazy"
 	"github.com/berth-project/berth/inventory"
 )
 

@@ -5,7 +5,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/berth-project/berth/internal/lazy"
+	"github.com/berth-project/berth/document/lazy"
 )
 
 var (

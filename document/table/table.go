@@ -11,7 +11,7 @@ import (
 	"strings"
 
 	"github.com/berth-project/berth/document"
-	"github.com/berth-project/berth/internal/lazy"
+	"github.com/berth-project/berth/document/lazy"
 )
 
 // The limits of a table.

@@ -55,8 +55,7 @@ var layers = []layer{
 	{"profiles", "profiles profiles/lxdstate", "inventory"},
 	{"inventory", "inventory inventory/fleetfile", "document"},
 	{"overlay", "provider/internal/overlay", ""},
-	{"document", "document document/spelling document/table", "lazy"},
-	{"lazy", "internal/lazy", ""},
+	{"document", "document document/spelling document/table document/lazy", ""},
 }
 
 // unknownToSolver is what would let a file, a database or a source into placement, past the layers.

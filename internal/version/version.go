@@ -6,7 +6,7 @@ import (
 	"runtime/debug"
 	"strings"
 
-	"github.com/berth-project/berth/internal/lazy"
+	"github.com/berth-project/berth/document/lazy"
 )
 
 // pseudo matches the version that Go makes up for a commit without a tag.

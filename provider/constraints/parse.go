@@ -6,8 +6,8 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/berth-project/berth/document/lazy"
 	"github.com/berth-project/berth/document/spelling"
-	"github.com/berth-project/berth/internal/lazy"
 )
 
 // MaxLength is the longest string of constraints, in bytes.

@@ -16,7 +16,7 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/berth-project/berth/internal/lazy"
+	"github.com/berth-project/berth/document/lazy"
 	"github.com/berth-project/berth/provider/runbook"
 )
 

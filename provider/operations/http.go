@@ -19,7 +19,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/berth-project/berth/internal/lazy"
+	"github.com/berth-project/berth/document/lazy"
 	"github.com/berth-project/berth/provider"
 	"github.com/berth-project/berth/provider/runbook"
 )

@@ -14,7 +14,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/berth-project/berth/internal/lazy"
+	"github.com/berth-project/berth/document/lazy"
 	"github.com/berth-project/berth/provider/runbook"
 	"github.com/berth-project/berth/provider/source/manual/install"
 )

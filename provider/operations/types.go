@@ -11,8 +11,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/berth-project/berth/document/lazy"
 	"github.com/berth-project/berth/document/spelling"
-	"github.com/berth-project/berth/internal/lazy"
 	"github.com/berth-project/berth/provider"
 	"github.com/berth-project/berth/provider/runbook"
 )

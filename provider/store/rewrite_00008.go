@@ -6,7 +6,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/berth-project/berth/internal/lazy"
+	"github.com/berth-project/berth/document/lazy"
 )
 
 // typeSentences replaces the sentences that stood for state with typed values.

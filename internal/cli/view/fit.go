@@ -7,8 +7,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/berth-project/berth/document/lazy"
 	"github.com/berth-project/berth/internal/command"
-	"github.com/berth-project/berth/internal/lazy"
 )
 
 // FullFlag is the flag that asks for a text with nothing cut.

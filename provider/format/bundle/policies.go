@@ -7,7 +7,7 @@ import (
 	"unicode"
 
 	"github.com/berth-project/berth/document"
-	"github.com/berth-project/berth/internal/lazy"
+	"github.com/berth-project/berth/document/lazy"
 	"github.com/berth-project/berth/inventory"
 	"github.com/berth-project/berth/provider"
 	"github.com/berth-project/berth/provider/format/internal/lazymap"

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/berth-project/berth/document"
-	"github.com/berth-project/berth/internal/lazy"
+	"github.com/berth-project/berth/document/lazy"
 	"github.com/berth-project/berth/inventory"
 	"github.com/berth-project/berth/inventory/fleetfile"
 	"github.com/berth-project/berth/provider/format/juju"

@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/berth-project/berth/document"
-	"github.com/berth-project/berth/internal/lazy"
+	"github.com/berth-project/berth/document/lazy"
 	"github.com/berth-project/berth/provider"
 	"github.com/berth-project/berth/provider/charms"
 	"github.com/berth-project/berth/provider/layout"

@@ -3,7 +3,7 @@ package juju
 import (
 	"slices"
 
-	"github.com/berth-project/berth/internal/lazy"
+	"github.com/berth-project/berth/document/lazy"
 	"github.com/berth-project/berth/provider/layout"
 )
 

@@ -10,8 +10,8 @@ import (
 	"strings"
 
 	"github.com/berth-project/berth/document"
+	"github.com/berth-project/berth/document/lazy"
 	"github.com/berth-project/berth/document/table"
-	"github.com/berth-project/berth/internal/lazy"
 	"github.com/berth-project/berth/inventory"
 )
 

@@ -7,9 +7,9 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/berth-project/berth/document/lazy"
 	"github.com/berth-project/berth/document/spelling"
 	"github.com/berth-project/berth/document/table"
-	"github.com/berth-project/berth/internal/lazy"
 	"github.com/berth-project/berth/inventory"
 )
 

@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"github.com/berth-project/berth/document"
+	"github.com/berth-project/berth/document/lazy"
 	"github.com/berth-project/berth/document/spelling"
-	"github.com/berth-project/berth/internal/lazy"
 	"github.com/berth-project/berth/inventory"
 	"github.com/berth-project/berth/provider/constraints"
 )

@@ -10,8 +10,8 @@ import (
 	"slices"
 
 	"github.com/berth-project/berth/document"
+	"github.com/berth-project/berth/document/lazy"
 	"github.com/berth-project/berth/document/spelling"
-	"github.com/berth-project/berth/internal/lazy"
 	"github.com/berth-project/berth/provider"
 	"github.com/berth-project/berth/provider/format/tosca/files"
 )

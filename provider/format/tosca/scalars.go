@@ -11,8 +11,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/berth-project/berth/document"
+	"github.com/berth-project/berth/document/lazy"
 	"github.com/berth-project/berth/document/spelling"
-	"github.com/berth-project/berth/internal/lazy"
 	"github.com/berth-project/berth/inventory"
 	"github.com/berth-project/berth/provider/constraints"
 )

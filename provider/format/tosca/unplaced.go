@@ -3,7 +3,7 @@ package tosca
 import (
 	"slices"
 
-	"github.com/berth-project/berth/internal/lazy"
+	"github.com/berth-project/berth/document/lazy"
 )
 
 // These recognize a node that stands for a machine, though its type is not derived from Compute:

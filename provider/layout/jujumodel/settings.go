@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/berth-project/berth/internal/lazy"
+	"github.com/berth-project/berth/document/lazy"
 	"github.com/berth-project/berth/provider"
 	"github.com/berth-project/berth/provider/charms"
 	"github.com/berth-project/berth/provider/constraints"

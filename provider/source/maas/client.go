@@ -18,7 +18,7 @@ import (
 	"time"
 
 	"github.com/berth-project/berth/document"
-	"github.com/berth-project/berth/internal/lazy"
+	"github.com/berth-project/berth/document/lazy"
 	"github.com/berth-project/berth/inventory"
 	"github.com/berth-project/berth/provider"
 )

@@ -6,7 +6,7 @@ import (
 	"github.com/google/shlex"
 
 	"github.com/berth-project/berth/document"
-	"github.com/berth-project/berth/internal/lazy"
+	"github.com/berth-project/berth/document/lazy"
 )
 
 var (

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/berth-project/berth/document"
-	"github.com/berth-project/berth/internal/lazy"
+	"github.com/berth-project/berth/document/lazy"
 )
 
 // yamlStart matches a text whose first line, after any comments, opens a YAML document or mapping.

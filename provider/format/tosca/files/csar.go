@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/berth-project/berth/document"
-	"github.com/berth-project/berth/internal/lazy"
+	"github.com/berth-project/berth/document/lazy"
 )
 
 // metaPaths are where a CSAR says which file is its entry. TOSCA 2.0 allows the second.

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/berth-project/berth/document"
-	"github.com/berth-project/berth/internal/lazy"
+	"github.com/berth-project/berth/document/lazy"
 )
 
 // The limits of the search for a profile in one folder.
