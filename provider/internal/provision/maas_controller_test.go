@@ -13,12 +13,7 @@ const rackID = "id-node1"
 func TestHostThatBecomesAControllerIsNotLost(t *testing.T) {
 	for how, newSite := range map[string]func(*testing.T, string) *site{
 		"deployed by berth": deployedSite,
-		"deployed by Juju": func(t *testing.T, user string) *site {
-			s := exportedSite(t, user)
-			s.jujuDeploys(user)
-			s.lostAfterRefresh()
-			return s
-		},
+		"deployed by Juju":  jujuDeployedSite,
 		"deployed by Juju since the last refresh": func(t *testing.T, user string) *site {
 			s := exportedSite(t, user)
 			s.jujuDeploys(user)

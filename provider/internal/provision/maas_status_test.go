@@ -41,6 +41,14 @@ func exportedSite(t *testing.T, user string) *site {
 	return s
 }
 
+// jujuDeployedSite is one whose machines berth has seen Juju take.
+func jujuDeployedSite(t *testing.T, user string) *site {
+	s := exportedSite(t, user)
+	s.jujuDeploys(user)
+	s.lostAfterRefresh()
+	return s
+}
+
 // export reserves three hosts, and hands them over to Juju.
 func (s *site) export() {
 	s.Helper()
@@ -78,12 +86,7 @@ func (s *site) importFromJuju() {
 func TestRefreshShowsWhatBecameOfAHost(t *testing.T) {
 	sites := map[string]func(*testing.T, string) *site{
 		"deployed by berth": deployedSite,
-		"deployed by Juju": func(t *testing.T, user string) *site {
-			s := exportedSite(t, user)
-			s.jujuDeploys(user)
-			s.lostAfterRefresh()
-			return s
-		},
+		"deployed by Juju":  jujuDeployedSite,
 		"imported from Juju": func(t *testing.T, user string) *site {
 			s := exportedSite(t, user)
 			s.jujuDeploys(user)
