@@ -13,6 +13,8 @@ import (
 type conflictSearch struct {
 	*placer
 	options encodeOptions
+	// packing, if set, decides in place of the exact search.
+	packing *containerPacking
 }
 
 // fewPolicies is how many can be sorted through with a search from scratch for each test.
@@ -21,7 +23,7 @@ const fewPolicies = 12
 // conflict names policies that cannot hold together in the problems that options describes. All of them were proved
 // not to; clique, if set, holds those that the proof used. Each stage of making the set small gets the given steps.
 func (pl *placer) conflict(opts encodeOptions, clique []policy, steps int64) *provider.Conflict {
-	s := conflictSearch{pl, opts}
+	s := conflictSearch{placer: pl, options: opts}
 	all := pl.hardPolicies()
 	suspects, minimal := clique, len(clique) > fewPolicies
 	if clique == nil && len(all) > fewPolicies {
@@ -52,6 +54,19 @@ func (pl *placer) conflict(opts encodeOptions, clique []policy, steps int64) *pr
 	}
 	pl.noteGivenMachines(core)
 	pl.noteContainerRoom(core)
+	return conflict
+}
+
+// packingConflict names containers-on policies whose containers do not fit together. All of them were proved not to.
+func (pl *placer) packingConflict(packing *containerPacking, steps int64) *provider.Conflict {
+	s := conflictSearch{placer: pl, packing: packing}
+	var core []policy
+	pl.budget.WithLimit(steps, func() { core = s.quickXplain(nil, packing.policies(), false) })
+	conflict := pl.describeConflict(core)
+	conflict.NeedsMachines = true
+	pl.noteGivenMachines(core)
+	pl.noteContainerRoom(core)
+	pl.notice("no arrangement of the containers fits in their hosts' memory")
 	return conflict
 }
 
@@ -140,6 +155,9 @@ func (s conflictSearch) suspects() (list []policy, minimal bool) {
 func (s conflictSearch) provedInfeasible(list []policy) bool {
 	// Setting a problem up costs about as much as this many steps.
 	s.budget.Spend(2000 + 30*(len(s.pending)+len(s.apps)) + 300*len(list))
+	if s.packing != nil {
+		return s.packing.refutes(list)
+	}
 	enc := s.encode(s.options.withOnly(list...))
 	return enc != nil && errors.Is(search.Feasible(&enc.Problem, s.budget), search.ErrInfeasible)
 }

@@ -338,6 +338,31 @@ func TestRacksInTheDefaultZoneServeAnEvenSpread(t *testing.T) {
 	wantUnits(t, mustPlace(t, machines, spreadOver(only(app("db", 2, "", "")), rack, provider.SpreadEven)), "db", rack, 1, 1)
 }
 
+// The machines hold 32 of these 33 containers, unless two of the smallest share one. Their total memory would fit.
+func TestContainersThatNoPackingFitsAreRefused(t *testing.T) {
+	machines := zoned(plain, 4, 4, 4)
+	for i := range machines {
+		machines[i].Mem = inventory.Size([]int{128, 128, 96}[i%3]) * gib
+	}
+	r := only(app("osd", len(machines), "", ""))
+	for i, units := range []int{3, 3, 5, 3, 3, 3, 5, 5} {
+		mem := "mem=36G"
+		if i < 3 {
+			mem = "mem=44G"
+		}
+		r.Applications = append(r.Applications, onOSDHosts(app(fmt.Sprint("api", i), units, mem, "")))
+	}
+	small := onOSDHosts(app("small", 3, "mem=28G", ""))
+	r.Applications = append(r.Applications, small)
+	mustPlace(t, machines, r)
+
+	r.Applications[len(r.Applications)-1].Spreads = map[inventory.DomainKind]provider.Spread{inventory.KindMachine: provider.SpreadDistinct}
+	refusal := mustRefuse(t, machines, r)
+	if refusal.Conflict == nil || len(refusal.Conflict.Policies) != 10 {
+		t.Errorf("got %+v, want each containers-on and the one spread", refusal.Conflict)
+	}
+}
+
 func TestContainersKeepTheirMemoryAfterPlanning(t *testing.T) {
 	machines := zoned(plain, 2, 1)
 	machines[0].Mem, machines[2].Mem = 64*gib, 64*gib

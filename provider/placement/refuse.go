@@ -97,11 +97,14 @@ func (pl *placer) refuse(ctx context.Context, proof infeasible) error {
 			opts = encodeOptions{grain: impossibleAt.options.grain, unlimited: true}
 		}
 	}
-	if len(refusal.Shortages) == 0 {
-		pl.budget = search.NewBudget(ctx, explainSteps)
-		refusal.Conflict = pl.conflict(opts, pl.policiesBehind(proof.enc, proof.Rules), polishSteps)
-	} else {
+	pl.budget = search.NewBudget(ctx, explainSteps)
+	switch {
+	case len(refusal.Shortages) > 0:
 		pl.noteContainersLeftAside()
+	case proof.packing != nil:
+		refusal.Conflict = pl.packingConflict(proof.packing, polishSteps)
+	default:
+		refusal.Conflict = pl.conflict(opts, pl.policiesBehind(proof.enc, proof.Rules), polishSteps)
 	}
 	refusal.Notices = pl.notices
 	return cmp.Or[error](ctx.Err(), refusal)

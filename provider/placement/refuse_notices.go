@@ -67,8 +67,14 @@ func (pl *placer) noteContainerRoom(core []policy) {
 			continue
 		}
 		pl.noteUnusableCarriers(a)
+		var room int64
+		for carrier, most := range pl.mostRooms() {
+			if pl.carriers[carrier].unitsOf(a) > 0 {
+				room += most
+			}
+		}
 		// With much to spare, memory is no likely cause.
-		if room := pl.mostRoom(a); room > 0 && mem > room*3/4 {
+		if room > 0 && mem > room*3/4 {
 			pl.notice("the containers for the hosts of %s ask for %s of memory in all, and those hosts can have at most %s for them",
 				a.Name, inventory.Size(mem), inventory.Size(room))
 		}
@@ -85,33 +91,4 @@ func (pl *placer) noteUnusableCarriers(a *appInfo) {
 	if len(reasons) > 0 {
 		pl.notice("some hosts of %s take no new container: %s", a.Name, someOf(slices.Compact(reasons)))
 	}
-}
-
-// mostRoom is an upper bound on the memory that an application's hosts have for floating containers.
-func (pl *placer) mostRoom(a *appInfo) (total int64) {
-	for _, h := range pl.carriers {
-		if !h.pending && h.unitsOf(a) > 0 {
-			total += pl.roomOn(h, nil)(h.machine)
-		}
-	}
-	for _, group := range pl.pending {
-		h := group.pending[0]
-		if h.carrier < 0 || h.unitsOf(a) == 0 {
-			continue
-		}
-		room := pl.roomOn(h, group)
-		rooms := []int64{0}
-		for machine := range pl.candidates[group.query].EachSet() {
-			rooms = append(rooms, room(int(machine)))
-		}
-		slices.Sort(rooms)
-		for i := range group.pending {
-			// Instances can share a member, and are all of one size.
-			if pl.scope.createsGuests {
-				i = 0
-			}
-			total += rooms[max(0, len(rooms)-1-i)]
-		}
-	}
-	return total
 }

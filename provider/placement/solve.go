@@ -23,6 +23,8 @@ const (
 	evenSteps = 4_000_000
 	// relaxationSteps is the budget of a search that pools the memory for containers, beyond setting it up.
 	relaxationSteps = 500_000
+	// packingSteps is the budget for showing that the containers do not fit, whatever the other policies.
+	packingSteps = 10_000_000
 )
 
 // outcome is a valid placement.
@@ -40,6 +42,8 @@ type outcome struct {
 type infeasible struct {
 	*search.Proof
 	enc *encoding
+	// packing is set if that relaxation gave the proof.
+	packing *containerPacking
 }
 
 // solve first tries to mend the policies that existing units have broken. If that fails, it solves without.
@@ -78,7 +82,7 @@ func (pl *placer) solveWith(ctx context.Context, opts encodeOptions) (*outcome, 
 func (enc *encoding) solve(budget *search.Budget) (*search.Solution, error) {
 	solution, err := search.Solve(&enc.Problem, budget)
 	if proof, found := errors.AsType[*search.Proof](err); found {
-		return nil, infeasible{proof, enc}
+		return nil, infeasible{Proof: proof, enc: enc}
 	}
 	return solution, err
 }
@@ -95,8 +99,9 @@ func (pl *placer) solveBeyondZones(out *outcome, opts encodeOptions) error {
 	if len(pl.floating) > 0 {
 		grains = append(grains, byMachine)
 	}
+	noRoom := infeasible{Proof: &search.Proof{}, enc: &encoding{options: encodeOptions{grain: byDomain, withContainers: true}}}
 	if slices.ContainsFunc(problem.Containers, func(c *localsearch.ContainerClass) bool { return len(c.Hosts) == 0 }) {
-		return infeasible{&search.Proof{}, &encoding{options: encodeOptions{grain: byDomain, withContainers: true}}}
+		return noRoom
 	}
 	s := domainSearch{Search: localsearch.New(problem, out.Placement, pl.budget), budget: pl.budget}
 	s.target = s.ZoneCost()
@@ -104,6 +109,14 @@ func (pl *placer) solveBeyondZones(out *outcome, opts encodeOptions) error {
 	steps := min(maxAnnealingSteps, minAnnealingSteps+annealingStepsEach*int64(len(pl.hosts)))
 	if !s.done() || len(pl.floating) > 0 {
 		s.anneal(steps)
+	}
+	if !s.Valid() && len(pl.floating) > 0 {
+		noRoom.packing = pl.newContainerPacking(opts)
+		refuted := false
+		pl.budget.WithLimit(packingSteps, func() { refuted = noRoom.packing.refutes(noRoom.packing.policies()) })
+		if refuted {
+			return noRoom
+		}
 	}
 	for i := 0; i < len(grains) && !s.done(); i++ {
 		opts.grain = grains[i]
