@@ -357,6 +357,7 @@ func TestContainersThatNoPackingFitsAreRefused(t *testing.T) {
 	mustPlace(t, machines, r)
 
 	r.Applications[len(r.Applications)-1].Spreads = map[inventory.DomainKind]provider.Spread{inventory.KindMachine: provider.SpreadDistinct}
+	r.SearchLimit = 10_000_000 // too few for the exact search
 	refusal := mustRefuse(t, machines, r)
 	if refusal.Conflict == nil || len(refusal.Conflict.Policies) != 10 {
 		t.Errorf("got %+v, want each containers-on and the one spread", refusal.Conflict)
