@@ -235,6 +235,13 @@ func lifecycleScript(s *transcript) {
 	s.setState("c2", "start")
 	for _, action := range []string{"stop", "freeze", "start", "start", "unfreeze", "freeze", "start", "unfreeze", "explode"} {
 		s.setState("c1", action)
+		// A container's memory can read as 0 just after it starts.
+		rig.Eventually(s.t, "c1 is stopped or uses memory", func() bool {
+			var state api.InstanceState
+			response, _, _ := s.send("GET", "/instances/c1/state", nil, "")
+			must(s.t, response.MetadataAsStruct(&state))
+			return state.StatusCode == api.Stopped || state.Memory.Usage > 0
+		})
 		read(s, "/instances/c1/state", func(state api.InstanceState) any { return []any{state.Status, state.Memory.Usage > 0} })
 	}
 	rig.Eventually(s.t, "c1 has an address on the interface that LXD gave it", func() bool {
