@@ -45,7 +45,11 @@ func planOf(n int) *provider.Plan {
 }
 
 func TestLargeMessagesPassBothWays(t *testing.T) {
-	p, machines, plan := load(t), fleet(100_000), planOf(provider.MaxUnits)
+	size := provider.MaxUnits
+	if testing.Short() {
+		size /= 20 // the race detector finds no more in a larger message
+	}
+	p, machines, plan := load(t), fleet(size), planOf(size)
 	if err := p.Configure(t.Context(), provider.Config{Fleet: machines}); err != nil {
 		t.Fatal(err)
 	}

@@ -75,8 +75,9 @@ run) shift 2; IDENTITY=$ROOT/snap/identity exec sh "$ROOT/snap/berth-agent" "$@"
 remove) rm -r "$ROOT/snap" ;;
 esac`
 
-// agentScript runs the test binary as the agent of the host's fake hardware, which has no LXD.
-const agentScript = `export BE_THE_AGENT=yes BERTH_AGENT_DIR="${IDENTITY:-$ROOT/var/lib/berth-agent}" LXD_SOCKET="$ROOT/no-lxd"
+// agentScript runs the test binary as the agent of the host's fake hardware, which has no LXD. Under the race detector
+// it would sleep a second as it ends.
+const agentScript = `export BE_THE_AGENT=yes GORACE=atexit_sleep_ms=0 BERTH_AGENT_DIR="${IDENTITY:-$ROOT/var/lib/berth-agent}" LXD_SOCKET="$ROOT/no-lxd"
 [ "$1" = --help ] || set -- "$@" --root "$ROOT/hardware"
 exec %s "$@"`
 
