@@ -35,8 +35,11 @@ test:
 
 # By default each process sleeps a second as it ends, and the command line's tests start hundreds.
 # -short leaves out long searches, and runs of the same code that the conformance suite makes through the plugin or the server.
+# The flags spare two libraries checks that find nothing of berth's and take much of the time: pointer checks in SQLite, which is
+# translated C, and instrumenting the arithmetic of LXD's P-384 keys.
 test-race:
-	CGO_ENABLED=1 GORACE=atexit_sleep_ms=0 $(TEST) -race -short ./...
+	CGO_ENABLED=1 GORACE=atexit_sleep_ms=0 $(TEST) -race -short \
+		-gcflags='modernc.org/...=-d=checkptr=0' -gcflags='crypto/internal/fips140/nistec/fiat=-race=false' ./...
 
 # These need root, real daemons and the corpus; docs/development/testing.md lists them.
 test-integration:

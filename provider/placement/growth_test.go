@@ -177,6 +177,9 @@ func describeCloud(fleet *placement.Fleet, model *provider.Model) (text string) 
 }
 
 func TestGrowthIsTheLargestGainThatPlaceAccepts(t *testing.T) {
+	if testing.Short() {
+		t.Skip("a long search")
+	}
 	const beyond = 30
 	withGaps := 0
 	for seed := range uint64(*worlds / 20) {

@@ -14,6 +14,9 @@ import (
 )
 
 func TestMissingSparesAreThoseThatAMoveLacks(t *testing.T) {
+	if testing.Short() {
+		t.Skip("a long search")
+	}
 	seen := map[string]int{}
 	for seed := range uint64(*worlds / 8) {
 		fleet, model := agedCloud(rand.New(rand.NewPCG(seed, 13)))
