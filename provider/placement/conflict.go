@@ -42,6 +42,21 @@ func (pl *placer) conflict(opts encodeOptions, clique []policy, steps int64) *pr
 			core = s.smallestConflict(all, core)
 		}
 	})
+	return pl.explainCore(core, opts)
+}
+
+// packingConflict is conflict for a proof by the containers' packing, which then decides each test too.
+func (pl *placer) packingConflict(packing *containerPacking, steps int64) *provider.Conflict {
+	s := conflictSearch{placer: pl, packing: packing}
+	var core []policy
+	pl.budget.WithLimit(steps, func() { core = s.quickXplain(nil, packing.policies(), false) })
+	conflict := pl.explainCore(core, packing.options)
+	pl.notice("no arrangement of the containers fits in their hosts' memory")
+	return conflict
+}
+
+// explainCore describes policies that cannot hold together, and notes what in the fleet bears on them.
+func (pl *placer) explainCore(core []policy, opts encodeOptions) *provider.Conflict {
 	conflict := pl.describeConflict(core)
 	conflict.NeedsMachines = !opts.unlimited || slices.ContainsFunc(core, func(p policy) bool { return p.kind == inventory.KindMachine })
 	if slices.ContainsFunc(conflict.Policies, lacksZones) {
@@ -54,19 +69,6 @@ func (pl *placer) conflict(opts encodeOptions, clique []policy, steps int64) *pr
 	}
 	pl.noteGivenMachines(core)
 	pl.noteContainerRoom(core)
-	return conflict
-}
-
-// packingConflict names containers-on policies whose containers do not fit together. All of them were proved not to.
-func (pl *placer) packingConflict(packing *containerPacking, steps int64) *provider.Conflict {
-	s := conflictSearch{placer: pl, packing: packing}
-	var core []policy
-	pl.budget.WithLimit(steps, func() { core = s.quickXplain(nil, packing.policies(), false) })
-	conflict := pl.describeConflict(core)
-	conflict.NeedsMachines = true
-	pl.noteGivenMachines(core)
-	pl.noteContainerRoom(core)
-	pl.notice("no arrangement of the containers fits in their hosts' memory")
 	return conflict
 }
 

@@ -362,6 +362,10 @@ func TestContainersThatNoPackingFitsAreRefused(t *testing.T) {
 	if refusal.Conflict == nil || len(refusal.Conflict.Policies) != 10 {
 		t.Errorf("got %+v, want each containers-on and the one spread", refusal.Conflict)
 	}
+	listsDomains := func(p provider.Policy) bool { return len(p.Domains) == len(machines) }
+	if refusal.Conflict != nil && !slices.ContainsFunc(refusal.Conflict.Policies, listsDomains) {
+		t.Errorf("got %+v, want the spread to list the machines that are open to it", refusal.Conflict)
+	}
 }
 
 func TestContainersKeepTheirMemoryAfterPlanning(t *testing.T) {

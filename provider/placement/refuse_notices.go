@@ -61,6 +61,10 @@ func (pl *placer) noteContainerRoom(core []policy) {
 			pl.notice("%s needs %d hosts of %s, and only %d can take its containers", a.Name, len(group.pending), h.floatsOn.Name, len(group.hosts))
 		}
 	}
+	if len(asked) == 0 {
+		return
+	}
+	rooms := pl.mostRooms()
 	for _, a := range pl.apps {
 		mem, isCarrier := asked[a]
 		if !isCarrier {
@@ -68,7 +72,7 @@ func (pl *placer) noteContainerRoom(core []policy) {
 		}
 		pl.noteUnusableCarriers(a)
 		var room int64
-		for carrier, most := range pl.mostRooms() {
+		for carrier, most := range rooms {
 			if pl.carriers[carrier].unitsOf(a) > 0 {
 				room += most
 			}
